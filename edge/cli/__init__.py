@@ -1,0 +1,23 @@
+"""Ask which stored pictures look like this one, and what it is.
+
+example:
+  edge-query search shelf.msgpack photo.jpg
+"""
+
+from collections.abc import Sequence
+
+from edge.command import run_program
+
+COMMANDS = {
+    "search": "find the stored pictures nearest to each image",
+    "watch": "answer for every frame of a camera, video or stream",
+    "add": "teach pictures, or the empty scene",
+    "remove": "forget pictures",
+    "duplicates": "list groups of near-copies",
+    "info": "check a gallery and describe it",
+    "bench": "time each stage of a search on this machine",
+}
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    return run_program("edge-query", __name__, COMMANDS, argv)

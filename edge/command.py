@@ -1,0 +1,111 @@
+"""What the three programs share: dispatch to a command, one-line errors, exit statuses and safe printing."""
+
+import argparse
+import importlib
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from typing import NoReturn
+
+from edge.errors import EdgeError, UsageError, require
+from edge.frame import Crop
+from edge.kernels import backend
+
+
+def printable(text: object) -> str:
+    """Text for a terminal, with control characters, and bytes that are not UTF-8, as escapes."""
+    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
+
+
+def say(message: object) -> None:
+    """One line for the user, on stderr."""
+    print(printable(message), file=sys.stderr)
+
+
+class Failures:
+    """Names each failure that a command carries on after, and gives the exit status."""
+
+    def __init__(self) -> None:
+        self.count = 0
+
+    def __call__(self, error: EdgeError) -> None:
+        self.count += 1
+        say(error)
+
+    @property
+    def status(self) -> int:
+        return 1 if self.count else 0
+
+
+def whole_number(low: int, high: int = 2**31 - 1) -> Callable[[str], int]:
+    """An argument type for integers from low to high."""
+
+    def parse(text: str) -> int:
+        if not (text.isdecimal() and low <= int(text) <= high):
+            raise argparse.ArgumentTypeError(f"expected a whole number from {low} to {high:,}, not {text!r}")
+        return int(text)
+
+    return parse
+
+
+def crop_argument(text: str) -> Crop:
+    """An argument type for `L,T,R,B`."""
+    try:
+        return Crop.of(text)
+    except UsageError as error:
+        raise argparse.ArgumentTypeError(str(error).rstrip(".")) from None
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{self.prog}: {message}. See {self.prog} --help.")
+
+
+def _dispatch(program: str, package: str, commands: Mapping[str, str], extra: str | None, words: list[str]) -> int:
+    layout = argparse.RawDescriptionHelpFormatter
+    if not words or words[0] not in commands:
+        parser = _Parser(program, description=sys.modules[package].__doc__, formatter_class=layout)
+        choices = parser.add_subparsers(metavar="COMMAND", required=True)
+        for name, summary in commands.items():
+            choices.add_parser(name, help=summary)
+        parser.parse_args(words)
+        parser.error("the command comes first")
+    # Only the chosen command is imported: start-up time is most of a search.
+    name, path = f"{program} {words[0]}", f"{package}.{words[0]}"
+    command = require(path, extra, name) if extra else importlib.import_module(path)
+    parser = _Parser(name, description=command.__doc__, formatter_class=layout)
+    command.configure(parser)
+    arguments = parser.parse_args(words[1:])
+    backend.choose()
+    status: int = command.run(arguments)
+    sys.stdout.flush()
+    return status
+
+
+def run_program(
+    program: str, package: str, commands: Mapping[str, str], argv: Sequence[str] | None, extra: str | None = None
+) -> int:
+    """Run the command that argv names, and return the exit status.
+
+    commands: a summary for each name. `package.name` is a module with `configure(parser)`, `run(arguments)`
+    and a docstring, ending in an example, that is its --help.
+    extra: the extra that installs what these modules import.
+    """
+    try:
+        return _dispatch(program, package, commands, extra, list(sys.argv[1:] if argv is None else argv))
+    except EdgeError as error:
+        say(error)
+        return 2 if isinstance(error, UsageError) else 1
+    except BrokenPipeError:
+        # The reader has all that it wants. Python flushes stdout again on the way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        say(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+        return 1
+    except MemoryError:
+        say(f"{program} ran out of memory.")
+        return 1
+    except KeyboardInterrupt:
+        say("Interrupted.")
+        return 130

@@ -1,0 +1,92 @@
+"""The one input type that every source becomes, and the thumbnail that every method starts from."""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+from edge.arrays import Bytes
+from edge.errors import PictureError, UsageError
+from edge.kernels.thumbnail import shrink
+
+Size = tuple[int, int]
+"""Width and height, in pixels."""
+
+Space = Literal["ycbcr", "rgb", "bt601-limited", "bt709", "bt709-limited"]
+"""What a frame's three channels hold. `ycbcr` is full-range BT.601, as in JPEG."""
+
+
+class Crop(NamedTuple):
+    """A region of interest, in fractions of the upright picture."""
+
+    left: float
+    top: float
+    right: float
+    bottom: float
+
+    @classmethod
+    def of(cls, value: "str | tuple[float, ...] | list[float]") -> "Crop":
+        """A checked crop from four numbers, or from the text `L,T,R,B`."""
+        try:
+            left, top, right, bottom = map(float, value.split(",") if isinstance(value, str) else value)
+        except (TypeError, ValueError):
+            raise UsageError(f"A crop is four fractions, such as 0.2,0.1,0.8,0.9, not {value!r}.") from None
+        if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
+            raise UsageError(f"The crop {value!r} must have 0 <= left < right <= 1 and 0 <= top < bottom <= 1.")
+        return cls(left, top, right, bottom)
+
+    def box(self, width: int, height: int) -> tuple[int, int, int, int]:
+        """Left, top, right and bottom in pixels: each edge rounded half up, with at least one pixel inside."""
+        left = min(int(self.left * width + 0.5), width - 1)
+        top = min(int(self.top * height + 0.5), height - 1)
+        right = max(int(self.right * width + 0.5), left + 1)
+        return left, top, right, max(int(self.bottom * height + 0.5), top + 1)
+
+    def cut(self, pixels: Bytes) -> Bytes:
+        """The view of (rows, columns, ...) pixels that lies inside."""
+        left, top, right, bottom = self.box(pixels.shape[1], pixels.shape[0])
+        return pixels[top:bottom, left:right]
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    """An upright picture, as views of the buffer in which it arrived.
+
+    planes: either three (rows, columns) uint8 arrays, of which the chroma may be smaller than the luma,
+    or one packed (rows, columns, 3) array. Rows may have any pitch.
+    """
+
+    planes: tuple[Bytes, ...]
+    space: Space = "ycbcr"
+
+    def __post_init__(self) -> None:
+        ranks = [plane.ndim for plane in self.planes]
+        laid_out = ranks == [2, 2, 2] or (ranks == [3] and self.planes[0].shape[2] == 3)
+        if not laid_out or any(plane.dtype.char != "B" or not plane.size for plane in self.planes):
+            found = ", ".join(f"{plane.dtype} {plane.shape}" for plane in self.planes)
+            raise PictureError(f"A picture is one H×W×3 array of uint8, or three planes of it, not {found}.")
+
+    @classmethod
+    def from_yuv420(
+        cls, data: Bytes, width: int, height: int, row_bytes: int | None = None, space: Space = "ycbcr"
+    ) -> "Frame":
+        """Views of a planar YUV420 buffer, whose luma rows take row_bytes and whose chroma rows take half."""
+        pitch = row_bytes or width
+        rows, columns, half = (height + 1) // 2, (width + 1) // 2, (pitch + 1) // 2
+        flat, luma = data.reshape(-1), pitch * height
+        if pitch < width or flat.size != luma + 2 * rows * half:
+            raise PictureError(f"{flat.size:,} bytes are no {width}×{height} YUV420 frame with {pitch}-byte rows.")
+        chroma = flat[luma:].reshape(2, rows, half)
+        y = flat[:luma].reshape(height, pitch)[:, :width]
+        return cls((y, chroma[0, :, :columns], chroma[1, :, :columns]), space)
+
+    @property
+    def size(self) -> Size:
+        rows, columns = self.planes[0].shape[:2]
+        return columns, rows
+
+    def cropped(self, crop: Crop | None) -> "Frame":
+        """The part inside a crop, without a copy."""
+        return self if crop is None else Frame(tuple(crop.cut(plane) for plane in self.planes), self.space)
+
+    def thumbnail(self, size: Size) -> Bytes:
+        """(3, height, width) planes of full-range BT.601 YCbCr, as docs/thumbnail.md defines them."""
+        return shrink(self.planes, self.space, size)

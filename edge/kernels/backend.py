@@ -1,0 +1,57 @@
+"""Loads the C library and says which kernels run: `avx2`, `neon`, `c` or `numpy`."""
+
+import ctypes
+import os
+
+from edge.arrays import Array
+from edge.errors import UsageError
+
+_SIMD_NAMES = ("c", "avx2", "neon")  # by evq_best_simd()'s result
+_PATH = os.environ.get("EDGE_KERNELS_LIBRARY") or os.path.join(os.path.dirname(__file__), "_native.abi3.so")
+_loaded = ctypes.CDLL(_PATH) if os.path.exists(_PATH) else None
+_C_TYPES = {"p": ctypes.c_void_p, "i": ctypes.c_int32, "u": ctypes.c_uint32, "n": ctypes.c_ssize_t, "v": None}
+
+library: ctypes.CDLL | None = None
+"""The C kernels, or None while the numpy ones are in use."""
+
+name = "numpy"
+
+
+def available() -> list[str]:
+    """The kernels that can run here, the fastest last."""
+    if _loaded is None:
+        return ["numpy"]
+    return list(dict.fromkeys(["numpy", "c", _SIMD_NAMES[_loaded.evq_best_simd()]]))
+
+
+def use(choice: str) -> None:
+    """Switch every kernel of this process."""
+    global library, name
+    if choice not in available():
+        raise UsageError(f"The {choice!r} kernels cannot run here. EDGE_KERNELS may be: {', '.join(available())}.")
+    library, name = None if choice == "numpy" else _loaded, choice
+    if library is not None:
+        library.evq_use_simd(choice != "c")
+
+
+def declare(function: str, arguments: str, result: str = "v") -> None:
+    """Give a C function's prototype, a letter a type: pointer, int32, uint32, ptrdiff_t (`n`) or void."""
+    if _loaded is not None:
+        getattr(_loaded, function).argtypes = [_C_TYPES[letter] for letter in arguments]
+        getattr(_loaded, function).restype = _C_TYPES[result]
+
+
+def address(array: Array) -> int:
+    """Where an array's first element lies. The caller keeps the array alive until the C call returns."""
+    return array.ctypes.data
+
+
+def choose() -> None:
+    """Use the kernels that EDGE_KERNELS names. Commands call this; an import passes over a wrong name."""
+    use(os.environ.get("EDGE_KERNELS") or available()[-1])
+
+
+try:
+    choose()
+except UsageError:
+    use(available()[-1])

@@ -1,0 +1,23 @@
+/* Shared by every kernel. The kernels are freestanding C99: they allocate nothing and keep no state but
+ * the choice of instruction set, so callers on several threads need only bring their own buffers. */
+#ifndef EVQ_KERNELS_H
+#define EVQ_KERNELS_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define EVQ_API __attribute__((visibility("default")))
+
+/* AVX2 is chosen at run time and NEON at compile time. -DEVQ_PLAIN leaves both out. */
+#if defined(EVQ_PLAIN)
+#elif defined(__x86_64__)
+#define EVQ_AVX2 1
+#define EVQ_AVX2_FUNCTION __attribute__((target("avx2")))
+#elif defined(__ARM_NEON)
+#define EVQ_NEON 1
+#endif
+
+/* Whether kernels take their AVX2 or NEON twin. */
+extern int evq_simd;
+
+#endif

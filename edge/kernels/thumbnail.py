@@ -1,0 +1,49 @@
+"""Area-averaging a frame to a thumbnail. Twin of c/thumbnail.c; docs/thumbnail.md gives the definition."""
+
+import numpy as np
+
+from edge.arrays import Array, Bytes
+
+_WEIGHTS = 128  # the weights of one output sample add up to this
+
+
+def _to_ycbcr(space: str) -> tuple[Array, Array]:
+    """The (3, 3) matrix and the offsets, both times 2¹⁴, that turn a space's samples into JPEG's YCbCr."""
+
+    def from_rgb(red: float, blue: float) -> Array:
+        luma = np.array([red, 1 - red - blue, blue])
+        return np.array([luma, ([0, 0, 1] - luma) / (2 - 2 * blue), ([1, 0, 0] - luma) / (2 - 2 * red)])
+
+    matrix, zero = from_rgb(0.299, 0.114), np.zeros(3)
+    if space != "rgb":
+        matrix = matrix @ np.linalg.inv(from_rgb(0.2126, 0.0722)) if "709" in space else np.eye(3)
+        zero = np.array([16 if "limited" in space else 0, 128, 128])
+        if "limited" in space:
+            matrix = matrix * [255 / 219, 255 / 224, 255 / 224]
+    fixed = np.rint(matrix * 2**14).astype(np.int32)
+    return fixed, (np.array([0, 128, 128]) * 2**14 + 2**13 - fixed @ zero).astype(np.int32)
+
+
+def _shrink_rows(pixels: Bytes, count: int) -> Bytes:
+    """Average (rows, ...) pixels to (count, ...), each row weighted by how much of it an output row covers."""
+    rows = len(pixels)
+    start = np.arange(count, dtype=np.int64)[:, None] * rows  # in 1/count of a row
+    edges = start // count + np.arange(-(-rows // count) + 2)
+    covered = (np.clip(edges * count - start, 0, rows) * _WEIGHTS + rows // 2) // rows
+    weights = np.diff(covered).astype(np.uint16).reshape(count, -1, *[1] * (pixels.ndim - 1))
+    total = np.full((count, *pixels.shape[1:]), _WEIGHTS // 2, np.uint16)
+    for tap in range(weights.shape[1]):
+        total += pixels[np.minimum(edges[:, tap], rows - 1)] * weights[:, tap]
+    return (total // _WEIGHTS).astype(np.uint8)
+
+
+def shrink(planes: tuple[Bytes, ...], space: str, size: tuple[int, int]) -> Bytes:
+    """The (3, height, width) YCbCr thumbnail of a frame's planes: rows first, then columns, then colour."""
+    width, height = size
+    small = [_shrink_rows(_shrink_rows(plane, height).swapaxes(0, 1), width).T for plane in planes]
+    result = np.ascontiguousarray(small[0] if len(small) == 1 else small)
+    if space == "ycbcr":
+        return result
+    matrix, offsets = _to_ycbcr(space)
+    mixed = np.tensordot(matrix, result.astype(np.int32), 1) + offsets[:, None, None]
+    return (np.clip(mixed, 0, 2**22 - 1) >> 14).astype(np.uint8)

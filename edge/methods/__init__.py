@@ -1,0 +1,87 @@
+"""What a method family offers the rest of the runtime, and which families there are."""
+
+import importlib
+from collections.abc import Mapping
+from typing import Any, Protocol
+
+from edge.arrays import Array, Arrays, Bytes
+from edge.errors import ImpossibleData
+from edge.frame import Size
+from edge.kernels.topk import NO_LIMIT, Ranking
+
+FAMILIES = {
+    "color": "histogram",
+    "vq": "histogram",
+    "msvq": "histogram",
+    "mrvq": "histogram",
+    "region": "region",
+    "signature": "signature",
+}
+"""Each method's module in `edge.methods`, `export.trainers` and `export.graphs`."""
+
+DEFAULT = "signature"
+
+
+class Index(Protocol):
+    """Stored entries, ready to scan. It may be searched from several threads at once."""
+
+    def __len__(self) -> int: ...
+
+    def nearest(self, code: Array, k: int) -> Ranking:
+        """The k >= 1 entries nearest to a query's code, or all if there are fewer."""
+
+    def neighbours(self, position: int, k: int, limit: int = NO_LIMIT) -> Ranking:
+        """The k entries with the least gap, of at most limit, to a stored one. That one counts, with gap 0."""
+
+
+class Method(Protocol):
+    """A trained method: thumbnail to code, and code to distances, in integers throughout.
+
+    A *gap* is a distance less the query's `baseline`. Thresholds are gaps, so that they mean the same
+    for a plain picture and a busy one.
+    """
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def parameters(self) -> Mapping[str, Any]:
+        """Plain values for the file's header."""
+
+    @property
+    def tables(self) -> Arrays:
+        """Integer arrays for the file's sections. With the parameters, they are all that `load` needs."""
+
+    @property
+    def copy_gap(self) -> int:
+        """The gap up to which two pictures are near-copies: one resized or compressed again, or a burst."""
+
+    @property
+    def stranger_gap(self) -> int:
+        """The gap past which unrelated pictures are common: the threshold where the gallery shows no better."""
+
+    def thumbnail_size(self, picture: Size) -> Size:
+        """The thumbnail's size for a picture of this size, after its crop."""
+
+    def encode(self, thumbnail: Bytes) -> Array:
+        """A query's code, from a (3, height, width) YCbCr thumbnail."""
+
+    def baseline(self, code: Array) -> int:
+        """The distance from a query to its own picture, had that been stored."""
+
+    def entry(self, thumbnail: Bytes) -> Arrays:
+        """What a gallery keeps of a picture: one row of each of the method's columns."""
+
+    def index(self, columns: Arrays) -> Index:
+        """Check stacked entries, which may be none, and get them ready. Raises ImpossibleData."""
+
+    def facts(self, columns: Arrays) -> dict[str, Any]:
+        """Figures about this method and these entries, for `info` and the summary of `build`."""
+
+
+def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Method:
+    """The method that a file describes. Its family's `load` refuses whatever a kernel could not safely read."""
+    if name not in FAMILIES:
+        raise ImpossibleData(f"the method is {name!r}, expected one of {', '.join(FAMILIES)}")
+    method: Method = importlib.import_module(f"edge.methods.{FAMILIES[name]}").load(name, parameters, tables)
+    return method

@@ -1,0 +1,1 @@
+"""Runs and profiles the device runtime on emulated boards."""

@@ -1,0 +1,24 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=40, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+def shared():
+    """The folder with data/ and models/: EDGE_SHARED, or `shared` beside the checkout."""
+    folder = Path(os.environ.get("EDGE_SHARED", Path(__file__).parents[2] / "shared"))
+    if not (folder / "data").is_dir():
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"the real image sets are not in {folder}")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def data(shared):
+    return shared / "data"
