@@ -30,7 +30,9 @@ class Crop(NamedTuple):
         except (TypeError, ValueError):
             raise UsageError(f"A crop is four fractions, such as 0.2,0.1,0.8,0.9, not {value!r}.") from None
         if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
-            raise UsageError(f"The crop {value!r} must have 0 <= left < right <= 1 and 0 <= top < bottom <= 1.")
+            raise UsageError(
+                f"The crop {value!r} must have 0 <= left < right <= 1 and 0 <= top < bottom <= 1."
+            )
         return cls(left, top, right, bottom)
 
     def box(self, width: int, height: int) -> tuple[int, int, int, int]:
@@ -73,7 +75,9 @@ class Frame:
         rows, columns, half = (height + 1) // 2, (width + 1) // 2, (pitch + 1) // 2
         flat, luma = data.reshape(-1), pitch * height
         if pitch < width or flat.size != luma + 2 * rows * half:
-            raise PictureError(f"{flat.size:,} bytes are no {width}×{height} YUV420 frame with {pitch}-byte rows.")
+            raise PictureError(
+                f"{flat.size:,} bytes are no {width}×{height} YUV420 frame with {pitch}-byte rows."
+            )
         chroma = flat[luma:].reshape(2, rows, half)
         y = flat[:luma].reshape(height, pitch)[:, :width]
         return cls((y, chroma[0, :, :columns], chroma[1, :, :columns]), space)

@@ -10,6 +10,8 @@ _SIMD_NAMES = ("c", "avx2", "neon")  # by evq_best_simd()'s result
 _PATH = os.environ.get("EDGE_KERNELS_LIBRARY") or os.path.join(os.path.dirname(__file__), "_native.abi3.so")
 _loaded = ctypes.CDLL(_PATH) if os.path.exists(_PATH) else None
 _C_TYPES = {"p": ctypes.c_void_p, "i": ctypes.c_int32, "u": ctypes.c_uint32, "n": ctypes.c_ssize_t, "v": None}
+_HEADER = object.__basicsize__  # numpy's C ABI puts an array's data pointer straight after it
+_pointer_at = ctypes.c_void_p.from_address
 
 library: ctypes.CDLL | None = None
 """The C kernels, or None while the numpy ones are in use."""
@@ -28,7 +30,9 @@ def use(choice: str) -> None:
     """Switch every kernel of this process."""
     global library, name
     if choice not in available():
-        raise UsageError(f"The {choice!r} kernels cannot run here. EDGE_KERNELS may be: {', '.join(available())}.")
+        raise UsageError(
+            f"The {choice!r} kernels cannot run here. EDGE_KERNELS may be: {', '.join(available())}."
+        )
     library, name = None if choice == "numpy" else _loaded, choice
     if library is not None:
         library.evq_use_simd(choice != "c")
@@ -43,7 +47,12 @@ def declare(function: str, arguments: str, result: str = "v") -> None:
 
 def address(array: Array) -> int:
     """Where an array's first element lies. The caller keeps the array alive until the C call returns."""
-    return array.ctypes.data
+    return _pointer_at(id(array) + _HEADER).value or 0  # a tenth of the cost of array.ctypes.data
+
+
+def describe(array: Array) -> int:
+    """Where C finds an array's data, shape and strides, as kernels.h's evq_array."""
+    return id(array) + _HEADER
 
 
 def choose() -> None:

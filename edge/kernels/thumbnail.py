@@ -1,14 +1,35 @@
 """Area-averaging a frame to a thumbnail. Twin of c/thumbnail.c; docs/thumbnail.md gives the definition."""
 
+import threading
+from functools import cache
+
 import numpy as np
 
 from edge.arrays import Array, Bytes
+from edge.kernels import backend
+from edge.kernels.backend import address, describe
 
 _WEIGHTS = 128  # the weights of one output sample add up to this
 
+backend.declare("evq_thumbnail", "ppppppi", "i")
 
-def _to_ycbcr(space: str) -> tuple[Array, Array]:
-    """The (3, 3) matrix and the offsets, both times 2¹⁴, that turn a space's samples into JPEG's YCbCr."""
+
+class _Workspace(threading.local):
+    """Each thread's memory for the C kernel, which keeps its weights there. Pages never used cost nothing."""
+
+    KIBIBYTES = 512  # enough for 1080p RGB
+
+    def __init__(self) -> None:
+        self.memory = np.zeros(self.KIBIBYTES << 10, np.uint8)
+        self.address = address(self.memory)
+
+
+_workspace = _Workspace()
+
+
+@cache
+def _to_ycbcr(space: str) -> Array:
+    """(4, 3) int32: a matrix, then offsets, both times 2¹⁴, that turn a space's samples into JPEG's YCbCr."""
 
     def from_rgb(red: float, blue: float) -> Array:
         luma = np.array([red, 1 - red - blue, blue])
@@ -21,7 +42,7 @@ def _to_ycbcr(space: str) -> tuple[Array, Array]:
         if "limited" in space:
             matrix = matrix * [255 / 219, 255 / 224, 255 / 224]
     fixed = np.rint(matrix * 2**14).astype(np.int32)
-    return fixed, (np.array([0, 128, 128]) * 2**14 + 2**13 - fixed @ zero).astype(np.int32)
+    return np.vstack([fixed, np.array([0, 128, 128]) * 2**14 + 2**13 - fixed @ zero]).astype(np.int32)
 
 
 def _shrink_rows(pixels: Bytes, count: int) -> Bytes:
@@ -40,10 +61,27 @@ def _shrink_rows(pixels: Bytes, count: int) -> Bytes:
 def shrink(planes: tuple[Bytes, ...], space: str, size: tuple[int, int]) -> Bytes:
     """The (3, height, width) YCbCr thumbnail of a frame's planes: rows first, then columns, then colour."""
     width, height = size
+    if backend.library is None:
+        return _shrink_in_numpy(planes, space, width, height)
+    result = np.empty((3, height, width), np.uint8)
+    if len(planes) == 1:
+        first = second = third = describe(planes[0])
+    else:
+        first, second, third = map(describe, planes)
+    colours = None if space == "ycbcr" else _to_ycbcr(space)
+    matrix = None if colours is None else address(colours)
+    kernel, out = backend.library.evq_thumbnail, describe(result)
+    if needed := kernel(first, second, third, out, matrix, _workspace.address, _Workspace.KIBIBYTES):
+        memory = np.zeros(needed << 10, np.uint8)
+        kernel(first, second, third, out, matrix, address(memory), needed)
+    return result
+
+
+def _shrink_in_numpy(planes: tuple[Bytes, ...], space: str, width: int, height: int) -> Bytes:
     small = [_shrink_rows(_shrink_rows(plane, height).swapaxes(0, 1), width).T for plane in planes]
     result = np.ascontiguousarray(small[0] if len(small) == 1 else small)
     if space == "ycbcr":
         return result
-    matrix, offsets = _to_ycbcr(space)
-    mixed = np.tensordot(matrix, result.astype(np.int32), 1) + offsets[:, None, None]
+    matrix = _to_ycbcr(space)
+    mixed = np.tensordot(matrix[:3], result.astype(np.int32), 1) + matrix[3, :, None, None]
     return (np.clip(mixed, 0, 2**22 - 1) >> 14).astype(np.uint8)

@@ -17,6 +17,14 @@
 #define EVQ_NEON 1
 #endif
 
+/* An array of any strides. The fields are those that follow the object header in numpy's C ABI, so that Python
+ * passes an array as one pointer (backend.describe). */
+typedef struct {
+    uint8_t *data;
+    int rank;
+    const ptrdiff_t *shape, *strides;
+} evq_array;
+
 /* Whether kernels take their AVX2 or NEON twin. */
 extern int evq_simd;
 
