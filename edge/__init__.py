@@ -2,5 +2,7 @@
 
 from edge.errors import EdgeError, GalleryError, PictureError
 from edge.frame import Crop, Frame
+from edge.gallery import Gallery
+from edge.results import Match, Result
 
-__all__ = ["Crop", "EdgeError", "Frame", "GalleryError", "PictureError"]
+__all__ = ["Crop", "EdgeError", "Frame", "Gallery", "GalleryError", "Match", "PictureError", "Result"]

@@ -22,6 +22,13 @@ def say(message: object) -> None:
     print(printable(message), file=sys.stderr)
 
 
+def print_json(value: object) -> None:
+    """One line of JSON, in ASCII, so that no name reaches a terminal raw."""
+    import json
+
+    print(json.dumps(value).replace("\x7f", "\\u007f"))
+
+
 class Failures:
     """Names each failure that a command carries on after, and gives the exit status."""
 
@@ -56,6 +63,15 @@ def crop_argument(text: str) -> Crop:
         raise argparse.ArgumentTypeError(str(error).rstrip(".")) from None
 
 
+def add_threshold(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--threshold",
+        type=whole_number(0),
+        metavar="GAP",
+        help="the greatest gap that counts as known, in place of the fitted one that edge-query info shows",
+    )
+
+
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{self.prog}: {message}. See {self.prog} --help.")
@@ -75,7 +91,7 @@ def _dispatch(program: str, package: str, commands: Mapping[str, str], extra: st
     command = require(path, extra, name) if extra else importlib.import_module(path)
     parser = _Parser(name, description=command.__doc__, formatter_class=layout)
     command.configure(parser)
-    arguments = parser.parse_args(words[1:])
+    arguments = parser.parse_intermixed_args(words[1:])
     backend.choose()
     status: int = command.run(arguments)
     sys.stdout.flush()
@@ -83,7 +99,11 @@ def _dispatch(program: str, package: str, commands: Mapping[str, str], extra: st
 
 
 def run_program(
-    program: str, package: str, commands: Mapping[str, str], argv: Sequence[str] | None, extra: str | None = None
+    program: str,
+    package: str,
+    commands: Mapping[str, str],
+    argv: Sequence[str] | None,
+    extra: str | None = None,
 ) -> int:
     """Run the command that argv names, and return the exit status.
 

@@ -16,7 +16,9 @@ def command(program, *arguments):
 
 
 def run(program, *arguments, **options):
-    return subprocess.run(command(program, *arguments), capture_output=True, text=True, timeout=600, **options)
+    return subprocess.run(
+        command(program, *arguments), capture_output=True, text=True, timeout=600, **options
+    )
 
 
 def assert_refused(result, *words, status=1):

@@ -1,0 +1,156 @@
+"""All that a gallery holds, as one frozen value, and its place in the file's header and sections."""
+
+import dataclasses
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from edge import methods
+from edge.arrays import Array, Arrays, Bytes, checked, checked_integer
+from edge.errors import ImpossibleData, UsageError
+from edge.frame import Crop, Frame
+from edge.images import Picture, read_frame
+from edge.kernels.topk import NO_LIMIT
+from edge.methods import Index, Method
+from edge.names import Names, join, split
+from edge.storage import read_sections, reading, write_sections
+
+_PICTURE_SECTIONS = ("pictures", "pictures.offsets", "pictures.positions")
+
+
+@dataclass(frozen=True, eq=False)
+class Contents:
+    """columns: the method's entries, stacked in the order of names.
+    threshold: the greatest gap at which a query is known. threshold_fixed: the user set it, so it is not fitted.
+    pictures: the JPEG of each taught entry, by name. None if they were not read.
+    """
+
+    method: Method
+    names: Sequence[str]
+    columns: Arrays
+    crop: Crop | None = None
+    threshold: int = 0
+    threshold_fixed: bool = False
+    pictures: Mapping[str, bytes] | None = field(default_factory=dict)
+
+    @classmethod
+    def empty(cls, method: Method, crop: Crop | None = None) -> "Contents":
+        width, height = method.thumbnail_size((1, 1))
+        blank = method.entry(np.zeros((3, height, width), np.uint8))
+        columns = {name: np.asarray(row)[None][:0] for name, row in blank.items()}
+        return cls(method, [], columns, crop, method.stranger_gap)
+
+    @cached_property
+    def index(self) -> Index:
+        return self.method.index(self.columns)
+
+    @cached_property
+    def side(self) -> int:
+        """The pixels each way that a picture's cropped part should keep when it is decoded."""
+        return max(self.method.thumbnail_size((1, 1)))
+
+    def frame(self, picture: Picture, crop: Crop | None = None) -> Frame:
+        """The part of a picture that counts: what lies in crop, or else in the stored one."""
+        crop = crop or self.crop
+        return read_frame(picture, self.side, crop).cropped(crop)
+
+    def thumbnail(self, frame: Frame) -> Bytes:
+        return frame.thumbnail(self.method.thumbnail_size(frame.size))
+
+    def entry(self, thumbnail: Bytes) -> Arrays:
+        return self.method.entry(thumbnail)
+
+    def extended(self, entries: Iterable[tuple[str, Arrays]]) -> "Contents":
+        """With more named entries at the end. They are packed as they come, so memory grows with the codes."""
+        names = list(self.names)
+        packed = {name: bytearray(column.tobytes()) for name, column in self.columns.items()}
+        for name, entry in entries:
+            names.append(name)
+            for column, data in packed.items():
+                data += entry[column].tobytes()
+        columns = {
+            name: np.frombuffer(packed[name], column.dtype).reshape(len(names), *column.shape[1:])
+            for name, column in self.columns.items()
+        }
+        return dataclasses.replace(self, names=names, columns=columns)
+
+    def without(self, names: Collection[str]) -> "Contents":
+        kept = np.array([name not in names for name in self.names], bool)
+        return dataclasses.replace(
+            self,
+            names=[name for name in self.names if name not in names],
+            columns={name: column[kept] for name, column in self.columns.items()},
+            pictures={name: jpeg for name, jpeg in self.taught.items() if name not in names},
+        )
+
+    @property
+    def taught(self) -> Mapping[str, bytes]:
+        """The pictures, for whoever would lose them by going on without."""
+        if self.pictures is None:
+            raise ValueError("These contents were read without their pictures.")
+        return self.pictures
+
+    def save(self, path: str) -> None:
+        """Take the place of the file at path, whole or not at all. Writers that may meet hold `locked(path)`."""
+        from edge.replacing import replacing
+
+        fields = {
+            "method": self.method.name,
+            "parameters": dict(self.method.parameters),
+            "crop": self.crop,
+            "threshold": self.threshold,
+            "threshold_fixed": self.threshold_fixed,
+        }
+        taught = self.taught
+        positions = [position for position, name in enumerate(self.names) if name in taught] if taught else []
+        sections = {
+            **{f"table.{name}": table for name, table in self.method.tables.items()},
+            **{f"column.{name}": column for name, column in self.columns.items()},
+            **Names.of(self.names).sections,
+            **join([taught[self.names[position]] for position in positions], "pictures"),
+            "pictures.positions": np.array(positions, np.uint32),
+        }
+        with replacing(path) as file:
+            write_sections(file, fields, sections)
+
+    @classmethod
+    def read(cls, path: str, pictures: bool = True) -> "Contents":
+        """Read a file and check all that is read. Searching needs no pictures."""
+        with reading(path):
+            header, sections = read_sections(path, () if pictures else _PICTURE_SECTIONS)
+            name, parameters = header.get("method"), header.get("parameters")
+            if not isinstance(name, str) or not isinstance(parameters, dict):
+                raise ImpossibleData("the header names no method with parameters")
+            names = Names(sections)
+            contents = cls(
+                methods.load(name, parameters, _group(sections, "table.")),
+                names,
+                _group(sections, "column."),
+                stored_crop(header.get("crop")),
+                checked_integer(header, "threshold", 0, NO_LIMIT),
+                header.get("threshold_fixed") is True,
+                _pictures(sections, names) if pictures else None,
+            )
+            if len(contents.index) != len(names):
+                raise ImpossibleData(f"it has {len(names):,} names for {len(contents.index):,} entries")
+            return contents
+
+
+def _group(sections: Arrays, prefix: str) -> dict[str, Array]:
+    return {name.removeprefix(prefix): array for name, array in sections.items() if name.startswith(prefix)}
+
+
+def stored_crop(value: Any) -> Crop | None:
+    try:
+        return None if value is None else Crop.of(value)
+    except UsageError:
+        raise ImpossibleData(f"the crop is {value!r}") from None
+
+
+def _pictures(sections: Arrays, names: Names) -> dict[str, bytes]:
+    jpegs = split(sections, "pictures")
+    positions = checked(sections, "pictures.positions", np.uint32, (len(jpegs),), below=len(names))
+    return {names[position]: jpeg for position, jpeg in zip(positions.tolist(), jpegs, strict=True)}

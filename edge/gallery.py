@@ -1,0 +1,183 @@
+"""A gallery, opened for searching and teaching."""
+
+import os
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from edge.arrays import Array, Arrays, Bytes
+from edge.contents import Contents
+from edge.errors import EdgeError, GalleryError, UsageError
+from edge.folders import label_of
+from edge.frame import Crop
+from edge.images import Picture
+from edge.kernels import backend
+from edge.kernels.topk import Ranking
+from edge.methods import Index, Method
+from edge.results import Match, Result
+from edge.storage import FORMAT_VERSION
+from edge.unknown import is_known
+
+if TYPE_CHECKING:
+    from edge.teaching import Lesson
+
+CropLike = Crop | tuple[float, float, float, float] | None
+
+
+class Gallery:
+    """Stored pictures' codes, and the method that made them. Several threads may search one at once."""
+
+    def __init__(self, contents: Contents, path: str | None = None) -> None:
+        self.contents, self.path = contents, path
+
+    @staticmethod
+    def open(path: str | os.PathLike[str]) -> "Gallery":
+        """Read a gallery file into memory, refusing one that is damaged."""
+        path = os.fspath(path)
+        return Gallery(Contents.read(path, pictures=False), path)
+
+    @staticmethod
+    def create(path: str | os.PathLike[str], crop: CropLike = None) -> "Gallery":
+        """Start a gallery file with no entries, on the built-in general model."""
+        from edge.teaching import create
+
+        create(os.fspath(path), None if crop is None else Crop.of(crop))
+        return Gallery.open(path)
+
+    def __len__(self) -> int:
+        return len(self.contents.names)
+
+    @property
+    def method(self) -> Method:
+        return self.contents.method
+
+    @property
+    def index(self) -> Index:
+        return self.contents.index
+
+    @property
+    def columns(self) -> Arrays:
+        return self.contents.columns
+
+    @property
+    def names(self) -> Sequence[str]:
+        return self.contents.names
+
+    @property
+    def labels(self) -> dict[str, int]:
+        """How many entries each label has."""
+        return dict(Counter(filter(None, map(label_of, self.names))))
+
+    @property
+    def crop(self) -> Crop | None:
+        return self.contents.crop
+
+    @property
+    def threshold(self) -> int:
+        return self.contents.threshold
+
+    def search(self, image: Picture, k: int = 10, crop: CropLike = None, threshold: int | None = None) -> Result:
+        """The k nearest entries, and whether the first is the same thing.
+
+        image: a path, a file's bytes, a PIL image, an H×W×3 RGB array or a Frame.
+        crop, threshold: used in place of the stored ones.
+        """
+        return self.answer(self.thumbnail(image, crop), k, threshold)
+
+    def thumbnail(self, image: Picture, crop: CropLike = None) -> Bytes:
+        """The first half of `search`: (3, height, width) planes of YCbCr."""
+        contents = self.contents
+        return contents.thumbnail(contents.frame(image, None if crop is None else Crop.of(crop)))
+
+    def answer(self, thumbnail: Bytes, k: int = 10, threshold: int | None = None) -> Result:
+        """The second half of `search`."""
+        contents = self.contents
+        method = contents.method
+        code = method.encode(thumbnail)
+        matches = matches_of(contents.names, contents.index.nearest(code, checked_k(k)))
+        known = bool(matches) and is_known(
+            matches[0].distance - method.baseline(code),
+            contents.threshold if threshold is None else threshold,
+            method.copy_gap,
+            thumbnail,
+        )
+        return Result(known, matches[0].label if known else None, matches)
+
+    def encode(self, image: Picture, crop: CropLike = None) -> Array:
+        """A query's code, for `rank`."""
+        return self.method.encode(self.thumbnail(image, crop))
+
+    def ranking(self, code: Array, k: int = 10) -> Ranking:
+        """As `rank`, but as arrays of positions in `names` and of distances."""
+        return self.index.nearest(code, checked_k(k))
+
+    def rank(self, code: Array, k: int = 10) -> list[Match]:
+        """The k entries nearest to a code from `encode`."""
+        return matches_of(self.names, self.ranking(code, k))
+
+    def add(
+        self, image: Picture, label: str | None = None, name: str | None = None, background: bool = False
+    ) -> "Lesson":
+        """Teach a picture, or with background the empty scene. The file has it when this returns.
+
+        name: the part after the label. By default the file's name, or the time.
+        """
+        from edge.teaching import Photo, default_name, entry_name, teach
+
+        def fail(error: EdgeError) -> None:
+            raise error
+
+        photo = Photo(entry_name(label, name or default_name(image)), image)
+        lesson = teach(self._file(), [photo], fail, background=background)
+        self.contents = lesson.contents
+        return lesson
+
+    def remove(self, *names: str, label: str | None = None, background: bool = False) -> list[str]:
+        """Forget entries by name, or all of a label, or the empty scene. Returns the names that went."""
+        from edge.teaching import forget
+
+        self.contents, removed = forget(self._file(), names, label, background)
+        return removed
+
+    def pictures(self) -> Mapping[str, bytes]:
+        """The JPEG of each taught entry, by name."""
+        return self._whole().taught
+
+    def info(self) -> dict[str, Any]:
+        """What `edge-query info` prints. This reads the taught pictures too, so it checks the whole file."""
+        contents = self._whole()
+        labels = Gallery(contents).labels
+        return {
+            "method": contents.method.name,
+            "images": len(contents.names),
+            "labels": len(labels),
+            "taught": len(contents.taught),
+            "bytes": None if self.path is None else os.path.getsize(self.path),
+            "model_bytes": sum(table.nbytes for table in contents.method.tables.values()),
+            "code_bytes": sum(column.nbytes for column in contents.columns.values()) // max(len(contents.names), 1),
+            "format_version": FORMAT_VERSION,
+            "kernels": backend.name,
+            "crop": contents.crop,
+            "threshold": contents.threshold,
+            **contents.method.facts(contents.columns),
+            "label_counts": labels,
+        }
+
+    def _whole(self) -> Contents:
+        return self.contents if self.path is None else Contents.read(self.path)
+
+    def _file(self) -> str:
+        if self.path is None:
+            raise GalleryError("This gallery has no file to change. Use Gallery.open or Gallery.create.")
+        return self.path
+
+
+def checked_k(k: int) -> int:
+    if k < 1:
+        raise UsageError(f"k must be at least 1, not {k}.")
+    return k
+
+
+def matches_of(names: Sequence[str], ranking: Ranking) -> list[Match]:
+    found = map(names.__getitem__, ranking.positions.tolist())
+    return [Match(name, label_of(name), gap) for name, gap in zip(found, ranking.distances.tolist(), strict=True)]

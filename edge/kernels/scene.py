@@ -1,0 +1,22 @@
+"""How much a picture shows, and where it differs from the empty scene. Twin of c/scene.c."""
+
+import numpy as np
+
+from edge.arrays import Bytes
+from edge.kernels import backend
+
+backend.declare("evq_structure", "pii", "u")
+
+
+def structure(thumbnail: Bytes) -> int:
+    """Mean squared Laplacian of the luma, pooled to 16×16. Flat light, soft shading and noise all give little.
+
+    thumbnail: (3, height, width), contiguous, each side a multiple of 16.
+    """
+    _, height, width = thumbnail.shape
+    if backend.library is not None:
+        return backend.library.evq_structure(backend.address(thumbnail), width, height)
+    sums = thumbnail[0].reshape(16, height // 16, 16, width // 16).sum((1, 3), dtype=np.int32)
+    cells = sums // (width * height // 256)
+    bend = 4 * cells[1:-1, 1:-1] - cells[:-2, 1:-1] - cells[2:, 1:-1] - cells[1:-1, :-2] - cells[1:-1, 2:]
+    return int((bend * bend).sum()) // bend.size

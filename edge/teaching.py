@@ -1,0 +1,171 @@
+"""Adding entries to a gallery file and removing them, with no trainer."""
+
+import dataclasses
+import datetime
+import io
+import os
+import unicodedata
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+from edge.arrays import Arrays
+from edge.contents import Contents
+from edge.errors import EdgeError, GalleryError, PictureError, UsageError
+from edge.folders import label_of
+from edge.frame import Crop
+from edge.images import Picture, read_frame, to_image
+from edge.names import free_name
+from edge.replacing import locked
+from edge.unknown import fitted
+
+KEPT_SIDE = 384
+
+
+@dataclass(frozen=True, eq=False)
+class Photo:
+    """A picture, and the name that it is to have in a gallery."""
+
+    name: str
+    picture: Picture
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    """names: the new entries. warnings: what the user should know, a sentence each."""
+
+    contents: Contents
+    names: list[str]
+    warnings: list[str]
+
+
+def _composed(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
+
+
+def entry_name(label: str | None, name: str) -> str:
+    """The name that gives a picture this label. With no label, the name's own folder part is its label."""
+    if label == "":
+        raise UsageError("A label cannot be empty.")
+    return _composed(name if label is None else f"{label}/{name.rpartition('/')[2]}")
+
+
+def default_name(picture: Picture) -> str:
+    """A file's own name, or else the time."""
+    if isinstance(picture, str | os.PathLike):
+        return os.path.basename(picture)
+    return datetime.datetime.now().isoformat(timespec="milliseconds")
+
+
+def kept_picture(picture: Picture, crop: Crop | None) -> bytes:
+    """The whole picture as a JPEG, shrunk until the longer side of its part in crop has 384 pixels."""
+    frame = read_frame(picture, KEPT_SIDE, crop)
+    longest = KEPT_SIDE * max(frame.size) // max(frame.cropped(crop).size)
+    jpeg = io.BytesIO()
+    to_image(frame, longest).save(jpeg, "JPEG", quality=90)
+    return jpeg.getvalue()
+
+
+def _general(path: str, crop: Crop | None) -> Contents:
+    from edge.methods.signature import general
+
+    if not path.lower().endswith(".msgpack"):
+        raise UsageError(f"There is no gallery {path}, and a new one's name must end in .msgpack.")
+    return Contents.empty(general(), crop)
+
+
+def _refuse_onnx(path: str) -> None:
+    if path.lower().endswith(".onnx"):
+        raise GalleryError(
+            f"{path} is an ONNX graph, which cannot be changed. "
+            "Change the msgpack gallery, then run edge-export convert again."
+        )
+
+
+def create(path: str, crop: Crop | None = None) -> None:
+    """Write a gallery with no entries, on the built-in model."""
+    with locked(path):
+        if os.path.exists(path):
+            raise GalleryError(f"{path} exists already.")
+        _general(path, crop).save(path)
+
+
+def _with_photos(contents: Contents, photos: Iterable[Photo], on_error: Callable[[EdgeError], None]) -> Lesson:
+    pictures, taken = dict(contents.taught), set(contents.names)
+    stored_as = {jpeg: name for name, jpeg in pictures.items()}
+    names: list[str] = []
+    warnings = []
+
+    def entries() -> Iterator[tuple[str, Arrays]]:
+        for photo in photos:
+            try:
+                thumbnail = contents.thumbnail(contents.frame(photo.picture))
+                jpeg = kept_picture(photo.picture, contents.crop)
+            except PictureError as error:
+                on_error(error)
+                continue
+            entry = contents.entry(thumbnail)
+            twin = stored_as.get(jpeg)
+            for position in contents.index.nearest(contents.method.encode(thumbnail), 4).positions.tolist():
+                if all(column[position].tobytes() == entry[key].tobytes() for key, column in contents.columns.items()):
+                    twin = twin or contents.names[position]
+            if twin is not None:
+                on_error(EdgeError(f"{photo.name} was not added: the gallery has that picture already, as {twin}."))
+                continue
+            name = free_name(photo.name, taken)
+            if name != photo.name:
+                warnings.append(f"Another picture is named {photo.name}, so this one is {name}.")
+            pictures[name], stored_as[jpeg] = jpeg, name
+            taken.add(name)
+            names.append(name)
+            yield name, entry
+
+    extended = contents.extended(entries())
+    return Lesson(fitted(dataclasses.replace(extended, pictures=pictures)), names, warnings)
+
+
+def teach(
+    path: str,
+    photos: Iterable[Photo],
+    on_error: Callable[[EdgeError], None],
+    background: bool = False,
+    crop: Crop | None = None,
+) -> Lesson:
+    """Add photos to the gallery at path in one write, starting it on the built-in model if there is none.
+
+    on_error: gets each photo that cannot be read or is there already. The rest are still added.
+    background: the photos show the empty scene.
+    crop: for a new gallery.
+    Other writers wait while the photos are read.
+    """
+    _refuse_onnx(path)
+    with locked(path):
+        contents = Contents.read(path) if os.path.exists(path) else _general(path, crop)
+        if crop not in (None, contents.crop):
+            raise UsageError(f"{path} has its crop already. Only edge-export build can give it another.")
+        lesson = _with_photos(contents, photos, on_error)
+        if lesson.names:
+            lesson.contents.save(path)
+    return lesson
+
+
+def forget(
+    path: str, names: Sequence[str], label: str | None = None, background: bool = False
+) -> tuple[Contents, list[str]]:
+    """Remove named entries and those of a label: all of them or, if one is absent, none."""
+    _refuse_onnx(path)
+    if not names and label is None and not background:
+        raise UsageError("Say what to remove: names, a label or the background.")
+    with locked(path):
+        contents = Contents.read(path)
+        doomed = dict.fromkeys(map(_composed, names))
+        absent = doomed.keys() - set(contents.names)
+        if absent:
+            raise GalleryError(f"{path} has no entry named {', '.join(sorted(absent))}. Nothing was removed.")
+        if label is not None:
+            labelled = dict.fromkeys(name for name in contents.names if label_of(name) == _composed(label))
+            if not labelled:
+                raise GalleryError(f"{path} has no label {label}. Nothing was removed.")
+            doomed |= labelled
+        contents = fitted(contents.without(doomed))
+        contents.save(path)
+    return contents, list(doomed)

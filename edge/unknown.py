@@ -1,0 +1,37 @@
+"""When a query counts as known, and the threshold that a gallery fits for that from its own entries."""
+
+import dataclasses
+
+import numpy as np
+
+from edge.arrays import Bytes
+from edge.contents import Contents
+from edge.folders import label_of
+from edge.kernels.scene import structure
+
+BARE = 100
+"""A picture with less `structure` than this shows nothing: a wall, a covered lens, noise."""
+
+_SAMPLE = 400
+
+
+def is_known(gap: int, threshold: int, copy_gap: int, thumbnail: Bytes) -> bool:
+    """A bare picture is near to much else by accident, so only a near-copy of it counts."""
+    return gap <= threshold and (gap <= copy_gap or structure(thumbnail) >= BARE)
+
+
+def fitted(contents: Contents) -> Contents:
+    """With the threshold that its entries call for, unless the user has fixed one."""
+    if contents.threshold_fixed:
+        return contents
+    method, names = contents.method, contents.names
+    own = []
+    for position in range(0, len(names), len(names) // _SAMPLE + 1):
+        label = label_of(names[position])
+        positions, gaps = contents.index.neighbours(position, 64)
+        for other, gap in zip(positions.tolist(), gaps.tolist(), strict=True):
+            if label is not None and gap > method.copy_gap and label_of(names[other]) == label:
+                own.append(gap)
+                break
+    threshold = max(method.stranger_gap, int(np.percentile(own, 85)) if own else 0)
+    return dataclasses.replace(contents, threshold=threshold)
