@@ -1,10 +1,10 @@
 """The photos of a build, streamed from their files as often as a trainer needs them."""
 
+import contextlib
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from concurrent.futures import Executor, Future
-from dataclasses import dataclass
+from concurrent.futures import Executor, Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from tqdm import tqdm
@@ -12,15 +12,20 @@ from tqdm import tqdm
 from edge.errors import EdgeError, PictureError
 from edge.folders import label_of
 from edge.frame import Crop, Frame
-from edge.images import Picture, read_frame
+from edge.images import read_frame
+from edge.teaching import Photo as Photo
 
 T = TypeVar("T")
 
 
-@dataclass(frozen=True, eq=False)
-class Photo:
-    name: str
-    picture: Picture
+@contextlib.contextmanager
+def every_core() -> Iterator[Executor]:
+    """A thread for each core. Work that has not started is dropped on the way out, so Ctrl-C is prompt."""
+    executor = ThreadPoolExecutor(os.cpu_count())
+    try:
+        yield executor
+    finally:
+        executor.shutdown(cancel_futures=True)
 
 
 class Photos:

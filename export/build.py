@@ -1,0 +1,69 @@
+"""From sources to a gallery file: train, encode, fit the threshold, write."""
+
+import dataclasses
+import os
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from edge.contents import Contents
+from edge.errors import EdgeError, UsageError
+from edge.frame import Crop
+from edge.methods import DEFAULT, Method
+from edge.replacing import locked
+from edge.unknown import fitted
+from export.photos import Photos, every_core
+from export.sources import Sources, check_replaceable, gather
+from export.trainers import train
+
+
+def _fail(error: EdgeError) -> None:
+    raise error
+
+
+def assemble(photos: Photos, method: Method) -> Contents:
+    """Encode photos with a trained method, by the runtime's own code, and fit the threshold."""
+    empty = Contents.empty(method, photos.crop)
+    entries = photos.map(lambda _, frame: empty.entry(empty.thumbnail(frame)), empty.side, "encoding")
+    return fitted(empty.extended((photos.photos[position].name, entry) for position, entry in entries))
+
+
+def _save(contents: Contents, sources: Sources, output: str) -> None:
+    with locked(output):
+        check_replaceable(output, sources)  # again: something may have been taught meanwhile
+        contents.save(output)
+
+
+def build(
+    sources: Sequence[str | os.PathLike[str]],
+    output: str | os.PathLike[str],
+    method: str = DEFAULT,
+    options: Mapping[str, Any] | None = None,
+    crop: Crop | None = None,
+    seed: int = 0,
+    threshold: int | None = None,
+    on_error: Callable[[EdgeError], None] = _fail,
+    progress: bool = False,
+) -> Contents:
+    """Train a method on the sources' photos and write their gallery. A failure leaves the old file as it was.
+
+    sources: folders, photos, videos, and galleries whose taught entries are to be trained on and kept.
+    options: the method's own, by the names of its flags.
+    crop: by default that of a gallery among the sources.
+    threshold: stored in place of the fitted one.
+    on_error: gets each unreadable photo. If it returns, the rest are still done.
+    """
+    output = os.fspath(output)
+    if not output.lower().endswith((".msgpack", ".onnx")):
+        raise UsageError(f"The gallery's name must end in .msgpack or .onnx, and {output} does not.")
+    found = gather([os.fspath(source) for source in sources], crop, on_error)
+    with locked(output):
+        check_replaceable(output, found)
+    with every_core() as executor:
+        photos = Photos(found.photos, executor, on_error, found.crop, progress)
+        contents = assemble(photos, train(method, photos, options or {}, seed))
+    found.check_kept(contents.names)
+    contents = dataclasses.replace(contents, pictures=found.taught)
+    if threshold is not None:
+        contents = dataclasses.replace(contents, threshold=threshold, threshold_fixed=True)
+    _save(contents, found, output)
+    return contents

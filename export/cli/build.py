@@ -1,0 +1,52 @@
+"""Train a method on photos, and write their gallery. A photo's folder is its label.
+
+example:
+  edge-export build photos/ -o shelf.msgpack
+  edge-export build photos/ -o shelf.msgpack --method region
+  edge-export build shelf.msgpack photos/ -o shelf.msgpack --learn-labels
+"""
+
+import argparse
+import dataclasses
+import os
+import time
+
+from edge.cli.info import describe
+from edge.command import Failures, add_threshold, crop_argument, printable, whole_number
+from edge.gallery import Gallery
+from edge.methods import DEFAULT, FAMILIES
+from export.build import build
+from export.trainers import trainer_of
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("sources", metavar="SOURCE", nargs="+", help="a folder, photo, video or taught gallery")
+    parser.add_argument("-o", "--output", metavar="FILE", required=True, help="ends in .msgpack or .onnx")
+    parser.add_argument("--method", choices=FAMILIES, default=DEFAULT, help=f"(default: {DEFAULT})")
+    parser.add_argument("--crop", type=crop_argument, metavar="L,T,R,B", help="stored, and used on every picture")
+    parser.add_argument("--seed", type=whole_number(0), default=0, metavar="N", help="(default: 0)")
+    add_threshold(parser)
+    for family in dict.fromkeys(FAMILIES.values()):
+        methods = [method for method in FAMILIES if FAMILIES[method] == family]
+        group = parser.add_argument_group(f"options of {', '.join(methods)}", argument_default=argparse.SUPPRESS)
+        trainer_of(methods[0]).add_arguments(group)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    start, failures = time.monotonic(), Failures()
+    settings = {field.name for method in FAMILIES for field in dataclasses.fields(trainer_of(method).Settings)}
+    contents = build(
+        arguments.sources,
+        arguments.output,
+        arguments.method,
+        {name: value for name, value in vars(arguments).items() if name in settings},
+        arguments.crop,
+        arguments.seed,
+        arguments.threshold,
+        failures,
+        progress=True,
+    )
+    skipped = f", skipping {failures.count:,} that could not be read" if failures.count else ""
+    print(printable(f"Wrote {arguments.output} in {time.monotonic() - start:.1f} s{skipped}."))
+    print(describe(Gallery(contents).info() | {"bytes": os.path.getsize(arguments.output)}))
+    return failures.status
