@@ -1,0 +1,34 @@
+# Each target sets up what it needs in .venv.
+PYTHON ?= python3
+VENV ?= .venv
+DATA ?= ../shared/data
+MODEL ?= ../shared/models/mobilenetv3-small.onnx
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench clean
+.PRECIOUS: $(VENV)/with-%
+
+demo: $(VENV)/with-demo
+	$(BIN)/edge-export demo
+
+test: $(VENV)/with-dev
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: $(VENV)/with-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: $(VENV)/with-bench
+	$(BIN)/python -m benchmarks --data $(DATA) --model $(MODEL) $(ARGS)
+
+clean:
+	rm -rf $(VENV) build dist *.egg-info edge/kernels/*.so
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+# Installing compiles the kernels, so it runs again when they change.
+$(VENV)/with-%: pyproject.toml setup.py $(wildcard edge/kernels/c/*) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@
