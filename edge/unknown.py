@@ -7,7 +7,7 @@ import numpy as np
 from edge.arrays import Bytes
 from edge.contents import Contents
 from edge.folders import label_of
-from edge.kernels.scene import structure
+from edge.kernels.structure import structure
 
 BARE = 100
 """A picture with less `structure` than this shows nothing: a wall, a covered lens, noise."""

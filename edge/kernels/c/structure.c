@@ -1,4 +1,4 @@
-/* How much a picture shows. Twin of scene.py. */
+/* How much a picture shows. Twin of structure.py. */
 #include "kernels.h"
 
 enum { GRID = 16, WIDEST = 1024 };

@@ -1,4 +1,4 @@
-"""How much a picture shows, and where it differs from the empty scene. Twin of c/scene.c."""
+"""How much a picture shows. Twin of c/structure.c."""
 
 import numpy as np
 
