@@ -1,0 +1,57 @@
+"""Cross-compiling the kernels, and compiling the counting plugin, with zig. Each is cached by its sources."""
+
+import sys
+from pathlib import Path
+
+import edge
+from edge.command import say
+from edge.errors import require
+from firmware_sim.cache import cached, digest, output_of
+from firmware_sim.targets import Target
+
+KERNEL_SOURCES = Path(edge.__file__).parent / "kernels" / "c"
+LIBRARY_NAME = "_native.abi3.so"
+
+_SHARED = ["-O3", "-g0", "-s", "-shared", "-fPIC", "-fno-stack-protector"]
+_UNVECTORISED = ["-DEVQ_PLAIN", "-fno-vectorize", "-fno-slp-vectorize"]
+_FLOAT_ABI_BYTE = 37  # of a 32-bit ELF header: bits 8 to 15 of e_flags, which name the floating-point convention
+
+
+def _compile(flags: list[str], sources: list[Path], output: Path, what: str) -> None:
+    require("ziglang", "sim", f"Compiling {what}")
+    say(f"Compiling {what}.")
+    output_of([sys.executable, "-m", "ziglang", "cc", *flags, *sources, "-o", output], f"zig cannot compile {what}")
+
+
+def kernel_library(target: Target, vectorised: bool = True, sources: Path = KERNEL_SOURCES) -> Path:
+    """The kernels for a target: as its wheel has them, or as plain C that the compiler has not vectorised."""
+    flags = [
+        "-target",
+        f"{target.triple}.2.28",
+        f"-mcpu={target.oldest_core}",
+        "-std=c99",
+        "-fvisibility=hidden",
+    ]
+    flags += _SHARED + ([] if vectorised else _UNVECTORISED)
+
+    def make(folder: Path) -> None:
+        library = folder / LIBRARY_NAME
+        _compile(flags, sorted(sources.glob("*.c")), library, f"the kernels for {target.name}")
+        if target.name == "armv6":
+            # A Zero's system passes floats in VFP registers and Debian's ARMv6 port does not. The kernels pass
+            # none, so the library may name neither convention. Then the file that is tested is the one that ships.
+            with library.open("r+b") as file:
+                file.seek(_FLOAT_ABI_BYTE)
+                file.write(b"\0")
+
+    return cached(f"kernels/{target.name}-{digest(flags, sorted(sources.glob('*.[ch]')))}", make) / LIBRARY_NAME
+
+
+def counting_plugin() -> Path:
+    """counter.c, for this host's qemu."""
+    source = Path(__file__).with_name("counter.c")
+
+    def make(folder: Path) -> None:
+        _compile([*_SHARED, "-mcpu=baseline"], [source], folder / "counter.so", "the counting plugin")
+
+    return cached(f"plugins/{digest(_SHARED, [source])}", make) / "counter.so"

@@ -1,0 +1,115 @@
+"""Exact counts of what a guest executes between its marks. A mark is a call of `os.getppid`."""
+
+import itertools
+import os
+import signal
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from edge.command import say
+from edge.errors import EdgeError
+from firmware_sim import trace
+from firmware_sim.boards import Board
+from firmware_sim.compiler import counting_plugin
+from firmware_sim.emulator import Emulator
+
+
+class Traffic(NamedTuple):
+    """What got past the L1 of the model caches in counter.c."""
+
+    streamed_bytes: int  # read from memory in rising order
+    near_misses: int  # scattered reads that the L2 served
+    far_misses: int  # scattered reads that memory served
+
+
+class Counts(NamedTuple):
+    instructions: int
+    traffic: Traffic | None = None
+
+
+def takes_plugin(emulator: Emulator) -> bool:
+    """Whether qemu loads our plugin. Some builds take none, and later ones want another interface."""
+    probe = emulator.command(["-V"], _plugin_options(emulator, os.devnull, caches=False))
+    return subprocess.run(probe, env=emulator.environment, capture_output=True).returncode == 0
+
+
+def _plugin_options(emulator: Emulator, output: str, caches: bool) -> list[str]:
+    board = emulator.board
+    l1, l2 = (board.l1_kib << 10, board.l2_kib << 10) if caches else (0, 0)
+    settings = {"file": counting_plugin(), "out": output, "mark": board.target.getppid}
+    settings |= {"line": board.line_bytes, "l1": l1, "l2": l2}
+    return ["-plugin", ",".join(f"{key}={str(value).replace(',', ',,')}" for key, value in settings.items())]
+
+
+def check_exit(board: Board, status: int, messages: str) -> None:
+    """Raise the last thing that a failed guest said."""
+    if status < 0:
+        raise EdgeError(f"The program was stopped on {board.name}: {signal.strsignal(-status)}.")
+    if status:
+        raise EdgeError(messages.splitlines()[-1] if messages.strip() else f"The program exited with status {status}.")
+
+
+def count_marked(emulator: Emulator, arguments: Sequence[str | Path], caches: bool = True) -> list[Counts]:
+    """Run `python ARGUMENTS`, and count from its start to its first mark and from each mark to the next.
+
+    caches: also model the board's caches, which takes longer. That needs the plugin.
+    """
+    plugin = takes_plugin(emulator)
+    if not plugin:
+        say(f"{emulator.qemu} takes no plugin, so counting reads its log. That takes some minutes.")
+    reading, writing = os.pipe()
+    output = f"/dev/fd/{writing}"
+    options = _plugin_options(emulator, output, caches) if plugin else ["-d", trace.LOG_ITEMS, "-D", output]
+    with tempfile.TemporaryFile("w+", errors="replace") as messages, open(reading, "rb") as log:
+        guest = subprocess.Popen(
+            emulator.command(arguments, options),
+            env=emulator.environment,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.DEVNULL,
+            stderr=messages,
+            pass_fds=[writing],
+        )
+        os.close(writing)
+        try:
+            rows = [[*map(int, line.split())] for line in log] if plugin else [[n] for n in trace.totals_at_marks(log)]
+            guest.wait()
+        finally:
+            guest.kill()
+        messages.seek(0)
+        check_exit(emulator.board, guest.returncode, messages.read())
+    steps = [
+        [now - before for before, now in zip(*pair, strict=False)] for pair in itertools.pairwise([[0] * 4, *rows])
+    ]
+    return [Counts(step[0], Traffic(*step[1:]) if plugin and caches else None) for step in steps]
+
+
+_COUNTING_PROGRAM = """
+import gc, os, sys
+setup, *statements = sys.argv[1:]
+sys.path.append(os.getcwd())
+names = {}
+exec(setup, names)
+gc.disable()
+for statement in statements:
+    code = compile(statement, "<statement>", "exec")
+    exec(code, names)
+    os.getppid()
+    exec(code, names)
+    os.getppid()
+"""
+
+
+def count_statements(emulator: Emulator, setup: str, statements: Sequence[str], caches: bool = False) -> list[Counts]:
+    """Counts for each Python statement. As with `timeit`, `setup` runs first and the garbage collector is off.
+
+    Each statement runs twice and its second run is counted, so lazy imports and tables are left out.
+    """
+    counts = count_marked(emulator, ["-P", "-c", _COUNTING_PROGRAM, setup, *statements], caches)
+    if len(counts) != 2 * len(statements):
+        raise EdgeError(
+            "Counted code must run to its end, and must not call os.getppid, which marks where counts start."
+        )
+    return counts[1::2]

@@ -1,0 +1,1 @@
+"""Modules that run inside the emulator, copied beside `edge`."""
