@@ -1,0 +1,56 @@
+"""Ranking a gallery by the distortion with which its trees encode a query. Twin of c/region_scan.c."""
+
+from itertools import pairwise
+
+import numpy as np
+
+from edge.arrays import Array, Bytes
+from edge.kernels import backend, topk
+from edge.kernels.region_blocks import BLOCKS, FEATURES
+from edge.kernels.region_tree import Trees
+from edge.kernels.topk import NO_LIMIT, Ranking
+
+_PADDED_BLOCKS = BLOCKS + 16 * 16  # C pads each of at most 16 regions to a multiple of 16 blocks
+_BATCH = 256  # pictures whose products numpy holds at once
+
+backend.declare("evq_region_scan", "pppipppiipppiu", "i")
+
+
+def _region_distortions(blocks: Bytes, books: Bytes) -> Array:
+    """(count,) sums, over (FEATURES, n) blocks, of the squared distance to the nearest of (count, size, FEATURES)."""
+    x, codewords = blocks.astype(np.int32), books.astype(np.int32)
+    first, others = codewords[:, :1], codewords[:, 1:]
+    # Every block on the first codeword, from the blocks' sums. Then what the others save, a dot product each.
+    total = (x * x).sum() + (first[:, 0] * (x.shape[1] * first[:, 0] - 2 * x.sum(1, np.int64))).sum(1)
+    if others.size:
+        weights, bias = 2 * (others - first), (first * first - others * others).sum(2, np.int32, keepdims=True)
+        for at in range(0, len(books), _BATCH):
+            savings = np.einsum("csf,fn->csn", weights[at : at + _BATCH], x) + bias[at : at + _BATCH]
+            total[at : at + _BATCH] -= savings.max(1, initial=0).sum(1)
+    return total
+
+
+def distortions(blocks: Bytes, starts: Array, sizes: Bytes, trees: Trees) -> Array:
+    """(count,) distances from a query to every picture: the definition that `scan_trees` abbreviates."""
+    total = np.zeros(len(trees.roots), np.int64)
+    for region, (start, end) in enumerate(pairwise(starts)):
+        total += _region_distortions(blocks[:, start:end], trees.codebooks(region, int(sizes[region])))
+    return total
+
+
+def scan_trees(
+    blocks: Bytes, starts: Array, sizes: Bytes, trees: Trees, k: int, limit: int = NO_LIMIT
+) -> tuple[Ranking, int]:
+    """The k pictures with the least distortion, of at most limit, and the multiplications spent on codewords.
+
+    blocks: contiguous (FEATURES, BLOCKS). starts: (regions + 1,) int32. sizes: (regions,), from 1 to the leaves.
+    trees: contiguous, with a leading axis.
+    """
+    count, regions, splits = trees.children.shape[:3]
+    if backend.library is None:
+        products = int((np.diff(starts) + 3) @ (sizes.astype(np.int32) - 1)) + 2 * regions
+        return topk.smallest(distortions(blocks, starts, sizes, trees), k, limit), count * FEATURES * products
+    scratch, work = np.empty(FEATURES * _PADDED_BLOCKS, np.int16), np.zeros(1, np.uint64)
+    query, stored = map(backend.address, (blocks, starts, sizes)), map(backend.address, trees)
+    arguments = (*query, regions, *stored, splits + 1, count, backend.address(scratch), backend.address(work))
+    return topk.scan(backend.library.evq_region_scan, arguments, count, k, limit), int(work[0])
