@@ -1,0 +1,110 @@
+"""Score a gallery on queries. A stored image is relevant to a query if their folders have the same name.
+
+A query with no relevant image is a stranger, which the gallery should call unknown.
+
+example:
+  edge-export eval shelf.msgpack queries/ --report page.html
+  edge-export eval shelf.msgpack photos/ --leave-one-out
+  edge-export eval walk.msgpack second-walk/ --truth truth.csv
+"""
+
+import argparse
+from collections.abc import Mapping, Sequence
+
+from edge.command import Failures, add_threshold, print_json, say
+from edge.folders import find_photos
+from edge.gallery import Gallery
+from edge.images import Picture
+from export.cli.scoring import add_scoring_options
+from export.evaluate import Evaluation, evaluate, find_queries
+from export.photos import Photo
+from export.tables import share
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("gallery", metavar="GALLERY", help="a .msgpack or .onnx gallery")
+    parser.add_argument("queries", metavar="QUERIES", nargs="+", help="a folder of photos")
+    parser.add_argument("--leave-one-out", action="store_true", help="leave each query's own entry out")
+    add_threshold(parser)
+    add_scoring_options(parser)
+    parser.add_argument(
+        "--photos",
+        metavar="SOURCE",
+        nargs="+",
+        help="for --report: the folders that the gallery was built from, unless they lie beside it or the queries",
+    )
+
+
+def _summary(evaluation: Evaluation, gallery: Gallery, threshold: int) -> str:
+    return (
+        f"{len(evaluation.outcomes):,} queries, of which {len(evaluation.strangers):,} are strangers, against "
+        f"{len(gallery):,} images. Method {gallery.method.name}, threshold {threshold:,}."
+    )
+
+
+def _print_figures(evaluation: Evaluation) -> None:
+    for title, key, meaning in (
+        ("mAP", "map", ""),
+        ("top-1", "top1", ""),
+        ("P@20", "precision_at_20", ""),
+        ("named rightly", "named_rightly", "known, and the first match is relevant"),
+        ("misses", "misses", "unknown, though the gallery has a relevant image"),
+        ("false accepts", "false_accepts", "of the strangers are called known"),
+    ):
+        if evaluation.figures[key] is not None:
+            print(f"{title:15}{share(evaluation.figures[key])}  {meaning}".rstrip())
+
+
+def _report(
+    arguments: argparse.Namespace,
+    gallery: Gallery,
+    queries: Sequence[Photo],
+    given: Mapping[str, str],
+    evaluation: Evaluation,
+    notes: Sequence[str],
+) -> None:
+    from export.originals import originals
+    from export.report import Section, write_report  # matplotlib takes a second to import
+
+    find, absent = originals(gallery, given, arguments.queries), []
+
+    def match(name: str) -> Picture | None:
+        if find(name) is None:
+            absent.append(name)
+        return find(name)
+
+    title, sections = (
+        f"{arguments.gallery} on {', '.join(arguments.queries)}",
+        [Section(gallery.method.name, evaluation)],
+    )
+    pictures = {query.name: query.picture for query in queries}
+    write_report(arguments.report, title, notes, sections, pictures.get, match, gallery.crop)
+    if absent:
+        say(f"The page has no photo for {len(absent):,} matches. Give --photos the sources that build was given.")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    gallery, failures = Gallery.open(arguments.gallery), Failures()
+    queries = find_queries(arguments.queries, failures)
+    given = dict(find_photos(arguments.photos, failures)) if arguments.photos else {}
+    threshold = gallery.threshold if arguments.threshold is None else arguments.threshold
+    evaluation = evaluate(gallery, queries, failures, arguments.truth, arguments.leave_one_out, threshold, True)
+    summary, warnings = _summary(evaluation, gallery, threshold), []
+    if not evaluation.answerable:
+        warnings.append("No query has a relevant image, by its label or by --truth, so all count as strangers.")
+    if evaluation.stored and not arguments.leave_one_out:
+        warnings.append(
+            f"The gallery holds {evaluation.stored:,} of the queries, which find themselves. Use --leave-one-out."
+        )
+    for warning in warnings:
+        say(warning)
+    if arguments.json:
+        print_json(
+            {"method": gallery.method.name, **evaluation.figures, "images": len(gallery), "threshold": threshold}
+        )
+    else:
+        print(summary)
+        _print_figures(evaluation)
+    if arguments.report:
+        _report(arguments, gallery, queries, given, evaluation, [summary, *warnings])
+    return failures.status
