@@ -1,0 +1,23 @@
+"""Our speed, memory, size and quality, each beside a peer's from the same run. See docs/benchmarks.md.
+
+A part is a module named in `PARTS`, with `run(bench: Bench) -> Findings`.
+"""
+
+import os
+
+PARTS = {
+    "frame": "a frame and a JPEG to the top 10 of 10,000, against the peers",
+    "kernels": "look-up encoding and region ranking, against BLAS",
+    "ranking": "1,000 to 1,000,000 signatures, against FAISS and a plain read",
+    "backends": "each method from msgpack and from ONNX",
+    "startup": "cold start and peak memory, and duplicates on 50,000 images",
+    "building": "the time and memory of build",
+    "size": "installed size, and the gallery's",
+    "quality": "mAP and top-1 on the four sets, for us and the peers",
+}
+
+UNTIMED = {"size", "quality"}
+"""The parts that give the same figures on a busy machine."""
+
+# Before numpy, FAISS or OpenCV is imported, since they size their thread pools then.
+os.environ.update(dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"))

@@ -1,0 +1,127 @@
+"""What the parts share: the real photos, and galleries of any size that are made from them once a run."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+from PIL import Image, ImageOps
+
+from edge.arrays import Bytes
+from edge.contents import Contents
+from edge.errors import EdgeError
+from edge.frame import Crop, Frame
+from edge.images import read_frame
+from edge.methods import Method
+from export.evaluate import find_queries
+from export.photos import Photo, Photos, every_core
+from export.trainers import train
+
+T = TypeVar("T")
+
+SETS = ("wang", "grocery", "ukbench", "gardens-point")
+
+SYSTEMS: dict[str, tuple[str, Mapping[str, Any]]] = {
+    "color": ("color", {}),
+    "vq": ("vq", {}),
+    "msvq": ("msvq", {}),
+    "mrvq": ("mrvq", {}),
+    "region": ("region", {}),
+    "region 5.41": ("region", {"leaves": 32, "mean_size": 5.41}),
+    "signature": ("signature", {}),
+}
+
+
+def stop(error: EdgeError) -> None:
+    raise error
+
+
+def spread(items: Sequence[T], count: int) -> list[T]:
+    """At most count of the items, evenly spaced."""
+    return [items[n] for n in np.linspace(0, len(items) - 1, min(count, len(items))).astype(int)]
+
+
+def yuv420(pixels: Bytes) -> Bytes:
+    """An RGB array as a camera would deliver it: full-range planes, one after another."""
+    luma, *chroma = Image.fromarray(pixels).convert("YCbCr").split()
+    return np.concatenate([np.asarray(plane).ravel() for plane in (luma, *(plane.reduce(2) for plane in chroma))])
+
+
+@dataclass(frozen=True)
+class Bench:
+    """data: the folder of the four sets. model: MobileNet. scratch: a folder that lasts for the run."""
+
+    data: Path
+    model: Path
+    scratch: Path
+    quick: bool = False
+    _methods: dict[str, Method] = field(default_factory=dict)
+    _galleries: dict[tuple[str, int], Contents] = field(default_factory=dict)
+
+    def sized(self, count: int) -> int:
+        """A gallery's size, which is far less in a quick run."""
+        return max(count // 100, 20) if self.quick else count
+
+    def rounds(self, count: int) -> int:
+        return 1 if self.quick else count
+
+    def photos(self, half: str, sets: Sequence[str] = SETS) -> list[Photo]:
+        """The photos in each set's `gallery` or `queries` folder."""
+        found = [photo for name in sets for photo in find_queries([self.data / name / half], stop)]
+        return spread(found, 30) if self.quick else found
+
+    @cached_property
+    def frames(self) -> list[Bytes]:
+        """Sixteen 640×480 RGB arrays, from query photos of all the sets."""
+        images = (Image.open(str(photo.picture)).convert("RGB") for photo in spread(self.photos("queries"), 16))
+        return [np.asarray(ImageOps.fit(image, (640, 480))) for image in images]
+
+    @cached_property
+    def jpeg(self) -> str:
+        """The path of a VGA JPEG."""
+        path = self.scratch / "vga.jpg"
+        Image.fromarray(self.frames[0]).save(path, quality=90)
+        return str(path)
+
+    @cached_property
+    def _pool(self) -> list[Frame]:
+        return [read_frame(photo.picture, 128) for photo in self.photos("gallery")]
+
+    def views(self, count: int) -> Iterator[Frame]:
+        """Different pictures without end: the gallery photos in turn, each time another crop of 50 to 100% a side."""
+        random = np.random.default_rng(0)
+        for number in range(count):
+            extent = random.uniform(0.5, 1, 2)
+            corner = random.random(2) * (1 - extent)
+            yield self._pool[number * 7919 % len(self._pool)].cropped(Crop(*corner, *(corner + extent)))
+
+    def method(self, system: str) -> Method:
+        """One of SYSTEMS, trained on 200 of the gallery photos."""
+        if system not in self._methods:
+            name, options = SYSTEMS[system]
+            with every_core() as executor:
+                photos = Photos(spread(self.photos("gallery"), 200), executor, stop)
+                self._methods[system] = train(name, photos, options, seed=0)
+        return self._methods[system]
+
+    def gallery(self, system: str = "signature", count: int = 10_000) -> Contents:
+        """A gallery of `sized(count)` views, each encoded by the method itself."""
+        if (system, count) not in self._galleries:
+            empty = Contents.empty(self.method(system))
+            with every_core() as executor:
+                views = self.views(self.sized(count))
+                entries = executor.map(lambda frame: empty.entry(empty.thumbnail(frame)), views)
+                self._galleries[system, count] = empty.extended((name_of(n), entry) for n, entry in enumerate(entries))
+        return self._galleries[system, count]
+
+    def saved(self, contents: Contents) -> str:
+        """The path of a gallery's file."""
+        path = self.scratch / f"{contents.method.name}-{id(contents)}.msgpack"
+        contents.save(str(path))
+        return str(path)
+
+
+def name_of(number: int) -> str:
+    return f"label{number // 100:04}/{number:07}.jpg"

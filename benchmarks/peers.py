@@ -1,0 +1,168 @@
+"""What a competent user would reach for instead, each on one thread.
+
+A peer imports its own libraries only when it is made, so that `python -m benchmarks.peers` can show what a cold
+search costs with it alone:
+
+    python -m benchmarks.peers NAME MODEL.onnx STORED.npz PHOTO.jpg
+"""
+
+import sys
+from collections.abc import Callable, Mapping
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Search = Callable[[Array], Array]
+"""From a description to the positions of its ten nearest."""
+
+
+class Peer(Protocol):
+    packages: tuple[str, ...]
+    """The distributions that it needs on the device."""
+
+    def read(self, path: str) -> Array:
+        """A JPEG's pixels, decoded at the least size that `describe` can use."""
+
+    def describe(self, pixels: Array) -> Array:
+        """The description of an RGB array, or of what `read` returns."""
+
+    def store(self, descriptions: Array) -> Mapping[str, Array]:
+        """What a gallery keeps of stacked descriptions. `rows` has one row an image."""
+
+    def search(self, stored: Mapping[str, Array]) -> Search: ...
+
+    def distances(self, queries: Array, gallery: Array) -> Array:
+        """(queries, gallery), from whole descriptions."""
+
+
+def _ten_least(distances: Array) -> Array:
+    nearest = np.argpartition(distances, 10)[:10]
+    return nearest[np.argsort(distances[nearest])]
+
+
+def _unit(vectors: Array) -> Array:
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+class PerceptualHash:
+    """imagehash's 64-bit pHash, ranked by Hamming distance."""
+
+    packages: tuple[str, ...] = ("imagehash",)
+
+    def __init__(self, model: str) -> None:
+        import imagehash
+        from PIL import Image
+
+        self._phash, self._image = imagehash.phash, Image
+
+    def read(self, path: str) -> Array:
+        with self._image.open(path) as image:
+            image.draft("L", (32, 32))
+            return np.asarray(image)
+
+    def describe(self, pixels: Array) -> Array:
+        return np.packbits(self._phash(self._image.fromarray(pixels)).hash).view(np.uint64)
+
+    def store(self, descriptions: Array) -> Mapping[str, Array]:
+        return {"rows": descriptions}
+
+    def search(self, stored: Mapping[str, Array]) -> Search:
+        hashes = stored["rows"][:, 0]
+        return lambda query: _ten_least(np.bitwise_count(hashes ^ query).astype(np.int32))
+
+    def distances(self, queries: Array, gallery: Array) -> Array:
+        return np.bitwise_count(queries ^ gallery.T)
+
+
+class _OpenCV:
+    side: int
+
+    def __init__(self, model: str) -> None:
+        import cv2
+
+        cv2.setNumThreads(1)
+        self.cv2: Any = cv2
+
+    def read(self, path: str) -> Array:
+        from PIL import Image
+
+        with Image.open(path) as header:
+            reduction = max(n for n in (1, 2, 4, 8) if n == 1 or min(header.size) // n >= self.side)
+        flag = getattr(self.cv2, f"IMREAD_REDUCED_COLOR_{reduction}", self.cv2.IMREAD_COLOR)
+        return self.cv2.cvtColor(self.cv2.imread(path, flag), self.cv2.COLOR_BGR2RGB)
+
+
+class Histogram(_OpenCV):
+    """OpenCV's HSV histogram of 8×12×3 bins. Hellinger distance ranks as the dot product of square roots does."""
+
+    packages: tuple[str, ...] = ("opencv-python-headless", "pillow")
+    side = 120
+
+    def describe(self, pixels: Array) -> Array:
+        step = max(1, min(pixels.shape[:2]) // self.side)  # a histogram needs only a sample of the pixels
+        sample = self.cv2.resize(pixels, None, fx=1 / step, fy=1 / step, interpolation=self.cv2.INTER_NEAREST)
+        hsv = self.cv2.cvtColor(sample, self.cv2.COLOR_RGB2HSV)
+        counts = self.cv2.calcHist([hsv], [0, 1, 2], None, [8, 12, 3], [0, 180, 0, 256, 0, 256]).ravel()
+        return np.sqrt(counts / counts.sum())
+
+    def store(self, descriptions: Array) -> Mapping[str, Array]:
+        return {"rows": descriptions}
+
+    def search(self, stored: Mapping[str, Array]) -> Search:
+        rows = stored["rows"]
+        return lambda query: _ten_least(rows @ -query)
+
+    def distances(self, queries: Array, gallery: Array) -> Array:
+        return -queries @ gallery.T
+
+
+class MobileNet(_OpenCV):
+    """MobileNetV3-Small on onnxruntime. It searches 64 principal components, with FAISS's flat index."""
+
+    packages: tuple[str, ...] = ("onnxruntime", "faiss-cpu", "opencv-python-headless", "pillow")
+    side = 224
+
+    def __init__(self, model: str) -> None:
+        import faiss
+        import onnxruntime
+
+        super().__init__(model)
+        faiss.omp_set_num_threads(1)
+        options = onnxruntime.SessionOptions()
+        options.intra_op_num_threads = options.inter_op_num_threads = 1
+        self._faiss, self._session = faiss, onnxruntime.InferenceSession(model, options)
+        self._input = self._session.get_inputs()[0].name
+
+    def describe(self, pixels: Array) -> Array:
+        small = self.cv2.resize(pixels, (self.side, self.side), interpolation=self.cv2.INTER_LINEAR)
+        batch = np.multiply(small.transpose(2, 0, 1)[None], 1 / 255, dtype=np.float32, order="C")
+        return self._session.run(None, {self._input: batch})[0][0]
+
+    def store(self, descriptions: Array) -> Mapping[str, Array]:
+        mean = descriptions.mean(0)
+        centred = descriptions - mean
+        axes = np.ascontiguousarray(np.linalg.eigh(centred.T @ centred)[1][:, -64:])
+        return {"rows": _unit(centred @ axes), "mean": mean, "axes": axes}
+
+    def search(self, stored: Mapping[str, Array]) -> Search:
+        mean, axes, index = stored["mean"], stored["axes"], self._faiss.IndexFlatIP(64)
+        index.add(stored["rows"])
+        return lambda query: index.search(((query - mean) @ axes)[None], 10)[1][0]
+
+    def distances(self, queries: Array, gallery: Array) -> Array:
+        mean = gallery.mean(0)
+        return -_unit(queries - mean) @ _unit(gallery - mean).T
+
+
+PEERS: dict[str, Callable[[str], Peer]] = {
+    "pHash": PerceptualHash,
+    "OpenCV histogram": Histogram,
+    "MobileNet": MobileNet,
+}
+
+if __name__ == "__main__":
+    name, model, gallery, photo = sys.argv[1:]
+    peer = PEERS[name](model)
+    print(peer.search(np.load(gallery))(peer.describe(peer.read(photo))))
