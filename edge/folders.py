@@ -1,10 +1,30 @@
-"""Finding the photos in folders, and naming them."""
+"""Finding the photos in folders, and naming them. docs/pictures.md gives the rules."""
 
 import os
-from collections.abc import Callable, Sequence
+import stat
+import unicodedata
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from edge.errors import EdgeError
+from edge.errors import EdgeError, PictureError
+from edge.names import free_name
+
+ENDINGS = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"),
+    *(".ppm", ".pgm", ".pbm", ".pnm", ".heic", ".heif", ".hif", ".avif"),
+)
+
+# Where systems keep previews, deleted files and old versions. Names that start with a dot are left out too.
+_LITTER = frozenset(
+    [
+        *("__macosx", "network trash folder", "temporary items"),  # macOS
+        *("$recycle.bin", "recycler", "system volume information"),  # Windows
+        *("@eadir", "#recycle", "#snapshot", "@sharesnap", "@tmp"),  # Synology
+        *("@recycle", "@recently-snapshot", "@__thumb", "@transcode"),  # QNAP
+        "lost+found",
+    ]
+)
 
 
 class Found(NamedTuple):
@@ -17,20 +37,87 @@ def label_of(name: str) -> str | None:
     return name.rpartition("/")[0] or None
 
 
+def name_of(text: str) -> str:
+    """A file's name, or a typed one, as galleries store it: accents composed, bytes not UTF-8 as `\\xe9`."""
+    return unicodedata.normalize("NFC", text.encode(errors="surrogateescape").decode(errors="backslashreplace"))
+
+
 def find_photos(sources: Sequence[str | os.PathLike[str]], on_error: Callable[[EdgeError], None]) -> list[Found]:
     """The photos in files and folders, with names that differ, in an order that does not depend on the system.
 
-    A missing source, or a folder with no photo, raises EdgeError. A subfolder that cannot be read goes to on_error.
+    A missing source, or a folder with no photo, raises EdgeError. A subfolder that cannot be read goes to
+    on_error. A photo that several sources hold is listed once, under the first.
     """
-    found = []
-    for source in map(os.fspath, sources):
-        if os.path.isfile(source):
-            found.append(Found(os.path.basename(source), source))
-            continue
-        top = os.path.dirname(os.path.abspath(source)) if len(sources) > 1 else source
-        paths = sorted(os.path.join(folder, file) for folder, _, files in os.walk(source) for file in files)
-        photos = [Found(os.path.relpath(p, top), p) for p in paths if p.lower().endswith((".jpg", ".png"))]
+    found: dict[tuple[str, str], Found] = {}
+    for source in [os.fspath(source) for source in sources]:
+        try:
+            photos = _photos_in(source, len(sources) > 1, on_error)
+        except FileNotFoundError:
+            raise EdgeError(f"{source} does not exist.") from None
+        except OSError as error:
+            raise EdgeError(f"{source} cannot be read: {error.strerror}.") from None
         if not photos:
-            raise EdgeError(f"{source} holds no photos.")
-        found += photos
-    return found
+            raise EdgeError(f"{source} holds no photos (JPEG, PNG, WebP, TIFF, BMP, GIF, PPM, HEIC or AVIF).")
+        for photo, place in photos:
+            found.setdefault((place, os.path.basename(photo.path)), photo)
+    return list(_numbered(list(found.values())))
+
+
+def _photos_in(source: str, led: bool, on_error: Callable[[EdgeError], None]) -> list[tuple[Found, str]]:
+    """Each photo of one source with the real path of its folder. led: by the source's own name."""
+    own_name = name_of(os.path.basename(os.path.abspath(source)))
+    if not stat.S_ISDIR(os.stat(source).st_mode):
+        return [(Found(own_name, source), os.path.realpath(os.path.dirname(source)))]
+    photos, seen = [], set()
+    waiting = deque([(source, f"{own_name}/" if led and own_name else "", os.path.realpath(source))])
+    while waiting:
+        folder, prefix, place = waiting.popleft()
+        if place in seen:
+            continue
+        seen.add(place)
+        try:
+            entries = _entries(folder)
+        except OSError as error:
+            if folder == source:
+                raise
+            on_error(EdgeError(f"{folder} cannot be read: {error.strerror}."))
+            continue
+        for entry in entries:
+            name = prefix + name_of(entry.name)
+            if entry.is_dir(follow_symlinks=False):
+                waiting.appendleft((entry.path, f"{name}/", os.path.join(place, entry.name)))
+            elif entry.is_symlink() and os.path.isdir(entry.path):
+                # Links wait until last, so that a folder keeps its own name. One that leads upwards is a loop.
+                target = os.path.realpath(entry.path)
+                above = (os.path.commonpath([target, inner]) for inner in (place, os.path.realpath(source)))
+                if target not in above:
+                    waiting.append((entry.path, f"{name}/", target))
+            elif entry.name.lower().endswith(ENDINGS) and _is_file(entry, on_error):
+                photos.append((Found(name, entry.path), place))
+    return sorted(photos)
+
+
+def _entries(folder: str) -> list[os.DirEntry[str]]:
+    with os.scandir(folder) as entries:
+        kept = [entry for entry in entries if entry.name[0] != "." and entry.name.lower() not in _LITTER]
+    return sorted(kept, key=lambda entry: entry.name)
+
+
+def _is_file(entry: os.DirEntry[str], on_error: Callable[[EdgeError], None]) -> bool:
+    try:
+        return entry.is_file(follow_symlinks=False) or stat.S_ISREG(entry.stat().st_mode)
+    except OSError as error:
+        on_error(PictureError(f"{entry.path} is a link that cannot be followed: {error.strerror}."))
+        return False
+
+
+def _numbered(photos: list[Found]) -> Iterator[Found]:
+    """The photos, with `a (2).jpg` for the second `a.jpg`. No photo loses a name that only it has."""
+    taken = {photo.name for photo in photos}
+    given: set[str] = set()
+    for name, path in photos:
+        if name in given:
+            name = free_name(name, taken)
+            taken.add(name)
+        given.add(name)
+        yield Found(name, path)

@@ -1,7 +1,9 @@
 """The one input type that every source becomes, and the thumbnail that every method starts from."""
 
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
 
 from edge.arrays import Bytes
 from edge.errors import PictureError, UsageError
@@ -12,6 +14,8 @@ Size = tuple[int, int]
 
 Space = Literal["ycbcr", "rgb", "bt601-limited", "bt709", "bt709-limited"]
 """What a frame's three channels hold. `ycbcr` is full-range BT.601, as in JPEG."""
+
+_SPACES = get_args(Space)
 
 
 class Crop(NamedTuple):
@@ -30,9 +34,7 @@ class Crop(NamedTuple):
         except (TypeError, ValueError):
             raise UsageError(f"A crop is four fractions, such as 0.2,0.1,0.8,0.9, not {value!r}.") from None
         if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
-            raise UsageError(
-                f"The crop {value!r} must have 0 <= left < right <= 1 and 0 <= top < bottom <= 1."
-            )
+            raise UsageError(f"The crop {value!r} must have 0 <= left < right <= 1 and 0 <= top < bottom <= 1.")
         return cls(left, top, right, bottom)
 
     def box(self, width: int, height: int) -> tuple[int, int, int, int]:
@@ -60,6 +62,10 @@ class Frame:
     space: Space = "ycbcr"
 
     def __post_init__(self) -> None:
+        if self.space not in _SPACES:
+            raise UsageError(f"A frame's space is one of {', '.join(_SPACES)}, not {self.space!r}.")
+        if not all(isinstance(plane, np.ndarray) for plane in self.planes):
+            raise PictureError("A frame's planes are numpy arrays.")
         ranks = [plane.ndim for plane in self.planes]
         laid_out = ranks == [2, 2, 2] or (ranks == [3] and self.planes[0].shape[2] == 3)
         if not laid_out or any(plane.dtype.char != "B" or not plane.size for plane in self.planes):
@@ -74,10 +80,8 @@ class Frame:
         pitch = row_bytes or width
         rows, columns, half = (height + 1) // 2, (width + 1) // 2, (pitch + 1) // 2
         flat, luma = data.reshape(-1), pitch * height
-        if pitch < width or flat.size != luma + 2 * rows * half:
-            raise PictureError(
-                f"{flat.size:,} bytes are no {width}×{height} YUV420 frame with {pitch}-byte rows."
-            )
+        if not 0 < width <= pitch or height < 1 or flat.size != luma + 2 * rows * half:
+            raise PictureError(f"{flat.size:,} bytes are no {width}×{height} YUV420 frame with {pitch}-byte rows.")
         chroma = flat[luma:].reshape(2, rows, half)
         y = flat[:luma].reshape(height, pitch)[:, :width]
         return cls((y, chroma[0, :, :columns], chroma[1, :, :columns]), space)
@@ -93,4 +97,6 @@ class Frame:
 
     def thumbnail(self, size: Size) -> Bytes:
         """(3, height, width) planes of full-range BT.601 YCbCr, as docs/thumbnail.md defines them."""
+        if size[0] < 1 or size[1] < 1:
+            raise UsageError(f"A thumbnail has at least one pixel each way, not {size[0]}×{size[1]}.")
         return shrink(self.planes, self.space, size)

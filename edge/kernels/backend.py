@@ -30,9 +30,7 @@ def use(choice: str) -> None:
     """Switch every kernel of this process."""
     global library, name
     if choice not in available():
-        raise UsageError(
-            f"The {choice!r} kernels cannot run here. EDGE_KERNELS may be: {', '.join(available())}."
-        )
+        raise UsageError(f"The {choice!r} kernels cannot run here. EDGE_KERNELS may be: {', '.join(available())}.")
     library, name = None if choice == "numpy" else _loaded, choice
     if library is not None:
         library.evq_use_simd(choice != "c")
