@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -17,6 +17,9 @@ from edge.kernels.topk import NO_LIMIT
 from edge.methods import Index, Method
 from edge.names import Names, join, split
 from edge.storage import read_sections, reading, write_sections
+
+if TYPE_CHECKING:
+    from edge.background import Background
 
 _PICTURE_SECTIONS = ("pictures", "pictures.offsets", "pictures.positions")
 
@@ -35,33 +38,67 @@ class Contents:
     threshold: int = 0
     threshold_fixed: bool = False
     pictures: Mapping[str, bytes] | None = field(default_factory=dict)
+    background: "Background | None" = None
 
     @classmethod
-    def empty(cls, method: Method, crop: Crop | None = None) -> "Contents":
-        width, height = method.thumbnail_size((1, 1))
-        blank = method.entry(np.zeros((3, height, width), np.uint8))
-        columns = {name: np.asarray(row)[None][:0] for name, row in blank.items()}
-        return cls(method, [], columns, crop, method.stranger_gap)
+    def empty(cls, method: Method, crop: Crop | None = None, background: "Background | None" = None) -> "Contents":
+        contents = cls(method, [], {}, crop, method.stranger_gap, background=background)
+        blank = contents.entry(contents.thumbnail(Frame((np.zeros((1, 1, 3), np.uint8),))))
+        return dataclasses.replace(contents, columns={name: np.asarray(row)[None][:0] for name, row in blank.items()})
+
+    @property
+    def cuts_out(self) -> bool:
+        """Whether entries are objects cut out of a background. Then each has a row of every column for each turn."""
+        return self.background is not None and self.background.cuts_out
 
     @cached_property
     def index(self) -> Index:
+        if self.cuts_out:
+            from edge.background import TurnedIndex
+
+            return TurnedIndex(self.method, self.columns)
         return self.method.index(self.columns)
+
+    @property
+    def codes(self) -> Arrays:
+        """The columns as the method sees them, with a row for each code."""
+        from edge.background import unturned
+
+        return unturned(self.columns) if self.cuts_out else self.columns
 
     @cached_property
     def side(self) -> int:
         """The pixels each way that a picture's cropped part should keep when it is decoded."""
-        return max(self.method.thumbnail_size((1, 1)))
+        return max(self.background.size if self.background else self.method.thumbnail_size((1, 1)))
 
     def frame(self, picture: Picture, crop: Crop | None = None) -> Frame:
         """The part of a picture that counts: what lies in crop, or else in the stored one."""
+        if self.background and crop not in (None, self.crop):
+            raise UsageError("This gallery has an empty scene, which fits only the stored crop.")
         crop = crop or self.crop
         return read_frame(picture, self.side, crop).cropped(crop)
 
     def thumbnail(self, frame: Frame) -> Bytes:
-        return frame.thumbnail(self.method.thumbnail_size(frame.size))
+        return frame.thumbnail(self.background.size if self.background else self.method.thumbnail_size(frame.size))
+
+    def subject(self, thumbnail: Bytes) -> tuple[Bytes, bool]:
+        """What the method encodes of a thumbnail, and whether that shows the empty scene."""
+        if self.background is None:
+            return thumbnail, False
+        sighting = self.background.sight(thumbnail)
+        if self.background.cuts_out:
+            (thumbnail,) = sighting.thumbnails(self.method.thumbnail_size((1, 1)))
+        return thumbnail, sighting.empty
 
     def entry(self, thumbnail: Bytes) -> Arrays:
-        return self.method.entry(thumbnail)
+        """What is stored of a thumbnail: a row of each column."""
+        if self.background is None or not self.background.cuts_out:
+            return self.method.entry(thumbnail)
+        from edge.background import TURNS
+
+        turned = self.background.sight(thumbnail).thumbnails(self.method.thumbnail_size((1, 1)), TURNS)
+        entries = [self.method.entry(view) for view in turned]
+        return {name: np.stack([entry[name] for entry in entries]) for name in entries[0]}
 
     def extended(self, entries: Iterable[tuple[str, Arrays]]) -> "Contents":
         """With more named entries at the end. They are packed as they come, so memory grows with the codes."""
@@ -103,6 +140,7 @@ class Contents:
             "crop": self.crop,
             "threshold": self.threshold,
             "threshold_fixed": self.threshold_fixed,
+            "background": self.background and {"cuts_out": self.background.cuts_out},
         }
         taught = self.taught
         positions = [position for position, name in enumerate(self.names) if name in taught] if taught else []
@@ -110,6 +148,7 @@ class Contents:
             **{f"table.{name}": table for name, table in self.method.tables.items()},
             **{f"column.{name}": column for name, column in self.columns.items()},
             **Names.of(self.names).sections,
+            **(self.background.sections if self.background else {}),
             **join([taught[self.names[position]] for position in positions], "pictures"),
             "pictures.positions": np.array(positions, np.uint32),
         }
@@ -124,15 +163,16 @@ class Contents:
             name, parameters = header.get("method"), header.get("parameters")
             if not isinstance(name, str) or not isinstance(parameters, dict):
                 raise ImpossibleData("the header names no method with parameters")
-            names = Names(sections)
+            method, names = methods.load(name, parameters, _group(sections, "table.")), Names(sections)
             contents = cls(
-                methods.load(name, parameters, _group(sections, "table.")),
+                method,
                 names,
                 _group(sections, "column."),
                 stored_crop(header.get("crop")),
                 checked_integer(header, "threshold", 0, NO_LIMIT),
                 header.get("threshold_fixed") is True,
                 _pictures(sections, names) if pictures else None,
+                _background(header.get("background"), sections, method),
             )
             if len(contents.index) != len(names):
                 raise ImpossibleData(f"it has {len(names):,} names for {len(contents.index):,} entries")
@@ -154,3 +194,13 @@ def _pictures(sections: Arrays, names: Names) -> dict[str, bytes]:
     jpegs = split(sections, "pictures")
     positions = checked(sections, "pictures.positions", np.uint32, (len(jpegs),), below=len(names))
     return {names[position]: jpeg for position, jpeg in zip(positions.tolist(), jpegs, strict=True)}
+
+
+def _background(settings: Any, sections: Arrays, method: Method) -> "Background | None":
+    if settings is None:
+        return None
+    from edge.background import Background
+
+    if not isinstance(settings, dict) or not isinstance(settings.get("cuts_out"), bool):
+        raise ImpossibleData(f"the background is {settings!r}")
+    return Background.from_sections(sections, settings["cuts_out"], method)

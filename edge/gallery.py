@@ -93,19 +93,22 @@ class Gallery:
         """The second half of `search`."""
         contents = self.contents
         method = contents.method
-        code = method.encode(thumbnail)
+        subject, empty = contents.subject(thumbnail)
+        code = method.encode(subject)
         matches = matches_of(contents.names, contents.index.nearest(code, checked_k(k)))
-        known = bool(matches) and is_known(
+        if empty or not matches:
+            return Result(False, None, matches, empty)
+        known = is_known(
             matches[0].distance - method.baseline(code),
             contents.threshold if threshold is None else threshold,
             method.copy_gap,
-            thumbnail,
+            subject,
         )
         return Result(known, matches[0].label if known else None, matches)
 
     def encode(self, image: Picture, crop: CropLike = None) -> Array:
         """A query's code, for `rank`."""
-        return self.method.encode(self.thumbnail(image, crop))
+        return self.method.encode(self.contents.subject(self.thumbnail(image, crop))[0])
 
     def ranking(self, code: Array, k: int = 10) -> Ranking:
         """As `rank`, but as arrays of positions in `names` and of distances."""
@@ -159,7 +162,8 @@ class Gallery:
             "kernels": backend.name,
             "crop": contents.crop,
             "threshold": contents.threshold,
-            **contents.method.facts(contents.columns),
+            "empty_scenes": len(contents.background.maps) if contents.background else 0,
+            **contents.method.facts(contents.codes),
             "label_counts": labels,
         }
 

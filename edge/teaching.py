@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from edge.arrays import Arrays
+from edge.background import Background
 from edge.contents import Contents
 from edge.errors import EdgeError, GalleryError, PictureError, UsageError
 from edge.folders import label_of
@@ -103,9 +104,13 @@ def _with_photos(contents: Contents, photos: Iterable[Photo], on_error: Callable
             except PictureError as error:
                 on_error(error)
                 continue
+            subject, empty = contents.subject(thumbnail)
+            if empty:
+                on_error(EdgeError(f"{photo.name} was not added: it shows only the empty scene."))
+                continue
             entry = contents.entry(thumbnail)
             twin = stored_as.get(jpeg)
-            for position in contents.index.nearest(contents.method.encode(thumbnail), 4).positions.tolist():
+            for position in contents.index.nearest(contents.method.encode(subject), 4).positions.tolist():
                 if all(column[position].tobytes() == entry[key].tobytes() for key, column in contents.columns.items()):
                     twin = twin or contents.names[position]
             if twin is not None:
@@ -121,6 +126,47 @@ def _with_photos(contents: Contents, photos: Iterable[Photo], on_error: Callable
 
     extended = contents.extended(entries())
     return Lesson(fitted(dataclasses.replace(extended, pictures=pictures)), names, warnings)
+
+
+def _against(contents: Contents, background: Background | None) -> Contents:
+    """With another background. Where that changes what an entry is, each is encoded again from its picture."""
+    changed = dataclasses.replace(contents, background=background)
+    if changed.cuts_out == contents.cuts_out:
+        return changed
+    empty = Contents.empty(contents.method, contents.crop, background)
+    entries = ((name, empty.entry(empty.thumbnail(empty.frame(contents.taught[name])))) for name in contents.names)
+    return fitted(dataclasses.replace(changed, columns=empty.extended(entries).columns))
+
+
+def _with_empty_scenes(contents: Contents, photos: Iterable[Photo], on_error: Callable[[EdgeError], None]) -> Lesson:
+    background, names, warnings = contents.background, [], []
+    for photo in photos:
+        try:
+            jpeg = kept_picture(photo.picture, contents.crop)
+        except PictureError as error:
+            on_error(error)
+            continue
+        if background is not None:
+            before, background = background, background.extended(jpeg, contents.crop)
+            if background is before:
+                warnings.append(f"{photo.name} counts as the empty scene already.")
+                continue
+        elif len(contents.taught) == len(contents.names):
+            background = Background.of([jpeg], contents.crop)
+        else:
+            background = Background.of([jpeg], contents.crop, contents.method.thumbnail_size(contents.frame(jpeg).size))
+            warnings.append(
+                "Entries that edge-export built keep no picture, so objects cannot be cut out of this background. "
+                "To get that, build again with this gallery and its photos as the sources."
+            )
+        names.append(photo.name)
+    contents = _against(contents, background)
+    warnings += [
+        f"{name} shows only the empty scene, so nothing will match it."
+        for name, jpeg in contents.taught.items()
+        if names and contents.subject(contents.thumbnail(contents.frame(jpeg)))[1]
+    ]
+    return Lesson(contents, names, warnings)
 
 
 def teach(
@@ -142,7 +188,7 @@ def teach(
         contents = Contents.read(path) if os.path.exists(path) else _general(path, crop)
         if crop not in (None, contents.crop):
             raise UsageError(f"{path} has its crop already. Only edge-export build can give it another.")
-        lesson = _with_photos(contents, photos, on_error)
+        lesson = (_with_empty_scenes if background else _with_photos)(contents, photos, on_error)
         if lesson.names:
             lesson.contents.save(path)
     return lesson
@@ -167,5 +213,11 @@ def forget(
                 raise GalleryError(f"{path} has no label {label}. Nothing was removed.")
             doomed |= labelled
         contents = fitted(contents.without(doomed))
+        if background:
+            if contents.background is None:
+                raise GalleryError(f"{path} has no empty scene. Nothing was removed.")
+            if contents.cuts_out and len(contents.taught) < len(contents.names):
+                raise GalleryError(f"{path} was built against its empty scene. Build it again without.")
+            contents = _against(contents, None)
         contents.save(path)
     return contents, list(doomed)

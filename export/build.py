@@ -5,6 +5,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
+from edge.background import Background
 from edge.contents import Contents
 from edge.errors import EdgeError, UsageError
 from edge.frame import Crop
@@ -22,8 +23,8 @@ def _fail(error: EdgeError) -> None:
 
 def assemble(photos: Photos, method: Method) -> Contents:
     """Encode photos with a trained method, by the runtime's own code, and fit the threshold."""
-    empty = Contents.empty(method, photos.crop)
-    entries = photos.map(lambda _, frame: empty.entry(empty.thumbnail(frame)), empty.side, "encoding")
+    empty = Contents.empty(method, photos.crop, photos.background)
+    entries = photos.frames(lambda _, frame: empty.entry(empty.thumbnail(frame)), empty.side, "encoding")
     return fitted(empty.extended((photos.photos[position].name, entry) for position, entry in entries))
 
 
@@ -43,6 +44,7 @@ def build(
     threshold: int | None = None,
     on_error: Callable[[EdgeError], None] = _fail,
     progress: bool = False,
+    backgrounds: Sequence[str | os.PathLike[str]] = (),
 ) -> Contents:
     """Train a method on the sources' photos and write their gallery. A failure leaves the old file as it was.
 
@@ -51,15 +53,17 @@ def build(
     crop: by default that of a gallery among the sources.
     threshold: stored in place of the fitted one.
     on_error: gets each unreadable photo. If it returns, the rest are still done.
+    backgrounds: photos of a fixed camera's empty scene, or folders of them.
     """
     output = os.fspath(output)
     if not output.lower().endswith((".msgpack", ".onnx")):
         raise UsageError(f"The gallery's name must end in .msgpack or .onnx, and {output} does not.")
-    found = gather([os.fspath(source) for source in sources], crop, on_error)
+    found = gather([os.fspath(source) for source in sources], backgrounds, crop, on_error)
     with locked(output):
         check_replaceable(output, found)
+    background = Background.of(found.empty_scenes, found.crop) if found.empty_scenes else None
     with every_core() as executor:
-        photos = Photos(found.photos, executor, on_error, found.crop, progress)
+        photos = Photos(found.photos, executor, on_error, found.crop, progress, background)
         contents = assemble(photos, train(method, photos, options or {}, seed))
     found.check_kept(contents.names)
     contents = dataclasses.replace(contents, pictures=found.taught)

@@ -9,6 +9,7 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
+from edge.background import Background
 from edge.errors import EdgeError, PictureError
 from edge.folders import label_of
 from edge.frame import Crop, Frame
@@ -38,9 +39,10 @@ class Photos:
         on_error: Callable[[EdgeError], None],
         crop: Crop | None = None,
         progress: bool = False,
+        background: Background | None = None,
     ) -> None:
         """executor: runs closures, so it is a pool of threads. Decoding and the kernels release the GIL."""
-        self.photos, self.executor, self.crop = photos, executor, crop
+        self.photos, self.executor, self.crop, self.background = photos, executor, crop, background
         self.labels = [label_of(photo.name) for photo in photos]
         self._on_error, self._progress = on_error, progress
         self._unreadable: set[int] = set()
@@ -49,6 +51,20 @@ class Photos:
         return len(self.photos)
 
     def map(
+        self, work: Callable[[int, Frame], T], side: int, task: str, positions: Iterable[int] | None = None
+    ) -> Iterator[tuple[int, T]]:
+        """As `frames`, but with each object cut out if there is a background: this is what a method will see."""
+        background = self.background
+        if background is None:
+            return self.frames(work, side, task, positions)
+
+        def on_object(position: int, frame: Frame) -> T:
+            (cut_out,) = background.sight(frame.thumbnail(background.size)).thumbnails((side, side))
+            return work(position, Frame(tuple(cut_out)))
+
+        return self.frames(on_object, max(background.size), task, positions)
+
+    def frames(
         self, work: Callable[[int, Frame], T], side: int, task: str, positions: Iterable[int] | None = None
     ) -> Iterator[tuple[int, T]]:
         """Each position with `work(position, frame)`, in order. The frame is upright and cropped.

@@ -9,7 +9,7 @@ from edge.errors import EdgeError, GalleryError, UsageError
 from edge.folders import find_photos, label_of
 from edge.frame import Crop
 from edge.names import free_name
-from edge.teaching import Photo, entry_name
+from edge.teaching import Photo, entry_name, kept_picture
 
 
 @dataclass(frozen=True)
@@ -20,6 +20,7 @@ class Sources:
     crop: Crop | None
     taught: dict[str, bytes]
     owed: dict[str, str]  # a name, and the gallery that has it
+    empty_scenes: list[bytes]
 
     def check_kept(self, names: Iterable[str]) -> None:
         """Refuse a result that lacks an entry of a gallery among the sources."""
@@ -46,7 +47,12 @@ def _files(paths: list[str], galleries: Iterable[Contents], on_error: Callable[[
     return photos
 
 
-def gather(paths: Sequence[str], crop: Crop | None, on_error: Callable[[EdgeError], None]) -> Sources:
+def gather(
+    paths: Sequence[str],
+    backgrounds: Sequence[str | os.PathLike[str]],
+    crop: Crop | None,
+    on_error: Callable[[EdgeError], None],
+) -> Sources:
     """The photos of all the sources, under names that differ."""
     for path in paths:
         if path.lower().endswith(".onnx"):
@@ -69,7 +75,10 @@ def gather(paths: Sequence[str], crop: Crop | None, on_error: Callable[[EdgeErro
                 taken.add(name)
                 taught[name] = jpeg
             owed[name] = path
-    sources = Sources(files + [Photo(name, jpeg) for name, jpeg in taught.items()], crop, taught, owed)
+    scenes = [jpeg for old in galleries.values() if old.background for jpeg in old.background.pictures]
+    if backgrounds:
+        scenes += [kept_picture(found.path, crop) for found in find_photos(backgrounds, on_error)]
+    sources = Sources(files + [Photo(name, jpeg) for name, jpeg in taught.items()], crop, taught, owed, scenes)
     sources.check_kept(taken)
     if not sources.photos:
         raise EdgeError(f"There are no photos in {', '.join(paths)}.")
@@ -87,6 +96,8 @@ def check_replaceable(output: str, sources: Sources) -> None:
         raise GalleryError(f"{cause}. It was not overwritten: delete it, or choose another name.") from error
     kept = set(sources.taught.values())
     lost = [name for name, jpeg in old.taught.items() if jpeg not in kept]
+    if old.background and not sources.empty_scenes:
+        lost.append("the empty scene")
     if lost:
         raise GalleryError(
             f"{output} has taught pictures that would be lost: {_some(lost)}. "

@@ -24,6 +24,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-o", "--output", metavar="FILE", required=True, help="ends in .msgpack or .onnx")
     parser.add_argument("--method", choices=FAMILIES, default=DEFAULT, help=f"(default: {DEFAULT})")
     parser.add_argument("--crop", type=crop_argument, metavar="L,T,R,B", help="stored, and used on every picture")
+    parser.add_argument(
+        "--background", action="append", default=[], metavar="IMAGE", help="a fixed camera's empty scene; repeatable"
+    )
     parser.add_argument("--seed", type=whole_number(0), default=0, metavar="N", help="(default: 0)")
     add_threshold(parser)
     for family in dict.fromkeys(FAMILIES.values()):
@@ -45,6 +48,7 @@ def run(arguments: argparse.Namespace) -> int:
         arguments.threshold,
         failures,
         progress=True,
+        backgrounds=arguments.background,
     )
     skipped = f", skipping {failures.count:,} that could not be read" if failures.count else ""
     print(printable(f"Wrote {arguments.output} in {time.monotonic() - start:.1f} s{skipped}."))
