@@ -91,7 +91,8 @@ def _dispatch(program: str, package: str, commands: Mapping[str, str], extra: st
     command = require(path, extra, name) if extra else importlib.import_module(path)
     parser = _Parser(name, description=command.__doc__, formatter_class=layout)
     command.configure(parser)
-    arguments = parser.parse_intermixed_args(words[1:])
+    # Intermixed parsing allows options among the pictures, but loses a `--`.
+    arguments = (parser.parse_args if "--" in words else parser.parse_intermixed_args)(words[1:])
     backend.choose()
     status: int = command.run(arguments)
     sys.stdout.flush()

@@ -4,7 +4,6 @@ example:
   edge-sim profile shelf.msgpack photo.jpg --board pi-zero2
 """
 
-import sys
 from collections.abc import Sequence
 
 from edge.command import run_program
@@ -18,7 +17,4 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    words = list(sys.argv[1:] if argv is None else argv)
-    if "--" in words:  # parse_intermixed_args reads the line twice, and drops one `--` each time
-        words.insert(words.index("--"), "--")
-    return run_program("edge-sim", __name__, COMMANDS, words, extra="sim")
+    return run_program("edge-sim", __name__, COMMANDS, argv, extra="sim")
