@@ -16,9 +16,7 @@ def command(program, *arguments):
 
 
 def run(program, *arguments, **options):
-    return subprocess.run(
-        command(program, *arguments), capture_output=True, text=True, timeout=600, **options
-    )
+    return subprocess.run(command(program, *arguments), capture_output=True, text=True, timeout=600, **options)
 
 
 def assert_refused(result, *words, status=1):
@@ -66,3 +64,15 @@ def save_scenes(folder, seeds, views):
         for view in views:
             scene(seed, view).save(folder / f"thing{seed}" / f"{view}.jpg", quality=92)
     return folder
+
+
+def rig_shot(seed, shot, angle=0):
+    """A fixed camera's RGB frame, with a scene as the object on 15% of it, or with none. Shots differ in noise,
+    exposure and where the object lies."""
+    random = np.random.default_rng([shot, 0 if seed is None else 1 + seed])
+    frame = scene(1000)
+    if seed is not None:
+        thing = scene(seed, size=(124, 93)).convert("RGBA").rotate(angle, Image.Resampling.BILINEAR, expand=True)
+        frame.paste(thing, tuple(random.integers((20, 10), (140, 70)).tolist()), thing)
+    lit = np.asarray(frame) * random.uniform(0.85, 1.15) + random.normal(0, 3, (240, 320, 3))
+    return np.clip(lit, 0, 255).astype(np.uint8)

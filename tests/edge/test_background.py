@@ -1,0 +1,85 @@
+import dataclasses
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from edge import EdgeError, Gallery
+from edge.background import MOST_MAPS
+from edge.contents import Contents
+from tests.support import rig_shot, scene
+
+
+@pytest.fixture(params=["background first", "background last"])
+def rig(request, tmp_path):
+    gallery = Gallery.create(tmp_path / "rig.msgpack")
+    lessons = [(rig_shot(seed, shot), {"label": f"part{seed}"}) for seed in range(3) for shot in range(2)]
+    lessons.insert(
+        0 if request.param == "background first" else len(lessons), (rig_shot(None, 0), {"background": True})
+    )
+    for picture, options in lessons:
+        gallery.add(picture, **options)
+    return Gallery.open(gallery.path)
+
+
+def test_the_empty_scene_is_nothing_there_whatever_the_exposure(rig):
+    for shot in range(1, 12):
+        result = rig.search(rig_shot(None, shot))
+        assert (result.empty, result.known, result.label, len(result.matches)) == (True, False, None, 6)
+    shaken = np.roll(rig_shot(None, 1), 3, axis=1)[:, 3:]
+    assert rig.search(shaken).empty
+
+
+def test_objects_are_named_wherever_and_however_they_lie_and_strangers_are_not(rig):
+    for seed in range(6):
+        for angle in (0, 35, 170, 260):
+            result = rig.search(rig_shot(seed, angle + 5, angle))
+            assert (result.empty, result.label) == (False, f"part{seed}" if seed < 3 else None)
+
+
+def test_each_entry_is_listed_once_with_its_best_turn(rig):
+    code = rig.encode(rig_shot(1, 9, 90))
+    every = rig.method.index(rig.contents.codes).nearest(code, 1000)
+    best = {}
+    for position, distance in zip(every.positions // 16, every.distances, strict=True):
+        best.setdefault(rig.names[position], distance)
+    assert [(match.name, match.distance) for match in rig.rank(code, 4)] == list(best.items())[:4]
+
+
+def test_a_covered_lens_is_neither_empty_nor_known(rig):
+    result = rig.search(np.zeros((480, 640, 3), np.uint8))
+    assert (result.empty, result.known) == (False, False)
+
+
+def test_the_empty_scene_cannot_be_taught_as_a_thing_or_cropped_otherwise(rig):
+    with pytest.raises(EdgeError, match="only the empty scene"):
+        rig.add(rig_shot(None, 3), "late")
+    with pytest.raises(EdgeError, match="stored crop"):
+        rig.search(rig_shot(0, 3), crop=(0, 0, 0.5, 0.5))
+
+
+def test_forgetting_the_background_keeps_the_entries(rig):
+    rig.remove(background=True)
+    assert not rig.search(rig_shot(None, 1)).empty
+    assert rig.search(rig_shot(2, 1)).matches[0].name == rig.names[5]
+
+
+def test_several_empty_scenes_are_learned_up_to_the_limit(tmp_path):
+    gallery = Gallery.create(tmp_path / "rig.msgpack")
+    for seed in range(MOST_MAPS):
+        gallery.add(
+            Image.new("RGB", (64, 48), tuple(30 + 200 * (seed >> bit & 1) for bit in range(3))), background=True
+        )
+    assert "already" in gallery.add(Image.new("RGB", (64, 48), (32, 32, 32)), background=True).warnings[0]
+    assert gallery.search(Image.new("RGB", (64, 48), (220, 29, 29))).empty
+    with pytest.raises(EdgeError, match="limit"):
+        gallery.add(scene(3), background=True)
+
+
+def test_entries_with_no_picture_stay_as_they_are_and_the_empty_scene_is_still_told(things):
+    dataclasses.replace(Contents.read(things), pictures={}).save(things)
+    gallery = Gallery.open(things)
+    before = gallery.search(scene(1, 5))
+    assert "build again" in gallery.add(rig_shot(None, 0), background=True).warnings[0]
+    assert Gallery.open(things).search(scene(1, 5)) == before
+    assert Gallery.open(things).search(rig_shot(None, 1)).empty

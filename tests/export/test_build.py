@@ -1,0 +1,142 @@
+import json
+import os
+import signal
+import subprocess
+import time
+
+import pytest
+from PIL import Image
+
+from edge import EdgeError, Gallery
+from edge.methods import FAMILIES
+from export import build as building
+from export.build import build
+from tests.support import assert_refused, command, rig_shot, run, save_scenes, scene
+
+
+@pytest.fixture
+def photos(tmp_path):
+    return save_scenes(tmp_path / "photos", range(3), range(2))
+
+
+@pytest.fixture
+def output(tmp_path):
+    return tmp_path / "gallery.msgpack"
+
+
+@pytest.mark.parametrize("method", FAMILIES)
+def test_every_method_stores_its_crop_finds_its_photos_and_can_be_taught(method, tmp_path, output):
+    def beside_clutter(seed, view, clutter):
+        image = scene(clutter, size=(640, 240))
+        image.paste(scene(seed, view), (320, 0))
+        return image
+
+    for seed in range(3):
+        (tmp_path / f"thing{seed}").mkdir()
+        beside_clutter(seed, 0, 50 + seed).save(tmp_path / f"thing{seed}/a.jpg", quality=95)
+    built = build([tmp_path], output, method, crop=(0.5, 0, 1, 1))
+    gallery = Gallery.open(output)
+    assert list(gallery.names) == list(built.names) == [f"thing{seed}/a.jpg" for seed in range(3)]
+    assert gallery.search(tmp_path / "thing1/a.jpg").label == "thing1"
+    assert gallery.search(beside_clutter(1, 1, 52)).matches[0].label == "thing1"
+    assert gallery.search(scene(2, 1), crop=(0, 0, 1, 1)).matches[0].label == "thing2"
+    gallery.add(beside_clutter(7, 0, 50), "new")
+    assert Gallery.open(output).search(beside_clutter(7, 0, 51)).label == "new"
+
+
+def test_the_command_summarises_and_the_same_seed_gives_the_same_file(photos, output, tmp_path):
+    result = run("edge-export", "build", photos, "-o", output, "--method", "region", "--threshold", 5)
+    assert result.returncode == 0, result.stderr
+    assert "mean codebook size" in result.stdout and "multiplications a block" in result.stdout
+    build([photos], tmp_path / "again.msgpack", "region", threshold=5)
+    assert output.read_bytes() == (tmp_path / "again.msgpack").read_bytes()
+    Gallery.open(output).add(scene(7))
+    assert json.loads(run("edge-query", "info", output, "--json").stdout)["threshold"] == 5
+
+
+def test_an_unreadable_photo_is_named_once_and_the_rest_are_written(photos, output):
+    (photos / "thing0/cut.jpg").write_bytes((photos / "thing0/0.jpg").read_bytes()[:2000])
+    assert_refused(run("edge-export", "build", photos, "-o", output, "--method", "region"), "cut.jpg")
+    assert len(Gallery.open(output)) == 6
+
+
+def test_bad_input_gets_one_line_and_writes_nothing(photos, output, tmp_path):
+    (tmp_path / "bare").mkdir()
+    assert_refused(run("edge-export", "build", tmp_path / "bare", "-o", output), "bare")
+    assert_refused(run("edge-export", "build", photos, "-o", output, "--leaves", 4), "--leaves", status=2)
+    for sources, path, word in (
+        ([tmp_path / "absent"], output, "absent"),
+        ([photos], tmp_path / "gallery.zip", "gallery.zip"),
+        ([photos], tmp_path / "no/folder.msgpack", "folder.msgpack"),
+    ):
+        with pytest.raises(EdgeError, match=word):
+            build(sources, path, "region")
+    assert sorted(os.listdir(tmp_path)) == ["bare", "photos"]
+
+
+def test_a_file_that_is_no_gallery_is_not_overwritten(photos, output):
+    output.write_bytes(b"\x81\xa4mine\x01")
+    with pytest.raises(EdgeError, match="not overwritten"):
+        build([photos], output, "region")
+    assert output.read_bytes() == b"\x81\xa4mine\x01"
+
+
+def test_an_interrupted_build_leaves_the_old_file(photos, output, tmp_path):
+    build([photos], output, "region")
+    before = output.read_bytes()
+    (photos / "a-broken.jpg").write_bytes(b"named on stderr once the work is under way")
+    scene(0, size=(2000, 1500)).save(tmp_path / "slow.png")
+    for number in range(200):
+        os.link(tmp_path / "slow.png", photos / f"z{number}.png")
+    words = command("edge-export", "build", photos, "-o", output, "--method", "region")
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
+        assert "a-broken.jpg" in process.stderr.readline()
+        time.sleep(0.1)
+        process.send_signal(signal.SIGINT)
+        assert (process.stderr.read(), process.wait()) == ("Interrupted.\n", 130)
+    assert output.read_bytes() == before
+
+
+def test_taught_entries_are_retrained_with_more_photos(photos, output, tmp_path):
+    build([photos], output, "region")
+    Gallery.open(output).add(scene(7), "mug", "a.jpg")
+    kept = Gallery.open(output).pictures()
+    with pytest.raises(EdgeError, match=r"would be lost: mug/a\.jpg"):
+        build([photos], output, "region")
+    with pytest.raises(EdgeError, match=r"keeps no picture of thing0/0\.jpg and 5 more"):
+        build([output], tmp_path / "other.msgpack", "region")
+    save_scenes(photos, [3], [0])
+    build([output, photos], output, "color")
+    gallery = Gallery.open(output)
+    assert gallery.labels == {"thing0": 2, "thing1": 2, "thing2": 2, "thing3": 1, "mug": 1}
+    assert gallery.pictures() == kept
+    assert gallery.search(scene(7, 1)).matches[0].label == "mug"
+
+
+def test_a_flat_folder_beside_a_gallery_is_a_label_and_a_shared_name_loses_neither_picture(photos, output):
+    Gallery.create(output).add(scene(7), "thing1", "0.jpg")
+    names = build([output, photos / "thing1"], output, "region").names
+    assert list(names) == ["thing1/0.jpg", "thing1/1.jpg", "thing1/0 (2).jpg"]
+
+
+def test_what_is_taught_during_a_build_is_not_lost(photos, output, monkeypatch):
+    build([photos], output, "region")
+    train = building.train
+    monkeypatch.setattr(building, "train", lambda *given: Gallery.open(output).add(scene(7), "mug") and train(*given))
+    with pytest.raises(EdgeError, match="would be lost"):
+        build([photos], output, "region")
+    assert "mug" in Gallery.open(output).labels
+
+
+@pytest.mark.parametrize("method", ["signature", "region", "mrvq"])
+def test_a_taught_empty_scene_cuts_the_objects_out_of_built_photos_too(method, tmp_path, output):
+    for seed in range(3):
+        (tmp_path / f"photos/part{seed}").mkdir(parents=True)
+        Image.fromarray(rig_shot(seed, 0)).save(tmp_path / f"photos/part{seed}/a.png")
+    Gallery.create(output).add(rig_shot(None, 0), background=True)
+    with pytest.raises(EdgeError, match="the empty scene"):
+        build([tmp_path / "photos"], output, method)
+    build([output, tmp_path / "photos"], output, method)
+    gallery = Gallery.open(output)
+    assert gallery.search(rig_shot(None, 1)).empty
+    assert [gallery.search(rig_shot(seed, 1, 120)).label for seed in range(3)] == ["part0", "part1", "part2"]
