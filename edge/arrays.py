@@ -1,15 +1,20 @@
 """Names for array types, and the check that every stored array passes before a kernel reads it."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
 
 from edge.errors import ImpossibleData
 
-Array = NDArray[Any]
-Bytes = NDArray[np.uint8]
+if TYPE_CHECKING:  # importing numpy.typing takes 10 ms on numpy 1.24
+    from numpy.typing import DTypeLike, NDArray
+
+    Array = NDArray[Any]
+    Bytes = NDArray[np.uint8]
+else:
+    Array = Bytes = DTypeLike = np.ndarray
+
 Arrays = Mapping[str, Array]
 
 

@@ -4,7 +4,6 @@ import dataclasses
 import datetime
 import io
 import os
-import unicodedata
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -12,7 +11,7 @@ from edge.arrays import Arrays
 from edge.background import Background
 from edge.contents import Contents
 from edge.errors import EdgeError, GalleryError, PictureError, UsageError
-from edge.folders import label_of
+from edge.folders import label_of, name_of
 from edge.frame import Crop
 from edge.images import Picture, read_frame, to_image
 from edge.names import free_name
@@ -39,15 +38,11 @@ class Lesson:
     warnings: list[str]
 
 
-def _composed(text: str) -> str:
-    return unicodedata.normalize("NFC", text)
-
-
 def entry_name(label: str | None, name: str) -> str:
     """The name that gives a picture this label. With no label, the name's own folder part is its label."""
     if label == "":
         raise UsageError("A label cannot be empty.")
-    return _composed(name if label is None else f"{label}/{name.rpartition('/')[2]}")
+    return name_of(name if label is None else f"{label}/{name.rpartition('/')[2]}")
 
 
 def default_name(picture: Picture) -> str:
@@ -203,12 +198,12 @@ def forget(
         raise UsageError("Say what to remove: names, a label or the background.")
     with locked(path):
         contents = Contents.read(path)
-        doomed = dict.fromkeys(map(_composed, names))
+        doomed = dict.fromkeys(map(name_of, names))
         absent = doomed.keys() - set(contents.names)
         if absent:
             raise GalleryError(f"{path} has no entry named {', '.join(sorted(absent))}. Nothing was removed.")
         if label is not None:
-            labelled = dict.fromkeys(name for name in contents.names if label_of(name) == _composed(label))
+            labelled = dict.fromkeys(name for name in contents.names if label_of(name) == name_of(label))
             if not labelled:
                 raise GalleryError(f"{path} has no label {label}. Nothing was removed.")
             doomed |= labelled

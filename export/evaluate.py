@@ -31,12 +31,12 @@ class Ranker:
 
     def __init__(self, gallery: Gallery) -> None:
         self.gallery, self.names = gallery, list(gallery.names)
-        self.side = max(gallery.method.thumbnail_size((1, 1)))
+        self.side = gallery.contents.side
         self._positions = {name: position for position, name in enumerate(self.names)}
 
     def rank(self, thumbnail: Bytes) -> tuple[Array, Array]:
         """Every position, nearest first, and its gap."""
-        code = self.gallery.method.encode(thumbnail)
+        code = self.gallery.method.encode(self.gallery.contents.subject(thumbnail)[0])
         positions, distances = self.gallery.ranking(code, len(self.names))
         return positions, distances.astype(np.int64) - self.gallery.method.baseline(code)
 
@@ -63,7 +63,8 @@ def score(
         stored = bool(own.any() if leave_one_out else (gaps[own] == 0).any())
         if leave_one_out and stored:
             positions, gaps = positions[~own], gaps[~own]
-            known = len(gaps) > 0 and is_known(int(gaps[0]), limit, gallery.method.copy_gap, thumbnail)
+            subject, empty = gallery.contents.subject(thumbnail)
+            known = len(gaps) > 0 and not empty and is_known(int(gaps[0]), limit, gallery.method.copy_gap, subject)
         else:
             known = gallery.answer(thumbnail, 1, limit).known
         return Outcome.of(name, positions, relevant[number], ranker.names, known), stored

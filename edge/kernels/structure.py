@@ -11,8 +11,9 @@ backend.declare("evq_structure", "pii", "u")
 def structure(thumbnail: Bytes) -> int:
     """Mean squared Laplacian of the luma, pooled to 16×16. Flat light, soft shading and noise all give little.
 
-    thumbnail: (3, height, width), contiguous, each side a multiple of 16.
+    thumbnail: (3, height, width), each side a multiple of 16.
     """
+    thumbnail = np.ascontiguousarray(thumbnail)
     _, height, width = thumbnail.shape
     if backend.library is not None:
         return backend.library.evq_structure(backend.address(thumbnail), width, height)

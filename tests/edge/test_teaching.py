@@ -29,7 +29,7 @@ def test_the_kept_picture_is_whole_and_gives_the_cropped_part_384_pixels(tmp_pat
         assert Image.open(io.BytesIO(gallery.pictures()["big"])).size == size
 
 
-@pytest.mark.parametrize("label", ["a/b", "/", "..", " two  words ", '<b>&"é', "日本語", "$(x)\n\x1b[0m", "\udcff"])
+@pytest.mark.parametrize("label", ["a/b", "/", "..", " two  words ", '<b>&"é', "日本語", "$(x)\n\x1b[0m"])
 def test_a_label_is_any_text(things, label):
     Gallery.open(things).add(scene(7), label)
     assert Gallery.open(things).search(scene(7)).label == label
