@@ -103,7 +103,7 @@ def grow_trees(blocks: Bytes, starts: Array, leaves: int) -> tuple[Trees, Array]
     curves = np.empty((regions, leaves), np.uint32)
     if backend.library is not None:
         scratch = np.empty_like(blocks)
-        outputs = map(backend.address, (*trees, curves, scratch))
+        outputs = *map(backend.address, trees), backend.address(curves), backend.address(scratch)
         backend.library.evq_grow_trees(backend.address(blocks), backend.address(starts), regions, leaves, *outputs)
         return trees, curves
     for region, (start, end) in enumerate(pairwise(starts)):

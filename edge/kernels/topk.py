@@ -25,7 +25,9 @@ def smallest(distances: Array, k: int, limit: int = NO_LIMIT) -> Ranking:
     """The k lowest of (count,) distances, leaving out those above limit."""
     distances = np.ascontiguousarray(distances, np.uint32)
     if backend.library is not None:
-        return scan(backend.library.evq_smallest, (backend.address(distances), len(distances)), len(distances), k, limit)
+        return scan(
+            backend.library.evq_smallest, (backend.address(distances), len(distances)), len(distances), k, limit
+        )
     if k < len(distances):
         limit = min(limit, int(np.partition(distances, k - 1)[k - 1]))
     near = np.flatnonzero(distances <= limit)

@@ -70,7 +70,7 @@ def fit_threshold(method: Region, curves: Array, mean_size: float) -> Region:
     def surplus(threshold: int) -> float:
         return int(np.count_nonzero(errors > threshold)) - wanted
 
-    above = bisect.bisect_left(range(MAX_THRESHOLD), 0, key=lambda threshold: -surplus(threshold))
+    above = bisect.bisect_left(range(MAX_THRESHOLD), 0.0, key=lambda threshold: -surplus(threshold))
     best = min(above, max(above - 1, 0), key=lambda threshold: abs(surplus(threshold)))
     return dataclasses.replace(method, query_threshold=best)
 

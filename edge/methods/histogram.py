@@ -1,0 +1,146 @@
+"""Index histograms, after Zheng, Lu and Burkhardt: `vq`, `msvq`, `mrvq`, and `color` to compare them with.
+
+docs/index-histograms.md gives the definition.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from edge.arrays import Array, Arrays, Bytes, checked
+from edge.errors import ImpossibleData, UsageError
+from edge.frame import Size
+from edge.kernels.histogram_encode import BLOCK_SUMS, CODES, PIXELS, Quantiser, count_colors, index_blocks
+from edge.kernels.histogram_scan import MAX_COUNT, scan_histograms
+from edge.kernels.topk import NO_LIMIT, Ranking
+
+STAGES = {"color": 1, "vq": 1, "msvq": 2, "mrvq": 2}
+ENCODERS = ("lookup", "exact")
+MAX_SIZE = 256
+
+_GAPS = {"color": (0.05, 0.2), "vq": (0.05, 0.2), "msvq": (0.05, 0.2), "mrvq": (0.05, 0.2)}
+"""The copy gap and the stranger gap, as shares of the greatest distance."""
+
+
+@dataclass(frozen=True, eq=False)
+class Histogram:
+    """A code is the (bins,) uint16 histograms of Y, Cb and Cr, stage by stage. An entry is its code."""
+
+    name: str
+    sizes: Array
+    """(3, stages) int32: the bins of each histogram."""
+    quantiser: Quantiser | None
+    """None for `color`, which counts pixels."""
+
+    @property
+    def encoder(self) -> str:
+        return "exact" if self.quantiser is not None and self.quantiser.pairs is None else "lookup"
+
+    @property
+    def parameters(self) -> Mapping[str, Any]:
+        return {"sizes": self.sizes.tolist(), **({} if self.quantiser is None else {"encoder": self.encoder})}
+
+    @property
+    def tables(self) -> Arrays:
+        fields = {} if self.quantiser is None else self.quantiser._asdict()
+        return {name: table for name, table in fields.items() if name != "sizes" and table is not None}
+
+    @property
+    def copy_gap(self) -> int:
+        return int(_GAPS[self.name][0] * 2 * MAX_COUNT * self.sizes.size)
+
+    @property
+    def stranger_gap(self) -> int:
+        return int(_GAPS[self.name][1] * 2 * MAX_COUNT * self.sizes.size)
+
+    def thumbnail_size(self, picture: Size) -> Size:
+        return (256, 384) if picture[1] > picture[0] else (384, 256)
+
+    def encode(self, thumbnail: Bytes) -> Array:
+        if thumbnail.shape not in ((3, 256, 384), (3, 384, 256)):
+            raise UsageError(f"A thumbnail for {self.name} is (3, 256, 384) or (3, 384, 256), not {thumbnail.shape}.")
+        if self.quantiser is None:
+            return count_colors(thumbnail, self.sizes)
+        return index_blocks(thumbnail, self.quantiser)[1]
+
+    def reconstruct(self, thumbnail: Bytes) -> Bytes:
+        """The thumbnail as a decoder would draw it from its blocks' indices."""
+        if self.quantiser is None:
+            raise UsageError("The method color has no codebooks to reconstruct a picture from.")
+        planes = []
+        for channel, stages in enumerate(index_blocks(thumbnail, self.quantiser)[0]):
+            codewords = [self.quantiser.codebook(channel, stage)[found] for stage, found in enumerate(stages)]
+            blocks = np.sum(codewords, 0, np.int16) - 128 * (len(stages) - 1)
+            planes.append(blocks.reshape(*blocks.shape[:2], 4, 4).swapaxes(1, 2))
+        return np.clip(planes, 0, 255).astype(np.uint8).reshape(thumbnail.shape)
+
+    def baseline(self, code: Array) -> int:
+        return 0
+
+    def entry(self, thumbnail: Bytes) -> Arrays:
+        return {"histograms": self.encode(thumbnail)}
+
+    def index(self, columns: Arrays) -> "HistogramIndex":
+        return HistogramIndex(checked(columns, "histograms", np.uint16, (None, int(self.sizes.sum())), MAX_COUNT + 1))
+
+    def facts(self, columns: Arrays) -> dict[str, Any]:
+        searched = 0 if self.quantiser is None else int(self.sizes[:, int(self.name == "mrvq") :].sum())
+        return {
+            **self.parameters,
+            "sizes": ",".join("+".join(map(str, stages)) for stages in self.sizes.tolist()),
+            "multiplications_per_block": round(PIXELS * searched / 3),
+            "multiplications_per_query": MAX_COUNT * PIXELS * searched if self.encoder == "exact" else 0,
+        }
+
+
+@dataclass(frozen=True, eq=False)
+class HistogramIndex:
+    histograms: Array
+
+    def __len__(self) -> int:
+        return len(self.histograms)
+
+    def nearest(self, code: Array, k: int) -> Ranking:
+        if code.dtype != np.uint16 or code.shape != self.histograms.shape[1:] or code.max() > MAX_COUNT:
+            raise UsageError("This code does not come from this gallery's encode.")
+        return scan_histograms(code, self.histograms, k)
+
+    def neighbours(self, position: int, k: int, limit: int = NO_LIMIT) -> Ranking:
+        return scan_histograms(self.histograms[position], self.histograms, k, limit)
+
+
+def _checked_sizes(sizes: Any, stages: int) -> Array:
+    def fits(channel: Any) -> bool:
+        listed = isinstance(channel, list | tuple) and len(channel) == stages
+        return listed and all(type(size) is int and 1 <= size <= MAX_SIZE for size in channel)
+
+    if not (isinstance(sizes, list | tuple) and len(sizes) == 3 and all(map(fits, sizes))):
+        raise ImpossibleData(f"sizes is {sizes!r:.60}, expected 3 lists of {stages} from 1 to {MAX_SIZE}")
+    return np.array(sizes, np.int32)
+
+
+def _check_indices(name: str, highest: Array, sizes: Array) -> None:
+    if (highest >= sizes).any():
+        raise ImpossibleData(f"{name} holds indices up to {highest.tolist()} for codebooks of {sizes.tolist()}")
+
+
+def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Histogram:
+    sizes, encoder = _checked_sizes(parameters.get("sizes"), STAGES[name]), parameters.get("encoder")
+    if name == "color":
+        return Histogram(name, sizes, None)
+    if encoder not in ENCODERS:
+        raise ImpossibleData(f"the encoder is {encoder!r:.60}, expected lookup or exact")
+    codebooks = checked(tables, "codebooks", np.uint8, (int(sizes.sum()), PIXELS))
+    searched, means, pairs, merges = sizes, None, None, None
+    if name == "mrvq":
+        searched, means = sizes[:, 1:], checked(tables, "means", np.uint8, (3, BLOCK_SUMS))
+        _check_indices("means", means.max(1), sizes[:, 0])
+    if encoder == "lookup":
+        pairs = checked(tables, "pairs", np.uint8, (*searched.shape, 256, 256), CODES)
+        merges = checked(tables, "merges", np.uint8, (*searched.shape, 3, CODES, CODES))
+        highest = merges.max((3, 4))
+        _check_indices("merges", highest[:, :, :2], np.array(CODES))
+        _check_indices("merges", highest[:, :, 2], searched)
+    return Histogram(name, sizes, Quantiser(sizes, codebooks, means, pairs, merges))
