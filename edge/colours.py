@@ -9,7 +9,7 @@ from PIL import Image
 
 from edge.arrays import Bytes
 
-BAND_PIXELS = 1 << 20
+BAND_PIXELS = 1 << 18
 """An image is converted about this many pixels at a time, so that only the decoder holds the whole of it."""
 
 _WHITES = (2**8 - 1, 2**10 - 1, 2**12 - 1, 2**16 - 1, 2**31 - 1)

@@ -25,7 +25,7 @@ _PLUG_INS = {
 }
 
 # Bytes a pixel at the peak, for the decoders that keep copies of their own. Measured, and rounded up.
-_PEAK_BYTES = {"WEBP": 17, "AVIF": 12, "HEIF": 9}
+_PEAK_BYTES = {"WEBP": 17, "AVIF": 14, "HEIF": 9}
 
 
 class Unreadable(Exception):
@@ -52,20 +52,21 @@ def decoding_bytes(image: Image.Image, length: int) -> int:
     width, height = image.size
     depth = 1 if image.mode in ("1", "L", "P") else 2 if image.mode.startswith("I;16") else 4
     if image.format == "TIFF":
-        return _tiff_bytes(image, depth)
+        return _tiff_bytes(image, depth, length)
     if image.format in _PEAK_BYTES:
-        return width * height * _PEAK_BYTES[image.format] + 2 * length
+        deep = 4 if image.info.get("bit_depth", 8) > 8 else 0
+        return width * height * (_PEAK_BYTES[image.format] + deep) + 2 * length
     # Pillow keeps a pointer to each row, and a decoder two rows of up to 8 bytes a pixel.
     return width * height * depth + 8 * height + 16 * width
 
 
-def _tiff_bytes(image: Image.Image, depth: int) -> int:
+def _tiff_bytes(image: Image.Image, depth: int, length: int) -> int:
     tags = image.tag_v2  # type: ignore[attr-defined]
     width, height = tags[256], tags[257]
     copies = 1 if tags.get(274, 1) == 1 else 2  # Pillow turns the picture upright as it loads it
     strip = tags.get(322, width) * tags.get(323, min(tags.get(278, height), height))
     stored = max(depth, sum(tags.get(258, (1,))) // 8)
-    return (width * depth + 8) * height * copies + (0 if tags.get(259, 1) == 1 else strip * stored)
+    return (width * depth + 8) * height * copies + (0 if tags.get(259, 1) == 1 else strip * stored + length)
 
 
 _lock, _silence, _readers = threading.Lock(), ExitStack(), 0

@@ -115,22 +115,25 @@ def _read_jpeg(data: bytes, side: int, crop: Crop | None) -> Frame:
 
 def _decode(image: Image.Image, length: int | None, side: int, crop: Crop | None) -> Frame:
     """length: the bytes of its file that may be held in memory, or None for an image already decoded."""
+
+    def reduction_for(orientation: int) -> int:
+        return 1 if image.width * image.height <= _SMALL else _reduction(image.size, orientation, side, crop)
+
     if not image.width or not image.height:
         raise Unreadable("has no pixels.")
     if length is not None:
-        kept = min(image.width * image.height, _LARGEST)
-        _check_memory(formats.decoding_bytes(image, length) + _converting_bytes(kept))
+        least = min(reduction_for(1), reduction_for(8))  # a PNG's orientation may come after its pixels
+        _check_memory(formats.decoding_bytes(image, length) + _converting_bytes(image.width * image.height, least))
     image.load()
     orientation = 1 if image.format == "TIFF" else _orientation(_exif(image))  # Pillow turns a TIFF as it loads it
-    small = image.width * image.height <= _SMALL
-    reduction = 1 if small else _reduction(image.size, orientation, side, crop)
     profile = image.info.get("icc_profile")
-    return _upright(*plain_pixels(image, profile if isinstance(profile, bytes) else b"", reduction), orientation)
+    pixels, mode = plain_pixels(image, profile if isinstance(profile, bytes) else b"", reduction_for(orientation))
+    return _upright(pixels, mode, orientation)
 
 
-def _converting_bytes(pixels: int) -> int:
+def _converting_bytes(pixels: int, reduction: int = 1) -> int:
     """The memory of a frame, and of the copies of one band on the way to it."""
-    return 3 * pixels + 20 * min(pixels, BAND_PIXELS)
+    return 3 * pixels // reduction**2 + 32 * min(pixels, BAND_PIXELS)
 
 
 def _check_memory(needed: int) -> None:

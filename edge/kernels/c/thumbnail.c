@@ -65,20 +65,22 @@ static void rows(const uint8_t *in, ptrdiff_t length, const evq_tap *const *star
     }
 }
 
-static void columns(const uint8_t *in, const evq_tap *const *starts, int count, uint8_t *out) {
+static void columns(const uint8_t *in, ptrdiff_t length, const evq_tap *const *starts, int count, uint8_t *out,
+                    ptrdiff_t out_length) {
+    (void)length, (void)out_length;
     rows(in, EVQ_STRIP, starts, count, out, EVQ_STRIP);
 }
 
-static void turn(const uint8_t *restrict in, ptrdiff_t pitch, ptrdiff_t length, uint8_t *restrict out) {
+static void turn(const uint8_t *restrict in, ptrdiff_t length, uint8_t *restrict out) {
     for (ptrdiff_t x = 0; x < length; x += 16)
         for (int y = 0; y < EVQ_STRIP; y++)
-            for (int i = 0; i < 16; i++) out[(x + i) * EVQ_STRIP + y] = in[y * pitch + x + i];
+            for (int i = 0; i < 16; i++) out[(x + i) * EVQ_STRIP + y] = in[y * length + x + i];
 }
 
-static void turn_back(const uint8_t *restrict in, ptrdiff_t length, uint8_t *restrict out, ptrdiff_t pitch) {
+static void turn_back(const uint8_t *restrict in, ptrdiff_t length, uint8_t *restrict out) {
     for (ptrdiff_t x = 0; x < length; x += 16)
         for (int y = 0; y < EVQ_STRIP; y++)
-            for (int i = 0; i < 16; i++) out[y * pitch + x + i] = in[(x + i) * EVQ_STRIP + y];
+            for (int i = 0; i < 16; i++) out[y * length + x + i] = in[(x + i) * EVQ_STRIP + y];
 }
 
 static void convert(uint8_t *planes, ptrdiff_t plane_bytes, ptrdiff_t count, const evq_matrix *matrix) {
@@ -92,7 +94,7 @@ static void convert(uint8_t *planes, ptrdiff_t plane_bytes, ptrdiff_t count, con
     }
 }
 
-static const evq_thumbnail_steps plain = {rows, columns, turn, turn_back, convert};
+static const evq_thumbnail_steps plain = {EVQ_STRIP, rows, columns, turn, turn_back, convert};
 
 /* The tables. */
 
@@ -112,7 +114,7 @@ static void fill(axis *sums) {
             if (now == covered) continue;
             int8_t minus = (int8_t)(covered - now);
             if (tap > first) tap[-1].paired[1] = tap[-1].paired[3] = minus;
-            *tap++ = (evq_tap){(ptrdiff_t)sample * sums->stride, {minus, 0, minus, 0}, (uint8_t)(now - covered)};
+            *tap++ = (evq_tap){(uint8_t)(now - covered), {minus, 0, minus, 0}, (ptrdiff_t)sample * sums->stride};
             covered = now;
         }
     }
@@ -175,16 +177,16 @@ static void shrink(const source *from, const axis *down, const axis *across, con
             for (int y = 0; y < count; y++)
                 sum_samples(from->data + low, is_near(from) ? 1 : from->step, length, starts[y], starts[y + 1],
                             work->strip + y * pitch);
-        steps->turn(work->strip, pitch, pitch, work->turned);
+        steps->turn(work->strip, pitch, work->turned);
         for (int channel = 0; channel < from->channels; channel++) {
             uint8_t *to = out + (channel * height + top) * width;
-            const uint8_t *first = work->turned + (channel * from->channel_step - low) * EVQ_STRIP;
-            steps->columns(first, across->starts, (int)width, work->summed);
+            const uint8_t *first = work->turned + (channel * from->channel_step - low) * steps->lanes;
+            steps->columns(first, pitch, across->starts, (int)width, work->summed, out_pitch);
             if (count == EVQ_STRIP && out_pitch == width) {
-                steps->turn_back(work->summed, width, to, width);
+                steps->turn_back(work->summed, width, to);
                 continue;
             }
-            steps->turn_back(work->summed, out_pitch, work->strip, out_pitch);
+            steps->turn_back(work->summed, out_pitch, work->strip);
             for (int y = 0; y < count; y++)
                 for (ptrdiff_t x = 0; x < width; x++) to[y * width + x] = work->strip[y * out_pitch + x];
         }
@@ -205,6 +207,10 @@ static source plane_of(const evq_array *array, int channel) {
 EVQ_API int32_t evq_thumbnail(const evq_array *first, const evq_array *second, const evq_array *third,
                               const evq_array *thumbnail, const evq_matrix *matrix, void *memory, int32_t kibibytes) {
     const ptrdiff_t height = thumbnail->shape[1], width = thumbnail->shape[2], pixels = height * width;
+    const evq_thumbnail_steps *steps = &plain;
+#if defined(EVQ_AVX2) || defined(EVQ_NEON)
+    if (evq_simd) steps = &evq_thumbnail_simd;
+#endif
     source from[3] = {plane_of(first, 0), plane_of(second, 1), plane_of(third, 2)};
     int sources = 3;
     if (first->rank == 3 && is_near(from) && magnitude(first->strides[2]) <= NEAR) {
@@ -218,7 +224,7 @@ EVQ_API int32_t evq_thumbnail(const evq_array *first, const evq_array *second, c
     int64_t longest = padded(width, 32);
     for (int i = 0; i < sources; i++) {
         wanted.down[i] = place(&rest, from[i].rows, height, from[i].pitch);
-        wanted.across[i] = place(&rest, from[i].columns, width, (is_near(from + i) ? from[i].step : 1) * EVQ_STRIP);
+        wanted.across[i] = place(&rest, from[i].columns, width, (is_near(from + i) ? from[i].step : 1) * steps->lanes);
         if (span(from + i) > longest) longest = padded(span(from + i), 32);
     }
     wanted.strip = take(&rest, longest * EVQ_STRIP);
@@ -228,10 +234,6 @@ EVQ_API int32_t evq_thumbnail(const evq_array *first, const evq_array *second, c
     work->strip = wanted.strip, work->turned = wanted.turned, work->summed = wanted.summed;
     for (int i = sources; i < 3; i++) work->down[i].count = work->across[i].count = 0; /* the strips overwrite them */
 
-    const evq_thumbnail_steps *steps = &plain;
-#if defined(EVQ_AVX2)
-    if (evq_simd) steps = &evq_thumbnail_simd;
-#endif
     for (int i = 0; i < sources; i++) {
         refresh(work->down + i, wanted.down + i);
         refresh(work->across + i, wanted.across + i);

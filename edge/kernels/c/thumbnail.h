@@ -11,9 +11,9 @@
 
 /* One term of a weighted sum. The weights of a sum add up to 128, so 16 bits hold it. */
 typedef struct {
-    ptrdiff_t offset; /* of the row, in bytes */
-    int8_t paired[4]; /* twice over: minus this weight, minus the next of the same sum or 0. Only -128 fits, not 128 */
     uint8_t weight;
+    int8_t paired[4]; /* twice over: minus this weight, minus the next of the same sum or 0. Only -128 fits, not 128 */
+    ptrdiff_t offset; /* of the row, in bytes */
 } evq_tap;
 
 /* Times 2^14: out[i] = clip((factors[i] . in + offsets[i]) >> 14). Each factor fits 16 bits. */
@@ -21,22 +21,23 @@ typedef struct {
     int32_t factors[3][3], offsets[3];
 } evq_matrix;
 
-/* In `rows` and `columns`, sum i has the taps from starts[i] up to starts[i + 1]. One more may be read. */
+/* In `rows` and `columns`, sum i has the taps from starts[i] up to starts[i + 1]. One more may be read.
+ * A strip is [EVQ_STRIP][length] bytes, its length a multiple of 32. Turned, it is [EVQ_STRIP / lanes][length][lanes]. */
 typedef struct {
+    int lanes;
     /* `count` sums of rows of `length` >= 32 bytes. */
     void (*rows)(const uint8_t *in, ptrdiff_t length, const evq_tap *const *starts, int count, uint8_t *out,
                  ptrdiff_t out_pitch);
-    /* `count` sums of rows of EVQ_STRIP bytes, one after another in `out`. */
-    void (*columns)(const uint8_t *in, const evq_tap *const *starts, int count, uint8_t *out);
-    /* EVQ_STRIP rows of `length` bytes become `length` rows of EVQ_STRIP. Here length is a multiple of 32. */
-    void (*turn)(const uint8_t *in, ptrdiff_t pitch, ptrdiff_t length, uint8_t *out);
-    /* The inverse of `turn`. */
-    void (*turn_back)(const uint8_t *in, ptrdiff_t length, uint8_t *out, ptrdiff_t pitch);
+    /* `count` sums of the columns of a turned strip, into another. */
+    void (*columns)(const uint8_t *in, ptrdiff_t length, const evq_tap *const *starts, int count, uint8_t *out,
+                    ptrdiff_t out_length);
+    void (*turn)(const uint8_t *in, ptrdiff_t length, uint8_t *out);
+    void (*turn_back)(const uint8_t *in, ptrdiff_t length, uint8_t *out);
     /* Converts `count` pixels, a multiple of 32, of three planes in place. */
     void (*convert)(uint8_t *planes, ptrdiff_t plane_bytes, ptrdiff_t count, const evq_matrix *matrix);
 } evq_thumbnail_steps;
 
-#if defined(EVQ_AVX2)
+#if defined(EVQ_AVX2) || defined(EVQ_NEON)
 extern const evq_thumbnail_steps evq_thumbnail_simd;
 #endif
 

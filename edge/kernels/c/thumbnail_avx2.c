@@ -79,7 +79,9 @@ EVQ_AVX2_FUNCTION static void rows(const uint8_t *in, ptrdiff_t length, const ev
     }
 }
 
-EVQ_AVX2_FUNCTION static void columns(const uint8_t *in, const evq_tap *const *starts, int count, uint8_t *out) {
+EVQ_AVX2_FUNCTION static void columns(const uint8_t *in, ptrdiff_t length, const evq_tap *const *starts, int count,
+                                      uint8_t *out, ptrdiff_t out_length) {
+    (void)length, (void)out_length;
     for (int i = 0; i < count; i++) store(out + i * EVQ_STRIP, sum_any(in, starts[i], starts[i + 1]));
 }
 
@@ -105,14 +107,14 @@ INLINE void transpose(const uint8_t *in, ptrdiff_t pitch, uint8_t *out, ptrdiff_
     }
 }
 
-EVQ_AVX2_FUNCTION static void turn(const uint8_t *in, ptrdiff_t pitch, ptrdiff_t length, uint8_t *out) {
-    for (ptrdiff_t x = 0; x < length; x += 16) transpose(in + x, pitch, out + x * EVQ_STRIP, EVQ_STRIP);
+EVQ_AVX2_FUNCTION static void turn(const uint8_t *in, ptrdiff_t length, uint8_t *out) {
+    for (ptrdiff_t x = 0; x < length; x += 16) transpose(in + x, length, out + x * EVQ_STRIP, EVQ_STRIP);
 }
 
-EVQ_AVX2_FUNCTION static void turn_back(const uint8_t *in, ptrdiff_t length, uint8_t *out, ptrdiff_t pitch) {
+EVQ_AVX2_FUNCTION static void turn_back(const uint8_t *in, ptrdiff_t length, uint8_t *out) {
     for (int y = 0; y < EVQ_STRIP; y += 16)
         for (ptrdiff_t x = 0; x < length; x += 32)
-            transpose(in + x * EVQ_STRIP + y, EVQ_STRIP, out + y * pitch + x, pitch);
+            transpose(in + x * EVQ_STRIP + y, EVQ_STRIP, out + y * length + x, length);
 }
 
 EVQ_AVX2_FUNCTION static void convert(uint8_t *planes, ptrdiff_t plane_bytes, ptrdiff_t count,
@@ -144,5 +146,5 @@ EVQ_AVX2_FUNCTION static void convert(uint8_t *planes, ptrdiff_t plane_bytes, pt
     }
 }
 
-const evq_thumbnail_steps evq_thumbnail_simd = {rows, columns, turn, turn_back, convert};
+const evq_thumbnail_steps evq_thumbnail_simd = {EVQ_STRIP, rows, columns, turn, turn_back, convert};
 #endif
