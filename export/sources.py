@@ -4,6 +4,7 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
+from edge.camera.videos import with_frames
 from edge.contents import Contents
 from edge.errors import EdgeError, GalleryError, UsageError
 from edge.folders import find_photos, label_of
@@ -36,9 +37,11 @@ def _some(names: Sequence[str]) -> str:
     return names[0] + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")
 
 
-def _files(paths: list[str], galleries: Iterable[Contents], on_error: Callable[[EdgeError], None]) -> list[Photo]:
+def _files(
+    paths: list[str], galleries: Iterable[Contents], crop: Crop | None, on_error: Callable[[EdgeError], None]
+) -> list[Photo]:
     """A gallery does not count as one of several sources, so that a folder keeps the names that it gave before."""
-    photos = [Photo(*found) for found in find_photos(paths, on_error)] if paths else []
+    photos = list(with_frames(find_photos(paths, on_error), crop, on_error, keep=True)) if paths else []
     stored = {name for contents in galleries for name in contents.names}
     flat = len(paths) == 1 and os.path.isdir(paths[0]) and not any(label_of(photo.name) for photo in photos)
     if flat and stored and stored.isdisjoint(photo.name for photo in photos):
@@ -63,7 +66,7 @@ def gather(
         raise UsageError("The galleries have different crops. Choose one with --crop.")
     crop = crop or next(iter(crops), None)
 
-    files = _files([path for path in paths if path not in galleries], galleries.values(), on_error)
+    files = _files([path for path in paths if path not in galleries], galleries.values(), crop, on_error)
     taught: dict[str, bytes] = {}
     owed: dict[str, str] = {}
     taken = {photo.name for photo in files}

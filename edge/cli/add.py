@@ -3,30 +3,58 @@
 example:
   edge-query add parts.msgpack --background empty-belt.jpg
   edge-query add parts.msgpack --label "M8 nut" nut-*.jpg
+  edge-query add parts.msgpack --label "M8 bolt" --source picamera --frames 5
 """
 
 import argparse
+import os
 from collections.abc import Iterator
 
-from edge.command import Failures, crop_argument, printable, say
+from edge.camera.capture import is_video
+from edge.camera.options import add_source_options, source_of
+from edge.camera.videos import with_frames
+from edge.command import Failures, crop_argument, printable, say, whole_number
 from edge.errors import UsageError
 from edge.folders import find_photos
+from edge.gallery import Gallery
+from edge.images import Picture
 from edge.teaching import Photo, entry_name, teach
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("gallery", metavar="GALLERY")
-    parser.add_argument("images", metavar="IMAGE", nargs="*", help="a picture, or a folder of them")
+    parser.add_argument("images", metavar="IMAGE", nargs="*", help="a picture, a folder of them, or a video")
     what = parser.add_mutually_exclusive_group()
     what.add_argument("--label", metavar="NAME", help="what the pictures show (default: their folders' names)")
     what.add_argument("--background", action="store_true", help="they show a fixed camera's empty scene")
     parser.add_argument("--crop", type=crop_argument, metavar="L,T,R,B", help="a new gallery's region of interest")
+    parser.add_argument(
+        "--frames",
+        type=whole_number(1),
+        metavar="N",
+        help="take N frames that differ from --source (default: 1 if it is live, else all)",
+    )
+    add_source_options(parser, required=False, more="; watch for what a running watch sees")
 
 
 def _photos(arguments: argparse.Namespace, failures: Failures) -> Iterator[Photo]:
-    if not arguments.images:
-        raise UsageError("edge-query add: give pictures to teach. See edge-query add --help.")
-    return (Photo(*found) for found in find_photos(arguments.images, failures))
+    if bool(arguments.images) == (arguments.where is not None):
+        raise UsageError("edge-query add: give either pictures to teach or --source. See edge-query add --help.")
+    if arguments.images and arguments.frames:
+        raise UsageError("edge-query add: --frames goes with --source. See edge-query add --help.")
+    has_frames = not arguments.images or any(map(is_video, arguments.images))
+    gallery = Gallery.open(arguments.gallery) if has_frames and os.path.exists(arguments.gallery) else None
+    crop = arguments.crop if gallery is None else gallery.crop
+
+    def is_empty(picture: Picture) -> bool:
+        """In a video of a thing, the frames without it are to be expected."""
+        return gallery is not None and not arguments.background and gallery.search(picture, 1).empty
+
+    if arguments.images:
+        return with_frames(find_photos(arguments.images, failures), crop, failures, unwanted=is_empty)
+    from edge.camera.selection import distinct_frames
+
+    return distinct_frames(source_of(arguments), failures, say, crop, arguments.frames, arguments.gallery, is_empty)
 
 
 def run(arguments: argparse.Namespace) -> int:
