@@ -5,7 +5,7 @@ DATA ?= ../shared/data
 MODEL ?= ../shared/models/mobilenetv3-small.onnx
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench clean
+.PHONY: demo test lint bench wheels budgets clean
 .PRECIOUS: $(VENV)/with-%
 
 demo: $(VENV)/with-demo
@@ -21,6 +21,15 @@ lint: $(VENV)/with-dev
 
 bench: $(VENV)/with-bench
 	$(BIN)/python -m benchmarks --data $(DATA) --model $(MODEL) $(ARGS)
+
+wheels: $(VENV)/with-sim
+	rm -rf build/host
+	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir build/host .
+	$(BIN)/edge-sim wheels build/host/*.whl -o dist
+
+# Records the instruction counts that the tests hold the kernels to, and rewrites the tables in docs/simulator.md.
+budgets: $(VENV)/with-dev
+	$(BIN)/python -m tests.firmware_sim.record --data $(DATA) --model $(MODEL)
 
 clean:
 	rm -rf $(VENV) build dist *.egg-info edge/kernels/*.so

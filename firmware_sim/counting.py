@@ -1,13 +1,16 @@
 """Exact counts of what a guest executes between its marks. A mark is a call of `os.getppid`."""
 
 import itertools
+import operator
 import os
+import re
 import signal
 import subprocess
 import tempfile
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from edge.command import say
 from edge.errors import EdgeError
@@ -15,6 +18,7 @@ from firmware_sim import trace
 from firmware_sim.boards import Board
 from firmware_sim.compiler import counting_plugin
 from firmware_sim.emulator import Emulator
+from firmware_sim.memory import peak_resident_bytes
 
 
 class Traffic(NamedTuple):
@@ -28,6 +32,21 @@ class Traffic(NamedTuple):
 class Counts(NamedTuple):
     instructions: int
     traffic: Traffic | None = None
+
+    @classmethod
+    def total(cls, parts: Sequence["Counts"]) -> "Counts":
+        known = [part.traffic for part in parts if part.traffic is not None]
+        traffic = Traffic(*map(sum, zip(*known, strict=True))) if len(known) == len(parts) else None
+        return cls(sum(part.instructions for part in parts), traffic)
+
+
+class Counted(NamedTuple):
+    steps: list[Counts]
+    memory_bytes: int  # the guest's peak resident memory
+
+
+class OutOfMemory(EdgeError):
+    """The guest needed more memory than its board has."""
 
 
 def takes_plugin(emulator: Emulator) -> bool:
@@ -46,24 +65,37 @@ def _plugin_options(emulator: Emulator, output: str, caches: bool) -> list[str]:
 
 def check_exit(board: Board, status: int, messages: str) -> None:
     """Raise the last thing that a failed guest said."""
+    if status and re.search("MemoryError|bad_alloc|Failed to allocate", messages):  # the last two are onnxruntime's
+        raise OutOfMemory(f"The program ran out of memory on {board.name}, which has {board.memory_mb:,} MB.")
     if status < 0:
         raise EdgeError(f"The program was stopped on {board.name}: {signal.strsignal(-status)}.")
     if status:
         raise EdgeError(messages.splitlines()[-1] if messages.strip() else f"The program exited with status {status}.")
 
 
-def count_marked(emulator: Emulator, arguments: Sequence[str | Path], caches: bool = True) -> list[Counts]:
+def _totals(log: IO[bytes], plugin: bool) -> list[list[int]]:
+    """A row of running totals for each mark."""
+    if plugin:
+        return [[int(word) for word in line.split()] for line in log]
+    return [[total] for total in trace.totals_at_marks(log)]
+
+
+def count_marked(emulator: Emulator, arguments: Sequence[str | Path], caches: bool = True) -> Counted:
     """Run `python ARGUMENTS`, and count from its start to its first mark and from each mark to the next.
 
     caches: also model the board's caches, which takes longer. That needs the plugin.
     """
     plugin = takes_plugin(emulator)
     if not plugin:
-        say(f"{emulator.qemu} takes no plugin, so counting reads its log. That takes some minutes.")
+        say(f"{emulator.qemu} does not take the counting plugin, so its log is read instead. That takes minutes.")
     reading, writing = os.pipe()
     output = f"/dev/fd/{writing}"
     options = _plugin_options(emulator, output, caches) if plugin else ["-d", trace.LOG_ITEMS, "-D", output]
-    with tempfile.TemporaryFile("w+", errors="replace") as messages, open(reading, "rb") as log:
+    with (
+        tempfile.TemporaryFile("w+", errors="replace") as messages,
+        open(reading, "rb") as log,
+        ThreadPoolExecutor(1) as sampler,
+    ):
         guest = subprocess.Popen(
             emulator.command(arguments, options),
             env=emulator.environment,
@@ -72,18 +104,18 @@ def count_marked(emulator: Emulator, arguments: Sequence[str | Path], caches: bo
             stderr=messages,
             pass_fds=[writing],
         )
-        os.close(writing)
         try:
-            rows = [[*map(int, line.split())] for line in log] if plugin else [[n] for n in trace.totals_at_marks(log)]
+            os.close(writing)
+            memory = sampler.submit(peak_resident_bytes, guest)
+            totals = _totals(log, plugin)
             guest.wait()
         finally:
             guest.kill()
         messages.seek(0)
         check_exit(emulator.board, guest.returncode, messages.read())
-    steps = [
-        [now - before for before, now in zip(*pair, strict=False)] for pair in itertools.pairwise([[0] * 4, *rows])
-    ]
-    return [Counts(step[0], Traffic(*step[1:]) if plugin and caches else None) for step in steps]
+    steps = [list(map(operator.sub, now, before)) for before, now in itertools.pairwise([[0] * 4, *totals])]
+    counts = [Counts(count, Traffic(*traffic) if plugin and caches else None) for count, *traffic in steps]
+    return Counted(counts, memory.result())
 
 
 _COUNTING_PROGRAM = """
@@ -107,7 +139,7 @@ def count_statements(emulator: Emulator, setup: str, statements: Sequence[str], 
 
     Each statement runs twice and its second run is counted, so lazy imports and tables are left out.
     """
-    counts = count_marked(emulator, ["-P", "-c", _COUNTING_PROGRAM, setup, *statements], caches)
+    counts = count_marked(emulator, ["-P", "-c", _COUNTING_PROGRAM, setup, *statements], caches).steps
     if len(counts) != 2 * len(statements):
         raise EdgeError(
             "Counted code must run to its end, and must not call os.getppid, which marks where counts start."

@@ -79,7 +79,8 @@ class Emulator:
         packages = [_runtime(), onnxruntime_folder(target)] if onnx else [_runtime()]
         root = system_root(target)
         libraries = root / "usr" / "lib" / target.triplet
-        environment = {name: value for name, value in os.environ.items() if name.startswith("EDGE_")} | {
+        inherited = {name: os.environ[name] for name in ("EDGE_KERNELS", "PATH", "TZ") if name in os.environ}
+        environment = inherited | {
             "EDGE_KERNELS_LIBRARY": str(kernel_library(target, vectorised)),
             "EDGE_SIM_TAKEN_MB": str(4096 - usable_mb(board) if target.bits == 32 else 0),
             "LANG": "C.UTF-8",

@@ -25,7 +25,7 @@ PACKAGES = (
     "python3-hypothesis",
     "python3-pip-whl",
 )
-ONNXRUNTIME = "onnxruntime==1.23.2"  # pinned, since counts are compared with it
+ONNXRUNTIME = "onnxruntime==1.32.0"  # pinned, since counts are compared with it
 
 # onnxruntime parses this file, and crashes on the host's.
 _CPUINFO = """processor\t: 0

@@ -17,6 +17,10 @@ class Target(NamedTuple):
         return "qemu-aarch64" if self.bits == 64 else "qemu-arm"
 
     @property
+    def kernels(self) -> str:
+        return "c" if self.name == "armv6" else "neon"
+
+    @property
     def getppid(self) -> int:
         """The number of the system call that marks where a count starts."""
         return 173 if self.bits == 64 else 64

@@ -1,0 +1,82 @@
+"""The stages of a search. `edge-query bench` times them on a board, and `edge-sim profile` counts them."""
+
+import os
+import zlib
+from collections.abc import Callable, Iterable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from edge.arrays import Array, Bytes
+from edge.frame import Frame, Size
+from edge.gallery import Gallery
+from edge.images import read_frame
+from edge.kernels.topk import Ranking
+from edge.methods import Index
+from edge.results import Result
+
+ONCE = ("start-up", "opening")
+EACH_QUERY = ("decoding", "thumbnail", "encoding", "ranking")
+STAGES = ONCE + EACH_QUERY
+
+
+class CameraBuffer(NamedTuple):
+    """A YUV420 frame, as a camera hands it over."""
+
+    data: Bytes
+    size: Size
+
+    @classmethod
+    def showing(cls, image: str, size: Size) -> "CameraBuffer":
+        frame = read_frame(image, max(size))
+        luma, chroma = frame.thumbnail(size)[0], frame.thumbnail((size[0] // 2, size[1] // 2))[1:]
+        return cls(np.concatenate([luma.reshape(-1), chroma.reshape(-1)]), size)
+
+
+class _MarkedIndex:
+    """An index that reports when a scan starts, since that is where encoding ends inside `Gallery.answer`."""
+
+    def __init__(self, index: Index, mark: Callable[[str], object]) -> None:
+        self._index, self._mark = index, mark
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._index, name)
+
+    def __len__(self) -> int:
+        return len(self._index)
+
+    def nearest(self, code: Array, k: int) -> Ranking:
+        self._mark("encoding")
+        return self._index.nearest(code, k)
+
+
+def walk(path: str, queries: Iterable[str | CameraBuffer], k: int, mark: Callable[[str], object]) -> Result:
+    """Open a gallery and search it for each query, calling mark with each stage's name as that stage ends.
+
+    Start-up is the caller's: it is all that came before. Returns the last query's result.
+    """
+    gallery = Gallery.open(path)
+    contents = gallery.contents
+    vars(contents)["index"] = _MarkedIndex(contents.index, mark)
+    mark("opening")
+    for query in queries:
+        if isinstance(query, CameraBuffer):
+            frame = Frame.from_yuv420(query.data, *query.size)
+        else:
+            frame = read_frame(query, contents.side, contents.crop)
+        mark("decoding")
+        thumbnail = gallery.thumbnail(frame)
+        del frame  # as in `search`, which frees a decoded picture here
+        mark("thumbnail")
+        result = gallery.answer(thumbnail, k)
+        mark("ranking")
+    return result
+
+
+def fingerprint(path: str | os.PathLike[str]) -> int:
+    """A checksum by which `edge-sim calibrate` knows that it has the files that were timed."""
+    checksum = 0
+    with open(path, "rb") as file:
+        while piece := file.read(1 << 20):
+            checksum = zlib.crc32(piece, checksum)
+    return checksum

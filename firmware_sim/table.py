@@ -1,0 +1,105 @@
+"""Profiles side by side, as the rows that the terminal and the report both show."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from edge.stages import STAGES
+from firmware_sim.cost import Range
+from firmware_sim.profiling import PAPER_MULTIPLICATIONS, Profile, Search, Stage
+
+
+class Section(NamedTuple):
+    title: str
+    rows: dict[str, list[str]]  # a cell for each board
+
+
+def rounded(value: float, digits: int = 2) -> str:
+    """To a few significant digits, since an estimate has no more."""
+    places = digits - 1 - math.floor(math.log10(value)) if value else 0
+    return f"{round(value, places):,.{max(places, 0)}f}"
+
+
+def span(estimate: Range, digits: int = 2) -> str:
+    return f"{rounded(estimate.low, digits)}–{rounded(estimate.high, digits)}"
+
+
+def describe(search: Search) -> str:
+    picture = "a {}×{} YUV420 frame".format(*search.frame) if search.frame else "a picture file"
+    return f"From {picture} to the top {search.k} of {search.images:,} images, by the method {search.method}"
+
+
+def misfit(profile: Profile) -> str:
+    board = profile.board
+    if profile.memory_bytes is None:
+        return (
+            f"The gallery does not fit {board.name}: searching it needs more than the board's {board.memory_mb:,} MB."
+        )
+    needed, left = math.ceil(profile.memory_bytes / 2**20), profile.available_bytes >> 20
+    return f"The gallery does not fit {board.name}: searching it takes {needed:,} MB, and the system leaves {left:,}."
+
+
+def multiplications(search: Search) -> list[str]:
+    lines = []
+    if search.multiplications_per_block is not None:
+        paper = "{}, {} and {}".format(*PAPER_MULTIPLICATIONS)
+        lines.append(f"Multiplications a block, nominal: {search.multiplications_per_block:g} (the paper's: {paper})")
+    if search.multiplications_per_query is not None:
+        lines.append(f"Multiplications executed a query: {search.multiplications_per_query:,}")
+    return lines
+
+
+def assumptions(profiles: Sequence[Profile]) -> list[str]:
+    lines = [
+        "Counts are exact for the emulated core. Times and energies are estimates from published board figures:",
+        "one core at full clock; no time in Linux itself or waiting for the SD card; no power for a camera.",
+    ]
+    if corrected := [profile.board.name for profile in profiles if profile.board.corrections]:
+        lines.append(f"Times on {', '.join(corrected)} are corrected by what edge-query bench measured.")
+    if any(profile.stages and profile.query.counts.traffic is None for profile in profiles):
+        lines.append("Without the plugin memory traffic is not modelled, so the ranges are wider.")
+    return lines
+
+
+def sections(profiles: Sequence[Profile], fps: float) -> list[Section]:
+    def row(cell: Callable[[Profile], str]) -> list[str]:
+        return [cell(profile) if profile.stages else "–" for profile in profiles]
+
+    def by_stage(cell: Callable[[Stage], str]) -> dict[str, list[str]]:
+        columns = [[*p.stages.values(), p.query, p.cold_search] if p.stages else [] for p in profiles]
+        names = [*STAGES, "a query", "a cold search"]
+        return {name: [cell(stages[at]) if stages else "–" for stages in columns] for at, name in enumerate(names)}
+
+    def keeps_up(profile: Profile) -> str:
+        return "yes" if profile.fps.low >= fps else "no" if profile.fps.high < fps else "perhaps"
+
+    rates = {
+        "frames a second": row(lambda p: span(p.fps)),
+        "energy a query, mJ": row(lambda p: span(p.millijoules)),
+        f"reaches {fps:g} a second": row(keeps_up),
+        "power at that rate, W": row(lambda p: span(p.watts(fps), 3)),
+        "power when idle, W": row(lambda p: rounded(p.board.idle_watts, 3)),
+    }
+    memory = {
+        "the runtime's peak": row(lambda p: f"{(p.memory_bytes or 0) / 2**20:,.0f}"),
+        "left by the system": [f"{profile.available_bytes >> 20:,}" for profile in profiles],
+        "fits": ["yes" if profile.fits else "no" for profile in profiles],
+    }
+    return [
+        Section("Instructions, counted", by_stage(lambda stage: f"{stage.counts.instructions:,}")),
+        Section("Time in ms, estimated", by_stage(lambda stage: span(stage.ms))),
+        Section("Rate and energy, estimated", rates),
+        Section("Memory in MB", memory),
+    ]
+
+
+def as_text(profiles: Sequence[Profile], fps: float) -> list[str]:
+    """The lines for a terminal."""
+    rows: list[list[str]] = []
+    for title, cells in sections(profiles, fps):
+        rows += [[""], [title, *(profile.board.name for profile in profiles)]]
+        rows += [[f"  {name}", *values] for name, values in cells.items()]
+    first, other = max(len(row[0]) for row in rows), max(len(cell) for row in rows for cell in row[1:]) + 2
+    table = [(row[0].ljust(first) + "".join(cell.rjust(other) for cell in row[1:])).rstrip() for row in rows]
+    search = profiles[0].search
+    return [describe(search), *table, "", *multiplications(search), *assumptions(profiles)]

@@ -1,0 +1,33 @@
+"""Wheels for the boards: any wheel of edge-vq, with the kernels in it replaced by cross-compiled ones."""
+
+import shutil
+import sys
+import tempfile
+from pathlib import Path
+
+from edge.errors import EdgeError
+from firmware_sim.cache import output_of
+from firmware_sim.compiler import LIBRARY_NAME, kernel_library
+from firmware_sim.targets import TARGETS
+
+
+def device_wheels(wheel: Path, folder: Path) -> list[Path]:
+    """Write a wheel for each target into folder. The kernels are compiled from the sources inside the wheel."""
+    tool: list[str | Path] = [sys.executable, "-m", "wheel"]
+    made = []
+    with tempfile.TemporaryDirectory(prefix="edge-sim-") as scratch:
+        work = Path(scratch)
+        output_of([*tool, "unpack", "--dest", work, wheel.absolute()], f"{wheel} cannot be unpacked")
+        (tree,) = work.iterdir()
+        kernels = tree / "edge" / "kernels"
+        if not (kernels / "c" / "kernels.h").exists():
+            raise EdgeError(f"{wheel} is not a wheel of edge-vq.")
+        folder.mkdir(parents=True, exist_ok=True)
+        for target in TARGETS.values():
+            shutil.copy(kernel_library(target, sources=kernels / "c"), kernels / LIBRARY_NAME)
+            output_of([*tool, "pack", "--dest-dir", work, tree], "The wheel cannot be packed")
+            (packed,) = work.glob("*.whl")
+            retag = [*tool, "tags", "--remove", "--platform-tag", f"linux_{target.machine}", packed]
+            name = output_of(retag, "The wheel cannot be tagged").strip()
+            made.append(Path(shutil.move(work / name, folder / name)))
+    return made
