@@ -38,30 +38,33 @@ static void sum_samples(const uint8_t *restrict in, ptrdiff_t step, ptrdiff_t le
     }
 }
 
-/* Sums of whole words, for cores without SIMD: the even and the odd bytes each get 16 bits of room. */
-static inline void sum_words(const uint8_t *in, const evq_tap *tap, const evq_tap *end, uint8_t *out) {
-    enum { WORDS = 4 };
+/* Sums the whole words of a row, for cores without SIMD: the even and the odd bytes each get 16 bits of room. */
+static inline __attribute__((always_inline)) void sum_words(const uint8_t *restrict in, ptrdiff_t length,
+                                                            const evq_tap *restrict taps, const ptrdiff_t count,
+                                                            uint8_t *restrict out) {
     const size_t ones = (size_t)-1 / 0xffff, bytes = ones * 255;
-    size_t even[WORDS], odd[WORDS], word;
-    for (int i = 0; i < WORDS; i++) even[i] = odd[i] = ones * 64;
-    for (; tap < end; tap++)
-        for (int i = 0; i < WORDS; i++) {
-            __builtin_memcpy(&word, in + tap->offset + i * sizeof word, sizeof word);
-            even[i] += (word & bytes) * tap->weight;
-            odd[i] += (word >> 8 & bytes) * tap->weight;
+    for (size_t words = (size_t)length / sizeof words, word; words--; in += sizeof word, out += sizeof word) {
+        size_t even = ones * 64, odd = ones * 64;
+        for (ptrdiff_t i = 0; i < count; i++) {
+            __builtin_memcpy(&word, in + taps[i].offset, sizeof word);
+            even += (word & bytes) * taps[i].weight;
+            odd += (word >> 8 & bytes) * taps[i].weight;
         }
-    for (int i = 0; i < WORDS; i++) {
-        word = (even[i] >> 7 & bytes) | (odd[i] << 1 & ~bytes);
-        __builtin_memcpy(out + i * sizeof word, &word, sizeof word);
+        word = (even >> 7 & bytes) | (odd << 1 & ~bytes);
+        __builtin_memcpy(out, &word, sizeof word);
     }
 }
 
 static void rows(const uint8_t *in, ptrdiff_t length, const evq_tap *const *starts, int count, uint8_t *out,
                  ptrdiff_t out_pitch) {
-    const ptrdiff_t chunk = 4 * sizeof(size_t), last = length - chunk;
+    const ptrdiff_t rest = length % (ptrdiff_t)sizeof(size_t), whole = length - rest;
     for (int i = 0; i < count; i++, out += out_pitch) {
-        for (ptrdiff_t x = 0; x < last; x += chunk) sum_words(in + x, starts[i], starts[i + 1], out + x);
-        sum_words(in + last, starts[i], starts[i + 1], out + last);
+        const evq_tap *first = starts[i], *end = starts[i + 1];
+        switch (end - first) {
+        EVQ_CASES_OF_FEW_TAPS(sum_words(in, length, first, taps, out))
+        default: sum_words(in, length, first, end - first, out);
+        }
+        sum_samples(in + whole, 1, rest, first, end, out + whole);
     }
 }
 

@@ -16,6 +16,14 @@ typedef struct {
     ptrdiff_t offset; /* of the row, in bytes */
 } evq_tap;
 
+/* Cases of a switch on a sum's number of taps. Each runs the statement with `taps` as a constant, so that an inlined
+ * loop over them unrolls and keeps their weights in registers. */
+#define EVQ_FEW_TAPS 6
+#define EVQ_CASE(number, statement) case number: { enum { taps = number }; statement; break; }
+#define EVQ_CASES_OF_FEW_TAPS(statement)                                 \
+    EVQ_CASE(1, statement) EVQ_CASE(2, statement) EVQ_CASE(3, statement) \
+    EVQ_CASE(4, statement) EVQ_CASE(5, statement) EVQ_CASE(6, statement)
+
 /* Times 2^14: out[i] = clip((factors[i] . in + offsets[i]) >> 14). Each factor fits 16 bits. */
 typedef struct {
     int32_t factors[3][3], offsets[3];

@@ -44,8 +44,8 @@ INLINE __m256i sum_any(const uint8_t *in, const evq_tap *tap, const evq_tap *end
 /* One row of a constant number of taps, whose rows and weights then stay in registers. */
 INLINE void sum_row(const uint8_t *in, ptrdiff_t length, const evq_tap *taps, const int count, uint8_t *out) {
     const int pairs = (count + 1) / 2;
-    const uint8_t *upper[3], *lower[3];
-    __m256i weights[3];
+    const uint8_t *upper[EVQ_FEW_TAPS / 2], *lower[EVQ_FEW_TAPS / 2];
+    __m256i weights[EVQ_FEW_TAPS / 2];
     for (int i = 0; i < pairs; i++) {
         upper[i] = in + taps[2 * i].offset;
         lower[i] = 2 * i + 1 < count ? in + taps[2 * i + 1].offset : upper[i];
@@ -66,12 +66,7 @@ EVQ_AVX2_FUNCTION static void rows(const uint8_t *in, ptrdiff_t length, const ev
     for (int i = 0; i < count; i++, out += out_pitch) {
         const evq_tap *first = starts[i], *end = starts[i + 1];
         switch (end - first) {
-        case 1: sum_row(in, length, first, 1, out); break;
-        case 2: sum_row(in, length, first, 2, out); break;
-        case 3: sum_row(in, length, first, 3, out); break;
-        case 4: sum_row(in, length, first, 4, out); break;
-        case 5: sum_row(in, length, first, 5, out); break;
-        case 6: sum_row(in, length, first, 6, out); break;
+        EVQ_CASES_OF_FEW_TAPS(sum_row(in, length, first, taps, out))
         default:
             for (ptrdiff_t x = 0; x < length - 32; x += 32) store(out + x, sum_any(in + x, first, end));
             store(out + length - 32, sum_any(in + length - 32, first, end));

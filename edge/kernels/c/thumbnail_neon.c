@@ -53,8 +53,8 @@ INLINE sums sum_any(const uint8_t *first, const uint8_t *second, const evq_tap *
 
 /* The whole runs of 32 bytes in a row of a constant number of taps, whose weights then stay in registers. */
 INLINE void sum_row(const uint8_t *in, ptrdiff_t length, const evq_tap *taps, const int count, uint8_t *out) {
-    const uint8_t *row[6], *end = out + (length & -32);
-    uint8x16_t weights[6];
+    const uint8_t *row[EVQ_FEW_TAPS], *end = out + (length & -32);
+    uint8x16_t weights[EVQ_FEW_TAPS];
     UNROLLED for (int i = 0; i < count; i++) row[i] = in + taps[i].offset, weights[i] = vld1q_dup_u8(&taps[i].weight);
     do {
         sums total = weigh(row[0], row[0] + 16, weights[0]);
@@ -72,12 +72,7 @@ static void rows(const uint8_t *in, ptrdiff_t length, const evq_tap *const *star
     for (int i = 0; i < count; i++, out += out_pitch) {
         const evq_tap *first = starts[i], *end = starts[i + 1];
         switch (end - first) {
-        case 1: sum_row(in, length, first, 1, out); break;
-        case 2: sum_row(in, length, first, 2, out); break;
-        case 3: sum_row(in, length, first, 3, out); break;
-        case 4: sum_row(in, length, first, 4, out); break;
-        case 5: sum_row(in, length, first, 5, out); break;
-        case 6: sum_row(in, length, first, 6, out); break;
+        EVQ_CASES_OF_FEW_TAPS(sum_row(in, length, first, taps, out))
         default:
             for (ptrdiff_t x = 0; x <= length - 32; x += 32)
                 store(sum_any(in + x, in + x + 16, first, end), out + x, out + x + 16);
@@ -87,13 +82,36 @@ static void rows(const uint8_t *in, ptrdiff_t length, const evq_tap *const *star
     }
 }
 
+/* Sums from i on, for as long as each has this constant number of taps. Returns where it stopped. */
+INLINE ptrdiff_t sum_columns(const uint8_t *upper, const uint8_t *lower, const evq_tap *const *starts, ptrdiff_t i,
+                             ptrdiff_t count, const int taps, uint8_t *out_upper, uint8_t *out_lower) {
+    const evq_tap *tap = starts[i];
+    out_upper += i * LANES, out_lower += i * LANES;
+    do {
+        sums total = weigh(upper + tap->offset, lower + tap->offset, vld1q_dup_u8(&tap->weight));
+        UNROLLED for (int next = 1; next < taps; next++) {
+            tap++;
+            add(&total, upper + tap->offset, lower + tap->offset, vld1q_dup_u8(&tap->weight));
+        }
+        store(total, out_upper, out_lower);
+        tap++, out_upper += LANES, out_lower += LANES;
+    } while (++i < count && starts[i + 1] == tap + taps);
+    return i;
+}
+
 static void columns(const uint8_t *in, ptrdiff_t length, const evq_tap *const *starts, int count, uint8_t *out,
                     ptrdiff_t out_length) {
     const uint8_t *lower = in + length * LANES;
     uint8_t *out_lower = out + out_length * LANES;
     __asm__("" : "+r"(lower)); /* two bases for one offset */
-    for (int i = 0; i < count; i++)
-        store(sum_any(in, lower, starts[i], starts[i + 1]), out + i * LANES, out_lower + i * LANES);
+    for (ptrdiff_t i = 0; i < count;) {
+        switch (starts[i + 1] - starts[i]) {
+        EVQ_CASES_OF_FEW_TAPS(i = sum_columns(in, lower, starts, i, count, taps, out, out_lower))
+        default:
+            store(sum_any(in, lower, starts[i], starts[i + 1]), out + i * LANES, out_lower + i * LANES);
+            i++;
+        }
+    }
 }
 
 /* Transposes 16 rows of 16 bytes. Two rounds of zips gather each column's four rows, and the store does the rest. */
