@@ -1,0 +1,117 @@
+"""The signature method: histograms of colour and texture codes, projected to 64 signed bytes."""
+
+import functools
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from edge.arrays import Array, Arrays, Bytes, checked, checked_integer
+from edge.errors import ImpossibleData, UsageError
+from edge.frame import Size
+from edge.kernels.signature_features import FEATURES, GREY_FEATURES, SIDE, features
+from edge.kernels.signature_project import MAX_OFFSET, project
+from edge.kernels.signature_scan import DIMENSIONS, HEAD, nearest
+from edge.kernels.topk import NO_LIMIT, Ranking
+from edge.storage import read_sections, reading
+
+GENERAL_PATH = os.path.join(os.path.dirname(__file__), "general.msgpack")
+SOURCES = ("procedural pictures", "photos", "labels", "teacher", "labels and teacher")
+"""What a model can have been learned from."""
+
+
+class Projection(NamedTuple):
+    weights: Array
+    """(64, features) int8."""
+
+    offsets: Array
+    """(64,) int32."""
+
+
+@dataclass(frozen=True, eq=False)
+class SignatureIndex:
+    heads: Array
+    tails: Array
+
+    def __len__(self) -> int:
+        return len(self.heads)
+
+    def nearest(self, code: Array, k: int) -> Ranking:
+        if not isinstance(code, np.ndarray) or code.shape != (DIMENSIONS,) or code.dtype.char != "b":
+            raise UsageError("This code does not come from this gallery's encode.")
+        return nearest(self.heads, self.tails, np.ascontiguousarray(code), k)
+
+    def neighbours(self, position: int, k: int, limit: int = NO_LIMIT) -> Ranking:
+        return nearest(self.heads, self.tails, np.concatenate([self.heads[position], self.tails[position]]), k, limit)
+
+
+@dataclass(frozen=True, eq=False)
+class Signature:
+    colour: Projection
+    grey: Projection
+    """For pictures without colour. It reads only the features of luma, and aims at the colour picture's signature."""
+
+    copy_gap: int
+    stranger_gap: int
+    learned_from: str
+    name = "signature"
+
+    @property
+    def parameters(self) -> Mapping[str, Any]:
+        return {"copy_gap": self.copy_gap, "stranger_gap": self.stranger_gap, "learned_from": self.learned_from}
+
+    @property
+    def tables(self) -> Arrays:
+        projections = {"colour": self.colour, "grey": self.grey}
+        return {f"{kind}_{part}": array for kind, one in projections.items() for part, array in one._asdict().items()}
+
+    def thumbnail_size(self, picture: Size) -> Size:
+        return SIDE, SIDE
+
+    def encode(self, thumbnail: Bytes) -> Array:
+        values, grey = features(thumbnail)
+        return project(values, *(self.grey if grey else self.colour))
+
+    def baseline(self, code: Array) -> int:
+        return 0
+
+    def entry(self, thumbnail: Bytes) -> Arrays:
+        code = self.encode(thumbnail)
+        return {"heads": code[:HEAD], "tails": code[HEAD:]}
+
+    def index(self, columns: Arrays) -> SignatureIndex:
+        heads = checked(columns, "heads", np.int8, (None, HEAD))
+        return SignatureIndex(heads, checked(columns, "tails", np.int8, (len(heads), DIMENSIONS - HEAD)))
+
+    def facts(self, columns: Arrays) -> dict[str, Any]:
+        return {"learned_from": self.learned_from}
+
+
+def _projection(tables: Arrays, kind: str, count: int) -> Projection:
+    offsets = checked(tables, f"{kind}_offsets", np.int32, (DIMENSIONS,))
+    if max(map(abs, offsets.tolist())) > MAX_OFFSET:
+        raise ImpossibleData(f"{kind}_offsets holds {offsets.min()} to {offsets.max()}, expected at most ±{MAX_OFFSET}")
+    return Projection(checked(tables, f"{kind}_weights", np.int8, (DIMENSIONS, count)), offsets)
+
+
+def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Signature:
+    learned_from = parameters.get("learned_from")
+    if learned_from not in SOURCES:
+        raise ImpossibleData(f"learned_from is {learned_from!r}, expected one of {', '.join(SOURCES)}")
+    return Signature(
+        _projection(tables, "colour", FEATURES),
+        _projection(tables, "grey", GREY_FEATURES),
+        checked_integer(parameters, "copy_gap", 0, NO_LIMIT),
+        checked_integer(parameters, "stranger_gap", 0, NO_LIMIT),
+        learned_from,
+    )
+
+
+@functools.cache
+def general() -> Signature:
+    """The built-in model, which has seen no photo. `python -m export.trainers.signature_general` makes its file."""
+    with reading(GENERAL_PATH):
+        header, tables = read_sections(GENERAL_PATH)
+        return load("signature", header, tables)
