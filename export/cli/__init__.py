@@ -13,6 +13,7 @@ COMMANDS = {
     "convert": "write a gallery as one ONNX graph",
     "eval": "score a gallery on queries",
     "compare": "score every method on a folder of photos",
+    "papers": "rerun the two papers' experiments on Wang",
     "demo": "build and search a small gallery of sample photos",
 }
 
