@@ -15,7 +15,7 @@ from tests.support import save_scenes
 def shelf(tmp_path_factory):
     """Six things of three views each in a gallery, and as queries two more views of those and of two strangers."""
     folder = tmp_path_factory.mktemp("shelf")
-    build([save_scenes(folder / "photos", range(6), range(3))], folder / "shelf.msgpack", "region")
+    build([save_scenes(folder / "photos", range(6), range(3))], folder / "shelf.msgpack", "color")
     save_scenes(folder / "queries", range(8), (3, 4))
     return folder
 
@@ -67,7 +67,7 @@ def test_leave_one_out_is_refused_for_other_photos_even_of_the_same_names(shelf,
 
 
 def test_the_stored_crop_applies_once(shelf, evaluate, tmp_path):
-    build([shelf / "photos"], tmp_path / "cropped.msgpack", "region", crop=Crop(0.5, 0, 1, 0.5))
+    build([shelf / "photos"], tmp_path / "cropped.msgpack", "color", crop=Crop(0.5, 0, 1, 0.5))
     assert evaluate("photos", "--threshold", 0, gallery=tmp_path / "cropped.msgpack")[0]["misses"] == 0
 
 
