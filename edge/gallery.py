@@ -15,7 +15,7 @@ from edge.kernels import backend
 from edge.kernels.topk import Ranking
 from edge.methods import Index, Method
 from edge.results import Match, Result
-from edge.storage import FORMAT_VERSION
+from edge.storage import FORMAT_VERSION, is_onnx
 from edge.unknown import is_known
 
 if TYPE_CHECKING:
@@ -34,6 +34,10 @@ class Gallery:
     def open(path: str | os.PathLike[str]) -> "Gallery":
         """Read a gallery file into memory, refusing one that is damaged."""
         path = os.fspath(path)
+        if is_onnx(path):
+            from edge.onnx_gallery import OnnxGallery
+
+            return OnnxGallery(path)
         return Gallery(Contents.read(path, pictures=False), path)
 
     @staticmethod

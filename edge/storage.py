@@ -22,6 +22,11 @@ _SECTION_LIMIT = 2**32 - 1  # of a msgpack bin
 _TYPES = ("uint8", "int8", "uint16", "int16", "uint32", "int32", "uint64", "int64")
 
 
+def is_onnx(path: str) -> bool:
+    """A gallery's name says whether it is a graph or this container."""
+    return path.lower().endswith(".onnx")
+
+
 def _lead_in(position: int, length: int) -> bytes:
     """Nils, then the five bytes that open a bin, so that its contents start on a multiple of 64."""
     return b"\xc0" * (-(position + 5) % _ALIGNMENT) + b"\xc6" + length.to_bytes(4, "big")

@@ -16,6 +16,7 @@ from edge.frame import Crop
 from edge.images import Picture, read_frame, to_image
 from edge.names import free_name
 from edge.replacing import locked
+from edge.storage import is_onnx
 from edge.unknown import fitted
 
 KEPT_SIDE = 384
@@ -70,7 +71,7 @@ def _general(path: str, crop: Crop | None) -> Contents:
 
 
 def _refuse_onnx(path: str) -> None:
-    if path.lower().endswith(".onnx"):
+    if is_onnx(path):
         raise GalleryError(
             f"{path} is an ONNX graph, which cannot be changed. "
             "Change the msgpack gallery, then run edge-export convert again."

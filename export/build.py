@@ -11,6 +11,7 @@ from edge.errors import EdgeError, UsageError
 from edge.frame import Crop
 from edge.methods import DEFAULT, Method
 from edge.replacing import locked
+from edge.storage import is_onnx
 from edge.unknown import fitted
 from export.photos import Photos, every_core
 from export.sources import Sources, check_replaceable, gather
@@ -31,7 +32,12 @@ def assemble(photos: Photos, method: Method) -> Contents:
 def _save(contents: Contents, sources: Sources, output: str) -> None:
     with locked(output):
         check_replaceable(output, sources)  # again: something may have been taught meanwhile
-        contents.save(output)
+        if is_onnx(output):
+            from export.convert import save_graph
+
+            save_graph(contents, output)
+        else:
+            contents.save(output)
 
 
 def build(
@@ -64,7 +70,12 @@ def build(
     background = Background.of(found.empty_scenes, found.crop) if found.empty_scenes else None
     with every_core() as executor:
         photos = Photos(found.photos, executor, on_error, found.crop, progress, background)
-        contents = assemble(photos, train(method, photos, options or {}, seed))
+        trained = train(method, photos, options or {}, seed)
+        if is_onnx(output):
+            from export.graphs.limits import check_size
+
+            check_size(Contents.empty(trained, found.crop, background), [photo.name for photo in found.photos])
+        contents = assemble(photos, trained)
     found.check_kept(contents.names)
     contents = dataclasses.replace(contents, pictures=found.taught)
     if threshold is not None:

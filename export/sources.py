@@ -10,6 +10,8 @@ from edge.errors import EdgeError, GalleryError, UsageError
 from edge.folders import find_photos, label_of
 from edge.frame import Crop
 from edge.names import free_name
+from edge.onnx_file import GraphFile
+from edge.storage import is_onnx, reading
 from edge.teaching import Photo, entry_name, kept_picture
 
 
@@ -58,7 +60,7 @@ def gather(
 ) -> Sources:
     """The photos of all the sources, under names that differ."""
     for path in paths:
-        if path.lower().endswith(".onnx"):
+        if is_onnx(path):
             raise UsageError(f"{path} keeps no pictures, so it cannot be a source. Give its msgpack gallery.")
     galleries = {path: Contents.read(path) for path in paths if path.lower().endswith(".msgpack")}
     crops = {contents.crop for contents in galleries.values()}
@@ -88,18 +90,22 @@ def gather(
     return sources
 
 
-def check_replaceable(output: str, sources: Sources) -> None:
+def check_replaceable(output: str, sources: Sources | None = None) -> None:
     """Refuse to write over a file that is no gallery, or whose taught pictures are not among the sources."""
     if not os.path.exists(output) or not os.path.getsize(output):
         return
     try:
+        if is_onnx(output):
+            with reading(output):
+                GraphFile(output)  # it keeps no pictures, so none can be lost
+            return
         old = Contents.read(output)
     except GalleryError as error:
         cause = str(error).partition(". ")[0].rstrip(".")
         raise GalleryError(f"{cause}. It was not overwritten: delete it, or choose another name.") from error
-    kept = set(sources.taught.values())
+    kept = set(sources.taught.values() if sources else ())
     lost = [name for name, jpeg in old.taught.items() if jpeg not in kept]
-    if old.background and not sources.empty_scenes:
+    if old.background and not (sources and sources.empty_scenes):
         lost.append("the empty scene")
     if lost:
         raise GalleryError(

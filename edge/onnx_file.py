@@ -1,0 +1,170 @@
+"""An ONNX gallery's file: its checksum, and as much of protobuf as it takes to check a graph and cut parts from it.
+
+The device has no `onnx` package, and onnxruntime cannot be asked what a model would do before it loads it.
+"""
+
+import json
+import os
+import stat
+import zlib
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from edge.arrays import checked_integer
+from edge.errors import GalleryError, ImpossibleData
+
+GRAPH_VERSION = 1
+IR_VERSION = 8
+PRODUCER = "edge-vq"
+MOST_BYTES = 2**31 - 1
+"""Of a protobuf message."""
+
+# Field numbers from onnx.proto.
+_GRAPH, _METADATA = 7, 14  # of a model
+_NODE, _INITIALIZER, _INPUT, _OUTPUT, _VALUE_INFO = 1, 5, 11, 12, 13  # of a graph
+_NODE_INPUT, _NODE_OUTPUT, _ATTRIBUTE = 1, 2, 5
+_BODY, _TENSOR_NAME = 6, 8  # of an attribute, and of a tensor
+_WRITTEN = {
+    "model": {1, 2, _GRAPH, 8, _METADATA},
+    "graph": {_NODE, 2, _INITIALIZER, _INPUT, _OUTPUT, _VALUE_INFO},
+    "node": {_NODE_INPUT, _NODE_OUTPUT, 4, _ATTRIBUTE},
+    "attribute": {1, 3, 4, _BODY, 8, 20},
+    "tensor": {1, 2, _TENSOR_NAME, 9},
+}
+"""The fields that the exporter writes. The rest include every way to name another file or a custom operator."""
+_DEEPEST = 8  # loops within loops
+
+
+def _varint(number: int) -> bytes:
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + _varint(number >> 7)
+
+
+def _field(number: int, value: bytes | memoryview) -> bytes:
+    return _varint(number << 3 | 2) + _varint(len(value)) + value
+
+
+_START = bytes([8, IR_VERSION]) + _field(2, PRODUCER.encode())
+
+
+def _last_entry(checksum: int) -> bytes:
+    return _field(_METADATA, _field(1, b"crc32") + _field(2, b'"%08x"' % checksum))
+
+
+def seal(model: bytes) -> bytes:
+    """A serialised model with one more entry of metadata: the checksum of all the bytes before it."""
+    return model + _last_entry(zlib.crc32(model))
+
+
+def _read_varint(data: memoryview, at: int) -> tuple[int, int]:
+    number = 0
+    for shift, byte in enumerate(data[at : at + 10]):
+        number |= (byte & 127) << 7 * shift
+        if byte < 128:
+            return number, at + shift + 1
+    raise ImpossibleData("a number in its protobuf has no end")
+
+
+def _fields(data: memoryview, kind: str | None = None) -> Iterator[tuple[int, memoryview]]:
+    """The number and bytes of each field that has a length. A message of a kind may have only the written fields."""
+    at = 0
+    while at < len(data):
+        tag, at = _read_varint(data, at)
+        length, at = _read_varint(data, at)
+        if tag & 7 not in (0, 2) or (kind and tag >> 3 not in _WRITTEN[kind]):
+            raise ImpossibleData(f"its {kind or 'protobuf'} has field {tag >> 3}, as for external data or custom code")
+        if tag & 7 == 2:
+            if at + length > len(data):
+                raise ImpossibleData("a field of its protobuf runs past the end")
+            yield tag >> 3, data[at : at + length]
+            at += length
+
+
+def _text(data: memoryview, wanted: int, kind: str | None = None) -> bytes:
+    return b"".join(value for number, value in _fields(data, kind) if number == wanted)
+
+
+class _Piece(NamedTuple):
+    """A field of a graph, with the names of the tensors that it makes or declares, and of those that it needs."""
+
+    number: int
+    data: memoryview
+    makes: set[bytes]
+    needs: set[bytes]
+
+
+def _pieces(graph: memoryview, depth: int = 0) -> Iterator[_Piece]:
+    if depth > _DEEPEST:
+        raise ImpossibleData(f"its loops are nested more than {_DEEPEST} deep")
+    for number, data in _fields(graph, "graph"):
+        piece = _Piece(number, data, set(), set())
+        if number == _NODE:
+            for part, value in _fields(data, "node"):
+                if part in (_NODE_INPUT, _NODE_OUTPUT):
+                    (piece.needs if part == _NODE_INPUT else piece.makes).add(bytes(value))
+                elif part == _ATTRIBUTE:
+                    for body in (body for inner, body in _fields(value, "attribute") if inner == _BODY):
+                        piece.needs.update(*(inside.needs for inside in _pieces(body, depth + 1)))
+        elif number == _INITIALIZER:
+            piece.makes.add(_text(data, _TENSOR_NAME, "tensor"))
+        elif number in (_INPUT, _OUTPUT, _VALUE_INFO):
+            piece.makes.add(_text(data, 1))
+        yield piece
+
+
+def _verified(path: str) -> bytes:
+    if not stat.S_ISREG(os.stat(path).st_mode):
+        raise GalleryError(f"{path} is not a gallery file. The gallery comes first on the command line.")
+    blank = _last_entry(0)
+    with open(path, "rb", buffering=0) as file:
+        size, start = os.fstat(file.fileno()).st_size, file.read(len(_START))
+        file.seek(max(size - len(blank), 0))
+        sealed = file.read(len(blank)).startswith(blank[: -len('00000000"')])
+        if not size:
+            raise GalleryError(f"{path} is empty. Copy it again.")
+        if size > MOST_BYTES or not (sealed or _START.startswith(start)):
+            raise GalleryError(f"{path} is not an edge-vq gallery. Make one with edge-export build or convert.")
+        if not sealed:
+            raise GalleryError(f"{path} is cut short, or its end was changed: it has no checksum. Copy it again.")
+        file.seek(0)
+        data = file.readall()
+    if not data.endswith(_last_entry(zlib.crc32(memoryview(data)[: -len(blank)]))):
+        raise GalleryError(f"{path} is damaged or was edited: it fails its checksum. Copy or convert it again.")
+    return data
+
+
+def _metadata(model: memoryview) -> dict[str, Any]:
+    entries = (entry for number, entry in _fields(model) if number == _METADATA)
+    try:
+        return {_text(entry, 1).decode(): json.loads(_text(entry, 2).decode()) for entry in entries}
+    except (ValueError, RecursionError) as error:
+        raise ImpossibleData("its metadata is not JSON") from error
+
+
+class GraphFile:
+    """A whole, undamaged model that needs nothing outside itself. Make one within `reading(path)`."""
+
+    def __init__(self, path: str) -> None:
+        self.data = _verified(path)
+        self.metadata = _metadata(memoryview(self.data))
+        version = checked_integer(self.metadata, "format_version", 1, 2**64)
+        if version > GRAPH_VERSION:
+            raise GalleryError(f"{path} has format version {version}; this reads {GRAPH_VERSION}. Upgrade edge-vq.")
+        if not self.data.startswith(_START):
+            raise ImpossibleData(f"it does not start as a model of IR version {IR_VERSION} from {PRODUCER}")
+        fields = list(_fields(memoryview(self.data), "model"))
+        self._head = _START[:2] + b"".join(_field(*field) for field in fields if field[0] not in (_GRAPH, _METADATA))
+        self._pieces = [piece for number, graph in fields if number == _GRAPH for piece in _pieces(graph)]
+
+    def part(self, inputs: Sequence[str], outputs: Sequence[str]) -> bytes:
+        """A model of just the nodes that lead from some of the graph's declared tensors to others."""
+        given, wanted = ({name.encode() for name in names} for names in (inputs, outputs))
+        needed, kept = wanted - given, []
+        for kind in (_NODE, _INITIALIZER):
+            for piece in reversed(self._pieces):
+                if piece.number == kind and piece.makes & needed:
+                    needed |= piece.needs - given
+                    kept.append(_field(kind, piece.data))
+        for piece in self._pieces:
+            if piece.number in (_INPUT, _OUTPUT, _VALUE_INFO) and piece.makes & (given | wanted):
+                kept.append(_field(_INPUT if piece.makes & given else _OUTPUT, piece.data))
+        return self._head + _field(_GRAPH, b"".join([_field(2, b"part"), *reversed(kept)]))

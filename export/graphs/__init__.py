@@ -1,0 +1,37 @@
+"""Galleries as ONNX graphs. Each family has a builder here, named as itself; `model` puts the rest around it."""
+
+import importlib
+from typing import Any, NamedTuple, Protocol, cast
+
+from edge.arrays import Arrays
+from edge.methods import FAMILIES, Method
+from export.graphs.tensors import Tensor
+
+
+class Footprint(NamedTuple):
+    """The most bytes that one stored code takes: in the file, and beyond that in the memory of a search."""
+
+    stored: int
+    working: int
+
+
+class Builder(Protocol):
+    """Writes the nodes that give what the family's numpy gives, to the bit.
+
+    `baseline` and `distances` may use no tensor of `encode` but its result, since the reader cuts the graph there.
+    """
+
+    def encode(self, method: Any, thumbnail: Tensor) -> Tensor:
+        """As `Method.encode`, in type and shape too."""
+
+    def baseline(self, method: Any, code: Tensor) -> Tensor:
+        """As `Method.baseline`: an int32 scalar."""
+
+    def distances(self, method: Any, columns: Arrays, code: Tensor) -> Tensor:
+        """(count,) int32, to each of one or more stored codes."""
+
+    def footprint(self, method: Any) -> Footprint: ...
+
+
+def builder_of(method: Method) -> Builder:
+    return cast(Builder, importlib.import_module(f"{__name__}.{FAMILIES[method.name]}"))

@@ -1,0 +1,32 @@
+"""How large a gallery a graph can hold."""
+
+from collections.abc import Sequence
+
+from edge.background import TURNS
+from edge.contents import Contents
+from edge.errors import GalleryError
+from edge.onnx_file import MOST_BYTES
+from export.graphs import builder_of
+from export.graphs.metadata import naming
+
+MOST_MEMORY = 2**31
+"""The bytes that a search may need, beyond the model itself."""
+
+_NODES = 2**22  # more than any graph's nodes, small constants and empty scenes take in the file
+_ENCODING = 2**26  # more than any graph's encoder and batches take in memory
+_RANKING = 48  # bytes a code: its distance in several tensors, and its place in a ranking of the whole gallery
+
+
+def check_size(contents: Contents, names: Sequence[str]) -> None:
+    """Refuse a graph of these contents if it had entries of these names. They need not be encoded yet."""
+    stored, working = builder_of(contents.method).footprint(contents.method)
+    codes = len(names) * (TURNS if contents.cuts_out else 1)
+    tables = sum(table.nbytes for table in contents.method.tables.values())
+    file = _NODES + tables + sum(map(len, naming(names).values())) + codes * stored
+    memory = _ENCODING + codes * (working + _RANKING)
+    for needed, limit, what in ((file, MOST_BYTES, "file"), (memory, MOST_MEMORY, "search")):
+        if needed > limit:
+            raise GalleryError(
+                f"{len(names):,} images are too many for an ONNX graph: its {what} would take {needed / 1e6:,.0f} MB, "
+                f"and the limit is {limit / 1e6:,.0f} MB. Use a msgpack gallery, or split the photos."
+            )

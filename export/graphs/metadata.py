@@ -1,0 +1,57 @@
+"""What a graph's file says about its gallery. Every value is JSON; docs/onnx.md lists the keys."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from edge.contents import Contents
+from edge.folders import label_of
+from edge.frame import Size
+from edge.gallery import Gallery
+from edge.onnx_file import GRAPH_VERSION
+
+RECIPE = (
+    "Turn the picture upright by its EXIF orientation. If crop is not null, keep the part inside its left, top, right "
+    "and bottom, which are fractions; round each edge half up. Average that by area to thumbnail_size (width, height), "
+    "whatever its proportions, or to upright_thumbnail_size if it is taller than wide. Convert to full-range BT.601 "
+    "YCbCr, as in JPEG. The input is the three planes: uint8 of shape (3, height, width)."
+)
+
+
+def thumbnail_sizes(contents: Contents) -> tuple[Size, Size]:
+    """For a picture that is no taller than wide, and for one that is."""
+    if contents.background:
+        return contents.background.size, contents.background.size
+    return contents.method.thumbnail_size((1, 1)), contents.method.thumbnail_size((1, 2))
+
+
+def _texts(values: dict[str, Any]) -> dict[str, bytes]:
+    """A lone surrogate, which UTF-8 cannot hold, comes out as JSON's escape for it."""
+    texts = {key: json.dumps(value, ensure_ascii=False, separators=(",", ":")) for key, value in values.items()}
+    return {key: text.encode("utf-8", "backslashreplace") for key, text in texts.items()}
+
+
+def naming(names: Sequence[str]) -> dict[str, bytes]:
+    """The part that grows with the gallery."""
+    labels = list(map(label_of, names))
+    numbers: dict[str | None, int] = {label: at for at, label in enumerate(dict.fromkeys(filter(None, labels)))}
+    return _texts({"names": list(names), "labels": list(numbers), "label_numbers": list(map(numbers.get, labels))})
+
+
+def metadata(contents: Contents) -> dict[str, bytes]:
+    wide, upright = thumbnail_sizes(contents)
+    # The reader works these out, and the count of multiplications is that of the kernels, not of the graph.
+    left_out = ("bytes", "kernels", "format_version", "crop", "label_counts", "multiplications_per_query")
+    settings = {
+        "format_version": GRAPH_VERSION,
+        "method": contents.method.name,
+        "threshold": contents.threshold,
+        "copy_gap": contents.method.copy_gap,
+        "crop": contents.crop,
+        "empty_scene": contents.background is not None,
+        "thumbnail_size": wide,
+        "upright_thumbnail_size": upright,
+        "thumbnail_recipe": RECIPE,
+        "info": {key: value for key, value in Gallery(contents).info().items() if key not in left_out},
+    }
+    return _texts(settings) | naming(contents.names)
