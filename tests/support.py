@@ -41,6 +41,15 @@ def same_on_every_backend(kernel, *arguments):
     return results["numpy"]
 
 
+BYTE_KINDS = ("any", "extreme", "close", "flat")
+
+
+def random_bytes(random, kind, shape):
+    """Bytes of any value, of 0 and 255 only, of three values so that ties are common, or of one."""
+    values = {"any": range(256), "extreme": (0, 255), "close": (127, 128, 129), "flat": random.choice([0, 77, 255], 1)}
+    return random.choice(np.array(values[kind], np.uint8), shape)
+
+
 def scene(seed, view=0, size=(320, 240)):
     """A picture of shapes in a palette of its own. Other views shift it and change its exposure."""
     random = np.random.default_rng(seed)

@@ -7,13 +7,12 @@ import numpy as np
 from edge.arrays import Array, Bytes
 from edge.kernels import backend, topk
 from edge.kernels.region_blocks import BLOCKS, FEATURES
-from edge.kernels.region_tree import Trees
+from edge.kernels.region_tree import GROUP, Trees
 from edge.kernels.topk import NO_LIMIT, Ranking
 
-_PADDED_BLOCKS = BLOCKS + 16 * 16  # C pads each of at most 16 regions to a multiple of 16 blocks
 _BATCH = 256  # pictures whose products numpy holds at once
 
-backend.declare("evq_region_scan", "pppipppiipppiu", "i")
+backend.declare("evq_region_scan", "pppipppiippppiu", "i")
 
 
 def _region_distortions(blocks: Bytes, books: Bytes) -> Array:
@@ -50,7 +49,8 @@ def scan_trees(
     if backend.library is None:
         products = int((np.diff(starts) + 3) @ (sizes.astype(np.int32) - 1)) + 2 * regions
         return topk.smallest(distortions(blocks, starts, sizes, trees), k, limit), count * FEATURES * products
-    scratch, work = np.empty(FEATURES * _PADDED_BLOCKS, np.int16), np.zeros(1, np.uint64)
+    laid_out = np.empty(FEATURES * (BLOCKS + regions * GROUP), np.int16)
+    tails, work = np.empty((regions, 2, FEATURES, 256), np.uint32), np.zeros(1, np.uint64)
     query, stored = map(backend.address, (blocks, starts, sizes)), map(backend.address, trees)
-    arguments = (*query, regions, *stored, splits + 1, count, backend.address(scratch), backend.address(work))
+    arguments = (*query, regions, *stored, splits + 1, count, *map(backend.address, (laid_out, tails, work)))
     return topk.scan(backend.library.evq_region_scan, arguments, count, k, limit), int(work[0])

@@ -11,6 +11,8 @@ from edge.kernels.region_blocks import BLOCKS, FEATURES
 
 MAX_LEAVES = 32
 LLOYD_STEPS = 8
+GROUP = 16
+"""Blocks that the vector kernels take at once."""
 
 backend.declare("evq_grow_trees", "ppiippppp")
 
@@ -102,7 +104,7 @@ def grow_trees(blocks: Bytes, starts: Array, leaves: int) -> tuple[Trees, Array]
     trees = Trees(*(np.empty((regions, *shape), np.uint8) for shape in shapes))
     curves = np.empty((regions, leaves), np.uint32)
     if backend.library is not None:
-        scratch = np.empty_like(blocks)
+        scratch = np.empty(GROUP + blocks.size, np.uint8)
         outputs = *map(backend.address, trees), backend.address(curves), backend.address(scratch)
         backend.library.evq_grow_trees(backend.address(blocks), backend.address(starts), regions, leaves, *outputs)
         return trees, curves

@@ -4,15 +4,12 @@
 
 #include "kernels.h"
 
-enum { FEATURES = 6, GRID = 64, BLOCKS = GRID * GRID, MAX_REGIONS = 16, MAX_LEAVES = 32 };
+enum { FEATURES = 6, GRID = 64, BLOCKS = GRID * GRID, MAX_REGIONS = 16, MAX_LEAVES = 32, GROUP = 16 };
 
 /* Sums over some blocks. At most 4096 blocks × 6 × 255² fits in 31 bits. */
 typedef struct {
     uint32_t count, sums[FEATURES], squares[FEATURES];
 } evq_moments;
-
-/* blocks: FEATURES planes, BLOCKS bytes apart. */
-void evq_measure(const uint8_t *blocks, int32_t count, evq_moments *moments);
 
 /* The summed squared distance from those blocks to one codeword. Terms may wrap; the result does not. */
 static inline uint32_t evq_distortion(const evq_moments *moments, const uint8_t *codeword) {
@@ -36,5 +33,67 @@ static inline evq_plane evq_plane_between(const uint8_t *from, const uint8_t *to
     }
     return plane;
 }
+
+/* block: one of FEATURES planes that lie BLOCKS bytes apart. */
+static inline int32_t evq_height(const evq_plane *plane, const uint8_t *block) {
+    int32_t total = plane->bias;
+    for (int f = 0; f < FEATURES; f++) total += plane->weights[f] * block[f * BLOCKS];
+    return total;
+}
+
+/* A query's regions of one codeword, feature by feature. With d = root − centre, their distortion is
+ * constant + Σ d (count d + slope). Count and slope are 0 in other regions, and past `width`. */
+typedef struct {
+    uint8_t centre[MAX_REGIONS * FEATURES];
+    int16_t count[MAX_REGIONS * FEATURES], slope[MAX_REGIONS * FEATURES];
+    int32_t width;
+    uint32_t constant;
+} evq_root_terms;
+
+/* For one region of a query: the summed squares by which its blocks fall short of, or pass, a value of a feature.
+ * No codewords within a box can do better than the box's sides allow. */
+typedef struct {
+    uint32_t short_of[FEATURES][256], past[FEATURES][256];
+} evq_tails;
+
+static inline uint32_t evq_outside(const evq_tails *tails, const uint8_t *low, const uint8_t *high) {
+    uint32_t total = 0;
+    for (int f = 0; f < FEATURES; f++) total += tails->short_of[f][low[f]] + tails->past[f][high[f]];
+    return total;
+}
+
+/* The steps that have AVX2 and NEON twins. */
+typedef struct {
+    /* These two take planes of blocks. The twins read the GROUP blocks before the end, even if count is less. */
+    void (*measure)(const uint8_t *blocks, int32_t count, evq_moments *moments);
+    /* The count and the sums, but not the squares, of the blocks whose height over a plane is positive. */
+    void (*sum_above)(const uint8_t *blocks, int32_t count, const evq_plane *plane, evq_moments *above);
+    /* The terms' total for each of `count` pictures. The twins read up to GROUP bytes past the last. */
+    void (*sum_roots)(const evq_root_terms *terms, const uint8_t *roots, int32_t count, uint32_t *totals);
+    /* A floor for one region's distortion in each of `count` chosen pictures, whose children lie `pitch` apart:
+     * evq_outside the box around the children of the first `splits` >= 1. */
+    void (*box_floors)(const evq_tails *tails, const uint8_t *children, size_t pitch, int32_t splits,
+                       const uint8_t *chosen, int32_t count, uint32_t *floors);
+    /* The sum, over a multiple of GROUP blocks, of their greatest height over any plane, or 0. */
+    uint32_t (*sum_savings)(const int16_t *blocks, int32_t padded, const evq_plane *planes, int32_t count);
+    /* sum_savings takes groups of eight blocks: `run` features of each block, then the next `run`. */
+    int run;
+} evq_region_steps;
+
+extern const evq_region_steps evq_region_plain;
+
+#if defined(EVQ_AVX2) || defined(EVQ_NEON)
+extern const evq_region_steps evq_region_simd;
+
+/* A mask of GROUP bytes whose last `count` are set. */
+static inline const uint8_t *evq_last_bytes(int32_t count) {
+    static const uint64_t masks[4] = {0, 0, UINT64_MAX, UINT64_MAX};
+    return (const uint8_t *)masks + count;
+}
+#else
+#define evq_region_simd evq_region_plain
+#endif
+
+static inline const evq_region_steps *evq_region(void) { return evq_simd ? &evq_region_simd : &evq_region_plain; }
 
 #endif

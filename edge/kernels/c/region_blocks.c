@@ -1,25 +1,81 @@
-/* A thumbnail's 2×2 blocks in CIE-LUV. Twin of region_blocks.py. */
+/* A thumbnail's 2×2 blocks in CIE-LUV. Twin of region_blocks.py.
+ *
+ * Table look-ups and arithmetic have loops of their own, so that compilers vectorise the arithmetic for AVX2 and NEON.
+ */
 #include "region.h"
+
+#ifndef EVQ_AVX2_FUNCTION
+#define EVQ_AVX2_FUNCTION
+#endif
+
+#define INLINE static inline __attribute__((always_inline))
 
 enum { SIDE = 2 * GRID, PAIR = 2 * SIDE, SPREAD_LEVELS = 1 << 15 };
 
-static inline int32_t clip(int32_t value, int32_t high) { return value < 0 ? 0 : value > high ? high : value; }
+typedef struct {
+    const uint16_t *linear;
+    const uint8_t *lightness, *spread;
+} tables;
 
-/* Converts two rows of pixels. */
-static void to_luv(const uint8_t *pixels, const uint16_t *linear, const uint8_t *lightness, uint8_t luv[3][PAIR]) {
+INLINE int32_t clip(int32_t value, int32_t high) { return value < 0 ? 0 : value > high ? high : value; }
+
+/* Vectors divide only floats. Both operands are exact as floats, so the truncated quotient is at most 1 too high. */
+INLINE int32_t quotient(int32_t top, int32_t bottom, const int vectors) {
+    if (!vectors) return (int32_t)((uint32_t)top / (uint32_t)bottom);
+    int32_t estimate = (int32_t)((float)top / (float)bottom);
+    return estimate - (estimate * bottom > top);
+}
+
+/* Two rows of pixels. */
+INLINE void to_luv(const uint8_t *pixels, tables by, const int vectors, uint8_t luv[3][PAIR]) {
+    uint8_t rgb[3][PAIR];
+    int16_t light[3][PAIR];
+    uint16_t luminance[PAIR];
     for (int i = 0; i < PAIR; i++) {
-        int32_t y = (pixels[i] << 14) + (1 << 13);
-        int32_t cb = pixels[SIDE * SIDE + i] - 128, cr = pixels[2 * SIDE * SIDE + i] - 128;
-        int32_t r = linear[clip(y + 22970 * cr, (1 << 22) - 1) >> 14];
-        int32_t g = linear[clip(y - 5638 * cb - 11700 * cr, (1 << 22) - 1) >> 14];
-        int32_t b = linear[clip(y + 29032 * cb, (1 << 22) - 1) >> 14];
-        uint32_t l = lightness[(871 * r + 2929 * g + 296 * b) >> 14];
-        int32_t gain = (int32_t)((l << 22) / (uint32_t)(59 * r + 183 * g + 66 * b + 1));
-        int32_t u = gain * (192 * r - 173 * g - 19 * b), v = gain * (42 * r + 224 * g - 266 * b);
-        luv[0][i] = (uint8_t)l;
-        luv[1][i] = (uint8_t)(clip((u >> 1) + (84 << 21) + (1 << 20), (1 << 29) - 1) >> 21);
-        luv[2][i] = (uint8_t)(clip((v >> 1) + (136 << 21) + (1 << 20), (1 << 29) - 1) >> 21);
+        int16_t cb = (int16_t)(pixels[SIDE * SIDE + i] - 128), cr = (int16_t)(pixels[2 * SIDE * SIDE + i] - 128);
+        rgb[0][i] = (uint8_t)clip((int16_t)(pixels[i] + ((22970 * cr + 8192) >> 14)), 255);
+        rgb[1][i] = (uint8_t)clip((int16_t)(pixels[i] + ((-5638 * cb - 11700 * cr + 8192) >> 14)), 255);
+        rgb[2][i] = (uint8_t)clip((int16_t)(pixels[i] + ((29032 * cb + 8192) >> 14)), 255);
     }
+    for (int i = 0; i < PAIR; i++) {
+        int32_t r = by.linear[rgb[0][i]], g = by.linear[rgb[1][i]], b = by.linear[rgb[2][i]];
+        light[0][i] = (int16_t)r, light[1][i] = (int16_t)g, light[2][i] = (int16_t)b;
+    }
+    for (int i = 0; i < PAIR; i++)
+        luminance[i] = (uint16_t)((871 * light[0][i] + 2929 * light[1][i] + 296 * light[2][i]) >> 14);
+    for (int i = 0; i < PAIR; i++) luv[0][i] = by.lightness[luminance[i]];
+    for (int i = 0; i < PAIR; i++) {
+        int32_t r = light[0][i], g = light[1][i], b = light[2][i];
+        int32_t gain = quotient(luv[0][i] << 22, 59 * r + 183 * g + 66 * b + 1, vectors);
+        int32_t u = gain * (192 * r - 173 * g - 19 * b), v = gain * (42 * r + 224 * g - 266 * b);
+        luv[1][i] = (uint8_t)clip((int16_t)(((u + (1 << 21)) >> 22) + 84), 255);
+        luv[2][i] = (uint8_t)clip((int16_t)(((v + (1 << 21)) >> 22) + 136), 255);
+    }
+}
+
+/* One row of blocks. */
+INLINE void row_features(const uint8_t *pixels, tables by, const int vectors, uint8_t features[FEATURES][GRID]) {
+    uint8_t luv[3][PAIR];
+    to_luv(pixels, by, vectors, luv);
+    for (int c = 0; c < 3; c++) {
+        uint16_t variances[GRID];
+        for (int i = 0; i < GRID; i++) {
+            const uint8_t *p = luv[c] + 2 * i;
+            int32_t total = p[0] + p[1] + p[SIDE] + p[SIDE + 1];
+            int32_t squares = p[0] * p[0] + p[1] * p[1] + p[SIDE] * p[SIDE] + p[SIDE + 1] * p[SIDE + 1];
+            features[c][i] = (uint8_t)((total + 2) >> 2);
+            variances[i] = (uint16_t)clip(4 * squares - total * total, SPREAD_LEVELS - 1);
+        }
+        for (int i = 0; i < GRID; i++) features[3 + c][i] = by.spread[variances[i]];
+    }
+}
+
+static void row_plain(const uint8_t *pixels, tables by, uint8_t features[restrict FEATURES][GRID]) {
+    row_features(pixels, by, 0, features);
+}
+
+EVQ_AVX2_FUNCTION static void row_simd(const uint8_t *pixels, tables by, uint8_t features[restrict FEATURES][GRID]) {
+    row_features(pixels, by, 1, features);
 }
 
 static inline int edge(int band, int side) { return (band * GRID + side / 2) / side; }
@@ -29,19 +85,12 @@ EVQ_API void evq_block_features(const uint8_t *thumbnail, const uint16_t *linear
     for (int band = 0; band < side; band++) {
         int top = edge(band, side), bottom = edge(band + 1, side);
         for (int row = top; row < bottom; row++) {
-            uint8_t luv[3][PAIR];
-            to_luv(thumbnail + row * PAIR, linear, lightness, luv);
+            uint8_t found[FEATURES][GRID];
+            (evq_simd ? row_simd : row_plain)(thumbnail + row * PAIR, (tables){linear, lightness, spread}, found);
             for (int part = 0; part < side; part++) {
                 int left = edge(part, side), width = edge(part + 1, side) - left;
                 uint8_t *out = features + top * GRID + left * (bottom - top) + (row - top) * width;
-                for (int c = 0; c < 3; c++)
-                    for (int i = 0; i < width; i++) {
-                        const uint8_t *p = luv[c] + 2 * (left + i);
-                        int32_t total = p[0] + p[1] + p[SIDE] + p[SIDE + 1];
-                        int32_t squares = p[0] * p[0] + p[1] * p[1] + p[SIDE] * p[SIDE] + p[SIDE + 1] * p[SIDE + 1];
-                        out[c * BLOCKS + i] = (uint8_t)((total + 2) >> 2);
-                        out[(3 + c) * BLOCKS + i] = spread[clip(4 * squares - total * total, SPREAD_LEVELS - 1)];
-                    }
+                for (int f = 0; f < FEATURES; f++) __builtin_memcpy(out + f * BLOCKS, found[f] + left, (size_t)width);
             }
         }
     }

@@ -11,55 +11,30 @@ typedef struct {
     uint8_t divided;
 } node;
 
-void evq_measure(const uint8_t *blocks, int32_t count, evq_moments *moments) {
-    moments->count = (uint32_t)count;
-    for (int f = 0; f < FEATURES; f++, blocks += BLOCKS) {
-        uint32_t sum = 0, squares = 0;
-        for (int32_t i = 0; i < count; i++) {
-            sum += blocks[i];
-            squares += (uint32_t)(blocks[i] * blocks[i]);
-        }
-        moments->sums[f] = sum;
-        moments->squares[f] = squares;
-    }
-}
-
 static void find_centroid(const evq_moments *moments, uint8_t *codeword) {
     for (int f = 0; f < FEATURES; f++)
         codeword[f] = (uint8_t)((moments->sums[f] + moments->count / 2) / moments->count);
 }
 
-static void settle(node *part, const uint8_t *blocks, int32_t start, uint32_t count) {
-    part->start = start;
-    part->divided = 0;
-    evq_measure(blocks + start, (int32_t)count, &part->moments);
-    find_centroid(&part->moments, part->codeword);
-    part->distortion = evq_distortion(&part->moments, part->codeword);
+static node node_of(int32_t start, evq_moments moments) {
+    node part = {start, moments, 0, {0}, 0};
+    find_centroid(&moments, part.codeword);
+    part.distortion = evq_distortion(&moments, part.codeword);
+    return part;
 }
 
-static inline int32_t height(const evq_plane *plane, const uint8_t *block) {
-    int32_t total = plane->bias;
-    for (int f = 0; f < FEATURES; f++) total += plane->weights[f] * block[f * BLOCKS];
-    return total;
-}
-
-/* The count and the sums of the blocks above a plane. */
-static void sum_above(const uint8_t *blocks, int32_t count, evq_plane plane, evq_moments *above) {
-    evq_moments found = {0, {0}, {0}};
-    for (int32_t i = 0; i < count; i++) {
-        uint32_t is_above = height(&plane, blocks + i) > 0;
-        found.count += is_above;
-        for (int f = 0; f < FEATURES; f++) found.sums[f] += blocks[f * BLOCKS + i] & -is_above;
-    }
-    *above = found;
+static evq_moments without(evq_moments all, const evq_moments *part) {
+    all.count -= part->count;
+    for (int f = 0; f < FEATURES; f++) all.sums[f] -= part->sums[f], all.squares[f] -= part->squares[f];
+    return all;
 }
 
 /* Moves the `above` blocks that lie above a plane behind the others. */
 static void partition(uint8_t *blocks, int32_t count, evq_plane plane, int32_t above) {
     for (int32_t low = 0, high = count - above; high < count; low++, high++) {
-        while (high < count && height(&plane, blocks + high) > 0) high++;
+        while (high < count && evq_height(&plane, blocks + high) > 0) high++;
         if (high == count) return;
-        while (height(&plane, blocks + low) <= 0) low++;
+        while (evq_height(&plane, blocks + low) <= 0) low++;
         for (int f = 0; f < FEATURES; f++) {
             uint8_t held = blocks[f * BLOCKS + low];
             blocks[f * BLOCKS + low] = blocks[f * BLOCKS + high];
@@ -81,33 +56,38 @@ static evq_plane across_widest_feature(const node *parent) {
     return plane;
 }
 
-static void split(node *parent, uint8_t *blocks, node *children) {
+/* The last split's children are not divided again, so only the sum of their distortions counts. Their blocks then
+ * stay where they are, and the first child takes all the squares. */
+static void split(node *parent, uint8_t *blocks, int last, node *children) {
     children[0] = children[1] = *parent;
     parent->divided = 1;
     if (!parent->distortion) return;
     uint8_t *members = blocks + parent->start;
     int32_t count = (int32_t)parent->moments.count;
     evq_plane plane = across_widest_feature(parent);
-    evq_moments first, second, moved;
-    sum_above(members, count, plane, &second);
+    evq_moments second = {0, {0}, {0}}, moved = second;
+    evq_region()->sum_above(members, count, &plane, &second);
     for (int step = 0; step < LLOYD_STEPS; step++) {
         uint8_t codewords[2][FEATURES];
-        first.count = parent->moments.count - second.count;
-        for (int f = 0; f < FEATURES; f++) first.sums[f] = parent->moments.sums[f] - second.sums[f];
+        evq_moments first = without(parent->moments, &second);
         find_centroid(&first, codewords[0]);
         find_centroid(&second, codewords[1]);
         evq_plane next = evq_plane_between(codewords[0], codewords[1]);
         int same = next.bias == plane.bias;
         for (int f = 0; f < FEATURES; f++) same &= next.weights[f] == plane.weights[f];
         if (same) break;
-        sum_above(members, count, next, &moved);
+        evq_region()->sum_above(members, count, &next, &moved);
         if (moved.count == 0 || moved.count == parent->moments.count) break;
         plane = next;
         second = moved;
     }
-    partition(members, count, plane, (int32_t)second.count);
-    settle(&children[0], blocks, parent->start, parent->moments.count - second.count);
-    settle(&children[1], blocks, parent->start + count - (int32_t)second.count, second.count);
+    int32_t above = (int32_t)second.count;
+    if (!last) {
+        partition(members, count, plane, above);
+        evq_region()->measure(members + count - above, above, &second);
+    }
+    children[0] = node_of(parent->start, without(parent->moments, &second));
+    children[1] = node_of(parent->start + count - above, second);
 }
 
 /* Split t divides node parents[t] into nodes 2t + 1 and 2t + 2. */
@@ -117,7 +97,7 @@ static void grow(node *nodes, uint8_t *blocks, int splits, int *parents) {
         for (int n = 0; n <= 2 * t; n++)
             if (!nodes[n].divided && (worst < 0 || nodes[n].distortion > nodes[worst].distortion)) worst = n;
         parents[t] = worst;
-        split(&nodes[worst], blocks, &nodes[2 * t + 1]);
+        split(&nodes[worst], blocks, t == splits - 1, &nodes[2 * t + 1]);
     }
 }
 
@@ -138,14 +118,17 @@ static void prune(node *nodes, const int *parents, int splits, int *order) {
     }
 }
 
-/* scratch: FEATURES × BLOCKS bytes. */
+/* scratch: GROUP + FEATURES × BLOCKS bytes. */
 EVQ_API void evq_grow_trees(const uint8_t *blocks, const int32_t *starts, int32_t regions, int32_t leaves,
                             uint8_t *roots, uint8_t *children, uint8_t *slots, uint32_t *curves, uint8_t *scratch) {
-    for (int i = 0; i < FEATURES * BLOCKS; i++) scratch[i] = blocks[i];
+    scratch += GROUP;
+    __builtin_memcpy(scratch, blocks, FEATURES * BLOCKS);
     for (int region = 0; region < regions; region++, curves += leaves) {
         node nodes[MAX_NODES];
         int parents[MAX_LEAVES], order[MAX_LEAVES], slot_of[MAX_NODES];
-        settle(nodes, scratch, starts[region], (uint32_t)(starts[region + 1] - starts[region]));
+        evq_moments all;
+        evq_region()->measure(scratch + starts[region], starts[region + 1] - starts[region], &all);
+        nodes[0] = node_of(starts[region], all);
         grow(nodes, scratch, leaves - 1, parents);
         prune(nodes, parents, leaves - 1, order);
         for (int f = 0; f < FEATURES; f++) *roots++ = nodes[0].codeword[f];
