@@ -17,6 +17,7 @@ from edge.images import Picture
 ASSUMED_FPS = 30
 """For recordings that keep no time: MJPEG, raw frames and folders."""
 
+_WARM_UP_SECONDS = 1
 _PICAMERA = re.compile(r"picamera(?::([0-9]{1,3}))?")
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 
@@ -81,6 +82,7 @@ class Feed:
         self._stack = stack
         self._captures: Iterable[Capture] = ()
         self._cause, self._refused = "", False
+        self._warming = False
 
     def __iter__(self) -> Iterator[Capture]:
         captures = self._captures
@@ -96,6 +98,14 @@ class Feed:
                 raise SourceError(f"{self.name} gave only broken frames for {self.source.timeout:g} s: {self._cause}.")
         if not any_good:
             raise SourceError(f"{self.name} gave no frame that can be read{self._cause and ': '}{self._cause}.")
+
+    def settled(self) -> Iterator[Capture]:
+        """The frames, without those for which a camera that has just started is still finding its exposure."""
+        ready = None
+        for capture in self:
+            ready = ready or time.monotonic() + _WARM_UP_SECONDS * self._warming
+            if time.monotonic() >= ready:
+                yield capture
 
     def refuse(self, error: PictureError) -> None:
         """The frame that was just given cannot be decoded."""
@@ -168,7 +178,7 @@ class Feed:
         if found := _PICAMERA.fullmatch(where):
             from edge.camera.picamera import PiCamera
 
-            self.live = True
+            self.live, self._warming = True, not (source.exposure or source.lock_exposure)
             self._captures = PiCamera(int(found[1] or 0), source, where, on_note, stack).captures()
         elif source.lock_exposure or source.exposure:
             raise UsageError("Only --source picamera can lock its exposure. Set a USB camera's with v4l2-ctl.")
@@ -183,6 +193,7 @@ class Feed:
             paths = sorted((photo.path for photo in find_photos([where], self._count)), key=_in_counting_order)
             self._captures = self._numbered(iter(paths), lambda frame: frame / ASSUMED_FPS, None)
         elif camera_of(source):
+            self._warming = True
             self._take_decoded("device")
         else:
             try:

@@ -20,7 +20,7 @@ SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "srt", "tcp", "udp
 _LONGEST_SIDE = 1920
 _TO_JPEG_COLOURS = (
     f"scale=w='min(iw,{_LONGEST_SIDE})':h='min(ih,{_LONGEST_SIDE})':force_original_aspect_ratio=decrease"
-    ":flags=area+accurate_rnd:out_range=pc:out_color_matrix=bt601,format=yuv420p"
+    ":flags=area+accurate_rnd+full_chroma_int:out_range=pc:out_color_matrix=bt601,format=yuv420p"
 )
 _LOST_FRAME = re.compile(
     "Error while decoding stream|Error submitting packet to decoder|Decoding error|partial file|ended prematurely"
@@ -131,7 +131,7 @@ class Decoder:
         return SourceError(f"{self._name} cannot be read: {cause.rstrip('.')[-300:]}. {remedy}".rstrip())
 
     def frames(self) -> Iterator[Frame | PictureError]:
-        yield from y4m(Reader(self.pipe, self._name), "full")
+        yield from y4m(Reader(self.pipe, self._name), "full", intact=True)
         if self.pipe.given_up:
             return
         status = self._process.wait()

@@ -68,8 +68,40 @@ class Snapshot:
             self._failures(str(error))
 
 
+class Strangers:
+    """Picks the frames that show an unknown thing.
+
+    Once the empty scene has been seen, things come and go before a fixed camera, and even a taught one is unknown
+    while it is half in view. Then a visit gives one frame from near its middle, if it ends with nothing named.
+    """
+
+    _LINGERING = 16  # times `steady` frames, after which a thing is not just passing
+
+    def __init__(self, steady: int) -> None:
+        self._steady, self._fixed, self._named = steady, False, False
+        self._in_a_row = self._in_visit = 0
+        self._held: list[Observation] = []
+
+    def see(self, observation: Observation) -> Observation | None:
+        """Take the next frame. Returns it, or an earlier one, if that is worth saving."""
+        if observation.result.empty:
+            held = None if self._named or not self._held else self._held[0]
+            self._fixed, self._named, self._in_a_row, self._in_visit, self._held = True, False, 0, 0, []
+            return held
+        if observation.result.known:
+            self._named, self._in_a_row = self._named or observation.event is not None, 0
+            return None
+        self._in_a_row, self._in_visit = self._in_a_row + 1, self._in_visit + 1
+        if self._in_a_row >= self._steady * (self._LINGERING if self._fixed else 1):
+            return observation
+        # Holding every frame would take too much memory. The last but one of these is 44 to 67% of the way through.
+        if self._fixed and self._in_visit in (round(self._steady * 1.5**step) for step in range(7)):
+            self._held = [*self._held[-1:], observation]
+        return None
+
+
 class Unknowns:
-    """Saves frames that stay unknown and differ from those it saved before, while the folder has under `most` files.
+    """Saves frames of unknown things that differ from those it saved before, while the folder has under `most` files.
 
     The folder is counted each time, so that the cap holds over restarts and emptying the folder lifts it.
     """
@@ -78,14 +110,16 @@ class Unknowns:
         os.makedirs(folder, exist_ok=True)
         if not os.access(folder, os.W_OK):
             raise EdgeError(f"Cannot write in {folder}: it is read-only.")
-        self._folder, self._most, self._steady, self._feed = folder, most, steady, feed
-        self._views, self._on_note = Views(), on_note
-        self._streak, self._due, self._obstacle = 0, 0.0, ""
+        self._folder, self._most, self._feed = folder, most, feed
+        self._strangers, self._views, self._on_note = Strangers(steady), Views(), on_note
+        self._due, self._obstacle = 0.0, ""
 
     def __call__(self, observation: Observation, crop: Crop | None) -> None:
-        self._streak = 0 if observation.result.known or observation.result.empty else self._streak + 1
-        if self._streak < self._steady or time.monotonic() < self._due:
-            return
+        chosen = self._strangers.see(observation)
+        if chosen and time.monotonic() >= self._due:
+            self._try_saving(chosen, crop)
+
+    def _try_saving(self, observation: Observation, crop: Crop | None) -> None:
         try:
             obstacle = self._save(observation, crop)
         except EdgeError as error:

@@ -83,8 +83,9 @@ def distinct_frames(
     views, count, names = Views(), 0, set[str]()
     with borrow_feed(source, gallery, on_note) as feed:
         most = most or (1 if feed.live else None)
-        last_new = time.monotonic()
-        for capture in feed:
+        last_new = None
+        for capture in feed.settled():
+            last_new = last_new or time.monotonic()
             try:
                 new = not unwanted(capture.picture) and views.keep_if_new(capture.picture, crop)
             except PictureError as error:

@@ -90,7 +90,10 @@ def _jpeg_length(reader: Reader) -> tuple[int, bool]:
             continue
         if kind < 0xC0 or not reader.has(at + 4):
             break
-        at += 2 + max(2, data[at + 2] << 8 | data[at + 3])
+        length = data[at + 2] << 8 | data[at + 3]
+        if length < 2 or (kind == 0xDA and length > 14):  # a scan's header lists at most four components
+            break
+        at += 2 + length
         if kind == 0xDA:
             while not (marker := _MARKER.search(data, at)):
                 at = max(at, len(data) - 1)
@@ -159,8 +162,13 @@ def _y4m_header(reader: Reader, line: str, range_: str | None, matrix: str) -> _
     return _Layout((height, width), chroma, space_of(matrix, limited))
 
 
-def y4m(reader: Reader, range_: str | None = None, matrix: str = "bt601") -> Iterator[Frame | PictureError]:
-    """Each frame of 8-bit y4m, which is limited range unless its header or range_ says otherwise."""
+def y4m(
+    reader: Reader, range_: str | None = None, matrix: str = "bt601", intact: bool = False
+) -> Iterator[Frame | PictureError]:
+    """Each frame of 8-bit y4m, which is limited range unless its header or range_ says otherwise.
+
+    intact: no bytes can have been lost on the way, so the pixels need not be searched for the next frame's start.
+    """
     data, layout, lost = reader.ahead, None, False
     if reader.has(len(Y4M_START)) and not data.startswith(Y4M_START):
         raise SourceError(f"{reader.name} does not start as y4m does. Check --format.")
@@ -188,7 +196,7 @@ def y4m(reader: Reader, range_: str | None = None, matrix: str = "bt601") -> Ite
         pixels = bytearray(layout.bytes)
         count = reader.move_to(memoryview(pixels))
         # A frame that has lost bytes runs into the next. Looking past its end instead would delay every frame.
-        following = pixels.find(b"FRAME\n", 0, count)
+        following = -1 if intact else pixels.find(b"FRAME\n", 0, count)
         if following >= 0:
             data[:0] = pixels[following:count]
         whole = following < 0 and count == len(pixels)

@@ -116,7 +116,7 @@ def _aim(arguments: argparse.Namespace, console: Console, stack: ExitStack) -> N
         raise UsageError("edge-query watch: give a gallery, or only --snapshot to aim. See edge-query watch --help.")
     snapshot = Snapshot(arguments.snapshot, console.note)
     feed = stack.enter_context(borrow_feed(source_of(arguments), None, console.note))
-    for count, capture in enumerate(itertools.islice(feed, arguments.frames)):
+    for count, capture in enumerate(itertools.islice(feed.settled(), arguments.frames)):
         try:
             snapshot(capture.picture, arguments.crop)
         except PictureError as error:
