@@ -1,4 +1,5 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -27,3 +28,9 @@ def shared():
 @pytest.fixture(scope="session")
 def data(shared):
     return shared / "data"
+
+
+@pytest.fixture(scope="session")
+def ffmpeg():
+    if not shutil.which("ffmpeg"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("ffmpeg is not installed")

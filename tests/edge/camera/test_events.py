@@ -1,0 +1,86 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+from edge.camera.events import Arrivals
+from edge.teaching import Photo, teach
+from tests.edge.camera.footage import blank, encode, jpeg, lines, watch
+from tests.support import scene
+
+
+def events(frames, steady=3):
+    """A letter is a thing, and a dot is none."""
+    arrivals = Arrivals(steady)
+    return "".join(arrivals.see(None if frame == "." else frame) or "" for frame in frames)
+
+
+@pytest.mark.parametrize(
+    "frames, expected",
+    [
+        ("..aaaaaa..", "a"),
+        ("aaa...aaa", "aa"),
+        ("aaabbbaaa", "aba"),
+        ("aaa.b.aaa", "aa"),
+        ("aaa.aaabaaa", "a"),
+        ("aaa..aaa", "a"),
+        ("...a...bb...", ""),
+        (".aa.a.", "a"),
+        ("abababab", ""),
+        ("aaababbb", "ab"),
+    ],
+)
+def test_one_event_for_each_arrival(frames, expected):
+    assert events(frames) == expected
+
+
+def test_a_steady_of_one_follows_every_change():
+    assert events("aab.ba", steady=1) == "abba"
+
+
+@given(st.lists(st.tuples(st.sampled_from("ab"), st.integers(0, 11), st.sampled_from("abc.")), max_size=8))
+def test_one_odd_frame_in_each_pass_changes_nothing(passes):
+    frames = ""
+    for thing, position, odd in passes:
+        clean = f"....{thing * 5}..."
+        frames += clean[:position] + odd + clean[position + 1 :]
+    assert events(frames) == "".join(thing for thing, *_ in passes)
+
+
+PARTS = [0, 0, 1, 2, 2, 2, 3, 0, 4, 4, 1, 1, 3, 2, 0, 4, 3, 3, 1, 2]
+
+
+def test_20_parts_on_a_belt_are_20_events_in_order(ffmpeg, tmp_path):
+    """Each slides in from the left and out to the right, under sensor noise, with one wrong frame on the way."""
+    random = np.random.default_rng(0)
+    belt = Image.fromarray(np.repeat(random.integers(70, 100, (120, 1, 1), np.uint8), 160, 1).repeat(3, 2))
+    parts = [scene(seed, size=(72, 72)) for seed in range(5)]
+
+    def shot(part, left):
+        image = belt.copy()
+        image.paste(parts[part], (left, 24))
+        noisy = np.asarray(image) * random.uniform(0.97, 1.03) + random.normal(0, 2, (120, 160, 1))
+        return Image.fromarray(noisy.clip(0, 255).astype(np.uint8))
+
+    gallery = str(tmp_path / "parts.msgpack")
+    teach(gallery, [Photo(f"belt{n}", shot(0, 999)) for n in range(3)], pytest.fail, background=True)
+    taught = [Photo(f"part{part}/{left}", shot(part, left)) for part in range(5) for left in (20, 32, 44, 56, 68)]
+    teach(gallery, taught, pytest.fail)
+    frames = []
+    for part in PARTS:
+        frames += [shot(part, left) for left in range(-88, 184, 8)]
+        frames[-17] = shot((part + 1) % 5, 48)
+    video = encode(frames, tmp_path / "belt.mp4", "-preset", "veryfast", "-pix_fmt", "yuv420p", rate=30)
+    found = lines(watch(gallery, "--source", video, "--events", "--json"))
+    assert [line["event"] for line in found] == [f"part{part}" for part in PARTS]
+    assert [line["frame"] // 34 for line in found] == list(range(20))
+
+
+def test_without_labels_an_event_is_the_first_matchs_name(tmp_path):
+    gallery = str(tmp_path / "flat.msgpack")
+    teach(gallery, [Photo(f"{seed}.jpg", scene(seed)) for seed in range(3)], pytest.fail)
+    images = [scene(2), blank(), scene(2), scene(0)]
+    (tmp_path / "a.mjpeg").write_bytes(b"".join(jpeg(image) * 3 for image in images))
+    result = watch(gallery, "--source", tmp_path / "a.mjpeg", "--events")
+    assert result.stdout.splitlines() == ["0.07\t2.jpg", "0.27\t2.jpg", "0.37\t0.jpg"]
