@@ -12,11 +12,13 @@ PARTS = {
     "backends": "each method from msgpack and from ONNX",
     "startup": "cold start and peak memory, and duplicates on 50,000 images",
     "building": "the time and memory of build",
+    "camera": "the camera loop, against bare reading and searching",
+    "endurance": "the camera loop's memory over 100,000 frames",
     "size": "installed size, and the gallery's",
     "quality": "mAP and top-1 on the four sets, for us and the peers",
 }
 
-UNTIMED = {"size", "quality"}
+UNTIMED = {"endurance", "size", "quality"}
 """The parts that give the same figures on a busy machine."""
 
 # Before numpy, FAISS or OpenCV is imported, since they size their thread pools then.
