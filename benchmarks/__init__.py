@@ -21,5 +21,7 @@ PARTS = {
 UNTIMED = {"endurance", "size", "quality"}
 """The parts that give the same figures on a busy machine."""
 
+ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
+
 # Before numpy, FAISS or OpenCV is imported, since they size their thread pools then.
-os.environ.update(dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1"))
+os.environ.update(ONE_THREAD)

@@ -1,20 +1,24 @@
 """What the parts share: the real photos, and galleries of any size that are made from them once a run."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import os
+import tempfile
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 from PIL import Image, ImageOps
 
-from edge.arrays import Bytes
+from benchmarks.peers import PEERS, Peer
+from edge.arrays import Arrays, Bytes
 from edge.contents import Contents
 from edge.errors import EdgeError
 from edge.frame import Crop, Frame
 from edge.images import read_frame
-from edge.methods import Method
+from edge.methods import FAMILIES, Method
+from export.compare import Candidate
 from export.evaluate import find_queries
 from export.photos import Photo, Photos, every_core
 from export.trainers import train
@@ -23,14 +27,9 @@ T = TypeVar("T")
 
 SETS = ("wang", "grocery", "ukbench", "gardens-point")
 
-SYSTEMS: dict[str, tuple[str, Mapping[str, Any]]] = {
-    "color": ("color", {}),
-    "vq": ("vq", {}),
-    "msvq": ("msvq", {}),
-    "mrvq": ("mrvq", {}),
-    "region": ("region", {}),
-    "region 5.41": ("region", {"leaves": 32, "mean_size": 5.41}),
-    "signature": ("signature", {}),
+SYSTEMS = {
+    **{method: Candidate(method) for method in FAMILIES},
+    "region 5.41": Candidate("region", {"leaves": 32, "mean_size": 5.41}),
 }
 
 
@@ -59,6 +58,7 @@ class Bench:
     quick: bool = False
     _methods: dict[str, Method] = field(default_factory=dict)
     _galleries: dict[tuple[str, int], Contents] = field(default_factory=dict)
+    _peers: dict[str, tuple[Peer, Arrays]] = field(default_factory=dict)
 
     def sized(self, count: int) -> int:
         """A gallery's size, which is far less in a quick run."""
@@ -90,7 +90,7 @@ class Bench:
         return [read_frame(photo.picture, 128) for photo in self.photos("gallery")]
 
     def views(self, count: int) -> Iterator[Frame]:
-        """Different pictures without end: the gallery photos in turn, each time another crop of 50 to 100% a side."""
+        """Pictures that all differ: the gallery photos in turn, each time another crop of 50 to 100% a side."""
         random = np.random.default_rng(0)
         for number in range(count):
             extent = random.uniform(0.5, 1, 2)
@@ -100,10 +100,10 @@ class Bench:
     def method(self, system: str) -> Method:
         """One of SYSTEMS, trained on 200 of the gallery photos."""
         if system not in self._methods:
-            name, options = SYSTEMS[system]
+            candidate = SYSTEMS[system]
             with every_core() as executor:
                 photos = Photos(spread(self.photos("gallery"), 200), executor, stop)
-                self._methods[system] = train(name, photos, options, seed=0)
+                self._methods[system] = train(candidate.method, photos, candidate.options, seed=0)
         return self._methods[system]
 
     def gallery(self, system: str = "signature", count: int = 10_000) -> Contents:
@@ -116,11 +116,21 @@ class Bench:
                 self._galleries[system, count] = empty.extended((name_of(n), entry) for n, entry in enumerate(entries))
         return self._galleries[system, count]
 
+    def peer(self, name: str) -> tuple[Peer, Arrays]:
+        """One of PEERS, and its gallery of 10,000. That repeats 250 photos: a peer's scan takes as long for any."""
+        if name not in self._peers:
+            peer = PEERS[name](str(self.model))
+            photos = spread(self.photos("gallery"), 250)
+            stored = dict(peer.store(np.array([peer.describe(peer.read(str(photo.picture))) for photo in photos])))
+            stored["rows"] = np.resize(stored["rows"], (self.sized(10_000), stored["rows"].shape[1]))
+            self._peers[name] = peer, stored
+        return self._peers[name]
+
     def saved(self, contents: Contents) -> str:
         """The path of a gallery's file."""
-        path = self.scratch / f"{contents.method.name}-{id(contents)}.msgpack"
-        contents.save(str(path))
-        return str(path)
+        path = os.path.join(tempfile.mkdtemp(dir=self.scratch), "gallery.msgpack")
+        contents.save(path)
+        return path
 
 
 def name_of(number: int) -> str:

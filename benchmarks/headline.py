@@ -53,8 +53,10 @@ def plot(figures: Figures) -> str | None:
         return None
     figure = Figure((7.5, 4), layout="constrained")
     axes = figure.subplots()
-    for system, quality in figures["mean"].items():
-        point, colour = (1e3 * _value(figures["frame"], system), quality), "0.35" if system in PEERS else "C0"
+    seconds = {**figures.get("method frame", {}), **figures["frame"]}
+    for system in (*_COLUMNS, *(method for method in ("region", "mrvq") if method in seconds)):
+        point = 1e3 * _value(seconds, system), figures["mean"][system]
+        colour = "0.35" if system in PEERS else "C0"
         axes.plot(*point, "s" if system in PEERS else "o", color=colour)
         offset = (7, 2) if system != "signature" else (7, -9)  # the signatures lie close together
         axes.annotate(system, point, xytext=offset, textcoords="offset points", color=colour)

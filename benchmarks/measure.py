@@ -12,6 +12,7 @@ from typing import NamedTuple, TypeVar
 from edge.errors import EdgeError
 
 T = TypeVar("T")
+Name = TypeVar("Name")
 
 _TURN = 0.03  # seconds: long enough for a contender to work from its own warm caches
 
@@ -32,9 +33,9 @@ def over(work: Callable[[T], object], inputs: Iterable[T]) -> Callable[[], objec
     return lambda: work(next(rotation))
 
 
-def race(contenders: Mapping[str, Callable[[], object]], rounds: int) -> dict[str, float]:
+def race(contenders: Mapping[Name, Callable[[], object]], rounds: int) -> dict[Name, float]:
     """Seconds a call: each contender's median over rounds of turns, after one round to warm up."""
-    turns: dict[str, list[float]] = {name: [] for name in contenders}
+    turns: dict[Name, list[float]] = {name: [] for name in contenders}
     for _ in range(rounds + 1):
         for name, call in contenders.items():
             calls, start = 0, time.perf_counter()

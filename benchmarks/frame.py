@@ -1,0 +1,66 @@
+"""From a decoded frame, and from a JPEG, to the ten nearest of 10,000: the default method and the peers."""
+
+import os
+from collections.abc import Callable
+
+import numpy as np
+from PIL import Image
+
+from benchmarks.bench import Bench, yuv420
+from benchmarks.findings import Findings, Goal, duration, goals_table, megabytes
+from benchmarks.measure import over, race
+from benchmarks.peers import PEERS
+from edge import Frame, Gallery
+from export.tables import table
+
+
+def _large_jpeg(bench: Bench) -> str:
+    """12 MP of real detail: a mosaic of photos. One photo enlarged would decode much faster than a camera's."""
+    mosaic, photos = Image.new("RGB", (4000, 3000)), bench.photos("queries", ["wang"])
+    for number, (row, column) in enumerate(np.ndindex(12, 16)):
+        with Image.open(str(photos[number * 7 % len(photos)].picture)) as photo:
+            mosaic.paste(photo, (column * 256, row * 256))
+    path = bench.scratch / "large.jpg"
+    mosaic.save(path, quality=85)
+    return str(path)
+
+
+def run(bench: Bench) -> Findings:
+    gallery, large = Gallery.open(bench.saved(bench.gallery())), _large_jpeg(bench)
+    buffers = list(map(yuv420, bench.frames))
+
+    def contenders(name: str) -> dict[tuple[str, str], Callable[[], object]]:
+        peer, stored = bench.peer(name)
+        search = peer.search(stored)
+        return {
+            ("frame", name): over(lambda pixels: search(peer.describe(pixels)), bench.frames),
+            ("jpeg", name): lambda: search(peer.describe(peer.read(bench.jpeg))),
+            ("large jpeg", name): lambda: search(peer.describe(peer.read(large))),
+        }
+
+    calls = {
+        ("yuv", "signature"): over(lambda data: gallery.search(Frame.from_yuv420(data, 640, 480)), buffers),
+        ("frame", "signature"): over(gallery.search, bench.frames),
+        ("jpeg", "signature"): lambda: gallery.search(bench.jpeg),
+        ("large jpeg", "signature"): lambda: gallery.search(large),
+    }
+    for name in PEERS:
+        calls |= contenders(name)
+    seconds, systems = race(calls, bench.rounds(15)), ["signature", *PEERS]
+    inputs = {
+        "yuv": "640×480 YUV420",
+        "frame": "640×480 RGB array",
+        "jpeg": f"VGA JPEG, {os.path.getsize(bench.jpeg) / 1e3:.0f} kB",
+        "large jpeg": f"12 MP JPEG, {megabytes(os.path.getsize(large))}",
+    }
+    rows = (
+        [title, *(duration(seconds[kind, name]) if (kind, name) in seconds else "" for name in systems)]
+        for kind, title in inputs.items()
+    )
+    network = seconds["frame", "MobileNet"]
+    goals = [
+        Goal("MobileNet's time over ours, RGB", network / seconds["frame", "signature"], floor=10),
+        Goal("MobileNet's time from RGB over ours from YUV420", network / seconds["yuv", "signature"], target=20),
+    ]
+    headline = {kind: {name: seconds[kind, name] for name in systems} for kind in ("frame", "jpeg", "large jpeg")}
+    return Findings([table([f"to the top 10 of {len(gallery):,}", *systems], rows), goals_table(goals)], headline)
