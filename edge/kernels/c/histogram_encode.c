@@ -36,7 +36,7 @@ static void quantise(const evq_histogram_steps *steps, evq_strip strip, stage by
     if (by.means) {
         uint16_t sums[MAX_STRIP];
         steps->sum(strip, sums);
-        for (int32_t b = 0; b < strip.count; b++) indices[b] = by.means[sums[b]];
+        UNROLLED for (int32_t b = 0; b < strip.count; b++) indices[b] = by.means[sums[b]];
     } else if (by.pairs) {
         look_up(strip, by.pairs, by.merges, indices);
     } else {
@@ -50,7 +50,7 @@ static void tally(const uint8_t *values, int32_t count, uint32_t totals[256]) {
     for (int v = 0; v < 256; v++) tallies[0][v] = tallies[1][v] = tallies[2][v] = tallies[3][v] = 0;
     int32_t i = 0;
     for (; i + 4 <= count; i += 4)
-        for (int t = 0; t < 4; t++) tallies[t][values[i + t]]++;
+        UNROLLED for (int t = 0; t < 4; t++) tallies[t][values[i + t]]++;
     for (; i < count; i++) tallies[0][values[i]]++;
     for (int v = 0; v < 256; v++) totals[v] = tallies[0][v] + tallies[1][v] + tallies[2][v] + tallies[3][v];
 }

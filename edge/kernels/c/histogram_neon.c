@@ -8,7 +8,7 @@ static void sum(evq_strip strip, uint16_t *sums) {
     for (int32_t b = 0; b < strip.count; b += 4) {
         const uint8_t *at = strip.pixels + 4 * b;
         uint16x8_t pairs = vpaddlq_u8(vld1q_u8(at));
-        for (int row = 1; row < 4; row++) pairs = vpadalq_u8(pairs, vld1q_u8(at + row * strip.pitch));
+        UNROLLED for (int row = 1; row < 4; row++) pairs = vpadalq_u8(pairs, vld1q_u8(at + row * strip.pitch));
         vst1_u16(sums + b, vpadd_u16(vget_low_u16(pairs), vget_high_u16(pairs)));
     }
 }
@@ -28,7 +28,7 @@ static void search(evq_strip strip, const uint8_t *codebook, int32_t size, uint8
     int32_t bases[MAX_CODEWORDS];
     for (int32_t j = 0; j < size; j++) {
         uint32x4_t squares = vdupq_n_u32(0);
-        for (int p = 0; p < PIXELS; p += 8) {
+        UNROLLED for (int p = 0; p < PIXELS; p += 8) {
             uint8x8_t half = vld1_u8(codebook + j * PIXELS + p);
             vst1q_s16(scaled[j] + p, vreinterpretq_s16_u16(vshll_n_u8(half, 7)));
             squares = vpadalq_u16(squares, vmull_u8(half, half));
@@ -37,9 +37,9 @@ static void search(evq_strip strip, const uint8_t *codebook, int32_t size, uint8
     }
     for (int32_t b = 0; b < strip.count; b += 8) {
         int16x4_t low[4][4], high[4][4];
-        for (int row = 0; row < 4; row++) {
+        UNROLLED for (int row = 0; row < 4; row++) {
             uint8x8x4_t columns = vld4_u8(strip.pixels + row * strip.pitch + 4 * b);
-            for (int x = 0; x < 4; x++) {
+            UNROLLED for (int x = 0; x < 4; x++) {
                 int16x8_t pixels = vreinterpretq_s16_u16(vshll_n_u8(columns.val[x], 2));
                 low[row][x] = vget_low_s16(pixels);
                 high[row][x] = vget_high_s16(pixels);
@@ -48,7 +48,7 @@ static void search(evq_strip strip, const uint8_t *codebook, int32_t size, uint8
         int32x4_t least_low = vdupq_n_s32(INT32_MAX), least_high = least_low;
         for (int32_t j = 0; j < size; j++) {
             int32x4_t scores_low = vld1q_dup_s32(bases + j), scores_high = scores_low;
-            for (int row = 0; row < 4; row++) {
+            UNROLLED for (int row = 0; row < 4; row++) {
                 int16x4_t codeword = vld1_s16(scaled[j] + 4 * row);
                 scores_low = less_row(scores_low, low[row], codeword);
                 scores_high = less_row(scores_high, high[row], codeword);
@@ -64,9 +64,10 @@ static void subtract(evq_strip strip, const uint8_t *codebook, const uint8_t *in
     const uint8x16_t sign = vdupq_n_u8(128);
     for (int32_t b = 0; b < strip.count; b += 4) {
         uint32x4_t words[4];
-        for (int i = 0; i < 4; i++) words[i] = vreinterpretq_u32_u8(vld1q_u8(codebook + indices[b + i] * PIXELS));
+        UNROLLED for (int i = 0; i < 4; i++)
+            words[i] = vreinterpretq_u32_u8(vld1q_u8(codebook + indices[b + i] * PIXELS));
         uint32x4x2_t even = vzipq_u32(words[0], words[2]), odd = vzipq_u32(words[1], words[3]);
-        for (int row = 0; row < 4; row++) {
+        UNROLLED for (int row = 0; row < 4; row++) {
             uint8x16_t wanted = vreinterpretq_u8_u32(vzipq_u32(even.val[row / 2], odd.val[row / 2]).val[row % 2]);
             uint8x16_t pixels = veorq_u8(vld1q_u8(strip.pixels + row * strip.pitch + 4 * b), sign);
             int8x16_t left = vqsubq_s8(vreinterpretq_s8_u8(pixels), vreinterpretq_s8_u8(veorq_u8(wanted, sign)));
@@ -84,7 +85,8 @@ static void distances(const uint16_t *query, const uint16_t *histograms, int32_t
         const uint16_t *q = query, *h = histograms;
         for (int32_t left = bins / 64; left; left--, q += 64, h += 64) {
             uint16x8_t eight = vabdq_u16(vld1q_u16(q), vld1q_u16(h));
-            for (int v = 8; v < 64; v += 8) eight = vabaq_u16(eight, vld1q_u16(q + v), vld1q_u16(h + v));
+            UNROLLED for (int v = 8; v < 64; v += 8)
+                eight = vabaq_u16(eight, vld1q_u16(q + v), vld1q_u16(h + v));
             total = vpadalq_u16(total, eight);
         }
         for (int32_t left = bins % 64 / 8; left; left--, q += 8, h += 8)

@@ -4,7 +4,7 @@
 static void sum(evq_strip strip, uint16_t *sums) {
     for (int32_t b = 0; b < strip.count; b++) {
         int total = 0;
-        for (int p = 0; p < PIXELS; p++) total += strip.pixels[p / 4 * strip.pitch + 4 * b + p % 4];
+        UNROLLED for (int p = 0; p < PIXELS; p++) total += strip.pixels[p / 4 * strip.pitch + 4 * b + p % 4];
         sums[b] = (uint16_t)total;
     }
 }
@@ -12,11 +12,12 @@ static void sum(evq_strip strip, uint16_t *sums) {
 static void search(evq_strip strip, const uint8_t *codebook, int32_t size, uint8_t *indices) {
     for (int32_t b = 0; b < strip.count; b++) {
         uint8_t block[PIXELS];
-        for (int p = 0; p < PIXELS; p++) block[p] = strip.pixels[p / 4 * strip.pitch + 4 * b + p % 4];
+        UNROLLED for (int p = 0; p < PIXELS; p++)
+            block[p] = strip.pixels[p / 4 * strip.pitch + 4 * b + p % 4];
         int32_t least = INT32_MAX;
         for (int32_t j = 0; j < size; j++) {
             int32_t error = 0;
-            for (int p = 0; p < PIXELS; p++) {
+            UNROLLED for (int p = 0; p < PIXELS; p++) {
                 int32_t difference = block[p] - codebook[j * PIXELS + p];
                 error += difference * difference;
             }
@@ -28,8 +29,8 @@ static void search(evq_strip strip, const uint8_t *codebook, int32_t size, uint8
 static void subtract(evq_strip strip, const uint8_t *codebook, const uint8_t *indices, uint8_t *residuals) {
     for (int32_t b = 0; b < strip.count; b++) {
         const uint8_t *codeword = codebook + indices[b] * PIXELS;
-        for (int row = 0; row < 4; row++)
-            for (int x = 0; x < 4; x++) {
+        UNROLLED for (int row = 0; row < 4; row++)
+            UNROLLED for (int x = 0; x < 4; x++) {
                 int left = strip.pixels[row * strip.pitch + 4 * b + x] - codeword[4 * row + x] + 128;
                 residuals[row * 4 * MAX_STRIP + 4 * b + x] = (uint8_t)(left < 0 ? 0 : left > 255 ? 255 : left);
             }

@@ -8,6 +8,9 @@
 
 #define EVQ_API __attribute__((visibility("default")))
 
+/* Before a loop that is short or tight. Compilers for 32-bit ARM unroll none unasked, and then spill its vectors. */
+#define UNROLLED _Pragma("GCC unroll 8")
+
 /* AVX2 is chosen at run time and NEON at compile time. -DEVQ_PLAIN leaves both out. */
 #if defined(EVQ_PLAIN)
 #elif defined(__x86_64__)

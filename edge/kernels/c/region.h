@@ -14,7 +14,7 @@ typedef struct {
 /* The summed squared distance from those blocks to one codeword. Terms may wrap; the result does not. */
 static inline uint32_t evq_distortion(const evq_moments *moments, const uint8_t *codeword) {
     uint32_t total = 0;
-    for (int f = 0; f < FEATURES; f++)
+    UNROLLED for (int f = 0; f < FEATURES; f++)
         total += moments->squares[f] + codeword[f] * (moments->count * codeword[f] - 2 * moments->sums[f]);
     return total;
 }
@@ -27,7 +27,7 @@ typedef struct {
 
 static inline evq_plane evq_plane_between(const uint8_t *from, const uint8_t *to) {
     evq_plane plane = {{0}, 0};
-    for (int f = 0; f < FEATURES; f++) {
+    UNROLLED for (int f = 0; f < FEATURES; f++) {
         plane.weights[f] = (int16_t)(2 * (to[f] - from[f]));
         plane.bias += (from[f] - to[f]) * (from[f] + to[f]);
     }
@@ -37,7 +37,7 @@ static inline evq_plane evq_plane_between(const uint8_t *from, const uint8_t *to
 /* block: one of FEATURES planes that lie BLOCKS bytes apart. */
 static inline int32_t evq_height(const evq_plane *plane, const uint8_t *block) {
     int32_t total = plane->bias;
-    for (int f = 0; f < FEATURES; f++) total += plane->weights[f] * block[f * BLOCKS];
+    UNROLLED for (int f = 0; f < FEATURES; f++) total += plane->weights[f] * block[f * BLOCKS];
     return total;
 }
 
@@ -58,7 +58,7 @@ typedef struct {
 
 static inline uint32_t evq_outside(const evq_tails *tails, const uint8_t *low, const uint8_t *high) {
     uint32_t total = 0;
-    for (int f = 0; f < FEATURES; f++) total += tails->short_of[f][low[f]] + tails->past[f][high[f]];
+    UNROLLED for (int f = 0; f < FEATURES; f++) total += tails->short_of[f][low[f]] + tails->past[f][high[f]];
     return total;
 }
 

@@ -14,7 +14,8 @@ INLINE __m256i plus_products(__m256i total, __m256i a, __m256i b) {
 
 /* Of unsigned 16-bit lanes. A lane holds the bytes of BLOCKS / GROUP blocks. */
 INLINE uint32_t total_of_halves(__m256i values) {
-    return total_of(_mm256_add_epi32(_mm256_srli_epi32(values, 16), _mm256_and_si256(values, _mm256_set1_epi32(65535))));
+    __m256i even = _mm256_and_si256(values, _mm256_set1_epi32(65535));
+    return total_of(_mm256_add_epi32(even, _mm256_srli_epi32(values, 16)));
 }
 
 /* The last `count` of sixteen 16-bit lanes. */

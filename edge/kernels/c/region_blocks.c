@@ -37,13 +37,11 @@ INLINE void to_luv(const uint8_t *pixels, tables by, const int vectors, uint8_t 
         rgb[1][i] = (uint8_t)clip((int16_t)(pixels[i] + ((-5638 * cb - 11700 * cr + 8192) >> 14)), 255);
         rgb[2][i] = (uint8_t)clip((int16_t)(pixels[i] + ((29032 * cb + 8192) >> 14)), 255);
     }
-    for (int i = 0; i < PAIR; i++) {
-        int32_t r = by.linear[rgb[0][i]], g = by.linear[rgb[1][i]], b = by.linear[rgb[2][i]];
-        light[0][i] = (int16_t)r, light[1][i] = (int16_t)g, light[2][i] = (int16_t)b;
-    }
+    for (int c = 0; c < 3; c++)
+        UNROLLED for (int i = 0; i < PAIR; i++) light[c][i] = (int16_t)by.linear[rgb[c][i]];
     for (int i = 0; i < PAIR; i++)
         luminance[i] = (uint16_t)((871 * light[0][i] + 2929 * light[1][i] + 296 * light[2][i]) >> 14);
-    for (int i = 0; i < PAIR; i++) luv[0][i] = by.lightness[luminance[i]];
+    UNROLLED for (int i = 0; i < PAIR; i++) luv[0][i] = by.lightness[luminance[i]];
     for (int i = 0; i < PAIR; i++) {
         int32_t r = light[0][i], g = light[1][i], b = light[2][i];
         int32_t gain = quotient(luv[0][i] << 22, 59 * r + 183 * g + 66 * b + 1, vectors);
@@ -66,7 +64,7 @@ INLINE void row_features(const uint8_t *pixels, tables by, const int vectors, ui
             features[c][i] = (uint8_t)((total + 2) >> 2);
             variances[i] = (uint16_t)clip(4 * squares - total * total, SPREAD_LEVELS - 1);
         }
-        for (int i = 0; i < GRID; i++) features[3 + c][i] = by.spread[variances[i]];
+        UNROLLED for (int i = 0; i < GRID; i++) features[3 + c][i] = by.spread[variances[i]];
     }
 }
 

@@ -14,7 +14,7 @@ INLINE int16x8_t load_plane(const evq_plane *plane) { return vreinterpretq_s16_u
 /* Of the lower or the upper four of eight blocks. */
 INLINE int32x4_t heights(int16x8_t plane, const int16x8_t features[FEATURES], const int upper) {
     int16x4_t x[FEATURES], front = vget_low_s16(plane), back = vget_high_s16(plane);
-    for (int f = 0; f < FEATURES; f++) x[f] = upper ? vget_high_s16(features[f]) : vget_low_s16(features[f]);
+    UNROLLED for (int f = 0; f < FEATURES; f++) x[f] = upper ? vget_high_s16(features[f]) : vget_low_s16(features[f]);
     int32x4_t total = vdupq_lane_s32(vreinterpret_s32_s16(back), 1);
     total = vmlal_lane_s16(total, x[0], front, 0);
     total = vmlal_lane_s16(total, x[1], front, 1);
@@ -52,23 +52,23 @@ INLINE uint8x8_t which_above(int16x8_t plane, const int16x8_t features[FEATURES]
 INLINE void add_above(const uint8_t *blocks, int16x8_t plane, uint8x16_t wanted, uint32x4_t sums[FEATURES + 1]) {
     uint8x16_t values[FEATURES];
     int16x8_t low[FEATURES], high[FEATURES];
-    for (int f = 0; f < FEATURES; f++) {
+    UNROLLED for (int f = 0; f < FEATURES; f++) {
         values[f] = vld1q_u8(blocks + f * BLOCKS);
         low[f] = widened(vget_low_u8(values[f]));
         high[f] = widened(vget_high_u8(values[f]));
     }
     uint8x16_t above = vandq_u8(vcombine_u8(which_above(plane, low), which_above(plane, high)), wanted);
-    for (int f = 0; f < FEATURES; f++) sums[f] = vpadalq_u16(sums[f], vpaddlq_u8(vandq_u8(values[f], above)));
+    UNROLLED for (int f = 0; f < FEATURES; f++) sums[f] = vpadalq_u16(sums[f], vpaddlq_u8(vandq_u8(values[f], above)));
     sums[FEATURES] = vpadalq_u16(sums[FEATURES], vpaddlq_u8(vshrq_n_u8(above, 7)));
 }
 
 static void sum_above(const uint8_t *blocks, int32_t count, const evq_plane *plane, evq_moments *above) {
     int16x8_t wide = load_plane(plane);
     uint32x4_t sums[FEATURES + 1];
-    for (int f = 0; f <= FEATURES; f++) sums[f] = vdupq_n_u32(0);
+    UNROLLED for (int f = 0; f <= FEATURES; f++) sums[f] = vdupq_n_u32(0);
     for (int32_t i = 0; i + GROUP <= count; i += GROUP) add_above(blocks + i, wide, vdupq_n_u8(255), sums);
     add_above(blocks + count - GROUP, wide, vld1q_u8(evq_last_bytes(count % GROUP)), sums);
-    for (int f = 0; f < FEATURES; f++) above->sums[f] = total_of(sums[f]);
+    UNROLLED for (int f = 0; f < FEATURES; f++) above->sums[f] = total_of(sums[f]);
     above->count = total_of(sums[FEATURES]);
 }
 
@@ -77,7 +77,7 @@ INLINE void sum_roots_of(const evq_root_terms *terms, const int vectors, const u
     for (int32_t i = 0; i < count; i++, roots += terms->width) {
         uint32x4_t quadratic = vdupq_n_u32(0);
         int32x4_t linear = vdupq_n_s32(0);
-        for (int j = 0; j < 8 * vectors; j += 8) {
+        UNROLLED for (int j = 0; j < 8 * vectors; j += 8) {
             uint16x8_t wrapped = vsubl_u8(vld1_u8(roots + j), vld1_u8(terms->centre + j));
             uint16x8_t squares = vmulq_u16(wrapped, wrapped), n = vreinterpretq_u16_s16(vld1q_s16(terms->count + j));
             int16x8_t d = vreinterpretq_s16_u16(wrapped), slope = vld1q_s16(terms->slope + j);
@@ -126,13 +126,15 @@ INLINE uint32_t sum_savings_of(const int16_t *blocks, int32_t padded, const evq_
     for (const int16_t *end = blocks + padded * FEATURES; blocks < end; blocks += 8 * EIGHTS * FEATURES) {
         int16x8_t features[EIGHTS][FEATURES];
         int32x4_t best[2 * EIGHTS];
-        for (int v = 0; v < EIGHTS * FEATURES; v++) features[v / FEATURES][v % FEATURES] = vld1q_s16(blocks + 8 * v);
-        for (int q = 0; q < 2 * EIGHTS; q++) best[q] = vdupq_n_s32(0);
+        UNROLLED for (int e = 0; e < EIGHTS; e++)
+            UNROLLED for (int f = 0; f < FEATURES; f++) features[e][f] = vld1q_s16(blocks + 8 * (e * FEATURES + f));
+        UNROLLED for (int q = 0; q < 2 * EIGHTS; q++) best[q] = vdupq_n_s32(0);
         for (int32_t j = 0; j < count; j++) {
             int16x8_t plane = load_plane(planes + j);
-            for (int q = 0; q < 2 * EIGHTS; q++) best[q] = vmaxq_s32(best[q], heights(plane, features[q / 2], q % 2));
+            UNROLLED for (int q = 0; q < 2 * EIGHTS; q++)
+                best[q] = vmaxq_s32(best[q], heights(plane, features[q / 2], q % 2));
         }
-        for (int q = 0; q < 2 * EIGHTS; q++) total = vaddq_u32(total, vreinterpretq_u32_s32(best[q]));
+        UNROLLED for (int q = 0; q < 2 * EIGHTS; q++) total = vaddq_u32(total, vreinterpretq_u32_s32(best[q]));
     }
     return total_of(total);
 }

@@ -19,7 +19,7 @@ static void sum_above(const uint8_t *blocks, int32_t count, const evq_plane *pla
     for (int32_t i = 0; i < count; i++) {
         uint32_t is_above = evq_height(plane, blocks + i) > 0;
         found.count += is_above;
-        for (int f = 0; f < FEATURES; f++) found.sums[f] += blocks[f * BLOCKS + i] & -is_above;
+        UNROLLED for (int f = 0; f < FEATURES; f++) found.sums[f] += blocks[f * BLOCKS + i] & -is_above;
     }
     *above = found;
 }
@@ -37,7 +37,7 @@ static void sum_roots(const evq_root_terms *terms, const uint8_t *roots, int32_t
 
 static inline uint32_t box_floor(const evq_tails *tails, const uint8_t *children, int32_t splits) {
     uint8_t low[FEATURES], high[FEATURES];
-    for (int f = 0; f < FEATURES; f++) {
+    UNROLLED for (int f = 0; f < FEATURES; f++) {
         low[f] = high[f] = children[f];
         for (int32_t child = 1; child < 2 * splits; child++) {
             uint8_t value = children[child * FEATURES + f];
@@ -59,7 +59,7 @@ static uint32_t sum_savings(const int16_t *blocks, int32_t padded, const evq_pla
         int32_t best = 0;
         for (int32_t j = 0; j < count; j++) {
             int32_t height = planes[j].bias;
-            for (int f = 0; f < FEATURES; f++) height += planes[j].weights[f] * blocks[f];
+            UNROLLED for (int f = 0; f < FEATURES; f++) height += planes[j].weights[f] * blocks[f];
             if (height > best) best = height;
         }
         total += (uint32_t)best;

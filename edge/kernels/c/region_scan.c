@@ -68,7 +68,7 @@ static void sum_tail(const uint16_t *counts, uint32_t *tail, int step) {
 static void build_tails(const uint8_t *blocks, int32_t count, evq_tails *tails) {
     uint16_t counts[FEATURES][256] = {{0}};
     for (int32_t i = 0; i < count; i++)
-        for (int f = 0; f < FEATURES; f++) counts[f][blocks[f * BLOCKS + i]]++;
+        UNROLLED for (int f = 0; f < FEATURES; f++) counts[f][blocks[f * BLOCKS + i]]++;
     for (int f = 0; f < FEATURES; f++) {
         sum_tail(counts[f], tails->short_of[f], 1);
         sum_tail(counts[f] + 255, tails->past[f] + 255, -1);

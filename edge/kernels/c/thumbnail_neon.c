@@ -5,7 +5,6 @@
 #include <arm_neon.h>
 
 #define INLINE static inline __attribute__((always_inline))
-#define UNROLLED _Pragma("GCC unroll 8")
 #define LANES 16
 
 /* The weighted sums of two runs of 16 bytes. */
