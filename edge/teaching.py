@@ -17,7 +17,7 @@ from edge.images import Picture, read_frame, to_image
 from edge.names import free_name
 from edge.replacing import locked
 from edge.storage import is_onnx
-from edge.unknown import fitted
+from edge.unknown import fitted, look_alikes
 
 KEPT_SIDE = 384
 
@@ -120,8 +120,10 @@ def _with_photos(contents: Contents, photos: Iterable[Photo], on_error: Callable
             names.append(name)
             yield name, entry
 
-    extended = contents.extended(entries())
-    return Lesson(fitted(dataclasses.replace(extended, pictures=pictures)), names, warnings)
+    extended = fitted(dataclasses.replace(contents.extended(entries()), pictures=pictures))
+    for label, rival in look_alikes(extended, range(len(contents.names), len(extended.names))):
+        warnings.append(f"{label} and {rival} are hard to tell apart. Show more of what differs, or use one label.")
+    return Lesson(extended, names, warnings)
 
 
 def _against(contents: Contents, background: Background | None) -> Contents:
