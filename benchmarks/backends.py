@@ -3,49 +3,44 @@
 import os
 from collections.abc import Callable
 
-from benchmarks.bench import SYSTEMS, Bench
+from benchmarks.bench import SYSTEMS, Bench, spread
 from benchmarks.findings import Findings, Goal, duration, goals_table
-from benchmarks.measure import program, race, run_process
+from benchmarks.measure import race
 from edge import Gallery
+from edge.arrays import Bytes
+from export.convert import convert
 from export.tables import table
 
 
-def run(bench: Bench) -> Findings:
-    peer, stored = bench.peer("MobileNet")
+def _measure(bench: Bench, system: str) -> tuple[dict[str, float], dict[str, int]]:
+    """Seconds a frame, and each file's bytes."""
+    paths = {"msgpack": bench.saved(bench.gallery(system)), "onnx": str(bench.scratch / f"{system}.onnx")}
+    convert(paths["msgpack"], paths["onnx"])
+    count, rounds = (4, 1) if system == "region 5.41" else (8, 5)  # its graph takes seconds
+    frames, (peer, stored) = spread(bench.frames, count), bench.peer("MobileNet")
     search = peer.search(stored)
-    frames = bench.frames[::2]
-    rows, goals, headline = [], [], {}
-    for system in SYSTEMS:
-        paths = {"msgpack": bench.saved(bench.gallery(system)), "onnx": str(bench.scratch / f"{system}.onnx")}
-        run_process(program("export", "convert", *paths.values()))
 
-        def every_frame(gallery: Gallery) -> Callable[[], object]:
-            return lambda: [gallery.search(pixels) for pixels in frames]
+    def every_frame(ask: Callable[[Bytes], object]) -> Callable[[], object]:
+        return lambda: list(map(ask, frames))
 
-        contenders = {ending: every_frame(Gallery.open(path)) for ending, path in paths.items()}
-        contenders["MobileNet"] = lambda: [search(peer.describe(pixels)) for pixels in frames]
-        rounds = bench.rounds(1 if system == "region 5.41" else 5)  # whose graph is slow
-        seconds = {name: total / len(frames) for name, total in race(contenders, rounds).items()}
-        sizes = {ending: os.path.getsize(path) for ending, path in paths.items()}
-        times = [duration(seconds[name]) for name in contenders]
-        rows.append([f"`{system}`", *times, *(f"{size / 1e3:,.0f} kB" for size in sizes.values())])
-        headline[system] = seconds["msgpack"]
-        if system == "signature":
-            goals = [
-                Goal(
-                    "MobileNet's time over the `signature` graph's",
-                    seconds["MobileNet"] / seconds["onnx"],
-                    floor=2,
-                    target=6,
-                ),
-                Goal(
-                    "that graph's size over the msgpack file's",
-                    sizes["onnx"] / sizes["msgpack"],
-                    "{:.2f}×",
-                    1.5,
-                    at_most=True,
-                ),
-            ]
+    contenders = {ending: every_frame(Gallery.open(path).search) for ending, path in paths.items()}
+    contenders["MobileNet"] = every_frame(lambda pixels: search(peer.describe(pixels)))
+    seconds = {name: total / count for name, total in race(contenders, bench.rounds(rounds)).items()}
+    return seconds, {ending: os.path.getsize(path) for ending, path in paths.items()}
+
+
+def run(bench: Bench) -> Findings:
+    measured = {system: _measure(bench, system) for system in SYSTEMS}
+    rows = (
+        [f"`{system}`", *map(duration, seconds.values()), *(f"{size / 1e3:,.0f} kB" for size in sizes.values())]
+        for system, (seconds, sizes) in measured.items()
+    )
+    seconds, sizes = measured["signature"]
+    goals = [
+        Goal("MobileNet's time over the `signature` graph's", seconds["MobileNet"] / seconds["onnx"], "{:.1f}×", 2, 6),
+        Goal("its size over the msgpack file's", sizes["onnx"] / sizes["msgpack"], "{:.2f}×", 1.5, at_most=True),
+    ]
     first = f"640×480 RGB to the top 10 of {bench.sized(10_000):,}"
     headings = [first, "msgpack", "ONNX", "MobileNet", "msgpack file", "ONNX file"]
-    return Findings([table(headings, rows), goals_table(goals)], {"method frame": headline})
+    headline = {"method frame": {system: times["msgpack"] for system, (times, _) in measured.items()}}
+    return Findings([table(headings, rows), goals_table(goals)], headline)

@@ -18,7 +18,7 @@ from edge.errors import EdgeError
 from edge.frame import Crop, Frame
 from edge.images import read_frame
 from edge.methods import FAMILIES, Method
-from export.compare import Candidate
+from export.compare import BEST_REGION, Candidate
 from export.evaluate import find_queries
 from export.photos import Photo, Photos, every_core
 from export.trainers import train
@@ -29,7 +29,7 @@ SETS = ("wang", "grocery", "ukbench", "gardens-point")
 
 SYSTEMS = {
     **{method: Candidate(method) for method in FAMILIES},
-    "region 5.41": Candidate("region", {"leaves": 32, "mean_size": 5.41}),
+    "region 5.41": BEST_REGION,
 }
 
 

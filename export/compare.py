@@ -2,7 +2,7 @@
 
 import statistics
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -42,6 +42,10 @@ class Candidate:
         return " ".join([self.method, *self.flags])
 
 
+BEST_REGION = Candidate("region", {"leaves": 32, "mean_size": 5.41})
+"""The setting that its paper found best."""
+
+
 @dataclass(frozen=True)
 class Row:
     title: str
@@ -54,15 +58,14 @@ class Row:
     """None for a system that `build` cannot export."""
 
 
-def candidates(labels: int, teacher: str | None = None) -> list[Candidate]:
-    """What is worth trying on a gallery with this many labels. The default method comes first."""
+def candidates(methods: Collection[str], labels: int, teacher: str | None = None) -> list[Candidate]:
+    """What is worth trying on a gallery with this many labels. A teacher comes first, so a wrong one fails early."""
+    taught = [] if teacher is None else [Candidate("signature", {"teacher": teacher})]
     found = [Candidate(DEFAULT)]
-    if teacher is not None:
-        found.append(Candidate("signature", {"teacher": teacher}))
     if labels > 1:
         found.append(Candidate("signature", {"learn_labels": True}))
     found += [Candidate(method) for method in FAMILIES if method != DEFAULT]
-    return [*found, Candidate("region", {"leaves": 32, "mean_size": 5.41})]
+    return taught + [candidate for candidate in (*found, BEST_REGION) if candidate.method in methods]
 
 
 def _seconds(search: Callable[[Frame], object], queries: Photos, side: int) -> float:
@@ -105,5 +108,5 @@ def baseline_row(name: str, photos: Photos, queries: Photos, relevant: Sequence[
 
 
 def best_first(rows: Sequence[Row]) -> list[Row]:
-    """By mAP. Among equals, the order stays that of `candidates`."""
-    return sorted(rows, key=lambda row: -row.scores.figures["map"])
+    """By mAP. Among equals, the smaller entry comes first, and then the shorter `build` line."""
+    return sorted(rows, key=lambda row: (-row.scores.figures["map"], row.bytes_per_image, len(row.title)))

@@ -75,10 +75,10 @@ def _measure(arguments: argparse.Namespace, failures: Failures) -> tuple[Split, 
             split = halve(everything, arguments.truth, arguments.seed)
         say(" ".join(split.notes))
         photos, queries = photos_of(split.gallery), photos_of(split.queries)
-        wanted = candidates(len(set(photos.labels) - {None}), arguments.teacher)
+        wanted = candidates(arguments.methods, len(set(photos.labels) - {None}), arguments.teacher)
         rows = [
             method_row(candidate, photos, queries, split.relevant, arguments.seed)
-            for candidate in tqdm([c for c in wanted if c.method in arguments.methods], leave=False, disable=None)
+            for candidate in tqdm(wanted, leave=False, disable=None)
         ]
         if arguments.baselines is not None:
             names = dict.fromkeys(arguments.baselines or SYSTEMS)

@@ -8,6 +8,7 @@ from sklearn.metrics import average_precision_score
 from edge import Crop, Gallery
 from export.build import build
 from export.cli import main
+from export.convert import convert
 from tests.support import save_scenes
 
 
@@ -95,3 +96,9 @@ def test_an_unreadable_query_is_named_and_the_rest_are_scored(shelf, evaluate, t
 
 def test_a_report_cannot_take_the_place_of_a_gallery(shelf, evaluate):
     assert "must end in .html" in evaluate("queries", "--report", shelf / "shelf.msgpack", status=2)[1]
+
+
+def test_an_onnx_gallery_scores_as_its_msgpack_twin_does(shelf, evaluate, tmp_path):
+    convert(shelf / "shelf.msgpack", tmp_path / "shelf.onnx")
+    for words in (["queries", "--report", tmp_path / "page.html"], ["photos", "--leave-one-out"]):
+        assert evaluate(*words, gallery=tmp_path / "shelf.onnx") == evaluate(*words)
