@@ -42,13 +42,14 @@ def scan_trees(
 ) -> tuple[Ranking, int]:
     """The k pictures with the least distortion, of at most limit, and the multiplications spent on codewords.
 
-    blocks: contiguous (FEATURES, BLOCKS). starts: (regions + 1,) int32. sizes: (regions,), from 1 to the leaves.
+    blocks: (FEATURES, BLOCKS). starts: (regions + 1,) int32. sizes: (regions,), from 1 to the leaves.
     trees: contiguous, with a leading axis.
     """
     count, regions, splits = trees.children.shape[:3]
     if backend.library is None:
         products = int((np.diff(starts) + 3) @ (sizes.astype(np.int32) - 1)) + 2 * regions
         return topk.smallest(distortions(blocks, starts, sizes, trees), k, limit), count * FEATURES * products
+    blocks = np.ascontiguousarray(blocks, np.uint8).reshape(FEATURES, BLOCKS)
     laid_out = np.empty(FEATURES * (BLOCKS + regions * GROUP), np.int16)
     tails, work = np.empty((regions, 2, FEATURES, 256), np.uint32), np.zeros(1, np.uint64)
     query, stored = map(backend.address, (blocks, starts, sizes)), map(backend.address, trees)

@@ -5,6 +5,7 @@ docs/index-histograms.md gives the definition.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -20,8 +21,9 @@ STAGES = {"color": 1, "vq": 1, "msvq": 2, "mrvq": 2}
 ENCODERS = ("lookup", "exact")
 MAX_SIZE = 256
 
-_GAPS = {"color": (0.05, 0.2), "vq": (0.05, 0.2), "msvq": (0.05, 0.2), "mrvq": (0.05, 0.2)}
-"""The copy gap and the stranger gap, as shares of the greatest distance."""
+# A histogram's share of the gaps, for each bit of its size. docs/index-histograms.md has the measurements.
+_COPY_GAP_A_BIT = 160
+_STRANGER_GAP_A_BIT = 370
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,13 +49,17 @@ class Histogram:
         fields = {} if self.quantiser is None else self.quantiser._asdict()
         return {name: table for name, table in fields.items() if name != "sizes" and table is not None}
 
+    @cached_property
+    def _bits(self) -> float:
+        return float(np.log2(self.sizes).sum())
+
     @property
     def copy_gap(self) -> int:
-        return int(_GAPS[self.name][0] * 2 * MAX_COUNT * self.sizes.size)
+        return round(_COPY_GAP_A_BIT * self._bits)
 
     @property
     def stranger_gap(self) -> int:
-        return int(_GAPS[self.name][1] * 2 * MAX_COUNT * self.sizes.size)
+        return round(_STRANGER_GAP_A_BIT * self._bits)
 
     def thumbnail_size(self, picture: Size) -> Size:
         return (256, 384) if picture[1] > picture[0] else (384, 256)

@@ -24,6 +24,9 @@ FIXED_SIZE = -1
 """The query threshold that no codebook meets, so that every query uses every leaf."""
 MAX_THRESHOLD = FEATURES * 255**2
 
+# The copy gap and the stranger gap a block, by regions. docs/region.md has the measurements.
+_GAPS = {1: (4, 18), 4: (30, 150), 9: (50, 290), 16: (80, 380)}
+_ONE_LARGE_CODEBOOK_GAPS = (15, 75)
 _PROBES = 16  # stored pictures with which `facts` counts multiplications
 
 
@@ -52,12 +55,16 @@ class Region:
         return {"linear": self.linear, "lightness": self.lightness}
 
     @property
+    def _gaps(self) -> tuple[int, int]:
+        return _ONE_LARGE_CODEBOOK_GAPS if self.regions == 1 and self.leaves > 2 else _GAPS[self.regions]
+
+    @property
     def copy_gap(self) -> int:
-        return 30 * BLOCKS
+        return self._gaps[0] * BLOCKS
 
     @property
     def stranger_gap(self) -> int:
-        return 400 * BLOCKS
+        return self._gaps[1] * BLOCKS
 
     @property
     def starts(self) -> Array:
@@ -85,7 +92,7 @@ class Region:
     def unpack(self, code: Array) -> tuple[Bytes, Bytes]:
         """A code's blocks and sizes."""
         if code.dtype == np.uint8 and code.shape == (FEATURES * BLOCKS + self.regions,):
-            blocks, sizes = np.ascontiguousarray(code[: -self.regions]), code[-self.regions :].copy()
+            blocks, sizes = code[: -self.regions], code[-self.regions :].copy()
             if all(1 <= size <= self.leaves for size in sizes.tolist()):
                 return blocks.reshape(FEATURES, BLOCKS), sizes
         raise UsageError("This code does not come from this gallery's encode.")
@@ -173,6 +180,10 @@ class RegionIndex:
         return np.concatenate([blocks.reshape(-1), (1 + used.sum(1)).astype(np.uint8)])
 
     def neighbours(self, position: int, k: int, limit: int = NO_LIMIT) -> Ranking:
+        if self.method.leaves <= 2:  # two leaves make a worse stand-in than their root: copies may split differently
+            starts = self.method.starts
+            blocks = np.repeat(self.trees.roots[position].T, np.diff(starts), axis=1)
+            return scan_trees(blocks, starts, np.ones(self.method.regions, np.uint8), self.trees, k, limit)[0]
         code, own = self.stand_in(position), Trees(*(part[position][None] for part in self.trees))
         baseline = int(self._scan(code, own, 1)[0].distances[0])
         positions, distances = self._scan(code, self.trees, k, min(baseline + limit, NO_LIMIT))[0]

@@ -31,6 +31,7 @@ INLINE void to_luv(const uint8_t *pixels, tables by, const int vectors, uint8_t 
     uint8_t rgb[3][PAIR];
     int16_t light[3][PAIR];
     uint16_t luminance[PAIR];
+    int32_t gains[PAIR];
     for (int i = 0; i < PAIR; i++) {
         int16_t cb = (int16_t)(pixels[SIDE * SIDE + i] - 128), cr = (int16_t)(pixels[2 * SIDE * SIDE + i] - 128);
         rgb[0][i] = (uint8_t)clip((int16_t)(pixels[i] + ((22970 * cr + 8192) >> 14)), 255);
@@ -42,10 +43,11 @@ INLINE void to_luv(const uint8_t *pixels, tables by, const int vectors, uint8_t 
     for (int i = 0; i < PAIR; i++)
         luminance[i] = (uint16_t)((871 * light[0][i] + 2929 * light[1][i] + 296 * light[2][i]) >> 14);
     UNROLLED for (int i = 0; i < PAIR; i++) luv[0][i] = by.lightness[luminance[i]];
+    for (int i = 0; i < PAIR; i++) gains[i] = 59 * light[0][i] + 183 * light[1][i] + 66 * light[2][i] + 1;
+    for (int i = 0; i < PAIR; i++) gains[i] = quotient(luv[0][i] << 22, gains[i], vectors);
     for (int i = 0; i < PAIR; i++) {
         int32_t r = light[0][i], g = light[1][i], b = light[2][i];
-        int32_t gain = quotient(luv[0][i] << 22, 59 * r + 183 * g + 66 * b + 1, vectors);
-        int32_t u = gain * (192 * r - 173 * g - 19 * b), v = gain * (42 * r + 224 * g - 266 * b);
+        int32_t u = gains[i] * (192 * r - 173 * g - 19 * b), v = gains[i] * (42 * r + 224 * g - 266 * b);
         luv[1][i] = (uint8_t)clip((int16_t)(((u + (1 << 21)) >> 22) + 84), 255);
         luv[2][i] = (uint8_t)clip((int16_t)(((v + (1 << 21)) >> 22) + 136), 255);
     }
