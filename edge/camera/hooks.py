@@ -1,6 +1,5 @@
 """Running a user's command for each event, beside the loop and never in its way."""
 
-import json
 import os
 import shlex
 import shutil
@@ -17,6 +16,7 @@ from edge.camera.tally import Tally
 from edge.errors import UsageError
 
 PLACEHOLDER = "{label}"
+_MOST_MATCHES = 10  # the environment has a size limit
 _GRACE = 1  # seconds from SIGTERM to SIGKILL
 
 
@@ -62,7 +62,8 @@ class Hook:
     def __call__(self, observation: Observation) -> None:
         if observation.event is None:
             return
-        event = json.dumps({**observation.as_json(), "matches": observation.result.as_json()["matches"][:10]})
+        result = observation.result
+        event = observation._replace(result=result._replace(matches=result.matches[:_MOST_MATCHES])).json_line()
         with self._changed:
             if len(self._waiting) == self._waiting.maxlen:
                 self._drops(f"The hook cannot keep up, so it was not run for {self._waiting[0][0]}.")

@@ -1,8 +1,10 @@
 """The camera loop: an answer for each frame, from a gallery that may change meanwhile."""
 
+import functools
 import os
 import time
 from collections.abc import Generator
+from json.encoder import encode_basestring_ascii
 from typing import Any, NamedTuple
 
 from edge.camera.capture import Source
@@ -31,12 +33,25 @@ class Observation(NamedTuple):
     broken: int
     picture: Picture
 
-    def as_json(self) -> dict[str, Any]:
-        line = {"frame": self.frame, "time": round(self.time, 3), "event": self.event, "broken": self.broken}
-        if isinstance(self.picture, str):
-            line["query"] = self.picture
-        line.update(self.result.as_json())
-        return line
+    def json_line(self) -> str:
+        """With the keys of `Result.as_json`. Written out here since `json.dumps` would cost a fifth of a search."""
+        frame, seconds, (known, label, matches, empty), event, broken, picture = self
+        query = f'"query": {_quoted(picture)}, ' if isinstance(picture, str) else ""
+        listed = ", ".join([f"{_match_start(name, its_label)}{distance}}}" for name, its_label, distance in matches])
+        return (
+            f'{{"frame": {frame}, "time": {seconds:.3f}, "event": {_quoted(event)}, "broken": {broken}, {query}'
+            f'"known": {"true" if known else "false"}, "label": {_quoted(label)}, '
+            f'"empty": {"true" if empty else "false"}, "matches": [{listed}]}}'
+        )
+
+
+def _quoted(text: str | None) -> str:
+    return "null" if text is None else encode_basestring_ascii(text)
+
+
+@functools.lru_cache(256)  # one frame's matches are mostly the last one's
+def _match_start(name: str, label: str | None) -> str:
+    return f'{{"name": {_quoted(name)}, "label": {_quoted(label)}, "distance": '
 
 
 def _version(path: str) -> tuple[int, ...]:

@@ -12,7 +12,6 @@ example:
 import argparse
 import datetime
 import itertools
-import json
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 
@@ -64,7 +63,7 @@ def _printer(arguments: argparse.Namespace, feed: Feed, console: Console) -> Ste
         if arguments.events and observation.event is None:
             return
         if arguments.json:
-            console.print(json.dumps(observation.as_json()))
+            console.print(observation.json_line())
         elif arguments.events or (observation.result.verdict != last and not console.is_screen):
             last = observation.result.verdict
             when = f"{observation.time:.2f}"

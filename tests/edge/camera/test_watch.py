@@ -1,6 +1,7 @@
 """The command's output and endings, and a gallery that changes under it."""
 
 import errno
+import json
 import os
 import resource
 import shutil
@@ -11,6 +12,8 @@ import time
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from PIL import Image
 
 import edge
@@ -48,6 +51,14 @@ def test_a_json_line_is_flushed_for_each_frame_and_equals_the_search(things):
             assert line == {"frame": frame, "event": None, "broken": 0, **result.as_json()}
         running.stdin.close()
         assert running.ending() == (0, "")
+
+
+@given(st.text(st.characters()), st.none() | st.text(), st.booleans(), st.integers(0, 2))
+def test_any_text_stays_text_in_a_json_line(name, label, known, count):
+    result = edge.Result(known, label, [edge.Match(name, label, 7)] * count, not known)
+    line = loop.Observation(1, 2.5, result, label, 3, name).json_line()
+    assert json.loads(line) == {"frame": 1, "time": 2.5, "event": label, "broken": 3, "query": name, **result.as_json()}
+    assert line.isascii() and line.isprintable()
 
 
 def test_plain_output_has_a_line_for_each_change(things, tmp_path):
