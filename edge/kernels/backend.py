@@ -7,11 +7,22 @@ from edge.arrays import Array
 from edge.errors import UsageError
 
 _SIMD_NAMES = ("c", "avx2", "neon")  # by evq_best_simd()'s result
-_PATH = os.environ.get("EDGE_KERNELS_LIBRARY") or os.path.join(os.path.dirname(__file__), "_native.abi3.so")
-_loaded = ctypes.CDLL(_PATH) if os.path.exists(_PATH) else None
 _C_TYPES = {"p": ctypes.c_void_p, "i": ctypes.c_int32, "u": ctypes.c_uint32, "n": ctypes.c_ssize_t, "v": None}
 _HEADER = object.__basicsize__  # numpy's C ABI puts an array's data pointer straight after it
 _pointer_at = ctypes.c_void_p.from_address
+
+
+def _load() -> ctypes.CDLL | None:
+    chosen = os.environ.get("EDGE_KERNELS_LIBRARY")
+    path = chosen or os.path.join(os.path.dirname(__file__), "_native.abi3.so")
+    if not chosen and not os.path.exists(path):
+        return None
+    loaded = ctypes.CDLL(path)
+    # One card boots on every Pi, so a library that was built with NEON may wake up on a Zero.
+    return None if os.uname().machine == "armv6l" and loaded.evq_best_simd() else loaded
+
+
+_loaded = _load()
 
 library: ctypes.CDLL | None = None
 """The C kernels, or None while the numpy ones are in use."""

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from edge.frame import Frame, Space
-from edge.kernels import backend
+from edge.kernels import backend, thumbnail
 from edge.kernels.thumbnail import shrink
 from tests.support import same_on_every_backend
 
@@ -92,6 +92,13 @@ def test_kept_weights_never_serve_another_geometry():
     padded = Frame.from_yuv420(noise(128 * 64 * 3 // 2), 96, 64, 128).planes
     for planes in [yuv, (noise(64, 96, 3),), yuv, padded, (noise(64, 97), *yuv[1:]), yuv]:
         same_on_every_backend(shrink, planes, "ycbcr", (32, 32))
+
+
+def test_the_memory_that_the_kernel_asks_for_is_enough(monkeypatch):
+    monkeypatch.setattr(thumbnail._Workspace, "KIBIBYTES", 0)  # every call then gets just that much
+    for shape, size in [((1, 1), (70, 70)), ((300, 333), (1, 1)), ((65, 33), (64, 32))]:
+        same_on_every_backend(shrink, (noise(*shape, 3),), "rgb", size)
+        same_on_every_backend(shrink, (noise(*shape),) * 3, "ycbcr", size)
 
 
 def test_threads_do_not_disturb_each_other():
