@@ -62,6 +62,23 @@ static inline uint32_t evq_outside(const evq_tails *tails, const uint8_t *low, c
     return total;
 }
 
+/* One region's first `splits` >= 1 pairs of children, in `count` chosen pictures that lie `pitch` bytes apart. */
+typedef struct {
+    const uint8_t *children, *chosen;
+    size_t pitch;
+    int32_t splits, count;
+} evq_boxes;
+
+/* The children in the i-th chosen picture. Large trees are far apart, so this starts to fetch a later one's. */
+static inline const uint8_t *evq_children(evq_boxes boxes, int32_t i) {
+    if (boxes.pitch > 256 && i + 8 < boxes.count) {
+        const uint8_t *later = boxes.children + boxes.chosen[i + 8] * boxes.pitch;
+        __builtin_prefetch(later);
+        __builtin_prefetch(later + 2 * FEATURES * boxes.splits - 1);
+    }
+    return boxes.children + boxes.chosen[i] * boxes.pitch;
+}
+
 /* The steps that have AVX2 and NEON twins. */
 typedef struct {
     /* These two take planes of blocks. The twins read the GROUP blocks before the end, even if count is less. */
@@ -70,10 +87,8 @@ typedef struct {
     void (*sum_above)(const uint8_t *blocks, int32_t count, const evq_plane *plane, evq_moments *above);
     /* The terms' total for each of `count` pictures. The twins read up to GROUP bytes past the last. */
     void (*sum_roots)(const evq_root_terms *terms, const uint8_t *roots, int32_t count, uint32_t *totals);
-    /* A floor for one region's distortion in each of `count` chosen pictures, whose children lie `pitch` apart:
-     * evq_outside the box around the children of the first `splits` >= 1. */
-    void (*box_floors)(const evq_tails *tails, const uint8_t *children, size_t pitch, int32_t splits,
-                       const uint8_t *chosen, int32_t count, uint32_t *floors);
+    /* A floor for the region's distortion in each chosen picture: evq_outside the box around its children. */
+    void (*box_floors)(const evq_tails *tails, evq_boxes boxes, uint32_t *floors);
     /* The sum, over a multiple of GROUP blocks, of their greatest height over any plane, or 0. */
     uint32_t (*sum_savings)(const int16_t *blocks, int32_t padded, const evq_plane *planes, int32_t count);
     /* sum_savings takes groups of eight blocks: `run` features of each block, then the next `run`. */

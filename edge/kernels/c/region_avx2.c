@@ -124,9 +124,9 @@ INLINE uint32_t box_floor(const evq_tails *tails, const uint8_t *children, int32
     return evq_outside(tails, sides, sides + 8);
 }
 
-EVQ_AVX2_FUNCTION static void box_floors(const evq_tails *tails, const uint8_t *children, size_t pitch,
-                                         int32_t splits, const uint8_t *chosen, int32_t count, uint32_t *floors) {
-    for (int32_t i = 0; i < count; i++) floors[chosen[i]] = box_floor(tails, children + chosen[i] * pitch, splits);
+EVQ_AVX2_FUNCTION static void box_floors(const evq_tails *tails, evq_boxes boxes, uint32_t *floors) {
+    for (int32_t i = 0; i < boxes.count; i++)
+        floors[boxes.chosen[i]] = box_floor(tails, evq_children(boxes, i), boxes.splits);
 }
 
 INLINE uint32_t sum_savings_of(const int16_t *blocks, int32_t padded, const evq_plane *planes, const int32_t count) {

@@ -109,9 +109,9 @@ INLINE uint32_t box_floor(const evq_tails *tails, const uint8_t *children, int32
     return evq_outside(tails, sides, sides + 8);
 }
 
-static void box_floors(const evq_tails *tails, const uint8_t *children, size_t pitch, int32_t splits,
-                       const uint8_t *chosen, int32_t count, uint32_t *floors) {
-    for (int32_t i = 0; i < count; i++) floors[chosen[i]] = box_floor(tails, children + chosen[i] * pitch, splits);
+static void box_floors(const evq_tails *tails, evq_boxes boxes, uint32_t *floors) {
+    for (int32_t i = 0; i < boxes.count; i++)
+        floors[boxes.chosen[i]] = box_floor(tails, evq_children(boxes, i), boxes.splits);
 }
 
 /* 32-bit ARM has the registers for eight blocks at a time. */

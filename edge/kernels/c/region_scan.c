@@ -140,8 +140,8 @@ static void add_floors(batch *now, const query *q, const forest *all, uint32_t b
     for (int b = 0; b < q->busy_count; b++) {
         const busy_region *region = q->busy + b;
         const uint8_t *children = all->children + (now->first * all->regions + region->index) * all->children_bytes;
-        evq_region()->box_floors(region->tails, children, all->regions * all->children_bytes, region->size - 1,
-                                 now->chosen, now->alive, now->floors[b]);
+        evq_boxes boxes = {children, now->chosen, all->regions * all->children_bytes, region->size - 1, now->alive};
+        evq_region()->box_floors(region->tails, boxes, now->floors[b]);
         int32_t alive = 0;
         for (int32_t i = 0, count = now->alive; i < count; i++) {
             uint8_t picture = now->chosen[alive] = now->chosen[i];
