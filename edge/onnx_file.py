@@ -27,7 +27,7 @@ _BODY, _TENSOR_NAME = 6, 8  # of an attribute, and of a tensor
 _WRITTEN = {
     "model": {1, 2, _GRAPH, 8, _METADATA},
     "graph": {_NODE, 2, _INITIALIZER, _INPUT, _OUTPUT, _VALUE_INFO},
-    "node": {_NODE_INPUT, _NODE_OUTPUT, 4, _ATTRIBUTE},
+    "node": {_NODE_INPUT, _NODE_OUTPUT, 3, 4, _ATTRIBUTE},
     "attribute": {1, 3, 4, _BODY, 8, 20},
     "tensor": {1, 2, _TENSOR_NAME, 9},
 }

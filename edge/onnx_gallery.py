@@ -85,6 +85,7 @@ class _Search:
         metadata = graph.file.metadata
         self._graph, self._count = graph, count
         self.name = _typed(metadata, "method", str)
+        self._facts = _typed(metadata, "info", dict)
         self.copy_gap = checked_integer(metadata, "copy_gap", 0, NO_LIMIT)
         self._sizes = _size(metadata, "thumbnail_size"), _size(metadata, "upright_thumbnail_size")
         self._code = [(out.type, tuple(out.shape)) for out in graph.whole.get_outputs() if out.name == "code"]
@@ -102,7 +103,7 @@ class _Search:
         return thumbnail
 
     def _checked_code(self, code: Array) -> Array:
-        if (f"tensor({code.dtype})", code.shape) not in self._code:
+        if not isinstance(code, np.ndarray) or (f"tensor({code.dtype})", code.shape) not in self._code:
             raise UsageError("This code does not come from this gallery's encode.")
         return code
 
@@ -128,8 +129,12 @@ class _Search:
     def _needs_tables(self, *_: Any) -> NoReturn:
         raise GalleryError(f"{self._graph.path} is an ONNX graph, which can only be searched. Use the msgpack gallery.")
 
-    neighbours = entry = facts = _needs_tables
+    neighbours = entry = _needs_tables
     parameters = tables = stranger_gap = property(_needs_tables)
+
+    def facts(self, _: Any) -> dict[str, Any]:
+        """All that was known of the gallery when it was converted."""
+        return self._facts
 
     def index(self, _: Any) -> "_Search":
         return self
@@ -160,7 +165,7 @@ class OnnxGallery(Gallery):
         with reading(path):
             file = GraphFile(path)
             metadata, self._graph = file.metadata, _Graph(file, path)
-            names, self._info = _typed(metadata, "names", list), _typed(metadata, "info", dict)
+            names = _typed(metadata, "names", list)
             if not set(map(type, names)) <= {str}:
                 raise ImpossibleData("its names are not all text")
             self._search = _Search(self._graph, len(names))
@@ -192,7 +197,7 @@ class OnnxGallery(Gallery):
         return {}
 
     def info(self) -> dict[str, Any]:
-        return self._info | {
+        return self.method.facts(self.columns) | {
             "bytes": len(self._graph.file.data),
             "format_version": GRAPH_VERSION,
             "kernels": backend.name,

@@ -17,14 +17,23 @@ _ENCODING = 2**26  # more than any graph's encoder and batches take in memory
 _RANKING = 48  # bytes a code: its distance in several tensors, and its place in a ranking of the whole gallery
 
 
+def _codes(contents: Contents, names: Sequence[str]) -> int:
+    return len(names) * (TURNS if contents.cuts_out else 1)
+
+
+def file_bytes(contents: Contents, names: Sequence[str]) -> int:
+    """The most that a graph of these contents would take, if it had entries of these names."""
+    method = contents.method
+    fixed = _NODES + sum(table.nbytes for table in method.tables.values())
+    entries = _codes(contents, names) * builder_of(method).footprint(method).stored
+    return fixed + entries + sum(map(len, naming(names).values()))
+
+
 def check_size(contents: Contents, names: Sequence[str]) -> None:
-    """Refuse a graph of these contents if it had entries of these names. They need not be encoded yet."""
-    stored, working = builder_of(contents.method).footprint(contents.method)
-    codes = len(names) * (TURNS if contents.cuts_out else 1)
-    tables = sum(table.nbytes for table in contents.method.tables.values())
-    file = _NODES + tables + sum(map(len, naming(names).values())) + codes * stored
-    memory = _ENCODING + codes * (working + _RANKING)
-    for needed, limit, what in ((file, MOST_BYTES, "file"), (memory, MOST_MEMORY, "search")):
+    """Refuse a graph with entries of these names, if it would be too large. They need not be encoded yet."""
+    working = builder_of(contents.method).footprint(contents.method).working
+    memory = _ENCODING + _codes(contents, names) * (working + _RANKING)
+    for needed, limit, what in ((file_bytes(contents, names), MOST_BYTES, "file"), (memory, MOST_MEMORY, "search")):
         if needed > limit:
             raise GalleryError(
                 f"{len(names):,} images are too many for an ONNX graph: its {what} would take {needed / 1e6:,.0f} MB, "

@@ -4,10 +4,12 @@ import numpy as np
 import onnx
 from onnx import helper
 
+from edge.background import TURNS
 from edge.contents import Contents
-from edge.errors import EdgeError
+from edge.frame import Size
 from edge.onnx_file import IR_VERSION, PRODUCER, seal
 from export.graphs import builder_of
+from export.graphs.background import subject_of
 from export.graphs.limits import check_size
 from export.graphs.metadata import metadata, thumbnail_sizes
 from export.graphs.tensors import Graph, Shape, Tensor
@@ -16,7 +18,7 @@ from export.graphs.unknown import is_known
 OPSET = 16
 
 
-def _planes(sizes: tuple[tuple[int, int], ...]) -> Shape:
+def _planes(*sizes: Size) -> Shape:
     return [3, *sizes[0][::-1]] if len(set(sizes)) == 1 else [3, "height", "width"]
 
 
@@ -25,23 +27,29 @@ def _nearest(contents: Contents, code: Tensor, k: Tensor) -> list[Tensor]:
     if not contents.names:
         return [code.graph.constant([], dtype) for dtype in (np.int32, np.int64)]
     distances = builder_of(contents.method).distances(contents.method, contents.codes, code)
+    if contents.cuts_out:
+        distances = distances.reshape(-1, TURNS).min(1)
     return distances.smallest(k.clip(1, len(contents.names)))
 
 
 def _graph(contents: Contents) -> onnx.GraphProto:
     graph, method, builder = Graph(), contents.method, builder_of(contents.method)
     thumbnail, k = graph.tensor(np.uint8, "thumbnail"), graph.tensor(np.int64, "k")
+    size, planes = method.thumbnail_size((1, 1)), _planes(*thumbnail_sizes(contents))
     if contents.background:
-        raise EdgeError("A gallery with an empty scene cannot be converted yet.")
-    subject, empty = thumbnail, graph.constant(False)
+        subject, empty = subject_of(thumbnail, contents.background, size)
+        subject = subject.named("subject")
+        inner = [subject.declared(_planes(size) if contents.cuts_out else planes)]
+    else:
+        subject, empty, inner = thumbnail, graph.constant(False), []
     code = builder.encode(method, subject).named("code")
     baseline = builder.baseline(method, code)
     distances, positions = _nearest(contents, code, k)
-    known = graph.constant(False)
     if contents.names:
         known = is_known(distances.take(0) - baseline, contents, subject) & ~empty
+    else:
+        known = graph.constant(False)
 
-    size = method.thumbnail_size((1, 1))
     outputs = [
         positions.named("positions").declared(["matches"]),
         distances.named("distances").declared(["matches"]),
@@ -50,8 +58,8 @@ def _graph(contents: Contents) -> onnx.GraphProto:
         baseline.named("baseline").declared([]),
         code.declared(method.encode(np.zeros((3, *size[::-1]), np.uint8)).shape),
     ]
-    inputs = [thumbnail.declared(_planes(thumbnail_sizes(contents))), k.declared([1])]
-    return helper.make_graph(graph.nodes, method.name, inputs, outputs, graph.initializers())
+    inputs = [thumbnail.declared(planes), k.declared([1])]
+    return helper.make_graph(graph.nodes, method.name, inputs, outputs, graph.initializers(), value_info=inner)
 
 
 def model_bytes(contents: Contents) -> bytes:

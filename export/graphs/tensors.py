@@ -12,7 +12,7 @@ from onnx import helper, numpy_helper
 
 from edge.arrays import Array
 
-Operand: TypeAlias = "Tensor | Array | np.integer[Any] | int | Sequence[int]"
+Operand: TypeAlias = "Tensor | Array | np.integer[Any] | int | Sequence[int] | Sequence[Sequence[int]]"
 """Whatever is no Tensor becomes a constant, of the type that its place calls for."""
 
 Shape = Sequence[int | str]
@@ -61,7 +61,9 @@ class Graph:
         self, kind: str, inputs: Sequence["Tensor"], types: Sequence[DTypeLike], **attributes: Any
     ) -> list["Tensor"]:
         outputs = [self.tensor(dtype) for dtype in types]
-        self.nodes.append(helper.make_node(kind, [t.name for t in inputs], [t.name for t in outputs], **attributes))
+        names = [[tensor.name for tensor in side] for side in (inputs, outputs)]
+        # onnxruntime 1.19 names a fused node after its parts, and then refuses two that have the same name.
+        self.nodes.append(helper.make_node(kind, names[0], names[1], outputs[0].name, **attributes))
         return outputs
 
     def initializers(self) -> list[onnx.TensorProto]:
@@ -120,7 +122,7 @@ class Tensor:
         return self.graph.constant(value, self.dtype)
 
     def named(self, name: str) -> "Tensor":
-        self.graph.nodes.append(helper.make_node("Identity", [self.name], [name]))
+        self.graph.nodes.append(helper.make_node("Identity", [self.name], [name], name))
         return self.graph.tensor(self.dtype, name)
 
     def declared(self, shape: Shape | None) -> onnx.ValueInfoProto:
@@ -144,7 +146,7 @@ class Tensor:
         return self.op("Div", other)
 
     def __matmul__(self, other: Operand) -> "Tensor":
-        """Bytes give int32. Both must be unsigned: with a signed one, AVX2 saturates in silence."""
+        """Bytes give int32. If the other's are signed, these must be at most 128, or AVX2 saturates in silence."""
         return self.op("MatMulInteger", other, dtype=np.int32) if self.dtype == np.uint8 else self.op("MatMul", other)
 
     def __abs__(self) -> "Tensor":
@@ -182,6 +184,14 @@ class Tensor:
 
     def clip(self, low: int, high: int) -> "Tensor":
         return self.op("Clip", low, high)
+
+    def isqrt(self) -> "Tensor":
+        """Exact below 2⁵², since a double's root is correctly rounded."""
+        return self.astype(np.float64).op("Sqrt").astype(self.dtype)
+
+    def padded(self, margin: int, rank: int = 2, mode: str = "constant") -> "Tensor":
+        """With a margin about the last two of its axes."""
+        return self.op("Pad", self.graph.integers(([0] * (rank - 2) + [margin] * 2) * 2), mode=mode)
 
     def astype(self, dtype: DTypeLike) -> "Tensor":
         return self if self.dtype == dtype else self.op("Cast", dtype=dtype, to=_code(dtype))

@@ -1,0 +1,181 @@
+import dataclasses
+import json
+
+import numpy as np
+import onnx
+import onnxruntime
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from onnx.reference import ReferenceEvaluator
+
+from edge import Crop, Gallery
+from edge.contents import Contents
+from edge.images import read_frame
+from edge.kernels.structure import structure
+from edge.kernels.topk import NO_LIMIT
+from edge.methods import FAMILIES
+from edge.unknown import BARE
+from export.graphs.model import model_bytes
+from export.photos import every_core
+from tests.export.graphs.galleries import (
+    KINDS,
+    assert_same_outputs,
+    contents_of,
+    graph_of,
+    holding,
+    method_of,
+    queries,
+    repeated,
+    rig_of,
+    rig_queries,
+    trained,
+)
+from tests.support import scene
+
+ONE_A_FAMILY = ("signature", "color", "region-trees")
+
+
+def session_of(contents):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(model_bytes(contents), options)
+
+
+def operators(graph):
+    bodies = [attribute.g for node in graph.node for attribute in node.attribute if attribute.HasField("g")]
+    return {(node.domain, node.op_type) for node in graph.node}.union(*map(operators, bodies))
+
+
+def assert_standard(contents, pictures):
+    """The model passes the full check, and the reference evaluator gives the runtime's answers."""
+    model = onnx.load_from_string(model_bytes(contents))
+    onnx.checker.check_model(model, full_check=True)
+    assert (model.ir_version, [(opset.domain, opset.version) for opset in model.opset_import]) == (8, [("", 16)])
+    assert {domain for domain, _ in operators(model.graph)} == {""}
+    for picture in pictures:
+        assert_same_outputs(ReferenceEvaluator(model), contents, Gallery(contents).thumbnail(picture))
+
+
+def test_every_method_is_tested():
+    assert {method for method, _ in KINDS.values()} == set(FAMILIES)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_graph_gives_what_the_kernels_give(kind, capfd):
+    contents = contents_of(kind)
+    session = session_of(contents)
+    answers = [assert_same_outputs(session, contents, Gallery(contents).thumbnail(query), 99) for query in queries()]
+    assert {answer["known"] for answer in answers} == {True, False}
+    assert capfd.readouterr() == ("", "")  # onnxruntime warns of unused constants and the like
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_a_graph_is_standard(kind):
+    assert_standard(contents_of(kind), [scene(0, 0, size=(240, 320)) if kind != "signature" else scene(0, 0)])
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_full_searches_are_argmin_and_look_ups_are_not(kind):
+    used = operators(onnx.load_from_string(model_bytes(contents_of(kind))).graph)
+    assert (("", "ArgMin") in used) == ("exact" in kind or "region" in kind)
+
+
+@pytest.fixture(scope="module")
+def wang(data):
+    """A tenth of its gallery by name, and all its queries, decoded."""
+    stored, asked = (sorted((data / "wang" / half).glob("*/*")) for half in ("gallery", "queries"))
+    assert len(asked) == 500
+    return {f"{path.parent.name}/{path.name}": path for path in stored[::10]}, [read_frame(path, 384) for path in asked]
+
+
+@pytest.mark.parametrize("kind", [kind for kind in KINDS if kind not in ("region-roots", "region-fixed")])
+def test_all_of_wangs_queries_get_the_same_matches_and_verdicts(kind, wang, tmp_path):
+    stored, asked = wang
+    method = trained(kind, list(stored.values())) if "region" in kind else method_of(kind)  # region fits its sizes
+    contents = holding(Contents.empty(method), stored)
+    gallery, graph = Gallery(contents), graph_of(contents, tmp_path)
+
+    def differs(frame):
+        return graph.search(frame, len(stored)) != gallery.search(frame, len(stored))
+
+    with every_core() as executor:
+        assert not np.flatnonzero(list(executor.map(differs, asked))).tolist()
+
+
+@pytest.mark.parametrize("kind", ONE_A_FAMILY)
+def test_any_planes_give_the_same_outputs(kind):
+    contents = contents_of(kind)
+    session, (width, height) = session_of(contents), contents.method.thumbnail_size((1, 1))
+
+    @given(st.lists(st.integers(0, 255), min_size=1, max_size=6), st.sampled_from([1, 2, 8, 32]), st.integers(0, 99))
+    def check(levels, cell, seed):
+        coarse = np.random.default_rng(seed).choice(np.array(levels, np.uint8), (3, height // cell, width // cell))
+        assert_same_outputs(session, contents, coarse.repeat(cell, 1).repeat(cell, 2))
+
+    check()
+
+
+@pytest.mark.parametrize("kind", ONE_A_FAMILY)
+def test_a_gallery_of_several_batches_breaks_ties_by_position(kind):
+    contents = repeated(contents_of(kind), 701)
+    session, thumbnail = session_of(contents), Gallery(contents).thumbnail(scene(0, 4))
+    for k in (1, 10, 700, 2**40):
+        assert_same_outputs(session, contents, thumbnail, k)
+    assert_standard(contents, [scene(0, 4)])
+
+
+@pytest.mark.parametrize("kind", ONE_A_FAMILY)
+@pytest.mark.parametrize("count", [0, 1])
+def test_a_gallery_may_be_empty_or_have_one_entry(kind, count):
+    contents = repeated(contents_of(kind), count)
+    answer = assert_same_outputs(session_of(contents), contents, Gallery(contents).thumbnail(scene(0, 0)))
+    assert (len(answer["positions"]), answer["known"]) == (count, bool(count))
+    assert_standard(contents, [scene(0, 0)])
+
+
+@pytest.mark.parametrize("kind", ["signature", "color"])
+def test_the_verdict_turns_where_the_runtimes_does(kind):
+    gallery = Gallery(contents_of(kind))
+    thumbnail = gallery.thumbnail(scene(1, 5))
+    gap = gallery.answer(thumbnail).matches[0].distance
+    for threshold in (gap - 1, gap):
+        contents = dataclasses.replace(gallery.contents, threshold=threshold)
+        assert assert_same_outputs(session_of(contents), contents, thumbnail)["known"] == (threshold == gap)
+    contents = dataclasses.replace(gallery.contents, threshold=NO_LIMIT)
+    session, fading = session_of(contents), []
+    for contrast in np.geomspace(0.01, 0.5, 30):
+        faded = np.concatenate([thumbnail[:1] * contrast + 40, thumbnail[1:]]).astype(np.uint8)
+        fading.append((structure(faded) >= BARE, assert_same_outputs(session, contents, faded)["known"]))
+    assert {(False, False), (True, True)} <= set(fading)
+
+
+@pytest.mark.parametrize(
+    ("kind", "cuts_out"),
+    [("signature", True), ("signature", False), ("color", True), ("color", False), ("region", True)],
+)
+def test_a_taught_empty_scene_gives_the_same_outputs(kind, cuts_out, capfd):
+    contents = rig_of(kind, cuts_out)
+    session, gallery = session_of(contents), Gallery(contents)
+    answers = [assert_same_outputs(session, contents, gallery.thumbnail(query)) for query in rig_queries()]
+    assert {(False, True), (True, False)} <= {(answer["known"], answer["empty"]) for answer in answers}
+    assert capfd.readouterr() == ("", "")
+    assert_standard(contents, rig_queries()[1:2])
+
+
+def test_the_metadata_names_and_labels_every_entry():
+    names = ["cats/tom.jpg", "loose.jpg", 'Küche/東/a\n"b".jpg', "cats/caf\udce9.jpg"]
+    contents = dataclasses.replace(repeated(contents_of("vq-exact"), 4), names=names, crop=Crop(0, 0.25, 1, 1))
+    texts = session_of(contents).get_modelmeta().custom_metadata_map
+    meta = {key: json.loads(text) for key, text in texts.items()}
+    assert (meta["names"], meta["labels"], meta["label_numbers"]) == (names, ["cats", "Küche/東"], [0, None, 1, 0])
+    assert (meta["method"], meta["threshold"], meta["crop"]) == ("vq", contents.threshold, [0, 0.25, 1, 1])
+    assert (meta["thumbnail_size"], meta["upright_thumbnail_size"]) == ([384, 256], [256, 384])
+    assert "YCbCr" in meta["thumbnail_recipe"]
+
+
+@pytest.mark.parametrize("count", [0, 100, 10_000])
+def test_the_signature_graph_is_at_most_half_as_large_again(count, tmp_path):
+    contents = repeated(contents_of("signature"), count)
+    contents.save(str(tmp_path / "g.msgpack"))
+    assert len(model_bytes(contents)) <= 1.5 * (tmp_path / "g.msgpack").stat().st_size
