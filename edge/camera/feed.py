@@ -1,5 +1,6 @@
 """Any source, opened: numbered and timed frames, with the broken ones counted."""
 
+import io
 import os
 import re
 import stat
@@ -9,9 +10,11 @@ from contextlib import ExitStack, closing, contextmanager
 
 from edge.camera import streams
 from edge.camera.capture import Capture, Source, SourceError, is_video
+from edge.camera.levels import Levels
 from edge.camera.pipes import Pipe, newest
 from edge.errors import EdgeError, PictureError, UsageError
 from edge.folders import find_photos
+from edge.frame import Frame
 from edge.images import Picture
 
 ASSUMED_FPS = 30
@@ -53,14 +56,27 @@ def _format_of(source: Source, reader: streams.Reader) -> str | None:
     return None
 
 
-def _parsed(source: Source, format_: str, reader: streams.Reader) -> Pictures:
+def _raw(source: Source, reader: streams.Reader) -> Iterator[Frame | PictureError]:
+    assert source.size
+    space = streams.space_of(source.matrix, source.range == "limited")
+    return streams.yuv420(reader, source.size, source.row_bytes, space)
+
+
+def _parsed(source: Source, format_: str, reader: streams.Reader, file: io.FileIO | None, on_note: Note) -> Pictures:
+    """file: what the reader reads, if that can be read twice."""
     if format_ == "mjpeg":
         return streams.mjpeg(reader)
     if format_ == "y4m":
         return streams.y4m(reader, source.range, source.matrix)
-    assert source.size
-    space = streams.space_of(source.matrix, source.range == "limited")
-    return streams.yuv420(reader, source.size, source.row_bytes, space)
+    if source.range or source.row_bytes not in (None, source.size and source.size[0]):  # ffmpeg never pads
+        return _raw(source, reader)
+    levels = Levels()
+    if file:
+        start = file.tell() - len(reader.ahead)
+        levels.preview(_raw(source, reader))
+        file.seek(start)
+        reader.ahead.clear()
+    return levels.applied(_raw(source, reader), source.matrix, on_note)
 
 
 def _in_counting_order(path: str) -> list[str | int]:
@@ -149,18 +165,19 @@ class Feed:
         else:
             self.take_live(decoder.frames(), decoder.pipe)
 
-    def _take_stream(self, descriptor: int) -> None:
+    def _take_stream(self, descriptor: int, on_note: Note) -> None:
         source = self.source
         if os.isatty(descriptor):
             raise UsageError("--source - reads frames from a pipe, and there is none. See edge-query watch --help.")
         stored = stat.S_ISREG(os.fstat(descriptor).st_mode)
         pipe = None if stored else Pipe(descriptor, self.name, source.timeout)
-        reader = streams.Reader(pipe or open(descriptor, "rb", buffering=0, closefd=False), self.name)  # noqa: SIM115
+        file = io.FileIO(descriptor, closefd=False)
+        reader = streams.Reader(pipe or file, self.name)
         format_ = _format_of(source, reader)
         if format_ and pipe:
-            self.take_live(_parsed(source, format_, reader), pipe)
+            self.take_live(_parsed(source, format_, reader, None, on_note), pipe)
         elif format_:
-            pictures = _parsed(source, format_, reader)
+            pictures = _parsed(source, format_, reader, file, on_note)
             self._captures = self._numbered(pictures, lambda frame: frame / (reader.rate or ASSUMED_FPS), None)
         elif not reader.ahead:
             raise SourceError(f"{self.name} is empty." if stored else f"{self.name} ended before its first frame.")
@@ -184,7 +201,7 @@ class Feed:
             raise UsageError("Only --source picamera can lock its exposure. Set a USB camera's with v4l2-ctl.")
         elif where == "-":
             self.name = "Standard input"
-            self._take_stream(0)
+            self._take_stream(0, on_note)
         elif _URL.match(where):
             self._take_decoded("url")
         elif not os.path.exists(where):
@@ -201,7 +218,7 @@ class Feed:
             except OSError as error:
                 raise SourceError(f"{where} cannot be read: {error.strerror}.") from None
             stack.callback(os.close, descriptor)
-            self._take_stream(descriptor)
+            self._take_stream(descriptor, on_note)
 
 
 def _missing(where: str) -> str:

@@ -34,7 +34,7 @@ def add_source_options(parser: argparse.ArgumentParser, required: bool, more: st
     option("--format", choices=FORMATS, help="of a pipe or file (default: told from its first bytes)")
     option("--size", type=_size, metavar="WxH", help="of raw frames, or to ask of a camera")
     option("--row-bytes", type=whole_number(1), metavar="N", help="length of a raw frame's padded rows")
-    option("--range", choices=RANGES, help="of raw frames: rpicam-vid's are full (the default), ffmpeg's limited")
+    option("--range", choices=RANGES, help="of raw frames: rpicam-vid's full, ffmpeg's limited (default: a guess)")
     option("--matrix", choices=MATRICES, default=Source.matrix, help="of raw and y4m frames (default: %(default)s)")
     option("--every-frame", action="store_true", help="take all of a live source's frames, not the newest")
     option("--fps", type=float, metavar="N", help="take at most N frames a second")

@@ -43,7 +43,7 @@ def _widest_mode(modes: list[dict[str, Any]], size: Size | None) -> dict[str, An
     if not modes:
         raise SourceError("That is no Raspberry Pi camera. Name a USB camera by its device: --source /dev/video0")
     areas = [mode["crop_limits"][2] * mode["crop_limits"][3] for mode in modes]
-    whole = [mode for mode, area in zip(modes, areas, strict=True) if area >= 0.97 * max(areas)]
+    whole = [mode for mode, area in zip(modes, areas, strict=True) if area >= 0.99 * max(areas)]
     width = size[0] if size else _WIDTH
     return min(whole, key=lambda mode: (mode["size"][0] < width, abs(mode["size"][0] - width)))
 

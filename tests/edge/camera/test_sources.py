@@ -82,8 +82,26 @@ def test_files_as_ffmpeg_writes_them(ffmpeg, things, tmp_path, name, written, op
 
 
 def test_a_wrong_range_would_be_noticed_by_these_tests(ffmpeg, things, tmp_path):
-    observations = edge.watch(things, encode(SCENES, tmp_path / "limited.yuv"), size=(320, 240))
+    observations = edge.watch(things, encode(SCENES, tmp_path / "limited.yuv"), size=(320, 240), range="full")
     assert max(difference(each.picture, image) for each, image in zip(observations, SCENES, strict=True)) > 3
+
+
+@pytest.mark.parametrize("pixels, space", [("yuv420p", "bt601-limited"), ("yuvj420p", "ycbcr")])
+def test_the_range_of_raw_frames_is_told_from_their_levels(ffmpeg, things, tmp_path, pixels, space):
+    """The first frame is too dull to tell by. A file can be read ahead, and a pipe cannot."""
+    glaring = SCENES[0].copy()
+    glaring.paste("white", (0, 0, 40, 40))
+    images = [SCENES[0].point(lambda value: 64 + value // 2), glaring, SCENES[1]]
+    raw, notes = encode(images, tmp_path / "a.yuv", "-pix_fmt", pixels), []
+    seen = list(edge.watch(things, raw, size=(320, 240), on_note=notes.append))
+    assert [each.picture.space for each in seen] == [space] * 3
+    assert max(difference(each.picture, image) for each, image in zip(seen, images, strict=True)) < 1.5
+    assert ["taken as limited" in note for note in notes] == [True] * (pixels == "yuv420p")
+    with subprocess.Popen(["cat", raw], stdout=subprocess.PIPE) as cat:
+        pipe, notes = f"/dev/fd/{cat.stdout.fileno()}", []
+        seen = edge.watch(things, pipe, size=(320, 240), every_frame=True, on_note=notes.append)
+        assert [each.picture.space for each in seen] == ["ycbcr", space, space]
+    assert "taken as full" in notes[0] and len(notes) == 1 + (pixels == "yuv420p")
 
 
 def test_a_phone_video_is_turned_upright_and_keeps_its_uneven_times(ffmpeg, things, tmp_path):
