@@ -1,5 +1,6 @@
 """Any source, opened: numbered and timed frames, with the broken ones counted."""
 
+import atexit
 import io
 import os
 import re
@@ -248,10 +249,19 @@ def _thinned(captures: Iterable[Capture], period: float) -> Iterator[Capture]:
             yield capture
 
 
+def thread_stack() -> ExitStack:
+    """A stack that closes before Python exits, even in a generator that was left open: later, threads cannot end."""
+    stack = ExitStack()
+    close = stack.close
+    atexit.register(close)
+    stack.callback(atexit.unregister, close)
+    return stack
+
+
 @contextmanager
 def open_feed(source: Source, on_note: Note) -> Iterator[Feed]:
     """Open a source. Its camera, threads and processes end with the block."""
-    with ExitStack() as stack:
+    with thread_stack() as stack:
         feed = Feed(source, stack)
         feed.take_source(on_note)
         yield feed

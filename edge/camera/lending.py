@@ -12,13 +12,13 @@ import sys
 import threading
 import zlib
 from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 
 import msgpack
 import numpy as np
 
 from edge.camera.capture import Source, SourceError
-from edge.camera.feed import Feed, Note, camera_of, open_feed
+from edge.camera.feed import Feed, Note, camera_of, open_feed, thread_stack
 from edge.camera.pipes import Latest, Pipe
 from edge.frame import Frame
 from edge.images import Picture
@@ -82,7 +82,7 @@ def lending(feed: Feed, gallery: str | None, on_note: Note) -> Iterator[Latest[P
     """Lend the pictures that are put here to whoever asks for the feed's camera, or for the watch of gallery."""
     pictures: Latest[Picture] = Latest()
     things = [camera_of(feed.source), gallery and os.path.realpath(gallery)]
-    with ExitStack() as stack:
+    with thread_stack() as stack:
         stack.callback(pictures.end)
         for thing in filter(None, things if feed.live and sys.platform == "linux" else []):
             listener = stack.enter_context(socket.socket(socket.AF_UNIX))
@@ -103,7 +103,7 @@ def lending(feed: Feed, gallery: str | None, on_note: Note) -> Iterator[Latest[P
 def borrow_feed(source: Source, gallery: str | None, on_note: Note) -> Iterator[Feed]:
     """As `open_feed`, but through the running watch if one has that camera, or if the source is `watch`."""
     thing = gallery and os.path.realpath(gallery) if source.where == WATCH else camera_of(source)
-    with ExitStack() as stack:
+    with thread_stack() as stack:
         connection = stack.enter_context(socket.socket(socket.AF_UNIX))
         connection.settimeout(source.timeout)
         if thing and connection.connect_ex(_address(thing)) == 0 and _same_user(connection):

@@ -104,6 +104,12 @@ def test_each_way_to_stop_is_clean_and_leaves_no_process(things, long_video, tmp
     wait_until(lambda: not is_running(sleeper))
 
 
+def test_a_script_may_end_with_its_iterator_open(things, long_video):
+    program = "import edge, sys; seen = edge.watch(*sys.argv[1:]); next(seen)"
+    result = subprocess.run([sys.executable, "-c", program, things, long_video], capture_output=True, timeout=60)
+    assert (result.returncode, result.stderr) == (0, b"")
+
+
 def test_a_closed_stdout_is_noticed_between_events(things, camera):
     with Running(things, "--source", camera.source, "--events") as running:
         assert running.line().endswith("\tthing0\n")
