@@ -9,11 +9,12 @@ from edge.onnx_file import MOST_BYTES
 from export.graphs import builder_of
 from export.graphs.metadata import naming
 
-MOST_MEMORY = 2**31
-"""The bytes that a search may need, beyond the model itself."""
+MOST_MEMORY = 2**32
+"""The bytes that loading a graph and searching it may take: all that a browser's WebAssembly can address."""
 
 _NODES = 2**22  # more than any graph's nodes, small constants and empty scenes take in the file
 _ENCODING = 2**26  # more than any graph's encoder and batches take in memory
+_COPIES = 4  # of the file while it loads: its bytes, the parsed model, and its tensors and names, twice
 _RANKING = 48  # bytes a code: its distance in several tensors, and its place in a ranking of the whole gallery
 
 
@@ -32,8 +33,9 @@ def file_bytes(contents: Contents, names: Sequence[str]) -> int:
 def check_size(contents: Contents, names: Sequence[str]) -> None:
     """Refuse a graph with entries of these names, if it would be too large. They need not be encoded yet."""
     working = builder_of(contents.method).footprint(contents.method).working
-    memory = _ENCODING + _codes(contents, names) * (working + _RANKING)
-    for needed, limit, what in ((file_bytes(contents, names), MOST_BYTES, "file"), (memory, MOST_MEMORY, "search")):
+    file = file_bytes(contents, names)
+    memory = _COPIES * file + _ENCODING + _codes(contents, names) * (working + _RANKING)
+    for needed, limit, what in ((file, MOST_BYTES, "file"), (memory, MOST_MEMORY, "search")):
         if needed > limit:
             raise GalleryError(
                 f"{len(names):,} images are too many for an ONNX graph: its {what} would take {needed / 1e6:,.0f} MB, "

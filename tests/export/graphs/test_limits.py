@@ -15,17 +15,17 @@ from tests.support import save_scenes
 def refused(contents, count, folder, words):
     """Columns of zero stride stand for a gallery that would fill the machine."""
     columns = {name: np.broadcast_to(rows[0], (count, *rows.shape[1:])) for name, rows in contents.columns.items()}
-    with pytest.raises(GalleryError, match=f"{count:,} images are too many.*{words}.*limit is 2,147 MB.*msgpack"):
+    with pytest.raises(GalleryError, match=f"{count:,} images are too many.*{words}.*msgpack"):
         save_graph(dataclasses.replace(contents, names=["a.jpg"] * count, columns=columns), str(folder / "g.onnx"))
     assert not list(folder.iterdir())
 
 
 def test_a_file_over_protobufs_limit_is_refused_before_it_is_made(tmp_path):
-    refused(rig_of("color"), 210_000, tmp_path, "its file would take")
+    refused(rig_of("color"), 210_000, tmp_path, "its file would take.*limit is 2,147 MB")
 
 
 def test_a_search_that_would_need_too_much_memory_is_refused(tmp_path):
-    refused(rig_of("region"), 200_000, tmp_path, "its search would take")
+    refused(rig_of("region"), 200_000, tmp_path, "its search would take.*limit is 4,295 MB")
 
 
 @pytest.mark.parametrize("kind", KINDS)
