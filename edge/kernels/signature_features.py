@@ -1,39 +1,179 @@
-"""From a thumbnail to the roots of its code histograms."""
+"""From a thumbnail to the roots of its code histograms. Twin of c/signature_features.c; see docs/signature.md."""
+
+import itertools
+from typing import NamedTuple
 
 import numpy as np
 
 from edge.arrays import Array, Bytes
+from edge.errors import UsageError
+from edge.kernels import backend
 
 SIDE = 128
-GREY_FEATURES = 544
-FEATURES = 1312
+INNER = 60
+"""Codes are taken on the half-size planes, less a border of 2."""
+
+PHASES = 64
+ROW_PHASE = 23
+"""Pixel (y, x) is compared with the boundaries in column 23·y mod 64 + x, which dithers them."""
+
+ROOTS = 2048
+QUANTISERS = {"balanced": (10, 10, 2), "colour": (6, 6, 2, 2), "step": (10, 10, 2), "spot": (6, 6, 6)}
+"""For each product quantiser, how many boundaries divide each of its axes."""
+
+BOUNDARIES = sum(map(sum, QUANTISERS.values()))
+GROUPS = {
+    "bare": 32,
+    "fine edges": 128,
+    "coarse edges": 128,
+    "fine patterns": 256,
+    "strong patterns": 256,
+    "wide patterns": 256,
+    "balanced": 363,
+    "colour": 441,
+    "step": 363,
+    "spot": 343,
+    "padding": 26,
+}
+"""The features in order, and how many there are of each kind."""
+
+FEATURES = sum(GROUPS.values())
+GREY_FEATURES = 1056
+"""The leading features, up to the patterns, which a grey picture has too."""
+
+_RING = ((-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1))
+DIRECTIONS = ((1, 0), (2, 1), (1, 1), (1, 2), (0, 1), (-1, 2), (-1, 1), (-2, 1))
+BENDS = (4, 1, 3, 1, 4, 1, 3, 1)
+"""A direction's two neighbours add up to this many times itself."""
+
+GAINS = (4, 9, 6, 9, 4, 9, 6, 9)
+
+backend.declare("evq_signature_features", "pppp", "i")
 
 
-def _roots(codes: Array, bins: int) -> Array:
-    return np.minimum(127, np.cbrt(np.bincount(codes.ravel(), minlength=bins) / codes.size) * 180)
+class Codebooks(NamedTuple):
+    boundaries: Array
+    """(BOUNDARIES, 2 × PHASES) int8, axis after axis in the order of QUANTISERS."""
+
+    roots: Bytes
+    """(ROOTS,) the feature, from 0 to 127, for each count."""
+
+
+def features(thumbnail: Bytes, codebooks: Codebooks) -> tuple[Bytes, bool]:
+    """A (3, 128, 128) thumbnail's features, from 0 to 127, and whether it is grey."""
+    if thumbnail.shape != (3, SIDE, SIDE) or thumbnail.dtype.char != "B":
+        raise UsageError(f"The thumbnail is {thumbnail.dtype} {thumbnail.shape}, expected uint8 (3, {SIDE}, {SIDE}).")
+    if backend.library is not None:
+        thumbnail, values, address = np.ascontiguousarray(thumbnail), np.empty(FEATURES, np.uint8), backend.address
+        tables = address(codebooks.boundaries), address(codebooks.roots)
+        return values, bool(backend.library.evq_signature_features(address(thumbnail), *tables, address(values)))
+    full = thumbnail.astype(np.int16)
+    half = full[:, ::2] + full[:, 1::2]
+    half = (half[..., ::2] + half[..., 1::2] + 2) >> 2
+    luma = half[0]
+    edges = np.minimum(abs(_at(luma, 0, 1) - _at(luma, 0, -1)) + abs(_at(luma, 1, 0) - _at(luma, -1, 0)), 127)
+    bareness = max(0, 36 - int(edges.sum()) // 200)
+    totals = half.sum((1, 2), dtype=np.int32)
+    counts = [
+        _orientations(full[0]),
+        _orientations(luma),
+        _counts(_patterns(full[0], 1, 6)[3:123:2, 3:123:2], 256, centred=False),
+        _counts(_patterns(luma, 1, 12)[1:-1, 1:-1], 256),
+        _counts(_patterns(luma, 2, 5), 256),
+        *_colour_counts(half, edges, codebooks.boundaries),
+        np.zeros(GROUPS["padding"], np.int32),
+    ]
+    values = np.concatenate([_bare(totals, bareness), codebooks.roots[np.minimum(np.concatenate(counts), ROOTS - 1)]])
+    return values, _is_grey(half, totals, bareness)
+
+
+def _at(planes: Array, down: int = 0, right: int = 0) -> Array:
+    """The inner pixels of half-size planes, or their neighbours at an offset."""
+    return planes[..., 2 + down : 2 + down + INNER, 2 + right : 2 + right + INNER]
+
+
+def _bare(totals: Array, bareness: int) -> Bytes:
+    """A bare picture's mean Y, Cb and Cr, each shared between the nearest two of ten knots. Others get zeros."""
+    shares = np.maximum(0, 28 - abs((totals[:, None] >> 12) - 28 * np.arange(10)))
+    return np.append(shares * bareness >> 3, [0, 0]).astype(np.uint8)
+
+
+def _is_grey(half: Array, totals: Array, bareness: int) -> bool:
+    """Whether the chroma is neutral, or is the purple in step with luma that infrared light gives a colour sensor."""
+    excess = totals[1:] - 128 * 4096
+    slopes = np.minimum(excess * 128 // (totals[0] + 1), 48) if excess.min() > 0 and not bareness else excess * 0
+    cast = half[0] * slopes[:, None, None] >> 7
+    return int(np.count_nonzero(abs(half[1:] - 128 - cast) > 2 + (cast >> 2))) <= 16
+
+
+def _orientations(luma: Array) -> Array:
+    """(4 × 4 × 8,) the share of eight edge orientations in overlapping regions, whatever the local contrast."""
+    cells = len(luma) // 8
+    across, down = np.zeros((2, *luma.shape), np.int16)
+    across[1:-1, 1:-1], down[1:-1, 1:-1] = luma[1:-1, 2:] - luma[1:-1, :-2], luma[2:, 1:-1] - luma[:-2, 1:-1]
+    across, down = (plane.reshape(cells, 8, -1)[:, 1:7] for plane in (across, down))  # a cell's six inner rows
+    slopes = np.array([abs(x * across + y * down).sum(1, dtype=np.int32) for x, y in DIRECTIONS])
+    slopes = slopes.reshape(8, cells, cells, 8).sum(3, dtype=np.int32).transpose(1, 2, 0)
+    # |slope| is linear in the direction except where it passes zero, along the edge. So this second difference
+    # is never negative, and shares each pixel's contrast between the two orientations nearest to its own.
+    contrast = (np.roll(slopes, 1, 2) + np.roll(slopes, -1, 2) - slopes * BENDS) * GAINS
+    shares = contrast * (2**24 // (contrast.sum(2, keepdims=True) + 1152)) >> 16
+    tents = region_weights(cells)
+    return (tents @ (tents @ shares).reshape(cells, -1)).ravel() // (cells * cells // 2)
+
+
+def region_weights(cells: int) -> Array:
+    """(4, cells) how much of each cell, in eighths, goes to each region along one side."""
+    centres = np.clip((2 * np.arange(cells) + 1) * (16 // cells), 4, 28)
+    return np.maximum(0, 8 - abs(centres - np.arange(4, 32, 8)[:, None]))
 
 
 def _patterns(luma: Array, reach: int, margin: int) -> Array:
-    side, padded = len(luma), np.pad(luma, reach, "edge")
-    steps = [(y, x) for y in (0, reach, 2 * reach) for x in (0, reach, 2 * reach) if not y == x == reach]
-    return np.sum([(padded[y : y + side, x : x + side] > luma + margin) << n for n, (y, x) in enumerate(steps)], 0)
+    """A bit for each of eight neighbours that is brighter by more than margin. A border of `reach` is lost."""
+    side = len(luma) - 2 * reach
+    limit, codes = luma[reach:-reach, reach:-reach] + margin, np.zeros((side, side), np.uint8)
+    for down, right in _RING:
+        codes += codes + (luma[reach + down * reach :, reach + right * reach :][:side, :side] > limit)
+    return codes
 
 
-def features(thumbnail: Bytes) -> tuple[Bytes, bool]:
-    """The features, from 0 to 127, and whether the picture is grey."""
-    half = thumbnail.astype(np.int16)
-    half = half[:, ::2] + half[:, 1::2]
-    half = (half[..., ::2] + half[..., 1::2]) // 4
-    luma, chroma = half[0], half[1:] - 128
-    levels = np.digitize(chroma, [-36, -20, -10, -3, 4, 11, 21, 37])
-    steps = np.concatenate([half - np.roll(half, 2, axis) for axis in (1, 2)], 1)
-    steps *= np.where(steps[0] < 0, -1, 1)
-    blue, red = np.digitize(steps[1:], [-16, -6, -2, 3, 7, 17])
-    parts = [
-        _roots(_patterns(luma, 1, 0), 256),
-        _roots(_patterns(luma, 2, 5), 256),
-        _roots(luma // 8, 32),
-        _roots((levels[0] * 9 + levels[1]) * 6 + luma // 43, 512),
-        _roots((np.digitize(steps[0], [7, 21, 51]) * 7 + blue) * 7 + red, 256),
-    ]
-    return np.concatenate(parts).astype(np.uint8), bool(np.abs(chroma).max() <= 1)
+def centre_weights() -> Array:
+    """(INNER, INNER) from 0 in the corners to 15 in the middle, about 4 on average."""
+    tent = np.minimum(np.arange(INNER), np.arange(INNER)[::-1]) + 2
+    return (np.outer(tent, tent) + 32) >> 6
+
+
+def _counts(codes: Array, bins: int, centred: bool = True) -> Array:
+    """The histogram of one or two maps of codes, scaled to add up to about INNER²."""
+    if not centred:
+        return np.bincount(codes.ravel(), minlength=bins)
+    maps = codes.size // INNER**2
+    weights = np.tile(centre_weights().ravel(), maps)
+    return (np.bincount(codes.ravel(), weights, bins).astype(np.int32) + 2 * maps) // (4 * maps)
+
+
+def _colour_counts(half: Array, edges: Array, boundaries: Array) -> list[Array]:
+    """The histograms of the four product quantisers."""
+    gain = np.maximum(44 - (half[0] >> 2), 24 - (half[0] >> 4))  # near 1 / luma, so that shade changes chroma less
+    chroma = np.clip(((half[1:] - 128) * gain + 8) >> 4, -127, 127)
+    planes = np.concatenate([chroma, half[:1]])
+    cast = (chroma.sum((1, 2), dtype=np.int32) + 4096) >> 13  # half the mean: part is the light's, part the subject's
+    steps = np.stack([_at(planes, 0, 2) - _at(planes, 0, -1), _at(planes, 2, 0) - _at(planes, -1, 0)], 1)
+    around = (_at(planes, 2, 0) + _at(planes, -2, 0) + _at(planes, 0, 2) + _at(planes, 0, -2) + 2) >> 2
+    axes = {
+        "balanced": [*(_at(chroma) - cast[:, None, None]), edges],
+        "colour": [*_at(chroma), edges, _at(half[0]) - 128],
+        "step": list(np.where(steps[2] < 0, -steps, steps)),  # from the darker pixel to the lighter
+        "spot": list(_at(planes) - around),
+    }
+    rows = iter(boundaries[:, np.arange(INNER)[:, None] * ROW_PHASE % PHASES + np.arange(INNER)])
+    histograms = []
+    for name, sizes in QUANTISERS.items():
+        codes = np.zeros(axes[name][0].shape, np.int16)
+        for axis, size in zip(axes[name], sizes, strict=True):
+            values = np.clip(axis, -128, 127).astype(np.int8)
+            codes *= size + 1
+            for boundary in itertools.islice(rows, size):
+                codes += values > boundary
+        histograms.append(_counts(codes, GROUPS[name], centred=name != "colour"))
+    return histograms

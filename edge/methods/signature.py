@@ -11,7 +11,16 @@ import numpy as np
 from edge.arrays import Array, Arrays, Bytes, checked, checked_integer
 from edge.errors import ImpossibleData, UsageError
 from edge.frame import Size
-from edge.kernels.signature_features import FEATURES, GREY_FEATURES, SIDE, features
+from edge.kernels.signature_features import (
+    BOUNDARIES,
+    FEATURES,
+    GREY_FEATURES,
+    PHASES,
+    ROOTS,
+    SIDE,
+    Codebooks,
+    features,
+)
 from edge.kernels.signature_project import MAX_OFFSET, project
 from edge.kernels.signature_scan import DIMENSIONS, HEAD, nearest
 from edge.kernels.topk import NO_LIMIT, Ranking
@@ -49,6 +58,7 @@ class SignatureIndex:
 
 @dataclass(frozen=True, eq=False)
 class Signature:
+    codebooks: Codebooks
     colour: Projection
     grey: Projection
     """For pictures without colour. It reads only the features of luma, and aims at the colour picture's signature."""
@@ -65,13 +75,14 @@ class Signature:
     @property
     def tables(self) -> Arrays:
         projections = {"colour": self.colour, "grey": self.grey}
-        return {f"{kind}_{part}": array for kind, one in projections.items() for part, array in one._asdict().items()}
+        parts = {f"{kind}_{part}": array for kind, one in projections.items() for part, array in one._asdict().items()}
+        return {**self.codebooks._asdict(), **parts}
 
     def thumbnail_size(self, picture: Size) -> Size:
         return SIDE, SIDE
 
     def encode(self, thumbnail: Bytes) -> Array:
-        values, grey = features(thumbnail)
+        values, grey = features(thumbnail, self.codebooks)
         return project(values, *(self.grey if grey else self.colour))
 
     def baseline(self, code: Array) -> int:
@@ -100,7 +111,9 @@ def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Signature:
     learned_from = parameters.get("learned_from")
     if learned_from not in SOURCES:
         raise ImpossibleData(f"learned_from is {learned_from!r}, expected one of {', '.join(SOURCES)}")
+    boundaries = checked(tables, "boundaries", np.int8, (BOUNDARIES, 2 * PHASES))
     return Signature(
+        Codebooks(boundaries, checked(tables, "roots", np.uint8, (ROOTS,), below=128)),
         _projection(tables, "colour", FEATURES),
         _projection(tables, "grey", GREY_FEATURES),
         checked_integer(parameters, "copy_gap", 0, NO_LIMIT),

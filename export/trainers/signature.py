@@ -1,60 +1,120 @@
-"""Learns the signature's projections."""
+"""Trains a signature on photos: from them alone, with their labels, with a teacher, or with both."""
 
 import argparse
+import math
+import os
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
 
 import numpy as np
-import scipy.linalg
 
 from edge.arrays import Array
+from edge.errors import UsageError
 from edge.frame import Frame
-from edge.kernels.signature_features import GREY_FEATURES, SIDE, features
-from edge.methods.signature import Projection, Signature
+from edge.methods.signature import Signature
 from export.photos import Photos
+from export.trainers.signature_codebooks import codebooks
+from export.trainers.signature_fit import fit
 from export.trainers.signature_scenes import scene
-from export.trainers.signature_views import SOURCE_SIDE, Studio
+from export.trainers.signature_teacher import Teacher
+from export.trainers.signature_views import SOURCE_SIDE, Shots, shoot
+
+COPY_GAP = 800
+STRANGER_GAP = 9000
+
+MOST_PHOTOS = 2000
+"""A larger gallery is trained on a sample, which bounds time and memory."""
+
+_DAY_VIEWS, _NIGHT_VIEWS = 5000, 2400  # in all, shared among the photos
 
 
 @dataclass(frozen=True)
 class Settings:
-    pass
+    learn_labels: bool = False
+    teacher: str | os.PathLike[str] | None = None
+    teacher_mean: str | Sequence[float] | None = None
+    teacher_deviation: str | Sequence[float] | None = None
 
 
 def add_arguments(group: argparse._ArgumentGroup) -> None:
-    pass
+    group.add_argument("--learn-labels", action="store_true", help="draw the photos of each folder together")
+    group.add_argument("--teacher", metavar="MODEL.onnx", help="learn what is alike from an image-embedding model")
+    group.add_argument("--teacher-mean", metavar="R,G,B", help="taken from the teacher's input of 0 to 1 (default 0)")
+    group.add_argument("--teacher-deviation", metavar="R,G,B", help="which is then divided by this (default 1)")
 
 
-def shoot(frame: Frame, random: np.random.Generator) -> Array:
-    studio = Studio(frame, random)
-    views = [frame.thumbnail((SIDE, SIDE)), *(studio.by_day(studio.framed(1 + n % 2)) for n in range(4))]
-    return np.array([features(view)[0] for view in views])
+def _per_channel(value: str | Sequence[float] | None, flag: str, default: float, above: float) -> list[float]:
+    if value is None:
+        return [default]
+    try:
+        numbers = [float(part) for part in (value.split(",") if isinstance(value, str) else value)]
+    except ValueError:
+        numbers = []
+    if len(numbers) not in (1, 3) or not all(above < number < math.inf for number in numbers):
+        kind = "numbers" if above < 0 else "positive numbers"
+        raise UsageError(f"{flag} takes one or three {kind}, such as 0.5,0.5,0.5, not {value!r}.")
+    return numbers
 
 
-def _rounded(matrix: Array, centre: Array) -> Projection:
-    weights = np.rint(matrix.T * (127 / np.abs(matrix).max()))
-    return Projection(np.ascontiguousarray(weights, np.int8), np.rint(-weights @ centre).astype(np.int32))
+def _teacher(settings: Settings) -> Teacher | None:
+    mean = _per_channel(settings.teacher_mean, "--teacher-mean", 0, -math.inf)
+    deviation = _per_channel(settings.teacher_deviation, "--teacher-deviation", 1, 0)
+    if settings.teacher is not None:
+        return Teacher(os.fspath(settings.teacher), mean, deviation)
+    if settings.teacher_mean is not None or settings.teacher_deviation is not None:
+        raise UsageError("--teacher-mean and --teacher-deviation need --teacher.")
+    return None
 
 
-def _solve(scatter: Array, right: Array) -> Array:
-    return scipy.linalg.solve(scatter + np.eye(len(scatter)) * np.trace(scatter) / 2000, right, assume_a="pos")
+def _check_labels(labels: Iterable[str | None]) -> None:
+    found = set(labels) - {None}
+    if len(found) < 2:
+        have = f"only {found.pop()!r}" if found else "none"
+        raise UsageError(f"--learn-labels needs two labels or more, and the photos have {have}. Give each a folder.")
 
 
-def fit(shots: Array, learned_from: str) -> Signature:
-    means = shots.mean(1)
-    within = (shots - means[:, None]).reshape(-1, shots.shape[2])
-    centre = means.mean(0)
-    between = means - centre
-    solved = _solve(within.T @ within, between.T)
-    values, vectors = np.linalg.eigh(between @ solved)
-    matrix = (solved @ vectors / np.sqrt(np.abs(values)))[:, :-65:-1]
-    rows = shots.reshape(within.shape) - centre
-    luma = rows[:, :GREY_FEATURES]
-    grey = _solve(luma.T @ luma, luma.T @ (rows @ matrix))
-    return Signature(_rounded(matrix, centre), _rounded(grey, centre[:GREY_FEATURES]), 800, 9000, learned_from)
+def _sample(photos: Photos, by_label: bool, random: np.random.Generator) -> Array:
+    """The positions to train on. By label, rare labels keep all their photos."""
+    order = random.permutation(len(photos))
+    if by_label:
+        seen: Counter[str | None] = Counter()
+        turns = []
+        for position in order.tolist():
+            seen[photos.labels[position]] += 1
+            turns.append(seen[photos.labels[position]])
+        order = order[np.argsort(turns, kind="stable")]
+    return np.sort(order[:MOST_PHOTOS])
+
+
+def _stacked(shots: Iterable[Shots]) -> Shots:
+    return Shots(*(np.array(views) for views in zip(*shots, strict=True)))
+
+
+def shoot_scenes(count: int, day: int, night: int, executor: Executor, random: np.random.Generator) -> Shots:
+    """The shots of this many procedural scenes."""
+    books = codebooks()
+    return _stacked(executor.map(lambda own: shoot(scene(own), day, night, books, own), random.spawn(count)))
 
 
 def train(name: str, photos: Photos, settings: Settings, random: np.random.Generator) -> Signature:
-    seed = int(random.integers(2**32))
-    chosen = np.sort(random.permutation(len(photos))[:1000])
-    shots = photos.map(lambda n, frame: shoot(frame, np.random.default_rng([seed, n])), SOURCE_SIDE, "training", chosen)
-    return fit(np.array([shot for _, shot in shots] + [shoot(scene(random), random) for _ in range(100)]), "photos")
+    if settings.learn_labels:
+        _check_labels(photos.labels)
+    teacher, books = _teacher(settings), codebooks()
+    chosen = _sample(photos, settings.learn_labels, random)
+    randoms = dict(zip(chosen.tolist(), random.spawn(len(chosen)), strict=True))
+    day, night = min(max(_DAY_VIEWS // len(chosen), 5), 24), min(max(_NIGHT_VIEWS // len(chosen), 1), 16)
+
+    def study(position: int, frame: Frame) -> tuple[Shots, Array | None]:
+        return shoot(frame, day, night, books, randoms[position]), teacher.embed(frame) if teacher else None
+
+    studied = dict(photos.map(study, max(SOURCE_SIDE, *teacher.size) if teacher else SOURCE_SIDE, "training", chosen))
+    labels = [photos.labels[position] for position in studied] if settings.learn_labels else None
+    if labels is not None:
+        _check_labels(labels)  # again, without the photos that could not be read
+    embeddings = np.array([embedding for _, embedding in studied.values()]) if teacher else None
+    scenes = shoot_scenes(max(160, 320 - len(studied)), 5, 1, photos.executor, random)
+    colour, grey = fit(_stacked(shots for shots, _ in studied.values()), scenes, labels, embeddings)
+    guides = [word for word, used in (("labels", settings.learn_labels), ("teacher", teacher)) if used]
+    return Signature(books, colour, grey, COPY_GAP, STRANGER_GAP, " and ".join(guides) or "photos")

@@ -2,13 +2,21 @@
 
 import numpy as np
 
-from edge.methods.signature import GENERAL_PATH
+from edge.methods.signature import GENERAL_PATH, Signature
 from edge.storage import write_sections
-from export.trainers.signature import fit, shoot
-from export.trainers.signature_scenes import scene
+from export.photos import every_core
+from export.trainers.signature import COPY_GAP, STRANGER_GAP, shoot_scenes
+from export.trainers.signature_codebooks import codebooks
+from export.trainers.signature_fit import fit
+
+
+def train_general(scenes: int = 1000) -> Signature:
+    with every_core() as executor:
+        shots = shoot_scenes(scenes, 8, 2, executor, np.random.default_rng(0))
+    return Signature(codebooks(), *fit(None, shots), COPY_GAP, STRANGER_GAP, "procedural pictures")
+
 
 if __name__ == "__main__":
-    random = np.random.default_rng(0)
-    model = fit(np.array([shoot(scene(random), random) for _ in range(600)]), "procedural pictures")
+    model = train_general()
     with open(GENERAL_PATH, "wb") as file:
         write_sections(file, model.parameters, model.tables)

@@ -1,17 +1,43 @@
 """Synthetic re-shoots of a photo, which show training what may change while the subject stays the same."""
 
+from typing import NamedTuple
+
 import numpy as np
 from PIL import Image, ImageFilter
 
 from edge.arrays import Array, Bytes
 from edge.frame import Frame
+from edge.kernels.signature_features import GREY_FEATURES, SIDE, Codebooks, features
 
-SIDE = 128
 SOURCE_SIDE = 2 * SIDE
 """Views are cut at twice their size and then averaged, so that they are as sharp as a real thumbnail."""
 
 _MARGIN = SOURCE_SIDE // 4
 _LEVELS = np.arange(256, dtype=np.float32) / 255
+
+
+class Shots(NamedTuple):
+    """The features of one picture's views, or of many pictures' with an axis in front."""
+
+    day: Bytes
+    """(views, FEATURES). The first view is the picture itself."""
+
+    night: Bytes
+    """(views, GREY_FEATURES)."""
+
+
+def shoot(frame: Frame, day: int, night: int, codebooks: Codebooks, random: np.random.Generator) -> Shots:
+    """The features of `day` views in colour and `night` views in grey."""
+    studio = Studio(frame, random)
+    itself, grey = features(frame.thumbnail((SIDE, SIDE)), codebooks)
+    by_day = (studio.by_day(studio.framed(1 + n % 2)) for n in range(day - 1))
+    if grey:
+        by_day = (studio.painted(view) for view in by_day)
+    by_night = (studio.in_grey(studio.framed(1), 1) for _ in range(night))
+    return Shots(
+        np.array([itself, *(features(view, codebooks)[0] for view in by_day)]),
+        np.array([features(view, codebooks)[0][:GREY_FEATURES] for view in by_night]),
+    )
 
 
 class Studio:
@@ -52,6 +78,13 @@ class Studio:
         planes *= self._shading(3, 0.1 * change)
         planes[1:] += 128
         return _bytes(planes)
+
+    def painted(self, view: Bytes) -> Bytes:
+        """A grey view with made-up colours, so that whatever colours the real thing has are ignored."""
+        random = self._random
+        tones = [np.interp(_LEVELS, np.linspace(0, 1, 6), random.normal(0, 8, 6)) for _ in range(2)]
+        chroma = [tone[view[0]] * self._shading(4, 0.5) + 60 * (self._shading(5, 0.1) - 1) for tone in tones]
+        return np.concatenate([view[:1], _bytes(np.array(chroma) * random.uniform(0.2, 1.5) + 128)])
 
     def in_grey(self, view: Image.Image, darkness: float) -> Bytes:
         """A framed picture without colour. darkness: 0 for a grey camera, 1 for infrared or lamps at night."""

@@ -1,0 +1,201 @@
+"""The signature's projections, in closed form, from the features of re-shot pictures.
+
+All is measured against how a picture's features vary between its own views. In that metric a direction is a
+weighted sum of the pictures, so each way to learn only has to choose the weights, from the pictures' kernel.
+"""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import scipy.linalg
+
+from edge.arrays import Array
+from edge.kernels.signature_features import FEATURES, GREY_FEATURES, GROUPS
+from edge.kernels.signature_scan import DIMENSIONS
+from edge.methods.signature import Projection
+from export.trainers.signature_views import Shots
+
+
+def _by_group(**values: float) -> Array:
+    """A value for each feature, by the last word of its group's name. Other groups get 0."""
+    return np.repeat(np.array([values.get(name.split()[-1], 0) for name in GROUPS], np.float32), list(GROUPS.values()))
+
+
+# A ridge holds back a feature less the more it is scaled up.
+_TRUST = _by_group(edges=0.7, patterns=1.3, balanced=1, colour=1, step=1.6, spot=1.6)
+_TRUST_IN_GREY = _by_group(edges=1, patterns=0.35)[:GREY_FEATURES]
+_RIDGE = 5e-4
+_RIDGE_IN_GREY = 1.5e-4
+_CANDIDATES = 2 * DIMENSIONS
+_NEIGHBOURS = 5
+
+
+class Space(NamedTuple):
+    """The photos, then the procedural scenes, in the metric of their views."""
+
+    photos: int
+    shares: Array
+    """(pictures,) how much each counts. They add up to 1."""
+
+    centre: Array
+    """(FEATURES,)"""
+
+    directions: Array
+    """(FEATURES, pictures) the direction that picks out each picture."""
+
+    kernel: Array
+    """(pictures, pictures) how far each picture lies along each direction."""
+
+
+def _scenes_share(photos: int) -> float:
+    """Procedural scenes fill in for the photos that a small gallery lacks."""
+    return 0.12 + 0.88 * 12 / (12 + photos) if photos else 1
+
+
+def _solve(matrix: Array, right: Array, ridge: Array | float) -> Array:
+    matrix[np.diag_indices_from(matrix)] += ridge
+    factor = scipy.linalg.cho_factor(matrix.T, overwrite_a=True, check_finite=False)
+    return scipy.linalg.cho_solve(factor, right, check_finite=False)
+
+
+def _scatter(day: Array) -> Array:
+    """The covariance of (pictures, views, FEATURES) features about each picture's mean."""
+    rows = day.astype(np.float32)
+    rows -= rows.mean(1, keepdims=True)
+    rows *= _TRUST / np.sqrt(np.float32(len(day) * (day.shape[1] - 1)))
+    rows = rows.reshape(-1, FEATURES)
+    return rows.T @ rows
+
+
+def _space(groups: Sequence[tuple[Shots, float]], photos: int, exact: bool) -> Space:
+    """exact: stand for each picture by itself, as the gallery will, and not by the mean of its views."""
+    points = np.concatenate([shots.day[:, : 1 if exact else None].mean(1, np.float32) for shots, _ in groups])
+    shares = np.concatenate([np.full(len(shots.day), share / len(shots.day), np.float32) for shots, share in groups])
+    scatter = np.zeros((FEATURES, FEATURES), np.float32)
+    for shots, share in groups:
+        scatter += _scatter(shots.day) * np.float32(share)
+    centre = shares @ points
+    points = (points - centre) * _TRUST
+    directions = _solve(scatter, points.T, _RIDGE * np.trace(scatter))
+    return Space(photos, shares, centre, directions * _TRUST[:, None], points @ directions)
+
+
+def _leading(matrix: Array, count: int) -> tuple[Array, Array]:
+    """A symmetric matrix's greatest eigenvalues, greatest first, and their vectors."""
+    wanted = max(0, len(matrix) - count), len(matrix) - 1
+    values, vectors = scipy.linalg.eigh(matrix, subset_by_index=wanted, check_finite=False)
+    return values[::-1], vectors[:, ::-1]
+
+
+def _unit(rows: Array) -> Array:
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
+
+
+def _telling_apart(space: Space) -> Array:
+    """(pictures, _CANDIDATES) weights of the directions that vary most between pictures, relative to within one."""
+    roots = np.sqrt(space.shares)[:, None]
+    values, vectors = _leading(space.kernel * roots * roots.T, _CANDIDATES)
+    return vectors * roots / np.sqrt(values)
+
+
+def _regress(space: Space, targets: Array, ridge: float, known: Array | None = None) -> Array:
+    """Weights that give the photos these targets, or the known ones of them. The rest are drawn gently to zero."""
+    kernel, photos = space.kernel, space.photos
+    ridges = np.full(len(kernel), 30 * ridge, np.float32)
+    ridges[:photos] = ridge if known is None else np.where(known, ridge, 30 * ridge)
+    padded = np.pad(targets.astype(np.float32), ((0, len(kernel) - photos), (0, 0)))
+    return _solve(kernel.copy(), padded, ridges * (space.shares @ kernel.diagonal()))
+
+
+def _diffused(points: Array) -> Array:
+    """Each point, at its own length, drawn towards those that a chain of near neighbours links it to."""
+    units = _unit(points)
+    likeness = np.maximum(units @ units.T, 0)
+    np.fill_diagonal(likeness, 0)
+    links = likeness >= np.sort(likeness, 1)[:, -min(_NEIGHBOURS, len(points)), None]
+    graph = (links * np.float32(0.25) + links.T * np.float32(0.25) + (links & links.T) * np.float32(0.5)) * likeness**4
+    scales = 1 / np.sqrt(graph.sum(1, keepdims=True) + 0.25)  # so a picture with no near neighbour stays put
+    return _unit(_solve(-0.92 * graph * scales * scales.T, units, 1)) * np.linalg.norm(points, axis=1, keepdims=True)
+
+
+def _from_photos(space: Space) -> Array:
+    weights = _telling_apart(space)
+    if space.photos < 2:
+        return weights
+    points = space.kernel[: space.photos] @ weights
+    return weights + _regress(space, _diffused(points) - points, 0.3)
+
+
+def _from_labels(space: Space, labels: Sequence[str | None]) -> Array:
+    names = sorted({label for label in labels if label is not None})
+    members = np.array(labels, object)[:, None] == np.array(names, object)
+    known = members.any(1)
+    return _regress(space, (members - members[known].mean(0)) * known[:, None], 0.1, known)
+
+
+def _from_teacher(space: Space, embeddings: Array) -> Array:
+    units = _unit(embeddings)
+    units = _unit(units - units.sum(0) / (len(units) + 1))
+    values, vectors = _leading(units @ units.T, _CANDIDATES)
+    return _regress(space, _diffused(vectors * np.sqrt(np.maximum(values, 0))), 0.1)
+
+
+def _mixed(space: Space, parts: Sequence[tuple[Array, float]]) -> Array:
+    """The (FEATURES, 64) matrix that keeps most of several sets of directions, each at its own strength."""
+    scaled = []
+    for weights, strength in parts:
+        lengths = np.linalg.norm(space.kernel[: space.photos or None] @ weights, axis=1)
+        scaled.append(weights * (strength / max(float(lengths.mean()), 1e-12)))
+    weights = np.hstack(scaled)
+    points = _unit(space.kernel @ weights)
+    return space.directions @ (weights @ _leading((points.T * space.shares) @ points, DIMENSIONS)[1])
+
+
+def _in_grey(groups: Sequence[tuple[Shots, float]], matrix: Array, centre: Array) -> tuple[Array, Array]:
+    """The matrix and offsets that best give a picture's signature from the luma of its views, by day or night."""
+    size = GREY_FEATURES + 1  # the last input is a constant
+    scatter, right = np.zeros((size, size), np.float32), np.zeros((size, DIMENSIONS), np.float32)
+    middle = centre[:GREY_FEATURES]
+    for shots, share in groups:
+        targets = _unit((shots.day[:, 0] - centre) @ matrix)
+        for views in shots.day[..., :GREY_FEATURES], shots.night:
+            rows = np.pad((views - middle) * _TRUST_IN_GREY, ((0, 0), (0, 0), (0, 1)), constant_values=100)
+            weight = np.float32(share / (rows.shape[0] * rows.shape[1]))
+            right += rows.sum(1).T @ targets * weight
+            rows = rows.reshape(-1, size)
+            scatter += rows.T @ rows * weight
+    solved = _solve(scatter, right, _RIDGE_IN_GREY * np.trace(scatter[:-1, :-1]))
+    grey = solved[:-1] * _TRUST_IN_GREY[:, None]
+    return grey, 100 * solved[-1] - middle @ grey
+
+
+def _rounded(matrix: Array, offsets: Array, middle: Array) -> Projection:
+    """In bytes. What rounding changes at the features' middle goes into the offsets."""
+    scale = 127 / np.abs(matrix).max()
+    weights = np.rint(matrix.T * scale)
+    offsets = (offsets + middle @ matrix) * scale - weights @ middle
+    # Views differ in exposure and tint, so training would learn to ignore all that a bare picture has.
+    weights[:, : GROUPS["bare"]] = np.random.default_rng(0).choice([-127, 127], (DIMENSIONS, GROUPS["bare"]))
+    return Projection(np.ascontiguousarray(weights, np.int8), np.rint(offsets).astype(np.int32))
+
+
+def fit(
+    photos: Shots | None, scenes: Shots, labels: Sequence[str | None] | None = None, embeddings: Array | None = None
+) -> tuple[Projection, Projection]:
+    """The projections for colour and for grey. labels and embeddings, a teacher's, have an entry for each photo."""
+    count = 0 if photos is None else len(photos.day)
+    share = _scenes_share(count)
+    groups = [(scenes, share)] if photos is None else [(photos, 1 - share), (scenes, share)]
+    space = _space(groups, count, exact=labels is not None or embeddings is not None)
+    parts = []
+    if labels is not None:
+        parts.append((_from_labels(space, labels), 1.0))
+    if embeddings is not None:
+        parts.append((_from_teacher(space, embeddings), 0.6 if parts else 1.0))
+    # Labels and teachers draw a class together. These directions still tell its pictures apart.
+    parts.append((_telling_apart(space), 0.4 + share / 2) if parts else (_from_photos(space), 1))
+    matrix, centre = _mixed(space, parts), space.centre
+    return _rounded(matrix, -centre @ matrix, centre), _rounded(
+        *_in_grey(groups, matrix, centre), centre[:GREY_FEATURES]
+    )
