@@ -176,6 +176,8 @@ class Contents:
             )
             if len(contents.index) != len(names):
                 raise ImpossibleData(f"it has {len(names):,} names for {len(contents.index):,} entries")
+            if pictures and contents.columns.keys() != cls.empty(method).columns.keys():  # a writer must fill each
+                raise ImpossibleData(f"it has the columns {', '.join(contents.columns)}")
             return contents
 
 

@@ -9,6 +9,7 @@ from edge.background import Background
 from edge.contents import Contents
 from edge.errors import EdgeError, UsageError
 from edge.frame import Crop
+from edge.gallery import CropLike
 from edge.methods import DEFAULT, Method
 from edge.replacing import locked
 from edge.storage import is_onnx
@@ -45,7 +46,7 @@ def build(
     output: str | os.PathLike[str],
     method: str = DEFAULT,
     options: Mapping[str, Any] | None = None,
-    crop: Crop | None = None,
+    crop: CropLike = None,
     seed: int = 0,
     threshold: int | None = None,
     on_error: Callable[[EdgeError], None] = _fail,
@@ -64,7 +65,7 @@ def build(
     output = os.fspath(output)
     if not output.lower().endswith((".msgpack", ".onnx")):
         raise UsageError(f"The gallery's name must end in .msgpack or .onnx, and {output} does not.")
-    found = gather([os.fspath(source) for source in sources], backgrounds, crop, on_error)
+    found = gather([os.fspath(source) for source in sources], backgrounds, crop and Crop.of(crop), on_error)
     with locked(output):
         check_replaceable(output, found)
     background = Background.of(found.empty_scenes, found.crop) if found.empty_scenes else None

@@ -96,6 +96,7 @@ def test_searching_skips_the_taught_pictures_and_info_checks_them(things):
         lambda header, _: header.update(threshold=-1),
         lambda header, _: header.update(background={"cuts_out": True}),
         lambda _, sections: sections.pop("names"),
+        lambda _, sections: sections.update({"column.other": sections["names"]}),
         lambda _, sections: sections["names.offsets"].put(1, 10**6),
         lambda _, sections: sections.update({"names.offsets": np.delete(sections["names.offsets"], 1)}),
         lambda _, sections: sections["pictures.positions"].put(0, 9),
