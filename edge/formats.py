@@ -1,11 +1,13 @@
 """Opening the formats other than JPEG with Pillow, and what decoding each will cost."""
 
+import ctypes
 import importlib
 import re
 import threading
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import cache
 from typing import IO
 
 from PIL import Image
@@ -72,14 +74,34 @@ def _tiff_bytes(image: Image.Image, depth: int, length: int) -> int:
 _lock, _silence, _readers = threading.Lock(), ExitStack(), 0
 
 
+def _silence_pillow() -> None:
+    import logging
+
+    _silence.enter_context(warnings.catch_warnings())
+    warnings.filterwarnings("ignore", module=r"PIL\.|pillow_heif\.")
+    logger, handler = logging.getLogger("PIL"), logging.NullHandler()  # with no handler, errors go to stderr
+    logger.addHandler(handler)
+    _silence.callback(logger.removeHandler, handler)
+    if set_handler := _libtiff_errors():
+        _silence.callback(set_handler, set_handler(None))
+
+
+@cache
+def _libtiff_errors() -> Callable[[int | None], int | None] | None:
+    """Swaps the function by which libtiff, if Pillow has it, prints its errors."""
+    set_handler = getattr(ctypes.CDLL(importlib.import_module("PIL._imaging").__file__), "TIFFSetErrorHandler", None)
+    if set_handler:
+        set_handler.argtypes, set_handler.restype = [ctypes.c_void_p], ctypes.c_void_p
+    return set_handler
+
+
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Hide Pillow's warnings of odd metadata. The filters are the process's, so threads share one change."""
+    """Keep Pillow's own complaints off stderr. Its settings are the process's, so threads share one change."""
     global _readers
     with _lock:
         if not _readers:
-            _silence.enter_context(warnings.catch_warnings())
-            warnings.filterwarnings("ignore", module=r"PIL\.|pillow_heif\.")
+            _silence_pillow()
         _readers += 1
     try:
         yield

@@ -16,7 +16,7 @@ from edge.errors import PictureError, UsageError
 from edge.frame import Crop
 from edge.images import read_frame, to_image
 from tests import variants
-from tests.support import scene
+from tests.support import assert_refused, scene
 from tests.variants import GREY_VARIANTS, VARIANTS, flat_jpeg, jpeg, opened, oriented, png, saved
 
 pytestmark = pytest.mark.filterwarnings("error")
@@ -197,6 +197,15 @@ def test_a_file_cut_short_is_refused_by_name(name, tmp_path, capfd):
         with pytest.raises(PictureError, match=f"^{path} [^\n]+$"):
             read_frame(path, 128)
     assert capfd.readouterr().err == ""
+
+
+def test_a_damaged_tiff_gets_one_line_and_no_word_from_its_decoder(tmp_path):
+    data, samples = file_of("lzw.tif"), struct.pack("<HHI", 277, 3, 1)
+    (tmp_path / "pixels.tif").write_bytes(data[:100] + b"\xff" * 50 + data[150:])
+    (tmp_path / "header.tif").write_bytes(data.replace(samples + b"\3", samples + b"\x63"))
+    for path in tmp_path.iterdir():
+        result = in_python("try: read_frame(sys.argv[1], 128)\nexcept Exception as error: sys.exit(error)", path)
+        assert_refused(result, f"{path} cannot be decoded")
 
 
 def test_each_cause_is_named(tmp_path):
