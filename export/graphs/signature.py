@@ -17,7 +17,7 @@ def _sums(values: Tensor, projection: Projection) -> Tensor:
 
 
 def encode(method: Signature, thumbnail: Tensor) -> Tensor:
-    values, grey = features(thumbnail)
+    values, grey = features(thumbnail, method.codebooks)
     sums = where(grey, _sums(values, method.grey), _sums(values, method.colour)).reshape(DIMENSIONS)
     sizes = abs(sums)
     sizes //= sizes.max(0) // 1024 + 1
@@ -30,13 +30,13 @@ def baseline(method: Signature, code: Tensor) -> Tensor:
 
 
 def distances(method: Signature, columns: Arrays, code: Tensor) -> Tensor:
-    """|entry|² + |query|² − 2 entry · query, with 128 added to both, since unsigned products never saturate."""
-    entries = np.concatenate([columns["heads"], columns["tails"]], 1).view(np.uint8) ^ 128
-    query = code.astype(np.int32) + 128
-    products = (query.astype(np.uint8).reshape(1, DIMENSIONS) @ entries.T).reshape(-1)
-    return np.einsum("ij,ij->i", entries, entries, dtype=np.int32) - products - products + (query * query).sum()
+    """|entry|² + |query|² − 2 entry · query. The query's two signs are a row each, so that no product saturates."""
+    entries, query = np.concatenate([columns["heads"], columns["tails"]], 1), code.astype(np.int32)
+    products = (query * [[1], [-1]]).maximum(0).astype(np.uint8) @ code.graph.constant(entries.T)
+    dots = products.take(0) - products.take(1)
+    return np.einsum("ij,ij->i", entries, entries, dtype=np.int32) - dots - dots + (query * query).sum()
 
 
 def footprint(method: Signature) -> Footprint:
-    """onnxruntime packs the signatures anew for its product, at up to 16 bits a value."""
+    """onnxruntime packs the signatures anew for its product, on some processors at 16 bits a value."""
     return Footprint(DIMENSIONS + 4, 2 * DIMENSIONS + 4)

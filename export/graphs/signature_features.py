@@ -1,45 +1,110 @@
-"""A thumbnail's features, in the graph as in edge/kernels/signature_features.py."""
+"""A thumbnail's features, in the graph as in edge/kernels/signature_features.py.
+
+Planes are float32, on which onnxruntime is fastest. Every value is a whole number, or one over a power of two,
+of at most 24 bits, so nothing is ever rounded.
+"""
+
+import math
 
 import numpy as np
 
-from edge.kernels.signature_features import FEATURES, SIDE
-from export.graphs.tensors import Tensor, bincount, concatenate
+from edge.arrays import Array
+from edge.kernels.signature_features import (
+    FEATURES,
+    GROUPS,
+    INNER,
+    PHASES,
+    QUANTISERS,
+    ROOTS,
+    ROW_PHASE,
+    SIDE,
+    Codebooks,
+    centre_weights,
+)
+from export.graphs.signature_texture import HALF, at, orientations, patterns
+from export.graphs.tensors import Tensor, bincount, concatenate, where
 
-_HALF = SIDE // 2
-
-
-def _roots(codes: Tensor, bins: int, total: int) -> Tensor:
-    table = np.minimum(127, np.cbrt(np.arange(total + 1) / total) * 180).astype(np.uint8)
-    return bincount(codes.reshape(-1), bins).through(table)
-
-
-def _patterns(luma: Tensor, reach: int, margin: int) -> Tensor:
-    padded = luma.padded(reach, mode="edge")
-    steps = [(y, x) for y in (0, reach, 2 * reach) for x in (0, reach, 2 * reach) if not y == x == reach]
-    around = concatenate([padded[y : y + _HALF, x : x + _HALF] for y, x in steps]).reshape(8, -1)
-    above = (around > (luma + margin).reshape(-1)).astype(np.uint8)
-    return above.like([[1 << n for n in range(8)]]) @ above
-
-
-def _level(values: Tensor, edges: list[int]) -> Tensor:
-    return (values + 255).through(np.digitize(np.arange(-255, 256), edges).astype(np.int32))
+_SPAN = 576  # holds an axis's ±255, and is no power of two, which would crowd the tables into few of the cache's sets
 
 
-def features(thumbnail: Tensor) -> tuple[Tensor, Tensor]:
+def _halved(thumbnail: Tensor) -> Tensor:
+    """(3, HALF, HALF) means of 2×2 pixels."""
+    pairs = thumbnail.graph.constant(np.eye(16).repeat(2, 0), np.int8)  # ones, so that no sum saturates
+    sums = (thumbnail.reshape(-1, 32) @ pairs).reshape(3, HALF, SIDE)
+    return ((sums[:, :, :HALF] + sums[:, :, HALF:]).astype(np.float32) * 0.25 + 0.5).floor()
+
+
+def _bare(totals: Tensor, bareness: Tensor) -> Tensor:
+    shares = (28 - abs(totals.reshape(3, 1) // 4096 - 28 * np.arange(10))).maximum(0)
+    return concatenate([(shares * bareness // 8).reshape(-1), shares.like([0, 0])]).astype(np.uint8)
+
+
+def _is_grey(luma: Tensor, chroma: Tensor, totals: Tensor, bareness: Tensor) -> Tensor:
+    """chroma: less 128."""
+    excess = totals[1:] - 128 * 4096
+    slopes = where((excess.min(0) > 0) & (bareness < 1), (excess * 128 // (totals[:1] + 1)).minimum(48), 0)
+    cast = (luma * (slopes.astype(np.float32) * 2**-7).reshape(2, 1, 1)).floor()
+    return (abs(chroma - cast) > cast * 0.25 + 2).astype(np.float32).sum() <= 16
+
+
+def _quantised(axes: Tensor, boundaries: Array, sizes: tuple[int, ...]) -> Tensor:
+    """A product quantiser's codes. One look-up, by phase and value, stands for all an axis's comparisons.
+
+    onnxruntime works the tables out when it loads the graph, so the file holds only the boundaries.
+    """
+    graph, (distinct, phases) = axes.graph, np.unique(boundaries, axis=1, return_inverse=True)
+    values = (axes.like(0).op("Range", _SPAN, 1) - _SPAN // 2).clip(-128, 127)
+    passed = (values > graph.constant(distinct[:, :, None]).astype(np.float32)).astype(np.uint8)
+    table = (passed.like(np.eye(len(sizes)).repeat(sizes, 1)) @ passed.reshape(sum(sizes), -1)).astype(np.uint8)
+    places = axes.like(_SPAN // 2)
+    if distinct.shape[1] > 1:
+        columns = graph.constant(np.arange(INNER)[:, None] * ROW_PHASE % PHASES) + np.arange(INNER)
+        places += axes.like(phases.reshape(-1) * _SPAN).take(columns.reshape(-1))
+    indices = (axes.reshape(-1, INNER**2) + places).astype(np.int32).reshape(len(sizes), -1)
+    strides = [math.prod(size + 1 for size in sizes[axis + 1 :]) for axis in range(len(sizes))]
+    return table.like([strides]) @ table.take_along(indices, 1)
+
+
+def _colour_codes(luma: Tensor, centred: Tensor, edges: Tensor, codebooks: Codebooks) -> dict[str, Tensor]:
+    """Each product quantiser's codes."""
+    levels = np.arange(256)
+    gain = luma.astype(np.int32).through((np.maximum(44 - (levels >> 2), 24 - (levels >> 4)) / 16).astype(np.float32))
+    chroma = (centred * gain + 0.5).floor().clip(-127, 127)
+    cast = (chroma.sum(1, 2, keepdims=True) * 2**-13 + 0.5).floor()
+    planes = concatenate([chroma, luma])
+    inner, right, below = at(planes), at(planes, 0, 2), at(planes, 2, 0)
+    steps = concatenate([right - at(planes, 0, -1), below - at(planes, -1, 0)], 1)
+    around = right + below + at(planes, -2, 0) + at(planes, 0, -2)
+    axes = {
+        "balanced": concatenate([inner[:2] - cast, edges]),
+        "colour": concatenate([inner[:2], edges, inner[2:] - 128]),
+        "step": steps * (2 * steps[2:] + 1).clip(-1, 1),
+        "spot": inner - (around * 0.25 - 0.25),  # the cast to an index rounds this down, as it should be
+    }
+    boundaries = np.split(codebooks.boundaries, np.cumsum([sum(sizes) for sizes in QUANTISERS.values()])[:-1])
+    return {
+        name: _quantised(axes[name], rows, QUANTISERS[name]) for name, rows in zip(QUANTISERS, boundaries, strict=True)
+    }
+
+
+def features(thumbnail: Tensor, codebooks: Codebooks) -> tuple[Tensor, Tensor]:
     """(1, FEATURES) uint8 from 0 to 127, and whether the picture is grey."""
-    pooling = thumbnail.graph.constant(np.eye(_HALF)[np.arange(2 * SIDE) % SIDE // 2], np.int8)
-    half = (thumbnail.reshape(-1, 2 * SIDE) @ pooling.astype(np.uint8) // 4).reshape(3, _HALF, _HALF)
-    luma, chroma = half.take(0), half[1:] - 128
-    levels = _level(chroma, [-36, -20, -10, -3, 4, 11, 21, 37])
-    rolled = concatenate([half[:, -2:], half[:, :-2]], 1), concatenate([half[:, :, -2:], half[:, :, :-2]], 2)
-    steps = concatenate([half - other for other in rolled], 1)
-    steps *= 1 - 2 * (steps[:1] < 0).astype(np.int32)
-    tints = _level(steps[1:], [-16, -6, -2, 3, 7, 17])
-    parts = [
-        _roots(_patterns(luma, 1, 0), 256, _HALF**2),
-        _roots(_patterns(luma, 2, 5), 256, _HALF**2),
-        _roots(luma // 8, 32, _HALF**2),
-        _roots((levels[:1] * 9 + levels[1:]) * 6 + luma // 43, 512, _HALF**2),
-        _roots((_level(steps[:1], [7, 21, 51]) * 7 + tints[:1]) * 7 + tints[1:], 256, 2 * _HALF**2),
-    ]
-    return concatenate(parts).reshape(1, FEATURES), abs(chroma).reshape(-1).max(0) <= 1
+    graph, half = thumbnail.graph, _halved(thumbnail)
+    full, luma, chroma = thumbnail[:1].astype(np.float32), half[:1], half[1:] - 128
+    edges = (abs(at(luma, 0, 1) - at(luma, 0, -1)) + abs(at(luma, 1, 0) - at(luma, -1, 0))).clip(0, 127)
+    bareness = (36 - edges.sum().astype(np.int32) // 200).maximum(0)
+    totals = half.sum(1, 2).astype(np.int32)
+
+    codes = patterns(full, luma) | _colour_codes(luma, chroma, edges, codebooks)
+    weights = graph.constant(centre_weights().reshape(-1), np.uint8).astype(np.int32)
+    counts = [orientations(full, SIDE), orientations(luma, HALF)]
+    for name, found in codes.items():
+        if name in ("fine patterns", "colour"):
+            counts.append(bincount(found.reshape(-1), GROUPS[name]))
+        else:
+            maps = 2 if name == "step" else 1
+            weighted = bincount(found.reshape(-1), GROUPS[name], concatenate([weights] * maps))
+            counts.append((weighted + 2 * maps) // (4 * maps))
+    counts.append(weights.like(np.zeros(GROUPS["padding"])))
+    values = concatenate([_bare(totals, bareness), concatenate(counts).minimum(ROOTS - 1).through(codebooks.roots)])
+    return values.reshape(1, FEATURES), _is_grey(luma, chroma, totals, bareness)

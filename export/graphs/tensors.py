@@ -12,7 +12,7 @@ from onnx import helper, numpy_helper
 
 from edge.arrays import Array
 
-Operand: TypeAlias = "Tensor | Array | np.integer[Any] | int | Sequence[int] | Sequence[Sequence[int]]"
+Operand: TypeAlias = "Tensor | Array | np.integer[Any] | float | Sequence[int] | Sequence[Sequence[int]]"
 """Whatever is no Tensor becomes a constant, of the type that its place calls for."""
 
 Shape = Sequence[int | str]
@@ -146,7 +146,7 @@ class Tensor:
         return self.op("Div", other)
 
     def __matmul__(self, other: Operand) -> "Tensor":
-        """Bytes give int32. If the other's are signed, these must be at most 128, or AVX2 saturates in silence."""
+        """Bytes give int32. If the right ones are signed, two products must sum within int16, or AVX2 saturates."""
         return self.op("MatMulInteger", other, dtype=np.int32) if self.dtype == np.uint8 else self.op("MatMul", other)
 
     def __abs__(self) -> "Tensor":
@@ -184,6 +184,9 @@ class Tensor:
 
     def clip(self, low: int, high: int) -> "Tensor":
         return self.op("Clip", low, high)
+
+    def floor(self) -> "Tensor":
+        return self.op("Floor")
 
     def isqrt(self) -> "Tensor":
         """Exact below 2⁵², since a double's root is correctly rounded."""

@@ -9,10 +9,13 @@ from export.graphs.tensors import Tensor
 
 def structure(thumbnail: Tensor) -> Tensor:
     """As edge/kernels/structure.py."""
-    tall, wide = thumbnail.length(1) // 16, thumbnail.length(2) // 16
-    bands = thumbnail.like(1).op("Expand", thumbnail.graph.integers([1, tall])) @ thumbnail[:1].reshape(16, tall, -1)
-    cells = (bands.reshape(256, -1).sum(1) // (tall * wide).astype(np.int32)).reshape(16, 16)
-    bend = 4 * cells[1:-1, 1:-1] - cells[:-2, 1:-1] - cells[2:, 1:-1] - cells[1:-1, :-2] - cells[1:-1, 2:]
+    graph, height, width = thumbnail.graph, thumbnail.length(1), thumbnail.length(2)
+    bands = width.like(0).op("Range", width.reshape(), 1) * 16 // width
+    sums = thumbnail.take(0) @ bands.unsqueeze(1).equals(np.arange(16)).astype(np.int8)
+    cells = sums.reshape(16, -1, 16).sum(1) // (height * width // 256).astype(np.int32)
+    inner = graph.constant(np.arange(256, dtype=np.int32).reshape(16, 16)[1:-1, 1:-1].reshape(-1))
+    around = cells.reshape(-1).take_along((inner + np.array([[0], [-16], [16], [-1], [1]])).reshape(-1)).reshape(5, -1)
+    bend = cells.like([4, -1, -1, -1, -1]) @ around
     return (bend * bend).sum() // 14**2
 
 
