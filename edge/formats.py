@@ -3,8 +3,8 @@
 import ctypes
 import importlib
 import re
-import threading
 import warnings
+from _thread import allocate_lock
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
@@ -71,7 +71,7 @@ def _tiff_bytes(image: Image.Image, depth: int, length: int) -> int:
     return (width * depth + 8) * height * copies + (0 if tags.get(259, 1) == 1 else strip * stored + length)
 
 
-_lock, _silence, _readers = threading.Lock(), ExitStack(), 0
+_lock, _silence, _readers = allocate_lock(), ExitStack(), 0
 
 
 def _silence_pillow() -> None:

@@ -108,7 +108,9 @@ def _read_jpeg(data: bytes, side: int, crop: Crop | None) -> Frame:
     reduction = _reduction(header.size, orientation, side, crop)
     width, height = _reduced(header.size, reduction)
     _check_memory(len(data) + header.buffered + 4 * width * height + _converting_bytes(width * height))
-    mode = "RGB" if header.mode == "YCbCr" and to_srgb(header.profile, "RGB") else header.mode
+    mode = "RGB" if header.mode == "YCbCr" else header.mode
+    if header.mode in ("L", "YCbCr") and not to_srgb(header.profile, mode):
+        return _upright(jpeg.decode_samples(data, (width, height), header.mode, reduction), header.mode, orientation)
     image = jpeg.decode(data, (width, height), mode, reduction)
     return _upright(*plain_pixels(image, header.profile, 1), orientation)
 

@@ -8,7 +8,10 @@ import re
 import struct
 from typing import NamedTuple
 
+import numpy as np
 from PIL import Image
+
+from edge.arrays import Bytes
 
 MAGIC = b"\xff\xd8\xff"
 
@@ -72,9 +75,28 @@ def read_header(data: bytes) -> Header:
 
 def decode(data: bytes, size: tuple[int, int], mode: str, reduction: int) -> Image.Image:
     """The first picture in data, reduced by 1, 2, 4 or 8 to `size`. Raises EOFError if the data ends early."""
-    layout = "CMYK;I" if mode == "CMYK" else mode  # every writer follows Adobe in storing inks inverted
+    image = Image.new(mode, size)
+    _fill(image, data, "CMYK;I" if mode == "CMYK" else mode, "", reduction)  # writers store inks inverted
+    return image
+
+
+def decode_samples(data: bytes, size: tuple[int, int], mode: str, reduction: int) -> Bytes:
+    """As `decode`, but the L or YCbCr samples as they are stored, straight into an array.
+
+    An image's way to an array is two copies and the import of `logging`.
+    """
+    samples = np.empty((size[1], size[0], 1 if mode == "L" else 4), np.uint8)
+    # Pillow maps no YCbCr image on to an array. Told that the file holds RGB, its decoder converts nothing.
+    mapped, stored = ("L", "L") if mode == "L" else ("RGBX", "RGB")
+    image = Image.frombuffer(mapped, size, samples, "raw", mapped, 0, 1)
+    image.readonly = 0
+    _fill(image, data, stored, stored, reduction)
+    return samples[:, :, 0] if mode == "L" else samples[:, :, :3]
+
+
+def _fill(image: Image.Image, data: bytes, layout: str, stored: str, reduction: int) -> None:
     try:
-        return Image.frombytes(mode, size, data, "jpeg", layout, "", reduction, 0)
+        image.frombytes(data, "jpeg", layout, stored, reduction, 0)
     except ValueError as error:
         if "not enough" in str(error):
             raise EOFError from error

@@ -1,6 +1,6 @@
 """Area-averaging a frame to a thumbnail. Twin of c/thumbnail.c; docs/thumbnail.md gives the definition."""
 
-import threading
+from _thread import _local  # threading.local, without the import that would cost a cold search 1%
 from functools import cache
 
 import numpy as np
@@ -14,7 +14,7 @@ _WEIGHTS = 128  # the weights of one output sample add up to this
 backend.declare("evq_thumbnail", "ppppppi", "i")
 
 
-class _Workspace(threading.local):
+class _Workspace(_local):
     """Each thread's memory for the C kernel, which keeps its weights there. Pages never used cost nothing."""
 
     KIBIBYTES = 512  # enough for 1080p RGB

@@ -149,6 +149,14 @@ def test_a_jpeg_is_reduced_while_its_crop_keeps_enough_pixels(size, crop, decode
     assert (frame.thumbnail((8, 8)) == 128).all()
 
 
+@pytest.mark.parametrize("name", ["orientation-1.jpg", "progressive.jpg", "full-chroma.jpg", "large.jpg"])
+@pytest.mark.parametrize(("side", "reduction"), [(999, 1), (1, 8)])
+def test_a_jpegs_samples_are_those_of_pillows_plug_in(name, side, reduction):
+    image = opened(file_of(name))
+    image.draft("YCbCr", (image.width // reduction, image.height // reduction))
+    np.testing.assert_array_equal(read_frame(file_of(name), side).planes[0], np.asarray(image))
+
+
 def test_the_crop_is_of_the_upright_picture():
     tall = oriented(Image.new("L", (400, 1600)), "JPEG", 6)
     assert read_frame(tall, 32, Crop(0, 0, 1, 0.25)).size == (50, 200)
@@ -258,7 +266,8 @@ def test_a_damaged_header_gives_a_frame_or_a_refusal(name, changes):
 def test_reading_a_jpeg_imports_no_plug_in(tmp_path):
     (tmp_path / "a.jpg").write_bytes(file_of("orientation-6.jpg"))
     result = in_python(
-        "read_frame(sys.argv[1], 128); print([m for m in sys.modules if 'Plugin' in m])", tmp_path / "a.jpg"
+        "read_frame(sys.argv[1], 128); print([m for m in sys.modules if 'Plugin' in m or 'ImageFile' in m])",
+        tmp_path / "a.jpg",
     )
     assert result.stdout == "[]\n", result.stderr
 
