@@ -58,9 +58,12 @@ class Row:
     """None for a system that `build` cannot export."""
 
 
-def candidates(methods: Collection[str], labels: int, teacher: str | None = None) -> list[Candidate]:
-    """What is worth trying on a gallery with this many labels. A teacher comes first, so a wrong one fails early."""
-    taught = [] if teacher is None else [Candidate("signature", {"teacher": teacher})]
+def candidates(methods: Collection[str], labels: int, teacher: Mapping[str, str]) -> list[Candidate]:
+    """What is worth trying on a gallery with this many labels.
+
+    teacher: the options for a row that learns from one. That row comes first, so that a wrong teacher fails early.
+    """
+    taught = [Candidate("signature", teacher)] if teacher else []
     found = [Candidate(DEFAULT)]
     if labels > 1:
         found.append(Candidate("signature", {"learn_labels": True}))

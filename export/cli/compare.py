@@ -45,6 +45,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         + ", ".join(f"{name} ({system.summary})" for name, system in SYSTEMS.items()),
     )
     parser.add_argument("--teacher", metavar="MODEL.onnx", help="add a row for a signature that learns from this")
+    for option in ("--teacher-mean", "--teacher-deviation"):
+        parser.add_argument(option, metavar="R,G,B", help="of the teacher's input, as for build")
     parser.add_argument("--crop", type=crop_argument, metavar="L,T,R,B", help="used on every picture")
     parser.add_argument("--seed", type=whole_number(0), default=0, metavar="N", help="(default: 0)")
 
@@ -75,7 +77,8 @@ def _measure(arguments: argparse.Namespace, failures: Failures) -> tuple[Split, 
             split = halve(everything, arguments.truth, arguments.seed)
         say(" ".join(split.notes))
         photos, queries = photos_of(split.gallery), photos_of(split.queries)
-        wanted = candidates(arguments.methods, len(set(photos.labels) - {None}), arguments.teacher)
+        teacher = {name: value for name, value in vars(arguments).items() if name.startswith("teacher") and value}
+        wanted = candidates(arguments.methods, len(set(photos.labels) - {None}), teacher)
         rows = [
             method_row(candidate, photos, queries, split.relevant, arguments.seed)
             for candidate in tqdm(wanted, leave=False, disable=None)
