@@ -116,15 +116,19 @@ class _Search:
     def wanted(self, k: int) -> Array:
         return np.array([min(checked_k(k), NO_LIMIT)], np.int64)
 
-    def ranking(self, positions: Array, distances: Array) -> Ranking:
-        ranking = Ranking(positions.astype(np.uint32), distances.astype(np.uint32))
-        if positions.ndim != 1 or distances.shape != positions.shape or np.any(ranking.positions >= self._count):
+    def checked_ranking(self, positions: Array, distances: Array) -> Ranking:
+        if (
+            positions.ndim != 1
+            or distances.shape != positions.shape
+            or max(positions.tolist(), default=-1) >= len(self)
+        ):
             raise GalleryError(f"{self._graph.path} gives matches that are not among its names. Convert it again.")
-        return ranking
+        return Ranking(positions, distances)
 
     def nearest(self, code: Array, k: int) -> Ranking:
         inputs = {"code": self._checked_code(code), "k": self.wanted(k)}
-        return self.ranking(*self._graph.run_part("positions", "distances", **inputs))
+        ranking = self.checked_ranking(*self._graph.run_part("positions", "distances", **inputs))
+        return Ranking(*(part.astype(np.uint32) for part in ranking))
 
     def _needs_tables(self, *_: Any) -> NoReturn:
         raise GalleryError(f"{self._graph.path} is an ONNX graph, which can only be searched. Use the msgpack gallery.")
@@ -189,7 +193,7 @@ class OnnxGallery(Gallery):
         positions, distances, known, empty = graph.run(
             graph.whole, ("positions", "distances", "known", "empty"), inputs
         )
-        matches = matches_of(self.names, search.ranking(positions, distances))
+        matches = matches_of(self.names, search.checked_ranking(positions, distances))
         accepted = bool(matches) and known.tolist() is True
         return Result(accepted, matches[0].label if accepted else None, matches, empty.tolist() is True)
 

@@ -40,7 +40,7 @@ def orientations(luma: Tensor, side: int) -> Tensor:
 
 def _codes(around: list[Tensor], limits: Tensor) -> Tensor:
     brighter = concatenate([neighbour > limits for neighbour in around]).reshape(8, -1).astype(np.uint8)
-    return brighter.like([128 >> np.arange(8)]) @ brighter
+    return brighter.like(128 >> np.arange(8)[None]) @ brighter
 
 
 def patterns(full: Tensor, luma: Tensor) -> dict[str, Tensor]:
