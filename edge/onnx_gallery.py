@@ -1,9 +1,10 @@
 """A gallery that is one ONNX graph, run by onnxruntime. See docs/onnx.md."""
 
-import functools
+import os
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, cast
 
 import numpy as np
@@ -23,8 +24,15 @@ from edge.storage import reading
 if TYPE_CHECKING:
     from edge.background import Background
 
+_ANSWER = ("positions", "distances", "known", "empty")
 _LONGEST = 4096  # side of a thumbnail
 _FATAL = 4  # onnxruntime would log each error that it raises
+
+
+def import_onnxruntime(purpose: str) -> ModuleType:
+    """With its telemetry off: recent builds report to Microsoft, unless told otherwise before they start."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+    return require("onnxruntime", "onnx", purpose)
 
 
 class _Graph:
@@ -32,9 +40,9 @@ class _Graph:
 
     def __init__(self, file: GraphFile, path: str) -> None:
         self.file, self.path = file, path
-        self.runtime = require("onnxruntime", "onnx", f"Reading {path}")
+        self.runtime = import_onnxruntime(f"Reading {path}")
         self.whole = self._load(file.data)
-        self._part = functools.cache(lambda inputs, outputs: self._load(file.part(inputs, outputs)))
+        self._parts: dict[tuple[tuple[str, ...], tuple[str, ...]], Any] = {}
         self._lock = threading.Lock()
 
     def _failed(self, error: Exception) -> GalleryError:
@@ -60,9 +68,11 @@ class _Graph:
             raise self._failed(error) from error
 
     def run_part(self, *outputs: str, **inputs: Array) -> list[Array]:
+        ends = tuple(inputs), outputs
         with self._lock:
-            session = self._part(tuple(inputs), outputs)
-        return self.run(session, outputs, inputs)
+            if ends not in self._parts:
+                self._parts[ends] = self._load(self.file.part(*ends))
+        return self.run(self._parts[ends], outputs, inputs)
 
 
 def _size(metadata: Mapping[str, Any], key: str) -> Size:
@@ -117,11 +127,8 @@ class _Search:
         return np.array([min(checked_k(k), NO_LIMIT)], np.int64)
 
     def checked_ranking(self, positions: Array, distances: Array) -> Ranking:
-        if (
-            positions.ndim != 1
-            or distances.shape != positions.shape
-            or max(positions.tolist(), default=-1) >= len(self)
-        ):
+        paired = positions.ndim == 1 and distances.shape == positions.shape
+        if not paired or max(positions.tolist(), default=-1) >= self._count:
             raise GalleryError(f"{self._graph.path} gives matches that are not among its names. Convert it again.")
         return Ranking(positions, distances)
 
@@ -190,9 +197,7 @@ class OnnxGallery(Gallery):
         inputs = {"thumbnail": search.checked(thumbnail), "k": search.wanted(k)}
         if threshold not in (None, self.threshold):  # the graph's verdict is by the stored one
             return super().answer(thumbnail, k, threshold)
-        positions, distances, known, empty = graph.run(
-            graph.whole, ("positions", "distances", "known", "empty"), inputs
-        )
+        positions, distances, known, empty = graph.run(graph.whole, _ANSWER, inputs)
         matches = matches_of(self.names, search.checked_ranking(positions, distances))
         accepted = bool(matches) and known.tolist() is True
         return Result(accepted, matches[0].label if accepted else None, matches, empty.tolist() is True)

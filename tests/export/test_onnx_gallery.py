@@ -2,8 +2,10 @@
 
 import dataclasses
 import json
+import os
 import subprocess
 import sys
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -229,3 +231,19 @@ def test_it_needs_onnxruntime_and_nothing_else_and_msgpack_does_not(path, photo,
     for modules, gallery in (["onnx", "export"], path), (["onnxruntime", "edge.onnx_file"], tmp_path / "g.msgpack"):
         result = query_without(modules, "search", gallery, photo)
         assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_onnxruntimes_telemetry_is_off_before_it_is_imported(path, tmp_path):
+    (tmp_path / "onnxruntime.py").write_text("import os; print(os.environ['ORT_DISABLE_TELEMETRY']); raise SystemExit")
+    variables = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
+    del variables["ORT_DISABLE_TELEMETRY"]
+    assert run("edge-query", "info", path, env=variables).stdout == "1\n"
+
+
+def test_one_that_is_dropped_frees_its_graph_at_once(path):
+    """`watch` opens the file again whenever it changes, and may not reach a collection for hours."""
+    gallery = Gallery.open(path)
+    gallery.rank(gallery.encode(scene(0)))
+    graph = weakref.ref(gallery.contents.graph)
+    del gallery
+    assert graph() is None
