@@ -22,7 +22,7 @@ ENCODERS = ("lookup", "exact")
 MAX_SIZE = 256
 
 # A histogram's share of the gaps, for each bit of its size. docs/index-histograms.md has the measurements.
-_COPY_GAP_A_BIT = 160
+_COPY_GAP_A_BIT = 130
 _STRANGER_GAP_A_BIT = 370
 
 

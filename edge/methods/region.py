@@ -25,8 +25,8 @@ FIXED_SIZE = -1
 MAX_THRESHOLD = FEATURES * 255**2
 
 # The copy gap and the stranger gap a block, by regions. docs/region.md has the measurements.
-_GAPS = {1: (4, 18), 4: (30, 150), 9: (50, 290), 16: (80, 380)}
-_ONE_LARGE_CODEBOOK_GAPS = (15, 75)
+_SMALL_TREE_GAPS = {1: (2, 18), 4: (7, 150), 9: (15, 290), 16: (17, 380)}
+_LARGE_TREE_GAPS = {1: (15, 75), 4: (20, 150), 9: (35, 290), 16: (35, 380)}
 _PROBES = 16  # stored pictures with which `facts` counts multiplications
 
 
@@ -56,7 +56,7 @@ class Region:
 
     @property
     def _gaps(self) -> tuple[int, int]:
-        return _ONE_LARGE_CODEBOOK_GAPS if self.regions == 1 and self.leaves > 2 else _GAPS[self.regions]
+        return (_LARGE_TREE_GAPS if self.leaves > 2 else _SMALL_TREE_GAPS)[self.regions]
 
     @property
     def copy_gap(self) -> int:

@@ -30,17 +30,17 @@ class Settings:
 
 def add_arguments(group: argparse._ArgumentGroup) -> None:
     group.add_argument(
-        "--leaves", type=int, metavar="N", help=f"codewords stored a region, 1 to {MAX_LEAVES} (default 2)"
+        "--leaves", type=int, metavar="N", help=f"codewords stored a region, 1 to {MAX_LEAVES} (default: 2)"
     )
     group.add_argument(
         "--mean-size",
         type=float,
         metavar="S",
-        help=f"codewords a region that queries use on average (default {COMPACT_MEAN_SIZE}); "
+        help=f"codewords a region that queries use on average (default: {COMPACT_MEAN_SIZE}); "
         "the paper's best is --leaves 32 --mean-size 5.41",
     )
     group.add_argument("--fixed-size", action="store_true", help="every query uses all the leaves")
-    group.add_argument("--regions", type=int, metavar="N", help="1, 4, 9 or 16 regions (default 9)")
+    group.add_argument("--regions", type=int, metavar="N", help="1, 4, 9 or 16 regions (default: 9)")
     group.add_argument("--raw-variance", action="store_true", help="the paper's variances, not six standard deviations")
 
 

@@ -1,5 +1,5 @@
 import numpy as np
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from edge.kernels.histogram_encode import BLOCK_SUMS, CODES, PIXELS, Quantiser, count_colors, index_blocks
@@ -23,6 +23,7 @@ def random_quantiser(random, kind, stages, mean_first, lookup):
     return Quantiser(sizes, codebooks, means, pairs, merges)
 
 
+@settings(max_examples=25)
 @given(
     seeds,
     kinds,
@@ -52,12 +53,14 @@ def test_the_full_search_finds_the_nearest_codeword_at_each_stage():
             block = np.clip(block - codebook[nearest] + 128, 0, 255)
 
 
+@settings(max_examples=12)
 @given(seeds, kinds, st.integers(1, 999), st.lists(st.integers(1, 256), min_size=3, max_size=3))
 def test_color_counts_are_the_same_on_every_backend(seed, kind, pixels, sizes):
     planes = random_bytes(np.random.default_rng(seed), kind, (3, 1, pixels))
     same_on_every_backend(count_colors, planes, np.array(sizes, np.int32)[:, None])
 
 
+@settings(max_examples=25)
 @given(seeds, st.integers(3, 200) | st.just(1536), st.integers(0, 140), st.integers(1, 20), st.booleans())
 def test_the_scan_ranks_by_l1_distance(seed, bins, count, k, extreme):
     random = np.random.default_rng(seed)

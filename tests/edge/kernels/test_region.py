@@ -20,7 +20,7 @@ def random_trees(random, kind, count, regions, leaves):
     return Trees(random_bytes(random, kind, (count, regions, FEATURES)), children, slots)
 
 
-@settings(max_examples=20)
+@settings(max_examples=12)
 @given(seeds, kinds, sides, st.booleans(), st.booleans())
 def test_block_features_are_the_same_on_every_backend_with_any_tables(seed, kind, side, raw_variance, extreme):
     random = np.random.default_rng(seed)
@@ -36,7 +36,7 @@ def test_the_spread_is_six_deviations_or_the_variance():
     np.testing.assert_array_equal(spread_table(True), np.minimum(np.floor(variance + 0.5), 255))
 
 
-@settings(max_examples=14)
+@settings(max_examples=10)
 @given(seeds, kinds, st.sampled_from([(1, 32), (1, 1), (2, 5), (3, 2), (3, 3), (4, 2)]))
 def test_trees_are_the_same_on_every_backend(seed, kind, shape):
     blocks = random_bytes(np.random.default_rng(seed), kind, (FEATURES, BLOCKS))

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from edge.duplicates import near_copies
 from edge.errors import UsageError
 from edge.gallery import Gallery
 from edge.images import read_frame
@@ -129,3 +130,10 @@ def test_a_photo_saved_again_finds_its_original_as_a_near_copy(wang, data, metho
         assert positions[0] == number
         near.append(int(distances[0]) - gallery.method.baseline(code) <= gallery.method.copy_gap)
     assert np.mean(near) >= 0.95
+
+
+@pytest.mark.parametrize("method", PAPER_METHODS)
+def test_next_to_no_different_photos_count_as_copies(wang, method):
+    """Wang's hundred drawings of dinosaurs on one background are the hard part."""
+    gallery = wang[0](method)
+    assert sum(map(len, near_copies(gallery.index, gallery.method.copy_gap))) <= 4
