@@ -1,4 +1,5 @@
 import dataclasses
+import itertools
 import json
 
 import numpy as np
@@ -10,11 +11,14 @@ from hypothesis import strategies as st
 from onnx.reference import ReferenceEvaluator
 
 from edge import Crop, Gallery
+from edge.background import Background
 from edge.contents import Contents
 from edge.images import read_frame
+from edge.kernels.signature_features import features
 from edge.kernels.structure import structure
 from edge.kernels.topk import NO_LIMIT
 from edge.methods import FAMILIES
+from edge.teaching import kept_picture
 from edge.unknown import BARE
 from export.graphs.model import model_bytes
 from export.photos import every_core
@@ -116,6 +120,18 @@ def test_any_planes_give_the_same_outputs(kind):
     check()
 
 
+def test_the_signature_turns_grey_where_the_runtimes_does():
+    contents = contents_of("signature")
+    session, luma = session_of(contents), Gallery(contents).thumbnail(scene(2))[0].astype(int)
+    found = set()
+    for slope, contrast, specks in itertools.product((0, 9, 30, 48, 70), (1, 20), (0, 8, 9)):
+        planes = np.array([luma // contrast + 20, *[128 + (luma // contrast + 20) * slope // 128] * 2]).clip(0, 255)
+        planes[1:, :2, : 2 * specks] = 60
+        found.add((slope > 0, features(planes.astype(np.uint8), contents.method.codebooks)[1]))
+        assert_same_outputs(session, contents, planes.astype(np.uint8))
+    assert len(found) == 4
+
+
 @pytest.mark.parametrize("kind", ONE_A_FAMILY)
 def test_a_gallery_of_several_batches_breaks_ties_by_position(kind):
     contents = repeated(contents_of(kind), 701)
@@ -161,6 +177,23 @@ def test_a_taught_empty_scene_gives_the_same_outputs(kind, cuts_out, capfd):
     assert {(False, True), (True, False)} <= {(answer["known"], answer["empty"]) for answer in answers}
     assert capfd.readouterr() == ("", "")
     assert_standard(contents, rig_queries()[1:2])
+
+
+def test_any_patches_and_light_give_the_same_cut_out(tmp_path):
+    bright = np.clip(np.asarray(scene(1000)) * 1.5, 0, 255).astype(np.uint8)  # burnt out in places
+    empties = [bright, np.asarray(scene(1001)), np.asarray(scene(1002))]
+    background = Background.of([kept_picture(picture, None) for picture in empties], None)
+    contents = Contents.empty(method_of("signature"), None, background)
+    graph, random, found = graph_of(contents, tmp_path), np.random.default_rng(0), set()
+    for trial in range(120):
+        frame = empties[trial % 3] * random.uniform(0.45, 1.9) * random.uniform(0.85, 1.15, 3)
+        for _ in range(trial % 4):
+            left, top, width, height = random.integers(0, (320, 240, *[2 ** random.integers(3, 9)] * 2))
+            frame[top : top + height, left : left + width] += random.normal(0, 50, 3)
+        thumbnail = Gallery(contents).thumbnail(frame.clip(0, 255).astype(np.uint8))
+        np.testing.assert_equal(graph.contents.subject(thumbnail), contents.subject(thumbnail))
+        found.add(contents.subject(thumbnail)[1])
+    assert found == {True, False}
 
 
 def test_the_metadata_names_and_labels_every_entry():
