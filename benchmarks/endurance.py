@@ -1,8 +1,9 @@
-"""The resident memory of `edge-query watch` over 100,000 live frames, with hooks running and the gallery changing."""
+"""The resident memory of `edge-query watch` over 100,000 live frames, with hooks running, and then over reloads."""
 
 import os
 import re
 import subprocess
+import time
 from pathlib import Path
 
 from benchmarks.bench import Bench, yuv420
@@ -15,29 +16,34 @@ def _megabytes(pid: int, field: str) -> float:
     return int(re.findall(rf"{field}:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())[0]) * 1024 / 1e6
 
 
+def _answer(watch: "subprocess.Popen[bytes]", frame: bytes) -> None:
+    """Each frame waits for the answer to the last, so that none is passed over as old."""
+    assert watch.stdin and watch.stdout and watch.stderr
+    watch.stdin.write(frame)
+    watch.stdin.flush()
+    if not watch.stdout.readline():
+        raise EdgeError(f"edge-query watch failed: {watch.stderr.read().decode()}")
+
+
 def run(bench: Bench) -> Findings:
-    contents, count = bench.gallery("signature", 10_000), bench.sized(100_000)
+    contents, count, reloads = bench.gallery("signature", 10_000), bench.sized(100_000), bench.rounds(20)
     gallery, frames = bench.saved(contents), [yuv420(frame).tobytes() for frame in bench.frames]
     options = "--source", "-", "--size", "640x480", "--json", "--threshold", 2**31 - 1, "--hook", "true"
-    pipe, resident = subprocess.PIPE, []
+    pipe, form, goals = subprocess.PIPE, "{:.1f} MB", []
     with subprocess.Popen(program("edge", "watch", gallery, *options), stdin=pipe, stdout=pipe, stderr=pipe) as watch:
-        assert watch.stdin and watch.stdout and watch.stderr
         for number in range(1, count + 1):
-            # Each frame waits for the answer to the last, so that none is passed over as old.
-            watch.stdin.write(frames[number // 100 % len(frames)])
-            watch.stdin.flush()
-            if not watch.stdout.readline():
-                raise EdgeError(f"edge-query watch failed: {watch.stderr.read().decode()}")
-            if number % (count // 100) == 0:
-                resident.append(_megabytes(watch.pid, "VmRSS"))
-            if number % (count // 10) == count // 20:
-                os.utime(gallery)
-        peak = _megabytes(watch.pid, "VmHWM")
+            _answer(watch, frames[number // 100 % len(frames)])
+            if number in (count // 100, count // 10, count):
+                goals.append(Goal(f"resident after {number:,} frames", _megabytes(watch.pid, "VmRSS"), form))
+        growth = goals[-1].value - goals[0].value
+        goals.append(Goal(f"growth after the first {count // 100:,}", growth, form, floor=1, at_most=True))
+        for number in range(1, 2 * reloads + 1):
+            os.utime(gallery)
+            time.sleep(0.3)  # until the watch next looks at its file
+            _answer(watch, frames[0])
+            if number % reloads == 0:
+                goals.append(Goal(f"resident after {number} reloads", _megabytes(watch.pid, "VmRSS"), form))
+        what = f"peak, with {len(contents.names):,} signatures"
+        goals.append(Goal(what, _megabytes(watch.pid, "VmHWM"), form, floor=50, target=40, at_most=True))
         watch.communicate()
-    form = "{:.1f} MB"
-    goals = [
-        Goal(f"resident after {count // 100:,} frames", resident[0], form),
-        Goal(f"resident after {count:,} frames", resident[-1], form),
-        Goal(f"peak, with {len(contents.names):,} signatures", peak, form, floor=50, target=40, at_most=True),
-    ]
     return Findings([goals_table(goals)])
