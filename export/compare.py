@@ -39,7 +39,8 @@ class Candidate:
 
     @property
     def title(self) -> str:
-        return " ".join([self.method, *self.flags])
+        """Its name in a table, which leaves out a teacher's path."""
+        return " ".join([self.method, *(["--teacher"] if "teacher" in self.options else self.flags)])
 
 
 BEST_REGION = Candidate("region", {"leaves": 32, "mean_size": 5.41})
