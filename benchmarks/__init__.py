@@ -15,10 +15,11 @@ PARTS = {
     "camera": "the camera loop, against bare reading and searching",
     "endurance": "the camera loop's memory over 100,000 frames",
     "size": "installed size, and the gallery's",
+    "unknown": "false accepts and misses at the fitted threshold, and the fixed camera",
     "quality": "mAP and top-1 on the four sets, for us and the peers",
 }
 
-UNTIMED = {"endurance", "size", "quality"}
+UNTIMED = {"endurance", "size", "unknown", "quality"}
 """The parts that give the same figures on a busy machine."""
 
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")

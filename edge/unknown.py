@@ -2,8 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterator, Sequence
-
-import numpy as np
+from typing import NamedTuple
 
 from edge.arrays import Bytes
 from edge.contents import Contents
@@ -22,41 +21,63 @@ def is_known(gap: int, threshold: int, copy_gap: int, thumbnail: Bytes) -> bool:
     return gap <= threshold and (gap <= copy_gap or structure(thumbnail) >= BARE)
 
 
+class _Nearest(NamedTuple):
+    """What lies nearest to a labelled entry: another view of its label that is no near-copy, and another label."""
+
+    label: str
+    own_gap: int | None
+    rival: str | None
+    rival_gap: int
+
+
+def _survey(contents: Contents, positions: Sequence[int]) -> Iterator[_Nearest]:
+    """The surroundings of an even sample of these entries."""
+    names, copy_gap = contents.names, contents.method.copy_gap
+    for position in positions[:: len(positions) // _SAMPLE + 1]:
+        label = label_of(names[position])
+        if label is None:
+            continue
+        own_gap, rival, rival_gap = None, None, 0
+        for other, gap in zip(
+            *(part.tolist() for part in contents.index.neighbours(position, _NEIGHBOURS)), strict=True
+        ):
+            other_label = label_of(names[other])
+            if other_label == label and own_gap is None and gap > copy_gap:
+                own_gap = gap
+            elif other_label not in (label, None) and rival is None:
+                rival, rival_gap = other_label, gap
+            if own_gap is not None and rival is not None:
+                break
+        yield _Nearest(label, own_gap, rival, rival_gap)
+
+
 def fitted(contents: Contents) -> Contents:
-    """With the threshold that its entries call for, unless the user has fixed one."""
+    """With the threshold that its entries call for, unless the user has fixed one.
+
+    It starts from the method's gap of strangers. Labels that lie close together narrow it, since an untaught thing
+    would lie as close. Labels whose own views lie far apart widen it. A burst can only bring own views nearer, so
+    it does neither.
+    """
     if contents.threshold_fixed:
         return contents
-    method, names = contents.method, contents.names
-    own = []
-    for position in range(0, len(names), len(names) // _SAMPLE + 1):
-        label = label_of(names[position])
-        positions, gaps = contents.index.neighbours(position, 64)
-        for other, gap in zip(positions.tolist(), gaps.tolist(), strict=True):
-            if label is not None and gap > method.copy_gap and label_of(names[other]) == label:
-                own.append(gap)
-                break
-    threshold = max(method.stranger_gap, int(np.percentile(own, 85)) if own else 0)
-    return dataclasses.replace(contents, threshold=threshold)
+    survey, usual = list(_survey(contents, range(len(contents.names)))), contents.method.stranger_gap
+    rivals = sorted(near.rival_gap for near in survey if near.rival is not None)
+    own = sorted(near.own_gap for near in survey if near.own_gap is not None)
+    threshold = min(usual, rivals[len(rivals) // 2] * 6 // 10) if rivals else usual
+    if own:
+        # The 95th percentile, less its standard error, so that one odd picture among few cannot open the door.
+        threshold = max(threshold, own[max(0, int(0.95 * len(own) - 0.22 * len(own) ** 0.5) - 1)])
+    return dataclasses.replace(contents, threshold=min(max(threshold, usual // 4), usual * 3 // 2))
 
 
 def look_alikes(contents: Contents, positions: Sequence[int]) -> list[tuple[str, str]]:
     """Pairs of labels that these entries show to be hard to tell apart.
 
-    That is so where another label's entry is within half the gap of strangers, or is within the threshold and
-    nearer than any other view of the entry's own label.
+    That is so where another label is within half the gap of strangers, or within the threshold and nearer than
+    the entry's own label.
     """
-    method, names = contents.method, contents.names
     pairs = {}
-    for position in positions[:: len(positions) // _SAMPLE + 1]:
-        label = label_of(names[position])
-        near = [(label_of(names[other]), gap) for other, gap in _neighbours(contents, position)]
-        own = next((gap for other, gap in near if other == label and gap > method.copy_gap), 0)
-        rival, gap = next(((other, gap) for other, gap in near if other not in (label, None)), (None, 0))
-        if label and rival and gap <= max(method.stranger_gap // 2, min(own, contents.threshold)):
+    for label, own_gap, rival, gap in _survey(contents, positions):
+        if rival and gap <= max(contents.method.stranger_gap // 2, min(own_gap or 0, contents.threshold)):
             pairs[frozenset((label, rival))] = label, rival
     return list(pairs.values())
-
-
-def _neighbours(contents: Contents, position: int) -> Iterator[tuple[int, int]]:
-    positions, gaps = contents.index.neighbours(position, _NEIGHBOURS)
-    return zip(positions.tolist(), gaps.tolist(), strict=True)

@@ -1,0 +1,72 @@
+import dataclasses
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from edge import Gallery
+from edge.contents import Contents
+from edge.methods.signature import general
+from edge.unknown import fitted
+from tests.support import scene
+
+USUAL = general().stranger_gap
+
+
+def bare_frames(seed):
+    random, shape = np.random.default_rng(seed), (480, 640, 3)
+    wall = np.linspace(120, 200, 640)[None, :, None] * [1, 0.95, 0.85] + random.normal(0, 3, shape)
+    frames = np.zeros(shape), np.full(shape, 255), random.uniform(0, 255, shape), wall
+    return [frame.astype(np.uint8) for frame in frames]
+
+
+def threshold_of(entries):
+    """The fitted threshold of entries given as a label and a place on a line, in roots of the usual gap."""
+    empty, codes = Contents.empty(general()), np.zeros((len(entries), 64), np.int8)
+    codes[:] = np.array([[round(place * USUAL**0.5 / 8)] for _, place in entries])
+    rows = ({"heads": code[:16], "tails": code[16:]} for code in codes)
+    return fitted(
+        empty.extended(zip((f"{label}/{n}" for n, (label, _) in enumerate(entries)), rows, strict=True))
+    ).threshold
+
+
+def test_bare_frames_are_unknown_at_any_threshold_until_one_is_taught(things):
+    gallery = Gallery.open(things)
+    assert not any(gallery.search(frame, threshold=10**9).known for frame in bare_frames(0))
+    assert gallery.search(scene(7), threshold=10**9).known
+    gallery.add(bare_frames(0)[1], "snow")
+    assert [gallery.search(frame).label for frame in bare_frames(1)] == [None, "snow", None, None]
+
+
+def test_labels_far_apart_leave_the_usual_threshold_and_close_ones_narrow_it():
+    assert threshold_of([("a", 0), ("b", 2), ("c", 4)]) == USUAL
+    assert threshold_of([("a", 0), ("b", 1), ("c", 2)]) == pytest.approx(0.6 * USUAL, rel=0.2)
+
+
+def test_varied_labels_widen_it_up_to_a_limit_but_one_odd_picture_does_not():
+    assert USUAL < threshold_of([("a", 1.12 * n) for n in range(6)]) < 1.5 * USUAL
+    assert threshold_of([("a", 2 * n) for n in range(4)]) == USUAL * 3 // 2
+    assert threshold_of([("a", 0), ("a", 0.5), ("a", 1), ("a", 1.5), ("a", 6)]) == USUAL
+
+
+def test_bursts_change_nothing():
+    for entries in ([("a", 0), ("b", 2)], [("a", 1.12 * n) for n in range(6)]):
+        assert threshold_of(entries * 20) == threshold_of(entries)
+
+
+def test_the_threshold_keeps_up_with_teaching_unless_it_is_fixed(tmp_path):
+    def on_one_table(seed):
+        table = scene(100)
+        table.paste(scene(seed).resize((90, 70), Image.Resampling.BOX), (115, 85))
+        return table
+
+    gallery = Gallery.create(tmp_path / "g.msgpack")
+    gallery.add(on_one_table(0), "first")
+    assert gallery.threshold == USUAL
+    gallery.add(on_one_table(1), "second")
+    assert gallery.threshold < USUAL
+    gallery.remove(label="second")
+    assert Gallery.open(gallery.path).threshold == USUAL
+    dataclasses.replace(gallery.contents, threshold=7, threshold_fixed=True).save(gallery.path)
+    gallery.add(on_one_table(1), "second")
+    assert gallery.threshold == 7
