@@ -120,6 +120,21 @@ def test_any_planes_give_the_same_outputs(kind):
     check()
 
 
+@pytest.mark.parametrize("levels", [256, 3, 2])
+def test_a_querys_trees_grow_and_are_pruned_as_the_runtimes(levels, tmp_path):
+    """Even noise takes every one of Lloyd's steps, and few levels make ties."""
+    contents, random = contents_of("region-trees"), np.random.default_rng(levels)
+    graph = graph_of(contents, tmp_path)
+    for varied in (1, 2, 3, 6) * 2:
+        blocks = np.zeros((6, 4096), int)
+        blocks[:varied] = np.resize(
+            random.integers(0, levels, (varied, 4096 if levels > 3 else 21)).T, (4096, varied)
+        ).T
+        code = np.append(blocks * (255 // (levels - 1)), random.integers(1, 6, 9)).astype(np.uint8)
+        assert graph.method.baseline(code) == contents.method.baseline(code)
+        assert graph.rank(code, 20) == Gallery(contents).rank(code, 20)
+
+
 def test_the_signature_turns_grey_where_the_runtimes_does():
     contents = contents_of("signature")
     session, luma = session_of(contents), Gallery(contents).thumbnail(scene(2))[0].astype(int)
