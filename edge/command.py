@@ -112,6 +112,9 @@ def run_program(
     and a docstring, ending in an example, that is its --help.
     extra: the extra that installs what these modules import.
     """
+    if sys.stdout is None:
+        say(f"{program} has no stdout to write to. Send it to /dev/null rather than closing it.")
+        return 1
     try:
         return _dispatch(program, package, commands, extra, list(sys.argv[1:] if argv is None else argv))
     except EdgeError as error:
