@@ -1,22 +1,28 @@
 """The device runtime: open a gallery and ask which stored pictures look like this one."""
 
+import importlib
 from typing import TYPE_CHECKING, Any
 
 from edge.errors import EdgeError, GalleryError, PictureError
-from edge.frame import Crop, Frame
-from edge.gallery import Gallery
-from edge.results import Match, Result
 
 if TYPE_CHECKING:
     from edge.camera.loop import watch
+    from edge.frame import Crop, Frame
+    from edge.gallery import Gallery
+    from edge.results import Match, Result
 
 __all__ = ["Crop", "EdgeError", "Frame", "Gallery", "GalleryError", "Match", "PictureError", "Result", "watch"]
 
+_MODULES = {
+    **dict.fromkeys(["Crop", "Frame"], "frame"),
+    **dict.fromkeys(["Match", "Result"], "results"),
+    "Gallery": "gallery",
+    "watch": "camera.loop",
+}
+
 
 def __getattr__(name: str) -> Any:
-    """`watch` is imported when it is first asked for, so that a plain search does not pay for it."""
-    if name != "watch":
+    """Names are imported when first asked for: a search needs no camera, and `edge-query` acts before numpy loads."""
+    if name not in _MODULES:
         raise AttributeError(f"module 'edge' has no attribute {name!r}")
-    from edge.camera.loop import watch
-
-    return watch
+    return globals().setdefault(name, getattr(importlib.import_module(f"edge.{_MODULES[name]}"), name))

@@ -1,6 +1,7 @@
 """What the three programs share: dispatch to a command, one-line errors, exit statuses and safe printing."""
 
 import argparse
+import functools
 import importlib
 import os
 import sys
@@ -73,14 +74,18 @@ def add_threshold(parser: argparse.ArgumentParser) -> None:
 
 
 class _Parser(argparse.ArgumentParser):
+    def __init__(self, prog: str, description: str | None = None, **_: object) -> None:
+        # With a fixed width, argparse does not import shutil and its compressors to ask the terminal for one.
+        layout = functools.partial(argparse.RawDescriptionHelpFormatter, width=100)
+        super().__init__(prog, description=description, formatter_class=layout)
+
     def error(self, message: str) -> NoReturn:
         raise UsageError(f"{self.prog}: {message}. See {self.prog} --help.")
 
 
 def _dispatch(program: str, package: str, commands: Mapping[str, str], extra: str | None, words: list[str]) -> int:
-    layout = argparse.RawDescriptionHelpFormatter
     if not words or words[0] not in commands:
-        parser = _Parser(program, description=sys.modules[package].__doc__, formatter_class=layout)
+        parser = _Parser(program, description=sys.modules[package].__doc__)
         choices = parser.add_subparsers(metavar="COMMAND", required=True)
         for name, summary in commands.items():
             choices.add_parser(name, help=summary)
@@ -89,7 +94,7 @@ def _dispatch(program: str, package: str, commands: Mapping[str, str], extra: st
     # Only the chosen command is imported: start-up time is most of a search.
     name, path = f"{program} {words[0]}", f"{package}.{words[0]}"
     command = require(path, extra, name) if extra else importlib.import_module(path)
-    parser = _Parser(name, description=command.__doc__, formatter_class=layout)
+    parser = _Parser(name, description=command.__doc__)
     command.configure(parser)
     # Intermixed parsing allows options among the pictures, but loses a `--`.
     arguments = (parser.parse_args if "--" in words else parser.parse_intermixed_args)(words[1:])
@@ -112,8 +117,8 @@ def run_program(
     and a docstring, ending in an example, that is its --help.
     extra: the extra that installs what these modules import.
     """
-    if sys.stdout is None:
-        say(f"{program} has no stdout to write to. Send it to /dev/null rather than closing it.")
+    if not (sys.stdout and sys.stderr):  # their descriptors would go to the next files that are opened
+        say("stdout or stderr is closed. To discard it, send it to /dev/null.")
         return 1
     try:
         return _dispatch(program, package, commands, extra, list(sys.argv[1:] if argv is None else argv))

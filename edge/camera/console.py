@@ -12,7 +12,6 @@ from contextlib import contextmanager, suppress
 
 from edge.camera.loop import Observation
 from edge.command import printable
-from edge.errors import EdgeError
 
 _REFRESH_SECONDS = 0.2
 _CLEAR = "\r\x1b[K"
@@ -47,8 +46,6 @@ class Console:
 
     def __init__(self, busy: bool) -> None:
         """busy: stdout gets a line for every frame, and they may well reach the screen."""
-        if not (sys.stdout and sys.stderr):  # their descriptors would go to the next files that are opened
-            raise EdgeError("stdout or stderr is closed. To discard it, send it to /dev/null.")
         self._has_status = os.isatty(2) and not busy
         self.is_screen = self._has_status and os.isatty(1)
         self._lock = threading.Lock()

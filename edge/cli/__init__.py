@@ -4,9 +4,9 @@ example:
   edge-query search shelf.msgpack photo.jpg
 """
 
+import gc
+import importlib
 from collections.abc import Sequence
-
-from edge.command import run_program
 
 COMMANDS = {
     "search": "find the stored pictures nearest to each image",
@@ -20,4 +20,12 @@ COMMANDS = {
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    if argv is None:
+        # Imports are most of a search. What they make lives until the exit, so the collector need never look at it.
+        gc.disable()
+        importlib.import_module("edge.gallery")
+        gc.freeze()
+        gc.enable()
+    from edge.command import run_program
+
     return run_program("edge-query", __name__, COMMANDS, argv)
