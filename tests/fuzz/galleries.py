@@ -1,0 +1,161 @@
+"""Galleries that were tampered with, under right checksums. Each must be refused, or else be safe to use."""
+
+import copy
+import math
+import zlib
+
+import msgpack
+import numpy as np
+
+from edge import Gallery
+from edge.contents import Contents
+from edge.duplicates import near_copies
+from edge.errors import EdgeError, GalleryError
+from edge.methods import FAMILIES
+from edge.storage import read_sections, write_sections
+from edge.teaching import Photo, teach
+from tests.fuzz.script import Script
+from tests.support import rig_shot, same_on_every_backend, save_scenes
+
+ODD_VALUES = [None, True, -1, 0, 1, 2, 3, 4, 16, 255, 256, 257, 2**16, 2**31 - 1, 2**31, 2**63, 0.5, math.nan]
+ODD_VALUES += [math.inf, "", "exact", "lookup", *FAMILIES, b"\xff", [], [[]], [0, 0, 1, 1], [0, 0, 1e-9, 1e-9], {}]
+LENGTHS = [0, 1, 2, 3, 5, 8, 15, 16, 17, 31, 33, 64, 100, 255, 256, 257]
+QUERY = rig_shot(1, 0)
+
+
+def write_seeds(folder):
+    """Small sound galleries of every method, and of each setting that changes what a file holds."""
+    from export.build import build
+
+    photos = save_scenes(folder / "photos", range(3), range(2))
+    settings = [(method, {}) for method in FAMILIES]
+    settings += [("mrvq", {"encoder": "exact", "sizes": "4+4"}), ("region", {"leaves": 8, "mean_size": 3.0})]
+    settings += [("region", {"leaves": 1, "regions": 1})]
+    for number, (method, options) in enumerate(settings):
+        build([photos], folder / f"{method}-{number}.msgpack", method, options)
+    rig, errors = str(folder / "rig.msgpack"), []
+    teach(rig, [Photo("empty", rig_shot(None, 0))], errors.append, background=True)
+    teach(rig, [Photo(f"thing{seed}/a", rig_shot(seed, 1)) for seed in range(2)], errors.append)
+    assert not errors
+
+
+def _places(value):
+    """Every (container, key) within a header."""
+    for key in list(value) if isinstance(value, dict) else range(len(value)):
+        yield value, key
+        if isinstance(value[key], dict | list):
+            yield from _places(value[key])
+
+
+def _change_header(script, header, sections):
+    if places := list(_places(header)):
+        container, key = script.choice(places)
+        if script.below(8) == 7:
+            del container[key]
+        elif type(container[key]) is int and script.below(2):
+            container[key] = min(container[key] + script.below(9) - 4, 2**63)
+        else:
+            container[key] = copy.deepcopy(script.choice(ODD_VALUES))
+
+
+def _change_values(script, header, sections):
+    name = script.choice(list(sections))
+    array = sections[name] = sections[name].copy()
+    if array.size:
+        flat, limits = array.reshape(-1), np.iinfo(array.dtype)
+        highest = int(array.max())
+        value = script.choice([0, limits.max, limits.min, limits.max // 2, highest, highest + 1, script.below(256)])
+        start, count = script.below(array.size), script.choice([1, 2, 64, None])
+        flat[slice(start, start + count) if count else slice(None)] = min(value, limits.max)
+
+
+def _resized(array, shape):
+    fits = math.prod(shape) < 1 << 22
+    return np.resize(array, shape) if fits else array
+
+
+def _change_layout(script, header, sections):
+    name, other = script.choice(list(sections)), script.choice(list(sections))
+    array, length = sections[name], script.choice(LENGTHS)
+    axis = script.below(array.ndim or 1)
+    sections[name] = script.choice(
+        [
+            _resized(array, (*array.shape[:axis], length, *array.shape[axis + 1 :])),
+            array.astype(script.choice(["u1", "i1", "u2", "i4", "u4", "i8"])),
+            array.reshape(-1),
+            array[None] if array.ndim < 8 else array,
+            array.T,
+            np.zeros((), array.dtype),
+            sections[other],
+        ]
+    )
+
+
+def _change_a_length_everywhere(script, header, sections):
+    """So that shapes and parameters still agree with each other."""
+    old = script.choice(sorted({1, *(side for array in sections.values() for side in array.shape)}))
+    new = script.choice(LENGTHS)
+    for name, array in sections.items():
+        if old in array.shape:
+            sections[name] = _resized(array, tuple(new if side == old else side for side in array.shape))
+    for container, key in list(_places(header)):
+        if type(container[key]) is int and container[key] == old and key != "format_version":
+            container[key] = new
+
+
+def _rename(script, header, sections):
+    array = sections.pop(script.choice(list(sections)))
+    sections[script.choice(["other", "column.other", "table.other"])] = array
+
+
+CHANGES = [_change_values, _change_values, _change_header, _change_layout, _change_a_length_everywhere, _rename]
+
+
+def _change_section_table(script, path):
+    unpacker, data = msgpack.Unpacker(), path.read_bytes()
+    unpacker.feed(data)
+    header = unpacker.unpack()
+    _change_header(script, header.get("sections"), {})
+    packed = msgpack.packb(header)
+    path.write_bytes(packed + b"\xce" + zlib.crc32(packed).to_bytes(4) + data[unpacker.tell() + 5 :])
+
+
+def _use(gallery, compare):
+    def answers():
+        return [tuple(match) for match in gallery.search(QUERY, 4).matches]
+
+    matches = same_on_every_backend(answers) if compare else answers()
+    assert len(matches) == min(4, len(gallery))
+    list(near_copies(gallery.index, gallery.method.copy_gap))
+    try:
+        whole = Contents.read(gallery.path)  # as `info` and `add` read it, which checks more
+    except GalleryError:
+        return
+    assert gallery.info()["images"] == len(gallery)
+    assert len(whole.extended([("new", whole.entry(gallery.thumbnail(QUERY)))]).index) == len(gallery) + 1
+
+
+class Target:
+    def __init__(self, folder):
+        self.seeds = [read_sections(str(path)) for path in sorted(folder.glob("*.msgpack"))]
+        self.path = folder / "tampered"
+
+    def __call__(self, data):
+        """Whether the gallery was accepted."""
+        script = Script(data)
+        header, sections = script.choice(self.seeds)
+        header = copy.deepcopy({key: value for key, value in header.items() if key not in ("magic", "sections")})
+        sections, twist = dict(sections), script.below(16)
+        for _ in range(4):
+            if script:
+                script.choice(CHANGES)(script, header, sections)
+        with self.path.open("wb") as file:
+            write_sections(file, header, sections)
+        if twist == 15:
+            _change_section_table(Script(data[2:][::-1]), self.path)
+        try:
+            gallery = Gallery.open(self.path)
+        except EdgeError:
+            return False
+        _use(gallery, compare=twist < 4)  # numpy is slow
+        return True
