@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from benchmarks.findings import duration, megabytes
 from benchmarks.peers import PEERS
@@ -62,7 +63,9 @@ def plot(figures: Figures) -> str | None:
         axes.annotate(system, point, xytext=offset, textcoords="offset points", color=colour)
     axes.set(xscale="log", ylim=(0, 1), ylabel="mean mAP on four sets")
     axes.set_xlabel("ms from a 640×480 RGB frame to the top 10 of 10,000, one thread")
+    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
     axes.xaxis.set_major_formatter("{x:g}")
+    axes.minorticks_off()
     axes.margins(x=0.2)
-    axes.grid(alpha=0.25, which="both")
+    axes.grid(alpha=0.25)
     return svg(figure)
