@@ -23,7 +23,7 @@ bench: $(VENV)/with-bench
 	$(BIN)/python -m benchmarks --data $(DATA) --model $(MODEL) $(ARGS)
 
 wheels: $(VENV)/with-sim
-	rm -rf build/host
+	rm -rf build
 	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir build/host .
 	$(BIN)/edge-sim wheels build/host/*.whl -o dist
 

@@ -14,6 +14,7 @@ from edge.images import read_frame
 from edge.kernels.topk import Ranking
 from edge.methods import Index
 from edge.results import Result
+from edge.storage import is_onnx
 
 ONCE = ("start-up", "opening")
 EACH_QUERY = ("decoding", "thumbnail", "encoding", "ranking")
@@ -53,10 +54,11 @@ class _MarkedIndex:
 def walk(path: str, queries: Iterable[str | CameraBuffer], k: int, mark: Callable[[str], object]) -> Result:
     """Open a gallery and search it for each query, calling mark with each stage's name as that stage ends.
 
-    Start-up is the caller's: it is all that came before. Returns the last query's result.
+    Start-up is the caller's: it is all that came before. An ONNX graph encodes and ranks in one run, which all
+    falls under ranking. Returns the last query's result.
     """
     gallery = Gallery.open(path)
-    contents = gallery.contents
+    contents, one_graph = gallery.contents, is_onnx(path)
     vars(contents)["index"] = _MarkedIndex(contents.index, mark)
     mark("opening")
     for query in queries:
@@ -68,6 +70,8 @@ def walk(path: str, queries: Iterable[str | CameraBuffer], k: int, mark: Callabl
         thumbnail = gallery.thumbnail(frame)
         del frame  # as in `search`, which frees a decoded picture here
         mark("thumbnail")
+        if one_graph:
+            mark("encoding")
         result = gallery.answer(thumbnail, k)
         mark("ranking")
     return result

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from edge.errors import EdgeError, UsageError
+from edge.stages import STAGES
 from firmware_sim.targets import TARGETS, Target
 
 
@@ -55,9 +56,9 @@ def _expected(key: str, value: Any) -> str | None:
     if key == "target":
         return None if value in list(TARGETS) else f"one of {', '.join(TARGETS)}"
     if key == "corrections":
-        pairs = list(value.values()) if isinstance(value, dict) else [None]
+        pairs = list(value.values()) if isinstance(value, dict) and value.keys() <= set(STAGES) else [None]
         fine = all(isinstance(p, list) and len(p) == 2 and all(map(_positive, p)) and p[0] <= p[1] for p in pairs)
-        return None if fine else "a table of [low, high] factors"
+        return None if fine else f"[low, high] factors for any of {', '.join(STAGES)}"
     if key in _POWERS_OF_TWO:
         low, high = _POWERS_OF_TWO[key]
         fine = type(value) is int and low <= value <= high and value.bit_count() == 1

@@ -86,6 +86,7 @@ class Emulator:
             "LANG": "C.UTF-8",
             "LD_LIBRARY_PATH": f"{libraries / 'blas'}:{libraries / 'lapack'}",
             "MALLOC_ARENA_MAX": "1",  # each arena would take 64 MB of the capped address space
+            "ORT_DISABLE_TELEMETRY": "1",  # else onnxruntime reports to its makers
             "PYTHONHASHSEED": "0",
             "PYTHONHOME": str(root / "usr"),
             "PYTHONNOUSERSITE": "1",

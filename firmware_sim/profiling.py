@@ -12,6 +12,7 @@ from edge.errors import UsageError
 from edge.frame import Size
 from edge.gallery import Gallery
 from edge.stages import EACH_QUERY, ONCE, STAGES, CameraBuffer
+from edge.storage import is_onnx
 from firmware_sim import cost
 from firmware_sim.boards import Board, find_board
 from firmware_sim.cost import Range
@@ -48,6 +49,7 @@ class Search(NamedTuple):
     """What was profiled."""
 
     method: str
+    onnx: bool
     images: int
     frame: Size | None
     k: int
@@ -138,7 +140,7 @@ def profile_boards(
 ) -> list[Profile]:
     """As `profile`, for several boards at once."""
     path, picture = os.fspath(gallery), os.fspath(image)
-    onnx = path.lower().endswith(".onnx")
+    onnx = is_onnx(path)
     if onnx and images is not None:
         raise UsageError("An ONNX gallery cannot be scaled. Profile the msgpack one, or convert a larger one.")
     chosen = [find_board(board) for board in boards]
@@ -149,7 +151,7 @@ def profile_boards(
     count = len(opened) if images is None else images
     roomy = [count * entry_bytes(contents) < usable_mb(board) << 20 for board in chosen]
     if not any(roomy):
-        return [Profile(board, Search(contents.method.name, count, frame, k, None, None)) for board in chosen]
+        return [Profile(board, Search(contents.method.name, onnx, count, frame, k, None, None)) for board in chosen]
     with tempfile.TemporaryDirectory(prefix="edge-sim-") as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
         if images is not None:
             contents, path = scaled(contents, images), str(Path(folder, "scaled.msgpack"))
@@ -159,7 +161,7 @@ def profile_boards(
             data.tofile(picture)
         facts = contents.method.facts(contents.codes)
         multiplications = facts.get("multiplications_per_block"), facts.get("multiplications_per_query")
-        search = Search(contents.method.name, count, frame, k, *multiplications)
+        search = Search(contents.method.name, onnx, count, frame, k, *multiplications)
         arguments = [path, str(k), picture, *map(str, frame or ())]
 
         def one(emulator: Emulator, has_room: bool) -> Profile:

@@ -54,6 +54,8 @@ def assumptions(profiles: Sequence[Profile]) -> list[str]:
         "Counts are exact for the emulated core. Times and energies are estimates from published board figures:",
         "one core at full clock; no time in Linux itself or waiting for the SD card; no power for a camera.",
     ]
+    if profiles[0].search.onnx:
+        lines.append("An ONNX graph encodes and ranks in one run, which is all counted under ranking.")
     if corrected := [profile.board.name for profile in profiles if profile.board.corrections]:
         lines.append(f"Times on {', '.join(corrected)} are corrected by what edge-query bench measured.")
     if any(profile.stages and profile.query.counts.traffic is None for profile in profiles):

@@ -8,6 +8,7 @@ example:
 
 import argparse
 
+from edge.storage import is_onnx
 from firmware_sim.emulator import Emulator
 
 
@@ -17,5 +18,5 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    onnx = any(word.lower().endswith(".onnx") for word in arguments.words)
+    onnx = any(map(is_onnx, arguments.words))
     Emulator.of(arguments.board, onnx=onnx).become(["-P", "-m", "edge", *arguments.words])
