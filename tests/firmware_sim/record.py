@@ -1,0 +1,121 @@
+"""Records the kernels' budgets, and rewrites and prints the tables of docs/simulator.md. `make budgets` runs this."""
+
+import argparse
+import json
+import statistics
+import tempfile
+from pathlib import Path
+
+from benchmarks.bench import Bench
+from edge.stages import STAGES
+from export.tables import table
+from firmware_sim.boards import all_boards, find_board
+from firmware_sim.cost import milliseconds
+from firmware_sim.counting import count_statements
+from firmware_sim.emulator import Emulator
+from firmware_sim.profiling import profile_boards
+from firmware_sim.table import sections, span
+from tests.firmware_sim import workloads
+from tests.firmware_sim.workloads import A53, BOARDS, KERNELS, VGA, on_each
+
+PAGE = Path(__file__).parents[2] / "docs" / "simulator.md"
+
+# Published times, of which no board's figures and no constant of the model were derived. The page gives the sources.
+MOBILENET_MS = {"pi3": 22, "pi4": 15}  # on all four cores
+AES_KB_S = {"pi-zero": 17_060, "pi-zero2-32": 29_860, "pi4": 36_260, "pi5": 1_367_594}
+
+# Of these boards only the Pi 5 has AES instructions, while qemu gives them to every 64-bit core.
+_AES_SETUP = """
+import ctypes, os
+if {without_instructions}:
+    os.environ["OPENSSL_armcap"] = "1"
+ssl, pointer = ctypes.CDLL("libcrypto.so.3"), ctypes.c_void_p
+ssl.EVP_CIPHER_CTX_new.restype = ssl.EVP_aes_256_cbc.restype = pointer
+context, block, written = pointer(ssl.EVP_CIPHER_CTX_new()), ctypes.create_string_buffer(16384), ctypes.c_int()
+assert ssl.EVP_EncryptInit_ex(context, pointer(ssl.EVP_aes_256_cbc()), None, bytes(32), bytes(16))
+def encrypt(size):
+    assert ssl.EVP_EncryptUpdate(context, block, ctypes.byref(written), block, size)
+"""
+
+
+def aes_counts(board):
+    """For 16 KiB of AES-256-CBC, less the Python that calls it."""
+    setup = _AES_SETUP.format(without_instructions=board in ("pi-zero2-32", "pi4"))
+    *_, call, whole = count_statements(Emulator.of(board), setup, ["encrypt(0)"] * 9 + ["encrypt(16384)"], caches=True)
+    return whole._replace(instructions=whole.instructions - call.instructions)
+
+
+def kernel_table(bench):
+    folder = workloads.save_galleries(bench.scratch)
+    cases = [(A53, False), *((board, True) for board in BOARDS)]
+    counts = on_each(lambda case: workloads.kernel_counts(folder, *case), cases)
+    budgets = {board: counts[board, True] for board in BOARDS}
+    workloads.BUDGETS.write_text(json.dumps(budgets, indent=2, ensure_ascii=False) + "\n", "utf-8")
+    rows = []
+    for name in KERNELS:
+        plain, neon, *others = (counts[case][name] for case in cases)
+        rows.append([name, f"{neon:,}", f"{plain:,}", f"{plain / neon:.1f}×", *(f"{count:,}" for count in others)])
+    return table(["Instructions", "A53, NEON", "A53, plain C", "Ratio", "ARMv7, NEON", "ARMv6"], rows)
+
+
+def frame_table(bench):
+    network = workloads.mobilenet_counts(bench.model, A53).instructions
+    counts = workloads.frame_counts(bench, A53)
+    rows = {"median frame": round(statistics.median(counts)), "costliest frame": max(counts)}
+    cells = [[f"`signature`, {name}", f"{count:,}", f"1/{network / count:.0f}"] for name, count in rows.items()]
+    return table(["On the A53", "Instructions", "Share"], [*cells, ["MobileNetV3-Small", f"{network:,}", "1"]])
+
+
+def board_table(bench):
+    gallery = bench.saved(bench.gallery("signature", 10_000))
+    profiles = profile_boards(gallery, bench.jpeg, list(all_boards()), frame=VGA)
+    counted, times, rates, memory = (section.rows for section in sections(profiles, 10))
+    rows = [[f"{name}, instructions", *counted[name]] for name in STAGES]
+    rows += [[f"{name}, ms (estimate)", *times[name]] for name in ("a query", "a cold search")]
+    rows += [[f"{name} (estimate)", *rates[name]] for name in ("frames a second", "energy a query, mJ")]
+    rows += [["peak memory, MB", *memory["the runtime's peak"]]]
+    return table(["", *(f"`{profile.board.name}`" for profile in profiles)], rows)
+
+
+def check_table(bench):
+    def row(program, name, estimate, published):
+        inside = "yes" if estimate.low <= published <= estimate.high else "no"
+        return [
+            program,
+            f"`{name}`",
+            span(estimate),
+            f"{published:.3g}",
+            f"{estimate.middle / published - 1:+.0%}",
+            inside,
+        ]
+
+    rows = []
+    for name, ms in MOBILENET_MS.items():
+        board = find_board(name)
+        alone = milliseconds(workloads.mobilenet_counts(bench.model, name, caches=True), board)
+        rows.append(row("MobileNetV3-Small", name, alone.times(1 / board.cores, 1 / board.cores), ms))
+    for name, speed in AES_KB_S.items():
+        rows.append(row("AES-256-CBC, 16 KiB", name, milliseconds(aes_counts(name), find_board(name)), 16384 / speed))
+    return table(["Program", "Board", "Estimate, ms", "Published, ms", "Error of the middle", "In range"], rows, 2)
+
+
+TABLES = {"kernels": kernel_table, "frame": frame_table, "boards": board_table, "check": check_table}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, required=True)
+    parser.add_argument("--model", type=Path, required=True)
+    parser.add_argument("--only", choices=TABLES, nargs="+", default=TABLES, help="`kernels` records the budgets")
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(arguments.data, arguments.model, Path(scratch))
+        for name in arguments.only:
+            text = TABLES[name](bench)
+            print(text, end="\n\n", flush=True)
+            before, opening, rest = PAGE.read_text("utf-8").partition(f"<!-- counts {name} -->\n")
+            PAGE.write_text(f"{before}{opening}{text}\n{rest[rest.index('<!-- /counts -->') :]}", "utf-8")
+
+
+if __name__ == "__main__":
+    main()
