@@ -138,24 +138,32 @@ def _use(gallery, compare):
 class Target:
     def __init__(self, folder):
         self.seeds = [read_sections(str(path)) for path in sorted(folder.glob("*.msgpack"))]
+        for header, _ in self.seeds:
+            del header["magic"], header["sections"]
         self.path = folder / "tampered"
 
     def __call__(self, data):
-        """Whether the gallery was accepted."""
+        """Whether the gallery that a fuzzer's bytes describe was accepted."""
         script = Script(data)
         header, sections = script.choice(self.seeds)
-        header = copy.deepcopy({key: value for key, value in header.items() if key not in ("magic", "sections")})
-        sections, twist = dict(sections), script.below(16)
+        header, sections, twist = copy.deepcopy(header), dict(sections), script.below(16)
         for _ in range(4):
             if script:
                 script.choice(CHANGES)(script, header, sections)
-        with self.path.open("wb") as file:
-            write_sections(file, header, sections)
+        self.write(header, sections)
         if twist == 15:
             _change_section_table(Script(data[2:][::-1]), self.path)
+        return self.accepted(compare=twist < 4)  # numpy is slow
+
+    def write(self, header, sections):
+        with self.path.open("wb") as file:
+            write_sections(file, header, sections)
+
+    def accepted(self, compare):
+        """compare: whether every backend must give the same answer."""
         try:
             gallery = Gallery.open(self.path)
         except EdgeError:
             return False
-        _use(gallery, compare=twist < 4)  # numpy is slow
+        _use(gallery, compare)
         return True
