@@ -21,7 +21,7 @@ def rounded(value: float, digits: int = 2) -> str:
 
 
 def span(estimate: Range, digits: int = 2) -> str:
-    return f"{rounded(estimate.low, digits)}–{rounded(estimate.high, digits)}"
+    return "–".join(dict.fromkeys(rounded(end, digits) for end in estimate))
 
 
 def describe(search: Search) -> str:
@@ -80,11 +80,11 @@ def sections(profiles: Sequence[Profile], fps: float) -> list[Section]:
         "energy a query, mJ": row(lambda p: span(p.millijoules)),
         f"reaches {fps:g} a second": row(keeps_up),
         "power at that rate, W": row(lambda p: span(p.watts(fps), 3)),
-        "power when idle, W": row(lambda p: rounded(p.board.idle_watts, 3)),
+        "power when idle, W": row(lambda p: f"{p.board.idle_watts:g}"),
     }
     memory = {
         "the runtime's peak": row(lambda p: f"{(p.memory_bytes or 0) / 2**20:,.0f}"),
-        "left by the system": [f"{profile.available_bytes >> 20:,}" for profile in profiles],
+        "available": [f"{profile.available_bytes >> 20:,}" for profile in profiles],
         "fits": ["yes" if profile.fits else "no" for profile in profiles],
     }
     return [
