@@ -14,6 +14,7 @@ from edge import Gallery
 from edge.arrays import Array, Arrays
 from edge.contents import Contents
 from edge.errors import EdgeError
+from edge.kernels.signature_scan import HEAD
 from export.tables import table
 
 _INDEXES = ("Flat", "SQ8", "PQ64x4fs")
@@ -30,7 +31,7 @@ def _blends(real: Array, random: np.random.Generator) -> Array:
 
 
 def _signatures(columns: Arrays) -> Array:
-    return np.hstack(list(columns.values()))
+    return np.hstack([columns["heads"], columns["tails"]])
 
 
 def million(bench: Bench) -> Contents:
@@ -38,9 +39,8 @@ def million(bench: Bench) -> Contents:
     real, count, random = bench.gallery("signature", _REAL), bench.sized(1_000_000), np.random.default_rng(0)
     signatures = _signatures(real.columns)
     blends = (_blends(signatures.astype(np.float32), random) for _ in range(count // len(signatures) - 1))
-    edges = np.cumsum([column.shape[1] for column in real.columns.values()])[:-1]
-    parts = map(np.ascontiguousarray, np.hsplit(np.concatenate([signatures, *blends]), edges))
-    columns = dict(zip(real.columns, parts, strict=True))
+    heads, tails = map(np.ascontiguousarray, np.hsplit(np.concatenate([signatures, *blends]), [HEAD]))
+    columns = {"heads": heads, "tails": tails, "layouts": np.resize(real.columns["layouts"], (len(heads), 4))}
     return dataclasses.replace(real, names=list(map(name_of, range(count))), columns=columns)
 
 

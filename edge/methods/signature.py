@@ -30,6 +30,9 @@ GENERAL_PATH = os.path.join(os.path.dirname(__file__), "general.msgpack")
 SOURCES = ("procedural pictures", "photos", "labels", "teacher", "labels and teacher")
 """What a model can have been learned from."""
 
+COPY_BITS = 2
+"""The layouts of near-copies differ in at most this many bits."""
+
 
 class Projection(NamedTuple):
     weights: Array
@@ -39,10 +42,27 @@ class Projection(NamedTuple):
     """(64,) int32."""
 
 
+@functools.cache
+def _waves() -> Array:
+    return np.rint(64 * np.cos(np.arange(6)[:, None] * np.arange(1, 32, 2) * np.pi / 32)).astype(np.int64)
+
+
+def layout(thumbnail: Bytes) -> Bytes:
+    """32 bits that say where a picture is light and dark: the signs of its luma's slowest cosine waves.
+
+    A signature is taught to overlook that, so by itself it cannot tell a copy from a look-alike.
+    """
+    cells = thumbnail[0].reshape(16, 8, SIDE).sum(1, dtype=np.int32).reshape(16, 16, 8).sum(2)
+    sizes = np.delete(_waves() @ cells @ _waves().T, [0, 29, 34, 35])
+    return np.packbits(sizes > 2**21)  # a wave of an eighth of a level, so that noise sets no bit of a bare picture
+
+
 @dataclass(frozen=True, eq=False)
 class SignatureIndex:
     heads: Array
     tails: Array
+    layouts: Bytes
+    copy_gap: int
 
     def __len__(self) -> int:
         return len(self.heads)
@@ -53,7 +73,17 @@ class SignatureIndex:
         return nearest(self.heads, self.tails, np.ascontiguousarray(code), k)
 
     def neighbours(self, position: int, k: int, limit: int = NO_LIMIT) -> Ranking:
-        return nearest(self.heads, self.tails, np.concatenate([self.heads[position], self.tails[position]]), k, limit)
+        """An entry with another layout is no near-copy, so its gap is at least one more than copy_gap."""
+        code = np.concatenate([self.heads[position], self.tails[position]])
+        positions, gaps = found = nearest(self.heads, self.tails, code, k, limit)
+        if len(gaps) == k < len(self) and gaps[-1] <= self.copy_gap + 1:  # a copy may lie behind k look-alikes
+            positions, gaps = nearest(self.heads, self.tails, code, len(self), min(limit, self.copy_gap + 1))
+        elif len(gaps) == 1:
+            return found
+        apart = np.unpackbits(self.layouts[positions] ^ self.layouts[position], 1).sum(1) > COPY_BITS
+        gaps[apart] = np.maximum(gaps[apart], self.copy_gap + 1)
+        order = np.lexsort((positions, gaps))[: min(k, np.count_nonzero(gaps <= limit))]
+        return Ranking(positions[order], gaps[order])
 
 
 @dataclass(frozen=True, eq=False)
@@ -90,11 +120,12 @@ class Signature:
 
     def entry(self, thumbnail: Bytes) -> Arrays:
         code = self.encode(thumbnail)
-        return {"heads": code[:HEAD], "tails": code[HEAD:]}
+        return {"heads": code[:HEAD], "tails": code[HEAD:], "layouts": layout(thumbnail)}
 
     def index(self, columns: Arrays) -> SignatureIndex:
         heads = checked(columns, "heads", np.int8, (None, HEAD))
-        return SignatureIndex(heads, checked(columns, "tails", np.int8, (len(heads), DIMENSIONS - HEAD)))
+        tails = checked(columns, "tails", np.int8, (len(heads), DIMENSIONS - HEAD))
+        return SignatureIndex(heads, tails, checked(columns, "layouts", np.uint8, (len(heads), 4)), self.copy_gap)
 
     def facts(self, columns: Arrays) -> dict[str, Any]:
         return {"learned_from": self.learned_from}
@@ -116,7 +147,7 @@ def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Signature:
         Codebooks(boundaries, checked(tables, "roots", np.uint8, (ROOTS,), below=128)),
         _projection(tables, "colour", FEATURES),
         _projection(tables, "grey", GREY_FEATURES),
-        checked_integer(parameters, "copy_gap", 0, NO_LIMIT),
+        checked_integer(parameters, "copy_gap", 0, NO_LIMIT - 1),
         checked_integer(parameters, "stranger_gap", 0, NO_LIMIT),
         learned_from,
     )

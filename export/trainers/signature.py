@@ -21,13 +21,17 @@ from export.trainers.signature_scenes import scene
 from export.trainers.signature_teacher import Teacher
 from export.trainers.signature_views import SOURCE_SIDE, Shots, shoot
 
-COPY_GAP = 800
+COPY_GAP = 2000
+"""Holds 99% of half-size copies of small photos at JPEG quality 50."""
+
+_GUIDED_COPY_GAP = 3500  # labels and teachers lean on finer detail, which a copy loses
+
 STRANGER_GAP = 9000
 
 MOST_PHOTOS = 2000
 """A larger gallery is trained on a sample, which bounds time and memory."""
 
-_DAY_VIEWS, _NIGHT_VIEWS = 5000, 2400  # in all, shared among the photos
+_DAY_VIEWS, _NIGHT_VIEWS = 6000, 2400  # in all, shared among the photos
 
 
 @dataclass(frozen=True)
@@ -104,7 +108,7 @@ def train(name: str, photos: Photos, settings: Settings, random: np.random.Gener
     teacher, books = _teacher(settings), codebooks()
     chosen = _sample(photos, settings.learn_labels, random)
     randoms = dict(zip(chosen.tolist(), random.spawn(len(chosen)), strict=True))
-    day, night = min(max(_DAY_VIEWS // len(chosen), 5), 24), min(max(_NIGHT_VIEWS // len(chosen), 1), 16)
+    day, night = min(max(_DAY_VIEWS // len(chosen), 6), 24), min(max(_NIGHT_VIEWS // len(chosen), 1), 16)
 
     def study(position: int, frame: Frame) -> tuple[Shots, Array | None]:
         return shoot(frame, day, night, books, randoms[position]), teacher.embed(frame) if teacher else None
@@ -114,7 +118,8 @@ def train(name: str, photos: Photos, settings: Settings, random: np.random.Gener
     if labels is not None:
         _check_labels(labels)  # again, without the photos that could not be read
     embeddings = np.array([embedding for _, embedding in studied.values()]) if teacher else None
-    scenes = shoot_scenes(max(160, 320 - len(studied)), 5, 1, photos.executor, random)
+    scenes = shoot_scenes(max(160, 320 - len(studied)), 6, 1, photos.executor, random)
     colour, grey = fit(_stacked(shots for shots, _ in studied.values()), scenes, labels, embeddings)
     guides = [word for word, used in (("labels", settings.learn_labels), ("teacher", teacher)) if used]
-    return Signature(books, colour, grey, COPY_GAP, STRANGER_GAP, " and ".join(guides) or "photos")
+    copy_gap = _GUIDED_COPY_GAP if guides else COPY_GAP
+    return Signature(books, colour, grey, copy_gap, STRANGER_GAP, " and ".join(guides) or "photos")

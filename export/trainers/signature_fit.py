@@ -29,6 +29,8 @@ _RIDGE = 5e-4
 _RIDGE_IN_GREY = 1.5e-4
 _CANDIDATES = 2 * DIMENSIONS
 _NEIGHBOURS = 5
+_COPIES = 0.6
+"""What a poor copy changes counts this much beside what a re-shoot changes."""
 
 
 class Space(NamedTuple):
@@ -60,10 +62,13 @@ def _solve(matrix: Array, right: Array, ridge: Array | float) -> Array:
 
 
 def _scatter(day: Array) -> Array:
-    """The covariance of (pictures, views, FEATURES) features about each picture's mean."""
+    """The covariance of (pictures, views, FEATURES) features about each picture's mean, and of copies about it."""
     rows = day.astype(np.float32)
-    rows -= rows.mean(1, keepdims=True)
-    rows *= _TRUST / np.sqrt(np.float32(len(day) * (day.shape[1] - 1)))
+    copies = (rows[:, 1] - rows[:, 0]) * np.float32(np.sqrt(_COPIES * (day.shape[1] - 2)))
+    rows[:, 1] = 0
+    rows -= rows.sum(1, keepdims=True) / (day.shape[1] - 1)
+    rows[:, 1] = copies
+    rows *= _TRUST / np.sqrt(np.float32(len(day) * (day.shape[1] - 2)))
     rows = rows.reshape(-1, FEATURES)
     return rows.T @ rows
 
@@ -96,7 +101,8 @@ def _telling_apart(space: Space) -> Array:
     """(pictures, _CANDIDATES) weights of the directions that vary most between pictures, relative to within one."""
     roots = np.sqrt(space.shares)[:, None]
     values, vectors = _leading(space.kernel * roots * roots.T, _CANDIDATES)
-    return vectors * roots / np.sqrt(values)
+    # What varies most between scenes varies less between photos, so evening it out keeps strangers further apart.
+    return vectors * roots / values ** (0.5 + 0.3 * _scenes_share(space.photos))
 
 
 def _regress(space: Space, targets: Array, ridge: float, known: Array | None = None) -> Array:
@@ -108,13 +114,18 @@ def _regress(space: Space, targets: Array, ridge: float, known: Array | None = N
     return _solve(kernel.copy(), padded, ridges * (space.shares @ kernel.diagonal()))
 
 
-def _diffused(points: Array) -> Array:
-    """Each point, at its own length, drawn towards those that a chain of near neighbours links it to."""
+def _diffused(points: Array, sharpness: int) -> Array:
+    """Each point, at its own length, drawn towards those that a chain of near neighbours links it to.
+
+    sharpness: a link's strength is this power of its cosine.
+    """
     units = _unit(points)
     likeness = np.maximum(units @ units.T, 0)
     np.fill_diagonal(likeness, 0)
     links = likeness >= np.sort(likeness, 1)[:, -min(_NEIGHBOURS, len(points)), None]
-    graph = (links * np.float32(0.25) + links.T * np.float32(0.25) + (links & links.T) * np.float32(0.5)) * likeness**4
+    graph = (
+        links * np.float32(0.25) + links.T * np.float32(0.25) + (links & links.T) * np.float32(0.5)
+    ) * likeness**sharpness
     scales = 1 / np.sqrt(graph.sum(1, keepdims=True) + 0.25)  # so a picture with no near neighbour stays put
     return _unit(_solve(-0.92 * graph * scales * scales.T, units, 1)) * np.linalg.norm(points, axis=1, keepdims=True)
 
@@ -124,7 +135,7 @@ def _from_photos(space: Space) -> Array:
     if space.photos < 2:
         return weights
     points = space.kernel[: space.photos] @ weights
-    return weights + _regress(space, _diffused(points) - points, 0.3)
+    return weights + _regress(space, _diffused(points, 2) - points, 0.3)
 
 
 def _from_labels(space: Space, labels: Sequence[str | None]) -> Array:
@@ -138,7 +149,7 @@ def _from_teacher(space: Space, embeddings: Array) -> Array:
     units = _unit(embeddings)
     units = _unit(units - units.sum(0) / (len(units) + 1))
     values, vectors = _leading(units @ units.T, _CANDIDATES)
-    return _regress(space, _diffused(vectors * np.sqrt(np.maximum(values, 0))), 0.1)
+    return _regress(space, _diffused(vectors * np.sqrt(np.maximum(values, 0)), 1), 0.1)
 
 
 def _mixed(space: Space, parts: Sequence[tuple[Array, float]]) -> Array:

@@ -5,15 +5,18 @@ import numpy as np
 from edge.methods.signature import GENERAL_PATH, Signature
 from edge.storage import write_sections
 from export.photos import every_core
-from export.trainers.signature import COPY_GAP, STRANGER_GAP, shoot_scenes
+from export.trainers.signature import COPY_GAP, shoot_scenes
 from export.trainers.signature_codebooks import codebooks
 from export.trainers.signature_fit import fit
 
+_STRANGER_GAP = 7500
+"""Less than a trained model's: photos of one kind have more in common than these scenes could show."""
 
-def train_general(scenes: int = 1000) -> Signature:
+
+def train_general(scenes: int = 1500) -> Signature:
     with every_core() as executor:
-        shots = shoot_scenes(scenes, 8, 2, executor, np.random.default_rng(0))
-    return Signature(codebooks(), *fit(None, shots), COPY_GAP, STRANGER_GAP, "procedural pictures")
+        shots = shoot_scenes(scenes, 10, 2, executor, np.random.default_rng(0))
+    return Signature(codebooks(), *fit(None, shots), COPY_GAP, _STRANGER_GAP, "procedural pictures")
 
 
 if __name__ == "__main__":

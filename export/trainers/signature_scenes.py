@@ -6,49 +6,67 @@ They are "dead leaves", shapes of every size that hide one another, with pattern
 import colorsys
 
 import numpy as np
-from PIL import Image, ImageDraw, ImageFilter
+from PIL import Image, ImageDraw
 
 from edge.arrays import Array
 from edge.frame import Frame
+from export.trainers.signature_views import SOURCE_SIDE, spread, to_bytes
 
-_SIDE = 256
+_SIDE = SOURCE_SIDE
+_SIZE = _SIDE, _SIDE
 
 
 def scene(random: np.random.Generator) -> Frame:
     """A cluttered view, or an object on a plainer ground."""
     palette = _palette(random)
-    picture = _surface(random, palette, plain=0.6)
-    centred = random.random() < 0.5
+    centred = random.random() < 0.4
+    picture = _surface(random, palette, plain=0.5 if centred else 0.2)
     tilt = random.normal(0, 0.1) if random.random() < 0.6 else random.uniform(0, np.pi)
-    for _ in range(random.integers(2, 7)):
-        centre = random.normal(0.5, 0.1, 2) if centred else random.random(2)
-        radii = random.uniform(0.1, 0.35, 2) if centred else np.exp(random.uniform(-2.3, -0.2, 2))
-        mask = Image.new("L", picture.size)
+    for _ in range(random.integers(3, 8)):
+        centre = random.normal(0.5, 0.12, 2) if centred else random.random(2)
+        radii = random.uniform(0.15, 0.42, 2) if centred else np.exp(random.uniform(-2.3, -0.2, 2))
+        mask = Image.new("L", _SIZE)
         ImageDraw.Draw(mask).polygon(_outlines(random, centre[None], radii[None], tilt)[0], fill=255)
-        picture.paste(_surface(random, palette, plain=0.2), mask=mask)
-    pixels = np.asarray(picture.filter(ImageFilter.BoxBlur(random.uniform(0.2, 1))), np.float32)
-    light = _noise(random, 4) * 0.15 + _noise(random, 24) * random.uniform(0, 0.07)
-    light += _noise(random, 128) * random.uniform(0, 0.04)
-    return Frame((np.clip(pixels * (1 + light)[..., None], 0, 255).astype(np.uint8),), "rgb")
+        if random.random() < 0.5:  # its shadow
+            picture.paste((0, 0, 0), tuple(random.integers(-5, 6, 2).tolist()), mask.point(bytes(255) + b"\x90"))
+        picture.paste(_surface(random, palette, plain=0.15), mask=mask)
+    return _photographed(random, picture)
+
+
+def _photographed(random: np.random.Generator, picture: Image.Image) -> Frame:
+    """Under uneven, tinted light, with the relief of real surfaces and a camera's coarser colour."""
+    planes = Frame((np.asarray(picture),), "rgb").thumbnail(_SIZE).astype(np.float32)
+    rough = np.maximum(_noise(random, 5) + random.uniform(-0.3, 1.3), 0.15)
+    relief = sum(_noise(random, knots) * random.uniform(0, 0.2) for knots in (12, 32, 90))
+    light = np.exp(_noise(random, 4) * 0.2 + relief * rough)
+    luma = planes[0] * light
+    chroma = (planes[1:] - 128) * np.sqrt(light)
+    warmth, tint = random.normal((0.025, 0), (0.035, 0.012)).tolist()
+    chroma[0] -= luma * (warmth + tint)
+    chroma[1] += luma * (0.8 * warmth - tint)
+    for plane in chroma:
+        plane += _noise(random, 32) * rough * random.uniform(0.3, 2.5) + 128
+    coarse = int(random.integers(48, 128))
+    small = [Image.fromarray(plane).resize((coarse, coarse), Image.Resampling.BILINEAR) for plane in to_bytes(chroma)]
+    return Frame((to_bytes(luma), *map(np.asarray, small)))
 
 
 def _palette(random: np.random.Generator) -> Array:
     """(colours, 3) RGB. As in photos, most colours are dull and warm hues are the commonest."""
-    count = random.integers(3, 9)
-    hues = np.where(random.random(count) < 0.4, random.normal(0.09, 0.06, count), random.random(count)) % 1
-    saturations = random.random(count) ** random.uniform(0.7, 3)
-    values = random.uniform(0.1, 1, count) ** 0.8
+    count = random.integers(4, 12)
+    hues = np.where(random.random(count) < 0.5, random.normal(0.1, 0.08, count), random.random(count)) % 1
+    saturations = random.random(count) ** np.exp(random.uniform(-0.3, 1.8)) * random.uniform(0.5, 1)
+    values = random.uniform(0.08, 0.95, count)
     return 255 * np.array([colorsys.hsv_to_rgb(*hsv) for hsv in zip(hues, saturations, values, strict=True)])
 
 
 def _noise(random: np.random.Generator, columns: int, rows: int | None = None) -> Array:
-    coarse = random.standard_normal((rows or columns, columns), np.float32)
-    return np.asarray(Image.fromarray(coarse).resize((_SIDE, _SIDE), Image.Resampling.BILINEAR))
+    return spread(random.standard_normal((rows or columns, columns), np.float32), _SIDE)
 
 
 def _outlines(random: np.random.Generator, centres: Array, radii: Array, tilt: float) -> list[list[float]]:
     """Polygons of one kind (boxes, ovals or shards), from (count, 2) centres and radii in picture widths."""
-    count, corners = len(centres), random.choice([4, 4, 14, 14, 3, 7])
+    count, corners = len(centres), random.choice([4, 4, 10, 10, 3, 7])
     angles = (np.arange(corners) + 0.5) * 2 * np.pi / corners
     points = radii[:, :1] * np.cos(angles) + 1j * radii[:, 1:] * np.sin(angles)
     if corners % 2:
@@ -60,15 +78,15 @@ def _outlines(random: np.random.Generator, centres: Array, radii: Array, tilt: f
 
 def _surface(random: np.random.Generator, palette: Array, plain: float) -> Image.Image:
     """A whole picture of one material: plain, grained, tiled or strewn with shapes."""
-    colours = palette[random.integers(len(palette), size=random.integers(2, 5))]
-    surface = Image.new("RGB", (_SIDE, _SIDE), tuple(colours[0].astype(int).tolist()))
+    colours = palette[random.integers(len(palette), size=random.integers(2, 6))]
+    surface = Image.new("RGB", _SIZE, tuple(colours[0].astype(int).tolist()))
     if random.random() < plain:
         return surface
     kind = random.random()
     if kind < 0.25:
-        columns, rows = np.exp(random.uniform(1, 4.8, 2)).astype(int).tolist()
-        grain = np.clip(128 + _noise(random, columns, rows) * random.uniform(20, 150), 0, 255).astype(np.uint8)
-        other = (colours[1] * random.uniform(0.5, 1)).astype(int)
+        columns, rows = np.exp(random.uniform(1.5, 4.8, 2)).astype(int).tolist()
+        grain = to_bytes(128 + _noise(random, columns, rows) * random.uniform(40, 200))
+        other = (colours[random.integers(2)] * random.uniform(0.2, 1)).astype(int)
         surface.paste(tuple(other.tolist()), mask=Image.fromarray(grain))
         return surface
     if kind < 0.45:
@@ -76,12 +94,12 @@ def _surface(random: np.random.Generator, palette: Array, plain: float) -> Image
         centres = (np.indices(across).reshape(2, -1).T + random.random(2)) / across
         radii = np.tile(random.uniform(0.15, 0.65, 2) / across, (len(centres), 1))
     else:
-        size = np.exp(random.uniform(-4.2, -2.3))
-        centres = random.random((int(min(250, random.uniform(0.1, 0.8) / size**2)), 2))
-        radii = size * np.exp(random.normal(0, 0.5, (len(centres), 1)) + random.normal(0, 0.5, 2))
-    fills = colours[random.integers(len(colours), size=len(centres))] * random.uniform(0.6, 1.2, (len(centres), 1))
+        size = np.exp(random.uniform(-4, -2.3))
+        centres = random.random((int(min(250, random.uniform(0.2, 1) / size**2)), 2))
+        radii = size * np.exp(random.normal(0, 0.5, (len(centres), 1)) + random.normal(0, 0.6, 2))
+    shades = random.uniform(0.45, 1.35, (len(centres), 1))
+    fills = np.minimum(colours[random.integers(len(colours), size=len(centres))] * shades, 255).astype(int).tolist()
     draw = ImageDraw.Draw(surface)
-    outlines = _outlines(random, centres, radii, random.normal(0, 0.15))
-    for outline, fill in zip(outlines, np.minimum(fills, 255).astype(int).tolist(), strict=True):
+    for outline, fill in zip(_outlines(random, centres, radii, random.normal(0, 0.15)), fills, strict=True):
         draw.polygon(outline, fill=tuple(fill))
     return surface

@@ -7,9 +7,10 @@ import numpy as np
 from PIL import Image
 
 from edge.arrays import Array
-from edge.errors import EdgeError, require
+from edge.errors import EdgeError
 from edge.frame import Frame
 from edge.images import to_image
+from edge.onnx_gallery import import_onnxruntime
 
 _OPEN_SIDE = 224  # for a graph that leaves its input's size open
 _TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(uint8)": np.uint8}
@@ -24,7 +25,7 @@ class Teacher:
 
     def __init__(self, path: str, mean: Sequence[float], deviation: Sequence[float]) -> None:
         """The model gets (RGB from 0 to 1, less mean) / deviation, or plain bytes if it takes uint8."""
-        runtime = require("onnxruntime", "onnx", "--teacher")
+        runtime = import_onnxruntime("--teacher")
         if not os.path.isfile(path):
             raise EdgeError(f"The teacher {path} is not a file.")
         options = runtime.SessionOptions()

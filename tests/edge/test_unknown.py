@@ -24,7 +24,7 @@ def threshold_of(entries):
     """The fitted threshold of entries given as a label and a place on a line, in roots of the usual gap."""
     empty, codes = Contents.empty(general()), np.zeros((len(entries), 64), np.int8)
     codes[:] = np.array([[round(place * USUAL**0.5 / 8)] for _, place in entries])
-    rows = ({"heads": code[:16], "tails": code[16:]} for code in codes)
+    rows = ({"heads": code[:16], "tails": code[16:], "layouts": np.zeros(4, np.uint8)} for code in codes)
     return fitted(
         empty.extended(zip((f"{label}/{n}" for n, (label, _) in enumerate(entries)), rows, strict=True))
     ).threshold
