@@ -10,7 +10,7 @@ from edge.methods.signature import general
 from edge.unknown import fitted
 from tests.support import scene
 
-USUAL = general().stranger_gap
+USUAL = 9000
 
 
 def bare_frames(seed):
@@ -22,7 +22,8 @@ def bare_frames(seed):
 
 def threshold_of(entries):
     """The fitted threshold of entries given as a label and a place on a line, in roots of the usual gap."""
-    empty, codes = Contents.empty(general()), np.zeros((len(entries), 64), np.int8)
+    method = dataclasses.replace(general(), copy_gap=800, stranger_gap=USUAL)
+    empty, codes = Contents.empty(method), np.zeros((len(entries), 64), np.int8)
     codes[:] = np.array([[round(place * USUAL**0.5 / 8)] for _, place in entries])
     rows = ({"heads": code[:16], "tails": code[16:], "layouts": np.zeros(4, np.uint8)} for code in codes)
     return fitted(
@@ -62,11 +63,11 @@ def test_the_threshold_keeps_up_with_teaching_unless_it_is_fixed(tmp_path):
 
     gallery = Gallery.create(tmp_path / "g.msgpack")
     gallery.add(on_one_table(0), "first")
-    assert gallery.threshold == USUAL
+    assert gallery.threshold == general().stranger_gap
     gallery.add(on_one_table(1), "second")
-    assert gallery.threshold < USUAL
+    assert gallery.threshold < general().stranger_gap
     gallery.remove(label="second")
-    assert Gallery.open(gallery.path).threshold == USUAL
+    assert Gallery.open(gallery.path).threshold == general().stranger_gap
     dataclasses.replace(gallery.contents, threshold=7, threshold_fixed=True).save(gallery.path)
     gallery.add(on_one_table(1), "second")
     assert gallery.threshold == 7
