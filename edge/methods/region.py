@@ -175,7 +175,7 @@ class RegionIndex:
             counts[:, split + 1] = (counts[slot] * along + length // 2) // length
             counts[slot] -= counts[:, split + 1]
             book[slot], book[:, split + 1] = first, second
-        blocks = np.repeat(book.reshape(-1, FEATURES).T.astype(np.uint8), counts.reshape(-1), axis=1)
+        blocks = np.repeat(book.reshape(-1, FEATURES).T.astype(np.uint8), counts.reshape(-1).astype(np.intp), axis=1)
         used = np.unpackbits(self.used[position])[: regions * (leaves - 1)].reshape(regions, leaves - 1)
         return np.concatenate([blocks.reshape(-1), (1 + used.sum(1)).astype(np.uint8)])
 
