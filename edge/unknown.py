@@ -22,9 +22,9 @@ def is_known(gap: int, threshold: int, copy_gap: int, thumbnail: Bytes) -> bool:
 
 
 class _Nearest(NamedTuple):
-    """What lies nearest to a labelled entry: another view of its label that is no near-copy, and another label."""
+    """What lies nearest to an entry: another view of its label that is no near-copy, and another label."""
 
-    label: str
+    label: str | None
     own_gap: int | None
     rival: str | None
     rival_gap: int
@@ -35,8 +35,6 @@ def _survey(contents: Contents, positions: Sequence[int]) -> Iterator[_Nearest]:
     names, copy_gap = contents.names, contents.method.copy_gap
     for position in positions[:: len(positions) // _SAMPLE + 1]:
         label = label_of(names[position])
-        if label is None:
-            continue
         own_gap, rival, rival_gap = None, None, 0
         for other, gap in zip(
             *(part.tolist() for part in contents.index.neighbours(position, _NEIGHBOURS)), strict=True
@@ -44,9 +42,9 @@ def _survey(contents: Contents, positions: Sequence[int]) -> Iterator[_Nearest]:
             other_label = label_of(names[other])
             if other_label == label and own_gap is None and gap > copy_gap:
                 own_gap = gap
-            elif other_label not in (label, None) and rival is None:
+            elif label is not None and other_label not in (label, None) and rival is None:
                 rival, rival_gap = other_label, gap
-            if own_gap is not None and rival is not None:
+            if own_gap is not None and (rival is not None or label is None):
                 break
         yield _Nearest(label, own_gap, rival, rival_gap)
 
@@ -62,12 +60,15 @@ def fitted(contents: Contents) -> Contents:
         return contents
     survey, usual = list(_survey(contents, range(len(contents.names)))), contents.method.stranger_gap
     rivals = sorted(near.rival_gap for near in survey if near.rival is not None)
-    own = sorted(near.own_gap for near in survey if near.own_gap is not None)
+    own = sorted(near.own_gap for near in survey if near.label is not None and near.own_gap is not None)
+    linked = sum(near.label is None and near.own_gap is not None and near.own_gap <= usual for near in survey)
     threshold = min(usual, rivals[len(rivals) // 2] * 6 // 10) if rivals else usual
+    if 2 * linked > len(survey):
+        threshold = usual * 6 // 5  # a walk: its frames show one place, from which strangers stand well apart
     if own:
         # The 95th percentile, less its standard error, so that one odd picture among few cannot open the door.
         threshold = max(threshold, own[max(0, int(0.95 * len(own) - 0.22 * len(own) ** 0.5) - 1)])
-    return dataclasses.replace(contents, threshold=min(max(threshold, usual // 4), usual * 3 // 2))
+    return dataclasses.replace(contents, threshold=min(max(threshold, usual // 4), usual * 9 // 5))
 
 
 def look_alikes(contents: Contents, positions: Sequence[int]) -> list[tuple[str, str]]:
@@ -78,6 +79,6 @@ def look_alikes(contents: Contents, positions: Sequence[int]) -> list[tuple[str,
     """
     pairs = {}
     for label, own_gap, rival, gap in _survey(contents, positions):
-        if rival and gap <= max(contents.method.stranger_gap // 2, min(own_gap or 0, contents.threshold)):
+        if label and rival and gap <= max(contents.method.stranger_gap // 2, min(own_gap or 0, contents.threshold)):
             pairs[frozenset((label, rival))] = label, rival
     return list(pairs.values())

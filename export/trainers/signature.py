@@ -26,7 +26,7 @@ COPY_GAP = 2000
 
 _GUIDED_COPY_GAP = 3500  # labels and teachers lean on finer detail, which a copy loses
 
-STRANGER_GAP = 9000
+STRANGER_GAP = 7500
 
 MOST_PHOTOS = 2000
 """A larger gallery is trained on a sample, which bounds time and memory."""

@@ -45,9 +45,14 @@ def test_labels_far_apart_leave_the_usual_threshold_and_close_ones_narrow_it():
 
 
 def test_varied_labels_widen_it_up_to_a_limit_but_one_odd_picture_does_not():
-    assert USUAL < threshold_of([("a", 1.12 * n) for n in range(6)]) < 1.5 * USUAL
-    assert threshold_of([("a", 2 * n) for n in range(4)]) == USUAL * 3 // 2
+    assert USUAL < threshold_of([("a", 1.12 * n) for n in range(6)]) < 1.8 * USUAL
+    assert threshold_of([("a", 2 * n) for n in range(4)]) == USUAL * 9 // 5
     assert threshold_of([("a", 0), ("a", 0.5), ("a", 1), ("a", 1.5), ("a", 6)]) == USUAL
+
+
+def test_without_labels_only_a_walk_widens_it():
+    assert threshold_of([("", 2 * n) for n in range(5)] * 9) == USUAL
+    assert threshold_of([("", 0.7 * n) for n in range(9)]) == USUAL * 6 // 5
 
 
 def test_bursts_change_nothing():
