@@ -4,7 +4,7 @@ import os
 import stat
 import unicodedata
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from edge.errors import EdgeError, PictureError
@@ -42,16 +42,23 @@ def name_of(text: str) -> str:
     return unicodedata.normalize("NFC", text.encode(errors="surrogateescape").decode(errors="backslashreplace"))
 
 
-def find_photos(sources: Sequence[str | os.PathLike[str]], on_error: Callable[[EdgeError], None]) -> list[Found]:
+def find_photos(
+    sources: Sequence[str | os.PathLike[str]],
+    on_error: Callable[[EdgeError], None],
+    stored: Iterable[str] | None = None,
+) -> list[Found]:
     """The photos in files and folders, with names that differ, in an order that does not depend on the system.
 
     A missing source, or a folder with no photo, raises EdgeError. A subfolder that cannot be read goes to
     on_error. A photo that several sources hold is listed once, under the first.
+    stored: the names in a gallery that these photos join. A folder then gives the names that it gave before.
     """
+    paths = [os.fspath(source) for source in sources]
+    leads = dict.fromkeys(paths, len(paths) > 1) if stored is None else _leads(paths, set(stored))
     found: dict[tuple[str, str], Found] = {}
-    for source in [os.fspath(source) for source in sources]:
+    for source, led in leads.items():
         try:
-            photos = _photos_in(source, len(sources) > 1, on_error)
+            photos = _photos_in(source, led, on_error)
         except FileNotFoundError:
             raise EdgeError(f"{source} does not exist.") from None
         except OSError as error:
@@ -63,9 +70,29 @@ def find_photos(sources: Sequence[str | os.PathLike[str]], on_error: Callable[[E
     return list(_numbered(list(found.values())))
 
 
+def _leads(sources: list[str], stored: set[str]) -> dict[str, bool]:
+    """Whether each source's own name leads its photos' names. Those that the gallery knows come first."""
+    known, new, unclaimed = {}, {}, set(stored)
+    for source in sources:
+        names = {photo.name for photo in find_photos([source], lambda _: None)}
+        led = {f"{_own_name(source)}/{name}" for name in names}
+        alone, among_several = names & unclaimed, led & unclaimed
+        if alone or among_several:
+            known[source] = len(among_several) >= len(alone)
+            unclaimed -= among_several if known[source] else alone
+        else:
+            new[source] = names
+    # `build pets.msgpack cats` adds the label cats.
+    return known | {source: len(new) > 1 or not any(map(label_of, names)) for source, names in new.items()}
+
+
+def _own_name(source: str) -> str:
+    return name_of(os.path.basename(os.path.abspath(source)))
+
+
 def _photos_in(source: str, led: bool, on_error: Callable[[EdgeError], None]) -> list[tuple[Found, str]]:
     """Each photo of one source with the real path of its folder. led: by the source's own name."""
-    own_name = name_of(os.path.basename(os.path.abspath(source)))
+    own_name = _own_name(source)
     if not stat.S_ISDIR(os.stat(source).st_mode):
         return [(Found(own_name, source), os.path.realpath(os.path.dirname(source)))]
     photos, seen = [], set()

@@ -6,13 +6,16 @@ from dataclasses import dataclass
 
 from edge.camera.videos import with_frames
 from edge.contents import Contents
-from edge.errors import EdgeError, GalleryError, UsageError
-from edge.folders import find_photos, label_of
+from edge.errors import EdgeError, GalleryError, PictureError, UsageError
+from edge.folders import find_photos
 from edge.frame import Crop
+from edge.images import read_frame
 from edge.names import free_name
 from edge.onnx_file import GraphFile
 from edge.storage import is_onnx, reading
-from edge.teaching import Photo, entry_name, kept_picture
+from edge.teaching import KEPT_SIDE, Photo, kept_picture
+
+_SAME_LEVELS = 8
 
 
 @dataclass(frozen=True)
@@ -39,17 +42,14 @@ def _some(names: Sequence[str]) -> str:
     return names[0] + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")
 
 
-def _files(
-    paths: list[str], galleries: Iterable[Contents], crop: Crop | None, on_error: Callable[[EdgeError], None]
-) -> list[Photo]:
-    """A gallery does not count as one of several sources, so that a folder keeps the names that it gave before."""
-    photos = list(with_frames(find_photos(paths, on_error), crop, on_error, keep=True)) if paths else []
-    stored = {name for contents in galleries for name in contents.names}
-    flat = len(paths) == 1 and os.path.isdir(paths[0]) and not any(label_of(photo.name) for photo in photos)
-    if flat and stored and stored.isdisjoint(photo.name for photo in photos):
-        label = os.path.basename(os.path.abspath(paths[0]))  # `build pets.msgpack cats` adds cats
-        return [Photo(entry_name(label, photo.name), photo.picture) for photo in photos]
-    return photos
+def _is_original(file: Photo, jpeg: bytes, crop: Crop | None) -> bool:
+    """Whether a taught entry's kept picture was made from this file, perhaps by another version of Pillow."""
+    try:
+        pair = jpeg, kept_picture(file.picture, crop)
+        first, second = (read_frame(picture, KEPT_SIDE).thumbnail((32, 32)).astype(int) for picture in pair)
+    except PictureError:
+        return False  # it is named when it is trained on
+    return bool(abs(first - second).max() <= _SAME_LEVELS)
 
 
 def gather(
@@ -68,23 +68,26 @@ def gather(
         raise UsageError("The galleries have different crops. Choose one with --crop.")
     crop = crop or next(iter(crops), None)
 
-    files = _files([path for path in paths if path not in galleries], galleries.values(), crop, on_error)
+    stored = {name for contents in galleries.values() for name in contents.names}
+    found = find_photos([path for path in paths if path not in galleries], on_error, stored if galleries else None)
+    files = {photo.name: photo for photo in with_frames(found, crop, on_error, keep=True)}
     taught: dict[str, bytes] = {}
-    owed: dict[str, str] = {}
-    taken = {photo.name for photo in files}
+    built = {name: path for path, old in galleries.items() for name in old.names if name not in old.taught}
+    owed, taken = dict(built), stored | files.keys()
     for path, contents in galleries.items():
-        for name in contents.names:
-            jpeg = contents.taught.get(name)
-            if jpeg is not None and taught.get(name) != jpeg:
+        for name, jpeg in contents.taught.items():
+            if taught.get(name) == jpeg:
+                continue
+            if name in taught or (name in files and not _is_original(files[name], jpeg, contents.crop)):
                 name = free_name(name, taken)
                 taken.add(name)
-                taught[name] = jpeg
-            owed[name] = path
+            taught[name], owed[name] = jpeg, path
     scenes = [jpeg for old in galleries.values() if old.background for jpeg in old.background.pictures]
     if backgrounds:
         scenes += [kept_picture(found.path, crop) for found in find_photos(backgrounds, on_error)]
-    sources = Sources(files + [Photo(name, jpeg) for name, jpeg in taught.items()], crop, taught, owed, scenes)
-    sources.check_kept(taken)
+    photos = [*files.values(), *(Photo(name, jpeg) for name, jpeg in taught.items() if name not in files)]
+    sources = Sources(photos, crop, taught, owed, scenes)
+    sources.check_kept(files.keys() | (taught.keys() - built.keys()))
     if not sources.photos:
         raise EdgeError(f"There are no photos in {', '.join(paths)}.")
     return sources

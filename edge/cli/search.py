@@ -72,7 +72,7 @@ def run(arguments: argparse.Namespace) -> int:
     queries = _queries(arguments.images, failures)
     if arguments.sheet:
         _check_sheet(arguments.sheet, len(queries), min(arguments.k, len(gallery)))
-    photos = dict(find_photos(arguments.photos, failures)) if arguments.photos else {}
+    photos = dict(find_photos(arguments.photos, failures, gallery.names)) if arguments.photos else {}
     answers = []
     for query in queries:
         try:

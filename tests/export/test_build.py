@@ -140,3 +140,30 @@ def test_a_taught_empty_scene_cuts_the_objects_out_of_built_photos_too(method, t
     gallery = Gallery.open(output)
     assert gallery.search(rig_shot(None, 1)).empty
     assert [gallery.search(rig_shot(seed, 1, 120)).label for seed in range(3)] == ["part0", "part1", "part2"]
+
+
+def test_photos_that_were_taught_and_are_given_again_count_once(photos, output):
+    assert run("edge-query", "add", output, photos).returncode == 0
+    before = Gallery.open(output)
+    kept = before.pictures()
+    for _ in range(2):
+        assert list(build([output, photos], output, "region").names) == list(before.names)
+    assert Gallery.open(output).pictures() == kept
+
+
+def test_the_folders_of_a_gallery_keep_their_names_beside_new_ones(photos, output, tmp_path):
+    names = list(build([photos], output, "region").names)
+    more, mugs = save_scenes(tmp_path / "more", [1], [5]), save_scenes(tmp_path, [7], [0]) / "thing7"
+    assert list(build([output, more, photos], output, "region").names) == [*names, "thing1/5.jpg"]
+    for _ in range(2):
+        again = build([output, photos, more, mugs], output, "region")
+        assert list(again.names) == [*names, "thing1/5.jpg", "thing7/0.jpg"]
+    result = run("edge-query", "search", output, mugs, "--sheet", tmp_path / "s.png", "--photos", photos, more, mugs)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_a_taught_picture_does_not_pass_for_a_built_one_of_the_same_name(photos, output, tmp_path):
+    build([photos / "thing0/0.jpg"], output, "region")
+    Gallery.create(tmp_path / "other.msgpack").add(scene(7), name="0.jpg")
+    with pytest.raises(EdgeError, match=r"keeps no picture of 0\.jpg"):
+        build([output, tmp_path / "other.msgpack"], output, "region")
