@@ -127,13 +127,19 @@ def _with_photos(contents: Contents, photos: Iterable[Photo], on_error: Callable
 
 
 def _against(contents: Contents, background: Background | None) -> Contents:
-    """With another background. Where that changes what an entry is, each is encoded again from its picture."""
+    """With another background. That changes what is cut out, so each entry with a picture is encoded again."""
     changed = dataclasses.replace(contents, background=background)
-    if changed.cuts_out == contents.cuts_out:
+    if not (changed.cuts_out or contents.cuts_out):
         return changed
     empty = Contents.empty(contents.method, contents.crop, background)
-    entries = ((name, empty.entry(empty.thumbnail(empty.frame(contents.taught[name])))) for name in contents.names)
-    return fitted(dataclasses.replace(changed, columns=empty.extended(entries).columns))
+
+    def entry(position: int, name: str) -> Arrays:
+        if name in contents.taught:
+            return empty.entry(empty.thumbnail(empty.frame(contents.taught[name])))
+        return {key: column[position] for key, column in contents.columns.items()}
+
+    entries = ((name, entry(position, name)) for position, name in enumerate(contents.names))
+    return dataclasses.replace(changed, columns=empty.extended(entries).columns)
 
 
 def _with_empty_scenes(contents: Contents, photos: Iterable[Photo], on_error: Callable[[EdgeError], None]) -> Lesson:
@@ -158,11 +164,13 @@ def _with_empty_scenes(contents: Contents, photos: Iterable[Photo], on_error: Ca
                 "To get that, build again with this gallery and its photos as the sources."
             )
         names.append(photo.name)
-    contents = _against(contents, background)
+    if not names:
+        return Lesson(contents, names, warnings)
+    contents = fitted(_against(contents, background))
     warnings += [
         f"{name} shows only the empty scene, so nothing will match it."
         for name, jpeg in contents.taught.items()
-        if names and contents.subject(contents.thumbnail(contents.frame(jpeg)))[1]
+        if contents.subject(contents.thumbnail(contents.frame(jpeg)))[1]
     ]
     return Lesson(contents, names, warnings)
 
@@ -210,12 +218,16 @@ def forget(
             if not labelled:
                 raise GalleryError(f"{path} has no label {label}. Nothing was removed.")
             doomed |= labelled
-        contents = fitted(contents.without(doomed))
+        contents = contents.without(doomed)
         if background:
             if contents.background is None:
                 raise GalleryError(f"{path} has no empty scene. Nothing was removed.")
             if contents.cuts_out and len(contents.taught) < len(contents.names):
-                raise GalleryError(f"{path} was built against its empty scene. Build it again without.")
+                raise GalleryError(
+                    f"{path} keeps no pictures of the entries that build cut out of its empty scene. "
+                    "Remove those too, or build their photos under another name. Nothing was removed."
+                )
             contents = _against(contents, None)
+        contents = fitted(contents)
         contents.save(path)
     return contents, list(doomed)

@@ -83,3 +83,23 @@ def test_entries_with_no_picture_stay_as_they_are_and_the_empty_scene_is_still_t
     assert "build again" in gallery.add(rig_shot(None, 0), background=True).warnings[0]
     assert Gallery.open(things).search(scene(1, 5)) == before
     assert Gallery.open(things).search(rig_shot(None, 1)).empty
+
+
+def test_things_taught_before_their_own_empty_scene_are_cut_out_again(tmp_path):
+    gallery = Gallery.create(tmp_path / "rig.msgpack")
+    gallery.add(scene(999), background=True)
+    for seed in range(3):
+        gallery.add(rig_shot(seed, 0), f"part{seed}")
+    gallery.add(rig_shot(None, 0), background=True)
+    assert [gallery.search(rig_shot(seed, 1, 40)).label for seed in range(3)] == ["part0", "part1", "part2"]
+
+
+def test_cut_out_entries_with_no_picture_outlast_a_new_empty_scene_and_need_the_old(rig):
+    dataclasses.replace(Contents.read(rig.path), pictures={}).save(rig.path)
+    before = rig.search(rig_shot(1, 5)).matches
+    rig.add(Image.new("RGB", (64, 48), "magenta"), background=True)
+    assert rig.contents.background.maps.shape[0] == 2
+    assert rig.search(rig_shot(1, 5)).matches[0].name == before[0].name
+    with pytest.raises(EdgeError, match="Remove those too"):
+        rig.remove(background=True)
+    assert len(rig.remove(*rig.names, background=True)) == 6
