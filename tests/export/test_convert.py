@@ -10,10 +10,11 @@ from onnx import helper
 from PIL import Image
 
 from edge import Crop, EdgeError, Gallery
+from edge.contents import Contents
 from edge.errors import UsageError
 from export.build import build
 from export.convert import convert
-from tests.export.graphs.galleries import rig_of
+from tests.export.graphs.galleries import graph_of, holding, method_of, rig_of
 from tests.support import assert_refused, rig_shot, run, save_scenes, scene
 from tests.variants import oriented
 
@@ -114,10 +115,11 @@ def run_example(graph, picture):
 
 
 @pytest.mark.parametrize("method", ["signature", "color"])
-def test_the_example_in_the_docs_finds_an_upright_photo_in_a_crop(method, folder, tmp_path):
+def test_the_example_in_the_docs_finds_an_upright_photo_in_a_crop(method, tmp_path):
     (tmp_path / "upright.jpg").write_bytes(oriented(scene(8, size=(300, 400)), "JPEG", 6, quality=95))
-    build([folder / "photos", tmp_path / "upright.jpg"], tmp_path / "g.onnx", method, crop=Crop(0.3, 0.1, 1, 0.8))
-    verdict, *lines = run_example(tmp_path / "g.onnx", tmp_path / "upright.jpg")
+    pictures = {f"{seed}.jpg": scene(seed) for seed in range(6)} | {"upright.jpg": tmp_path / "upright.jpg"}
+    graph = graph_of(holding(Contents.empty(method_of(method), Crop(0.3, 0.1, 1, 0.8)), pictures), tmp_path)
+    verdict, *lines = run_example(graph.path, tmp_path / "upright.jpg")
     distances, names = zip(*(line.split() for line in lines), strict=True)
     assert (verdict, names[0], len(names)) == ("known", "upright.jpg", 5)
     assert 4 * int(distances[0]) < int(distances[1])
