@@ -6,6 +6,7 @@ search costs with it alone:
     python -m benchmarks.peers NAME MODEL.onnx STORED.npz PHOTO.jpg
 """
 
+import os
 import sys
 from collections.abc import Callable, Mapping
 from typing import Any, Protocol
@@ -125,6 +126,7 @@ class MobileNet(_OpenCV):
     side = 224
 
     def __init__(self, model: str) -> None:
+        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # not through edge, which a peer's start must not import
         import faiss
         import onnxruntime
 
