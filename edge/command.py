@@ -3,19 +3,26 @@
 import argparse
 import functools
 import importlib
+import io
 import os
 import sys
+import unicodedata
 from collections.abc import Callable, Mapping, Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from edge.errors import EdgeError, UsageError, require
 from edge.frame import Crop
 from edge.kernels import backend
 
 
+def _is_shown(character: str) -> bool:
+    """Wide and no-break spaces, and the joiners of Persian and emoji, are ordinary parts of names."""
+    return character.isprintable() or character in "\u200c\u200d" or unicodedata.category(character) == "Zs"
+
+
 def printable(text: object) -> str:
     """Text for a terminal, with control characters, and bytes that are not UTF-8, as escapes."""
-    return "".join(c if c.isprintable() else c.encode("unicode_escape").decode() for c in str(text))
+    return "".join(c if _is_shown(c) else c.encode("unicode_escape").decode() for c in str(text))
 
 
 def say(message: object) -> None:
@@ -73,6 +80,15 @@ def add_threshold(parser: argparse.ArgumentParser) -> None:
     )
 
 
+class Once(argparse.Action):
+    """For an option whose earlier value would be passed over in silence if it were given again."""
+
+    def __call__(self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, value: Any, *_: Any) -> None:
+        if getattr(namespace, self.dest) is not None:
+            raise argparse.ArgumentError(self, "may be given only once, so run the command for each")
+        setattr(namespace, self.dest, value)
+
+
 class _Parser(argparse.ArgumentParser):
     def __init__(self, prog: str, description: str | None = None, **_: object) -> None:
         # With a fixed width, argparse does not import shutil and its compressors to ask the terminal for one.
@@ -120,6 +136,8 @@ def run_program(
     if not (sys.stdout and sys.stderr):  # their descriptors would go to the next files that are opened
         say("stdout or stderr is closed. To discard it, send it to /dev/null.")
         return 1
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as stderr has it: a locale may lack a name's letters
     try:
         return _dispatch(program, package, commands, extra, list(sys.argv[1:] if argv is None else argv))
     except EdgeError as error:

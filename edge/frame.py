@@ -34,7 +34,9 @@ class Crop(NamedTuple):
         except (TypeError, ValueError):
             raise UsageError(f"A crop is four fractions, such as 0.2,0.1,0.8,0.9, not {value!r}.") from None
         if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
-            raise UsageError(f"The crop {value!r} must have 0 <= left < right <= 1 and 0 <= top < bottom <= 1.")
+            raise UsageError(
+                f"The crop {value!r} must be fractions, with 0 <= left < right <= 1 and 0 <= top < bottom <= 1."
+            )
         return cls(left, top, right, bottom)
 
     def box(self, width: int, height: int) -> tuple[int, int, int, int]:

@@ -72,7 +72,9 @@ def _read_header(file: BinaryIO, path: str) -> dict[str, Any]:
     if not start:
         raise GalleryError(f"{path} is empty. Copy it again.")
     if not _MAGIC.startswith(start[1 : 1 + len(_MAGIC)]):
-        raise GalleryError(f"{path} is not an edge-vq gallery, or its first bytes are damaged.")
+        named = path.lower().endswith(".msgpack")
+        hint = ", or its first bytes are damaged" if named else ". The gallery comes first on the command line"
+        raise GalleryError(f"{path} is not an edge-vq gallery{hint}.")
     unpacker = msgpack.Unpacker(max_buffer_size=_HEADER_LIMIT)
     unpacker.feed(start)
     try:

@@ -212,7 +212,10 @@ def forget(
         doomed = dict.fromkeys(map(name_of, names))
         absent = doomed.keys() - set(contents.names)
         if absent:
-            raise GalleryError(f"{path} has no entry named {', '.join(sorted(absent))}. Nothing was removed.")
+            raise GalleryError(
+                f"{path} has no entry named {', '.join(sorted(absent))}. Nothing was removed. "
+                "edge-query info --names lists the entries, and --label removes all of a label."
+            )
         if label is not None:
             labelled = dict.fromkeys(name for name in contents.names if label_of(name) == name_of(label))
             if not labelled:

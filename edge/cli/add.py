@@ -13,7 +13,7 @@ from collections.abc import Iterator
 from edge.camera.capture import is_video
 from edge.camera.options import add_source_options, source_of
 from edge.camera.videos import with_frames
-from edge.command import Failures, crop_argument, printable, say, whole_number
+from edge.command import Failures, Once, crop_argument, printable, say, whole_number
 from edge.errors import UsageError
 from edge.folders import find_photos
 from edge.gallery import Gallery
@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("gallery", metavar="GALLERY")
     parser.add_argument("images", metavar="IMAGE", nargs="*", help="a picture, a folder of them, or a video")
     what = parser.add_mutually_exclusive_group()
-    what.add_argument("--label", metavar="NAME", help="what the pictures show (default: their folders' names)")
+    what.add_argument("--label", action=Once, metavar="NAME", help="what they show (default: a folder's subfolders)")
     what.add_argument("--background", action="store_true", help="they show a fixed camera's empty scene")
     parser.add_argument("--crop", type=crop_argument, metavar="L,T,R,B", help="a new gallery's region of interest")
     parser.add_argument(

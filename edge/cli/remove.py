@@ -7,19 +7,31 @@ example:
 
 import argparse
 
-from edge.command import printable
+from edge.command import Once, printable
+from edge.folders import label_of
+from edge.gallery import Gallery
 from edge.teaching import forget
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("gallery", metavar="GALLERY")
     parser.add_argument("names", metavar="NAME", nargs="*", help="as search and info --names print it")
-    parser.add_argument("--label", metavar="NAME", help="every entry with this label")
+    parser.add_argument("--label", action=Once, metavar="NAME", help="every entry with this label")
     parser.add_argument("--background", action="store_true", help="the empty scene")
 
 
+def _as_stored(path: str, typed: str) -> str:
+    """A name or label whose control characters were printed as escapes, with the characters themselves."""
+    if "\\" not in typed:
+        return typed
+    texts = {text for name in Gallery.open(path).names for text in (name, label_of(name) or name)}
+    return typed if typed in texts else min((text for text in texts if printable(text) == typed), default=typed)
+
+
 def run(arguments: argparse.Namespace) -> int:
-    _, removed = forget(arguments.gallery, arguments.names, arguments.label, arguments.background)
+    path = arguments.gallery
+    names, label = [_as_stored(path, name) for name in arguments.names], arguments.label
+    _, removed = forget(path, names, label and _as_stored(path, label), arguments.background)
     for name in removed + ["the empty scene"] * arguments.background:
         print(printable(f"removed {name}"))
     return 0

@@ -79,6 +79,32 @@ def test_control_characters_never_reach_the_terminal(things, tmp_path):
         assert (result.stdout + result.stderr).replace("\n", "").isprintable()
 
 
+def test_a_name_is_removed_as_it_was_printed(things, tmp_path):
+    photos = [tmp_path / "Screenshot 9.41\u202fAM.png", tmp_path / "tab\t.png"]
+    for seed, photo in enumerate(photos, 7):
+        scene(seed).save(photo)
+    printed = run("edge-query", "add", things, *photos).stdout.replace("added ", "").split("\n")[:2]
+    assert printed == [photos[0].name, "tab\\t.png"]
+    assert run("edge-query", "remove", things, *printed).stdout.count("removed") == 2
+    run("edge-query", "add", things, photos[0], "--label", "two\nlines")
+    assert run("edge-query", "remove", things, "--label", "two\\nlines").returncode == 0
+
+
+def test_a_name_that_the_locale_cannot_spell_is_printed_as_escapes(things, tmp_path):
+    scene(7).save(tmp_path / "a.png")
+    latin = os.environ | {"PYTHONIOENCODING": "latin-1"}
+    result = run("edge-query", "add", things, tmp_path / "a.png", "--label", "猫", env=latin)
+    assert (result.returncode, result.stdout) == (0, "added \\u732b/a.png\n")
+
+
+def test_a_second_label_is_refused_not_put_in_place_of_the_first(things, taught_once):
+    before = os.stat(things).st_mtime_ns
+    first, second = (taught_once / f"photos/thing{seed}/0.jpg" for seed in range(2))
+    assert_refused(run("edge-query", "add", things, "--label", "a", first, "--label", "b", second), "once", status=2)
+    assert_refused(run("edge-query", "remove", things, "--label", "thing0", "--label", "thing1"), "once", status=2)
+    assert os.stat(things).st_mtime_ns == before
+
+
 def test_a_closed_pipe_ends_quietly(things, taught_once):
     words = command("edge-query", "search", things, taught_once / "photos")
     with subprocess.Popen(words, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
