@@ -28,7 +28,7 @@ class Gallery:
     """Stored pictures' codes, and the method that made them. Several threads may search one at once."""
 
     def __init__(self, contents: Contents, path: str | None = None) -> None:
-        self.contents, self.path = contents, path
+        self.contents, self.path = contents, path and os.path.abspath(path)  # the program may change its folder
 
     @staticmethod
     def open(path: str | os.PathLike[str]) -> "Gallery":
@@ -134,6 +134,8 @@ class Gallery:
         def fail(error: EdgeError) -> None:
             raise error
 
+        if background and label is not None:
+            raise UsageError("The empty scene takes no label.")
         photo = Photo(entry_name(label, name or default_name(image)), image)
         lesson = teach(self._file(), [photo], fail, background=background)
         self.contents = lesson.contents
@@ -177,6 +179,8 @@ class Gallery:
     def _file(self) -> str:
         if self.path is None:
             raise GalleryError("This gallery has no file to change. Use Gallery.open or Gallery.create.")
+        if not os.path.exists(self.path):  # `teach` would start another, on another model
+            raise GalleryError(f"{self.path} is no longer there, so it cannot be changed.")
         return self.path
 
 

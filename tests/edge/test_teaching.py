@@ -68,3 +68,17 @@ def test_labels_that_look_alike_are_warned_of(things):
     assert gallery.add(scene(7), "mug").warnings == []
     (warning,) = gallery.add(scene(1, 7), "twin").warnings
     assert "twin" in warning and "thing1" in warning
+
+
+def test_an_open_gallery_changes_its_own_file_and_never_starts_another(things, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    gallery = Gallery.open("things.msgpack")
+    (tmp_path / "elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    gallery.add(scene(7), "mug")
+    assert len(gallery) == len(Gallery.open(things)) == 10
+    Path(things).unlink()
+    with pytest.raises(EdgeError, match="no longer there"):
+        gallery.add(scene(8), "cup")
+    with pytest.raises(EdgeError, match="no label"):
+        gallery.add(scene(8), "cup", background=True)
