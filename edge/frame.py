@@ -76,12 +76,18 @@ class Frame:
 
     @classmethod
     def from_yuv420(
-        cls, data: Bytes, width: int, height: int, row_bytes: int | None = None, space: Space = "ycbcr"
+        cls,
+        data: Bytes | bytes | bytearray | memoryview,
+        width: int,
+        height: int,
+        row_bytes: int | None = None,
+        space: Space = "ycbcr",
     ) -> "Frame":
         """Views of a planar YUV420 buffer, whose luma rows take row_bytes and whose chroma rows take half."""
         pitch = row_bytes or width
         rows, columns, half = (height + 1) // 2, (width + 1) // 2, (pitch + 1) // 2
-        flat, luma = data.reshape(-1), pitch * height
+        flat = data.reshape(-1) if isinstance(data, np.ndarray) else np.frombuffer(data, np.uint8)
+        luma = pitch * height
         if not 0 < width <= pitch or height < 1 or flat.size != luma + 2 * rows * half:
             raise PictureError(f"{flat.size:,} bytes are no {width}×{height} YUV420 frame with {pitch}-byte rows.")
         chroma = flat[luma:].reshape(2, rows, half)

@@ -2,7 +2,7 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from edge.background import Background
@@ -10,6 +10,7 @@ from edge.contents import Contents
 from edge.errors import EdgeError, UsageError
 from edge.frame import Crop
 from edge.gallery import CropLike
+from edge.kernels.topk import NO_LIMIT
 from edge.methods import DEFAULT, Method
 from edge.replacing import locked
 from edge.storage import is_onnx
@@ -17,6 +18,12 @@ from edge.unknown import fitted
 from export.photos import Photos, every_core
 from export.sources import Sources, check_replaceable, gather
 from export.trainers import train
+
+Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+
+def _listed(paths: Paths) -> list[str]:
+    return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
 def _fail(error: EdgeError) -> None:
@@ -42,7 +49,7 @@ def _save(contents: Contents, sources: Sources, output: str) -> None:
 
 
 def build(
-    sources: Sequence[str | os.PathLike[str]],
+    sources: Paths,
     output: str | os.PathLike[str],
     method: str = DEFAULT,
     options: Mapping[str, Any] | None = None,
@@ -51,7 +58,7 @@ def build(
     threshold: int | None = None,
     on_error: Callable[[EdgeError], None] = _fail,
     progress: bool = False,
-    backgrounds: Sequence[str | os.PathLike[str]] = (),
+    backgrounds: Paths = (),
 ) -> Contents:
     """Train a method on the sources' photos and write their gallery. A failure leaves the old file as it was.
 
@@ -65,7 +72,9 @@ def build(
     output = os.fspath(output)
     if not output.lower().endswith((".msgpack", ".onnx")):
         raise UsageError(f"The gallery's name must end in .msgpack or .onnx, and {output} does not.")
-    found = gather([os.fspath(source) for source in sources], backgrounds, crop and Crop.of(crop), on_error)
+    if threshold is not None and not (type(threshold) is int and 0 <= threshold <= NO_LIMIT):
+        raise UsageError(f"The threshold must be a whole number from 0 to {NO_LIMIT:,}, not {threshold!r}.")
+    found = gather(_listed(sources), _listed(backgrounds), crop and Crop.of(crop), on_error)
     with locked(output):
         check_replaceable(output, found)
     background = Background.of(found.empty_scenes, found.crop) if found.empty_scenes else None

@@ -54,7 +54,7 @@ def _is_original(file: Photo, jpeg: bytes, crop: Crop | None) -> bool:
 
 def gather(
     paths: Sequence[str],
-    backgrounds: Sequence[str | os.PathLike[str]],
+    backgrounds: Sequence[str],
     crop: Crop | None,
     on_error: Callable[[EdgeError], None],
 ) -> Sources:
@@ -89,7 +89,7 @@ def gather(
     sources = Sources(photos, crop, taught, owed, scenes)
     sources.check_kept(files.keys() | (taught.keys() - built.keys()))
     if not sources.photos:
-        raise EdgeError(f"There are no photos in {', '.join(paths)}.")
+        raise EdgeError(f"There are no photos in {', '.join(paths) or 'the sources'}.")
     return sources
 
 

@@ -41,3 +41,10 @@ def test_nothing_impossible_reaches_the_kernel():
         Frame((pixels,), "bgr")
     with pytest.raises(UsageError):
         Frame((pixels,)).thumbnail((0, 4))
+
+
+def test_a_yuv420_buffer_may_be_plain_bytes():
+    data = np.random.default_rng(0).integers(0, 256, 16 * 12, np.uint8)
+    expected = Frame.from_yuv420(data, 16, 8).thumbnail((4, 4))
+    for buffer in (data.tobytes(), bytearray(data), memoryview(data)):
+        assert (Frame.from_yuv420(buffer, 16, 8).thumbnail((4, 4)) == expected).all()

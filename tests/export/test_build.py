@@ -167,3 +167,12 @@ def test_a_taught_picture_does_not_pass_for_a_built_one_of_the_same_name(photos,
     Gallery.create(tmp_path / "other.msgpack").add(scene(7), name="0.jpg")
     with pytest.raises(EdgeError, match=r"keeps no picture of 0\.jpg"):
         build([output, tmp_path / "other.msgpack"], output, "region")
+
+
+def test_one_source_needs_no_list_and_an_impossible_threshold_spoils_no_file(photos, output, monkeypatch):
+    monkeypatch.chdir(photos.parent)
+    assert len(build("photos", output, "region").names) == 6
+    for threshold in (-1, 0.5, 2**31):
+        with pytest.raises(ValueError, match="threshold"):
+            build(photos, output, "region", threshold=threshold)
+    assert len(Gallery.open(output)) == 6
