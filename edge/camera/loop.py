@@ -101,14 +101,16 @@ def observations(
     arrivals = Arrivals(steady)
     with lending(feed, followed.gallery.path, on_note) as lent:
         for frame, seconds, picture in feed:
+            gallery = followed.current()
             try:
-                result = followed.current().search(picture, k, crop, threshold)
+                result = gallery.search(picture, k, crop, threshold)
             except PictureError as error:
                 feed.refuse(error)
                 continue
             if feed.live:
                 lent.put(picture)
-            event = arrivals.see(result.verdict if result.known else None)
+            thing, distance = (result.verdict, result.matches[0].distance) if result.known else (None, 0)
+            event = arrivals.see(thing, distance, gallery.threshold if threshold is None else threshold)
             yield Observation(frame, seconds, result, event, feed.broken, picture)
 
 

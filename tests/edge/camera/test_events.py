@@ -4,6 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
+import edge
 from edge.camera.events import Arrivals
 from edge.teaching import Photo, teach
 from tests.edge.camera.footage import blank, encode, jpeg, lines, watch
@@ -13,7 +14,7 @@ from tests.support import scene
 def events(frames, steady=3):
     """A letter is a thing, and a dot is none."""
     arrivals = Arrivals(steady)
-    return "".join(arrivals.see(None if frame == "." else frame) or "" for frame in frames)
+    return "".join(arrivals.see(None if frame == "." else frame, 50, 100) or "" for frame in frames)
 
 
 @pytest.mark.parametrize(
@@ -33,6 +34,28 @@ def events(frames, steady=3):
 )
 def test_one_event_for_each_arrival(frames, expected):
     assert events(frames) == expected
+
+
+@pytest.mark.parametrize(
+    "frames, expected",
+    [
+        ("b94 b77 b38 b31 a31 a22 a16 a6 a5 a6", "a"),
+        ("a9 a9 a9 a22 a34 a53 a77 b71 b63 b65 b70 . . .", "a"),
+        ("a80 a72 a74 a59 a83 a77 a66 b91 b85 b87 . . .", "a"),
+        ("a9 a9 a9 a34 a53 a77 b71 b63 b50 b30 b31", "ab"),
+        ("a9 a9 a9 a34 a53 a77 . . . b80 b80 b80", "ab"),
+        ("a9 a9 a9 a34 a53 a77" + " b80" * 30, "ab"),
+        ("a9 a9 a9 a60 a60 a60 b70 b70 b70", "ab"),
+        ("a90 a60 a20", "a"),
+        ("a90 a60 a70", "a"),
+    ],
+    ids=["entering", "fading", "leaving", "the next", "after a gap", "lingering", "a cut", "fast", "fast and far"],
+)
+def test_a_thing_half_in_view_is_not_announced_as_another(frames, expected):
+    """Each frame is a thing, and its distance as a percentage of the threshold."""
+    arrivals = Arrivals()
+    seen = (arrivals.see(word[0].strip(".") or None, int(word[1:] or 0), 100) for word in frames.split())
+    assert "".join(filter(None, seen)) == expected
 
 
 def test_a_steady_of_one_follows_every_change():
@@ -75,6 +98,24 @@ def test_20_parts_on_a_belt_are_20_events_in_order(ffmpeg, tmp_path):
     found = lines(watch(gallery, "--source", video, "--events", "--json"))
     assert [line["event"] for line in found] == [f"part{part}" for part in PARTS]
     assert [line["frame"] // 34 for line in found] == list(range(20))
+
+
+def test_real_things_that_look_alike_when_half_in_view_are_20_events(data, tmp_path):
+    folders = [data / f"ukbench/gallery/object{number:03}" for number in (77, 62, 33, 38, 102)]
+    parts = [Image.open(next(folder.iterdir())).resize((150, 112)) for folder in folders]
+
+    def shot(part, left):
+        image = Image.new("RGB", (320, 240), (60, 64, 62))
+        image.paste(parts[part], (left, 64))
+        return image
+
+    gallery = str(tmp_path / "parts.msgpack")
+    teach(gallery, [Photo("belt", shot(0, 999))], pytest.fail, background=True)
+    teach(gallery, [Photo(f"part{part}/a", shot(part, 85)) for part in range(5)], pytest.fail)
+    passes = [b"".join(jpeg(shot(part, left)) for left in range(-190, 350, 14)) for part in range(5)]
+    (tmp_path / "belt.mjpeg").write_bytes(b"".join(passes[part] for part in PARTS))
+    found = [seen.event for seen in edge.watch(gallery, tmp_path / "belt.mjpeg") if seen.event]
+    assert found == [f"part{part}" for part in PARTS]
 
 
 def test_without_labels_an_event_is_the_first_matchs_name(tmp_path):

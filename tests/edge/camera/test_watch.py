@@ -230,7 +230,7 @@ def test_before_a_fixed_camera_only_a_visit_with_nothing_named_is_saved(frames, 
     chosen = []
     for number, frame in enumerate(frames):
         result = edge.Result(frame == "k", None, [], frame == ".")
-        event = arrivals.see("k" if result.known else None)
+        event = arrivals.see("k" if result.known else None, 0, 100)
         chosen.append(strangers.see(loop.Observation(number, 0, result, event, 0, b"")))
     assert [observation.frame for observation in chosen if observation] == saved
 
