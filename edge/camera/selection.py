@@ -6,13 +6,15 @@ import os
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 import numpy as np
 
 from edge.arrays import Array
 from edge.camera.capture import Capture, Source, SourceError
-from edge.camera.feed import Feed, Note, camera_of
+from edge.camera.feed import Feed, Note, camera_of, open_feed
 from edge.camera.lending import WATCH, borrow_feed
+from edge.contents import Contents
 from edge.errors import EdgeError, PictureError
 from edge.frame import Crop
 from edge.images import Picture, read_frame
@@ -61,6 +63,36 @@ def frame_name(feed: Feed, capture: Capture) -> str:
     return f"{'stdin' if where == '-' else os.path.basename(where)}@{capture.time:.2f}"
 
 
+def _thing_in(picture: Picture, contents: Contents) -> tuple[int, bool]:
+    """How many cells a thing covers of the empty scene, and whether it is clear of the edges."""
+    assert contents.background
+    sighting = contents.background.sight(contents.thumbnail(contents.frame(picture)))
+    cells = 0 if sighting.empty else int(np.count_nonzero(sighting.mask))
+    return cells, cells == np.count_nonzero(sighting.mask[1:-1, 1:-1])
+
+
+def _worth_teaching(source: Source, contents: Contents | None) -> Callable[[Picture], bool]:
+    """Against an empty scene: a test for frames that show a thing, and not just an end of it sliding in or out.
+
+    One part's end looks like any other's. A file is read ahead to find how large the thing is when all in view.
+    """
+    if contents is None or contents.background is None:
+        return lambda picture: True
+    whole = 0
+    if os.path.isfile(source.where):
+        with open_feed(source, lambda note: None) as feed:
+            for capture in feed:
+                with suppress(PictureError):
+                    cells, clear = _thing_in(capture.picture, contents)
+                    whole = max(whole, cells * clear)
+
+    def shows_thing(picture: Picture) -> bool:
+        cells, clear = _thing_in(picture, contents)
+        return cells > 0 and (clear or cells >= whole)
+
+    return shows_thing
+
+
 def distinct_frames(
     source: Source,
     on_error: Callable[[EdgeError], None],
@@ -68,26 +100,27 @@ def distinct_frames(
     crop: Crop | None = None,
     most: int | None = None,
     gallery: str | None = None,
-    unwanted: Callable[[Picture], bool] = lambda picture: False,
+    against: Contents | None = None,
 ) -> Iterator[Photo]:
     """The frames that differ enough, within crop, from those before them. Each is given whole.
 
     most: by default, all of a recording and one of a live source, which is given up if it stops changing.
     gallery: whose running watch the source `watch` means. A camera that a watch holds is read through it.
-    unwanted: frames to pass over, such as those of the empty scene.
+    against: if it has an empty scene, frames that show only that, or only an end of a passing thing, are left out.
     on_error: told, at the end, if a recording had broken frames.
     """
     if not source.fps:
         held = not source.every_frame and (camera_of(source) or source.where == WATCH)
         source = dataclasses.replace(source, **{"fps": _CAMERA_FPS} if held else {"every_frame": True})
     views, count, names = Views(), 0, set[str]()
+    worth_teaching = _worth_teaching(source, against)
     with borrow_feed(source, gallery, on_note) as feed:
         most = most or (1 if feed.live else None)
         last_new = None
         for capture in feed.settled():
             last_new = last_new or time.monotonic()
             try:
-                new = not unwanted(capture.picture) and views.keep_if_new(capture.picture, crop)
+                new = worth_teaching(capture.picture) and views.keep_if_new(capture.picture, crop)
             except PictureError as error:
                 feed.refuse(error)
                 continue

@@ -7,10 +7,11 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator
 
 from edge.camera.capture import Source, SourceError, is_video
+from edge.contents import Contents
 from edge.errors import EdgeError
 from edge.folders import Found
 from edge.frame import Crop
-from edge.images import Picture, read_frame, to_image
+from edge.images import read_frame, to_image
 from edge.teaching import Photo
 
 _SPOOLED_SIDE = 640  # within the crop: more than any trainer reads
@@ -51,13 +52,13 @@ def with_frames(
     crop: Crop | None,
     on_error: Callable[[EdgeError], None],
     keep: bool = False,
-    unwanted: Callable[[Picture], bool] = lambda picture: False,
+    against: Contents | None = None,
 ) -> Iterator[Photo]:
     """Each file as a photo, and in the place of a video its distinct frames, named `<its name>@<seconds>`.
 
     on_error: gets each video that cannot be read, or not all of it.
     keep: the photos will be held, so put the frames in temporary files rather than in memory.
-    unwanted: as for `distinct_frames`.
+    against: as for `distinct_frames`.
     """
     for name, path in found:
         if not is_video(path):
@@ -65,7 +66,7 @@ def with_frames(
             continue
         from edge.camera.selection import distinct_frames
 
-        frames = distinct_frames(Source(path), on_error, crop=crop, unwanted=unwanted)
+        frames = distinct_frames(Source(path), on_error, crop=crop, against=against)
         named = (Photo(f"{name}@{frame.name.rpartition('@')[2]}", frame.picture) for frame in frames)
         try:
             yield from _on_disk(named, crop) if keep else named

@@ -10,14 +10,13 @@ import argparse
 import os
 from collections.abc import Iterator
 
-from edge.camera.capture import is_video
+from edge.camera.capture import Source, is_video
 from edge.camera.options import add_source_options, source_of
 from edge.camera.videos import with_frames
 from edge.command import Failures, Once, crop_argument, printable, say, whole_number
 from edge.errors import UsageError
 from edge.folders import find_photos
 from edge.gallery import Gallery
-from edge.images import Picture
 from edge.teaching import Photo, entry_name, teach
 
 
@@ -40,21 +39,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _photos(arguments: argparse.Namespace, failures: Failures) -> Iterator[Photo]:
     if bool(arguments.images) == (arguments.where is not None):
         raise UsageError("edge-query add: give either pictures to teach or --source. See edge-query add --help.")
-    if arguments.images and arguments.frames:
-        raise UsageError("edge-query add: --frames goes with --source. See edge-query add --help.")
+    if arguments.images and (arguments.frames or source_of(arguments) != Source(arguments.where)):
+        raise UsageError("edge-query add: --frames, --fps and the like go with --source. See edge-query add --help.")
     has_frames = not arguments.images or any(map(is_video, arguments.images))
     gallery = Gallery.open(arguments.gallery) if has_frames and os.path.exists(arguments.gallery) else None
     crop = arguments.crop if gallery is None else gallery.crop
-
-    def is_empty(picture: Picture) -> bool:
-        """In a video of a thing, the frames without it are to be expected."""
-        return gallery is not None and not arguments.background and gallery.search(picture, 1).empty
-
+    against = None if gallery is None or arguments.background else gallery.contents
     if arguments.images:
-        return with_frames(find_photos(arguments.images, failures), crop, failures, unwanted=is_empty)
+        return with_frames(find_photos(arguments.images, failures), crop, failures, against=against)
     from edge.camera.selection import distinct_frames
 
-    return distinct_frames(source_of(arguments), failures, say, crop, arguments.frames, arguments.gallery, is_empty)
+    return distinct_frames(source_of(arguments), failures, say, crop, arguments.frames, arguments.gallery, against)
 
 
 def run(arguments: argparse.Namespace) -> int:

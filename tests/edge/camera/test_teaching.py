@@ -16,7 +16,7 @@ from edge.camera.capture import Source
 from edge.camera.selection import Views, distinct_frames
 from edge.camera.videos import with_frames
 from edge.folders import Found
-from tests.edge.camera.footage import Running, encode, jpeg, wait_until, y4m
+from tests.edge.camera.footage import Running, blank, encode, jpeg, wait_until, y4m
 from tests.support import assert_refused, command, rig_shot, run, scene
 
 
@@ -79,6 +79,23 @@ def test_a_video_of_a_thing_may_start_and_end_with_the_empty_scene(tmp_path):
     result = add(gallery.path, tmp_path / "a.y4m", "--label", "nut")
     assert (result.returncode, result.stdout) == (0, "added nut/a.y4m@0.08\nadded nut/a.y4m@0.12\n")
     assert_refused(add(gallery.path, "--source", tmp_path / "none.y4m"), "only the empty scene")
+
+
+@pytest.mark.parametrize("height, lefts", [(90, [20, 100, 180]), (300, [-60, 20, 100, 180, 260])])
+def test_the_ends_of_a_passing_thing_are_not_taught_if_it_is_ever_all_in_view(tmp_path, height, lefts):
+    passing, shots = range(-60, 300, 80), []
+    for left in passing:
+        shots.append(blank())
+        shots[-1].paste(scene(1, size=(120, height)), (left, 120 - height // 2))
+    gallery = edge.Gallery.create(tmp_path / "g.msgpack")
+    gallery.add(blank(), background=True)
+    (tmp_path / "a.y4m").write_bytes(y4m(shots, "F1:1 XCOLORRANGE=FULL"))
+    photos = distinct_frames(Source(tmp_path / "a.y4m"), pytest.fail, against=gallery.contents)
+    assert [photo.name for photo in photos] == [f"a.y4m@{passing.index(left)}.00" for left in lefts]
+
+
+def test_options_of_a_source_are_not_ignored_on_a_video_among_the_images(gallery):
+    assert_refused(add(gallery, "a.mp4", "--fps", 1), "go with --source", status=2)
 
 
 def test_add_works_while_a_watch_holds_the_camera_and_the_watch_learns(gallery, camera, tmp_path):
