@@ -2,13 +2,14 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from typing import Any
 
+from edge.arrays import Arrays
 from edge.background import Background
 from edge.contents import Contents
-from edge.errors import EdgeError, UsageError
-from edge.frame import Crop
+from edge.errors import EdgeError, PictureError, UsageError
+from edge.frame import Crop, Frame
 from edge.gallery import CropLike
 from edge.kernels.topk import NO_LIMIT
 from edge.methods import DEFAULT, Method
@@ -30,11 +31,21 @@ def _fail(error: EdgeError) -> None:
     raise error
 
 
-def assemble(photos: Photos, method: Method) -> Contents:
-    """Encode photos with a trained method, by the runtime's own code, and fit the threshold."""
+def assemble(photos: Photos, method: Method, kept: Container[str] = ()) -> Contents:
+    """Encode photos with a trained method, by the runtime's own code, and fit the threshold.
+
+    As in teaching, a photo of the empty scene is named and left out, unless its name is in kept.
+    """
     empty = Contents.empty(method, photos.crop, photos.background)
-    entries = photos.frames(lambda _, frame: empty.entry(empty.thumbnail(frame)), empty.side, "encoding")
-    return fitted(empty.extended((photos.photos[position].name, entry) for position, entry in entries))
+
+    def entry(position: int, frame: Frame) -> Arrays:
+        name, thumbnail = photos.photos[position].name, empty.thumbnail(frame)
+        if photos.background and name not in kept and photos.background.sight(thumbnail).empty:
+            raise PictureError(f"{name} was left out: it shows only the empty scene. Each of those needs --background.")
+        return empty.entry(thumbnail)
+
+    entries = photos.frames(entry, empty.side, "encoding")
+    return fitted(empty.extended((photos.photos[position].name, row) for position, row in entries))
 
 
 def _save(contents: Contents, sources: Sources, output: str) -> None:
@@ -85,7 +96,7 @@ def build(
             from export.graphs.limits import check_size
 
             check_size(Contents.empty(trained, found.crop, background), [photo.name for photo in found.photos])
-        contents = assemble(photos, trained)
+        contents = assemble(photos, trained, found.owed)
     found.check_kept(contents.names)
     contents = dataclasses.replace(contents, pictures=found.taught)
     if threshold is not None:

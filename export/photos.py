@@ -98,4 +98,4 @@ class Photos:
                     yield position, result
                 bar.update()
         if len(self._unreadable) == len(self):
-            raise EdgeError("No photo could be read, so nothing was written.")
+            raise EdgeError("No photo could be used, so nothing was written.")

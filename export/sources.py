@@ -70,6 +70,9 @@ def gather(
 
     stored = {name for contents in galleries.values() for name in contents.names}
     found = find_photos([path for path in paths if path not in galleries], on_error, stored if galleries else None)
+    empties = [os.path.realpath(photo.path) for photo in find_photos(backgrounds, on_error)]
+    if empties:  # they may lie in a source folder
+        found = [photo for photo in found if photo.name in stored or os.path.realpath(photo.path) not in empties]
     files = {photo.name: photo for photo in with_frames(found, crop, on_error, keep=True)}
     taught: dict[str, bytes] = {}
     built = {name: path for path, old in galleries.items() for name in old.names if name not in old.taught}
@@ -83,8 +86,7 @@ def gather(
                 taken.add(name)
             taught[name], owed[name] = jpeg, path
     scenes = [jpeg for old in galleries.values() if old.background for jpeg in old.background.pictures]
-    if backgrounds:
-        scenes += [kept_picture(found.path, crop) for found in find_photos(backgrounds, on_error)]
+    scenes += [kept_picture(path, crop) for path in empties]
     photos = [*files.values(), *(Photo(name, jpeg) for name, jpeg in taught.items() if name not in files)]
     sources = Sources(photos, crop, taught, owed, scenes)
     sources.check_kept(files.keys() | (taught.keys() - built.keys()))
@@ -104,7 +106,8 @@ def check_replaceable(output: str, sources: Sources | None = None) -> None:
             return
         old = Contents.read(output)
     except GalleryError as error:
-        cause = str(error).partition(". ")[0].rstrip(".")
+        start, _, rest = str(error).partition(output)  # the name may hold a full stop
+        cause = start + output + rest.partition(". ")[0].rstrip(".")
         raise GalleryError(f"{cause}. It was not overwritten: delete it, or choose another name.") from error
     kept = set(sources.taught.values() if sources else ())
     lost = [name for name, jpeg in old.taught.items() if jpeg not in kept]

@@ -50,7 +50,7 @@ def run(arguments: argparse.Namespace) -> int:
         progress=True,
         backgrounds=arguments.background,
     )
-    skipped = f", skipping {failures.count:,} that could not be read" if failures.count else ""
+    skipped = f", skipping {failures.count:,} that could not be used" if failures.count else ""
     print(printable(f"Wrote {arguments.output} in {time.monotonic() - start:.1f} s{skipped}."))
     print(describe(Gallery(contents).info() | {"bytes": os.path.getsize(arguments.output)}))
     return failures.status

@@ -74,9 +74,10 @@ def test_bad_input_gets_one_line_and_writes_nothing(photos, output, tmp_path):
     assert sorted(os.listdir(tmp_path)) == ["bare", "photos"]
 
 
-def test_a_file_that_is_no_gallery_is_not_overwritten(photos, output):
+def test_a_file_that_is_no_gallery_is_not_overwritten(photos, tmp_path):
+    output = tmp_path / "v1. final.msgpack"
     output.write_bytes(b"\x81\xa4mine\x01")
-    with pytest.raises(EdgeError, match="not overwritten"):
+    with pytest.raises(EdgeError, match=r"final\.msgpack is not an edge-vq gallery.*not overwritten"):
         build([photos], output, "region")
     assert output.read_bytes() == b"\x81\xa4mine\x01"
 
@@ -176,3 +177,13 @@ def test_one_source_needs_no_list_and_an_impossible_threshold_spoils_no_file(pho
         with pytest.raises(ValueError, match="threshold"):
             build(photos, output, "region", threshold=threshold)
     assert len(Gallery.open(output)) == 6
+
+
+def test_photos_of_the_empty_scene_do_not_become_entries(tmp_path, output):
+    for name, seed, shot in (("empty/a", None, 0), ("part/a", 0, 0), ("part/missed", None, 1)):
+        path = tmp_path / f"photos/{name}.png"
+        path.parent.mkdir(parents=True, exist_ok=True)
+        Image.fromarray(rig_shot(seed, shot)).save(path)
+    words = [tmp_path / "photos", "-o", output, "--method", "region", "--background", tmp_path / "photos/empty"]
+    assert_refused(run("edge-export", "build", *words), "part/missed.png", "only the empty scene")
+    assert list(Gallery.open(output).names) == ["part/a.png"]
