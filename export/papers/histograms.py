@@ -6,10 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 from matplotlib.figure import Figure
+from PIL import Image
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from edge.arrays import Array, Bytes
+from edge.frame import Frame
 from edge.kernels.histogram_encode import to_blocks
 from edge.methods.histogram import Histogram
 from export.papers.corel import Rerun, drawn
@@ -65,7 +67,14 @@ class Trial(NamedTuple):
     every: Scores
     """Every photo as a query, which is far steadier."""
     psnr: Array | None
-    """(2, 3) in dB: on the training photos, then on the queries; of Y, Cb and Cr."""
+    """(2, 3) in dB: on the training photos, then on all; of Y, Cb and Cr."""
+
+
+def through_rgb(path: str) -> Bytes:
+    """The thumbnail of a photo decoded to RGB first, as a program that does not read a JPEG's own planes has it."""
+    with Image.open(path) as image:
+        frame = Frame((np.asarray(image.convert("RGB")),), "rgb")
+    return frame.thumbnail(Histogram("color", parse_sizes("color", None), None).thumbnail_size(frame.size))
 
 
 def psnr(method: Histogram, thumbnails: Sequence[Bytes]) -> Array:
@@ -82,7 +91,7 @@ def _trial(system: str, seed: int, names: Sequence[str], thumbnails: Sequence[By
     if name != "color":
         blocks = np.concatenate([[to_blocks(plane) for plane in thumbnails[n]] for n in training], 1)
         method = train_on_blocks(name, blocks, Settings(sizes, "exact"), random)
-        quality = np.array([psnr(method, [thumbnails[n] for n in some]) for some in (training, queries)])
+        quality = np.array([psnr(method, some) for some in ([thumbnails[n] for n in training], thumbnails)])
     codes = np.array([method.encode(thumbnail) for thumbnail in thumbnails])
     index = method.index({"histograms": codes})
     outcomes = [
@@ -99,9 +108,9 @@ def _psnr_table(published: Mapping[str, Sequence[float]], trials: Mapping[str, S
     rows = []
     for system, theirs in published.items():
         ours = np.array([trial.psnr for trial in trials[system]])
-        training, queries = ours.mean(0)
-        rows.append([system, cell(theirs), cell(training), cell(ours[:, 0].std(0), ".1f"), cell(queries)])
-    return table(["", "the paper", "ours, training photos", "deviation by seed", "ours, query photos"], rows)
+        training, every = ours.mean(0)
+        rows.append([system, cell(theirs), cell(every), cell(ours[:, 1].std(0), ".2f"), cell(training)])
+    return table(["", "the paper", "ours, all photos", "deviation by seed", "ours, training photos"], rows)
 
 
 def _maps(scores: Sequence[Scores]) -> Array:
@@ -144,8 +153,7 @@ def _claims_table(trials: Mapping[str, Sequence[Trial]]) -> str:
 
 def rerun(photos: Photos, seeds: int, progress: bool = False) -> Rerun:
     """The paper's protocol with each seed. As there, a query is in the gallery and counts as relevant to itself."""
-    size_for = Histogram("color", parse_sizes("color", None), None).thumbnail_size
-    read = dict(photos.map(lambda _, frame: frame.thumbnail(size_for(frame.size)), 384, "reading"))
+    read = dict(photos.map(lambda position, _: through_rgb(str(photos.photos[position].picture)), 384, "reading"))
     names, thumbnails = [photos.photos[position].name for position in read], list(read.values())
     jobs = list(product(SYSTEMS, range(seeds)))
     trials: dict[str, list[Trial]] = {system: [] for system in SYSTEMS}

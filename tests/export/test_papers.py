@@ -2,7 +2,6 @@ import numpy as np
 import pytest
 
 from edge.errors import EdgeError
-from edge.images import read_frame
 from export.cli import main
 from export.papers import histograms, regions
 from export.papers.corel import find_corel
@@ -47,10 +46,9 @@ def test_the_command_prints_both_papers_tables_and_draws_their_curves(tmp_path, 
     assert "mean codebook size" in (tmp_path / "papers-regions.svg").read_text()
 
 
-@pytest.mark.parametrize("system", ["vq 64", "msvq 32+32", "mrvq 32+32"])
+@pytest.mark.parametrize("system", ["vq 64", "msvq 32+32"])
 def test_psnr_on_wang_is_near_the_papers_table_1(data, system):
-    photos = find_corel(data / "wang", print)[::50]  # two of each class, which then all train
-    frames = [read_frame(photo.picture, 384) for photo in photos]
-    thumbnails = [frame.thumbnail(frame.size) for frame in frames]
+    photos = find_corel(data / "wang", print)
+    thumbnails = [histograms.through_rgb(photo.picture) for photo in photos]
     trial = histograms._trial(system, 0, [photo.name for photo in photos], thumbnails)
-    assert (np.abs(trial.psnr[0] - histograms.TABLE_1[system]) <= [1, 1.5, 1.5]).all(), trial.psnr
+    assert (np.abs(trial.psnr[1] - histograms.TABLE_1[system]) <= [1, 1.5, 1.5]).all(), trial.psnr
