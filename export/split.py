@@ -28,6 +28,8 @@ def _surveyed(photos: Photos) -> tuple[Contents, Array]:
     """The photos that can be read, on the built-in model, which has learned from none of them; and their positions."""
     empty = Contents.empty(general())
     entries = dict(photos.map(lambda _, frame: empty.entry(empty.thumbnail(frame)), empty.side, "finding copies"))
+    for entry in entries.values():
+        entry["layouts"][:] = 0  # these tell a copy from a retake, and a hand-held burst is a set of retakes
     named = ((photos.photos[position].name, entry) for position, entry in entries.items())
     return empty.extended(named), np.array(list(entries))
 

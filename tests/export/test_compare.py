@@ -3,6 +3,7 @@ import shlex
 import shutil
 
 import pytest
+from PIL import Image
 
 from edge.errors import EdgeError
 from export.cli import main
@@ -40,6 +41,18 @@ def test_each_label_is_halved_and_a_burst_stays_on_one_side(tmp_path, photos_in,
     assert not stored & asked
     assert pairs(split) == {(q.name, g.name) for q in split.queries for g in split.gallery if q.name[:6] == g.name[:6]}
     assert len(pairs(split)) == 2 * 6 * 6
+
+
+def test_a_hand_held_burst_of_real_photos_stays_on_one_side(data, tmp_path, photos_in):
+    for path in sorted(data.glob("wang/gallery/*/*"))[::25]:
+        (tmp_path / path.parent.name).mkdir(exist_ok=True)
+        with Image.open(path) as image:
+            for shake in (0, 6, 12):
+                shot = image.crop((shake, shake, image.width - 12 + shake, image.height - 12 + shake))
+                shot.save(tmp_path / path.parent.name / f"{path.stem}-{shake}.jpg")
+    split = halve(photos_in(tmp_path), None, 0)
+    stored, asked = ({photo.name.partition("-")[0] for photo in side} for side in (split.gallery, split.queries))
+    assert len(asked) >= 8 and not stored & asked
 
 
 def test_a_label_of_one_burst_stays_in_the_gallery_and_an_unreadable_photo_in_neither(tmp_path, photos_in):
@@ -84,8 +97,8 @@ def test_the_best_rows_build_line_gives_a_gallery_with_that_rows_figures(tmp_pat
     assert main(["compare", "my photos", "--queries", "asked", *options.split()]) == 0
     rows = json.loads(capsys.readouterr().out)
     assert {row["method"]: row["bytes_per_image"] for row in rows if "leaves" not in row["method"]} == {
-        "signature": 64,
-        "signature --learn-labels": 64,
+        "signature": 68,
+        "signature --learn-labels": 68,
         "color": 384,
         "region": 164,
         "joint": 256,
