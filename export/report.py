@@ -39,7 +39,7 @@ class Section:
 def _examples(scores: Scores) -> dict[str, list[Outcome]]:
     """The queries worth a look, by heading. No query comes twice."""
     ordered = sorted(scores.answerable, key=lambda outcome: outcome.average_precision)
-    worst = min(_EXAMPLES, (len(ordered) + 1) // 2)
+    worst = min(_EXAMPLES, (len(ordered) + 1) // 2, sum(outcome.average_precision < 1 for outcome in ordered))
     return {
         "Worst queries": ordered[:worst],
         "Best queries": ordered[worst:][::-1][:_EXAMPLES],

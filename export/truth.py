@@ -31,6 +31,11 @@ def _by_label(queries: Sequence[str], gallery: Sequence[str]) -> Relevance:
             "The photos have no labels, so nothing says which matches are right. Put them in a folder for each "
             "label, or give --truth a CSV file with the columns query and match."
         )
+    if not any(map(label_of, gallery)):
+        raise EdgeError(
+            "The gallery has no labels, so nothing says which matches are right. Build it from a folder for each "
+            "label, or give --truth a CSV file with the columns query and match."
+        )
     members: defaultdict[str | None, list[int]] = defaultdict(list)
     for position, name in enumerate(gallery):
         members[label_of(name)].append(position)

@@ -9,6 +9,7 @@ example:
 """
 
 import argparse
+import re
 from collections.abc import Mapping, Sequence
 
 from edge.command import Failures, add_threshold, print_json, say
@@ -96,6 +97,8 @@ def run(arguments: argparse.Namespace) -> int:
         warnings.append(
             f"The gallery holds {evaluation.stored:,} of the queries, which find themselves. Use --leave-one-out."
         )
+    elif evaluation.stored and re.search("labels|teacher", learned := gallery.info().get("learned_from", "")):
+        warnings.append(f"The model learned from these photos' {learned}, so the figures flatter it. Use compare.")
     for warning in warnings:
         say(warning)
     if arguments.json:

@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -76,6 +77,20 @@ def test_queries_with_no_labels_and_no_truth_are_explained(evaluate):
     figures, message = evaluate("queries/thing0", status=1)
     assert figures is None
     assert "no labels" in message and "--truth" in message
+
+
+def test_a_gallery_with_no_labels_and_no_truth_is_explained(shelf, evaluate, tmp_path):
+    build([shelf / "photos/thing0"], tmp_path / "flat.msgpack", "color")
+    assert "gallery has no labels" in evaluate("queries", gallery=tmp_path / "flat.msgpack", status=1)[1]
+
+
+@pytest.mark.parametrize("source, warned", [("photos", False), ("labels", True)])
+def test_leave_one_out_warns_of_a_model_that_learned_the_answers(shelf, evaluate, tmp_path, source, warned):
+    gallery = Gallery.create(tmp_path / "g.msgpack")
+    for name in "thing0/0.jpg", "thing0/1.jpg":
+        gallery.add(shelf / "photos" / name, "thing0")
+    replace(gallery.contents, method=replace(gallery.method, learned_from=source)).save(gallery.path)
+    assert ("flatter" in evaluate("photos", "--leave-one-out", gallery=gallery.path)[1]) == warned
 
 
 def test_queries_that_are_all_strangers_have_false_accepts_but_no_map(shelf, evaluate, tmp_path):
