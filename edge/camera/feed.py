@@ -46,12 +46,12 @@ def _format_of(source: Source, reader: streams.Reader) -> str | None:
     ending = os.path.splitext(source.where)[1].lower()
     if reader.ahead.startswith(streams.Y4M_START):
         return "y4m"
-    if reader.ahead.startswith((streams.JPEG_START, b"--", b"\r\n--")) and not source.size:
-        return "mjpeg"
-    if ending in (".mjpeg", ".mjpg"):
+    if reader.ahead.startswith(streams.JPEG_START) or ending in (".mjpeg", ".mjpg"):
         return "mjpeg"
     if source.size and not is_video(source.where):
         return "yuv420"
+    if reader.ahead.startswith((b"--", b"\r\n--")):  # HTTP's part headers, or else two grey pixels
+        return "mjpeg"
     if ending in (".yuv", ".yuv420"):
         raise UsageError(f"{reader.name} does not say how large its frames are. Add --size, such as 640x480.")
     return None

@@ -99,13 +99,17 @@ def _watch(arguments: argparse.Namespace, console: Console, stack: ExitStack) ->
         steps.append(lambda observation: unknowns(observation, arguments.crop or followed.gallery.crop))
     steps = [_printer(arguments, feed, console), *steps, console.show]
     loop = observations(feed, followed, arguments.k, arguments.crop, arguments.threshold, arguments.steady, note)
+    answered = came = 0
     try:
         for observation in itertools.islice(stack.enter_context(closing(loop)), arguments.frames):
+            answered, came = answered + 1, observation.frame + 1 - observation.broken
             for step in steps:
                 step(observation)
     finally:
         if console.close() and feed.broken:
             note(feed.losses)
+    if came > 2 * answered and not (source.fps or arguments.frames):  # most likely a recording, sent through a pipe
+        note(f"Only {answered:,} of {came:,} frames were answered: a live source gives its newest. See --every-frame.")
 
 
 def _aim(arguments: argparse.Namespace, console: Console, stack: ExitStack) -> None:

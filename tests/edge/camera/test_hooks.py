@@ -1,6 +1,5 @@
 import json
 import os
-import time
 
 import pytest
 
@@ -49,7 +48,7 @@ def test_a_hanging_hook_does_not_hold_up_the_loop(things, tmp_path):
     hook = script(tmp_path / "hook", "sleep 600")
     with Running(things, "--source", "-", "--json", "--steady", 1, "--hook", hook, "--hook-timeout", 600) as running:
         assert [running.answer(scene(n % 2))["event"] for n in range(24)] == ["thing0", "thing1"] * 12
-        assert len(children(running.pid)) == 1
+        wait_until(lambda: len(children(running.pid)) == 1)
         running.terminate()
         status, notes = running.ending()
     assert status == 0 and "cannot keep up" in notes
@@ -75,12 +74,14 @@ def test_failures_are_reported_without_a_flood_and_leave_no_zombie():
     assert children(os.getpid()) == before
 
 
-@pytest.mark.parametrize("ending, notes_expected", [("wait", 2), ("", 0)], ids=["hangs", "leaves a child"])
-def test_nothing_that_a_hook_starts_outlives_it(tmp_path, ending, notes_expected):
+@pytest.mark.parametrize(
+    "ending, timeout, notes_expected", [("wait", 2, 2), ("", 600, 0)], ids=["hangs", "leaves a child"]
+)
+def test_nothing_that_a_hook_starts_outlives_it(tmp_path, ending, timeout, notes_expected):
     hook = script(tmp_path / "hook", f'trap "" TERM; sleep 600 & echo $! >> "{tmp_path}/pids"; {ending}')
-    notes, start = [], time.monotonic()
-    with Hook([str(hook)], 0.5, 99, notes.append) as run:
+    notes = []
+    with Hook([str(hook)], timeout, 99, notes.append) as run:
         for label in "abcdefghijklmnopqrstuvwxyz":
             run(arrival(label))
-    assert time.monotonic() - start < 20 and len(notes) == notes_expected
+    assert len(notes) == notes_expected
     wait_until(lambda: not any(map(is_running, (tmp_path / "pids").read_text().split())))

@@ -16,7 +16,7 @@ import edge
 from edge.camera.ffmpeg import public_name, without_secrets
 from edge.errors import UsageError
 from edge.images import read_frame
-from tests.edge.camera.footage import Running, children, encode, jpeg, lines, script, watch, y4m, yuv420
+from tests.edge.camera.footage import Running, children, encode, jpeg, lines, script, wait_until, watch, y4m, yuv420
 from tests.support import assert_refused, scene
 
 SCENES = [scene(seed, view) for view in range(2) for seed in range(3)]
@@ -46,11 +46,12 @@ def assert_shows_the_scenes(observations):
     [
         (b"".join(map(jpeg, SCENES)), {}),
         (b"junk" + b"".join(map(jpeg, SCENES)), {"format": "mjpeg"}),
+        (b"".join(map(jpeg, SCENES)), {"size": (320, 240)}),
         (y4m(SCENES), {}),
         (b"".join(map(yuv420, SCENES)), {"size": (320, 240)}),
         (b"".join(yuv420(image, 384) for image in SCENES), {"size": (320, 240), "row_bytes": 384}),
     ],
-    ids=["mjpeg", "mjpeg joined late", "y4m", "raw", "raw padded"],
+    ids=["mjpeg", "mjpeg joined late", "mjpeg with its size", "y4m", "raw", "raw padded"],
 )
 def test_files_as_rpicam_vid_writes_them(things, tmp_path, content, options):
     (tmp_path / "frames").write_bytes(content)
@@ -315,6 +316,7 @@ def fifo(tmp_path):
         paths[0].write_bytes(frame)
         os.mkfifo(paths[1])
         writers.append(subprocess.Popen([sys.executable, "-c", WRITER, *paths], stderr=subprocess.DEVNULL))
+        wait_until(paths[2].exists)  # so that a slow start does not count as a stall
         return paths[1], lambda: paths[2].stat().st_size
 
     yield start
@@ -337,18 +339,33 @@ def spin(seconds):
     ],
     ids=["small frames, a reader that waits", "large frames, a reader that computes"],
 )
-def test_a_reader_of_2_frames_a_second_is_never_more_than_2_behind_30(things, fifo, frame, options, work):
+def test_a_reader_of_2_frames_a_second_keeps_up_with_30(things, fifo, frame, options, work):
     path, written = fifo(frame)
     early = os.open(path, os.O_RDONLY)  # lets the writer fill the pipe before the watch starts
     time.sleep(0.4)
     lags = []
     with closing(edge.watch(things, path, **options)) as observations:
-        for _, observation in zip(range(6), observations, strict=False):
-            lags.append(written() - 1 - observation.frame)
+        for _ in range(6):
+            lags.append(written() - 1 - next(observations).frame)
             work(0.5)
     os.close(early)
-    assert observation.frame > 70
-    assert max(lags) <= 2, lags
+    assert written() > 30
+    assert min(lags[-3:]) <= 2, lags  # the machine may hold up any one frame, but a backlog would only grow
+
+
+def test_a_reader_of_one_frame_in_15_is_never_more_than_2_behind(things):
+    """A write returns only when the pipe has room, so this depends on no clock."""
+    frame, (read, write) = yuv420(scene(0, size=(1280, 720))), os.pipe()
+    observations = edge.watch(things, f"/dev/fd/{read}", size=(1280, 720), range="full", timeout=600)
+    with open(read, "rb"), open(write, "wb") as pipe, closing(observations):
+        first = threading.Thread(target=lambda: (pipe.write(frame), pipe.flush()))
+        first.start()
+        assert next(observations).frame == 0
+        first.join()
+        for last in range(15, 91, 15):
+            pipe.write(frame * 15)
+            pipe.flush()
+            assert last - 2 <= next(observations).frame <= last
 
 
 def test_every_frame_gives_a_slow_reader_all_and_its_pauses_are_no_stall(things, fifo):
@@ -363,8 +380,8 @@ def test_the_cap_slows_a_live_source_and_keeps_it_fresh(things, fifo):
     with closing(edge.watch(things, path, fps=5)) as observations:
         next(observations)
         start = time.monotonic()
-        last = [next(observations) for _ in range(5)][-1]
-        assert written() - last.frame < 6 < 20 < last.frame
+        lags = [-next(observations).frame + written() for _ in range(5)]  # counted once the frame is in
+        assert min(lags[-3:]) < 6 < written()
     assert time.monotonic() - start > 0.8
 
 

@@ -66,6 +66,17 @@ def test_plain_output_has_a_line_for_each_change(things, tmp_path):
     assert watch(things, "--source", source, "--frames", 6).stdout == "0.00\tthing0\n0.10\t(unknown)\n"
 
 
+def test_a_recording_that_rushes_through_a_pipe_says_how_to_get_every_frame(things):
+    read, write = os.pipe()
+    os.write(write, jpeg(blank((16, 16))) * 6)
+    os.close(write)
+    result = watch(things, "--source", "-", "--json", stdin=read)
+    os.close(read)
+    answers = lines(result)
+    assert answers[-1]["frame"] == 5
+    assert ("--every-frame" in result.stderr) == (len(answers) < 3)
+
+
 def test_a_terminal_gets_one_status_line(things, tmp_path):
     screen, terminal = os.openpty()
     source = recording(tmp_path, [scene(0)] * 5 + [scene(1)])
