@@ -23,7 +23,7 @@ class Arrivals:
     It leaves once it is in none of the last `steady`. So one odd frame neither makes an event nor splits one.
 
     A thing that is half in view often looks like another. So only a plain match arrives while its distance is
-    still falling, or when it takes over from a nearer thing that faded. A poor one takes over from no nearer thing.
+    still falling, or when it takes over from a nearer thing that was fading or, like itself, a poor match.
     """
 
     def __init__(self, steady: int = STEADY) -> None:
@@ -61,5 +61,8 @@ class Arrivals:
         distance, trail = distances[-1], self._trail
         if distance <= _PLAIN * threshold:
             return False
-        in_wake = bool(trail) and distance > trail[0] and (_rising(trail, threshold) or distance > _POOR * threshold)
-        return in_wake or _rising(distances[::-1], threshold)
+        if trail and distance > trail[0]:
+            both_poor = distance > _POOR * threshold and trail[-1] > threshold / 2
+            if both_poor or _rising(trail, threshold):
+                return True
+        return _rising(distances[::-1], threshold)

@@ -46,10 +46,22 @@ def test_one_event_for_each_arrival(frames, expected):
         ("a9 a9 a9 a34 a53 a77 . . . b80 b80 b80", "ab"),
         ("a9 a9 a9 a34 a53 a77" + " b80" * 30, "ab"),
         ("a9 a9 a9 a60 a60 a60 b70 b70 b70", "ab"),
+        ("a30 a30 a30 b90 b90 b90", "ab"),
         ("a90 a60 a20", "a"),
         ("a90 a60 a70", "a"),
     ],
-    ids=["entering", "fading", "leaving", "the next", "after a gap", "lingering", "a cut", "fast", "fast and far"],
+    ids=[
+        "entering",
+        "fading",
+        "leaving",
+        "the next",
+        "after a gap",
+        "lingering",
+        "a cut",
+        "far cut",
+        "fast",
+        "fast and far",
+    ],
 )
 def test_a_thing_half_in_view_is_not_announced_as_another(frames, expected):
     """Each frame is a thing, and its distance as a percentage of the threshold."""
