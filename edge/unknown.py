@@ -63,6 +63,9 @@ def fitted(contents: Contents) -> Contents:
     own = sorted(near.own_gap for near in survey if near.label is not None and near.own_gap is not None)
     linked = sum(near.label is None and near.own_gap is not None and near.own_gap <= usual for near in survey)
     threshold = min(usual, rivals[len(rivals) // 2] * 6 // 10) if rivals else usual
+    if contents.cuts_out:
+        # Cut-outs lie close when they are plain shapes, which then also look much the same from shot to shot.
+        threshold = threshold**3 // max(usual, 1) ** 2
     if 2 * linked > len(survey):
         threshold = usual * 6 // 5  # a walk: its frames show one place, from which strangers stand well apart
     if own:

@@ -2,8 +2,8 @@
 
 example:
   edge-query add parts.msgpack --background empty-belt.jpg
-  edge-query add parts.msgpack --label "M8 nut" nut-*.jpg
-  edge-query add parts.msgpack --label "M8 bolt" --source picamera --frames 5
+  edge-query add parts.msgpack --label nut nut-*.jpg
+  edge-query add parts.msgpack --label bolt --source picamera --frames 5
 """
 
 import argparse

@@ -1,8 +1,8 @@
 """Forget entries, by name or by label. If one of them is absent, none is removed.
 
 example:
-  edge-query remove parts.msgpack "M8 nut/nut-3.jpg"
-  edge-query remove parts.msgpack --label "M8 nut"
+  edge-query remove parts.msgpack nut/nut-3.jpg
+  edge-query remove parts.msgpack --label nut
 """
 
 import argparse
