@@ -128,7 +128,17 @@ class Signature:
         return SignatureIndex(heads, tails, checked(columns, "layouts", np.uint8, (len(heads), 4)), self.copy_gap)
 
     def facts(self, columns: Arrays) -> dict[str, Any]:
-        return {"learned_from": self.learned_from}
+        """Multiplications are the matrix's and the scan's, with a stored entry as the query and ten matches."""
+        index, scan = self.index(columns), 0
+        if count := len(index):
+            tenth = int(index.neighbours(count // 2, 10).distances[-1])
+            steps = index.heads[:: count // 4096 + 1].astype(np.int32) - index.heads[count // 2]
+            scan = round(count * (HEAD + DIMENSIONS * float(np.mean((steps * steps).sum(1) <= tenth))))
+        return {
+            "learned_from": self.learned_from,
+            "multiplications_per_block": self.colour.weights.size // (SIDE // 4) ** 2,
+            "multiplications_per_query": self.colour.weights.size + scan,
+        }
 
 
 def _projection(tables: Arrays, kind: str, count: int) -> Projection:

@@ -21,17 +21,18 @@ from export.trainers.signature_scenes import scene
 from export.trainers.signature_teacher import Teacher
 from export.trainers.signature_views import SOURCE_SIDE, Shots, shoot
 
-COPY_GAP = 2000
-"""Holds 99% of half-size copies of small photos at JPEG quality 50."""
-
-_GUIDED_COPY_GAP = 3500  # labels and teachers lean on finer detail, which a copy loses
+COPY_GAP = 3000
+"""Wide enough for a half-size copy of a small photo at JPEG quality 50. Layouts keep look-alikes out."""
 
 STRANGER_GAP = 7500
 
 MOST_PHOTOS = 2000
 """A larger gallery is trained on a sample, which bounds time and memory."""
 
-_DAY_VIEWS, _NIGHT_VIEWS = 6000, 2400  # in all, shared among the photos
+SCENES = 160
+"""Procedural scenes join every training, and up to twice as many where the photos are few."""
+
+DAY_VIEWS, NIGHT_VIEWS = 8000, 2400  # in all, shared among the photos
 
 
 @dataclass(frozen=True)
@@ -79,7 +80,7 @@ def _check_labels(labels: Iterable[str | None]) -> None:
         raise UsageError(f"--learn-labels needs two labels or more, and the photos have {have}. Give each a folder.")
 
 
-def _sample(photos: Photos, by_label: bool, random: np.random.Generator) -> Array:
+def sample(photos: Photos, by_label: bool, random: np.random.Generator) -> Array:
     """The positions to train on. By label, rare labels keep all their photos."""
     order = random.permutation(len(photos))
     if by_label:
@@ -106,9 +107,9 @@ def train(name: str, photos: Photos, settings: Settings, random: np.random.Gener
     if settings.learn_labels:
         _check_labels(photos.labels)
     teacher, books = _teacher(settings), codebooks()
-    chosen = _sample(photos, settings.learn_labels, random)
+    chosen = sample(photos, settings.learn_labels, random)
     randoms = dict(zip(chosen.tolist(), random.spawn(len(chosen)), strict=True))
-    day, night = min(max(_DAY_VIEWS // len(chosen), 6), 24), min(max(_NIGHT_VIEWS // len(chosen), 1), 16)
+    day, night = min(max(DAY_VIEWS // len(chosen), 6), 40), min(max(NIGHT_VIEWS // len(chosen), 1), 16)
 
     def study(position: int, frame: Frame) -> tuple[Shots, Array | None]:
         return shoot(frame, day, night, books, randoms[position]), teacher.embed(frame) if teacher else None
@@ -118,8 +119,7 @@ def train(name: str, photos: Photos, settings: Settings, random: np.random.Gener
     if labels is not None:
         _check_labels(labels)  # again, without the photos that could not be read
     embeddings = np.array([embedding for _, embedding in studied.values()]) if teacher else None
-    scenes = shoot_scenes(max(160, 320 - len(studied)), 6, 1, photos.executor, random)
+    scenes = shoot_scenes(max(SCENES, 2 * SCENES - len(studied)), 6, 1, photos.executor, random)
     colour, grey = fit(_stacked(shots for shots, _ in studied.values()), scenes, labels, embeddings)
     guides = [word for word, used in (("labels", settings.learn_labels), ("teacher", teacher)) if used]
-    copy_gap = _GUIDED_COPY_GAP if guides else COPY_GAP
-    return Signature(books, colour, grey, copy_gap, STRANGER_GAP, " and ".join(guides) or "photos")
+    return Signature(books, colour, grey, COPY_GAP, STRANGER_GAP, " and ".join(guides) or "photos")

@@ -23,7 +23,8 @@ def _by_group(**values: float) -> Array:
 
 
 # A ridge holds back a feature less the more it is scaled up.
-_TRUST = _by_group(edges=0.7, patterns=1.3, balanced=1, colour=1, step=1.6, spot=1.6)
+_TRUST = _by_group(edges=0.5, patterns=1.4, balanced=0.9, colour=0.6, step=2, spot=2)
+_TRUST_IF_GUIDED = _by_group(edges=1.5, patterns=1.3, balanced=1, colour=1, step=1, spot=1)
 _TRUST_IN_GREY = _by_group(edges=1, patterns=0.35)[:GREY_FEATURES]
 _RIDGE = 5e-4
 _RIDGE_IN_GREY = 1.5e-4
@@ -31,6 +32,9 @@ _CANDIDATES = 2 * DIMENSIONS
 _NEIGHBOURS = 5
 _COPIES = 0.6
 """What a poor copy changes counts this much beside what a re-shoot changes."""
+
+Groups = Sequence[tuple[Shots, float]]
+"""The photos' shots, if there are any, then the scenes', each with its share of the training."""
 
 
 class Space(NamedTuple):
@@ -43,6 +47,9 @@ class Space(NamedTuple):
     centre: Array
     """(FEATURES,)"""
 
+    points: Array
+    """(pictures, FEATURES) about the centre."""
+
     directions: Array
     """(FEATURES, pictures) the direction that picks out each picture."""
 
@@ -52,7 +59,7 @@ class Space(NamedTuple):
 
 def _scenes_share(photos: int) -> float:
     """Procedural scenes fill in for the photos that a small gallery lacks."""
-    return 0.12 + 0.88 * 12 / (12 + photos) if photos else 1
+    return 0.12 + 0.88 * 12 / (12 + photos)
 
 
 def _solve(matrix: Array, right: Array, ridge: Array | float) -> Array:
@@ -61,29 +68,29 @@ def _solve(matrix: Array, right: Array, ridge: Array | float) -> Array:
     return scipy.linalg.cho_solve(factor, right, check_finite=False)
 
 
-def _scatter(day: Array) -> Array:
+def _scatter(day: Array, trust: Array) -> Array:
     """The covariance of (pictures, views, FEATURES) features about each picture's mean, and of copies about it."""
     rows = day.astype(np.float32)
     copies = (rows[:, 1] - rows[:, 0]) * np.float32(np.sqrt(_COPIES * (day.shape[1] - 2)))
     rows[:, 1] = 0
     rows -= rows.sum(1, keepdims=True) / (day.shape[1] - 1)
     rows[:, 1] = copies
-    rows *= _TRUST / np.sqrt(np.float32(len(day) * (day.shape[1] - 2)))
+    rows *= trust / np.sqrt(np.float32(len(day) * (day.shape[1] - 2)))
     rows = rows.reshape(-1, FEATURES)
     return rows.T @ rows
 
 
-def _space(groups: Sequence[tuple[Shots, float]], photos: int, exact: bool) -> Space:
-    """exact: stand for each picture by itself, as the gallery will, and not by the mean of its views."""
-    points = np.concatenate([shots.day[:, : 1 if exact else None].mean(1, np.float32) for shots, _ in groups])
+def _space(groups: Groups, photos: int, trust: Array, views: int | None = None) -> Space:
+    """views: a picture stands for the mean of this many of its views. With 1 it is exactly what a gallery stores."""
+    points = np.concatenate([shots.day[:, :views].mean(1, np.float32) for shots, _ in groups])
     shares = np.concatenate([np.full(len(shots.day), share / len(shots.day), np.float32) for shots, share in groups])
     scatter = np.zeros((FEATURES, FEATURES), np.float32)
     for shots, share in groups:
-        scatter += _scatter(shots.day) * np.float32(share)
+        scatter += _scatter(shots.day, trust) * np.float32(share)
     centre = shares @ points
-    points = (points - centre) * _TRUST
-    directions = _solve(scatter, points.T, _RIDGE * np.trace(scatter))
-    return Space(photos, shares, centre, directions * _TRUST[:, None], points @ directions)
+    points -= centre
+    directions = _solve(scatter, (points * trust).T, _RIDGE * np.trace(scatter)) * trust[:, None]
+    return Space(photos, shares, centre, points, directions, points @ directions)
 
 
 def _leading(matrix: Array, count: int) -> tuple[Array, Array]:
@@ -98,20 +105,22 @@ def _unit(rows: Array) -> Array:
 
 
 def _telling_apart(space: Space) -> Array:
-    """(pictures, _CANDIDATES) weights of the directions that vary most between pictures, relative to within one."""
+    """(FEATURES, _CANDIDATES) the directions that vary most between pictures, relative to within one."""
     roots = np.sqrt(space.shares)[:, None]
-    values, vectors = _leading(space.kernel * roots * roots.T, _CANDIDATES)
-    # What varies most between scenes varies less between photos, so evening it out keeps strangers further apart.
-    return vectors * roots / values ** (0.5 + 0.3 * _scenes_share(space.photos))
+    values, vectors = _leading(
+        space.kernel * roots * roots.T, min(_CANDIDATES, len(roots) - 1)
+    )  # centring costs a rank
+    # A power of 0.5 would leave each at its own spread. A little more evens them out.
+    return space.directions @ (vectors * roots / values**0.6)
 
 
 def _regress(space: Space, targets: Array, ridge: float, known: Array | None = None) -> Array:
-    """Weights that give the photos these targets, or the known ones of them. The rest are drawn gently to zero."""
+    """Directions that give the photos these targets, or the known ones of them. The rest are drawn gently to zero."""
     kernel, photos = space.kernel, space.photos
     ridges = np.full(len(kernel), 30 * ridge, np.float32)
     ridges[:photos] = ridge if known is None else np.where(known, ridge, 30 * ridge)
     padded = np.pad(targets.astype(np.float32), ((0, len(kernel) - photos), (0, 0)))
-    return _solve(kernel.copy(), padded, ridges * (space.shares @ kernel.diagonal()))
+    return space.directions @ _solve(kernel.copy(), padded, ridges * (space.shares @ kernel.diagonal()))
 
 
 def _diffused(points: Array, sharpness: int) -> Array:
@@ -127,15 +136,13 @@ def _diffused(points: Array, sharpness: int) -> Array:
         links * np.float32(0.25) + links.T * np.float32(0.25) + (links & links.T) * np.float32(0.5)
     ) * likeness**sharpness
     scales = 1 / np.sqrt(graph.sum(1, keepdims=True) + 0.25)  # so a picture with no near neighbour stays put
-    return _unit(_solve(-0.92 * graph * scales * scales.T, units, 1)) * np.linalg.norm(points, axis=1, keepdims=True)
+    return _unit(_solve(-0.96 * graph * scales * scales.T, units, 1)) * np.linalg.norm(points, axis=1, keepdims=True)
 
 
 def _from_photos(space: Space) -> Array:
-    weights = _telling_apart(space)
-    if space.photos < 2:
-        return weights
-    points = space.kernel[: space.photos] @ weights
-    return weights + _regress(space, _diffused(points, 2) - points, 0.3)
+    matrix = _telling_apart(space)
+    points = space.points[: space.photos] @ matrix
+    return matrix + _regress(space, _diffused(points, 2) - points, 0.6)
 
 
 def _from_labels(space: Space, labels: Sequence[str | None]) -> Array:
@@ -153,17 +160,17 @@ def _from_teacher(space: Space, embeddings: Array) -> Array:
 
 
 def _mixed(space: Space, parts: Sequence[tuple[Array, float]]) -> Array:
-    """The (FEATURES, 64) matrix that keeps most of several sets of directions, each at its own strength."""
+    """The (FEATURES, 64) matrix that keeps most of several matrices, each at its own strength."""
     scaled = []
-    for weights, strength in parts:
-        lengths = np.linalg.norm(space.kernel[: space.photos or None] @ weights, axis=1)
-        scaled.append(weights * (strength / max(float(lengths.mean()), 1e-12)))
-    weights = np.hstack(scaled)
-    points = _unit(space.kernel @ weights)
-    return space.directions @ (weights @ _leading((points.T * space.shares) @ points, DIMENSIONS)[1])
+    for matrix, strength in parts:
+        lengths = np.linalg.norm(space.points[: space.photos or None] @ matrix, axis=1)
+        scaled.append(matrix * (strength / max(float(lengths.mean()), 1e-12)))
+    matrix = np.hstack(scaled)
+    units = _unit(space.points @ matrix)
+    return matrix @ _leading((units.T * space.shares) @ units, DIMENSIONS)[1]
 
 
-def _in_grey(groups: Sequence[tuple[Shots, float]], matrix: Array, centre: Array) -> tuple[Array, Array]:
+def _in_grey(groups: Groups, matrix: Array, centre: Array) -> tuple[Array, Array]:
     """The matrix and offsets that best give a picture's signature from the luma of its views, by day or night."""
     size = GREY_FEATURES + 1  # the last input is a constant
     scatter, right = np.zeros((size, size), np.float32), np.zeros((size, DIMENSIONS), np.float32)
@@ -191,22 +198,34 @@ def _rounded(matrix: Array, offsets: Array, middle: Array) -> Projection:
     return Projection(np.ascontiguousarray(weights, np.int8), np.rint(offsets).astype(np.int32))
 
 
+def _projections(groups: Groups, space: Space, parts: Sequence[tuple[Array, float]]) -> tuple[Projection, Projection]:
+    matrix, centre = _mixed(space, parts), space.centre
+    colour = _rounded(matrix, -centre @ matrix, centre)
+    return colour, _rounded(*_in_grey(groups, matrix, centre), centre[:GREY_FEATURES])
+
+
 def fit(
-    photos: Shots | None, scenes: Shots, labels: Sequence[str | None] | None = None, embeddings: Array | None = None
+    photos: Shots, scenes: Shots, labels: Sequence[str | None] | None, embeddings: Array | None
 ) -> tuple[Projection, Projection]:
     """The projections for colour and for grey. labels and embeddings, a teacher's, have an entry for each photo."""
-    count = 0 if photos is None else len(photos.day)
+    count = len(photos.day)
     share = _scenes_share(count)
-    groups = [(scenes, share)] if photos is None else [(photos, 1 - share), (scenes, share)]
-    space = _space(groups, count, exact=labels is not None or embeddings is not None)
-    parts = []
+    groups = [(photos, 1 - share), (scenes, share)]
+    if labels is None and embeddings is None:
+        space = _space(groups, count, _TRUST)
+        return _projections(groups, space, [(_from_photos(space), 1)])
+    space = _space(groups, count, _TRUST_IF_GUIDED, views=1)
+    # Labels and teachers draw a class together. The first part still tells its pictures apart.
+    parts = [(_telling_apart(space), 0.45 + share / 2)]
     if labels is not None:
-        parts.append((_from_labels(space, labels), 1.0))
+        parts.append((_from_labels(space, labels), 1))
     if embeddings is not None:
-        parts.append((_from_teacher(space, embeddings), 0.6 if parts else 1.0))
-    # Labels and teachers draw a class together. These directions still tell its pictures apart.
-    parts.append((_telling_apart(space), 0.4 + share / 2) if parts else (_from_photos(space), 1))
-    matrix, centre = _mixed(space, parts), space.centre
-    return _rounded(matrix, -centre @ matrix, centre), _rounded(
-        *_in_grey(groups, matrix, centre), centre[:GREY_FEATURES]
-    )
+        parts.append((_from_teacher(space, embeddings), 1 if labels is None else 0.6))
+    return _projections(groups, space, parts)
+
+
+def fit_general(scenes: Shots) -> tuple[Projection, Projection]:
+    """The same from scenes alone."""
+    groups = [(scenes, 1.0)]
+    space = _space(groups, 0, _TRUST)
+    return _projections(groups, space, [(_telling_apart(space), 1)])

@@ -1,0 +1,87 @@
+import io
+import itertools
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from edge.errors import ImpossibleData, UsageError
+from edge.images import read_frame
+from edge.methods import load
+from edge.methods.signature import general
+from tests.support import scene
+
+
+def thumbnail(picture):
+    return read_frame(picture, 128).thumbnail((128, 128))
+
+
+def index_of(pictures):
+    entries = [general().entry(thumbnail(picture)) for picture in pictures]
+    return general().index({name: np.array([entry[name] for entry in entries]) for name in entries[0]})
+
+
+def first(index, picture):
+    return int(index.nearest(general().encode(thumbnail(picture)), 1).positions[0])
+
+
+def test_the_built_in_model_finds_other_views_and_grey_ones():
+    index = index_of(map(scene, range(20)))
+    assert [first(index, scene(seed, view=1)) for seed in range(20)] == list(range(20))
+    assert sum(first(index, scene(seed).convert("L")) == seed for seed in range(20)) >= 4  # 1 by chance
+
+
+def test_flat_pictures_of_different_colours_stay_apart_and_match_themselves():
+    colours = [*itertools.product((0, 128, 255), repeat=3), (0, 0, 200), (64, 64, 64), (224, 224, 224)]
+    pictures = [Image.new("RGB", (40, 30), colour) for colour in colours]
+    index = index_of(pictures)
+    for position, picture in enumerate(pictures):
+        positions, distances = index.nearest(general().encode(thumbnail(picture)), 2)
+        assert (positions[0], distances[0]) == (position, 0)
+        assert distances[1] > general().copy_gap, colours[position]
+
+
+def test_a_poor_copy_is_within_the_copy_gap_and_a_mirror_image_is_not():
+    file = io.BytesIO()
+    scene(3, size=(640, 480)).reduce(2).save(file, "JPEG", quality=50)
+    index = index_of([scene(3, size=(640, 480)), scene(3).transpose(Image.Transpose.FLIP_LEFT_RIGHT), file.getvalue()])
+    assert index.neighbours(0, 3, general().copy_gap).positions.tolist() == [0, 2]
+
+
+def test_look_alikes_with_another_layout_come_after_a_copy_that_is_further():
+    heads, layouts = np.zeros((6, 16), np.int8), np.zeros((6, 4), np.uint8)
+    heads[:, 0], layouts[:, 0] = [2, 1, 0, 1, 20, 100], [7, 7, 0, 255, 3, 7]
+    index = general().index({"heads": heads, "tails": np.zeros((6, 48), np.int8), "layouts": layouts})
+    gap = general().copy_gap
+    expected = [[2, 4, 0, 1, 3, 5], [0, 400, gap + 1, gap + 1, gap + 1, 10_000]]
+    for k in range(1, 8):
+        assert [part.tolist() for part in index.neighbours(2, k)] == [part[:k] for part in expected]
+    assert index.neighbours(2, 6, gap).positions.tolist() == [2, 4]
+
+
+def test_the_model_is_under_256_kib_and_an_entry_68_bytes():
+    assert sum(table.nbytes for table in general().tables.values()) < 250 * 1024
+    assert sum(row.nbytes for row in general().entry(thumbnail(scene(0))).values()) == 68
+
+
+@pytest.mark.parametrize(
+    ("name", "spoil"),
+    [
+        ("roots", lambda table: table | 128),
+        ("roots", lambda table: table[:-1]),
+        ("boundaries", lambda table: table[:, :64]),
+        ("colour_weights", lambda table: table[:, :32]),
+        ("grey_weights", lambda table: table.view(np.uint8)),
+        ("grey_offsets", lambda table: np.full_like(table, -(2**31))),
+    ],
+)
+def test_tables_that_a_kernel_could_not_safely_read_are_refused(name, spoil):
+    tables = general().tables
+    with pytest.raises(ImpossibleData, match=name):
+        load("signature", general().parameters, {**tables, name: spoil(tables[name])})
+
+
+@pytest.mark.parametrize("code", [np.zeros(63, np.int8), np.zeros(64, np.uint8), [0] * 64])
+def test_a_foreign_code_is_refused(code):
+    with pytest.raises(UsageError, match="does not come from"):
+        index_of([scene(0)]).nearest(code, 1)

@@ -1,0 +1,67 @@
+"""The floors of the signature's quality on real photos."""
+
+import io
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from edge.duplicates import near_copies
+from edge.gallery import Gallery
+from export.build import assemble, build
+from export.evaluate import evaluate, find_queries
+from export.photos import Photos, every_core
+
+
+def trained(sources, tmp_path, **options):
+    return Gallery(build(sources, tmp_path / "gallery.msgpack", options=options))
+
+
+def assert_reaches(gallery, queries, mean_precision, first, truth=None):
+    figures = evaluate(gallery, find_queries([queries], pytest.fail), pytest.fail, truth).figures
+    assert figures["map"] >= mean_precision and figures["top1"] >= first, figures
+
+
+def poor_copy(path):
+    file = io.BytesIO()
+    with Image.open(path) as image:
+        image.reduce(2).save(file, "JPEG", quality=50)
+    return file.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("way", "floors"), [("photos", (0.61, 0.84)), ("labels", (0.9, 0.9)), ("teacher", (0.84, 0.89))]
+)
+def test_wang_and_its_copies(shared, data, tmp_path, way, floors):
+    options = {"labels": {"learn_labels": True}, "teacher": {"teacher": shared / "models/mobilenetv3-small.onnx"}}
+    gallery = trained([data / "wang/gallery"], tmp_path, **options.get(way, {}))
+    assert_reaches(gallery, data / "wang/queries", *floors)
+    found = [
+        gallery.search(poor_copy(data / "wang/gallery" / name), 1).matches[0].name == name for name in gallery.names
+    ]
+    assert np.mean(found) >= 0.99
+    assert len(list(near_copies(gallery.index, gallery.method.copy_gap))) <= 5
+
+
+@pytest.mark.parametrize(("learn_labels", "floors"), [(False, (0.235, 0.33)), (True, (0.41, 0.42))])
+def test_grocery(data, tmp_path, learn_labels, floors):
+    gallery = trained([data / "grocery/gallery"], tmp_path, learn_labels=learn_labels)
+    assert_reaches(gallery, data / "grocery/queries", *floors)
+
+
+def test_ukbench(data, tmp_path):
+    assert_reaches(trained([data / "ukbench/gallery"], tmp_path), data / "ukbench/queries", 0.9, 0.87)
+
+
+def test_ukbench_on_a_model_of_ten_other_photos(data, tmp_path):
+    method = trained(sorted((data / "wang/gallery").glob("*/*.jpg"))[::50], tmp_path).method
+    with every_core() as executor:
+        photos = Photos(find_queries([data / "ukbench/gallery"], pytest.fail), executor, pytest.fail)
+        assert_reaches(Gallery(assemble(photos, method)), data / "ukbench/queries", 0.87, 0.83)
+
+
+def test_gardens_point_by_day_and_night(data, tmp_path):
+    walk = data / "gardens-point"
+    gallery = trained([walk / "gallery"], tmp_path)
+    assert_reaches(gallery, walk / "queries", 0.76, 0.79, walk / "truth.csv")
+    assert_reaches(gallery, walk / "queries-night", 0.25, 0.23, walk / "truth.csv")
