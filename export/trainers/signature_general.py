@@ -5,18 +5,15 @@ import numpy as np
 from edge.methods.signature import GENERAL_PATH, Signature
 from edge.storage import write_sections
 from export.photos import every_core
-from export.trainers.signature import COPY_GAP, shoot_scenes
+from export.trainers.signature import COPY_GAP, STRANGER_GAP, shoot_scenes
 from export.trainers.signature_codebooks import codebooks
 from export.trainers.signature_fit import fit_general
-
-_STRANGER_GAP = 7500
-"""Less than a trained model's: photos of one kind have more in common than these scenes could show."""
 
 
 def train_general(scenes: int = 1500) -> Signature:
     with every_core() as executor:
         shots = shoot_scenes(scenes, 10, 2, executor, np.random.default_rng(0))
-    return Signature(codebooks(), *fit_general(shots), COPY_GAP, _STRANGER_GAP, "procedural pictures")
+    return Signature(codebooks(), *fit_general(shots), COPY_GAP, STRANGER_GAP, "procedural pictures")
 
 
 if __name__ == "__main__":
