@@ -1,11 +1,6 @@
-/* Where a scene differs from its empty self, and the cutting out of that part. Twin of foreground.py. */
-#include "kernels.h"
+/* Where a scene differs from its empty self. Twin of foreground.py. */
+#include "foreground.h"
 
-enum { CELL = 4, LONGEST = 384, UNIT_GAIN = 64, FEWEST_CELLS = 6 };
-
-static inline int32_t least(int32_t a, int32_t b) { return a < b ? a : b; }
-static inline int32_t most(int32_t a, int32_t b) { return a > b ? a : b; }
-static inline int32_t clip(int32_t value, int32_t low, int32_t high) { return least(most(value, low), high); }
 static int32_t middle_of(const int32_t *three) {
     return clip(three[0], least(three[1], three[2]), most(three[1], three[2]));
 }
@@ -82,7 +77,8 @@ EVQ_API int32_t evq_foreground(const uint8_t *scene, int32_t width, int32_t heig
     for (int32_t i = 0; i < count; i++) differs[i] = SURELY | MAYBE;
     for (; map_count--; maps += 9 * count) {
         int32_t gains[3], unexplained = 0;
-        for (int32_t c = 0; c < 3; c++) gains[c] = commonest_ratio(colours + c * count, maps + c * count, rows, columns);
+        for (int32_t c = 0; c < 3; c++)
+            gains[c] = commonest_ratio(colours + c * count, maps + c * count, rows, columns);
         int32_t middle = middle_of(gains);
         for (int32_t i = 0; i < count; i++) work[i] = 0;
         for (int32_t c = 0; c < 3; c++)
@@ -105,49 +101,4 @@ EVQ_API int32_t evq_foreground(const uint8_t *scene, int32_t width, int32_t heig
     for (int32_t y = 0; y < rows; y++) fill_between(grown + y * columns, mask + y * columns, columns, 1);
     for (int32_t x = 0; x < columns; x++) fill_between(grown + x, mask + x, rows, columns);
     return exposure;
-}
-
-/* The four pixels around a point, and its place among them in sixteenths. */
-typedef struct {
-    int32_t at, right, below, across, down;
-} spot;
-
-static inline spot spot_at(int32_t x, int32_t y, int32_t columns, int32_t rows) {
-    x = clip(x, 0, 16 * (columns - 1)), y = clip(y, 0, 16 * (rows - 1));
-    spot s = {(y >> 4) * columns + (x >> 4), (x & 15) != 0, y & 15 ? columns : 0, x & 15, y & 15};
-    return s;
-}
-
-static inline int32_t sample(const uint8_t *plane, spot s) {
-    const uint8_t *upper = plane + s.at, *lower = upper + s.below;
-    return (upper[0] * (16 - s.across) + upper[s.right] * s.across) * (16 - s.down) +
-           (lower[0] * (16 - s.across) + lower[s.right] * s.across) * s.down;
-}
-
-/* mask: with a border of zeros. settings: the six numbers of the grid, then the exposure. */
-EVQ_API void evq_cut_out(const uint8_t *scene, int32_t scene_width, int32_t scene_height, const uint8_t *mask,
-                         const int32_t *settings, uint8_t *restrict result, int32_t width, int32_t height) {
-    int32_t exposure = settings[6], plane = scene_width * scene_height, count = width * height;
-    uint8_t exposed[2][256]; /* luma, chroma */
-    for (int32_t chroma = 0; chroma < 2; chroma++)
-        for (int32_t value = 0, zero = 128 * chroma; value < 256; value++)
-            exposed[chroma][value] =
-                (uint8_t)least(most((value - zero) * UNIT_GAIN + zero * exposure + exposure / 2, 0) / exposure, 255);
-    for (int32_t row = 0; row < height; row++)
-        for (int32_t column = 0; column < width; column++, result++) {
-            int32_t x = most(settings[0] + column * settings[2] + row * settings[4] + (16 << 16), 0) >> 12;
-            int32_t y = most(settings[1] + column * settings[3] + row * settings[5] + (16 << 16), 0) >> 12;
-            spot cell = spot_at(most(x - 216, 0) >> 2, most(y - 216, 0) >> 2, scene_width / CELL + 2,
-                                scene_height / CELL + 2);
-            int32_t cover = sample(mask, cell) - 128;
-            if (cover <= 0) {
-                result[0] = result[count] = result[2 * count] = 128;
-                continue;
-            }
-            spot pixel = spot_at(x - 256, y - 256, scene_width, scene_height);
-            for (int32_t c = 0; c < 3; c++) {
-                int32_t value = exposed[c > 0][(sample(scene + c * plane, pixel) + 128) >> 8];
-                result[c * count] = (uint8_t)((value * cover + 128 * (128 - cover) + 64) >> 7);
-            }
-        }
 }

@@ -27,13 +27,13 @@ def test_the_foreground_is_the_same_on_every_backend(seed, width, height, count,
     same_on_every_backend(foreground, scene, np.stack([scene_map(empty) for empty in empties]))
 
 
-@given(seed, side, side, st.integers(1, 40), st.integers(1, 40), st.integers(32, 128))
-def test_cutting_out_is_the_same_on_every_backend(seed, scene_width, scene_height, width, height, exposure):
+@given(seed, side, side, st.integers(1, 40), st.integers(1, 40), st.integers(32, 128), st.booleans())
+def test_cutting_out_is_the_same_on_every_backend(seed, scene_width, scene_height, width, height, exposure, turned):
     random = np.random.default_rng(seed)
     scene = random.choice([0, 1, 90, 128, 254, 255], (3, scene_height, scene_width)).astype(np.uint8)
     mask = (random.random((scene_height // 4, scene_width // 4)) < 0.8).astype(np.uint8)
     first = random.integers(-30 << 16, (scene_width << 16, scene_height << 16))
-    grid = (*first.tolist(), *random.integers(-3 << 16, 3 << 16, 4).tolist())
+    grid = (*first.tolist(), *(random.integers(-3 << 16, 3 << 16, 4) * [1, turned, turned, 1]).tolist())
     same_on_every_backend(cut_out, scene, mask, grid, exposure, (width, height))
 
 
