@@ -64,7 +64,8 @@ def find_photos(
         except OSError as error:
             raise EdgeError(f"{source} cannot be read: {error.strerror}.") from None
         if not photos:
-            raise EdgeError(f"{source} holds no photos (JPEG, PNG, WebP, TIFF, BMP, GIF, PPM, HEIC or AVIF).")
+            kinds = "JPEG, PNG, WebP, TIFF, BMP, GIF, PPM, HEIC or AVIF"
+            raise EdgeError(f"{source} holds no photos ({kinds}). A video must be given by its own name.")
         for photo, place in photos:
             found.setdefault((place, os.path.basename(photo.path)), photo)
     return list(_numbered(list(found.values())))
