@@ -211,10 +211,12 @@ def fit(
     count = len(photos.day)
     share = _scenes_share(count)
     groups = [(photos, 1 - share), (scenes, share)]
+    # Grey photos say nothing of their subjects' colours, so a gallery of them is searched by luma alone.
+    usable = _by_group(edges=1, patterns=1) if photos.grey.sum() > 3 + count * 2 / 3 else np.float32(1)
     if labels is None and embeddings is None:
-        space = _space(groups, count, _TRUST)
+        space = _space(groups, count, _TRUST * usable)
         return _projections(groups, space, [(_from_photos(space), 1)])
-    space = _space(groups, count, _TRUST_IF_GUIDED, views=1)
+    space = _space(groups, count, _TRUST_IF_GUIDED * usable, views=1)
     # Labels and teachers draw a class together. The first part still tells its pictures apart.
     parts = [(_telling_apart(space), 0.45 + share / 2)]
     if labels is not None:

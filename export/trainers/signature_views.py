@@ -28,6 +28,9 @@ class Shots(NamedTuple):
     night: Bytes
     """(views, GREY_FEATURES)."""
 
+    grey: Array
+    """Whether the picture itself is grey."""
+
 
 def shoot(frame: Frame, day: int, night: int, codebooks: Codebooks, random: np.random.Generator) -> Shots:
     """The features of `day` views in colour and `night` views in grey."""
@@ -37,6 +40,7 @@ def shoot(frame: Frame, day: int, night: int, codebooks: Codebooks, random: np.r
     return Shots(
         np.array([itself, *(features(view, codebooks)[0] for view in by_day)]),
         np.array([features(studio.by_night(), codebooks)[0][:GREY_FEATURES] for _ in range(night)]),
+        np.array(grey),
     )
 
 
