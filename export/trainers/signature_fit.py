@@ -212,7 +212,7 @@ def fit(
     share = _scenes_share(count)
     groups = [(photos, 1 - share), (scenes, share)]
     # Grey photos say nothing of their subjects' colours, so a gallery of them is searched by luma alone.
-    usable = _by_group(edges=1, patterns=1) if photos.grey.sum() > 3 + count * 2 / 3 else np.float32(1)
+    usable = _by_group(edges=1, patterns=1) if photos.grey.sum() > 3 + count / 2 else np.float32(1)
     if labels is None and embeddings is None:
         space = _space(groups, count, _TRUST * usable)
         return _projections(groups, space, [(_from_photos(space), 1)])

@@ -33,14 +33,17 @@ typedef struct {
 
 INLINE int16_t least(int16_t a, int16_t b) { return a < b ? a : b; }
 INLINE int16_t most(int16_t a, int16_t b) { return a > b ? a : b; }
-INLINE int16_t size_of(int16_t value) { return value < 0 ? (int16_t)-value : value; }
+INLINE int16_t size_of(int16_t value) { return (int16_t)__builtin_abs(value); }
 INLINE int8_t narrowed(int16_t value) { return (int8_t)least(most(value, -128), 127); }
 
 /* Means of 2x2 pixels, less `zero`. Returns their total. */
 INLINE int32_t halve(const uint8_t *restrict plane, int16_t zero, int16_t *restrict half) {
     for (int y = 0; y < HALF; y++, plane += 2 * SIDE)
         for (int x = 0; x < HALF; x++) {
-            uint16_t sum = (uint16_t)(plane[2 * x] + plane[2 * x + 1] + plane[SIDE + 2 * x] + plane[SIDE + 2 * x + 1] + 2);
+            uint16_t above, below; /* two pixels each, which spares the compiler a shuffle */
+            __builtin_memcpy(&above, plane + 2 * x, 2);
+            __builtin_memcpy(&below, plane + SIDE + 2 * x, 2);
+            uint16_t sum = (uint16_t)((above & 255) + (above >> 8) + (below & 255) + (below >> 8) + 2);
             half[y * HALF + x] = (int16_t)((sum >> 2) - zero);
         }
     int32_t total = 0;
@@ -71,7 +74,7 @@ INLINE int16_t unshade(int16_t *restrict chroma, const int16_t *restrict luma) {
 }
 
 /* For each column of a row of cells, |slope| in eight directions, summed over the six inner rows. */
-INLINE void sum_slopes(const uint8_t *restrict luma, int side, uint16_t slopes[restrict 8][SIDE]) {
+INLINE void sum_slopes(const uint8_t *restrict luma, int side, uint16_t *restrict slopes) {
     for (int x = 0; x < side; x++) {
         uint16_t sums[8] = {0};
 #pragma GCC unroll 6
@@ -88,10 +91,14 @@ INLINE void sum_slopes(const uint8_t *restrict luma, int side, uint16_t slopes[r
             sums[6] += (uint16_t)size_of(falling);
             sums[7] += (uint16_t)size_of((int16_t)(falling - across));
         }
-#pragma GCC unroll 8
-        for (int d = 0; d < 8; d++) slopes[d][x] = sums[d];
+        UNROLLED
+        for (int d = 0; d < 8; d++) slopes[d * side + x] = sums[d];
     }
-    for (int d = 0; d < 8; d++) slopes[d][0] = slopes[d][side - 1] = 0;
+    for (int d = 0; d < 8; d++) slopes[d * side] = slopes[d * side + side - 1] = 0;
+}
+
+INLINE void add_pairs(const uint16_t *restrict values, int count, uint16_t *restrict sums) {
+    for (int i = 0; i < count; i++) sums[i] = values[2 * i] + values[2 * i + 1];
 }
 
 INLINE uint16_t region_weight(int region, int cell, int cells) {
@@ -102,45 +109,52 @@ INLINE uint16_t region_weight(int region, int cell, int cells) {
 INLINE void orientations(const uint8_t *restrict luma, int side, uint16_t *restrict counts) {
     static const uint32_t bends[8] = {4, 1, 3, 1, 4, 1, 3, 1}, gains[8] = {4, 9, 6, 9, 4, 9, 6, 9};
     const int cells = side / 8;
-    uint32_t regions[4][4][8] = {{{0}}};
-    uint16_t weights[4][16];
-    for (int region = 0; region < 4; region++)
-        for (int cell = 0; cell < cells; cell++) weights[region][cell] = region_weight(region, cell, cells);
+    uint16_t bands[4][8 * 16] = {{0}}; /* shares of at most 256, times weights that add up to 32 */
     for (int row = 0; row < cells; row++) {
-        uint16_t slopes[8][SIDE], pairs[8 * SIDE / 2], fours[8 * SIDE / 4], sums[8][16];
-        uint32_t contrast[8][16], scales[16];
+        uint16_t slopes[8 * SIDE], pairs[4 * SIDE], fours[2 * SIDE], sums[10 * 16], shares[8 * 16];
+        uint32_t contrast[8 * 16], scales[16];
         sum_slopes(luma + row * 8 * side, side, slopes);
-        for (int d = 0; d < 8; d++)
-            for (int x = 0; x < side / 2; x++) pairs[d * side / 2 + x] = slopes[d][2 * x] + slopes[d][2 * x + 1];
-        for (int i = 0; i < 2 * side; i++) fours[i] = pairs[2 * i] + pairs[2 * i + 1];
-        for (int d = 0; d < 8; d++) /* 48 pixels x 765 fit in 16 bits */
-            for (int c = 0; c < cells; c++) sums[d][c] = fours[2 * (d * cells + c)] + fours[2 * (d * cells + c) + 1];
-        for (int c = 0; c < cells; c++) scales[c] = 1152;
+        add_pairs(slopes, 4 * side, pairs);
+        add_pairs(pairs, 2 * side, fours);
+        add_pairs(fours, side, sums + cells); /* 48 pixels x 765 fit in 16 bits */
+        for (int c = 0; c < cells; c++) {     /* the directions form a ring */
+            sums[c] = sums[8 * cells + c];
+            sums[9 * cells + c] = sums[cells + c];
+            scales[c] = 1152;
+        }
         for (int d = 0; d < 8; d++)
             for (int c = 0; c < cells; c++) {
-                contrast[d][c] = (sums[(d + 7) & 7][c] + sums[(d + 1) & 7][c] - bends[d] * sums[d][c]) * gains[d];
-                scales[c] += contrast[d][c];
+                int at = d * cells + c;
+                contrast[at] = (sums[at] + sums[at + 2 * cells] - bends[d] * sums[at + cells]) * gains[d];
+                scales[c] += contrast[at];
             }
         for (int c = 0; c < cells; c++) scales[c] = (1u << 24) / scales[c];
-        uint16_t shares[16][8], strip[4][8] = {{0}};
         for (int d = 0; d < 8; d++)
-            for (int c = 0; c < cells; c++) shares[c][d] = (uint16_t)(contrast[d][c] * scales[c] >> 16);
-        for (int across = 0; across < 4; across++)
-            for (int c = 0; c < cells; c++)
-                for (int d = 0; d < 8; d++) strip[across][d] += shares[c][d] * weights[across][c];
-        for (int down = 0; down < 4; down++)
-            for (int across = 0; across < 4; across++)
-                for (int d = 0; d < 8; d++) regions[down][across][d] += (uint32_t)strip[across][d] * weights[down][row];
+            for (int c = 0; c < cells; c++) contrast[d * cells + c] *= scales[c];
+        for (int i = 0; i < side; i++) shares[i] = (uint16_t)(contrast[i] >> 16);
+        for (int down = 0; down < 4; down++) {
+            uint16_t weight = region_weight(down, row, cells);
+            for (int i = 0; weight && i < side; i++) bands[down][i] += shares[i] * weight;
+        }
     }
-    for (int i = 0; i < 128; i++) counts[i] = (uint16_t)(regions[i >> 5][i >> 3 & 3][i & 7] / (uint32_t)(cells * cells / 2));
+    for (int across = 0; across < 4; across++) {
+        int16_t weights[16];
+        for (int c = 0; c < cells; c++) weights[c] = (int16_t)region_weight(across, c, cells);
+        for (int i = 0; i < 32; i++) {
+            int32_t total = 0;
+            for (int c = 0; c < cells; c++) total += (int16_t)bands[i >> 3][(i & 7) * cells + c] * weights[c];
+            counts[(i >> 3) * 32 + across * 8 + (i & 7)] = (uint16_t)(total / (cells * cells / 2));
+        }
+    }
 }
 
-/* The patterns of `count` pixels along a row. */
-INLINE void patterns(const uint8_t *restrict at, int count, int pitch, int reach, uint8_t margin, uint8_t *restrict codes) {
-    const int down = reach * pitch, ring[8] = {-down - reach, -down, -down + reach, reach, down + reach, down, down - reach, -reach};
-    for (int x = 0; x < count; x++) {
+/* The patterns of a row of pixels. */
+INLINE void patterns(const uint8_t *restrict at, int side, int reach, uint8_t margin, uint8_t *restrict codes) {
+    const int down = reach * side;
+    const int ring[8] = {-down - reach, -down, -down + reach, reach, down + reach, down, down - reach, -reach};
+    for (int x = 0; x < side; x++) {
         uint8_t top = (uint8_t)(255 - margin), limit = (uint8_t)((at[x] < top ? at[x] : top) + margin), code = 0;
-#pragma GCC unroll 8
+        UNROLLED
         for (int n = 0; n < 8; n++) code = (uint8_t)(code + code + (at[x + ring[n]] > limit));
         codes[x] = code;
     }
@@ -159,7 +173,8 @@ INLINE const int8_t *quantise(const int8_t *restrict values, const int8_t *restr
 }
 
 /* Steps from the pixel one before to the one two after, turned to run from dark to light. */
-INLINE const int8_t *step_codes(const Work *work, int at, int stride, const int8_t *boundaries, uint16_t *restrict codes) {
+INLINE const int8_t *step_codes(const Work *work, int at, int stride, const int8_t *boundaries,
+                                uint16_t *restrict codes) {
     int8_t steps[3][HALF];
     const int16_t *luma = work->planes[2] + at;
     for (int x = 0; x < HALF; x++) {
@@ -180,9 +195,9 @@ INLINE int32_t count_row(Work *work, const uint8_t *luma, int y, const int16_t c
     uint8_t fine[SIDE], strong[HALF], wide[HALF], weights[HALF];
     uint16_t codes[5][HALF] = {{0}};
     int8_t edges[HALF], values[HALF];
-    patterns(luma + (2 * y + 4) * SIDE + 4, SIDE, SIDE, 1, 6, fine);
-    patterns(work->luma + at, HALF, HALF, 1, 12, strong);
-    patterns(work->luma + at, HALF, HALF, 2, 5, wide);
+    patterns(luma + (2 * y + 4) * SIDE + 4, SIDE, 1, 6, fine);
+    patterns(work->luma + at, HALF, 1, 12, strong);
+    patterns(work->luma + at, HALF, 2, 5, wide);
     for (int x = 0; x < HALF; x++) {
         int16_t across = size_of((int16_t)(light[x + 1] - light[x - 1]));
         edges[x] = (int8_t)least((int16_t)(across + size_of((int16_t)(light[x + HALF] - light[x - HALF]))), 127);

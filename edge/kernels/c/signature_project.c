@@ -22,7 +22,8 @@ EVQ_AVX2_FUNCTION static void multiply_vector(const uint8_t *features, const int
     for (int32_t i = 0; i < count; i += 32) {
         __m256i values = _mm256_loadu_si256((const __m256i *)(features + i));
         for (int row = 0; row < ROWS; row++) {
-            __m256i pairs = _mm256_maddubs_epi16(values, _mm256_loadu_si256((const __m256i *)(weights + row * count + i)));
+            const __m256i *at = (const __m256i *)(weights + row * count + i);
+            __m256i pairs = _mm256_maddubs_epi16(values, _mm256_loadu_si256(at));
             totals[row] = _mm256_add_epi32(totals[row], _mm256_madd_epi16(pairs, ones));
         }
     }
