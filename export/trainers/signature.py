@@ -9,6 +9,7 @@ from concurrent.futures import Executor
 from dataclasses import dataclass
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
 from edge.arrays import Array
 from edge.errors import UsageError
@@ -100,7 +101,8 @@ def _stacked(shots: Iterable[Shots]) -> Shots:
 def shoot_scenes(count: int, day: int, night: int, executor: Executor, random: np.random.Generator) -> Shots:
     """The shots of this many procedural scenes."""
     books = codebooks()
-    return _stacked(executor.map(lambda own: shoot(scene(own), day, night, books, own), random.spawn(count)))
+    with threadpool_limits(1):
+        return _stacked(executor.map(lambda own: shoot(scene(own), day, night, books, own), random.spawn(count)))
 
 
 def train(name: str, photos: Photos, settings: Settings, random: np.random.Generator) -> Signature:
@@ -114,7 +116,9 @@ def train(name: str, photos: Photos, settings: Settings, random: np.random.Gener
     def study(position: int, frame: Frame) -> tuple[Shots, Array | None]:
         return shoot(frame, day, night, books, randoms[position]), teacher.embed(frame) if teacher else None
 
-    studied = dict(photos.map(study, max(SOURCE_SIDE, *teacher.size) if teacher else SOURCE_SIDE, "training", chosen))
+    side = max(SOURCE_SIDE, *teacher.size) if teacher else SOURCE_SIDE
+    with threadpool_limits(1):  # the photos are on every core already
+        studied = dict(photos.map(study, side, "training", chosen))
     labels = [photos.labels[position] for position in studied] if settings.learn_labels else None
     if labels is not None:
         _check_labels(labels)  # again, without the photos that could not be read

@@ -218,7 +218,7 @@ def fit(
         return _projections(groups, space, [(_from_photos(space), 1)])
     space = _space(groups, count, _TRUST_IF_GUIDED * usable, views=1)
     # Labels and teachers draw a class together. The first part still tells its pictures apart.
-    parts = [(_telling_apart(space), 0.45 + share / 2)]
+    parts = [(_telling_apart(space), 0.55 + share / 2)]
     if labels is not None:
         parts.append((_from_labels(space, labels), 1))
     if embeddings is not None:
