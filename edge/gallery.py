@@ -1,5 +1,6 @@
 """A gallery, opened for searching and teaching."""
 
+import itertools
 import os
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -14,6 +15,7 @@ from edge.images import Picture
 from edge.kernels import backend
 from edge.kernels.topk import Ranking
 from edge.methods import Index, Method
+from edge.names import Names
 from edge.results import Match, Result
 from edge.storage import FORMAT_VERSION, is_onnx
 from edge.unknown import is_known
@@ -191,5 +193,7 @@ def checked_k(k: int) -> int:
 
 
 def matches_of(names: Sequence[str], ranking: Ranking) -> list[Match]:
-    found = map(names.__getitem__, ranking.positions.tolist())
-    return [Match(name, label_of(name), gap) for name, gap in zip(found, ranking.distances.tolist(), strict=True)]
+    positions = ranking.positions.tolist()
+    found = names.at(positions) if type(names) is Names else [names[position] for position in positions]
+    rows = zip(found, map(label_of, found), ranking.distances.tolist(), strict=True)
+    return list(map(tuple.__new__, itertools.repeat(Match), rows))  # Match(*row), less a Python call for each

@@ -54,8 +54,12 @@ class Names(Sequence[str]):
     def __getitem__(self, at: slice) -> list[str]: ...
     def __getitem__(self, at: int | slice) -> str | list[str]:
         if isinstance(at, slice):
-            return [self[position] for position in range(len(self))[at]]
-        return str(self._data[self._starts[at] : self._ends[at]], "utf-8", "surrogateescape")
+            return self.at(range(len(self))[at])
+        return self.at((at,))[0]
+
+    def at(self, positions: Iterable[int]) -> list[str]:
+        data, starts, ends = self._data, self._starts, self._ends
+        return [data[starts[at] : ends[at]].tobytes().decode("utf-8", "surrogateescape") for at in positions]
 
     def __iter__(self) -> Iterator[str]:
         return map(self.__getitem__, range(len(self)))
