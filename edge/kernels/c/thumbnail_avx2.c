@@ -51,8 +51,12 @@ INLINE void sum_row(const uint8_t *in, ptrdiff_t length, const evq_tap *taps, co
         lower[i] = 2 * i + 1 < count ? in + taps[2 * i + 1].offset : upper[i];
         weights[i] = weights_of(taps + 2 * i);
     }
+    /* A fresh frame is not in the cache, and reading several rows at once hides the stream from the processor. */
+    const uintptr_t ahead = 2 * (uintptr_t)(taps[count - 1].offset - taps[0].offset);
     for (ptrdiff_t x = 0, last = length - 32; x < length; x = last) {
         do {
+            for (int i = 0; i < pairs; i++)
+                __builtin_prefetch((const void *)((uintptr_t)((x & 32 ? upper[i] : lower[i]) + x) + ahead));
             sums total = weigh(upper[0] + x, lower[0] + x, weights[0]);
             for (int i = 1; i < pairs; i++) total = add(total, weigh(upper[i] + x, lower[i] + x, weights[i]));
             store(out + x, rounded(total));
