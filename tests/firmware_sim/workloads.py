@@ -36,6 +36,8 @@ _SETUP = """
 import numpy as np
 from PIL import Image
 from edge import Frame, Gallery
+from edge.background import Background
+from edge.kernels.foreground import scene_map
 from edge.kernels.signature_features import features
 from edge.kernels.signature_project import project
 from edge.kernels.structure import structure
@@ -50,6 +52,10 @@ indexes = {name: Gallery.open(f"{folder}/{name} scaled.msgpack").index for name 
 codes = {name: galleries[name].method.encode(thumbnails[name]) for name in scans}
 signature = galleries["signature"].method
 values = features(thumbnails["signature"], signature.codebooks)[0]
+belt = planar.thumbnail((256, 192))
+background = Background((), scene_map(belt)[None], cuts_out=True)
+belt[:, 60:134, 80:180] = 255 - belt[:, 60:134, 80:180]
+sighting = background.sight(belt)
 """
 
 KERNELS = {
@@ -64,6 +70,8 @@ KERNELS = {
     "projection": "project(values, *signature.colour)",
     "top 10 of 10,000 distances": "smallest(distances, 10)",
     "structure": "structure(thumbnails['signature'])",
+    "fixed camera, finding the object": "background.sight(belt)",
+    "fixed camera, cutting it out": "sighting.thumbnails((128, 128))",
 }
 
 
