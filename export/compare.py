@@ -15,7 +15,7 @@ from edge.gallery import Gallery
 from edge.methods import DEFAULT, FAMILIES
 from export import baselines
 from export.build import assemble
-from export.evaluate import WHOLE, score
+from export.evaluate import score
 from export.photos import Photos
 from export.scores import Scores
 from export.trainers import region, train
@@ -90,7 +90,7 @@ def method_row(candidate: Candidate, photos: Photos, queries: Photos, relevant: 
     contents = assemble(photos, train(candidate.method, photos, candidate.options, seed))
     gallery = Gallery(contents)
     scores = score(gallery, queries, relevant)
-    seconds = _seconds(lambda frame: gallery.search(frame, 10, WHOLE), queries, contents.side)
+    seconds = _seconds(lambda frame: gallery.answer(contents.thumbnail(frame)), queries, contents.side)
     return Row(candidate.title, scores, gallery.info()["code_bytes"], seconds, candidate)
 
 

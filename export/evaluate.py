@@ -9,15 +9,12 @@ import numpy as np
 from edge.arrays import Array, Bytes
 from edge.errors import EdgeError
 from edge.folders import find_photos
-from edge.frame import Crop, Frame
+from edge.frame import Frame
 from edge.gallery import Gallery
 from edge.unknown import is_known
 from export.photos import Photo, Photos, every_core
 from export.scores import Outcome, Scores
 from export.truth import relevance
-
-WHOLE = Crop(0, 0, 1, 1)
-"""For frames from `Photos.map`, which have been cropped already."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -57,7 +54,7 @@ def score(
     limit = gallery.threshold if threshold is None else threshold
 
     def ask(number: int, frame: Frame) -> tuple[Outcome, bool]:
-        name, thumbnail = queries.photos[number].name, gallery.thumbnail(frame, WHOLE)
+        name, thumbnail = queries.photos[number].name, gallery.contents.thumbnail(frame)
         positions, gaps = ranker.rank(thumbnail)
         own = ranker.own(name, positions, gaps)
         stored = bool(own.any() if leave_one_out else (gaps[own] == 0).any())

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 from sklearn.metrics import average_precision_score
 
 from edge import Crop, Gallery
 from export.build import build
 from export.cli import main
 from export.convert import convert
-from tests.support import save_scenes
+from tests.support import rig_shot, run, save_scenes
 
 
 @pytest.fixture(scope="module")
@@ -117,3 +118,18 @@ def test_an_onnx_gallery_scores_as_its_msgpack_twin_does(shelf, evaluate, tmp_pa
     convert(shelf / "shelf.msgpack", tmp_path / "shelf.onnx")
     for words in (["queries", "--report", tmp_path / "page.html"], ["photos", "--leave-one-out"]):
         assert evaluate(*words, gallery=tmp_path / "shelf.onnx") == evaluate(*words)
+
+
+@pytest.mark.parametrize("ending", ["msgpack", "onnx"])
+@pytest.mark.parametrize("crop", [None, (0.05, 0, 1, 1)])
+def test_a_gallery_with_an_empty_scene_is_scored_on_its_cut_out_objects(tmp_path, ending, crop):
+    Image.fromarray(rig_shot(None, 0)).save(tmp_path / "empty.png")
+    for folder, shot, angle in (("photos", 0, 0), ("queries", 1, 120)):
+        for seed in range(3):
+            (tmp_path / folder / f"part{seed}").mkdir(parents=True)
+            Image.fromarray(rig_shot(seed, shot, angle)).save(tmp_path / folder / f"part{seed}/{shot}.png")
+    path = tmp_path / f"rig.{ending}"
+    build(tmp_path / "photos", path, "region", crop=crop, backgrounds=tmp_path / "empty.png")
+    result = run("edge-export", "eval", path, tmp_path / "queries", "--json", "--report", tmp_path / "page.html")
+    assert result.returncode == 0, result.stderr
+    assert json.loads(result.stdout)["named_rightly"] == 1
