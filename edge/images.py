@@ -63,6 +63,12 @@ def to_image(frame: Frame, longest: int) -> Image.Image:
     return Image.merge("YCbCr", [Image.fromarray(plane) for plane in frame.thumbnail(size)]).convert("RGB")
 
 
+def shrunk(picture: Picture, side: int, crop: Crop | None = None) -> Image.Image:
+    """The whole picture in RGB, shrunk until the longer side of its part in crop has `side` pixels at most."""
+    frame = read_frame(picture, side, crop)
+    return to_image(frame, side * max(frame.size) // max(frame.cropped(crop).size))
+
+
 def _cause(error: Exception) -> str:
     if isinstance(error, OSError) and error.strerror:
         return f"cannot be read: {error.strerror}."

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
 from edge.errors import PictureError
-from edge.images import Picture, read_frame, to_image
+from edge.images import Picture, shrunk
 from edge.results import Result
 
 MOST_TILES = 2000
@@ -29,7 +29,7 @@ def _tile(picture: Picture | None, title: str, note: str, colour: str) -> Image.
     tile = Image.new("RGB", (_TILE, _TILE + _CAPTION), _PAPER)
     draw, font = ImageDraw.Draw(tile), ImageFont.load_default()
     try:
-        image = None if picture is None else to_image(read_frame(picture, _TILE), _TILE)
+        image = None if picture is None else shrunk(picture, _TILE)
     except PictureError:
         image = None
     draw.rectangle((0, 0, _TILE - 1, _TILE - 1), fill=_BLANK)

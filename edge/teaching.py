@@ -13,7 +13,7 @@ from edge.contents import Contents
 from edge.errors import EdgeError, GalleryError, PictureError, UsageError
 from edge.folders import label_of, name_of
 from edge.frame import Crop
-from edge.images import Picture, read_frame, to_image
+from edge.images import Picture, shrunk
 from edge.names import free_name
 from edge.replacing import locked
 from edge.storage import is_onnx
@@ -55,10 +55,8 @@ def default_name(picture: Picture) -> str:
 
 def kept_picture(picture: Picture, crop: Crop | None) -> bytes:
     """The whole picture as a JPEG, shrunk until the longer side of its part in crop has 384 pixels."""
-    frame = read_frame(picture, KEPT_SIDE, crop)
-    longest = KEPT_SIDE * max(frame.size) // max(frame.cropped(crop).size)
     jpeg = io.BytesIO()
-    to_image(frame, longest).save(jpeg, "JPEG", quality=90)
+    shrunk(picture, KEPT_SIDE, crop).save(jpeg, "JPEG", quality=90)
     return jpeg.getvalue()
 
 

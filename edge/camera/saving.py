@@ -14,7 +14,7 @@ from edge.camera.selection import Views, frame_name
 from edge.camera.tally import Tally
 from edge.errors import EdgeError, UsageError
 from edge.frame import Crop
-from edge.images import Picture, read_frame, to_image
+from edge.images import Picture, shrunk
 from edge.names import free_name
 from edge.replacing import replacing
 
@@ -22,10 +22,6 @@ _LONGEST_SIDE = 1280
 _MARK = "edge-vq snapshot"
 _RESERVE = 64 << 20  # bytes of the disk left for the gallery and the system
 _RETRY_SECONDS = 5
-
-
-def _image(picture: Picture) -> Image.Image:
-    return to_image(read_frame(picture, _LONGEST_SIDE), _LONGEST_SIDE)
 
 
 def _write(image: Image.Image, path: str, comment: str = "") -> None:
@@ -53,7 +49,7 @@ class Snapshot:
         first = self._due is None
         if self._due is not None and time.monotonic() < self._due:
             return
-        image = _image(picture)
+        image = shrunk(picture, _LONGEST_SIDE)
         if crop:
             box = crop.box(*image.size)
             inside, image = image.crop(box), image.point(lambda value: value // 2)
@@ -143,5 +139,6 @@ class Unknowns:
         if self._views.keep_if_new(observation.picture, crop):
             name = frame_name(self._feed, Capture(observation.frame, observation.time, observation.picture))
             name = os.path.basename(name).removesuffix(".jpg").replace(":", "-")  # FAT and scp dislike colons
-            _write(_image(observation.picture), os.path.join(self._folder, free_name(f"{name}.jpg", taken)))
+            image = shrunk(observation.picture, _LONGEST_SIDE)
+            _write(image, os.path.join(self._folder, free_name(f"{name}.jpg", taken)))
         return ""

@@ -11,7 +11,7 @@ from edge.contents import Contents
 from edge.errors import EdgeError
 from edge.folders import Found
 from edge.frame import Crop
-from edge.images import read_frame, to_image
+from edge.images import shrunk
 from edge.teaching import Photo
 
 _SPOOLED_SIDE = 640  # within the crop: more than any trainer reads
@@ -38,10 +38,9 @@ class _Spooled(os.PathLike[str]):
 def _on_disk(frames: Iterable[Photo], crop: Crop | None) -> Iterator[Photo]:
     spool = _Spool()
     for number, photo in enumerate(frames):
-        frame, path = read_frame(photo.picture, _SPOOLED_SIDE, crop), _Spooled(spool, number)
-        longest = _SPOOLED_SIDE * max(frame.size) // max(frame.cropped(crop).size)
+        image, path = shrunk(photo.picture, _SPOOLED_SIDE, crop), _Spooled(spool, number)
         try:
-            to_image(frame, longest).save(os.fspath(path), quality=95)
+            image.save(os.fspath(path), quality=95)
         except OSError as error:
             raise EdgeError(f"Cannot keep frames in {spool.folder}: {error.strerror}. Set TMPDIR.") from error
         yield Photo(photo.name, path)
