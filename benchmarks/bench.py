@@ -14,7 +14,7 @@ from PIL import Image, ImageOps
 from benchmarks.peers import PEERS, Peer
 from edge.arrays import Arrays, Bytes
 from edge.contents import Contents
-from edge.errors import EdgeError
+from edge.errors import stop
 from edge.frame import Crop, Frame
 from edge.images import read_frame
 from edge.methods import FAMILIES, Method
@@ -31,10 +31,6 @@ SYSTEMS = {
     **{method: Candidate(method) for method in FAMILIES},
     "region 5.41": BEST_REGION,
 }
-
-
-def stop(error: EdgeError) -> None:
-    raise error
 
 
 def spread(items: Sequence[T], count: int) -> list[T]:

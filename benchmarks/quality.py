@@ -7,12 +7,13 @@ import numpy as np
 from PIL import Image
 from sklearn.linear_model import RidgeCV
 
-from benchmarks.bench import SETS, SYSTEMS, Bench, stop
+from benchmarks.bench import SETS, SYSTEMS, Bench
 from benchmarks.findings import Findings, Goal, goals_table
 from benchmarks.headline import LABELS, TEACHER
 from benchmarks.peers import PEERS, Peer
 from edge import Gallery
 from edge.arrays import Array
+from edge.errors import stop
 from edge.folders import label_of
 from export.build import assemble
 from export.compare import Candidate

@@ -7,12 +7,13 @@ from concurrent.futures import Executor
 import numpy as np
 from PIL import Image
 
-from benchmarks.bench import Bench, spread, stop
+from benchmarks.bench import Bench, spread
 from benchmarks.findings import Findings, Goal, goals_table
 from benchmarks.rig import FRAME, Rig
 from edge import Gallery
 from edge.background import Background
 from edge.contents import Contents
+from edge.errors import stop
 from edge.folders import label_of
 from edge.methods import FAMILIES, Method
 from edge.methods.signature import general

@@ -24,6 +24,11 @@ class ImpossibleData(GalleryError):
     """Sizes or values that no writer produces. The text is a phrase; the reader adds the file's name."""
 
 
+def stop(error: EdgeError) -> None:
+    """The `on_error` that carries on after nothing."""
+    raise error
+
+
 def install_line(extra: str) -> str:
     """How to get one of the distribution's extras."""
     return f'In the edge-vq source folder, run: pip install ".[{extra}]"'

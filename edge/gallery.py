@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from edge.arrays import Array, Arrays, Bytes
 from edge.contents import Contents
-from edge.errors import EdgeError, GalleryError, UsageError
+from edge.errors import GalleryError, UsageError, stop
 from edge.folders import label_of
 from edge.frame import Crop
 from edge.images import Picture
@@ -133,13 +133,10 @@ class Gallery:
         """
         from edge.teaching import Photo, default_name, entry_name, teach
 
-        def fail(error: EdgeError) -> None:
-            raise error
-
         if background and label is not None:
             raise UsageError("The empty scene takes no label.")
         photo = Photo(entry_name(label, name or default_name(image)), image)
-        lesson = teach(self._file(), [photo], fail, background=background)
+        lesson = teach(self._file(), [photo], stop, background=background)
         self.contents = lesson.contents
         return lesson
 

@@ -8,7 +8,7 @@ from typing import Any
 from edge.arrays import Arrays
 from edge.background import Background
 from edge.contents import Contents
-from edge.errors import EdgeError, PictureError, UsageError
+from edge.errors import EdgeError, PictureError, UsageError, stop
 from edge.frame import Crop, Frame
 from edge.gallery import CropLike
 from edge.kernels.topk import NO_LIMIT
@@ -25,10 +25,6 @@ Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
 def _listed(paths: Paths) -> list[str]:
     return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
-
-
-def _fail(error: EdgeError) -> None:
-    raise error
 
 
 def assemble(photos: Photos, method: Method, kept: Container[str] = ()) -> Contents:
@@ -67,7 +63,7 @@ def build(
     crop: CropLike = None,
     seed: int = 0,
     threshold: int | None = None,
-    on_error: Callable[[EdgeError], None] = _fail,
+    on_error: Callable[[EdgeError], None] = stop,
     progress: bool = False,
     backgrounds: Paths = (),
 ) -> Contents:

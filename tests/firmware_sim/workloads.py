@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.bench import stop, yuv420
+from benchmarks.bench import yuv420
+from edge.errors import stop
 from edge.methods import FAMILIES
 from edge.stages import CameraBuffer
 from export.build import assemble
