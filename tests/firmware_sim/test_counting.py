@@ -44,9 +44,9 @@ def test_streaming_and_scattered_reads_are_told_apart():
     if not takes_plugin(emulator):
         pytest.skip("this qemu takes no plugin")
     setup = """
-import random
-data = bytes(range(255)) * 16448
-anywhere, within_l2, within_l1 = ([random.randrange(n) for _ in range(20_000)] for n in (4 << 20, 128 << 10, 2 << 10))
+from random import Random
+data = b"x" * (4 << 20)
+anywhere, within_l2, within_l1 = (Random(0).choices(range(n), k=20_000) for n in (len(data), 128 << 10, 2 << 10))
 """
     statements = [
         "data.find(255)",
