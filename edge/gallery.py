@@ -102,15 +102,12 @@ class Gallery:
         subject, empty = contents.subject(thumbnail)
         code = method.encode(subject)
         matches = matches_of(contents.names, contents.index.nearest(code, checked_k(k)))
-        if empty or not matches:
+        if not matches:
             return Result(False, None, matches, empty)
-        known = is_known(
-            matches[0].distance - method.baseline(code),
-            contents.threshold if threshold is None else threshold,
-            method.copy_gap,
-            subject,
-        )
-        return Result(known, matches[0].label if known else None, matches)
+        gap = matches[0].distance - method.baseline(code)
+        threshold = contents.threshold if threshold is None else threshold
+        known = not empty and is_known(gap, threshold, method.copy_gap, subject)
+        return Result(known, matches[0].label if known else None, matches, empty, gap)
 
     def encode(self, image: Picture, crop: CropLike = None) -> Array:
         """A query's code, for `rank`."""

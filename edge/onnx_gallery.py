@@ -24,7 +24,7 @@ from edge.storage import reading
 if TYPE_CHECKING:
     from edge.background import Background
 
-_ANSWER = ("positions", "distances", "known", "empty")
+_ANSWER = ("positions", "distances", "known", "empty", "baseline")
 _LONGEST = 4096  # side of a thumbnail
 _FATAL = 4  # onnxruntime would log each error that it raises
 
@@ -197,10 +197,11 @@ class OnnxGallery(Gallery):
         inputs = {"thumbnail": search.checked(thumbnail), "k": search.wanted(k)}
         if threshold not in (None, self.threshold):  # the graph's verdict is by the stored one
             return super().answer(thumbnail, k, threshold)
-        positions, distances, known, empty = graph.run(graph.whole, _ANSWER, inputs)
+        positions, distances, known, empty, baseline = graph.run(graph.whole, _ANSWER, inputs)
         matches = matches_of(self.names, search.checked_ranking(positions, distances))
         accepted = bool(matches) and known.tolist() is True
-        return Result(accepted, matches[0].label if accepted else None, matches, empty.tolist() is True)
+        gap = matches[0].distance - int(baseline) if matches else None
+        return Result(accepted, matches[0].label if accepted else None, matches, empty.tolist() is True, gap)
 
     def pictures(self) -> Mapping[str, bytes]:
         return {}

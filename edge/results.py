@@ -14,12 +14,14 @@ class Result(NamedTuple):
     label: the first match's, or None unless known.
     matches: the nearest k, known or not.
     empty: the picture shows the taught empty scene.
+    gap: the first match's, which the threshold bounds. None if the gallery has no entries.
     """
 
     known: bool
     label: str | None
     matches: list[Match]
     empty: bool = False
+    gap: int | None = None
 
     def as_json(self) -> dict[str, Any]:
         matches = [{"name": name, "label": label, "distance": distance} for name, label, distance in self.matches]

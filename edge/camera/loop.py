@@ -35,7 +35,7 @@ class Observation(NamedTuple):
 
     def json_line(self) -> str:
         """With the keys of `Result.as_json`. Written out here since `json.dumps` would cost a fifth of a search."""
-        frame, seconds, (known, label, matches, empty), event, broken, picture = self
+        frame, seconds, (known, label, matches, empty, _), event, broken, picture = self
         query = f'"query": {_quoted(picture)}, ' if isinstance(picture, str) else ""
         listed = ", ".join([f"{_match_start(name, its_label)}{distance}}}" for name, its_label, distance in matches])
         return (
