@@ -15,8 +15,11 @@ from edge.contents import Contents
 from tests.support import assert_refused, run, scene
 
 
-def fork_teacher(path, label, count):
-    """A child that adds pictures one by one, and sends a byte for each `add` that has returned."""
+def fork_teacher(path, label, count, dies_writing=False):
+    """A child that adds pictures one by one, and sends a byte for each `add` that has returned.
+
+    dies_writing: it is killed in its second `add`, just before the new file takes the old one's place.
+    """
     confirmations, sink = os.pipe()
     child = os.fork()
     if child == 0:
@@ -26,6 +29,8 @@ def fork_teacher(path, label, count):
                 noise = np.random.default_rng([*label.encode(), number]).integers(0, 256, (16, 16, 3), np.uint8)
                 gallery.add(noise, label, f"{number}")
                 os.write(sink, b"+")
+                if dies_writing:
+                    os.replace = lambda *_: signal.raise_signal(signal.SIGKILL)
         finally:
             os._exit(0)
     os.close(sink)
@@ -35,7 +40,6 @@ def fork_teacher(path, label, count):
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_add_killed_at_200_random_moments_loses_no_confirmed_entry(things):
     random, base = np.random.default_rng(0), Path(things).read_bytes()
-    caught_writing = 0
     for attempt in range(200):
         if attempt % 10 == 0:  # keeps the gallery small, and so the test quick
             Path(things).write_bytes(base)
@@ -48,9 +52,17 @@ def test_add_killed_at_200_random_moments_loses_no_confirmed_entry(things):
             os.kill(child, signal.SIGKILL)
             os.waitpid(child, 0)
             confirmed |= {f"run{attempt}/{number}" for number in range(1 + len(confirmations.read()))}
-        caught_writing += any(Path(things).parent.glob(".*.new"))
         assert confirmed <= Contents.read(things).taught.keys()
-    assert caught_writing
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+def test_add_killed_while_writing_leaves_the_old_file_and_the_next_clears_up(things):
+    child, confirmations = fork_teacher(things, "new", 2, dies_writing=True)
+    with confirmations:
+        assert confirmations.read() == b"+"
+    os.waitpid(child, 0)
+    assert any(Path(things).parent.glob(".*.new"))
+    assert Gallery.open(things).labels["new"] == 1
     Gallery.open(things).add(scene(9))
     assert os.listdir(Path(things).parent) == ["things.msgpack"]
 

@@ -1,8 +1,7 @@
 import json
 import os
-import signal
 import subprocess
-import time
+import sys
 
 import pytest
 from PIL import Image
@@ -11,7 +10,7 @@ from edge import EdgeError, Gallery
 from edge.methods import FAMILIES
 from export import build as building
 from export.build import build
-from tests.support import assert_refused, command, rig_shot, run, save_scenes, scene
+from tests.support import assert_refused, rig_shot, run, save_scenes, scene
 
 
 @pytest.fixture
@@ -82,19 +81,20 @@ def test_a_file_that_is_no_gallery_is_not_overwritten(photos, tmp_path):
     assert output.read_bytes() == b"\x81\xa4mine\x01"
 
 
-def test_an_interrupted_build_leaves_the_old_file(photos, output, tmp_path):
+INTERRUPTED = """
+import signal, sys, export.cli, export.photos
+export.photos.tqdm.update = lambda bar: signal.raise_signal(signal.SIGINT)
+sys.exit(export.cli.main())
+"""
+
+
+def test_an_interrupted_build_leaves_the_old_file(photos, output):
+    """Ctrl-C comes when the first photo is done and the others are under way."""
     build([photos], output, "region")
     before = output.read_bytes()
-    (photos / "a-broken.jpg").write_bytes(b"named on stderr once the work is under way")
-    scene(0, size=(2000, 1500)).save(tmp_path / "slow.png")
-    for number in range(200):
-        os.link(tmp_path / "slow.png", photos / f"z{number}.png")
-    words = command("edge-export", "build", photos, "-o", output, "--method", "region")
-    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True) as process:
-        assert "a-broken.jpg" in process.stderr.readline()
-        time.sleep(0.1)
-        process.send_signal(signal.SIGINT)
-        assert (process.stderr.read(), process.wait()) == ("Interrupted.\n", 130)
+    save_scenes(photos, [3], [0])
+    words = [sys.executable, "-c", INTERRUPTED, "build", photos, "-o", output, "--method", "region"]
+    assert_refused(subprocess.run(words, capture_output=True, text=True), "Interrupted.", status=130)
     assert output.read_bytes() == before
 
 

@@ -6,6 +6,7 @@ import os
 import select
 import subprocess
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -62,18 +63,23 @@ def wait_until(condition, seconds=30):
     return value
 
 
+def status(pid):
+    """A process's state, as a letter, and its parent. One that is gone counts as dead."""
+    try:
+        state, parent, *_ = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2].split()
+    except (FileNotFoundError, ProcessLookupError):
+        return "X", None
+    return state.decode(), int(parent)
+
+
 def is_running(pid):
     """Whether a process exists and has not ended. An orphan's remains may wait long for init."""
-    try:
-        return Path(f"/proc/{pid}/stat").read_text().rpartition(") ")[2][0] != "Z"
-    except (FileNotFoundError, ProcessLookupError):
-        return False
+    return status(pid)[0] not in "XZ"
 
 
 def children(pid):
-    return [
-        int(word) for task in Path(f"/proc/{pid}/task").iterdir() for word in (task / "children").read_text().split()
-    ]
+    """By asking every process, since a thread's own list of children goes when the thread does."""
+    return {int(name) for name in os.listdir("/proc") if name.isdecimal() and status(name)[1] == pid}
 
 
 class Running(subprocess.Popen):
@@ -101,6 +107,15 @@ class Running(subprocess.Popen):
     def __exit__(self, *details):
         self.kill()
         super().__exit__(*details)
+
+
+@contextmanager
+def pipe_holding(data):
+    """Both ends of a pipe that has these bytes before its reader starts. They must fit in 64 KiB."""
+    read, write = os.pipe()
+    with open(read, "rb") as reader, open(write, "wb", buffering=0) as writer:
+        writer.write(data)
+        yield reader, writer
 
 
 def script(path, text):

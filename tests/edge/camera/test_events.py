@@ -1,7 +1,5 @@
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 from PIL import Image
 
 import edge
@@ -74,13 +72,13 @@ def test_a_steady_of_one_follows_every_change():
     assert events("aab.ba", steady=1) == "abba"
 
 
-@given(st.lists(st.tuples(st.sampled_from("ab"), st.integers(0, 11), st.sampled_from("abc.")), max_size=8))
-def test_one_odd_frame_in_each_pass_changes_nothing(passes):
-    frames = ""
-    for thing, position, odd in passes:
-        clean = f"....{thing * 5}..."
-        frames += clean[:position] + odd + clean[position + 1 :]
-    assert events(frames) == "".join(thing for thing, *_ in passes)
+def test_one_odd_frame_in_each_pass_changes_nothing():
+    def passes(thing):
+        clean = f".....{thing * 5}...."
+        return [clean[:position] + odd + clean[position + 1 :] for position in range(14) for odd in "abc."]
+
+    for second in "ab":
+        assert {events(one + other) for one in passes("a") for other in passes(second)} == {"a" + second}
 
 
 PARTS = [0, 0, 1, 2, 2, 2, 3, 0, 4, 4, 1, 1, 3, 2, 0, 4, 3, 3, 1, 2]

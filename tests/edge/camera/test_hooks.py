@@ -75,13 +75,19 @@ def test_failures_are_reported_without_a_flood_and_leave_no_zombie():
 
 
 @pytest.mark.parametrize(
-    "ending, timeout, notes_expected", [("wait", 2, 2), ("", 600, 0)], ids=["hangs", "leaves a child"]
+    "ending, timeout, notes_expected", [("wait", 0.1, 2), ("", 600, 0)], ids=["hangs", "leaves a child"]
 )
 def test_nothing_that_a_hook_starts_outlives_it(tmp_path, ending, timeout, notes_expected):
-    hook = script(tmp_path / "hook", f'trap "" TERM; sleep 600 & echo $! >> "{tmp_path}/pids"; {ending}')
-    notes = []
-    with Hook([str(hook)], timeout, 99, notes.append) as run:
+    pids, notes = tmp_path / "pids", []
+    hook = script(tmp_path / "hook", f'trap "" TERM; sleep 600 & echo $! >> "{pids}"; {ending}')
+
+    class Patient(Hook):
+        def _finish(self, *details):  # the timeout starts once the hook has its child and the source has ended
+            wait_until(lambda: self._closing and pids.exists() and pids.read_text())
+            super()._finish(*details)
+
+    with Patient([str(hook)], timeout, 99, notes.append) as run:
         for label in "abcdefghijklmnopqrstuvwxyz":
             run(arrival(label))
     assert len(notes) == notes_expected
-    wait_until(lambda: not any(map(is_running, (tmp_path / "pids").read_text().split())))
+    wait_until(lambda: not any(map(is_running, pids.read_text().split())))

@@ -1,22 +1,38 @@
 """Every source gives the answers of the scenes' JPEGs, and each failure names its cause."""
 
+import gc
 import http.server
+import itertools
+import json
 import os
 import subprocess
 import sys
 import threading
 import time
 from contextlib import closing
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from PIL import Image
 
 import edge
+from edge.camera import feed
 from edge.camera.ffmpeg import public_name, without_secrets
 from edge.errors import UsageError
 from edge.images import read_frame
-from tests.edge.camera.footage import Running, children, encode, jpeg, lines, script, wait_until, watch, y4m, yuv420
+from tests.edge.camera.footage import (
+    children,
+    encode,
+    jpeg,
+    lines,
+    pipe_holding,
+    script,
+    wait_until,
+    watch,
+    y4m,
+    yuv420,
+)
 from tests.support import assert_refused, scene
 
 SCENES = [scene(seed, view) for view in range(2) for seed in range(3)]
@@ -286,11 +302,10 @@ def test_a_pipe_of_something_else_says_what_to_send(things):
 
 
 def test_a_stalled_pipe_ends_with_a_message(things):
-    with Running(things, "--source", "-", "--json", "--timeout", "0.5") as running:
-        running.stdin.write(jpeg(SCENES[0]) + jpeg(SCENES[1])[:500])
-        assert running.answer()["label"] == "thing0"
-        status, message = running.ending()
-    assert status == 1 and message.startswith("Standard input gave no frame for 0.5 s") and message.count("\n") == 1
+    with pipe_holding(jpeg(SCENES[0]) + jpeg(SCENES[1])[:500]) as (pipe, _):
+        result = watch(things, "--source", "-", "--json", "--timeout", "0.5", stdin=pipe)
+    assert_refused(result, "Standard input gave no frame for 0.5 s")
+    assert json.loads(result.stdout)["label"] == "thing0"
 
 
 WRITER = """
@@ -343,14 +358,17 @@ def test_a_reader_of_2_frames_a_second_keeps_up_with_30(things, fifo, frame, opt
     path, written = fifo(frame)
     early = os.open(path, os.O_RDONLY)  # lets the writer fill the pipe before the watch starts
     time.sleep(0.4)
-    lags = []
     with closing(edge.watch(things, path, **options)) as observations:
-        for _ in range(6):
-            lags.append(written() - 1 - next(observations).frame)
+        frames = [next(observations).frame]
+
+        def keeps_up():
             work(0.5)
+            newest = written() - 1
+            frames.append(next(observations).frame)
+            return len(frames) > 3 and frames[-1] >= max(newest - 2, frames[-2] + 8)
+
+        wait_until(keeps_up)  # the machine may hold up any few frames, but a backlog would only grow
     os.close(early)
-    assert written() > 30
-    assert min(lags[-3:]) <= 2, lags  # the machine may hold up any one frame, but a backlog would only grow
 
 
 def test_a_reader_of_one_frame_in_15_is_never_more_than_2_behind(things):
@@ -368,43 +386,51 @@ def test_a_reader_of_one_frame_in_15_is_never_more_than_2_behind(things):
             assert last - 2 <= next(observations).frame <= last
 
 
-def test_every_frame_gives_a_slow_reader_all_and_its_pauses_are_no_stall(things, fifo):
-    with closing(edge.watch(things, fifo(jpeg(SCENES[0]))[0], every_frame=True, timeout=1)) as observations:
+def test_every_frame_gives_a_slow_reader_all_and_its_pauses_are_no_stall(things):
+    frame = jpeg(scene(0, size=(32, 24)))
+    with pipe_holding(frame) as (reader, writer):
+        observations = edge.watch(things, f"/dev/fd/{reader.fileno()}", every_frame=True, timeout=1)
         first = next(observations).frame
         time.sleep(1.2)
-        assert [first] + [next(observations).frame for _ in range(20)] == list(range(21))
+        writer.write(frame * 20)
+        writer.close()
+        assert [first] + [observation.frame for observation in observations] == list(range(21))
 
 
 def test_the_cap_slows_a_live_source_and_keeps_it_fresh(things, fifo):
     path, written = fifo(jpeg(SCENES[0]))
     with closing(edge.watch(things, path, fps=5)) as observations:
-        next(observations)
         start = time.monotonic()
-        lags = [-next(observations).frame + written() for _ in range(5)]  # counted once the frame is in
-        assert min(lags[-3:]) < 6 < written()
-    assert time.monotonic() - start > 0.8
+        for _ in range(6):
+            next(observations)
+        assert time.monotonic() - start >= 1
+        wait_until(lambda: -next(observations).frame + written() < 4)  # counted once the frame is in
 
 
-@pytest.mark.parametrize(
-    "frame, cause", [(b"\xff\xd8\xff\xd9", "only broken frames"), (b"\xff\xd8\xff" + bytes(99), "no frame for")]
-)
-def test_a_live_source_of_only_broken_frames_counts_as_stalled(things, fifo, frame, cause):
-    with pytest.raises(edge.EdgeError, match=cause):
-        next(edge.watch(things, fifo(frame)[0], timeout=1))
+def test_a_live_source_of_only_broken_frames_counts_as_stalled(things, monkeypatch):
+    monkeypatch.setattr(feed, "time", SimpleNamespace(time=time.time, monotonic=itertools.count().__next__))
+    with pipe_holding(b"\xff\xd8\xff\xd9" * 99) as (pipe, _), pytest.raises(edge.EdgeError, match="only broken"):
+        next(edge.watch(things, f"/dev/fd/{pipe.fileno()}", every_frame=True))
+
+
+def test_a_live_source_that_never_ends_a_frame_counts_as_stalled(things, fifo):
+    with pytest.raises(edge.EdgeError, match="no frame for"):
+        next(edge.watch(things, fifo(b"\xff\xd8\xff" + bytes(99))[0], timeout=1))
 
 
 def test_dropping_the_iterator_lets_go_of_everything(ffmpeg, things, tmp_path, fifo):
     video, pipe = encode(SCENES * 9, tmp_path / "a.mp4"), fifo(jpeg(SCENES[0]))[0]
 
     def held():
-        return children(os.getpid()), threading.active_count(), os.listdir("/proc/self/fd")
+        return {*children(os.getpid()), *threading.enumerate(), *os.listdir("/proc/self/fd")}
 
+    gc.collect()  # what earlier tests left may go at any time
     before = held()
     for source in video, pipe:
         for _ in edge.watch(things, source):
-            assert held() != before
+            assert held() - before
             break
-        assert held() == before
+        assert held() <= before
 
 
 def test_options_that_contradict_each_other_are_refused(things):

@@ -99,9 +99,10 @@ def test_options_of_a_source_are_not_ignored_on_a_video_among_the_images(gallery
 
 
 def test_add_works_while_a_watch_holds_the_camera_and_the_watch_learns(gallery, camera, tmp_path):
-    with Running(gallery, "--source", camera.source, "--events", "--fps", 10) as running:
+    with Running(gallery, "--source", camera.source, "--fps", 10) as running:
         assert running.line().endswith("\tthing0\n")
         camera.show(scene(50))
+        assert running.line().endswith("\t(unknown)\n")  # so no frame of the old scene is still on its way
         result = add(gallery, "--source", camera.source, "--label", "new")
         assert result.returncode == 0, result.stderr
         wait_until(lambda: running.line().endswith("\tnew\n"))

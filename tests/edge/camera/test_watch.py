@@ -29,7 +29,9 @@ from tests.edge.camera.footage import (
     is_running,
     jpeg,
     lines,
+    pipe_holding,
     script,
+    status,
     wait_until,
     watch,
 )
@@ -53,7 +55,10 @@ def test_a_json_line_is_flushed_for_each_frame_and_equals_the_search(things):
         assert running.ending() == (0, "")
 
 
-@given(st.text(st.characters()), st.none() | st.text(), st.booleans(), st.integers(0, 2))
+NAME_LETTERS = st.characters(exclude_categories=["Cs"]) | st.just("\udce9")  # a path's stray byte is a low surrogate
+
+
+@given(st.text(NAME_LETTERS), st.none() | st.text(), st.booleans(), st.integers(0, 2))
 def test_any_text_stays_text_in_a_json_line(name, label, known, count):
     result = edge.Result(known, label, [edge.Match(name, label, 7)] * count, not known)
     line = loop.Observation(1, 2.5, result, label, 3, name).json_line()
@@ -67,11 +72,9 @@ def test_plain_output_has_a_line_for_each_change(things, tmp_path):
 
 
 def test_a_recording_that_rushes_through_a_pipe_says_how_to_get_every_frame(things):
-    read, write = os.pipe()
-    os.write(write, jpeg(blank((16, 16))) * 6)
-    os.close(write)
-    result = watch(things, "--source", "-", "--json", stdin=read)
-    os.close(read)
+    with pipe_holding(jpeg(blank((16, 16))) * 6) as (reader, writer):
+        writer.close()
+        result = watch(things, "--source", "-", "--json", stdin=reader)
     answers = lines(result)
     assert answers[-1]["frame"] == 5
     assert ("--every-frame" in result.stderr) == (len(answers) < 3)
@@ -82,7 +85,10 @@ def test_a_terminal_gets_one_status_line(things, tmp_path):
     source = recording(tmp_path, [scene(0)] * 5 + [scene(1)])
     with Running(things, "--source", source, stdout=terminal, stderr=terminal) as running:
         assert running.wait(30) == 0
-    shown = os.read(screen, 1 << 16).decode()
+    os.write(terminal, b"\0")
+    shown = ""
+    while not shown.endswith("\0"):  # a terminal passes text on in its own time
+        shown += os.read(screen, 1 << 16).decode()
     os.close(screen)
     os.close(terminal)
     assert shown.count("\n") == 1 and "thing0  frame 0" in shown
@@ -104,7 +110,7 @@ def long_video(ffmpeg, tmp_path_factory):
 @pytest.mark.parametrize("ending", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP, "closed stdout"])
 def test_each_way_to_stop_is_clean_and_leaves_no_process(things, long_video, tmp_path, ending):
     hook = script(tmp_path / "hook", f'sleep 600 & echo $! > "{tmp_path}/pid"; wait')
-    arguments = things, "--source", long_video, "--json", "--hook", hook
+    arguments = things, "--source", long_video, "--json", "--hook", hook, "--hook-timeout", 600
     with Running(*arguments, preexec_fn=lambda: signal.signal(signal.SIGHUP, signal.SIG_DFL)) as running:
         sleeper = wait_until(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text().strip())
         started = children(running.pid)
@@ -139,6 +145,7 @@ def test_a_stdout_that_was_never_open_or_is_full_gets_one_line(things, tmp_path)
 def test_a_watch_that_waits_for_a_frame_can_be_stopped(things):
     with Running(things, "--source", "-", "--json", "--timeout", 600) as running:
         running.answer(scene(0))
+        wait_until(lambda: status(running.pid)[0] == "S")
         running.send_signal(signal.SIGINT)
         assert running.ending() == (0, "")
 
@@ -261,7 +268,8 @@ def test_known_empty_and_passing_frames_are_not_saved(tmp_path):
     assert os.listdir(tmp_path / "unknown") == []
 
 
-def test_a_disk_that_takes_no_more_does_not_stop_the_loop(things, tmp_path):
+def test_a_disk_that_takes_no_more_does_not_stop_the_loop(things, tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")  # Python would leave cut files of it for the next tests
     source, folder = recording(tmp_path, strangers([50, 51, 52])), tmp_path / "unknown"
     arguments = things, "--source", source, "--json", "--threshold", 0, "--save-unknown", folder
     result = watch(*arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)))
