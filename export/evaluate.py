@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.arrays import Array, Bytes
+from edge.arrays import Array
 from edge.errors import EdgeError
 from edge.folders import find_photos
 from edge.frame import Frame
@@ -23,25 +23,6 @@ class Evaluation(Scores):
     """How many of the queries are in the gallery themselves."""
 
 
-class Ranker:
-    """Ranks the whole of a gallery, and tells which entry a picture is."""
-
-    def __init__(self, gallery: Gallery) -> None:
-        self.gallery, self.names = gallery, list(gallery.names)
-        self.side = gallery.contents.side
-        self._positions = {name: position for position, name in enumerate(self.names)}
-
-    def rank(self, thumbnail: Bytes) -> tuple[Array, Array]:
-        """Every position, nearest first, and its gap."""
-        code = self.gallery.method.encode(self.gallery.contents.subject(thumbnail)[0])
-        positions, distances = self.gallery.ranking(code, len(self.names))
-        return positions, distances.astype(np.int64) - self.gallery.method.baseline(code)
-
-    def own(self, name: str, positions: Array, gaps: Array) -> Array:
-        """Where a picture's own entry is in its ranking, as a mask. A name alone is not enough: cameras reuse them."""
-        return (positions == self._positions.get(name, -1)) & (gaps <= self.gallery.method.copy_gap)
-
-
 def score(
     gallery: Gallery,
     queries: Photos,
@@ -50,23 +31,25 @@ def score(
     threshold: int | None = None,
 ) -> Evaluation:
     """Rank the whole gallery for each query, which has been given the gallery's crop."""
-    ranker = Ranker(gallery)
+    names, contents, method = list(gallery.names), gallery.contents, gallery.method
+    position_of = {name: position for position, name in enumerate(names)}
     limit = gallery.threshold if threshold is None else threshold
 
     def ask(number: int, frame: Frame) -> tuple[Outcome, bool]:
-        name, thumbnail = queries.photos[number].name, gallery.contents.thumbnail(frame)
-        positions, gaps = ranker.rank(thumbnail)
-        own = ranker.own(name, positions, gaps)
+        name = queries.photos[number].name
+        subject, empty = contents.subject(contents.thumbnail(frame))
+        code = method.encode(subject)
+        positions, distances = gallery.ranking(code, len(names))
+        gaps = distances.astype(np.int64) - method.baseline(code)
+        # A name alone does not make an entry the query's own: cameras reuse them.
+        own = (positions == position_of.get(name, -1)) & (gaps <= method.copy_gap)
         stored = bool(own.any() if leave_one_out else (gaps[own] == 0).any())
-        if leave_one_out and stored:
+        if leave_one_out:
             positions, gaps = positions[~own], gaps[~own]
-            subject, empty = gallery.contents.subject(thumbnail)
-            known = len(gaps) > 0 and not empty and is_known(int(gaps[0]), limit, gallery.method.copy_gap, subject)
-        else:
-            known = gallery.answer(thumbnail, 1, limit).known
-        return Outcome.of(name, positions, relevant[number], ranker.names, known), stored
+        known = len(gaps) > 0 and not empty and is_known(int(gaps[0]), limit, method.copy_gap, subject)
+        return Outcome.of(name, positions, relevant[number], names, known), stored
 
-    answers = [answer for _, answer in queries.map(ask, ranker.side, "scoring")]
+    answers = [answer for _, answer in queries.map(ask, contents.side, "scoring")]
     return Evaluation([outcome for outcome, _ in answers], sum(stored for _, stored in answers))
 
 

@@ -7,11 +7,13 @@ example:
 
 import argparse
 import os
+from collections.abc import Callable
 
 from edge.command import Failures, add_threshold, crop_argument, print_json, printable, say, whole_number
 from edge.errors import EdgeError, PictureError, UsageError
 from edge.folders import find_photos
 from edge.gallery import Gallery
+from edge.images import Picture
 from edge.results import Result
 
 
@@ -27,7 +29,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--photos",
         metavar="SOURCE",
         nargs="+",
-        help="for --sheet: the folders that the gallery was built from",
+        default=(),
+        help="for --sheet: the folders that the gallery was built from, unless they lie beside it or the images",
     )
 
 
@@ -47,6 +50,14 @@ def _queries(images: list[str], failures: Failures) -> list[str]:
     return paths
 
 
+def _explained(error: PictureError, query: str, gallery: str) -> EdgeError:
+    from edge.camera.capture import is_video
+
+    return (
+        EdgeError(f"{query} is a video. Use edge-query watch {gallery} --source {query}") if is_video(query) else error
+    )
+
+
 def _check_sheet(sheet: str, queries: int, matches: int) -> None:
     from edge.sheet import MOST_TILES, is_sheet
 
@@ -58,12 +69,12 @@ def _check_sheet(sheet: str, queries: int, matches: int) -> None:
         raise UsageError(f"A sheet holds {MOST_TILES:,} pictures. Give fewer images, or a lower -k.")
 
 
-def _draw(gallery: Gallery, answers: list[tuple[str, Result]], sheet: str, photos: dict[str, str]) -> None:
+def _draw(answers: list[tuple[str, Result]], find: Callable[[str], Picture | None], sheet: str) -> None:
     from edge.sheet import draw_sheet
 
-    pictures: dict[str, str | bytes] = {**photos, **gallery.pictures()}
-    draw_sheet(answers, pictures, sheet)
-    if any(match.name not in pictures for _, result in answers for match in result.matches):
+    found = {match.name: find(match.name) for _, result in answers for match in result.matches}
+    draw_sheet(answers, {name: picture for name, picture in found.items() if picture is not None}, sheet)
+    if None in found.values():
         say("Some matches have no picture on the sheet. Give --photos the sources that build was given.")
 
 
@@ -71,14 +82,16 @@ def run(arguments: argparse.Namespace) -> int:
     gallery, failures = Gallery.open(arguments.gallery), Failures()
     queries = _queries(arguments.images, failures)
     if arguments.sheet:
+        from edge.originals import originals
+
         _check_sheet(arguments.sheet, len(queries), min(arguments.k, len(gallery)))
-    photos = dict(find_photos(arguments.photos, failures, gallery.names)) if arguments.photos else {}
+        find = originals(gallery, arguments.photos, arguments.images, failures)
     answers = []
     for query in queries:
         try:
             result = gallery.search(query, arguments.k, arguments.crop, arguments.threshold)
         except PictureError as error:
-            failures(error)
+            failures(_explained(error, query, arguments.gallery))
             continue
         if arguments.json:
             print_json({"query": query, **result.as_json()})
@@ -87,5 +100,5 @@ def run(arguments: argparse.Namespace) -> int:
         if arguments.sheet:
             answers.append((query, result))
     if answers:
-        _draw(gallery, answers, arguments.sheet, photos)
+        _draw(answers, find, arguments.sheet)
     return failures.status

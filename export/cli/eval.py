@@ -10,12 +10,12 @@ example:
 
 import argparse
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 
 from edge.command import Failures, add_threshold, print_json, say
-from edge.folders import find_photos
 from edge.gallery import Gallery
 from edge.images import Picture
+from edge.originals import originals
 from export.cli.scoring import add_scoring_options
 from export.evaluate import Evaluation, evaluate, find_queries
 from export.photos import Photo
@@ -32,6 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--photos",
         metavar="SOURCE",
         nargs="+",
+        default=(),
         help="for --report: the folders that the gallery was built from, unless they lie beside it or the queries",
     )
 
@@ -60,14 +61,13 @@ def _report(
     arguments: argparse.Namespace,
     gallery: Gallery,
     queries: Sequence[Photo],
-    given: Mapping[str, str],
+    find: Callable[[str], Picture | None],
     evaluation: Evaluation,
     notes: Sequence[str],
 ) -> None:
-    from export.originals import originals
     from export.report import Section, write_report  # matplotlib takes a second to import
 
-    find, absent = originals(gallery, given, arguments.queries), []
+    absent = []
 
     def match(name: str) -> Picture | None:
         if find(name) is None:
@@ -87,7 +87,7 @@ def _report(
 def run(arguments: argparse.Namespace) -> int:
     gallery, failures = Gallery.open(arguments.gallery), Failures()
     queries = find_queries(arguments.queries, failures)
-    given = dict(find_photos(arguments.photos, failures)) if arguments.photos else {}
+    find = originals(gallery, arguments.photos, arguments.queries, failures) if arguments.report else None
     threshold = gallery.threshold if arguments.threshold is None else arguments.threshold
     evaluation = evaluate(gallery, queries, failures, arguments.truth, arguments.leave_one_out, threshold, True)
     summary, warnings = _summary(evaluation, gallery, threshold), []
@@ -108,6 +108,6 @@ def run(arguments: argparse.Namespace) -> int:
     else:
         print(summary)
         _print_figures(evaluation)
-    if arguments.report:
-        _report(arguments, gallery, queries, given, evaluation, [summary, *warnings])
+    if find:
+        _report(arguments, gallery, queries, find, evaluation, [summary, *warnings])
     return failures.status

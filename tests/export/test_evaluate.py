@@ -133,3 +133,10 @@ def test_a_gallery_with_an_empty_scene_is_scored_on_its_cut_out_objects(tmp_path
     result = run("edge-export", "eval", path, tmp_path / "queries", "--json", "--report", tmp_path / "page.html")
     assert result.returncode == 0, result.stderr
     assert json.loads(result.stdout)["named_rightly"] == 1
+
+
+def test_each_query_is_encoded_once(shelf, evaluate, monkeypatch):
+    method, encoded = type(Gallery.open(shelf / "shelf.msgpack").method), []
+    encode = method.encode
+    monkeypatch.setattr(method, "encode", lambda *given: encoded.append(1) or encode(*given))
+    assert evaluate("queries")[0]["queries"] == len(encoded) == 16

@@ -11,7 +11,7 @@ from PIL import Image
 
 from export.build import build
 from export.cli import main
-from tests.support import scene
+from tests.support import run, scene
 
 NAME, LABEL = '<b>&"é.jpg', "<script>'{{ 1 }}$x$"
 
@@ -83,6 +83,19 @@ def test_a_photo_of_the_same_name_is_never_shown_for_one_that_has_moved(report, 
     assert [picture is None for picture, _, _ in report().tiles] == [False, True, True, True] * 2
     assert "Give --photos" in capsys.readouterr().err
     assert all(picture for picture, _, _ in report("--photos", moved).tiles)
+
+
+def test_the_page_and_the_sheet_find_photos_by_the_names_that_the_gallery_gave_them(report, tmp_path):
+    """Alone, a folder that was one of several sources would give other names."""
+    scene(5).save(tmp_path / "lone.jpg")
+    build([tmp_path / "photos", tmp_path / "lone.jpg"], tmp_path / "g.msgpack", "color")
+    shutil.rmtree(tmp_path / "asked")
+    save(tmp_path / "asked/photos", 1)
+    moved = shutil.move(tmp_path / "photos", tmp_path / "far/away/photos")
+    assert all(picture for picture, _, _ in report("--photos", moved).tiles)
+    words = "search", tmp_path / "g.msgpack", tmp_path / "asked", "--sheet", tmp_path / "sheet.png"
+    assert "Give --photos" in run("edge-query", *words).stderr
+    assert run("edge-query", *words, "--photos", moved).stderr == ""
 
 
 def test_names_stay_text_in_a_real_browser(report, tmp_path):

@@ -35,7 +35,7 @@ from tests.edge.camera.footage import (
     wait_until,
     watch,
 )
-from tests.support import assert_refused, scene
+from tests.support import assert_refused, run, scene
 
 
 def recording(folder, images):
@@ -93,6 +93,11 @@ def test_a_terminal_gets_one_status_line(things, tmp_path):
     os.close(terminal)
     assert shown.count("\n") == 1 and "thing0  frame 0" in shown
     assert "thing1  frame 5" in shown.rpartition("\r\x1b[K")[2]
+
+
+def test_search_sends_a_video_to_watch(things, tmp_path):
+    (tmp_path / "a.mp4").write_bytes(b"\0\0\0\x18ftypisom" + bytes(99))
+    assert_refused(run("edge-query", "search", things, "a.mp4", cwd=tmp_path), f"watch {things} --source a.mp4")
 
 
 def test_a_plain_search_does_not_import_the_camera():

@@ -1,15 +1,17 @@
-"""Finding the photos behind a gallery's entries, for a report. The file itself keeps only their codes."""
+"""Finding the photos behind a gallery's entries, to show them. The file itself keeps only their codes."""
 
 import contextlib
 import functools
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from edge.errors import PictureError
+from edge.errors import EdgeError, PictureError
+from edge.folders import find_photos
 from edge.gallery import Gallery
 from edge.images import Picture
-from export.evaluate import Ranker
+
+_NEAREST = 256  # among which a photo finds its own entry, even behind a burst
 
 
 def _likely_folders(gallery: Gallery, queries: Sequence[str]) -> list[Path]:
@@ -22,12 +24,15 @@ def _likely_folders(gallery: Gallery, queries: Sequence[str]) -> list[Path]:
     return folders
 
 
-def originals(gallery: Gallery, given: Mapping[str, str], queries: Sequence[str]) -> Callable[[str], Picture | None]:
-    """From an entry's name to its picture: a taught one, one of the given paths, or one that lies nearby.
+def originals(
+    gallery: Gallery, sources: Sequence[str], queries: Sequence[str], on_error: Callable[[EdgeError], None]
+) -> Callable[[str], Picture | None]:
+    """From an entry's name to its picture: a taught one, one in the sources, or one that lies nearby.
 
     A file counts only if it encodes as that entry, so another photo of the same name is never shown.
     """
-    ranker, taught, folders = Ranker(gallery), gallery.pictures(), _likely_folders(gallery, queries)
+    given = dict(find_photos(sources, on_error, gallery.names)) if sources else {}
+    taught, folders, method = gallery.pictures(), _likely_folders(gallery, queries), gallery.method
 
     @functools.cache
     def find(name: str) -> Picture | None:
@@ -37,8 +42,9 @@ def originals(gallery: Gallery, given: Mapping[str, str], queries: Sequence[str]
         fits = []
         for path in filter(os.path.isfile, paths):
             with contextlib.suppress(PictureError):
-                ranking = ranker.rank(gallery.thumbnail(path))
-                fits += [(gap, path) for gap in ranking[1][ranker.own(name, *ranking)]]
-        return min(fits)[1] if fits else None
+                code = gallery.encode(path)
+                own = (match for match in gallery.rank(code, _NEAREST) if match.name == name)
+                fits += [(match.distance - method.baseline(code), path) for match in own]
+        return min(fits)[1] if fits and min(fits)[0] <= method.copy_gap else None
 
     return find
