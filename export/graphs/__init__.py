@@ -27,8 +27,11 @@ class Builder(Protocol):
     def baseline(self, method: Any, code: Tensor) -> Tensor:
         """As `Method.baseline`: an int32 scalar."""
 
-    def distances(self, method: Any, columns: Arrays, code: Tensor) -> Tensor:
-        """(count,) int32, to each of one or more stored codes."""
+    def distances(self, method: Any, columns: Arrays, code: Tensor, k: Tensor) -> Tensor:
+        """(count,) int32, to each of one or more stored codes. k: (1,) int64, from 1 to count.
+
+        A code that is farther than the k-th nearest may be given any distance that is farther too.
+        """
 
     def footprint(self, method: Any) -> Footprint: ...
 

@@ -12,12 +12,15 @@ from export.graphs.tensors import Tensor, bincount, concatenate
 _ORDER = np.arange(PIXELS).reshape(2, 2, 2, 2).transpose(3, 1, 2, 0).reshape(-1)
 """A block's pixels, so that each look-up table pairs the first half of what is left with the second."""
 
-_BATCH_BINS = 2**16  # that the scan holds in int32 at once
+_BATCH_COUNTS = 2**16  # that the scan holds in float32 at once, in a small gallery
+_BATCH_BINS = 8  # and the bins that it takes at once, in a large one
 
 
 def _blocks(plane: Tensor) -> Tensor:
     """(PIXELS, blocks), in _ORDER, of a (height, width) plane."""
-    return plane.reshape(-1, 2, 2, plane.length(1) // 4, 2, 2).transpose(5, 2, 4, 1, 0, 3).reshape(PIXELS, MAX_COUNT)
+    columns = plane.reshape(-1, 4).transpose(1, 0).reshape(4, -1, 4, plane.length(1) // 4)
+    # One transposition would do, but onnxruntime is fast only if a single axis moves.
+    return columns.transpose(2, 0, 1, 3).reshape(PIXELS, MAX_COUNT).take(_ORDER)
 
 
 def _look_up(blocks: Tensor, tables: list[Bytes]) -> Tensor:
@@ -29,8 +32,10 @@ def _look_up(blocks: Tensor, tables: list[Bytes]) -> Tensor:
 
 
 def _nearest_codewords(blocks: Tensor, codebook: Bytes) -> Tensor:
-    products = blocks.transpose(1, 0) @ codebook.T
-    return ((codebook.astype(np.int32) ** 2).sum(1) - products - products).argmin(1).reshape(-1)
+    """In float32, which is faster, and exact: no value passes 2²¹."""
+    codewords = blocks.like(codebook).astype(np.float32)
+    products = blocks.transpose(1, 0).astype(np.float32) @ (-2 * codewords).transpose(1, 0)
+    return (products + (codewords * codewords).sum(1)).argmin(1).reshape(-1)
 
 
 def _histograms(plane: Tensor, quantiser: Quantiser, channel: int) -> list[Tensor]:
@@ -39,7 +44,7 @@ def _histograms(plane: Tensor, quantiser: Quantiser, channel: int) -> list[Tenso
     for stage in range(sizes.shape[1]):
         codebook, searched = quantiser.codebook(channel, stage)[:, _ORDER], stage - (means is not None)
         if means is not None and stage == 0:
-            found = blocks.astype(np.int32).sum(0).through(means[channel])
+            found = (blocks.like(np.ones((1, PIXELS))) @ blocks).reshape(-1).through(means[channel])
         elif pairs is not None and merges is not None:
             found = _look_up(blocks, [pairs[channel, searched], *merges[channel, searched]])
         else:
@@ -72,13 +77,21 @@ def baseline(method: Histogram, code: Tensor) -> Tensor:
     return code.graph.constant(0, np.int32)
 
 
-def distances(method: Histogram, columns: Arrays, code: Tensor) -> Tensor:
-    count, bins = columns["histograms"].shape
-    stored, query = code.like(columns["histograms"]), code.astype(np.int32)
-    return code.graph.in_batches(
-        count, _BATCH_BINS // bins, lambda positions: abs(stored.take(positions).astype(np.int32) - query).sum(1)
-    )
+def distances(method: Histogram, columns: Arrays, code: Tensor, k: Tensor) -> Tensor:
+    """|a − b| is a + b − 2 min(a, b), so only the bins that the query fills are read."""
+    histograms, query = columns["histograms"], code.astype(np.float32)
+    stored, filled = code.like(histograms.T), (query > 0).nonzero()
+    step = max(_BATCH_COUNTS // len(histograms), _BATCH_BINS)
+
+    def add_bins(trip: Tensor, shared: Tensor) -> list[Tensor]:
+        bins = filled[trip * step : (trip + 1) * step]
+        least = stored.take(bins).astype(np.float32).minimum(query.take(bins).unsqueeze(1))
+        return [shared + query.like(1).op("Expand", bins.length(0)) @ least]  # faster than ReduceSum
+
+    (shared,) = code.graph.loop((filled.length(0).reshape() + step - 1) // step, [query.like(0)], add_bins)
+    return (query.sum() - 2 * shared).astype(np.int32) + histograms.sum(1)
 
 
 def footprint(method: Histogram) -> Footprint:
-    return Footprint(2 * int(method.sizes.sum()), 0)
+    """A batch is held as it is stored, and twice in float32."""
+    return Footprint(2 * int(method.sizes.sum()) + 4, 10 * _BATCH_BINS)

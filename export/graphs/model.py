@@ -26,10 +26,12 @@ def _nearest(contents: Contents, code: Tensor, k: Tensor) -> list[Tensor]:
     """The distances and positions of the k nearest entries, or of all if there are fewer."""
     if not contents.names:
         return [code.graph.constant([], dtype) for dtype in (np.int32, np.int64)]
-    distances = builder_of(contents.method).distances(contents.method, contents.codes, code)
+    k = k.clip(1, len(contents.names))
+    wanted = k * TURNS if contents.cuts_out else k  # that many codes hold the best turn of k entries
+    distances = builder_of(contents.method).distances(contents.method, contents.codes, code, wanted)
     if contents.cuts_out:
         distances = distances.reshape(-1, TURNS).min(1)
-    return distances.smallest(k.clip(1, len(contents.names)))
+    return distances.smallest(k)
 
 
 def _graph(contents: Contents) -> onnx.GraphProto:

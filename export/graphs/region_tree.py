@@ -5,44 +5,56 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.arrays import Array
-from edge.kernels.region_blocks import FEATURES
+from edge.kernels.region_blocks import BLOCKS, FEATURES
 from edge.kernels.region_tree import LLOYD_STEPS
 from edge.kernels.topk import NO_LIMIT
-from export.graphs.tensors import Operand, Tensor, concatenate, where
+from export.graphs.tensors import Tensor, concatenate, where
+
+
+def lifted(blocks: Tensor) -> Tensor:
+    """(FEATURES + 1, BLOCKS) float32: the features, then ones, so that a product can count blocks or add a constant."""
+    return concatenate([blocks, blocks.like(np.ones((1, BLOCKS)))]).astype(np.float32)
+
+
+def centroids_of(sums: Tensor) -> Tensor:
+    """(..., FEATURES) float32 means of lifted blocks' sums, rounded half up. No blocks give zeros.
+
+    A mean is a half, or is at least 2⁻¹³ from one, which is far more than the error of its division.
+    """
+    return (sums[:, :, :FEATURES].op("Div", sums[:, :, FEATURES:].maximum(1)) + 0.5).floor()
 
 
 class Regions:
-    """A picture's blocks, with the smaller regions padded to the length of the largest."""
+    """Some regions of a picture, with the smaller ones padded to the length of the largest."""
 
-    def __init__(self, blocks: Tensor, starts: Array) -> None:
-        """blocks: (FEATURES, BLOCKS) uint8, region by region."""
-        places = starts[:-1, None] + np.arange(np.diff(starts).max())
-        self.count = len(places)
-        self.real = blocks.graph.constant((places < starts[1:, None])[:, None], np.uint8)
-        """(regions, 1, length): 0 for padding."""
-        self.blocks = blocks.transpose(1, 0).take(np.minimum(places, starts[-1] - 1)).transpose(0, 2, 1)
-        """(regions, FEATURES, length) uint8."""
+    def __init__(self, blocks: Tensor, starts: Array, chosen: Tensor) -> None:
+        """blocks: (FEATURES, BLOCKS) uint8, region by region. chosen: the numbers of one or more regions."""
+        constant, length = blocks.graph.constant, int(np.diff(starts).max())
+        places = constant(starts[:-1, None, None]).take(chosen) + np.arange(length)
+        self.real = places < constant(starts[1:, None, None]).take(chosen)
+        """(regions, 1, length): false for padding."""
+        rows = places.minimum(BLOCKS - 1) + BLOCKS * np.arange(FEATURES + 1)[:, None]
+        self.blocks = rows.through(lifted(blocks).reshape(-1))
+        """(regions, FEATURES + 1, length), lifted."""
+        self._squares = (self.blocks * self.blocks)[:, :FEATURES].unsqueeze(1)
 
-    def sums(self, members: Tensor) -> tuple[Tensor, Tensor]:
-        """For (regions, parts, length) masks of bytes: each part's sum of each feature, and its blocks, at least 1."""
-        return members @ self.blocks.transpose(0, 2, 1), members.astype(np.int32).sum(2, keepdims=True).maximum(1)
+    def sums(self, members: Tensor) -> Tensor:
+        """(regions, parts, FEATURES + 1) float32, for (regions, parts, length) masks. They are under 2²⁰."""
+        return members.astype(np.float32) @ self.blocks.transpose(0, 2, 1)
 
-    def centroids(self, members: Tensor) -> Tensor:
-        sums, counts = self.sums(members)
-        return (sums + counts // 2) // counts
-
-    def errors(self, members: Tensor) -> Tensor:
-        """(regions, parts, FEATURES): each part's squared error about its centroid."""
-        wide, centroids, (sums, counts) = self.blocks.astype(np.int32), self.centroids(members), self.sums(members)
-        squares = (members.astype(np.int32).unsqueeze(2) * (wide * wide).unsqueeze(1)).sum(3)
-        return squares + centroids * (counts * centroids - 2 * sums)
+    def errors(self, members: Tensor, sums: Tensor) -> Tensor:
+        """(regions, parts, FEATURES) int32: each part's squared error about its centroid."""
+        squares = (members.astype(np.float32).unsqueeze(2) * self._squares).astype(np.float64).sum(3)
+        centroids, whole = centroids_of(sums).astype(np.int32), sums.astype(np.int32)
+        terms = whole[:, :, FEATURES:] * centroids - 2 * whole[:, :, :FEATURES]
+        return squares.astype(np.int32) + centroids * terms
 
 
 class Forest(NamedTuple):
     """Node 0 of each tree is its root, and split t makes nodes 2t + 1 and 2t + 2."""
 
     codewords: Tensor
-    """(regions, nodes, FEATURES)"""
+    """(regions, nodes, FEATURES) float32"""
     parents: Tensor
     """(regions, splits): the node that each split divides."""
     gains: Tensor
@@ -51,41 +63,46 @@ class Forest(NamedTuple):
     """(regions, splits): the least codebook size that has each."""
 
 
-def excess(codewords: Tensor, blocks: Tensor) -> Tensor:
-    """(..., size, n) squared distances, less the block's own squared length, which no choice of codeword changes.
+def forms(codewords: Tensor) -> Tensor:
+    """(..., FEATURES + 1) float32, whose product with a lifted block is exact.
 
-    codewords: (..., size, FEATURES). blocks: (..., FEATURES, n) uint8.
+    That product is the squared distance less the block's own squared length, which no choice of codeword changes.
     """
-    wide, products = codewords.astype(np.int32), codewords.astype(np.uint8) @ blocks
-    return (wide * wide).sum(-1, keepdims=True) - products - products
+    wide = codewords.astype(np.float32)
+    return concatenate([-2 * wide, (wide * wide).sum(-1, keepdims=True)], -1)
 
 
-def _halves(members: Tensor, second: Tensor) -> Tensor:
-    return concatenate([members & ~second, second], 1).astype(np.uint8)
+def nearest(errors: Tensor) -> Tensor:
+    """(count, 1, n) float64, in which any sum is exact: of (count, size, n) errors, each block's nearest codeword's."""
+    return errors.take_along(errors.argmin(1), 1).astype(np.float64)
 
 
-def _split(regions: Regions, members: Tensor) -> Tensor:
-    """The (regions, 1, length) members that go to the second child.
+def halves(regions: Regions, members: Tensor) -> Tensor:
+    """(regions, 2, length): which of the (regions, 1, length) members go to each child.
 
-    Blocks that are all alike leave that child empty. Its codeword never matters: such splits are pruned first,
+    Blocks that are all alike leave the second empty. Its codeword never matters: such splits are pruned first,
     so a codebook that has one has no distortion left.
     """
-    mask = members.astype(np.uint8)
-    widest, (sums, counts) = regions.errors(mask).argmax(2), regions.sums(mask)
-    values = regions.blocks.op("GatherND", widest, batch_dims=1).astype(np.int32)
+    whole, features = regions.sums(members), np.arange(FEATURES + 1)
 
-    def lloyd(_: Tensor, second: Tensor) -> list[Tensor]:
-        errors = excess(regions.centroids(_halves(members, second)), regions.blocks)
-        moved = members & (errors[:, 1:] < errors[:, :1])
-        number = moved.sum(2, keepdims=True)
-        divides = (number > 0) & (number < counts)
-        return [(divides & moved) | (~divides & second)]
+    def above(plane: Tensor) -> Tensor:
+        return members & (plane @ regions.blocks > 0)
 
-    cut = members & (values > sums.take_along(widest, 2) // counts)
-    return mask.graph.loop(LLOYD_STEPS, [cut], lloyd, settles=True)[0]
+    def lloyd(_: Tensor, second: Tensor, plane: Tensor) -> list[Tensor]:
+        """second: the sums of the members above plane."""
+        between = plane.like([[1, -1]]) @ forms(centroids_of(concatenate([whole - second, second], 1)))
+        moved = regions.sums(above(between))
+        divides = (moved * (whole - moved))[:, :, FEATURES:] > 0  # neither child is empty
+        return [where(divides, moved, second), where(divides, between, plane)]
+
+    widest = regions.errors(members, whole).argmax(2)
+    mean = whole.take_along(widest, 2).op("Div", whole[:, :, FEATURES:].maximum(1)).floor()
+    cut = widest.equals(features).astype(np.float32) - mean * (features == FEATURES)
+    second = above(members.graph.loop(LLOYD_STEPS, [regions.sums(above(cut)), cut], lloyd, settles=True)[1])
+    return concatenate([members & ~second, second], 1)
 
 
-def _prune(parents: Tensor, gains: Tensor, regions: int, splits: int) -> Tensor:
+def _prune(parents: Tensor, gains: Tensor, splits: int) -> Tensor:
     """`Forest.sizes`. The split that costs least goes first, of those with none below them; ties go to the later."""
     above = ((parents + 1) // 2 - 1).unsqueeze(2).equals(np.arange(splits))
 
@@ -95,35 +112,36 @@ def _prune(parents: Tensor, gains: Tensor, regions: int, splits: int) -> Tensor:
         chosen = where(free, gains, NO_LIMIT).argmin(1, last=True).equals(np.arange(splits))
         return [where(chosen, splits + 1 - trip.astype(np.int32), sizes)]
 
-    return parents.graph.loop(splits, [parents.like(np.zeros((regions, splits)))], merge)[0]
+    return parents.graph.loop(splits, [parents * 0], merge)[0]
 
 
-def grow(regions: Regions, leaves: int, trips: Operand) -> Forest:
-    """trips: leaves − 1 for whole trees, or 0 if only their roots are wanted."""
+def grow(regions: Regions, leaves: int) -> Forest:
     graph, nodes, splits = regions.blocks.graph, np.arange(2 * leaves - 1), np.arange(leaves - 1)
 
     def divide(trip: Tensor, *state: Tensor) -> list[Tensor]:
         owners, distortions, codewords, parents, gains = state  # of leaves; other nodes' distortions are −1
         first, parent = 2 * trip.astype(np.int32) + 1, distortions.argmax(1).astype(np.int32)
         members = owners.equals(parent.unsqueeze(2))
-        second = _split(regions, members)
-        halves = _halves(members, second)
-        centroids, errors = regions.centroids(halves), regions.errors(halves).sum(2)
+        parts = halves(regions, members)
+        sums = regions.sums(parts)
+        centroids, errors = centroids_of(sums), regions.errors(parts, sums).sum(2)
         gain = distortions.take_along(parent, 1) - errors.sum(1, keepdims=True)
         later, child = first <= nodes, (nodes - first).clip(0, 1)
         return [
-            where(members, first + second.astype(np.int32), owners),
+            where(members, first + parts[:, 1:].astype(np.int32), owners),
             where((first + 1 >= nodes) & ~parent.equals(nodes), where(later, errors.take(child, 1), distortions), -1),
             where(later.unsqueeze(1), centroids.take(child, 1), codewords),
             where(trip.equals(splits), parent, parents),
             where(trip.equals(splits), gain, gains),
         ]
 
-    blank = graph.constant(np.zeros((regions.count, len(splits)), np.int32))
+    roots = regions.sums(regions.real)
+    whole = regions.errors(regions.real, roots).sum(2)
+    blank = whole * np.zeros(len(splits))
     start = [
         regions.real.astype(np.int32) - 1,
-        where(graph.constant(nodes == 0), regions.errors(regions.real).sum(2), -1),
-        regions.centroids(regions.real) + np.zeros((len(nodes), FEATURES)),
+        where(graph.constant(nodes == 0), whole, -1),
+        centroids_of(roots) + np.zeros((len(nodes), FEATURES)),
     ]
-    _, _, codewords, parents, gains = graph.loop(trips, [*start, blank, blank], divide)
-    return Forest(codewords, parents, gains, _prune(parents, gains, regions.count, len(splits)))
+    _, _, codewords, parents, gains = graph.loop(len(splits), [*start, blank, blank], divide)
+    return Forest(codewords, parents, gains, _prune(parents, gains, len(splits)))

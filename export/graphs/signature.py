@@ -29,7 +29,7 @@ def baseline(method: Signature, code: Tensor) -> Tensor:
     return code.graph.constant(0, np.int32)
 
 
-def distances(method: Signature, columns: Arrays, code: Tensor) -> Tensor:
+def distances(method: Signature, columns: Arrays, code: Tensor, k: Tensor) -> Tensor:
     """|entry|² + |query|² − 2 entry · query. The query's two signs are a row each, so that no product saturates."""
     entries, query = np.concatenate([columns["heads"], columns["tails"]], 1), code.astype(np.int32)
     products = (query * [[1], [-1]]).maximum(0).astype(np.uint8) @ code.graph.constant(entries.T)

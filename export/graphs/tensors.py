@@ -93,13 +93,17 @@ class Graph:
         count = self.constant(trips, np.int64).astype(np.int64)
         return self.node("Loop", [count, self.constant(True), *state], [part.dtype for part in after], body=body)
 
-    def in_batches(self, count: int, size: int, work: Callable[["Tensor"], "Tensor"]) -> "Tensor":
-        """(count,) results of `work(positions)`, of at most size positions at a time, which bounds the memory."""
-        trips = -(-count // size)
-        batch = np.arange(-(-count // trips))
-        if trips == 1:
-            return work(self.constant(batch))
-        (stacked,) = self.loop(trips, [], lambda trip: [work((trip * len(batch) + batch).minimum(count - 1))])
+    def only_if(self, condition: "Tensor", write: Callable[[], "Tensor"], otherwise: "Tensor") -> "Tensor":
+        """As `where` on one boolean, but the nodes that write makes run only if they are chosen."""
+        sides = {"then_branch": self._body([], lambda: [write()]), "else_branch": self._body([], lambda: [otherwise])}
+        return self.node("If", [condition], [otherwise.dtype], **sides)[0]
+
+    def in_batches(self, positions: "Tensor", size: Operand, work: Callable[["Tensor"], "Tensor"]) -> "Tensor":
+        """`work(positions)`, of one or more, done for at most size of them at a time, which bounds the memory."""
+        count = positions.length(0)
+        trips = (count - 1) // size + 1
+        padded = concatenate([positions, positions[: (trips - 1) - (count - 1) % trips]]).reshape(trips, -1)
+        (stacked,) = self.loop(trips.reshape(), [], lambda trip: [work(padded.take(trip))])
         return stacked.reshape(-1)[:count]
 
 
@@ -144,6 +148,9 @@ class Tensor:
 
     def __floordiv__(self, other: Operand) -> "Tensor":
         return self.op("Div", other)
+
+    def __mod__(self, other: Operand) -> "Tensor":
+        return self.op("Mod", other)
 
     def __matmul__(self, other: Operand) -> "Tensor":
         """Bytes give int32. If the right ones are signed, two products must sum within int16, or AVX2 saturates."""
@@ -244,6 +251,14 @@ class Tensor:
 
     def any(self, *axes: int) -> "Tensor":
         return self.sum(*axes) > 0
+
+    def nonzero(self) -> "Tensor":
+        """The places of a mask of one axis, in order."""
+        return self.op("NonZero", dtype=np.int64).reshape(-1)
+
+    def put(self, places: "Tensor", values: "Tensor") -> "Tensor":
+        """A copy with values at distinct places of its one axis."""
+        return self.op("ScatterElements", places, values)
 
     def argmin(self, axis: int, last: bool = False) -> "Tensor":
         """The axis stays, with length 1. Ties go to the first, or to the last."""
