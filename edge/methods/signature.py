@@ -57,33 +57,108 @@ def layout(thumbnail: Bytes) -> Bytes:
     return np.packbits(sizes > 2**21)  # a wave of an eighth of a level, so that noise sets no bit of a bare picture
 
 
-@dataclass(frozen=True, eq=False)
-class SignatureIndex:
+class Signatures(NamedTuple):
+    """Stored signatures, split as the scan reads them."""
+
     heads: Array
     tails: Array
+
+    @classmethod
+    def of(cls, columns: Arrays, prefix: str, count: int) -> "Signatures":
+        heads = checked(columns, f"{prefix}heads", np.int8, (count, HEAD))
+        return cls(heads, checked(columns, f"{prefix}tails", np.int8, (count, DIMENSIONS - HEAD)))
+
+    def at(self, positions: Array) -> "Signatures":
+        """positions ascend, so all of them need no copy."""
+        return self if len(positions) == len(self.heads) else Signatures(self.heads[positions], self.tails[positions])
+
+
+def _columns(code: Array, prefix: str = "") -> Arrays:
+    return {f"{prefix}heads": code[:HEAD], f"{prefix}tails": code[HEAD:]}
+
+
+@dataclass(frozen=True, eq=False)
+class SignatureIndex:
+    signatures: Signatures
     layouts: Bytes
     copy_gap: int
+    code_bytes = DIMENSIONS
 
     def __len__(self) -> int:
-        return len(self.heads)
+        return len(self.layouts)
+
+    def _code(self, position: int) -> Array:
+        return np.concatenate([part[position] for part in self.signatures])
+
+    def _scan(self, code: Array, k: int, limit: int) -> Ranking:
+        return nearest(*self.signatures, code, k, limit)
 
     def nearest(self, code: Array, k: int) -> Ranking:
-        if not isinstance(code, np.ndarray) or code.shape != (DIMENSIONS,) or code.dtype.char != "b":
+        if not isinstance(code, np.ndarray) or code.shape != (self.code_bytes,) or code.dtype.char != "b":
             raise UsageError("This code does not come from this gallery's encode.")
-        return nearest(self.heads, self.tails, np.ascontiguousarray(code), k)
+        return self._scan(np.ascontiguousarray(code), k, NO_LIMIT)
 
     def neighbours(self, position: int, k: int, limit: int = NO_LIMIT) -> Ranking:
         """An entry with another layout is no near-copy, so its gap is at least one more than copy_gap."""
-        code = np.concatenate([self.heads[position], self.tails[position]])
-        positions, gaps = found = nearest(self.heads, self.tails, code, k, limit)
+        code = self._code(position)
+        positions, gaps = found = self._scan(code, k, limit)
         if len(gaps) == k < len(self) and gaps[-1] <= self.copy_gap + 1:  # a copy may lie behind k look-alikes
-            positions, gaps = nearest(self.heads, self.tails, code, len(self), min(limit, self.copy_gap + 1))
+            positions, gaps = self._scan(code, len(self), min(limit, self.copy_gap + 1))
         elif len(gaps) == 1:
             return found
         apart = np.unpackbits(self.layouts[positions] ^ self.layouts[position], 1).sum(1) > COPY_BITS
         gaps[apart] = np.maximum(gaps[apart], self.copy_gap + 1)
-        order = np.lexsort((positions, gaps))[: min(k, np.count_nonzero(gaps <= limit))]
-        return Ranking(positions[order], gaps[order])
+        return _best(positions, gaps, k, limit)
+
+
+def _best(positions: Array, distances: Array, k: int, limit: int) -> Ranking:
+    order = np.lexsort((positions, distances))[: min(k, np.count_nonzero(distances <= limit))]
+    return Ranking(positions[order], distances[order])
+
+
+class _Kind(NamedTuple):
+    """The colour entries of a PairIndex, or the grey ones."""
+
+    in_colour: bool
+    positions: Array
+    by_colour: Signatures
+    by_luma: Signatures
+
+
+@dataclass(frozen=True, eq=False)
+class PairIndex(SignatureIndex):
+    """Two colour pictures are compared by their colour signatures, and any others by their luma signatures."""
+
+    lumas: Signatures
+    code_bytes = 2 * DIMENSIONS
+
+    @functools.cached_property
+    def in_colour(self) -> Array:
+        return np.asarray(self.signatures.heads.any(1) | self.signatures.tails.any(1))
+
+    @functools.cached_property
+    def _kinds(self) -> list[_Kind]:
+        places = {kind: np.flatnonzero(self.in_colour == kind).astype(np.uint32) for kind in (True, False)}
+        return [_Kind(kind, at, self.signatures.at(at), self.lumas.at(at)) for kind, at in places.items() if len(at)]
+
+    def _code(self, position: int) -> Array:
+        return np.concatenate([part[position] for part in (*self.signatures, *self.lumas)])
+
+    def _scan(self, code: Array, k: int, limit: int) -> Ranking:
+        colour, luma = code[:DIMENSIONS], code[DIMENSIONS:]
+        in_colour, kinds = any(colour.tobytes()), self._kinds
+        if not kinds or (len(kinds) == 1 and in_colour and kinds[0].in_colour):
+            return super()._scan(colour, k, limit)
+        found = []
+        for kind in kinds:
+            stored, own = (kind.by_colour, colour) if in_colour and kind.in_colour else (kind.by_luma, luma)
+            positions, distances = nearest(*stored, own, k, limit)
+            if kind.in_colour != in_colour:
+                # Never a near-copy, so that a grey part does not pass for the red one of its shape.
+                distances = np.maximum(distances, distances // 2 + np.uint32(self.copy_gap + 1))
+            found.append((kind.positions[positions], distances))
+        positions, distances = map(np.concatenate, zip(*found, strict=True))
+        return _best(positions, distances, k, limit)
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,16 +166,22 @@ class Signature:
     codebooks: Codebooks
     colour: Projection
     grey: Projection
-    """For pictures without colour. It reads only the features of luma, and aims at the colour picture's signature."""
+    """It reads only the features of luma. Unless paired, it aims at the colour picture's signature."""
 
     copy_gap: int
     stranger_gap: int
     learned_from: str
+    paired: bool = False
+    """A code is two signatures: by colour, which is zeros for a grey picture, and by luma.
+
+    Only a model that has seen a picture can guess its colour signature from its luma, so one that has seen none pairs.
+    """
+
     name = "signature"
 
     @property
     def parameters(self) -> Mapping[str, Any]:
-        return {"copy_gap": self.copy_gap, "stranger_gap": self.stranger_gap, "learned_from": self.learned_from}
+        return {key: getattr(self, key) for key in ("copy_gap", "stranger_gap", "learned_from", "paired")}
 
     @property
     def tables(self) -> Arrays:
@@ -113,31 +194,38 @@ class Signature:
 
     def encode(self, thumbnail: Bytes) -> Array:
         values, grey = features(thumbnail, self.codebooks)
-        return project(values, *(self.grey if grey else self.colour))
+        if not self.paired:
+            return project(values, *(self.grey if grey else self.colour))
+        colour = np.zeros(DIMENSIONS, np.int8) if grey else project(values, *self.colour)
+        return np.concatenate([colour, project(values, *self.grey)])
 
     def baseline(self, code: Array) -> int:
         return 0
 
     def entry(self, thumbnail: Bytes) -> Arrays:
         code = self.encode(thumbnail)
-        return {"heads": code[:HEAD], "tails": code[HEAD:], "layouts": layout(thumbnail)}
+        luma = _columns(code[DIMENSIONS:], "luma_") if self.paired else {}
+        return {**_columns(code[:DIMENSIONS]), **luma, "layouts": layout(thumbnail)}
 
     def index(self, columns: Arrays) -> SignatureIndex:
-        heads = checked(columns, "heads", np.int8, (None, HEAD))
-        tails = checked(columns, "tails", np.int8, (len(heads), DIMENSIONS - HEAD))
-        return SignatureIndex(heads, tails, checked(columns, "layouts", np.uint8, (len(heads), 4)), self.copy_gap)
+        layouts = checked(columns, "layouts", np.uint8, (None, 4))
+        signatures = Signatures.of(columns, "", len(layouts))
+        if self.paired:
+            return PairIndex(signatures, layouts, self.copy_gap, Signatures.of(columns, "luma_", len(layouts)))
+        return SignatureIndex(signatures, layouts, self.copy_gap)
 
     def facts(self, columns: Arrays) -> dict[str, Any]:
-        """Multiplications are the matrix's and the scan's, with a stored entry as the query and ten matches."""
+        """Multiplications are the matrices' and the scan's, with a stored entry as the query and ten matches."""
         index, scan = self.index(columns), 0
         if count := len(index):
-            tenth = int(index.neighbours(count // 2, 10).distances[-1])
-            steps = index.heads[:: count // 4096 + 1].astype(np.int32) - index.heads[count // 2]
+            tenth, heads = int(index.neighbours(count // 2, 10).distances[-1]), index.signatures.heads
+            steps = heads[:: count // 4096 + 1].astype(np.int32) - heads[count // 2]
             scan = round(count * (HEAD + DIMENSIONS * float(np.mean((steps * steps).sum(1) <= tenth))))
+        weights = self.colour.weights.size + self.paired * self.grey.weights.size
         return {
             "learned_from": self.learned_from,
-            "multiplications_per_block": self.colour.weights.size // (SIDE // 4) ** 2,
-            "multiplications_per_query": self.colour.weights.size + scan,
+            "multiplications_per_block": weights // (SIDE // 4) ** 2,
+            "multiplications_per_query": weights + scan,
         }
 
 
@@ -152,6 +240,9 @@ def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Signature:
     learned_from = parameters.get("learned_from")
     if learned_from not in SOURCES:
         raise ImpossibleData(f"learned_from is {learned_from!r}, expected one of {', '.join(SOURCES)}")
+    paired = parameters.get("paired", False)
+    if not isinstance(paired, bool):
+        raise ImpossibleData(f"paired is {paired!r}, expected true or false")
     boundaries = checked(tables, "boundaries", np.int8, (BOUNDARIES, 2 * PHASES))
     return Signature(
         Codebooks(boundaries, checked(tables, "roots", np.uint8, (ROOTS,), below=128)),
@@ -160,6 +251,7 @@ def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Signature:
         checked_integer(parameters, "copy_gap", 0, NO_LIMIT - 1),
         checked_integer(parameters, "stranger_gap", 0, NO_LIMIT),
         learned_from,
+        paired,
     )
 
 

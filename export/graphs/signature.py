@@ -5,10 +5,10 @@ import numpy as np
 from edge.arrays import Arrays
 from edge.kernels.signature_project import RADIUS
 from edge.kernels.signature_scan import DIMENSIONS
-from edge.methods.signature import Projection, Signature
+from edge.methods.signature import PairIndex, Projection, Signature, Signatures
 from export.graphs import Footprint
 from export.graphs.signature_features import features
-from export.graphs.tensors import Tensor, where
+from export.graphs.tensors import Tensor, concatenate, where
 
 
 def _sums(values: Tensor, projection: Projection) -> Tensor:
@@ -16,27 +16,47 @@ def _sums(values: Tensor, projection: Projection) -> Tensor:
     return values[:, : weights.shape[1]] @ values.graph.constant(weights.T) + projection.offsets
 
 
-def encode(method: Signature, thumbnail: Tensor) -> Tensor:
-    values, grey = features(thumbnail, method.codebooks)
-    sums = where(grey, _sums(values, method.grey), _sums(values, method.colour)).reshape(DIMENSIONS)
+def _signature(sums: Tensor) -> Tensor:
+    sums = sums.reshape(DIMENSIONS)
     sizes = abs(sums)
     sizes //= sizes.max(0) // 1024 + 1
     length = (sizes * sizes).sum().isqrt().maximum(1)
     return (sums.clip(-1, 1) * ((sizes * RADIUS + length // 2) // length)).astype(np.int8)
 
 
+def encode(method: Signature, thumbnail: Tensor) -> Tensor:
+    values, grey = features(thumbnail, method.codebooks)
+    by_colour, by_luma = _sums(values, method.colour), _sums(values, method.grey)
+    if method.paired:
+        return concatenate([_signature(where(~grey, by_colour, 0)), _signature(by_luma)])
+    return _signature(where(grey, by_luma, by_colour))
+
+
 def baseline(method: Signature, code: Tensor) -> Tensor:
     return code.graph.constant(0, np.int32)
 
 
-def distances(method: Signature, columns: Arrays, code: Tensor, k: Tensor) -> Tensor:
+def _squared(stored: Signatures, query: Tensor) -> Tensor:
     """|entry|² + |query|² − 2 entry · query. The query's two signs are a row each, so that no product saturates."""
-    entries, query = np.concatenate([columns["heads"], columns["tails"]], 1), code.astype(np.int32)
-    products = (query * [[1], [-1]]).maximum(0).astype(np.uint8) @ code.graph.constant(entries.T)
+    entries = np.concatenate(stored, 1)
+    products = (query * [[1], [-1]]).maximum(0).astype(np.uint8) @ query.graph.constant(entries.T)
     dots = products.take(0) - products.take(1)
     return np.einsum("ij,ij->i", entries, entries, dtype=np.int32) - dots - dots + (query * query).sum()
 
 
+def distances(method: Signature, columns: Arrays, code: Tensor, k: Tensor) -> Tensor:
+    index, query = method.index(columns), code.astype(np.int32)
+    if not isinstance(index, PairIndex):
+        return _squared(index.signatures, query)
+    colour, stored_in_colour = query[:DIMENSIONS], code.graph.constant(index.in_colour)
+    in_colour, by_luma = abs(colour).any(), _squared(index.lumas, query[DIMENSIONS:])
+    across = by_luma.maximum(by_luma // 2 + (method.copy_gap + 1))
+    by_luma = where(in_colour | stored_in_colour, across, by_luma)
+    return where(in_colour & stored_in_colour, _squared(index.signatures, colour), by_luma)
+
+
 def footprint(method: Signature) -> Footprint:
     """onnxruntime packs the signatures anew for its product, on some processors at 16 bits a value."""
+    if method.paired:
+        return Footprint(2 * DIMENSIONS + 9, 4 * DIMENSIONS + 24)
     return Footprint(DIMENSIONS + 4, 2 * DIMENSIONS + 4)

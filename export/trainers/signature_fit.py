@@ -26,6 +26,7 @@ def _by_group(**values: float) -> Array:
 _TRUST = _by_group(edges=0.5, patterns=1.4, balanced=0.9, colour=0.6, step=2, spot=2)
 _TRUST_IF_GUIDED = _by_group(edges=1.5, patterns=1.3, balanced=1, colour=1, step=1, spot=1)
 _TRUST_IN_GREY = _by_group(edges=1, patterns=0.35)[:GREY_FEATURES]
+_LUMA = _by_group(edges=1, patterns=1)
 _RIDGE = 5e-4
 _RIDGE_IN_GREY = 1.5e-4
 _CANDIDATES = 2 * DIMENSIONS
@@ -212,7 +213,7 @@ def fit(
     share = _scenes_share(count)
     groups = [(photos, 1 - share), (scenes, share)]
     # Grey photos say nothing of their subjects' colours, so a gallery of them is searched by luma alone.
-    usable = _by_group(edges=1, patterns=1) if photos.grey.sum() > 3 + count / 2 else np.float32(1)
+    usable = _LUMA if photos.grey.sum() > 3 + count / 2 else np.float32(1)
     if labels is None and embeddings is None:
         space = _space(groups, count, _TRUST * usable)
         return _projections(groups, space, [(_from_photos(space), 1)])
@@ -226,8 +227,15 @@ def fit(
     return _projections(groups, space, parts)
 
 
+def _unguided(scenes: Shots, trust: Array, inputs: int) -> Projection:
+    """The projection of the first features that tells the scenes apart."""
+    space = _space([(scenes, 1.0)], 0, trust)
+    matrix, centre = _mixed(space, [(_telling_apart(space), 1)])[:inputs], space.centre[:inputs]
+    return _rounded(matrix, -centre @ matrix, centre)
+
+
 def fit_general(scenes: Shots) -> tuple[Projection, Projection]:
-    """The same from scenes alone."""
-    groups = [(scenes, 1.0)]
-    space = _space(groups, 0, _TRUST)
-    return _projections(groups, space, [(_telling_apart(space), 1)])
+    """From scenes alone, the projections of a paired model: for colour, and for luma by day or night."""
+    night = np.pad(scenes.night, ((0, 0), (0, 0), (0, FEATURES - GREY_FEATURES)))
+    any_hour = scenes._replace(day=np.concatenate([scenes.day, night], 1))
+    return _unguided(scenes, _TRUST, FEATURES), _unguided(any_hour, _TRUST * _LUMA, GREY_FEATURES)

@@ -13,7 +13,7 @@ from export.trainers.signature_fit import fit_general
 def train_general(scenes: int = 1500) -> Signature:
     with every_core() as executor:
         shots = shoot_scenes(scenes, 10, 2, executor, np.random.default_rng(0))
-    return Signature(codebooks(), *fit_general(shots), COPY_GAP, STRANGER_GAP, "procedural pictures")
+    return Signature(codebooks(), *fit_general(shots), COPY_GAP, STRANGER_GAP, "procedural pictures", paired=True)
 
 
 if __name__ == "__main__":

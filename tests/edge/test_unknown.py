@@ -22,7 +22,7 @@ def bare_frames(seed):
 
 def threshold_of(entries):
     """The fitted threshold of entries given as a label and a place on a line, in roots of the usual gap."""
-    method = dataclasses.replace(general(), copy_gap=800, stranger_gap=USUAL)
+    method = dataclasses.replace(general(), copy_gap=800, stranger_gap=USUAL, paired=False)
     empty, codes = Contents.empty(method), np.zeros((len(entries), 64), np.int8)
     codes[:] = np.array([[round(place * USUAL**0.5 / 8)] for _, place in entries])
     rows = ({"heads": code[:16], "tails": code[16:], "layouts": np.zeros(4, np.uint8)} for code in codes)

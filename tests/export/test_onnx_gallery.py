@@ -57,7 +57,7 @@ def assert_alike(gallery, graph, pictures):
             assert graph.search(picture, 3, threshold=threshold) == gallery.search(picture, 3, threshold=threshold)
 
 
-@pytest.mark.parametrize("kind", ["signature", "mrvq-lookup", "region", "region-trees"])
+@pytest.mark.parametrize("kind", ["signature", "signature-paired", "mrvq-lookup", "region", "region-trees"])
 def test_it_behaves_as_the_msgpack_gallery(kind, tmp_path):
     contents = dataclasses.replace(contents_of(kind), crop=Crop(0.05, 0, 1, 0.95))
     gallery, graph = Gallery(contents), graph_of(contents, tmp_path)
@@ -67,7 +67,7 @@ def test_it_behaves_as_the_msgpack_gallery(kind, tmp_path):
     assert (graph.crop, graph.threshold, graph.method.name) == (gallery.crop, gallery.threshold, gallery.method.name)
 
 
-@pytest.mark.parametrize(("kind", "cuts_out"), [("signature", True), ("color", False)])
+@pytest.mark.parametrize(("kind", "cuts_out"), [("signature-paired", True), ("color", False)])
 def test_it_does_so_with_an_empty_scene(kind, cuts_out, tmp_path):
     contents = rig_of(kind, cuts_out)
     graph = graph_of(contents, tmp_path)

@@ -1,3 +1,4 @@
+import dataclasses
 import io
 import itertools
 
@@ -9,7 +10,9 @@ from edge.errors import ImpossibleData, UsageError
 from edge.images import read_frame
 from edge.methods import load
 from edge.methods.signature import general
-from tests.support import scene
+from tests.support import same_on_every_backend, scene
+
+SINGLE = dataclasses.replace(general(), paired=False)
 
 
 def thumbnail(picture):
@@ -25,10 +28,44 @@ def first(index, picture):
     return int(index.nearest(general().encode(thumbnail(picture)), 1).positions[0])
 
 
-def test_the_built_in_model_finds_other_views_and_grey_ones():
+def test_the_built_in_model_finds_other_views():
     index = index_of(map(scene, range(20)))
     assert [first(index, scene(seed, view=1)) for seed in range(20)] == list(range(20))
-    assert sum(first(index, scene(seed).convert("L")) == seed for seed in range(20)) >= 4  # 1 by chance
+
+
+@pytest.mark.parametrize("mode", ["RGB", "L"])
+def test_it_finds_colour_and_grey_entries_in_one_gallery_from_either_kind_of_query(mode):
+    index = index_of(scene(seed).convert("L" if seed % 2 else "RGB") for seed in range(20))
+    assert [first(index, scene(seed).convert(mode)) for seed in range(20)] == list(range(20))
+    assert sum(first(index, scene(seed, view=1).convert(mode)) == seed for seed in range(20)) >= 18
+
+
+def test_a_grey_picture_is_no_copy_of_its_colour_twin_and_each_finds_its_own_first():
+    twins = scene(0), scene(0).convert("L")
+    index = index_of(twins)
+    assert [first(index, twin) for twin in twins] == [0, 1]
+    assert index.neighbours(0, 2, general().copy_gap).positions.tolist() == [0]
+
+
+@pytest.mark.parametrize("grey_share", [0, 0.4, 1])
+def test_pairs_are_ranked_as_a_plain_loop_ranks_them(grey_share):
+    def distance(query, entry):
+        by_colour, by_luma = (int(part @ part) for part in np.split(query.astype(int) - entry, 2))
+        if query[:64].any() != entry[:64].any():
+            return max(by_luma, by_luma // 2 + general().copy_gap + 1)
+        return by_colour if query[:64].any() else by_luma
+
+    random = np.random.default_rng(0)
+    codes = (random.integers(-1, 2, (60, 128)) * random.integers(1, 14, (60, 1))).astype(np.int8)
+    codes[:50][random.random(50) < grey_share, :64] = codes[55:, :64] = 0
+    codes[7] = codes[3]
+    parts = np.split(codes[:50], [16, 64, 80], 1)
+    columns = dict(zip(("heads", "tails", "luma_heads", "luma_tails"), map(np.copy, parts), strict=True))
+    index = general().index({**columns, "layouts": np.zeros((50, 4), np.uint8)})
+    for query, k in itertools.product([codes[3], *codes[50:]], (1, 5, 99)):
+        expected = sorted((distance(query, entry), position) for position, entry in enumerate(codes[:50]))[:k]
+        positions, distances = same_on_every_backend(index.nearest, query, k)
+        assert list(zip(distances.tolist(), positions.tolist(), strict=True)) == expected
 
 
 def test_flat_pictures_of_different_colours_stay_apart_and_match_themselves():
@@ -51,7 +88,7 @@ def test_a_poor_copy_is_within_the_copy_gap_and_a_mirror_image_is_not():
 def test_look_alikes_with_another_layout_come_after_a_copy_that_is_further():
     heads, layouts = np.zeros((6, 16), np.int8), np.zeros((6, 4), np.uint8)
     heads[:, 0], layouts[:, 0] = [2, 1, 0, 1, 20, 100], [7, 7, 0, 255, 3, 7]
-    index = general().index({"heads": heads, "tails": np.zeros((6, 48), np.int8), "layouts": layouts})
+    index = SINGLE.index({"heads": heads, "tails": np.zeros((6, 48), np.int8), "layouts": layouts})
     gap = general().copy_gap
     expected = [[2, 4, 0, 1, 3, 5], [0, 400, gap + 1, gap + 1, gap + 1, 10_000]]
     for k in range(1, 8):
@@ -59,9 +96,10 @@ def test_look_alikes_with_another_layout_come_after_a_copy_that_is_further():
     assert index.neighbours(2, 6, gap).positions.tolist() == [2, 4]
 
 
-def test_the_model_is_under_256_kib_and_an_entry_68_bytes():
+def test_the_model_is_under_256_kib_and_an_entry_68_bytes_unless_paired():
     assert sum(table.nbytes for table in general().tables.values()) < 250 * 1024
-    assert sum(row.nbytes for row in general().entry(thumbnail(scene(0))).values()) == 68
+    for method, size in (SINGLE, 68), (general(), 132):
+        assert sum(row.nbytes for row in method.entry(thumbnail(scene(0))).values()) == size
 
 
 @pytest.mark.parametrize(
@@ -81,7 +119,7 @@ def test_tables_that_a_kernel_could_not_safely_read_are_refused(name, spoil):
         load("signature", general().parameters, {**tables, name: spoil(tables[name])})
 
 
-@pytest.mark.parametrize("code", [np.zeros(63, np.int8), np.zeros(64, np.uint8), [0] * 64])
+@pytest.mark.parametrize("code", [np.zeros(64, np.int8), np.zeros(128, np.uint8), [0] * 128])
 def test_a_foreign_code_is_refused(code):
     with pytest.raises(UsageError, match="does not come from"):
         index_of([scene(0)]).nearest(code, 1)

@@ -20,6 +20,7 @@ from tests.support import rig_shot, scene
 
 KINDS = {
     "signature": ("signature", {}),
+    "signature-paired": ("signature", {}),
     "color": ("color", {"sizes": "64,7,256"}),
     **{
         f"{method}-{encoder}": (method, {"encoder": encoder, "sizes": sizes, "training_photos": 1})
@@ -42,7 +43,9 @@ def trained(kind, pictures):
 
 @functools.cache
 def method_of(kind):
-    return general() if kind == "signature" else trained(kind, [scene(seed) for seed in range(3)])
+    if KINDS[kind][0] == "signature":
+        return dataclasses.replace(general(), paired=kind == "signature-paired")
+    return trained(kind, [scene(seed) for seed in range(3)])
 
 
 def holding(empty, pictures):

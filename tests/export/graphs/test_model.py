@@ -76,7 +76,7 @@ def test_a_graph_gives_what_the_kernels_give(kind, capfd):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_a_graph_is_standard(kind):
-    assert_standard(contents_of(kind), [scene(0, 0, size=(240, 320)) if kind != "signature" else scene(0, 0)])
+    assert_standard(contents_of(kind), [scene(0, 0, size=(240, 320)) if "signature" not in kind else scene(0, 0)])
 
 
 @pytest.mark.parametrize("kind", KINDS)
