@@ -53,8 +53,8 @@ def fitted(contents: Contents) -> Contents:
     """With the threshold that its entries call for, unless the user has fixed one.
 
     It starts from the method's gap of strangers. Labels that lie close together narrow it, since an untaught thing
-    would lie as close. Labels whose own views lie far apart widen it. A burst can only bring own views nearer, so
-    it does neither.
+    would lie as close. Labels whose own views lie far apart widen it, as far as the labels leave room. A burst can
+    only bring own views nearer, so it does neither.
     """
     if contents.threshold_fixed:
         return contents
@@ -62,7 +62,8 @@ def fitted(contents: Contents) -> Contents:
     rivals = sorted(near.rival_gap for near in survey if near.rival is not None)
     own = sorted(near.own_gap for near in survey if near.label is not None and near.own_gap is not None)
     linked = sum(near.label is None and near.own_gap is not None and near.own_gap <= usual for near in survey)
-    threshold = min(usual, rivals[len(rivals) // 2] * 6 // 10) if rivals else usual
+    rival = rivals[len(rivals) // 2] if rivals else 2 * usual
+    threshold = min(usual, rival * 6 // 10)
     if contents.cuts_out:
         # Cut-outs lie close when they are plain shapes, which then also look much the same from shot to shot.
         threshold = threshold**3 // max(usual, 1) ** 2
@@ -70,7 +71,10 @@ def fitted(contents: Contents) -> Contents:
         threshold = usual * 6 // 5  # a walk: its frames show one place, from which strangers stand well apart
     if own:
         # The 95th percentile, less its standard error, so that one odd picture among few cannot open the door.
-        threshold = max(threshold, own[max(0, int(0.95 * len(own) - 0.22 * len(own) ** 0.5) - 1)])
+        spread = own[max(0, int(0.95 * len(own) - 0.22 * len(own) ** 0.5) - 1)]
+        # The room passes the other labels only if those are far: broad kinds overlap, but a shelf's products do not.
+        room = 2 * max(rival, usual) ** 2 // max(3 * usual, 1)
+        threshold = max(threshold, min(spread, room))
     return dataclasses.replace(contents, threshold=min(max(threshold, usual // 4), usual * 9 // 5))
 
 

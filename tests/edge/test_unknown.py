@@ -50,6 +50,14 @@ def test_varied_labels_widen_it_up_to_a_limit_but_one_odd_picture_does_not():
     assert threshold_of([("a", 0), ("a", 0.5), ("a", 1), ("a", 1.5), ("a", 6)]) == USUAL
 
 
+def test_varied_labels_do_not_widen_it_past_other_labels_that_lie_close():
+    def two_labels(apart):
+        return threshold_of([(label, 2.4 * n + shift) for n in range(3) for label, shift in (("a", 0), ("b", apart))])
+
+    assert two_labels(0.2) == two_labels(0.9) == USUAL * 2 // 3
+    assert USUAL * 2 // 3 < two_labels(1.2) < 1.44 * USUAL
+
+
 def test_without_labels_only_a_walk_widens_it():
     assert threshold_of([("", 2 * n) for n in range(5)] * 9) == USUAL
     assert threshold_of([("", 0.7 * n) for n in range(9)]) == USUAL * 6 // 5
