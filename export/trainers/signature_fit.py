@@ -219,7 +219,9 @@ def fit(
         return _projections(groups, space, [(_from_photos(space), 1)])
     space = _space(groups, count, _TRUST_IF_GUIDED * usable, views=1)
     # Labels and teachers draw a class together. The first part still tells its pictures apart.
-    parts = [(_telling_apart(space), 0.55 + share / 2)]
+    # The unguided metric does that better, but loses a few poor copies where labels pull as well.
+    apart = _telling_apart(space if labels is not None else _space(groups, count, _TRUST * usable))
+    parts = [(apart, 0.55 + share / 2)]
     if labels is not None:
         parts.append((_from_labels(space, labels), 1))
     if embeddings is not None:
