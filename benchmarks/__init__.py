@@ -17,9 +17,10 @@ PARTS = {
     "size": "installed size, and the gallery's",
     "unknown": "false accepts and misses at the fitted threshold, and the fixed camera",
     "quality": "mAP and top-1 on the four sets, for us and the peers",
+    "cases": "the signature on few photos or none, on grey pictures and on poor copies",
 }
 
-UNTIMED = {"endurance", "size", "unknown", "quality"}
+UNTIMED = {"endurance", "size", "unknown", "quality", "cases"}
 """The parts that give the same figures on a busy machine."""
 
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")

@@ -48,7 +48,8 @@ def _names(photos: Sequence[Photo]) -> list[str]:
     return [photo.name for photo in photos]
 
 
-def _task(bench: Bench, name: str) -> tuple[list[Photo], Questions]:
+def task(bench: Bench, name: str) -> tuple[list[Photo], Questions]:
+    """A set's gallery photos and its queries."""
     folder = bench.data / name
     gallery, truth = find_queries([folder / "gallery"], stop), folder / "truth.csv"
     questions = {}
@@ -95,7 +96,7 @@ def run(bench: Bench) -> Findings:
     scores: dict[tuple[str, str], Scores] = {}
     with every_core() as executor:
         for name in SETS:
-            gallery, questions = _task(bench, name)
+            gallery, questions = task(bench, name)
             for system, candidate in candidates.items():
                 if system != LABELS or name in _LABELLED:
                     found = _ours(candidate, gallery, questions, executor)

@@ -1,11 +1,9 @@
 """The floors of the signature's quality on real photos."""
 
-import io
-
 import numpy as np
 import pytest
-from PIL import Image
 
+from benchmarks.cases import poor_copy
 from edge.duplicates import near_copies
 from edge.gallery import Gallery
 from export.build import assemble, build
@@ -22,13 +20,6 @@ def assert_reaches(gallery, queries, mean_precision, first, truth=None):
     assert figures["map"] >= mean_precision and figures["top1"] >= first, figures
 
 
-def poor_copy(path):
-    file = io.BytesIO()
-    with Image.open(path) as image:
-        image.reduce(2).save(file, "JPEG", quality=50)
-    return file.getvalue()
-
-
 @pytest.mark.parametrize(
     ("way", "floors"), [("photos", (0.61, 0.84)), ("labels", (0.9, 0.9)), ("teacher", (0.84, 0.89))]
 )
@@ -36,9 +27,8 @@ def test_wang_and_its_copies(shared, data, tmp_path, way, floors):
     options = {"labels": {"learn_labels": True}, "teacher": {"teacher": shared / "models/mobilenetv3-small.onnx"}}
     gallery = trained([data / "wang/gallery"], tmp_path, **options.get(way, {}))
     assert_reaches(gallery, data / "wang/queries", *floors)
-    found = [
-        gallery.search(poor_copy(data / "wang/gallery" / name), 1).matches[0].name == name for name in gallery.names
-    ]
+    photos = find_queries([data / "wang/gallery"], pytest.fail)
+    found = [gallery.search(poor_copy(photo), 1).matches[0].name == photo.name for photo in photos]
     assert np.mean(found) >= 0.99
     assert len(list(near_copies(gallery.index, gallery.method.copy_gap))) <= 5
 
