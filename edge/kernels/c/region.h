@@ -5,6 +5,7 @@
 #include "kernels.h"
 
 enum { FEATURES = 6, GRID = 64, BLOCKS = GRID * GRID, MAX_REGIONS = 16, MAX_LEAVES = 32, GROUP = 16 };
+enum { BATCH = 128 }; /* the most pictures that a step of the scan takes */
 
 /* Sums over some blocks. At most 4096 blocks × 6 × 255² fits in 31 bits. */
 typedef struct {

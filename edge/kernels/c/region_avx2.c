@@ -85,21 +85,34 @@ EVQ_AVX2_FUNCTION static void sum_above(const uint8_t *blocks, int32_t count, co
     above->count = total_of_halves(sums[FEATURES]);
 }
 
-/* madd takes signed values, so each square goes in less 2¹⁵, and `constant` makes up for that. */
+/* One picture's terms. madd takes signed values, so each square goes in less 2¹⁵. */
+INLINE __m256i root_terms(const evq_root_terms *terms, const int vectors, const uint8_t *roots) {
+    __m256i total = _mm256_setzero_si256();
+    for (int j = 0; j < 16 * vectors; j += 16) {
+        __m256i d = _mm256_sub_epi16(widened(roots + j), widened(terms->centre + j));
+        __m256i squares = _mm256_xor_si256(_mm256_mullo_epi16(d, d), _mm256_set1_epi16(INT16_MIN));
+        total = plus_products(plus_products(total, squares, load(terms->count + j)), d, load(terms->slope + j));
+    }
+    return total;
+}
+
 INLINE void sum_roots_of(const evq_root_terms *terms, const int vectors, const uint8_t *roots, int32_t count,
                          uint32_t *restrict totals) {
     __m256i counts = _mm256_setzero_si256();
     for (int j = 0; j < 16 * vectors; j += 16) counts = _mm256_add_epi16(counts, load(terms->count + j));
-    uint32_t constant = terms->constant + (total_of_halves(counts) << 15);
-    for (int32_t i = 0; i < count; i++, roots += terms->width) {
-        __m256i total = _mm256_setzero_si256();
-        for (int j = 0; j < 16 * vectors; j += 16) {
-            __m256i d = _mm256_sub_epi16(widened(roots + j), widened(terms->centre + j));
-            __m256i squares = _mm256_xor_si256(_mm256_mullo_epi16(d, d), _mm256_set1_epi16(INT16_MIN));
-            total = plus_products(plus_products(total, squares, load(terms->count + j)), d, load(terms->slope + j));
+    uint32_t constant = terms->constant + (total_of_halves(counts) << 15); /* makes up for each square's 2¹⁵ */
+    int32_t i = 0;
+    for (; i + 4 <= count; i += 4) { /* four pictures share the work of summing across lanes */
+        __m256i pairs[2];
+        for (int p = 0; p < 2; p++, roots += 2 * terms->width) {
+            __m256i first = root_terms(terms, vectors, roots);
+            pairs[p] = _mm256_hadd_epi32(first, root_terms(terms, vectors, roots + terms->width));
         }
-        totals[i] = constant + total_of(total);
+        __m256i halves = _mm256_hadd_epi32(pairs[0], pairs[1]);
+        __m128i four = _mm_add_epi32(_mm256_castsi256_si128(halves), _mm256_extracti128_si256(halves, 1));
+        _mm_storeu_si128((__m128i *)(totals + i), _mm_add_epi32(four, _mm_set1_epi32((int32_t)constant)));
     }
+    for (; i < count; i++, roots += terms->width) totals[i] = constant + total_of(root_terms(terms, vectors, roots));
 }
 
 EVQ_AVX2_FUNCTION static void sum_roots(const evq_root_terms *terms, const uint8_t *roots, int32_t count,
@@ -109,7 +122,8 @@ EVQ_AVX2_FUNCTION static void sum_roots(const evq_root_terms *terms, const uint8
     else sum_roots_of(terms, vectors, roots, count, totals);
 }
 
-INLINE uint32_t box_floor(const evq_tails *tails, const uint8_t *children, int32_t splits) {
+/* The low sides in the first eight bytes, and the high sides in the rest. */
+INLINE __m128i box_sides(const uint8_t *children, int32_t splits) {
     __m128i low = _mm_set1_epi8(-1), high = _mm_setzero_si128();
     do {
         __m128i first = _mm_loadl_epi64((const __m128i *)children);
@@ -118,15 +132,20 @@ INLINE uint32_t box_floor(const evq_tails *tails, const uint8_t *children, int32
         high = _mm_max_epu8(high, _mm_max_epu8(first, second));
         children += 2 * FEATURES;
     } while (--splits);
-    uint8_t sides[16];
-    _mm_storeu_si128((__m128i *)sides, _mm_unpacklo_epi64(low, high));
-    __asm__("" : "+m"(sides)); /* a load for each byte is quicker than taking it from the register */
-    return evq_outside(tails, sides, sides + 8);
+    return _mm_unpacklo_epi64(low, high);
 }
 
-EVQ_AVX2_FUNCTION static void box_floors(const evq_tails *tails, evq_boxes boxes, uint32_t *floors) {
+INLINE void store_sides(evq_boxes boxes, const int32_t splits, uint8_t sides[][16]) {
     for (int32_t i = 0; i < boxes.count; i++)
-        floors[boxes.chosen[i]] = box_floor(tails, evq_children(boxes, i), boxes.splits);
+        _mm_storeu_si128((__m128i *)sides[i], box_sides(evq_children(boxes, i), splits));
+}
+
+/* All the boxes come first, since a byte loads slowly from a vector that has only just been stored. */
+EVQ_AVX2_FUNCTION static void box_floors(const evq_tails *tails, evq_boxes boxes, uint32_t *floors) {
+    uint8_t sides[BATCH][16];
+    if (boxes.splits == 1) store_sides(boxes, 1, sides); /* with no inner loop */
+    else store_sides(boxes, boxes.splits, sides);
+    for (int32_t i = 0; i < boxes.count; i++) floors[boxes.chosen[i]] = evq_outside(tails, sides[i], sides[i] + 8);
 }
 
 INLINE uint32_t sum_savings_of(const int16_t *blocks, int32_t padded, const evq_plane *planes, const int32_t count) {

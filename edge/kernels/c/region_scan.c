@@ -8,7 +8,6 @@
 #include "topk.h"
 
 enum {
-    BATCH = 128,
     OVERREAD = (GROUP + FEATURES - 1) / FEATURES, /* pictures whose roots hold GROUP bytes */
     FLOORS_PAY = 24                               /* pictures, below which building tails costs more than it saves */
 };
@@ -128,8 +127,10 @@ static void start_batch(batch *now, const query *q, const evq_region_steps *step
                         int32_t count) {
     if (q->terms.width) steps->sum_roots(&q->terms, roots + now->first * (size_t)q->terms.width, count, now->totals);
     else __builtin_memset(now->totals, 0, sizeof now->totals);
+    uint32_t under = 0; /* totals and bound are at most 2³¹, so a difference's top bit compares them, in vectors */
+    for (int32_t i = 0; i < count; i++) under |= now->totals[i] - bound;
     int32_t alive = 0;
-    for (int32_t i = 0; i < count; i++) {
+    for (int32_t i = 0; under >> 31 && i < count; i++) {
         now->chosen[alive] = (uint8_t)i;
         alive += now->totals[i] < bound;
     }
