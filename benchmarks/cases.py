@@ -63,6 +63,9 @@ def _cases(bench: Bench, executor: Executor) -> Iterator[tuple[tuple[str, str, s
         yield (model, "ukbench", "grey"), in_colour, grey_views, relevant
         yield (model, "ukbench, grey", "ukbench"), in_grey, views, relevant
         yield (model, "ukbench, grey", "grey"), in_grey, grey_views, relevant
+    both = _gallery([_grey([photo])[0] if n % 3 == 0 else photo for n, photo in enumerate(objects)], executor)
+    yield (_OWN, "ukbench, a third grey", "ukbench"), both, views, relevant
+    yield (_OWN, "ukbench, a third grey", "grey"), both, grey_views, relevant
 
 
 def _copies(bench: Bench, executor: Executor) -> Iterator[Goal]:

@@ -64,17 +64,14 @@ class Signatures(NamedTuple):
     tails: Array
 
     @classmethod
-    def of(cls, columns: Arrays, prefix: str, count: int) -> "Signatures":
+    def of(cls, columns: Arrays, prefix: str, count: int, width: int) -> "Signatures":
         heads = checked(columns, f"{prefix}heads", np.int8, (count, HEAD))
-        return cls(heads, checked(columns, f"{prefix}tails", np.int8, (count, DIMENSIONS - HEAD)))
+        tails = checked(columns, f"{prefix}tails", np.int8, (count, width - HEAD))
+        return cls(heads, tails if width == DIMENSIONS else np.pad(tails, ((0, 0), (0, DIMENSIONS - width))))
 
     def at(self, positions: Array) -> "Signatures":
         """positions ascend, so all of them need no copy."""
         return self if len(positions) == len(self.heads) else Signatures(self.heads[positions], self.tails[positions])
-
-
-def _columns(code: Array, prefix: str = "") -> Arrays:
-    return {f"{prefix}heads": code[:HEAD], f"{prefix}tails": code[HEAD:]}
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,10 +171,22 @@ class Signature:
     paired: bool = False
     """A code is two signatures: by colour, which is zeros for a grey picture, and by luma.
 
-    Only a model that has seen a picture can guess its colour signature from its luma, so one that has seen none pairs.
+    That serves where a colour signature cannot be guessed from luma: for photos never seen, or seen only in grey.
     """
 
     name = "signature"
+
+    @functools.cached_property
+    def width(self) -> int:
+        """The bytes of a signature that are stored. A pair may leave the second half of each as zeros."""
+        half = DIMENSIONS // 2
+        halved = self.paired and not any(part[half:].any() for part in (*self.colour, *self.grey))
+        return half if halved else DIMENSIONS
+
+    @property
+    def _prefixes(self) -> tuple[str, ...]:
+        """Of the columns of each signature in a code."""
+        return ("", "luma_") if self.paired else ("",)
 
     @property
     def parameters(self) -> Mapping[str, Any]:
@@ -203,16 +212,17 @@ class Signature:
         return 0
 
     def entry(self, thumbnail: Bytes) -> Arrays:
-        code = self.encode(thumbnail)
-        luma = _columns(code[DIMENSIONS:], "luma_") if self.paired else {}
-        return {**_columns(code[:DIMENSIONS]), **luma, "layouts": layout(thumbnail)}
+        entry: dict[str, Array] = {}
+        for prefix, signature in zip(self._prefixes, self.encode(thumbnail).reshape(-1, DIMENSIONS), strict=True):
+            entry |= {f"{prefix}heads": signature[:HEAD], f"{prefix}tails": signature[HEAD : self.width]}
+        return {**entry, "layouts": layout(thumbnail)}
 
     def index(self, columns: Arrays) -> SignatureIndex:
         layouts = checked(columns, "layouts", np.uint8, (None, 4))
-        signatures = Signatures.of(columns, "", len(layouts))
+        first, *second = (Signatures.of(columns, prefix, len(layouts), self.width) for prefix in self._prefixes)
         if self.paired:
-            return PairIndex(signatures, layouts, self.copy_gap, Signatures.of(columns, "luma_", len(layouts)))
-        return SignatureIndex(signatures, layouts, self.copy_gap)
+            return PairIndex(first, layouts, self.copy_gap, *second)
+        return SignatureIndex(first, layouts, self.copy_gap)
 
     def facts(self, columns: Arrays) -> dict[str, Any]:
         """Multiplications are the matrices' and the scan's, with a stored entry as the query and ten matches."""

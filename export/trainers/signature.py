@@ -17,7 +17,7 @@ from edge.frame import Frame
 from edge.methods.signature import Signature
 from export.photos import Photos
 from export.trainers.signature_codebooks import codebooks
-from export.trainers.signature_fit import fit
+from export.trainers.signature_fit import Guides, fit
 from export.trainers.signature_scenes import scene
 from export.trainers.signature_teacher import Teacher
 from export.trainers.signature_views import SOURCE_SIDE, Shots, shoot
@@ -26,6 +26,8 @@ COPY_GAP = 3000
 """Wide enough for a half-size copy of a small photo at JPEG quality 50. Layouts keep look-alikes out."""
 
 STRANGER_GAP = 7500
+HALVED_STRANGER_GAP = 6000
+"""Unrelated pictures lie closer in the 32 dimensions of a trained pair."""
 
 MOST_PHOTOS = 2000
 """A larger gallery is trained on a sample, which bounds time and memory."""
@@ -124,6 +126,7 @@ def train(name: str, photos: Photos, settings: Settings, random: np.random.Gener
         _check_labels(labels)  # again, without the photos that could not be read
     embeddings = np.array([embedding for _, embedding in studied.values()]) if teacher else None
     scenes = shoot_scenes(max(SCENES, 2 * SCENES - len(studied)), 6, 1, photos.executor, random)
-    colour, grey = fit(_stacked(shots for shots, _ in studied.values()), scenes, labels, embeddings)
+    colour, grey, paired = fit(_stacked(shots for shots, _ in studied.values()), scenes, Guides(labels, embeddings))
     guides = [word for word, used in (("labels", settings.learn_labels), ("teacher", teacher)) if used]
-    return Signature(books, colour, grey, COPY_GAP, STRANGER_GAP, " and ".join(guides) or "photos")
+    stranger_gap = HALVED_STRANGER_GAP if paired else STRANGER_GAP
+    return Signature(books, colour, grey, COPY_GAP, stranger_gap, " and ".join(guides) or "photos", paired)

@@ -34,8 +34,24 @@ _NEIGHBOURS = 5
 _COPIES = 0.6
 """What a poor copy changes counts this much beside what a re-shoot changes."""
 
+_MIXED = 0.1
+"""Where grey and colour photos each have this share, each kind gets half of the signature."""
+
 Groups = Sequence[tuple[Shots, float]]
 """The photos' shots, if there are any, then the scenes', each with its share of the training."""
+
+
+class Guides(NamedTuple):
+    """What says which photos are alike, with an entry for each photo. The embeddings are a teacher's."""
+
+    labels: Sequence[str | None] | None = None
+    embeddings: Array | None = None
+
+
+class Fitted(NamedTuple):
+    colour: Projection
+    grey: Projection
+    paired: bool
 
 
 class Space(NamedTuple):
@@ -190,54 +206,64 @@ def _in_grey(groups: Groups, matrix: Array, centre: Array) -> tuple[Array, Array
 
 
 def _rounded(matrix: Array, offsets: Array, middle: Array) -> Projection:
-    """In bytes. What rounding changes at the features' middle goes into the offsets."""
-    scale = 127 / np.abs(matrix).max()
+    """In bytes, with zeros past the matrix's columns. What rounding changes at the middle goes into the offsets."""
+    scale, width = 127 / np.abs(matrix).max(), matrix.shape[1]
     weights = np.rint(matrix.T * scale)
     offsets = (offsets + middle @ matrix) * scale - weights @ middle
     # Views differ in exposure and tint, so training would learn to ignore all that a bare picture has.
-    weights[:, : GROUPS["bare"]] = np.random.default_rng(0).choice([-127, 127], (DIMENSIONS, GROUPS["bare"]))
+    weights[:, : GROUPS["bare"]] = np.random.default_rng(0).choice([-127, 127], (width, GROUPS["bare"]))
+    spare = 0, DIMENSIONS - width
+    weights, offsets = np.pad(weights, (spare, (0, 0))), np.pad(offsets, spare)
     return Projection(np.ascontiguousarray(weights, np.int8), np.rint(offsets).astype(np.int32))
 
 
-def _projections(groups: Groups, space: Space, parts: Sequence[tuple[Array, float]]) -> tuple[Projection, Projection]:
-    matrix, centre = _mixed(space, parts), space.centre
-    colour = _rounded(matrix, -centre @ matrix, centre)
-    return colour, _rounded(*_in_grey(groups, matrix, centre), centre[:GREY_FEATURES])
+def _centred(matrix: Array, centre: Array) -> Projection:
+    return _rounded(matrix, -centre @ matrix, centre)
 
 
-def fit(
-    photos: Shots, scenes: Shots, labels: Sequence[str | None] | None, embeddings: Array | None
-) -> tuple[Projection, Projection]:
-    """The projections for colour and for grey. labels and embeddings, a teacher's, have an entry for each photo."""
-    count = len(photos.day)
-    share = _scenes_share(count)
-    groups = [(photos, 1 - share), (scenes, share)]
-    # Grey photos say nothing of their subjects' colours, so a gallery of them is searched by luma alone.
-    usable = _LUMA if photos.grey.sum() > 3 + count / 2 else np.float32(1)
+def _learned(groups: Groups, guides: Guides, usable: Array | float = 1) -> tuple[Array, Array]:
+    """The (FEATURES, 64) matrix of the usable features, and their centre."""
+    count, (labels, embeddings) = sum(len(shots.day) for shots, _ in groups[:-1]), guides
     if labels is None and embeddings is None:
         space = _space(groups, count, _TRUST * usable)
-        return _projections(groups, space, [(_from_photos(space), 1)])
+        return _mixed(space, [(_from_photos(space) if count else _telling_apart(space), 1)]), space.centre
     space = _space(groups, count, _TRUST_IF_GUIDED * usable, views=1)
     # Labels and teachers draw a class together. The first part still tells its pictures apart.
     # The unguided metric does that better, but loses a few poor copies where labels pull as well.
     apart = _telling_apart(space if labels is not None else _space(groups, count, _TRUST * usable))
-    parts = [(apart, 0.55 + share / 2)]
+    parts = [(apart, 0.55 + groups[-1][1] / 2)]
     if labels is not None:
         parts.append((_from_labels(space, labels), 1))
     if embeddings is not None:
         parts.append((_from_teacher(space, embeddings), 1 if labels is None else 0.6))
-    return _projections(groups, space, parts)
+    return _mixed(space, parts), space.centre
 
 
-def _unguided(scenes: Shots, trust: Array, inputs: int) -> Projection:
-    """The projection of the first features that tells the scenes apart."""
-    space = _space([(scenes, 1.0)], 0, trust)
-    matrix, centre = _mixed(space, [(_telling_apart(space), 1)])[:inputs], space.centre[:inputs]
-    return _rounded(matrix, -centre @ matrix, centre)
+def _at_any_hour(shots: Shots) -> Shots:
+    night = np.pad(shots.night, ((0, 0), (0, 0), (0, FEATURES - GREY_FEATURES)))
+    return shots._replace(day=np.concatenate([shots.day, night], 1))
 
 
-def fit_general(scenes: Shots) -> tuple[Projection, Projection]:
-    """From scenes alone, the projections of a paired model: for colour, and for luma by day or night."""
-    night = np.pad(scenes.night, ((0, 0), (0, 0), (0, FEATURES - GREY_FEATURES)))
-    any_hour = scenes._replace(day=np.concatenate([scenes.day, night], 1))
-    return _unguided(scenes, _TRUST, FEATURES), _unguided(any_hour, _TRUST * _LUMA, GREY_FEATURES)
+def _pair(groups: Groups, guides: Guides, width: int) -> Fitted:
+    """A signature by colour and another by luma, of this many bytes each."""
+    colour, centre = _learned(groups, guides)
+    luma, middle = _learned([(_at_any_hour(shots), share) for shots, share in groups], guides, _LUMA)
+    return Fitted(
+        _centred(colour[:, :width], centre), _centred(luma[:GREY_FEATURES, :width], middle[:GREY_FEATURES]), True
+    )
+
+
+def fit(photos: Shots, scenes: Shots, guides: Guides) -> Fitted:
+    count, grey = len(photos.day), int(photos.grey.sum())
+    share = _scenes_share(count)
+    groups = [(photos, 1 - share), (scenes, share)]
+    if min(grey, count - grey) >= _MIXED * count:
+        return _pair(groups, guides, DIMENSIONS // 2)
+    # Grey photos say nothing of their subjects' colours, so a gallery of them is searched by luma alone.
+    matrix, centre = _learned(groups, guides, _LUMA if grey > 3 + count / 2 else 1)
+    return Fitted(_centred(matrix, centre), _rounded(*_in_grey(groups, matrix, centre), centre[:GREY_FEATURES]), False)
+
+
+def fit_general(scenes: Shots) -> Fitted:
+    """From scenes alone."""
+    return _pair([(scenes, 1.0)], Guides(), DIMENSIONS)

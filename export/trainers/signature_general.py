@@ -13,7 +13,8 @@ from export.trainers.signature_fit import fit_general
 def train_general(scenes: int = 1500) -> Signature:
     with every_core() as executor:
         shots = shoot_scenes(scenes, 10, 2, executor, np.random.default_rng(0))
-    return Signature(codebooks(), *fit_general(shots), COPY_GAP, STRANGER_GAP, "procedural pictures", paired=True)
+    colour, grey, paired = fit_general(shots)
+    return Signature(codebooks(), colour, grey, COPY_GAP, STRANGER_GAP, "procedural pictures", paired)
 
 
 if __name__ == "__main__":

@@ -80,6 +80,19 @@ def test_colour_queries_find_a_grey_gallery_and_grey_queries_too():
         assert sum(name == str(n) for n, name in enumerate(found)) >= 11
 
 
+@pytest.mark.parametrize("learn_labels", [False, True])
+def test_a_gallery_of_both_kinds_finds_each_from_either_kind_of_query_in_68_bytes(learn_labels, tmp_path):
+    pictures = {f"{n}/0": scene(n).convert("RGB" if n % 3 else "L") for n in range(12)}
+    built(pictures, learn_labels=learn_labels).contents.save(str(tmp_path / "g.msgpack"))
+    gallery = Gallery.open(tmp_path / "g.msgpack")
+    gallery.add(scene(12), "12")
+    assert gallery.info()["code_bytes"] == 68
+    for mode in "RGB", "L":
+        found = [gallery.search(scene(n).convert(mode)).matches[0].label for n in range(13)]
+        assert found == [str(n) for n in range(13)]
+        assert sum(gallery.search(scene(n, view=1).convert(mode)).matches[0].label == str(n) for n in range(12)) >= 11
+
+
 def test_a_gallery_of_flat_pictures_keeps_them_apart():
     colours = "black", "white", "grey", "red", "darkred", "blue"
     gallery = built({colour: Image.new("RGB", (9, 9), colour) for colour in colours})
