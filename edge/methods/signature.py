@@ -31,7 +31,7 @@ SOURCES = ("procedural pictures", "photos", "labels", "teacher", "labels and tea
 """What a model can have been learned from."""
 
 COPY_BITS = 2
-"""The layouts of near-copies differ in at most this many bits."""
+"""The layouts of near-copies differ in at most this many bits, and one more for each third of the copy gap to spare."""
 
 
 class Projection(NamedTuple):
@@ -103,7 +103,9 @@ class SignatureIndex:
             positions, gaps = self._scan(code, len(self), min(limit, self.copy_gap + 1))
         elif len(gaps) == 1:
             return found
-        apart = np.unpackbits(self.layouts[positions] ^ self.layouts[position], 1).sum(1) > COPY_BITS
+        # A crop moves the layout but hardly the signature, and a poor JPEG does the reverse.
+        spare = 3 * (self.copy_gap - gaps.astype(np.int64)) // (self.copy_gap + 1)
+        apart = np.unpackbits(self.layouts[positions] ^ self.layouts[position], 1).sum(1) > COPY_BITS + spare
         gaps[apart] = np.maximum(gaps[apart], self.copy_gap + 1)
         return _best(positions, gaps, k, limit)
 

@@ -87,13 +87,20 @@ def test_a_poor_copy_is_within_the_copy_gap_and_a_mirror_image_is_not():
 
 def test_look_alikes_with_another_layout_come_after_a_copy_that_is_further():
     heads, layouts = np.zeros((6, 16), np.int8), np.zeros((6, 4), np.uint8)
-    heads[:, 0], layouts[:, 0] = [2, 1, 0, 1, 20, 100], [7, 7, 0, 255, 3, 7]
+    heads[:, 0], layouts[:, 0] = [2, 1, 0, 1, 20, 100], [31, 31, 0, 255, 3, 7]
     index = SINGLE.index({"heads": heads, "tails": np.zeros((6, 48), np.int8), "layouts": layouts})
     gap = general().copy_gap
     expected = [[2, 4, 0, 1, 3, 5], [0, 400, gap + 1, gap + 1, gap + 1, 10_000]]
     for k in range(1, 8):
         assert [part.tolist() for part in index.neighbours(2, k)] == [part[:k] for part in expected]
     assert index.neighbours(2, 6, gap).positions.tolist() == [2, 4]
+
+
+def test_a_nearer_signature_may_differ_in_more_of_its_layout():
+    heads, layouts = np.zeros((7, 16), np.int8), np.zeros((7, 4), np.uint8)
+    heads[:, 0], layouts[:, 0] = [0, 30, 30, 40, 40, 50, 50], [0, 15, 31, 7, 15, 3, 7]
+    index = SINGLE.index({"heads": heads, "tails": np.zeros((7, 48), np.int8), "layouts": layouts})
+    assert index.neighbours(0, 7, SINGLE.copy_gap).positions.tolist() == [0, 1, 3, 5]
 
 
 def test_the_model_is_under_256_kib_and_an_entry_68_bytes_unless_paired():
