@@ -17,7 +17,7 @@ from export.graphs.region_tree import forms, lifted, nearest
 from export.graphs.tensors import Tensor, bincount
 
 _PAIRS = 2**17  # of a block and a codeword, in one batch of a search
-_DIGITS = 128 ** np.arange(3)  # hold a region's sum, and are too small for a product of bytes to saturate
+_DIGITS = 256 ** np.arange(3)  # a region's sum is three bytes
 _STEP = 128  # floors are rounded down to a multiple of this, so that float32 holds their sums
 
 
@@ -38,13 +38,11 @@ def moments(blocks: Tensor, starts: Array) -> Moments:
 def _by_roots(roots: Bytes, query: Moments, counts: Array, chosen: Tensor) -> Tensor:
     """The distortion in the chosen regions, which have one codeword. Every partial sum fits int32."""
     count, regions = roots.shape[:2]
-    centred = chosen.graph.constant((roots.reshape(count, -1).T ^ 128).view(np.int8))  # less 128
-    wide = centred.reshape(regions, FEATURES, count).astype(np.int32) + 128
-    weights = chosen.astype(np.int32)
+    stored = chosen.graph.constant(roots.reshape(count, -1).T)
+    wide, weights = stored.reshape(regions, FEATURES, count).astype(np.int32), chosen.astype(np.int32)
     sums = (query.sums * weights.unsqueeze(1)).reshape(1, -1)
-    products = (sums // _DIGITS[:, None] % 128).astype(np.uint8) @ centred
-    total = (weights * counts) @ (wide * wide).sum(1) + products.like(-2 * _DIGITS) @ products
-    return total + ((query.energies * weights).sum() - 256 * sums.sum())
+    dots = sums.like(_DIGITS) @ ((sums // _DIGITS[:, None] % 256).astype(np.uint8) @ stored)
+    return (weights * counts) @ (wide * wide).sum(1) - dots + ((query.energies * weights).sum() - dots)
 
 
 def _endings(trees: Trees) -> Bytes:
@@ -118,7 +116,7 @@ class _Busy:
 
         def search(batch: Tensor) -> Tensor:
             books = children.take(batch, 2).transpose(2, 0, 1)
-            if self.endings:
+            if self.endings is not None:
                 gone = self.endings.take(batch * self.regions + region)[:, : 2 * size - 2].astype(np.int64) <= size
                 books = books.op("GatherND", gone.astype(np.int32).smallest(size)[1].unsqueeze(2), batch_dims=1)
             return nearest(forms(books) @ blocks).sum(1, 2)

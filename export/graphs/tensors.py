@@ -153,7 +153,11 @@ class Tensor:
         return self.op("Mod", other)
 
     def __matmul__(self, other: Operand) -> "Tensor":
-        """Bytes give int32. If the right ones are signed, two products must sum within int16, or AVX2 saturates."""
+        """Bytes give int32, and are always exact if the right ones are unsigned.
+
+        If they are signed, two products must sum within int16, or AVX2 saturates, and none may be −128, or NEON
+        without dot products overflows.
+        """
         return self.op("MatMulInteger", other, dtype=np.int32) if self.dtype == np.uint8 else self.op("MatMul", other)
 
     def __abs__(self) -> "Tensor":
