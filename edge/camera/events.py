@@ -1,68 +1,94 @@
 """Turning an answer for every frame into one event for each arrival."""
 
-import itertools
+import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Mapping
+from typing import NamedTuple
 
+from edge.contents import Contents
 from edge.errors import UsageError
+from edge.folders import label_of
+from edge.results import Result
 
 STEADY = 3
+MATCHES = 10
+"""How many of a frame's matches to look among for a rival."""
 
-# As shares of the threshold: a change of distance that is more than noise, a plain match, and a poor one.
-_SLOPE, _PLAIN, _POOR = 1 / 16, 1 / 4, 3 / 4
-_WAKE = 10  # times `steady` frames, after which a thing that was leaving must be out of view
+# A frame's doubt is its gap as a share of its rival's, the gap to the nearest other thing. It may be at most:
+_CLEAR = 0.5  # for the usual arrival
+_FAIR = 0.8  # for a slower one
+_STAYING = 0.9  # for a thing to count as still there
+
+_ALIKE = 0.6  # of the threshold: a nearer rival is a look-alike, and counts as this far
+_SPACED = 0.75  # of an entry's spacing is a rival too, so a fair gap is 0.6 of it, as a threshold between labels is
+_MOST_PARTS = 256  # a larger gallery is a collection or a walk, and would be slow to measure
 
 
-def _rising(distances: Sequence[int], threshold: int) -> bool:
-    return distances[-1] - distances[0] > _SLOPE * threshold and all(a < b for a, b in itertools.pairwise(distances))
+class Setting(NamedTuple):
+    """What a gallery tells of a scene with nothing in it.
+
+    spacings: the gap from each unlabelled entry to its nearest other. Shots of parts on one belt lie close together,
+    and the bare belt lies farther off. Labels have narrowed the threshold for that already.
+    """
+
+    has_empty_scene: bool
+    spacings: Mapping[str, int]
+
+    @classmethod
+    def of(cls, contents: Contents) -> "Setting":
+        if contents.background:
+            return cls(True, {})
+        names = contents.names if contents.columns and 1 < len(contents.names) <= _MOST_PARTS else []  # ONNX has none
+        unlabelled = ((name, position) for position, name in enumerate(names) if label_of(name) is None)
+        return cls(False, {name: int(contents.index.neighbours(at, 2).distances[1]) for name, at in unlabelled})
 
 
 class Arrivals:
-    """A thing arrives once it is in `steady` of the last `steady` + 1 frames, and the one before it has left.
+    """A thing arrives once it is clear in `steady` of the last `steady` + 1 frames, and the one before it has left.
 
     It leaves once it is in none of the last `steady`. So one odd frame neither makes an event nor splits one.
 
-    A thing that is half in view often looks like another. So only a plain match arrives while its distance is
-    still falling, or when it takes over from a nearer thing that was fading or, like itself, a poor match.
+    An empty belt or half a part may be known, but is then about as near to some other thing. A whole part stands
+    out, if only fairly, and a fair answer must last for twice `steady` frames. Where the empty scene is taught,
+    whatever is known is a part, and so at least fair.
     """
 
     def __init__(self, steady: int = STEADY) -> None:
         if not 1 <= steady <= 1000:
             raise UsageError(f"--steady is from 1 to 1,000 frames, not {steady}.")
         self._steady = steady
-        self._recent: deque[tuple[str | None, int]] = deque(maxlen=steady + 1)
+        self._clear: deque[str | None] = deque(maxlen=steady + 1)
+        self._fair: deque[str | None] = deque(maxlen=2 * steady)
         self._present: str | None = None
-        self._trail: deque[int] = deque(maxlen=steady)  # the last distances of the last thing to arrive
-        self._missed = self._blank = 0
+        self._missed = 0
 
-    def see(self, thing: str | None, distance: int, threshold: int) -> str | None:
-        """Take the next frame's thing, or None for an unknown or empty one. Returns it if it has just arrived."""
-        self._recent.append((thing, distance))
-        self._blank = self._blank + 1 if thing is None else 0
-        if thing is not None and thing == self._present:
-            self._missed = 0
-            self._trail.append(distance)
-            return None
-        self._missed += 1
+    def see(self, result: Result, threshold: int, setting: Setting) -> str | None:
+        """Take the next frame's result. Returns its label, or else its name, if that has just arrived."""
+        thing, doubt = self._reading(result, threshold, setting)
+        self._clear.append(thing if doubt <= _CLEAR else None)
+        self._fair.append(thing if doubt <= _FAIR else None)
+        self._missed = 0 if thing == self._present and doubt <= _STAYING else self._missed + 1
         if self._missed >= self._steady:
             self._present = None
-        if self._blank >= self._steady or self._missed >= _WAKE * self._steady:
-            self._trail.clear()
         if thing is None or self._present is not None:
             return None
-        distances = [its_distance for each, its_distance in self._recent if each == thing][-self._steady :]
-        if len(distances) < self._steady or self._is_glimpse(distances, threshold):
-            return None
-        self._present, self._missed = thing, 0
-        self._trail.extend(distances)
-        return thing
+        clear = doubt <= _CLEAR and self._clear.count(thing) >= self._steady
+        if clear or self._fair.count(thing) == self._fair.maxlen:
+            self._present, self._missed = thing, 0
+        return self._present
 
-    def _is_glimpse(self, distances: list[int], threshold: int) -> bool:
-        distance, trail = distances[-1], self._trail
-        if distance <= _PLAIN * threshold:
-            return False
-        if trail and distance > trail[0]:
-            both_poor = distance > _POOR * threshold and trail[-1] > threshold / 2
-            if both_poor or _rising(trail, threshold):
-                return True
-        return _rising(distances[::-1], threshold)
+    def _reading(self, result: Result, threshold: int, setting: Setting) -> tuple[str | None, float]:
+        """The thing in a frame, and the doubt about it."""
+        if not result.known or result.gap is None:
+            return None, 1
+        thing, gap = result.verdict, max(result.gap, 0)
+        baseline, alike = result.matches[0].distance - result.gap, max(_ALIKE * threshold, 1)
+        farthest_first = reversed(result.matches[:MATCHES])  # so each thing keeps its nearest
+        gaps = {label or name: distance - baseline for name, label, distance in farthest_first}
+        del gaps[thing]
+        rival = min([_SPACED * setting.spacings.get(thing, math.inf), *gaps.values()])
+        # Look-alikes, such as unlabelled shots of one part, take turns to be first while nothing changes.
+        if self._present in gaps and gaps[self._present] < min(alike, gap / _CLEAR):
+            thing = self._present
+        doubt = gap / max(rival, alike)
+        return thing, min(doubt, _FAIR) if setting.has_empty_scene else doubt

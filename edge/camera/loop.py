@@ -8,11 +8,11 @@ from json.encoder import encode_basestring_ascii
 from typing import Any, NamedTuple
 
 from edge.camera.capture import Source
-from edge.camera.events import STEADY, Arrivals
+from edge.camera.events import MATCHES, STEADY, Arrivals, Setting
 from edge.camera.feed import Feed, Note, open_feed
 from edge.camera.lending import lending
 from edge.errors import EdgeError, PictureError
-from edge.gallery import CropLike, Gallery
+from edge.gallery import CropLike, Gallery, checked_k
 from edge.images import Picture
 from edge.results import Result
 
@@ -71,6 +71,7 @@ class Followed:
         self._path = path and os.path.abspath(path)
         self._loaded = self._seen = self._reported = _version(path) if path else ()
         self.gallery = gallery if isinstance(gallery, Gallery) and path is None else Gallery.open(path or "")
+        self.setting = Setting.of(self.gallery.contents)
         self._on_note, self._due = on_note, time.monotonic() + _LOOK_EVERY
 
     def current(self) -> Gallery:
@@ -92,25 +93,26 @@ class Followed:
                 self._on_note(f"Keeping the old gallery. {str(error) or 'The new one does not fit in memory.'}")
         else:
             self._loaded = self._reported = version
+            self.setting = Setting.of(self.gallery.contents)
             self._on_note(f"Reloaded {path}: {len(self.gallery):,} entries.")
 
 
 def observations(
     feed: Feed, followed: Followed, k: int, crop: CropLike, threshold: int | None, steady: int, on_note: Note
 ) -> Generator[Observation, None, None]:
-    arrivals = Arrivals(steady)
+    arrivals, searched = Arrivals(steady), max(checked_k(k), MATCHES)
     with lending(feed, followed.gallery.path, on_note) as lent:
         for frame, seconds, picture in feed:
             gallery = followed.current()
             try:
-                result = gallery.search(picture, k, crop, threshold)
+                result = gallery.search(picture, searched, crop, threshold)
             except PictureError as error:
                 feed.refuse(error)
                 continue
             if feed.live:
                 lent.put(picture)
-            thing, distance = (result.verdict, result.matches[0].distance) if result.known else (None, 0)
-            event = arrivals.see(thing, distance, gallery.threshold if threshold is None else threshold)
+            event = arrivals.see(result, gallery.threshold if threshold is None else threshold, followed.setting)
+            del result.matches[k:]
             yield Observation(frame, seconds, result, event, feed.broken, picture)
 
 

@@ -1,18 +1,27 @@
+import re
+
 import numpy as np
 import pytest
 from PIL import Image
 
 import edge
-from edge.camera.events import Arrivals
+from edge.camera.events import Arrivals, Setting
 from edge.teaching import Photo, teach
 from tests.edge.camera.footage import blank, encode, jpeg, lines, watch
 from tests.support import scene
 
 
-def events(frames, steady=3):
-    """A letter is a thing, and a dot is none."""
+def result(frame, baseline=0):
+    """`a20b90` has a at a gap of 20 and b at 90, where the threshold is 100. `a` is `a50`, and a dot is unknown."""
+    matches = [edge.Match("", thing, int(gap or 50) + baseline) for thing, gap in re.findall(r"([a-z])(\d*)", frame)]
+    if not matches:
+        return edge.Result(False, None, [])
+    return edge.Result(True, matches[0].label, matches, gap=matches[0].distance - baseline)
+
+
+def events(frames, steady=3, baseline=0, empty_scene=False, **spacings):
     arrivals = Arrivals(steady)
-    return "".join(arrivals.see(None if frame == "." else frame, 50, 100) or "" for frame in frames)
+    return "".join(arrivals.see(result(frame, baseline), 100, Setting(empty_scene, spacings)) or "" for frame in frames)
 
 
 @pytest.mark.parametrize(
@@ -34,42 +43,41 @@ def test_one_event_for_each_arrival(frames, expected):
     assert events(frames) == expected
 
 
-@pytest.mark.parametrize(
-    "frames, expected",
-    [
-        ("b94 b77 b38 b31 a31 a22 a16 a6 a5 a6", "a"),
-        ("a9 a9 a9 a22 a34 a53 a77 b71 b63 b65 b70 . . .", "a"),
-        ("a80 a72 a74 a59 a83 a77 a66 b91 b85 b87 . . .", "a"),
-        ("a9 a9 a9 a34 a53 a77 b71 b63 b50 b30 b31", "ab"),
-        ("a9 a9 a9 a34 a53 a77 . . . b80 b80 b80", "ab"),
-        ("a9 a9 a9 a34 a53 a77" + " b80" * 30, "ab"),
-        ("a9 a9 a9 a60 a60 a60 b70 b70 b70", "ab"),
-        ("a30 a30 a30 b90 b90 b90", "ab"),
-        ("a90 a60 a20", "a"),
-        ("a90 a60 a70", "a"),
-    ],
-    ids=[
-        "entering",
-        "fading",
-        "leaving",
-        "the next",
-        "after a gap",
-        "lingering",
-        "a cut",
-        "far cut",
-        "fast",
-        "fast and far",
-    ],
-)
-def test_a_thing_half_in_view_is_not_announced_as_another(frames, expected):
-    """Each frame is a thing, and its distance as a percentage of the threshold."""
-    arrivals = Arrivals()
-    seen = (arrivals.see(word[0].strip(".") or None, int(word[1:] or 0), 100) for word in frames.split())
-    assert "".join(filter(None, seen)) == expected
+DOUBTS = {
+    "entering": ("b94a99 b85a90 b77a80 b70a72 a60b70 a30b70 a9b70 a9b70", "a"),
+    "leaving": ("a9b70 " * 3 + "b70a75 " * 40, "a"),
+    "like parts, and a belt nearest to them": (("a75b80 " * 9 + "a9b70 " * 3) * 2, "aa"),
+    "a fair glimpse": ("b70a99 " * 5 + "a9b70 " * 3, "a"),
+    "a fair thing that stays": ("b70a99 " * 6, "b"),
+    "a still thing at the edge of fair": (("a70b90 " * 6 + "a78b90 " * 6) * 3, "a"),
+    "a poor match with no rival, straight after another": ("a9 a34 a53 a77 b90 b90 b90", "ab"),
+    "a label's own views are no rivals": ("a80a81a82 " * 3, "a"),
+    "a rival counts by its nearest view": ("a80b81b200 " * 9, ""),
+    "look-alikes take turns": (("a20b21 " * 4 + "b20a21 " * 4) * 3, "a"),
+    "a look-alike takes over": ("a5b20 " * 3 + "b5a20 " * 3, "ab"),
+    "look-alikes, both poor": ("a45b46 " * 6, "a"),
+}
+
+
+@pytest.mark.parametrize("baseline", [0, 5000])
+@pytest.mark.parametrize("case", DOUBTS)
+def test_a_thing_must_stand_out_from_the_others_whatever_the_baseline(case, baseline):
+    frames, expected = DOUBTS[case]
+    assert events(frames.split(), baseline=baseline) == expected
+
+
+def test_a_frame_farther_from_an_entry_than_another_entry_is_shows_neither():
+    frames = ("a68b130 " * 9 + "a9b45 " * 3).split() * 2
+    assert (events(frames), events(frames, a=45, b=45)) == ("a", "aa")
+
+
+def test_where_the_empty_scene_is_taught_a_doubtful_thing_only_waits():
+    assert [events(["a80b81"] * count, empty_scene=True) for count in (5, 6, 40)] == ["", "a", "a"]
 
 
 def test_a_steady_of_one_follows_every_change():
     assert events("aab.ba", steady=1) == "abba"
+    assert events(["a9b90", "a89b90"], steady=1) == "a"
 
 
 def test_one_odd_frame_in_each_pass_changes_nothing():
@@ -110,22 +118,27 @@ def test_20_parts_on_a_belt_are_20_events_in_order(ffmpeg, tmp_path):
     assert [line["frame"] // 34 for line in found] == list(range(20))
 
 
-def test_real_things_that_look_alike_when_half_in_view_are_20_events(data, tmp_path):
+@pytest.mark.parametrize("empty_scene", [True, False])
+@pytest.mark.parametrize("name", ["part{}/a", "part{}"], ids=["labels", "names"])
+def test_real_things_that_look_alike_when_half_in_view_are_20_events(data, tmp_path, name, empty_scene):
     folders = [data / f"ukbench/gallery/object{number:03}" for number in (77, 62, 33, 38, 102)]
     parts = [Image.open(next(folder.iterdir())).resize((150, 112)) for folder in folders]
+    belt = Image.open(sorted((data / "gardens-point/gallery").iterdir())[0]).resize((320, 240))
 
     def shot(part, left):
-        image = Image.new("RGB", (320, 240), (60, 64, 62))
+        image = belt.copy()
         image.paste(parts[part], (left, 64))
         return image
 
     gallery = str(tmp_path / "parts.msgpack")
-    teach(gallery, [Photo("belt", shot(0, 999))], pytest.fail, background=True)
-    teach(gallery, [Photo(f"part{part}/a", shot(part, 85)) for part in range(5)], pytest.fail)
+    if empty_scene:
+        teach(gallery, [Photo("belt", belt)], pytest.fail, background=True)
+    teach(gallery, [Photo(name.format(part), shot(part, 85)) for part in range(5)], pytest.fail)
     passes = [b"".join(jpeg(shot(part, left)) for left in range(-190, 350, 14)) for part in range(5)]
     (tmp_path / "belt.mjpeg").write_bytes(b"".join(passes[part] for part in PARTS))
-    found = [seen.event for seen in edge.watch(gallery, tmp_path / "belt.mjpeg") if seen.event]
-    assert found == [f"part{part}" for part in PARTS]
+    seen = list(edge.watch(gallery, tmp_path / "belt.mjpeg", k=1))
+    assert [each.event for each in seen if each.event] == [f"part{part}" for part in PARTS]
+    assert {len(each.result.matches) for each in seen} == {1}
 
 
 def test_without_labels_an_event_is_the_first_matchs_name(tmp_path):

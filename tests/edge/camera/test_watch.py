@@ -18,7 +18,7 @@ from PIL import Image
 
 import edge
 from edge.camera import loop
-from edge.camera.events import Arrivals
+from edge.camera.events import Arrivals, Setting
 from edge.camera.saving import Strangers
 from edge.teaching import Photo, teach
 from tests.edge.camera.footage import (
@@ -252,8 +252,8 @@ def test_before_a_fixed_camera_only_a_visit_with_nothing_named_is_saved(frames, 
     strangers, arrivals = Strangers(3), Arrivals(3)
     chosen = []
     for number, frame in enumerate(frames):
-        result = edge.Result(frame == "k", None, [], frame == ".")
-        event = arrivals.see("k" if result.known else None, 0, 100)
+        result = edge.Result(frame == "k", None, [edge.Match("k", None, 0)], frame == ".", 0)
+        event = arrivals.see(result, 100, Setting(True, {}))
         chosen.append(strangers.see(loop.Observation(number, 0, result, event, 0, b"")))
     assert [observation.frame for observation in chosen if observation] == saved
 
