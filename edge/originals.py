@@ -6,6 +6,7 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from edge.camera.videos import with_frames
 from edge.errors import EdgeError, PictureError
 from edge.folders import find_photos
 from edge.gallery import Gallery
@@ -27,24 +28,25 @@ def _likely_folders(gallery: Gallery, queries: Sequence[str]) -> list[Path]:
 def originals(
     gallery: Gallery, sources: Sequence[str], queries: Sequence[str], on_error: Callable[[EdgeError], None]
 ) -> Callable[[str], Picture | None]:
-    """From an entry's name to its picture: a taught one, one in the sources, or one that lies nearby.
+    """From an entry's name to its picture: a taught one, a photo or frame of the sources, or one nearby.
 
     A file counts only if it encodes as that entry, so another photo of the same name is never shown.
     """
-    given = dict(find_photos(sources, on_error, gallery.names)) if sources else {}
+    found = find_photos(sources, on_error, gallery.names) if sources else []
+    given = {photo.name: photo.picture for photo in with_frames(found, gallery.crop, on_error, keep=True)}
     taught, folders, method = gallery.pictures(), _likely_folders(gallery, queries), gallery.method
 
     @functools.cache
     def find(name: str) -> Picture | None:
         if name in taught:
             return taught[name]
-        paths = [given[name]] if name in given else [str(folder / name) for folder in folders]
+        nearby = (str(folder / name) for folder in folders)
         fits = []
-        for path in filter(os.path.isfile, paths):
+        for picture in [given[name]] if name in given else filter(os.path.isfile, nearby):
             with contextlib.suppress(PictureError):
-                code = gallery.encode(path)
+                code = gallery.encode(picture)
                 own = (match for match in gallery.rank(code, _NEAREST) if match.name == name)
-                fits += [(match.distance - method.baseline(code), path) for match in own]
+                fits += [(match.distance - method.baseline(code), picture) for match in own]
         return min(fits)[1] if fits and min(fits)[0] <= method.copy_gap else None
 
     return find

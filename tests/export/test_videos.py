@@ -3,7 +3,10 @@
 import csv
 import subprocess
 
+import pytest
+
 import edge
+from edge.originals import originals
 from export.build import build
 from tests.edge.camera.footage import encode
 from tests.support import run, save_scenes, scene
@@ -20,6 +23,8 @@ def test_videos_and_folders_are_built_together(ffmpeg, tmp_path):
     found = [gallery.search(scene(seed)).matches[0].name for seed in (0, 5, 15, 6, 16)]
     assert found[:3] == ["thing0/0.jpg", "walk.mp4@0.00", "walk.mp4@0.50"]
     assert sorted(found) == sorted(gallery.names)
+    find = originals(gallery, list(map(str, sources)), [], pytest.fail)
+    assert [gallery.search(find(name)).matches[0].name for name in found] == found
 
 
 def test_a_walk_as_video_finds_places_as_well_as_its_stills(ffmpeg, data, tmp_path):
