@@ -36,9 +36,9 @@ def baseline(method: Signature, code: Tensor) -> Tensor:
     return code.graph.constant(0, np.int32)
 
 
-def _squared(stored: Signatures, query: Tensor) -> Tensor:
+def _squared(stored: Signatures, query: Tensor, width: int) -> Tensor:
     """|entry|² + |query|² − 2 entry · query. The query's two signs are a row each, so that no product saturates."""
-    entries = np.concatenate(stored, 1)
+    entries, query = np.concatenate(stored, 1)[:, :width], query[:width]
     products = (query * [[1], [-1]]).maximum(0).astype(np.uint8) @ query.graph.constant(entries.T)
     dots = products.take(0) - products.take(1)
     return np.einsum("ij,ij->i", entries, entries, dtype=np.int32) - dots - dots + (query * query).sum()
@@ -47,16 +47,16 @@ def _squared(stored: Signatures, query: Tensor) -> Tensor:
 def distances(method: Signature, columns: Arrays, code: Tensor, k: Tensor) -> Tensor:
     index, query = method.index(columns), code.astype(np.int32)
     if not isinstance(index, PairIndex):
-        return _squared(index.signatures, query)
+        return _squared(index.signatures, query, method.width)
     colour, stored_in_colour = query[:DIMENSIONS], code.graph.constant(index.in_colour)
-    in_colour, by_luma = abs(colour).any(), _squared(index.lumas, query[DIMENSIONS:])
+    in_colour, by_luma = abs(colour).any(), _squared(index.lumas, query[DIMENSIONS:], method.width)
     across = by_luma.maximum(by_luma // 2 + (method.copy_gap + 1))
     by_luma = where(in_colour | stored_in_colour, across, by_luma)
-    return where(in_colour & stored_in_colour, _squared(index.signatures, colour), by_luma)
+    return where(in_colour & stored_in_colour, _squared(index.signatures, colour, method.width), by_luma)
 
 
 def footprint(method: Signature) -> Footprint:
     """onnxruntime packs the signatures anew for its product, on some processors at 16 bits a value."""
     if method.paired:
-        return Footprint(2 * DIMENSIONS + 9, 4 * DIMENSIONS + 24)
+        return Footprint(2 * method.width + 9, 4 * method.width + 24)
     return Footprint(DIMENSIONS + 4, 2 * DIMENSIONS + 4)

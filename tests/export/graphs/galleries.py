@@ -10,7 +10,7 @@ from PIL import Image
 from edge import Gallery
 from edge.background import Background
 from edge.contents import Contents
-from edge.methods.signature import general
+from edge.methods.signature import Projection, general
 from edge.teaching import Photo, kept_picture
 from edge.unknown import fitted
 from export.convert import save_graph
@@ -21,6 +21,7 @@ from tests.support import rig_shot, scene
 KINDS = {
     "signature": ("signature", {}),
     "signature-paired": ("signature", {}),
+    "signature-halved": ("signature", {}),
     "color": ("color", {"sizes": "64,7,256"}),
     **{
         f"{method}-{encoder}": (method, {"encoder": encoder, "sizes": sizes, "training_photos": 1})
@@ -43,6 +44,13 @@ def trained(kind, pictures):
 
 @functools.cache
 def method_of(kind):
+    if kind == "signature-halved":
+        kept = np.arange(64) < 32
+        halves = (
+            Projection(weights * kept[:, None], offsets * kept)
+            for weights, offsets in (general().colour, general().grey)
+        )
+        return dataclasses.replace(general(), colour=next(halves), grey=next(halves))
     if KINDS[kind][0] == "signature":
         return dataclasses.replace(general(), paired=kind == "signature-paired")
     return trained(kind, [scene(seed) for seed in range(3)])

@@ -223,7 +223,8 @@ def test_the_metadata_names_and_labels_every_entry():
 
 
 @pytest.mark.parametrize("count", [0, 100, 10_000])
-def test_the_signature_graph_is_at_most_half_as_large_again(count, tmp_path):
-    contents = repeated(contents_of("signature"), count)
+@pytest.mark.parametrize("kind", ["signature", "signature-paired", "signature-halved"])
+def test_the_signature_graph_is_at_most_half_as_large_again(kind, count, tmp_path):
+    contents = repeated(contents_of(kind), count)
     contents.save(str(tmp_path / "g.msgpack"))
     assert len(model_bytes(contents)) <= 1.5 * (tmp_path / "g.msgpack").stat().st_size
