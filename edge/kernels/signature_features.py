@@ -41,6 +41,12 @@ FEATURES = sum(GROUPS.values())
 GREY_FEATURES = 1056
 """The leading features, up to the patterns, which a grey picture has too."""
 
+OVERLAY = 8
+"""The rows at the top and the bottom of the half-size planes, where a camera may write the time in colour."""
+
+PURPLE_CAST, OTHER_CAST = 48, 5
+"""A grey picture's most chroma for 128 of luma. Infrared makes a colour sensor purple; other casts are slight."""
+
 _RING = ((-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1))
 DIRECTIONS = ((1, 0), (2, 1), (1, 1), (1, 2), (0, 1), (-1, 2), (-1, 1), (-2, 1))
 BENDS = (4, 1, 3, 1, 4, 1, 3, 1)
@@ -84,7 +90,7 @@ def features(thumbnail: Bytes, codebooks: Codebooks) -> tuple[Bytes, bool]:
         np.zeros(GROUPS["padding"], np.int32),
     ]
     values = np.concatenate([_bare(totals, bareness), codebooks.roots[np.minimum(np.concatenate(counts), ROOTS - 1)]])
-    return values, _is_grey(half, totals, bareness)
+    return values, _is_grey(half, bareness)
 
 
 def _at(planes: Array, down: int = 0, right: int = 0) -> Array:
@@ -98,12 +104,16 @@ def _bare(totals: Array, bareness: int) -> Bytes:
     return np.append(shares * bareness >> 3, [0, 0]).astype(np.uint8)
 
 
-def _is_grey(half: Array, totals: Array, bareness: int) -> bool:
-    """Whether the chroma is neutral, or is the purple in step with luma that infrared light gives a colour sensor."""
-    excess = totals[1:] - 128 * 4096
-    slopes = np.minimum(excess * 128 // (totals[0] + 1), 48) if excess.min() > 0 and not bareness else excess * 0
-    cast = half[0] * slopes[:, None, None] >> 7
-    return int(np.count_nonzero(abs(half[1:] - 128 - cast) > 2 + (cast >> 2))) <= 16
+def _is_grey(half: Array, bareness: int) -> bool:
+    """Whether the chroma is neutral, or only a cast in step with luma."""
+    middle = half[:, OVERLAY:-OVERLAY]
+    luma, chroma = middle[0], middle[1:] - 128
+    light, excess = int(luma.sum(dtype=np.int32)), chroma.sum((1, 2), dtype=np.int32)
+    steepest = 0 if bareness else PURPLE_CAST if excess.min() > 0 else OTHER_CAST
+    slopes = np.minimum((abs(excess) * 128 + light // 2) // (light + 1), steepest)[:, None, None]
+    signed = np.where(excess[:, None, None] < 0, -chroma, chroma)
+    # A JPEG blurs chroma but not luma, and a highlight burns out to white, so a steep cast is followed only loosely.
+    return int(np.count_nonzero(abs(signed - (luma * slopes >> 7)) > 2 + (3 * slopes >> 2))) <= 16
 
 
 def _orientations(luma: Array) -> Array:

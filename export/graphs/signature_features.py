@@ -13,7 +13,10 @@ from edge.kernels.signature_features import (
     FEATURES,
     GROUPS,
     INNER,
+    OTHER_CAST,
+    OVERLAY,
     PHASES,
+    PURPLE_CAST,
     QUANTISERS,
     ROOTS,
     ROW_PHASE,
@@ -39,12 +42,15 @@ def _bare(totals: Tensor, bareness: Tensor) -> Tensor:
     return concatenate([(shares * bareness // 8).reshape(-1), shares.like([0, 0])]).astype(np.uint8)
 
 
-def _is_grey(luma: Tensor, chroma: Tensor, totals: Tensor, bareness: Tensor) -> Tensor:
+def _is_grey(luma: Tensor, chroma: Tensor, bareness: Tensor) -> Tensor:
     """chroma: less 128."""
-    excess = totals[1:] - 128 * 4096
-    slopes = where((excess.min(0) > 0) & (bareness < 1), (excess * 128 // (totals[:1] + 1)).minimum(48), 0)
-    cast = (luma * (slopes.astype(np.float32) * 2**-7).reshape(2, 1, 1)).floor()
-    return (abs(chroma - cast) > cast * 0.25 + 2).astype(np.float32).sum() <= 16
+    luma, chroma = luma[:, OVERLAY:-OVERLAY], chroma[:, OVERLAY:-OVERLAY]
+    light, excess = (planes.sum(1, 2, keepdims=True).astype(np.int32) for planes in (luma, chroma))
+    steepest = where(bareness < 1, where(excess.min(0) > 0, excess.like(PURPLE_CAST), OTHER_CAST), 0)
+    slopes = ((abs(excess) * 128 + light // 2) // (light + 1)).minimum(steepest).astype(np.float32)
+    cast = (luma * (slopes * 2**-7)).floor()
+    signed = chroma * (2 * excess + 1).clip(-1, 1).astype(np.float32)
+    return (abs(signed - cast) > slopes * 0.75 + 2).astype(np.float32).sum() <= 16
 
 
 def _quantised(axes: Tensor, boundaries: Array, sizes: tuple[int, ...]) -> Tensor:
@@ -107,4 +113,4 @@ def features(thumbnail: Tensor, codebooks: Codebooks) -> tuple[Tensor, Tensor]:
             counts.append((weighted + 2 * maps) // (4 * maps))
     counts.append(weights.like(np.zeros(GROUPS["padding"])))
     values = concatenate([_bare(totals, bareness), concatenate(counts).minimum(ROOTS - 1).through(codebooks.roots)])
-    return values.reshape(1, FEATURES), _is_grey(luma, chroma, totals, bareness)
+    return values.reshape(1, FEATURES), _is_grey(luma, chroma, bareness)

@@ -52,12 +52,21 @@ INLINE int32_t halve(const uint8_t *restrict plane, int16_t zero, int16_t *restr
     return total;
 }
 
-/* How many chroma samples stray from slope x luma / 128. */
-INLINE int32_t strays(const int16_t *restrict chroma, const int16_t *restrict luma, int16_t slope) {
+/* The rows that say whether a picture is grey, and the steepest casts that a grey one may have. */
+enum { MIDDLE_START = 8 * HALF, MIDDLE_END = AREA - 8 * HALF, PURPLE_CAST = 48, OTHER_CAST = 5 };
+
+INLINE int32_t middle_total(const int16_t *restrict plane, int32_t total) {
+    for (int i = 0; i < MIDDLE_START; i++) total -= plane[i] + plane[MIDDLE_END + i];
+    return total;
+}
+
+/* How many samples of sign x chroma stray from slope x luma / 128. */
+INLINE int32_t strays(const int16_t *restrict chroma, const int16_t *restrict luma, int16_t sign, int16_t slope) {
+    int16_t margin = (int16_t)(2 + (3 * slope >> 2));
     uint16_t count = 0;
-    for (int i = 0; i < AREA; i++) {
+    for (int i = MIDDLE_START; i < MIDDLE_END; i++) {
         int16_t cast = (int16_t)(luma[i] * slope) >> 7;
-        count += size_of((int16_t)(chroma[i] - cast)) > (int16_t)(2 + (cast >> 2));
+        count += size_of((int16_t)(chroma[i] * sign - cast)) > margin;
     }
     return count;
 }
@@ -257,11 +266,14 @@ INLINE int32_t features(const uint8_t *thumbnail, const int8_t *boundaries, cons
     int32_t totals[3] = {halve(thumbnail, 0, luma)}, neutral = 0, tinted = 0, edges = 0;
     for (int p = 0; p < 2; p++) totals[p + 1] = halve(thumbnail + (p + 1) * SIDE * SIDE, 128, work.planes[p]);
     for (int i = 0; i < AREA + SLACK; i++) work.luma[i] = (uint8_t)luma[i];
-    int purple = totals[1] > 0 && totals[2] > 0;
+    int32_t light = middle_total(luma, totals[0]);
+    int32_t excess[2] = {middle_total(work.planes[0], totals[1]), middle_total(work.planes[1], totals[2])};
+    int32_t steepest = excess[0] > 0 && excess[1] > 0 ? PURPLE_CAST : OTHER_CAST;
     for (int p = 0; p < 2; p++) {
-        int32_t slope = totals[p + 1] * 128 / (totals[0] + 1);
-        neutral += strays(work.planes[p], luma, 0);
-        if (purple) tinted += strays(work.planes[p], luma, (int16_t)(slope < 48 ? slope : 48));
+        int16_t sign = excess[p] < 0 ? -1 : 1;
+        int32_t slope = (excess[p] * sign * 128 + light / 2) / (light + 1);
+        if (neutral <= 16) neutral += strays(work.planes[p], luma, 1, 0);
+        if (tinted <= 16) tinted += strays(work.planes[p], luma, sign, (int16_t)(slope < steepest ? slope : steepest));
         casts[p] = unshade(work.planes[p], luma);
     }
 
@@ -282,7 +294,7 @@ INLINE int32_t features(const uint8_t *thumbnail, const int8_t *boundaries, cons
             values[10 * p + knot] = (uint8_t)(most(0, (int16_t)(28 - away)) * bareness >> 3);
         }
     values[30] = values[31] = 0;
-    return (purple && !bareness ? tinted : neutral) <= 16;
+    return (bareness ? neutral : tinted) <= 16;
 }
 
 #ifdef EVQ_AVX2

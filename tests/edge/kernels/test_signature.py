@@ -87,7 +87,15 @@ def test_grey_is_neutral_or_the_purple_of_infrared_and_depends_on_luma_alone():
     assert np.array_equal(neutral[:GREY_FEATURES], infrared[:GREY_FEATURES])
     assert not measured(picture(luma, 128 - luma / 8, 128 + luma / 6))[1]  # orange
     assert not measured(picture(120, 143, 148))[1]  # a bare purple wall
-    assert not measured(picture(luma, 128, np.where((ROWS < 12) & (COLUMNS < 12), 150, 128)))[1]  # a small red thing
+    assert not measured(picture(luma, 128, np.where((ROWS // 12 == 2) & (COLUMNS < 12), 150, 128)))[1]  # a red thing
+
+
+@pytest.mark.parametrize("cast", [(0, 0), (-4, -5), (5, -3), (-5, 5), (20, 20)])
+def test_a_slight_cast_and_a_coloured_timestamp_leave_a_picture_grey(cast):
+    luma = 120 + 80 * np.sin(COLUMNS / 4) * np.cos(ROWS / 7)
+    cb, cr = (128 + luma * slope / 128 for slope in cast)
+    for stamp in (ROWS < 0), (ROWS < 16) & (COLUMNS > 60), (ROWS >= 112):
+        assert measured(picture(luma, np.where(stamp, 20, cb), np.where(stamp, 160, cr)))[1]
 
 
 def test_a_thumbnail_of_another_shape_is_refused_before_a_kernel_reads_it():

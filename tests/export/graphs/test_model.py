@@ -139,9 +139,9 @@ def test_the_signature_turns_grey_where_the_runtimes_does():
     contents = contents_of("signature")
     session, luma = session_of(contents), Gallery(contents).thumbnail(scene(2))[0].astype(int)
     found = set()
-    for slope, contrast, specks in itertools.product((0, 9, 30, 48, 70), (1, 20), (0, 8, 9)):
+    for slope, contrast, specks in itertools.product((-9, -5, 0, 9, 30, 48, 70), (1, 20), (0, 8, 9)):
         planes = np.array([luma // contrast + 20, *[128 + (luma // contrast + 20) * slope // 128] * 2]).clip(0, 255)
-        planes[1:, :2, : 2 * specks] = 60
+        planes[1:, 14:18, : 2 * specks] = 60  # half of them where a timestamp may be
         found.add((slope > 0, features(planes.astype(np.uint8), contents.method.codebooks)[1]))
         assert_same_outputs(session, contents, planes.astype(np.uint8))
     assert len(found) == 4
