@@ -134,6 +134,9 @@ class TurnedIndex:
     def neighbours(self, position: int, k: int, limit: int = NO_LIMIT) -> Ranking:
         return _best_turns(self._codes.neighbours(position * TURNS, k * TURNS, limit), k)
 
+    def copies(self, position: int, gap: int) -> Array:
+        return np.unique(self._codes.copies(position * TURNS, gap) // TURNS)
+
 
 def unturned(columns: Arrays) -> Arrays:
     """(entries, TURNS, ...) columns as (entries × TURNS, ...)."""

@@ -140,7 +140,7 @@ class _Search:
     def _needs_tables(self, *_: Any) -> NoReturn:
         raise GalleryError(f"{self._graph.path} is an ONNX graph, which can only be searched. Use the msgpack gallery.")
 
-    neighbours = entry = _needs_tables
+    neighbours = copies = entry = _needs_tables
     parameters = tables = stranger_gap = property(_needs_tables)
 
     def facts(self, _: Any) -> dict[str, Any]:

@@ -33,6 +33,9 @@ SOURCES = ("procedural pictures", "photos", "labels", "teacher", "labels and tea
 COPY_BITS = 2
 """The layouts of near-copies differ in at most this many bits, and one more for each third of the copy gap to spare."""
 
+LUMA_EIGHTHS = 7
+"""A pair's luma signature is shortened to this, since views differ more in luma and one threshold serves both."""
+
 
 class Projection(NamedTuple):
     weights: Array
@@ -40,6 +43,12 @@ class Projection(NamedTuple):
 
     offsets: Array
     """(64,) int32."""
+
+
+@functools.cache
+def _shortened() -> Array:
+    """Each signed byte times LUMA_EIGHTHS / 8, rounded half up, in the order in which it indexes."""
+    return ((np.arange(256).astype(np.int8).astype(int) * LUMA_EIGHTHS + 4) // 8).astype(np.int8)
 
 
 @functools.cache
@@ -78,7 +87,6 @@ class Signatures(NamedTuple):
 class SignatureIndex:
     signatures: Signatures
     layouts: Bytes
-    copy_gap: int
     code_bytes = DIMENSIONS
 
     def __len__(self) -> int:
@@ -96,23 +104,15 @@ class SignatureIndex:
         return self._scan(np.ascontiguousarray(code), k, NO_LIMIT)
 
     def neighbours(self, position: int, k: int, limit: int = NO_LIMIT) -> Ranking:
-        """An entry with another layout is no near-copy, so its gap is at least one more than copy_gap."""
-        code = self._code(position)
-        positions, gaps = found = self._scan(code, k, limit)
-        if len(gaps) == k < len(self) and gaps[-1] <= self.copy_gap + 1:  # a copy may lie behind k look-alikes
-            positions, gaps = self._scan(code, len(self), min(limit, self.copy_gap + 1))
-        elif len(gaps) == 1:
-            return found
+        return self._scan(self._code(position), k, limit)
+
+    def copies(self, position: int, gap: int) -> Array:
+        positions, gaps = self.neighbours(position, len(self), gap)
+        if len(positions) == 1:
+            return positions
         # A crop moves the layout but hardly the signature, and a poor JPEG does the reverse.
-        spare = 3 * (self.copy_gap - gaps.astype(np.int64)) // (self.copy_gap + 1)
-        apart = np.unpackbits(self.layouts[positions] ^ self.layouts[position], 1).sum(1) > COPY_BITS + spare
-        gaps[apart] = np.maximum(gaps[apart], self.copy_gap + 1)
-        return _best(positions, gaps, k, limit)
-
-
-def _best(positions: Array, distances: Array, k: int, limit: int) -> Ranking:
-    order = np.lexsort((positions, distances))[: min(k, np.count_nonzero(distances <= limit))]
-    return Ranking(positions[order], distances[order])
+        allowed = COPY_BITS + 3 * (gap - gaps.astype(np.int64)) // (gap + 1)
+        return positions[np.unpackbits(self.layouts[positions] ^ self.layouts[position], 1).sum(1) <= allowed]
 
 
 class _Kind(NamedTuple):
@@ -129,6 +129,7 @@ class PairIndex(SignatureIndex):
     """Two colour pictures are compared by their colour signatures, and any others by their luma signatures."""
 
     lumas: Signatures
+    copy_gap: int
     code_bytes = 2 * DIMENSIONS
 
     @functools.cached_property
@@ -153,11 +154,14 @@ class PairIndex(SignatureIndex):
             stored, own = (kind.by_colour, colour) if in_colour and kind.in_colour else (kind.by_luma, luma)
             positions, distances = nearest(*stored, own, k, limit)
             if kind.in_colour != in_colour:
+                if len(distances) == k:  # halving may tie the next with the last
+                    positions, distances = nearest(*stored, own, len(self), min(limit, int(distances[-1]) | 1))
                 # Never a near-copy, so that a grey part does not pass for the red one of its shape.
                 distances = np.maximum(distances, distances // 2 + np.uint32(self.copy_gap + 1))
             found.append((kind.positions[positions], distances))
         positions, distances = map(np.concatenate, zip(*found, strict=True))
-        return _best(positions, distances, k, limit)
+        order = np.lexsort((positions, distances))[: min(k, np.count_nonzero(distances <= limit))]
+        return Ranking(positions[order], distances[order])
 
 
 @dataclass(frozen=True, eq=False)
@@ -208,7 +212,7 @@ class Signature:
         if not self.paired:
             return project(values, *(self.grey if grey else self.colour))
         colour = np.zeros(DIMENSIONS, np.int8) if grey else project(values, *self.colour)
-        return np.concatenate([colour, project(values, *self.grey)])
+        return np.concatenate([colour, _shortened()[project(values, *self.grey)]])
 
     def baseline(self, code: Array) -> int:
         return 0
@@ -223,8 +227,8 @@ class Signature:
         layouts = checked(columns, "layouts", np.uint8, (None, 4))
         first, *second = (Signatures.of(columns, prefix, len(layouts), self.width) for prefix in self._prefixes)
         if self.paired:
-            return PairIndex(first, layouts, self.copy_gap, *second)
-        return SignatureIndex(first, layouts, self.copy_gap)
+            return PairIndex(first, layouts, second[0], self.copy_gap)
+        return SignatureIndex(first, layouts)
 
     def facts(self, columns: Arrays) -> dict[str, Any]:
         """Multiplications are the matrices' and the scan's, with a stored entry as the query and ten matches."""

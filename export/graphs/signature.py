@@ -5,7 +5,7 @@ import numpy as np
 from edge.arrays import Arrays
 from edge.kernels.signature_project import RADIUS
 from edge.kernels.signature_scan import DIMENSIONS
-from edge.methods.signature import PairIndex, Projection, Signature, Signatures
+from edge.methods.signature import LUMA_EIGHTHS, PairIndex, Projection, Signature, Signatures
 from export.graphs import Footprint
 from export.graphs.signature_features import features
 from export.graphs.tensors import Tensor, concatenate, where
@@ -21,15 +21,16 @@ def _signature(sums: Tensor) -> Tensor:
     sizes = abs(sums)
     sizes //= sizes.max(0) // 1024 + 1
     length = (sizes * sizes).sum().isqrt().maximum(1)
-    return (sums.clip(-1, 1) * ((sizes * RADIUS + length // 2) // length)).astype(np.int8)
+    return sums.clip(-1, 1) * ((sizes * RADIUS + length // 2) // length)
 
 
 def encode(method: Signature, thumbnail: Tensor) -> Tensor:
     values, grey = features(thumbnail, method.codebooks)
     by_colour, by_luma = _sums(values, method.colour), _sums(values, method.grey)
     if method.paired:
-        return concatenate([_signature(where(~grey, by_colour, 0)), _signature(by_luma)])
-    return _signature(where(grey, by_luma, by_colour))
+        shortened = (_signature(by_luma) * LUMA_EIGHTHS + (4 + 8 * 128)) // 8 - 128  # so that it rounds down
+        return concatenate([_signature(where(~grey, by_colour, 0)), shortened]).astype(np.int8)
+    return _signature(where(grey, by_luma, by_colour)).astype(np.int8)
 
 
 def baseline(method: Signature, code: Tensor) -> Tensor:

@@ -1,8 +1,9 @@
 import dataclasses
+import itertools
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageDraw
 
 from edge import EdgeError, Gallery
 from edge.background import MOST_MAPS
@@ -44,6 +45,36 @@ def test_each_entry_is_listed_once_with_its_best_turn(rig):
     for position, distance in zip(every.positions // 16, every.distances, strict=True):
         best.setdefault(rig.names[position], distance)
     assert [(match.name, match.distance) for match in rig.rank(code, 4)] == list(best.items())[:4]
+
+
+def part(corners, colour, shot):
+    """A plain polygon on a dark belt, anywhere and turned any way."""
+    random, frame = np.random.default_rng(shot), Image.new("RGB", (320, 240), (60, 60, 60))
+    if corners:
+        circle = (*random.integers((80, 70), (240, 170)).tolist(), 45)
+        ImageDraw.Draw(frame).regular_polygon(circle, corners, int(random.integers(360)), fill=colour)
+    return (np.asarray(frame) + random.normal(0, 2, (240, 320, 3))).clip(0, 255).astype(np.uint8)
+
+
+def parts_gallery(path, parts):
+    gallery = Gallery.create(path)
+    gallery.add(part(0, None, 0), background=True)
+    for (label, (corners, colour)), shot in itertools.product(parts.items(), range(3)):
+        gallery.add(part(corners, colour, shot), label)
+    return gallery
+
+
+def test_a_white_part_does_not_lend_its_label_to_its_shape_in_other_colours(tmp_path):
+    gallery = parts_gallery(tmp_path / "g.msgpack", {colour: (5, colour) for colour in ("white", "red")})
+    answers = [gallery.search(part(5, colour, 9)).label for colour in ("white", "red", "yellow", "blue")]
+    assert answers == ["white", "red", None, None]
+
+
+def test_parts_of_one_colour_narrow_the_threshold_to_less_than_lies_between_them(tmp_path):
+    gallery = parts_gallery(tmp_path / "g.msgpack", {str(corners): (corners, "#b2b4b8") for corners in (3, 6)})
+    assert [gallery.search(part(corners, "#b2b4b8", 9)).label for corners in (3, 6)] == ["3", "6"]
+    other = next(match for match in gallery.search(part(3, "#b2b4b8", 9)).matches if match.label == "6")
+    assert gallery.threshold < other.distance < gallery.method.copy_gap
 
 
 def test_a_covered_lens_is_neither_empty_nor_known(rig):

@@ -68,6 +68,15 @@ def test_bursts_change_nothing():
         assert threshold_of(entries * 20) == threshold_of(entries)
 
 
+def test_a_burst_of_one_picture_does_not_outvote_the_rest():
+    varied = [("a", place) for place in (0, 0.4, 1.5, 2.7, 3.9, 5.1)]
+    assert threshold_of(varied + [("a", 0)] * 100) == threshold_of(varied) > USUAL
+    labels = [("a", 0), ("b", 0.5), ("c", 3), ("d", 6), ("e", 9)]
+    assert threshold_of(labels + [("a", 0)] * 100) == threshold_of(labels) == USUAL
+    apart = [("", 2 * n) for n in range(5)] + [("", 0.5)]
+    assert threshold_of(apart + [("", 0)] * 100) == USUAL
+
+
 def test_the_threshold_keeps_up_with_teaching_unless_it_is_fixed(tmp_path):
     def on_one_table(seed):
         table = scene(100)

@@ -40,11 +40,20 @@ def test_it_finds_colour_and_grey_entries_in_one_gallery_from_either_kind_of_que
     assert sum(first(index, scene(seed, view=1).convert(mode)) == seed for seed in range(20)) >= 18
 
 
+@pytest.mark.parametrize("gains", [(1.1, 0.8, 1.2), (0.95, 1, 0.95)], ids=["infrared", "off white"])
+def test_a_tinted_jpeg_of_a_grey_frame_finds_its_colour_original(gains):
+    index = index_of(map(scene, range(10)))
+    for seed in range(10):
+        file, tinted = io.BytesIO(), np.asarray(scene(seed).convert("L"))[..., None] * np.array(gains)
+        Image.fromarray(tinted.clip(0, 255).astype(np.uint8)).save(file, "JPEG", quality=70)
+        assert first(index, file.getvalue()) == seed
+
+
 def test_a_grey_picture_is_no_copy_of_its_colour_twin_and_each_finds_its_own_first():
     twins = scene(0), scene(0).convert("L")
     index = index_of(twins)
     assert [first(index, twin) for twin in twins] == [0, 1]
-    assert index.neighbours(0, 2, general().copy_gap).positions.tolist() == [0]
+    assert index.copies(0, general().copy_gap).tolist() == [0]
 
 
 @pytest.mark.parametrize("grey_share", [0, 0.4, 1])
@@ -68,6 +77,14 @@ def test_pairs_are_ranked_as_a_plain_loop_ranks_them(grey_share):
         assert list(zip(distances.tolist(), positions.tolist(), strict=True)) == expected
 
 
+def test_halving_across_kinds_leaves_a_tie_to_the_lower_position():
+    columns = {name: np.zeros((2, size), np.int8) for name, size in (("heads", 16), ("tails", 48))}
+    columns |= {f"luma_{name}": column.copy() for name, column in columns.items()}
+    columns["heads"][:], columns["luma_heads"][0, 0] = 1, 1
+    index = general().index({**columns, "layouts": np.zeros((2, 4), np.uint8)})
+    assert index.nearest(np.zeros(128, np.int8), 1).positions.tolist() == [0]
+
+
 def test_flat_pictures_of_different_colours_stay_apart_and_match_themselves():
     colours = [*itertools.product((0, 128, 255), repeat=3), (0, 0, 200), (64, 64, 64), (224, 224, 224)]
     pictures = [Image.new("RGB", (40, 30), colour) for colour in colours]
@@ -82,25 +99,15 @@ def test_a_poor_copy_is_within_the_copy_gap_and_a_mirror_image_is_not():
     file = io.BytesIO()
     scene(3, size=(640, 480)).reduce(2).save(file, "JPEG", quality=50)
     index = index_of([scene(3, size=(640, 480)), scene(3).transpose(Image.Transpose.FLIP_LEFT_RIGHT), file.getvalue()])
-    assert index.neighbours(0, 3, general().copy_gap).positions.tolist() == [0, 2]
-
-
-def test_look_alikes_with_another_layout_come_after_a_copy_that_is_further():
-    heads, layouts = np.zeros((6, 16), np.int8), np.zeros((6, 4), np.uint8)
-    heads[:, 0], layouts[:, 0] = [2, 1, 0, 1, 20, 100], [31, 31, 0, 255, 3, 7]
-    index = SINGLE.index({"heads": heads, "tails": np.zeros((6, 48), np.int8), "layouts": layouts})
-    gap = general().copy_gap
-    expected = [[2, 4, 0, 1, 3, 5], [0, 400, gap + 1, gap + 1, gap + 1, 10_000]]
-    for k in range(1, 8):
-        assert [part.tolist() for part in index.neighbours(2, k)] == [part[:k] for part in expected]
-    assert index.neighbours(2, 6, gap).positions.tolist() == [2, 4]
+    assert index.copies(0, general().copy_gap).tolist() == [0, 2]
 
 
 def test_a_nearer_signature_may_differ_in_more_of_its_layout():
     heads, layouts = np.zeros((7, 16), np.int8), np.zeros((7, 4), np.uint8)
     heads[:, 0], layouts[:, 0] = [0, 30, 30, 40, 40, 50, 50], [0, 15, 31, 7, 15, 3, 7]
     index = SINGLE.index({"heads": heads, "tails": np.zeros((7, 48), np.int8), "layouts": layouts})
-    assert index.neighbours(0, 7, SINGLE.copy_gap).positions.tolist() == [0, 1, 3, 5]
+    assert index.copies(0, SINGLE.copy_gap).tolist() == [0, 1, 3, 5]
+    assert index.neighbours(0, 7).distances.tolist() == [0, 900, 900, 1600, 1600, 2500, 2500]
 
 
 def test_the_model_is_under_256_kib_and_an_entry_68_bytes_unless_paired():
