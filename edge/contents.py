@@ -42,6 +42,7 @@ class Contents:
 
     @classmethod
     def empty(cls, method: Method, crop: Crop | None = None, background: "Background | None" = None) -> "Contents":
+        method = method.cutting_out(background is not None and background.cuts_out)
         contents = cls(method, [], {}, crop, method.stranger_gap, background=background)
         blank = contents.entry(contents.thumbnail(Frame((np.zeros((1, 1, 3), np.uint8),))))
         return dataclasses.replace(contents, columns={name: np.asarray(row)[None][:0] for name, row in blank.items()})
@@ -164,19 +165,21 @@ class Contents:
             if not isinstance(name, str) or not isinstance(parameters, dict):
                 raise ImpossibleData("the header names no method with parameters")
             method, names = methods.load(name, parameters, _group(sections, "table.")), Names(sections)
+            background = _background(header.get("background"), sections, method)
             contents = cls(
-                method,
+                method.cutting_out(background is not None and background.cuts_out),
                 names,
                 _group(sections, "column."),
                 stored_crop(header.get("crop")),
                 checked_integer(header, "threshold", 0, NO_LIMIT),
                 header.get("threshold_fixed") is True,
                 _pictures(sections, names) if pictures else None,
-                _background(header.get("background"), sections, method),
+                background,
             )
             if len(contents.index) != len(names):
                 raise ImpossibleData(f"it has {len(names):,} names for {len(contents.index):,} entries")
-            if pictures and contents.columns.keys() != cls.empty(method).columns.keys():  # a writer must fill each
+            # A writer must fill each column.
+            if pictures and contents.columns.keys() != cls.empty(method, None, background).columns.keys():
                 raise ImpossibleData(f"it has the columns {', '.join(contents.columns)}")
             return contents
 

@@ -137,7 +137,7 @@ def _against(contents: Contents, background: Background | None) -> Contents:
         return {key: column[position] for key, column in contents.columns.items()}
 
     entries = ((name, entry(position, name)) for position, name in enumerate(contents.names))
-    return dataclasses.replace(changed, columns=empty.extended(entries).columns)
+    return dataclasses.replace(changed, method=empty.method, columns=empty.extended(entries).columns)
 
 
 def _with_empty_scenes(contents: Contents, photos: Iterable[Photo], on_error: Callable[[EdgeError], None]) -> Lesson:

@@ -15,9 +15,6 @@ UNIT_GAIN = 64
 FEWEST_CELLS = 6
 """A difference in fewer cells than this is dirt or noise."""
 
-BACKDROP = np.array([128, 138, 128], np.int32)[:, None, None]
-"""Y, Cb and Cr behind a cut-out. It is bluish, so that a white or steel part is not taken for a grey frame."""
-
 backend.declare("evq_foreground", "piipip", "i")
 backend.declare("evq_cut_out", "piipppii")
 
@@ -108,7 +105,7 @@ def _sample(planes: Array, x: Array, y: Array) -> Array:
 
 
 def cut_out(scene: Bytes, mask: Bytes, grid: tuple[int, ...], exposure: int, size: tuple[int, int]) -> Bytes:
-    """A (3, height, width) thumbnail of the masked part of a scene, at unit exposure, on the flat BACKDROP.
+    """A (3, height, width) thumbnail of the masked part of a scene, at unit exposure, on flat grey.
 
     grid: x and y of the first pixel, their steps along a row, then down a column, in 2⁻¹⁶ pixels of the scene.
     exposure: 32 to 128.
@@ -129,4 +126,4 @@ def cut_out(scene: Bytes, mask: Bytes, grid: tuple[int, ...], exposure: int, siz
     cover = np.maximum(inside - 128, 0)
     zero = np.array([0, 128, 128], np.int32)[:, None, None]
     exposed = np.minimum(np.maximum((pixels - zero) * UNIT_GAIN + zero * exposure + exposure // 2, 0) // exposure, 255)
-    return ((exposed * cover + BACKDROP * (128 - cover) + 64) // 128).astype(np.uint8)
+    return ((exposed * cover + 128 * (128 - cover) + 64) // 128).astype(np.uint8)

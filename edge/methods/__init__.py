@@ -63,6 +63,9 @@ class Method(Protocol):
     def stranger_gap(self) -> int:
         """The gap past which unrelated pictures are common: the threshold where the gallery shows no better."""
 
+    def cutting_out(self, on: bool) -> "Method":
+        """As it is to serve a gallery of cut-out objects, or of whole pictures."""
+
     def thumbnail_size(self, picture: Size) -> Size:
         """The thumbnail's size for a picture of this size, after its crop."""
 

@@ -61,6 +61,9 @@ class Histogram:
     def stranger_gap(self) -> int:
         return round(_STRANGER_GAP_A_BIT * self._bits)
 
+    def cutting_out(self, on: bool) -> "Histogram":
+        return self
+
     def thumbnail_size(self, picture: Size) -> Size:
         return (256, 384) if picture[1] > picture[0] else (384, 256)
 

@@ -3,7 +3,7 @@
 import functools
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -180,19 +180,26 @@ class Signature:
     That serves where a colour signature cannot be guessed from luma: for photos never seen, or seen only in grey.
     """
 
+    cut_outs: bool = False
+    """Every picture then counts as colour, and gets one signature: a white part is no infrared frame of a red one."""
+
     name = "signature"
+
+    @property
+    def makes_pairs(self) -> bool:
+        return self.paired and not self.cut_outs
 
     @functools.cached_property
     def width(self) -> int:
         """The bytes of a signature that are stored. A pair may leave the second half of each as zeros."""
         half = DIMENSIONS // 2
-        halved = self.paired and not any(part[half:].any() for part in (*self.colour, *self.grey))
+        halved = self.makes_pairs and not any(part[half:].any() for part in (*self.colour, *self.grey))
         return half if halved else DIMENSIONS
 
     @property
     def _prefixes(self) -> tuple[str, ...]:
         """Of the columns of each signature in a code."""
-        return ("", "luma_") if self.paired else ("",)
+        return ("", "luma_") if self.makes_pairs else ("",)
 
     @property
     def parameters(self) -> Mapping[str, Any]:
@@ -204,13 +211,16 @@ class Signature:
         parts = {f"{kind}_{part}": array for kind, one in projections.items() for part, array in one._asdict().items()}
         return {**self.codebooks._asdict(), **parts}
 
+    def cutting_out(self, on: bool) -> "Signature":
+        return self if on == self.cut_outs else replace(self, cut_outs=on)
+
     def thumbnail_size(self, picture: Size) -> Size:
         return SIDE, SIDE
 
     def encode(self, thumbnail: Bytes) -> Array:
         values, grey = features(thumbnail, self.codebooks)
-        if not self.paired:
-            return project(values, *(self.grey if grey else self.colour))
+        if not self.makes_pairs:
+            return project(values, *(self.grey if grey and not self.cut_outs else self.colour))
         colour = np.zeros(DIMENSIONS, np.int8) if grey else project(values, *self.colour)
         return np.concatenate([colour, _shortened()[project(values, *self.grey)]])
 
@@ -226,7 +236,7 @@ class Signature:
     def index(self, columns: Arrays) -> SignatureIndex:
         layouts = checked(columns, "layouts", np.uint8, (None, 4))
         first, *second = (Signatures.of(columns, prefix, len(layouts), self.width) for prefix in self._prefixes)
-        if self.paired:
+        if self.makes_pairs:
             return PairIndex(first, layouts, second[0], self.copy_gap)
         return SignatureIndex(first, layouts)
 
@@ -237,7 +247,7 @@ class Signature:
             tenth, heads = int(index.neighbours(count // 2, 10).distances[-1]), index.signatures.heads
             steps = heads[:: count // 4096 + 1].astype(np.int32) - heads[count // 2]
             scan = round(count * (HEAD + DIMENSIONS * float(np.mean((steps * steps).sum(1) <= tenth))))
-        weights = self.colour.weights.size + self.paired * self.grey.weights.size
+        weights = self.colour.weights.size + self.makes_pairs * self.grey.weights.size
         return {
             "learned_from": self.learned_from,
             "multiplications_per_block": weights // (SIDE // 4) ** 2,

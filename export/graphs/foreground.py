@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge.arrays import Bytes
-from edge.kernels.foreground import BACKDROP, CELL, FEWEST_CELLS, UNIT_GAIN
+from edge.kernels.foreground import CELL, FEWEST_CELLS, UNIT_GAIN
 from export.graphs.tensors import Tensor, bincount, where
 
 
@@ -87,4 +87,4 @@ def cut_out(scene: Tensor, mask: Tensor, x: Tensor, y: Tensor, exposure: Tensor,
     levels = exposure.like(np.arange(256)) - zero
     table = ((levels * UNIT_GAIN + zero * exposure + exposure // 2).maximum(0) // exposure).minimum(255)
     exposed = (pixels + 256 * np.arange(3)[:, None, None]).through(table.reshape(-1))
-    return (((exposed - BACKDROP) * cover + (128 * BACKDROP + 64)) // 128).astype(np.uint8)
+    return ((exposed * cover + (128 * (128 - cover) + 64)) // 128).astype(np.uint8)

@@ -26,8 +26,11 @@ def _signature(sums: Tensor) -> Tensor:
 
 def encode(method: Signature, thumbnail: Tensor) -> Tensor:
     values, grey = features(thumbnail, method.codebooks)
-    by_colour, by_luma = _sums(values, method.colour), _sums(values, method.grey)
-    if method.paired:
+    by_colour = _sums(values, method.colour)
+    if method.cut_outs:
+        return _signature(by_colour).astype(np.int8)
+    by_luma = _sums(values, method.grey)
+    if method.makes_pairs:
         shortened = (_signature(by_luma) * LUMA_EIGHTHS + (4 + 8 * 128)) // 8 - 128  # so that it rounds down
         return concatenate([_signature(where(~grey, by_colour, 0)), shortened]).astype(np.int8)
     return _signature(where(grey, by_luma, by_colour)).astype(np.int8)
@@ -58,6 +61,6 @@ def distances(method: Signature, columns: Arrays, code: Tensor, k: Tensor) -> Te
 
 def footprint(method: Signature) -> Footprint:
     """onnxruntime packs the signatures anew for its product, on some processors at 16 bits a value."""
-    if method.paired:
+    if method.makes_pairs:
         return Footprint(2 * method.width + 9, 4 * method.width + 24)
     return Footprint(DIMENSIONS + 4, 2 * DIMENSIONS + 4)

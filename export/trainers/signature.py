@@ -126,7 +126,10 @@ def train(name: str, photos: Photos, settings: Settings, random: np.random.Gener
         _check_labels(labels)  # again, without the photos that could not be read
     embeddings = np.array([embedding for _, embedding in studied.values()]) if teacher else None
     scenes = shoot_scenes(max(SCENES, 2 * SCENES - len(studied)), 6, 1, photos.executor, random)
-    colour, grey, paired = fit(_stacked(shots for shots, _ in studied.values()), scenes, Guides(labels, embeddings))
+    shots = _stacked(shots for shots, _ in studied.values())
+    if photos.background:
+        shots.grey[:] = False  # a cut-out counts as colour, even if its part is white
+    colour, grey, paired = fit(shots, scenes, Guides(labels, embeddings))
     guides = [word for word, used in (("labels", settings.learn_labels), ("teacher", teacher)) if used]
     stranger_gap = HALVED_STRANGER_GAP if paired else STRANGER_GAP
     return Signature(books, colour, grey, COPY_GAP, stranger_gap, " and ".join(guides) or "photos", paired)

@@ -29,10 +29,8 @@ static inline int32_t sample(const uint8_t *plane, int32_t pitch, place x, place
     return along(plane + y.first * pitch, x) * (16 - y.share) + along(plane + y.second * pitch, x) * y.share;
 }
 
-static const uint8_t BACKDROP[3] = {128, 138, 128};
-
-static inline uint8_t blend(uint8_t value, uint8_t cover, uint8_t behind) {
-    return (uint8_t)((uint16_t)(value * cover + behind * (128 - cover) + 64) >> 7);
+static inline uint8_t on_grey(uint8_t value, uint8_t cover) {
+    return (uint8_t)((uint16_t)(value * cover + 128 * (128 - cover) + 64) >> 7);
 }
 
 typedef struct {
@@ -52,7 +50,7 @@ static void cut_turned(const cutting *job, uint8_t *restrict result) {
             place left = in_scene(x, across), top = in_scene(y, down);
             for (int32_t c = 0; c < 3; c++) {
                 int32_t value = cover > 0 ? sample(job->scene + c * across * down, across, left, top) : 0;
-                result[c * count] = blend(job->exposed[c > 0][(value + 128) >> 8], (uint8_t)most(cover, 0), BACKDROP[c]);
+                result[c * count] = on_grey(job->exposed[c > 0][(value + 128) >> 8], (uint8_t)most(cover, 0));
             }
         }
 }
@@ -99,7 +97,7 @@ static void cut_straight(const cutting *job, uint8_t *restrict result) {
             sample_row(pairs + c, job->scene + c * across * down, across, pixels, width, in_scene(y, down), samples);
             for (int32_t x = 0; x < width; x++) values[x] = (uint8_t)((uint16_t)(samples[x] + 128) >> 8);
             for (int32_t x = 0; x < width; x++) out[x] = exposed[values[x]];
-            for (int32_t x = 0; x < width; x++) out[x] = blend(out[x], cover[x], BACKDROP[c]);
+            for (int32_t x = 0; x < width; x++) out[x] = on_grey(out[x], cover[x]);
         }
     }
 }

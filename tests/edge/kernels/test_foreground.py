@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.kernels.foreground import BACKDROP, cut_out, foreground, scene_map
+from edge.kernels.foreground import cut_out, foreground, scene_map
 from edge.kernels.structure import structure
 from tests.support import same_on_every_backend
 
@@ -50,14 +50,14 @@ def test_an_object_is_masked_with_its_holes_and_the_exposure_is_measured():
     assert exposure == round(64 * 164 / 132)
 
 
-def test_a_straight_cut_copies_the_inside_and_fills_the_outside():
+def test_a_straight_cut_copies_the_inside_and_greys_the_outside():
     scene = np.random.default_rng(0).integers(0, 256, (3, 32, 32), np.uint8)
     mask = np.zeros((8, 8), np.uint8)
     mask[2:6, 2:6] = 1
     result = same_on_every_backend(cut_out, scene, mask, (0, 0, 1 << 16, 0, 0, 1 << 16), 64, (32, 32))
     np.testing.assert_equal(result[:, 10:22, 10:22], scene[:, 10:22, 10:22])
-    result[:, 8:24, 8:24] = BACKDROP
-    assert (result == BACKDROP).all()
+    result[:, 8:24, 8:24] = 128
+    assert (result == 128).all()
 
 
 @given(seed, side, side, st.sampled_from([[0, 255], range(256)]))
