@@ -19,6 +19,7 @@ _CLEAR = 0.5  # for the usual arrival
 _FAIR = 0.8  # for a slower one
 _STAYING = 0.9  # for a thing to count as still there
 
+_LEEWAY = 1.1  # times the threshold, up to which a thing that has arrived stays if it is clear
 _ALIKE = 0.6  # of the threshold: a nearer rival is a look-alike, and counts as this far
 _SPACED = 0.75  # of an entry's spacing is a rival too, so a fair gap is 0.6 of it, as a threshold between labels is
 _MOST_PARTS = 256  # a larger gallery is a collection or a walk, and would be slow to measure
@@ -79,9 +80,11 @@ class Arrivals:
 
     def _reading(self, result: Result, threshold: int, setting: Setting) -> tuple[str | None, float]:
         """The thing in a frame, and the doubt about it."""
-        if not result.known or result.gap is None:
+        if result.empty or result.gap is None:
             return None, 1
-        thing, gap = result.verdict, max(result.gap, 0)
+        thing, gap = result.matches[0].label or result.matches[0].name, max(result.gap, 0)
+        if not (result.known or (thing == self._present and threshold < gap <= _LEEWAY * threshold)):
+            return None, 1
         baseline, alike = result.matches[0].distance - result.gap, max(_ALIKE * threshold, 1)
         farthest_first = reversed(result.matches[:MATCHES])  # so each thing keeps its nearest
         gaps = {label or name: distance - baseline for name, label, distance in farthest_first}
@@ -91,4 +94,6 @@ class Arrivals:
         if self._present in gaps and gaps[self._present] < min(alike, gap / _CLEAR):
             thing = self._present
         doubt = gap / max(rival, alike)
+        if not result.known and doubt > _CLEAR:
+            return None, 1
         return thing, min(doubt, _FAIR) if setting.has_empty_scene else doubt

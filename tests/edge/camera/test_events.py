@@ -16,7 +16,8 @@ def result(frame, baseline=0):
     matches = [edge.Match("", thing, int(gap or 50) + baseline) for thing, gap in re.findall(r"([a-z])(\d*)", frame)]
     if not matches:
         return edge.Result(False, None, [])
-    return edge.Result(True, matches[0].label, matches, gap=matches[0].distance - baseline)
+    gap = matches[0].distance - baseline
+    return edge.Result(gap <= 100, matches[0].label if gap <= 100 else None, matches, gap=gap)
 
 
 def events(frames, steady=3, baseline=0, empty_scene=False, **spacings):
@@ -50,6 +51,9 @@ DOUBTS = {
     "a fair glimpse": ("b70a99 " * 5 + "a9b70 " * 3, "a"),
     "a fair thing that stays": ("b70a99 " * 6, "b"),
     "a still thing at the edge of fair": (("a70b90 " * 6 + "a78b90 " * 6) * 3, "a"),
+    "a clear thing at the edge of known": (("a98b700 " * 3 + "a108b700 " * 4) * 3, "a"),
+    "like parts, and a belt just past known": (("a9b70 " * 3 + "a108b150 " * 3) * 2, "aa"),
+    "a clear thing that is never known": ("a108b700 " * 9, ""),
     "a poor match with no rival, straight after another": ("a9 a34 a53 a77 b90 b90 b90", "ab"),
     "a label's own views are no rivals": ("a80a81a82 " * 3, "a"),
     "a rival counts by its nearest view": ("a80b81b200 " * 9, ""),
