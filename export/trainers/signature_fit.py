@@ -231,7 +231,7 @@ def _learned(groups: Groups, guides: Guides, usable: Array | float = 1) -> tuple
     # Labels and teachers draw a class together. The first part still tells its pictures apart.
     # The unguided metric does that better, but loses a few poor copies where labels pull as well.
     apart = _telling_apart(space if labels is not None else _space(groups, count, _TRUST * usable))
-    parts = [(apart, 0.55 + groups[-1][1] / 2)]
+    parts = [(apart, 0.7 + groups[-1][1] / 2)]
     if labels is not None:
         parts.append((_from_labels(space, labels), 1))
     if embeddings is not None:
