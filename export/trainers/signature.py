@@ -26,8 +26,8 @@ COPY_GAP = 3000
 """Wide enough for a half-size copy of a small photo at JPEG quality 50. Layouts keep look-alikes out."""
 
 STRANGER_GAP = 7500
-HALVED_STRANGER_GAP = 6000
-"""Unrelated pictures lie closer in the 32 dimensions of a trained pair."""
+GUIDED_STRANGER_GAP = 10_000
+"""Labels and teachers draw the learned photos closer together than new ones come, so the gallery's own gaps mislead."""
 
 MOST_PHOTOS = 2000
 """A larger gallery is trained on a sample, which bounds time and memory."""
@@ -131,5 +131,7 @@ def train(name: str, photos: Photos, settings: Settings, random: np.random.Gener
         shots.grey[:] = False  # a cut-out counts as colour, even if its part is white
     colour, grey, paired = fit(shots, scenes, Guides(labels, embeddings))
     guides = [word for word, used in (("labels", settings.learn_labels), ("teacher", teacher)) if used]
-    stranger_gap = HALVED_STRANGER_GAP if paired else STRANGER_GAP
+    stranger_gap = GUIDED_STRANGER_GAP if guides else STRANGER_GAP
+    if paired:
+        stranger_gap = stranger_gap * 4 // 5  # unrelated pictures lie closer in 32 dimensions
     return Signature(books, colour, grey, COPY_GAP, stranger_gap, " and ".join(guides) or "photos", paired)
