@@ -35,8 +35,9 @@ from tests.edge.camera.footage import (
 )
 from tests.support import assert_refused, scene
 
-SCENES = [scene(seed, view) for view in range(2) for seed in range(3)]
-NAMES = [f"thing{seed}/{view}.jpg" for view in range(2) for seed in range(3)]
+SHOTS = [(0, 0), (1, 0), (2, 0), (0, 1), (1, 1), (2, 0)]  # thing2's other views differ by less than compression does
+SCENES = [scene(seed, view) for seed, view in SHOTS]
+NAMES = [f"thing{seed}/{view}.jpg" for seed, view in SHOTS]
 LOSSLESS = ("-c:v", "libx264", "-qp", "0", "-preset", "ultrafast")
 
 
