@@ -106,7 +106,7 @@ class Gallery:
             return Result(False, None, matches, empty)
         gap = matches[0].distance - method.baseline(code)
         threshold = contents.threshold if threshold is None else threshold
-        known = not empty and is_known(gap, threshold, method.copy_gap, subject)
+        known = not empty and is_known(gap, threshold, method.copy_gap, thumbnail, subject)
         return Result(known, matches[0].label if known else None, matches, empty, gap)
 
     def encode(self, image: Picture, crop: CropLike = None) -> Array:

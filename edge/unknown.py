@@ -18,9 +18,14 @@ _SAMPLE = 400
 _NEIGHBOURS = 256
 
 
-def is_known(gap: int, threshold: int, copy_gap: int, thumbnail: Bytes) -> bool:
-    """A bare picture is near to much else by accident, so only a near-copy of it counts."""
-    return gap <= threshold and (gap <= copy_gap or structure(thumbnail) >= BARE)
+def is_known(gap: int, threshold: int, copy_gap: int, thumbnail: Bytes, subject: Bytes) -> bool:
+    """A bare picture is near to much else by accident, so only a near-copy of it counts.
+
+    subject: what was encoded of the thumbnail. Cutting out gives even a black frame an outline, so both are judged.
+    """
+    if gap > threshold:
+        return False
+    return gap <= copy_gap or (structure(subject) >= BARE and (subject is thumbnail or structure(thumbnail) >= BARE))
 
 
 class _Nearest(NamedTuple):

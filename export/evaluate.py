@@ -37,7 +37,8 @@ def score(
 
     def ask(number: int, frame: Frame) -> tuple[Outcome, bool]:
         name = queries.photos[number].name
-        subject, empty = contents.subject(contents.thumbnail(frame))
+        thumbnail = contents.thumbnail(frame)
+        subject, empty = contents.subject(thumbnail)
         code = method.encode(subject)
         positions, distances = gallery.ranking(code, len(names))
         gaps = distances.astype(np.int64) - method.baseline(code)
@@ -46,7 +47,7 @@ def score(
         stored = bool(own.any() if leave_one_out else (gaps[own] == 0).any())
         if leave_one_out:
             positions, gaps = positions[~own], gaps[~own]
-        known = len(gaps) > 0 and not empty and is_known(int(gaps[0]), limit, method.copy_gap, subject)
+        known = len(gaps) > 0 and not empty and is_known(int(gaps[0]), limit, method.copy_gap, thumbnail, subject)
         return Outcome.of(name, positions, relevant[number], names, known), stored
 
     answers = [answer for _, answer in queries.map(ask, contents.side, "scoring")]

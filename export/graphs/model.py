@@ -48,7 +48,7 @@ def _graph(contents: Contents) -> onnx.GraphProto:
     baseline = builder.baseline(method, code)
     distances, positions = _nearest(contents, code, k)
     if contents.names:
-        known = is_known(distances.take(0) - baseline, contents, subject) & ~empty
+        known = is_known(distances.take(0) - baseline, contents, thumbnail, subject) & ~empty
     else:
         known = graph.constant(False)
 

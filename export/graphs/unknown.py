@@ -19,5 +19,6 @@ def structure(thumbnail: Tensor) -> Tensor:
     return (bend * bend).sum() // 14**2
 
 
-def is_known(gap: Tensor, contents: Contents, subject: Tensor) -> Tensor:
-    return (gap <= contents.threshold) & ((gap <= contents.method.copy_gap) | (structure(subject) >= BARE))
+def is_known(gap: Tensor, contents: Contents, thumbnail: Tensor, subject: Tensor) -> Tensor:
+    shown = structure(subject).minimum(structure(thumbnail)) if contents.cuts_out else structure(subject)
+    return (gap <= contents.threshold) & ((gap <= contents.method.copy_gap) | (shown >= BARE))

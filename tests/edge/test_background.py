@@ -77,9 +77,11 @@ def test_parts_of_one_colour_narrow_the_threshold_to_less_than_lies_between_them
     assert gallery.threshold < other.distance < gallery.method.copy_gap
 
 
-def test_a_covered_lens_is_neither_empty_nor_known(rig):
-    result = rig.search(np.zeros((480, 640, 3), np.uint8))
-    assert (result.empty, result.known) == (False, False)
+def test_a_covered_lens_glare_and_noise_are_neither_empty_nor_known_at_any_threshold(rig):
+    for levels in (0, 1), (255, 256), (0, 256):
+        result = rig.search(np.random.default_rng(0).integers(*levels, (480, 640, 3), np.uint8), threshold=10**9)
+        assert (result.empty, result.known) == (False, False)
+    assert rig.search(rig_shot(5, 1), threshold=10**9).known
 
 
 def test_the_empty_scene_cannot_be_taught_as_a_thing_or_cropped_otherwise(rig):

@@ -228,3 +228,13 @@ def test_the_signature_graph_is_at_most_half_as_large_again(kind, count, tmp_pat
     contents = repeated(contents_of(kind), count)
     contents.save(str(tmp_path / "g.msgpack"))
     assert len(model_bytes(contents)) <= 1.5 * (tmp_path / "g.msgpack").stat().st_size
+
+
+def test_a_black_frame_is_bare_although_its_cut_out_has_an_outline():
+    contents = dataclasses.replace(rig_of("signature-paired"), threshold=10**9)
+    session, gallery = session_of(contents), Gallery(contents)
+    frames = np.zeros((240, 320, 3), np.uint8), rig_queries()[5]
+    assert [assert_same_outputs(session, contents, gallery.thumbnail(frame))["known"] for frame in frames] == [
+        False,
+        True,
+    ]
