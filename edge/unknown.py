@@ -9,10 +9,7 @@ from typing import NamedTuple
 from edge.arrays import Bytes
 from edge.contents import Contents
 from edge.folders import label_of
-from edge.kernels.structure import structure
-
-BARE = 150
-"""A picture with less `structure` than this shows nothing: a wall, a covered lens, noise."""
+from edge.kernels.structure import BARE, structure
 
 _SAMPLE = 400
 _NEIGHBOURS = 256

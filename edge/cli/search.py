@@ -79,6 +79,8 @@ def _draw(answers: list[tuple[str, Result]], find: Callable[[str], Picture | Non
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.photos and not arguments.sheet:
+        raise UsageError("--photos is only for --sheet.")
     gallery, failures = Gallery.open(arguments.gallery), Failures()
     queries = _queries(arguments.images, failures)
     if arguments.sheet:

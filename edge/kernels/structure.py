@@ -5,6 +5,9 @@ import numpy as np
 from edge.arrays import Bytes
 from edge.kernels import backend
 
+BARE = 150
+"""A picture with less `structure` than this shows nothing: a wall, a covered lens, noise."""
+
 backend.declare("evq_structure", "pii", "u")
 
 

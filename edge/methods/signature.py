@@ -15,6 +15,7 @@ from edge.kernels.signature_features import (
     BOUNDARIES,
     FEATURES,
     GREY_FEATURES,
+    GROUPS,
     PHASES,
     ROOTS,
     SIDE,
@@ -23,6 +24,7 @@ from edge.kernels.signature_features import (
 )
 from edge.kernels.signature_project import MAX_OFFSET, project
 from edge.kernels.signature_scan import DIMENSIONS, HEAD, nearest
+from edge.kernels.structure import BARE, structure
 from edge.kernels.topk import NO_LIMIT, Ranking
 from edge.storage import read_sections, reading
 
@@ -35,6 +37,8 @@ COPY_BITS = 2
 
 LUMA_EIGHTHS = 7
 """A pair's luma signature is shortened to this, since views differ more in luma and one threshold serves both."""
+
+_BARE_FEATURES = GROUPS["bare"]
 
 
 class Projection(NamedTuple):
@@ -130,6 +134,7 @@ class PairIndex(SignatureIndex):
 
     lumas: Signatures
     copy_gap: int
+    stranger_gap: int
     code_bytes = 2 * DIMENSIONS
 
     @functools.cached_property
@@ -140,6 +145,14 @@ class PairIndex(SignatureIndex):
     def _kinds(self) -> list[_Kind]:
         places = {kind: np.flatnonzero(self.in_colour == kind).astype(np.uint32) for kind in (True, False)}
         return [_Kind(kind, at, self.signatures.at(at), self.lumas.at(at)) for kind, at in places.items() if len(at)]
+
+    @property
+    def least_across(self) -> int:
+        """The least distance between grey and colour. A white part on a grey belt looks like the red one by infrared.
+
+        So it counts as a stranger, except among entries of both kinds, where that would spoil the ranking.
+        """
+        return 1 + (self.copy_gap if len(self._kinds) > 1 else self.stranger_gap)
 
     def _code(self, position: int) -> Array:
         return np.concatenate([part[position] for part in (*self.signatures, *self.lumas)])
@@ -154,10 +167,9 @@ class PairIndex(SignatureIndex):
             stored, own = (kind.by_colour, colour) if in_colour and kind.in_colour else (kind.by_luma, luma)
             positions, distances = nearest(*stored, own, k, limit)
             if kind.in_colour != in_colour:
-                if len(distances) == k:  # halving may tie the next with the last
-                    positions, distances = nearest(*stored, own, len(self), min(limit, int(distances[-1]) | 1))
-                # Never a near-copy, so that a grey part does not pass for the red one of its shape.
-                distances = np.maximum(distances, distances // 2 + np.uint32(self.copy_gap + 1))
+                if len(distances) == k:  # the division may tie the next with the last
+                    positions, distances = nearest(*stored, own, len(self), min(limit, int(distances[-1]) | 3))
+                distances = np.maximum(distances, distances // 4 + np.uint32(self.least_across))
             found.append((kind.positions[positions], distances))
         positions, distances = map(np.concatenate, zip(*found, strict=True))
         order = np.lexsort((positions, distances))[: min(k, np.count_nonzero(distances <= limit))]
@@ -219,6 +231,8 @@ class Signature:
 
     def encode(self, thumbnail: Bytes) -> Array:
         values, grey = features(thumbnail, self.codebooks)
+        if any(values[:_BARE_FEATURES].tobytes()) and structure(thumbnail) >= BARE:
+            values[:_BARE_FEATURES] = 0  # or a small part on a plain belt would be a near-copy of the bare belt
         if not self.makes_pairs:
             return project(values, *(self.grey if grey and not self.cut_outs else self.colour))
         colour = np.zeros(DIMENSIONS, np.int8) if grey else project(values, *self.colour)
@@ -237,7 +251,7 @@ class Signature:
         layouts = checked(columns, "layouts", np.uint8, (None, 4))
         first, *second = (Signatures.of(columns, prefix, len(layouts), self.width) for prefix in self._prefixes)
         if self.makes_pairs:
-            return PairIndex(first, layouts, second[0], self.copy_gap)
+            return PairIndex(first, layouts, second[0], self.copy_gap, self.stranger_gap)
         return SignatureIndex(first, layouts)
 
     def facts(self, columns: Arrays) -> dict[str, Any]:
@@ -274,8 +288,8 @@ def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Signature:
         Codebooks(boundaries, checked(tables, "roots", np.uint8, (ROOTS,), below=128)),
         _projection(tables, "colour", FEATURES),
         _projection(tables, "grey", GREY_FEATURES),
-        checked_integer(parameters, "copy_gap", 0, NO_LIMIT - 1),
-        checked_integer(parameters, "stranger_gap", 0, NO_LIMIT),
+        checked_integer(parameters, "copy_gap", 0, NO_LIMIT // 2),
+        checked_integer(parameters, "stranger_gap", 0, NO_LIMIT // 2),
         learned_from,
         paired,
     )

@@ -54,7 +54,7 @@ def distances(method: Signature, columns: Arrays, code: Tensor, k: Tensor) -> Te
         return _squared(index.signatures, query, method.width)
     colour, stored_in_colour = query[:DIMENSIONS], code.graph.constant(index.in_colour)
     in_colour, by_luma = abs(colour).any(), _squared(index.lumas, query[DIMENSIONS:], method.width)
-    across = by_luma.maximum(by_luma // 2 + (method.copy_gap + 1))
+    across = by_luma.maximum(by_luma // 4 + index.least_across)
     by_luma = where(in_colour | stored_in_colour, across, by_luma)
     return where(in_colour & stored_in_colour, _squared(index.signatures, colour, method.width), by_luma)
 

@@ -24,8 +24,10 @@ from edge.kernels.signature_features import (
     Codebooks,
     centre_weights,
 )
+from edge.kernels.structure import BARE
 from export.graphs.signature_texture import HALF, at, orientations, patterns
 from export.graphs.tensors import Tensor, bincount, concatenate, where
+from export.graphs.unknown import structure
 
 _SPAN = 576  # holds an axis's ±255, and is no power of two, which would crowd the tables into few of the cache's sets
 
@@ -112,5 +114,6 @@ def features(thumbnail: Tensor, codebooks: Codebooks) -> tuple[Tensor, Tensor]:
             weighted = bincount(found.reshape(-1), GROUPS[name], concatenate([weights] * maps))
             counts.append((weighted + 2 * maps) // (4 * maps))
     counts.append(weights.like(np.zeros(GROUPS["padding"])))
-    values = concatenate([_bare(totals, bareness), concatenate(counts).minimum(ROOTS - 1).through(codebooks.roots)])
+    bare = _bare(totals, where(structure(thumbnail) < BARE, bareness, 0))  # as `Signature.encode` leaves them
+    values = concatenate([bare, concatenate(counts).minimum(ROOTS - 1).through(codebooks.roots)])
     return values.reshape(1, FEATURES), _is_grey(luma, chroma, bareness)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge.contents import Contents
-from edge.unknown import BARE
+from edge.kernels.structure import BARE
 from export.graphs.tensors import Tensor
 
 

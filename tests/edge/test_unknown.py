@@ -39,6 +39,28 @@ def test_bare_frames_are_unknown_at_any_threshold_until_one_is_taught(things):
     assert [gallery.search(frame).label for frame in bare_frames(1)] == [None, "snow", None, None]
 
 
+def on_belt(belt, colour, side):
+    frame = np.full((240, 320, 3), belt, np.uint8)
+    frame[100 : 100 + side, 140 : 140 + side] = colour
+    return frame
+
+
+def test_a_black_frame_is_not_the_dim_part_that_was_taught_on_black(tmp_path):
+    gallery, black = Gallery.create(tmp_path / "g.msgpack"), np.zeros((480, 640, 3), np.uint8)
+    gallery.add(on_belt(5, 60, 20), "part")
+    assert [gallery.search(frame).known for frame in (black, on_belt(5, 60, 20))] == [False, True]
+
+
+def test_a_white_part_on_a_grey_belt_is_not_the_red_one_of_its_shape(tmp_path):
+    gallery = Gallery.create(tmp_path / "g.msgpack")
+    gallery.add(on_belt(60, (255, 120, 120), 90), "red")
+    assert [gallery.search(on_belt(60, colour, 90)).known for colour in ((250, 120, 120), 160, 240)] == [
+        True,
+        False,
+        False,
+    ]
+
+
 def test_labels_far_apart_leave_the_usual_threshold_and_close_ones_narrow_it():
     assert threshold_of([("a", 0), ("b", 2), ("c", 4)]) == USUAL
     assert threshold_of([("a", 0), ("b", 1), ("c", 2)]) == pytest.approx(0.6 * USUAL, rel=0.2)

@@ -61,7 +61,7 @@ def test_pairs_are_ranked_as_a_plain_loop_ranks_them(grey_share):
     def distance(query, entry):
         by_colour, by_luma = (int(part @ part) for part in np.split(query.astype(int) - entry, 2))
         if query[:64].any() != entry[:64].any():
-            return max(by_luma, by_luma // 2 + general().copy_gap + 1)
+            return max(by_luma, by_luma // 4 + (3001 if 0 < grey_share < 1 else 7501))
         return by_colour if query[:64].any() else by_luma
 
     random = np.random.default_rng(0)
@@ -77,7 +77,7 @@ def test_pairs_are_ranked_as_a_plain_loop_ranks_them(grey_share):
         assert list(zip(distances.tolist(), positions.tolist(), strict=True)) == expected
 
 
-def test_halving_across_kinds_leaves_a_tie_to_the_lower_position():
+def test_dividing_across_kinds_leaves_a_tie_to_the_lower_position():
     columns = {name: np.zeros((2, size), np.int8) for name, size in (("heads", 16), ("tails", 48))}
     columns |= {f"luma_{name}": column.copy() for name, column in columns.items()}
     columns["heads"][:], columns["luma_heads"][0, 0] = 1, 1

@@ -15,11 +15,10 @@ from edge.background import Background
 from edge.contents import Contents
 from edge.images import read_frame
 from edge.kernels.signature_features import features
-from edge.kernels.structure import structure
+from edge.kernels.structure import BARE, structure
 from edge.kernels.topk import NO_LIMIT
 from edge.methods import FAMILIES
 from edge.teaching import kept_picture
-from edge.unknown import BARE
 from export.graphs.model import model_bytes
 from export.photos import every_core
 from tests.export.graphs.galleries import (
