@@ -50,7 +50,7 @@ class Arrivals:
     It leaves once it is in none of the last `steady`. So one odd frame neither makes an event nor splits one.
 
     An empty belt or half a part may be known, but is then about as near to some other thing. A whole part stands
-    out, if only fairly, and a fair answer must last for twice `steady` frames. Where the empty scene is taught,
+    out, if only fairly, and a fair answer must last nearly twice as long. Where the empty scene is taught,
     whatever is known is a part, and so at least fair.
     """
 
@@ -59,7 +59,7 @@ class Arrivals:
             raise UsageError(f"--steady is from 1 to 1,000 frames, not {steady}.")
         self._steady = steady
         self._clear: deque[str | None] = deque(maxlen=steady + 1)
-        self._fair: deque[str | None] = deque(maxlen=2 * steady)
+        self._fair: deque[str | None] = deque(maxlen=2 * steady - 1)
         self._present: str | None = None
         self._missed = 0
 

@@ -48,8 +48,8 @@ DOUBTS = {
     "entering": ("b94a99 b85a90 b77a80 b70a72 a60b70 a30b70 a9b70 a9b70", "a"),
     "leaving": ("a9b70 " * 3 + "b70a75 " * 40, "a"),
     "like parts, and a belt nearest to them": (("a75b80 " * 9 + "a9b70 " * 3) * 2, "aa"),
-    "a fair glimpse": ("b70a99 " * 5 + "a9b70 " * 3, "a"),
-    "a fair thing that stays": ("b70a99 " * 6, "b"),
+    "a fair glimpse": ("b70a99 " * 4 + "a9b70 " * 3, "a"),
+    "a fair thing that stays": ("b70a99 " * 5, "b"),
     "a still thing at the edge of fair": (("a70b90 " * 6 + "a78b90 " * 6) * 3, "a"),
     "a clear thing at the edge of known": (("a98b700 " * 3 + "a108b700 " * 4) * 3, "a"),
     "like parts, and a belt just past known": (("a9b70 " * 3 + "a108b150 " * 3) * 2, "aa"),
@@ -76,7 +76,7 @@ def test_a_frame_farther_from_an_entry_than_another_entry_is_shows_neither():
 
 
 def test_where_the_empty_scene_is_taught_a_doubtful_thing_only_waits():
-    assert [events(["a80b81"] * count, empty_scene=True) for count in (5, 6, 40)] == ["", "a", "a"]
+    assert [events(["a80b81"] * count, empty_scene=True) for count in (4, 5, 40)] == ["", "a", "a"]
 
 
 def test_a_steady_of_one_follows_every_change():
