@@ -11,6 +11,9 @@ from edge.contents import Contents
 from edge.folders import label_of
 from edge.kernels.structure import BARE, structure
 
+BARE_SHARE = 3
+"""A bare picture is known within one in this many of the copy gap. A dim part on a plain belt lies not far beyond."""
+
 _SAMPLE = 400
 _NEIGHBOURS = 256
 
@@ -20,9 +23,9 @@ def is_known(gap: int, threshold: int, copy_gap: int, thumbnail: Bytes, subject:
 
     subject: what was encoded of the thumbnail. Cutting out gives even a black frame an outline, so both are judged.
     """
-    if gap > threshold:
+    if gap > threshold or (gap > copy_gap // BARE_SHARE and structure(subject) < BARE):
         return False
-    return gap <= copy_gap or (structure(subject) >= BARE and (subject is thumbnail or structure(thumbnail) >= BARE))
+    return gap <= copy_gap or subject is thumbnail or structure(thumbnail) >= BARE
 
 
 class _Nearest(NamedTuple):

@@ -4,6 +4,7 @@ import numpy as np
 
 from edge.contents import Contents
 from edge.kernels.structure import BARE
+from edge.unknown import BARE_SHARE
 from export.graphs.tensors import Tensor
 
 
@@ -20,5 +21,6 @@ def structure(thumbnail: Tensor) -> Tensor:
 
 
 def is_known(gap: Tensor, contents: Contents, thumbnail: Tensor, subject: Tensor) -> Tensor:
-    shown = structure(subject).minimum(structure(thumbnail)) if contents.cuts_out else structure(subject)
-    return (gap <= contents.threshold) & ((gap <= contents.method.copy_gap) | (shown >= BARE))
+    copy_gap = contents.method.copy_gap
+    known = (gap <= contents.threshold) & ((gap <= copy_gap // BARE_SHARE) | (structure(subject) >= BARE))
+    return known & ((gap <= copy_gap) | (structure(thumbnail) >= BARE)) if contents.cuts_out else known

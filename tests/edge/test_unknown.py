@@ -6,8 +6,9 @@ from PIL import Image
 
 from edge import Gallery
 from edge.contents import Contents
+from edge.images import read_frame
 from edge.methods.signature import general
-from edge.unknown import fitted
+from edge.unknown import fitted, is_known
 from tests.support import scene
 
 USUAL = 9000
@@ -49,6 +50,13 @@ def test_a_black_frame_is_not_the_dim_part_that_was_taught_on_black(tmp_path):
     gallery, black = Gallery.create(tmp_path / "g.msgpack"), np.zeros((480, 640, 3), np.uint8)
     gallery.add(on_belt(5, 60, 20), "part")
     assert [gallery.search(frame).known for frame in (black, on_belt(5, 60, 20))] == [False, True]
+
+
+def test_a_bare_picture_must_be_nearer_than_a_poor_copy():
+    flat, shown = np.zeros((3, 128, 128), np.uint8), Contents.empty(general()).thumbnail(read_frame(scene(0), 128))
+    assert [is_known(gap, 7500, 3000, flat, flat) for gap in (1000, 1001)] == [True, False]
+    assert [is_known(gap, 7500, 3000, flat, shown) for gap in (3000, 3001)] == [True, False]
+    assert [is_known(gap, 7500, 3000, shown, shown) for gap in (7500, 7501)] == [True, False]
 
 
 def test_a_white_part_on_a_grey_belt_is_not_the_red_one_of_its_shape(tmp_path):
