@@ -1,10 +1,12 @@
 """Whole processes: a cold search with us and with each peer, and `duplicates`."""
 
+import compileall
 import os
 import sys
 
 import numpy as np
 
+import edge
 from benchmarks.bench import Bench
 from benchmarks.findings import Findings, Goal, duration, goals_table, megabytes
 from benchmarks.measure import program, race_processes, run_process
@@ -22,6 +24,8 @@ def _peer_search(bench: Bench, name: str) -> list[str]:
 
 
 def run(bench: Bench) -> Findings:
+    # As pip does. A checkout under PYTHONDONTWRITEBYTECODE would compile its source at every start.
+    compileall.compile_dir(os.path.dirname(edge.__file__), quiet=1)
     large, copies = bench.saved(million(bench)), bench.saved(bench.gallery("signature", 50_000))
     few, some, many = map(bench.sized, (10_000, 50_000, 1_000_000))
     ours = {

@@ -18,7 +18,7 @@ from edge.folders import label_of
 from edge.methods import FAMILIES, Method
 from edge.methods.signature import general
 from edge.teaching import kept_picture
-from edge.unknown import fitted
+from edge.threshold import fitted
 from export.build import assemble
 from export.evaluate import find_queries
 from export.photos import Photo, Photos, every_core

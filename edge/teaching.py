@@ -17,7 +17,7 @@ from edge.images import Picture, shrunk
 from edge.names import free_name
 from edge.replacing import locked
 from edge.storage import is_onnx
-from edge.unknown import fitted, look_alikes
+from edge.threshold import fitted, look_alikes
 
 KEPT_SIDE = 384
 

@@ -15,7 +15,7 @@ from edge.kernels.topk import NO_LIMIT
 from edge.methods import DEFAULT, Method
 from edge.replacing import locked
 from edge.storage import is_onnx
-from edge.unknown import fitted
+from edge.threshold import fitted
 from export.photos import Photos, every_core
 from export.sources import Sources, check_replaceable, gather
 from export.trainers import train

@@ -5,7 +5,8 @@ import numpy as np
 from edge.arrays import Arrays
 from edge.kernels.signature_project import RADIUS
 from edge.kernels.signature_scan import DIMENSIONS
-from edge.methods.signature import LUMA_EIGHTHS, PairIndex, Projection, Signature, Signatures
+from edge.methods.signature import LUMA_EIGHTHS, Projection, Signature, Signatures
+from edge.methods.signature_pairs import PairIndex
 from export.graphs import Footprint
 from export.graphs.signature_features import features
 from export.graphs.tensors import Tensor, concatenate, where

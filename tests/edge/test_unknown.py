@@ -8,7 +8,8 @@ from edge import Gallery
 from edge.contents import Contents
 from edge.images import read_frame
 from edge.methods.signature import general
-from edge.unknown import fitted, is_known
+from edge.threshold import fitted
+from edge.unknown import is_known
 from tests.support import scene
 
 USUAL = 9000

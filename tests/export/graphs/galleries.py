@@ -12,7 +12,7 @@ from edge.background import Background
 from edge.contents import Contents
 from edge.methods.signature import Projection, general
 from edge.teaching import Photo, kept_picture
-from edge.unknown import fitted
+from edge.threshold import fitted
 from export.convert import save_graph
 from export.photos import Photos, every_core
 from export.trainers import train

@@ -1,0 +1,69 @@
+"""Ranking entries that each have two signatures: one by colour, which is zeros if it is grey, and one by luma."""
+
+import functools
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.arrays import Array
+from edge.kernels.signature_scan import DIMENSIONS, nearest
+from edge.kernels.topk import Ranking
+from edge.methods.signature import SignatureIndex, Signatures
+
+
+class _Kind(NamedTuple):
+    """The colour entries of a PairIndex, or the grey ones."""
+
+    in_colour: bool
+    positions: Array
+    by_colour: Signatures
+    by_luma: Signatures
+
+
+@dataclass(frozen=True, eq=False)
+class PairIndex(SignatureIndex):
+    """Two colour pictures are compared by their colour signatures, and any others by their luma signatures."""
+
+    lumas: Signatures
+    copy_gap: int
+    stranger_gap: int
+    code_bytes = 2 * DIMENSIONS
+
+    @functools.cached_property
+    def in_colour(self) -> Array:
+        return np.asarray(self.signatures.heads.any(1) | self.signatures.tails.any(1))
+
+    @functools.cached_property
+    def _kinds(self) -> list[_Kind]:
+        places = {kind: np.flatnonzero(self.in_colour == kind).astype(np.uint32) for kind in (True, False)}
+        return [_Kind(kind, at, self.signatures.at(at), self.lumas.at(at)) for kind, at in places.items() if len(at)]
+
+    @property
+    def least_across(self) -> int:
+        """The least distance between grey and colour. A white part on a grey belt looks like the red one by infrared.
+
+        So it counts as a stranger, except among entries of both kinds, where that would spoil the ranking.
+        """
+        return 1 + (self.copy_gap if len(self._kinds) > 1 else self.stranger_gap)
+
+    def _code(self, position: int) -> Array:
+        return np.concatenate([part[position] for part in (*self.signatures, *self.lumas)])
+
+    def _scan(self, code: Array, k: int, limit: int) -> Ranking:
+        colour, luma = code[:DIMENSIONS], code[DIMENSIONS:]
+        in_colour, kinds = any(colour.tobytes()), self._kinds
+        if not kinds or (len(kinds) == 1 and in_colour and kinds[0].in_colour):
+            return super()._scan(colour, k, limit)
+        found = []
+        for kind in kinds:
+            stored, own = (kind.by_colour, colour) if in_colour and kind.in_colour else (kind.by_luma, luma)
+            positions, distances = nearest(*stored, own, k, limit)
+            if kind.in_colour != in_colour:
+                if len(distances) == k:  # the division may tie the next with the last
+                    positions, distances = nearest(*stored, own, len(self), min(limit, int(distances[-1]) | 3))
+                distances = np.maximum(distances, distances // 4 + np.uint32(self.least_across))
+            found.append((kind.positions[positions], distances))
+        positions, distances = map(np.concatenate, zip(*found, strict=True))
+        order = np.lexsort((positions, distances))[: min(k, np.count_nonzero(distances <= limit))]
+        return Ranking(positions[order], distances[order])
