@@ -14,7 +14,7 @@ from pathlib import Path
 from benchmarks import PARTS, UNTIMED
 from benchmarks.bench import SETS, Bench
 from benchmarks.publish import machine, publish
-from edge.command import say
+from edge.cli.command import say
 from edge.errors import EdgeError
 
 GROUPS = {

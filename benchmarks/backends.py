@@ -9,7 +9,7 @@ from benchmarks.measure import race
 from edge import Gallery
 from edge.arrays import Bytes
 from export.convert import convert
-from export.tables import table
+from export.evaluation.tables import table
 
 
 def _measure(bench: Bench, system: str) -> tuple[dict[str, float], dict[str, int]]:

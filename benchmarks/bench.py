@@ -13,15 +13,15 @@ from PIL import Image, ImageOps
 
 from benchmarks.peers import PEERS, Peer
 from edge.arrays import Arrays, Bytes
-from edge.contents import Contents
 from edge.errors import stop
-from edge.frame import Crop, Frame
-from edge.images import read_frame
+from edge.imaging.frame import Crop, Frame
+from edge.imaging.images import read_frame
 from edge.methods import FAMILIES, Method
-from export.compare import BEST_REGION, Candidate
-from export.evaluate import find_queries
-from export.photos import Photo, Photos, every_core
+from edge.store.data import GalleryData
+from export.evaluation.compare import BEST_REGION, Candidate
+from export.evaluation.evaluate import find_queries
 from export.trainers import train
+from export.trainers.photos import Photo, Photos, every_core
 
 T = TypeVar("T")
 
@@ -53,7 +53,7 @@ class Bench:
     scratch: Path
     quick: bool = False
     _methods: dict[str, Method] = field(default_factory=dict)
-    _galleries: dict[tuple[str, int], Contents] = field(default_factory=dict)
+    _galleries: dict[tuple[str, int], GalleryData] = field(default_factory=dict)
     _peers: dict[str, tuple[Peer, Arrays]] = field(default_factory=dict)
 
     def sized(self, count: int) -> int:
@@ -102,10 +102,10 @@ class Bench:
                 self._methods[system] = train(candidate.method, photos, candidate.options, seed=0)
         return self._methods[system]
 
-    def gallery(self, system: str = "signature", count: int = 10_000) -> Contents:
+    def gallery(self, system: str = "signature", count: int = 10_000) -> GalleryData:
         """A gallery of `sized(count)` views, each encoded by the method itself."""
         if (system, count) not in self._galleries:
-            empty = Contents.empty(self.method(system))
+            empty = GalleryData.empty(self.method(system))
             with every_core() as executor:
                 views = self.views(self.sized(count))
                 entries = executor.map(lambda frame: empty.entry(empty.thumbnail(frame)), views)
@@ -122,7 +122,7 @@ class Bench:
             self._peers[name] = peer, stored
         return self._peers[name]
 
-    def saved(self, contents: Contents) -> str:
+    def saved(self, contents: GalleryData) -> str:
         """The path of a gallery's file."""
         path = os.path.join(tempfile.mkdtemp(dir=self.scratch), "gallery.msgpack")
         contents.save(path)

@@ -16,11 +16,11 @@ from edge.errors import stop
 from edge.methods import Method
 from edge.methods.signature import general
 from export.build import assemble
-from export.evaluate import score
-from export.photos import Photo, Photos, every_core
-from export.tables import share, table
+from export.evaluation.evaluate import score
+from export.evaluation.tables import share, table
+from export.evaluation.truth import Relevance
 from export.trainers import train
-from export.truth import Relevance
+from export.trainers.photos import Photo, Photos, every_core
 
 _BUILT_IN, _OWN, _TEN = "built-in", "trained on the gallery", "trained on 10 Wang photos, one of each class"
 

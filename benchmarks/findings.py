@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from export.tables import table
+from export.evaluation.tables import table
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from benchmarks.findings import Findings, Goal, duration, goals_table, megabytes
 from benchmarks.measure import over, race
 from benchmarks.peers import PEERS
 from edge import Frame, Gallery
-from export.tables import table
+from export.evaluation.tables import table
 
 
 def _large_jpeg(bench: Bench) -> str:

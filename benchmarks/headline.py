@@ -7,8 +7,8 @@ from matplotlib.ticker import LogLocator
 
 from benchmarks.findings import duration, megabytes
 from benchmarks.peers import PEERS
-from export.plots import svg
-from export.tables import share, table
+from export.evaluation.plots import svg
+from export.evaluation.tables import share, table
 
 Figures = Mapping[str, Mapping[str, float]]
 """By measure, then by system."""

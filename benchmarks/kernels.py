@@ -11,12 +11,12 @@ from benchmarks.findings import Findings, Goal, duration, goals_table
 from benchmarks.measure import over, race
 from edge.arrays import Array, Bytes
 from edge.errors import EdgeError
-from edge.images import read_frame
+from edge.imaging.images import read_frame
 from edge.kernels.histogram_encode import Quantiser, to_blocks
 from edge.kernels.region_tree import grow_trees
 from edge.methods.histogram import Histogram
 from edge.methods.region import RegionIndex
-from export.tables import table
+from export.evaluation.tables import table
 from export.trainers.region import fit_threshold
 
 _BATCH = 256  # codewords a product, which then stays in the cache

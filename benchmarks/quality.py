@@ -14,15 +14,15 @@ from benchmarks.peers import PEERS, Peer
 from edge import Gallery
 from edge.arrays import Array
 from edge.errors import stop
-from edge.folders import label_of
+from edge.imaging.folders import label_of
 from export.build import assemble
-from export.compare import Candidate
-from export.evaluate import find_queries, score
-from export.photos import Photo, Photos, every_core
-from export.scores import Scores
-from export.tables import share, table
+from export.evaluation.compare import Candidate
+from export.evaluation.evaluate import find_queries, score
+from export.evaluation.scores import Scores
+from export.evaluation.tables import share, table
+from export.evaluation.truth import Relevance, relevance
 from export.trainers import train
-from export.truth import Relevance, relevance
+from export.trainers.photos import Photo, Photos, every_core
 
 _COLUMNS = (*SETS, "night")
 _LABELLED = ("wang", "grocery")  # ukbench has one picture a label, and gardens-point has no labels

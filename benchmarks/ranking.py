@@ -12,10 +12,10 @@ from benchmarks.findings import Findings, Goal, duration, goals_table
 from benchmarks.measure import race
 from edge import Gallery
 from edge.arrays import Array, Arrays
-from edge.contents import Contents
 from edge.errors import EdgeError
 from edge.kernels.signature_scan import HEAD
-from export.tables import table
+from edge.store.data import GalleryData
+from export.evaluation.tables import table
 
 _INDEXES = ("Flat", "SQ8", "PQ64x4fs")
 _READ = "plain read"
@@ -34,7 +34,7 @@ def _signatures(columns: Arrays) -> Array:
     return np.hstack([columns["heads"], columns["tails"]])
 
 
-def million(bench: Bench) -> Contents:
+def million(bench: Bench) -> GalleryData:
     """50,000 signatures of views of real photos, then blends of those."""
     real, count, random = bench.gallery("signature", _REAL), bench.sized(1_000_000), np.random.default_rng(0)
     signatures = _signatures(real.columns)
@@ -51,7 +51,9 @@ def _faiss_index(recipe: str, training: Array, vectors: Array) -> Any:
     return index
 
 
-def _measure(bench: Bench, contents: Contents, count: int, codes: Array) -> tuple[dict[str, float], dict[str, float]]:
+def _measure(
+    bench: Bench, contents: GalleryData, count: int, codes: Array
+) -> tuple[dict[str, float], dict[str, float]]:
     """Seconds a query, one query a call, and each FAISS index's share of the true ten nearest."""
     columns = {name: column[:count] for name, column in contents.columns.items()}
     ours, signatures = contents.method.index(columns), _signatures(columns)

@@ -12,7 +12,7 @@ from benchmarks.findings import Findings, Goal, duration, goals_table, megabytes
 from benchmarks.measure import program, race_processes, run_process
 from benchmarks.peers import PEERS
 from benchmarks.ranking import million
-from export.tables import table
+from export.evaluation.tables import table
 
 _BARE = "importing numpy, Pillow and msgpack"
 

@@ -11,19 +11,19 @@ from benchmarks.bench import Bench, spread
 from benchmarks.findings import Findings, Goal, goals_table
 from benchmarks.rig import FRAME, Rig
 from edge import Gallery
-from edge.background import Background
-from edge.contents import Contents
 from edge.errors import stop
-from edge.folders import label_of
+from edge.imaging.folders import label_of
 from edge.methods import FAMILIES, Method
 from edge.methods.signature import general
-from edge.teaching import kept_picture
-from edge.threshold import fitted
+from edge.objects.background import Background
+from edge.recognition.enrolment import kept_picture
+from edge.recognition.threshold import fitted
+from edge.store.data import GalleryData
 from export.build import assemble
-from export.evaluate import find_queries
-from export.photos import Photo, Photos, every_core
-from export.tables import table
+from export.evaluation.evaluate import find_queries
+from export.evaluation.tables import table
 from export.trainers import train
+from export.trainers.photos import Photo, Photos, every_core
 
 Verdicts = Iterator[tuple[str, bool]]
 """For each query, the row that it counts in, and whether what the row describes came to pass."""
@@ -95,7 +95,7 @@ def _rigs(bench: Bench, method: Method, count: int) -> Verdicts:
             rig = Rig((image.resize((1, 1)) if plain else image).convert("RGB").resize(FRAME), random)
         chosen = [objects[n] for n in np.roll(order, -5 * number)[:5]]
         others = [objects[n] for n in random.choice(np.roll(order, -5 * number)[5:], 5, replace=False)]
-        empty = Contents.empty(method, background=Background.of([kept_picture(rig.shot(), None)], None))
+        empty = GalleryData.empty(method, background=Background.of([kept_picture(rig.shot(), None)], None))
         shots = ((f"{photo.name}#{n}", rig.shot(str(photo.picture))) for photo in chosen for n in range(5))
         entries = ((name, empty.entry(empty.thumbnail(empty.frame(shot)))) for name, shot in shots)
         gallery = Gallery(fitted(empty.extended(entries)))

@@ -6,18 +6,22 @@ from typing import TYPE_CHECKING, Any
 from edge.errors import EdgeError, GalleryError, PictureError
 
 if TYPE_CHECKING:
-    from edge.camera.loop import watch
-    from edge.frame import Crop, Frame
     from edge.gallery import Gallery
+    from edge.imaging.frame import Crop, Frame
     from edge.results import Match, Result
+    from edge.watch.loop import watch
+else:
+    # `edge.watch` is the function. Python binds the package to that name at its first import only, so do that now.
+    importlib.import_module("edge.watch")
+    del watch
 
 __all__ = ["Crop", "EdgeError", "Frame", "Gallery", "GalleryError", "Match", "PictureError", "Result", "watch"]
 
 _MODULES = {
-    **dict.fromkeys(["Crop", "Frame"], "frame"),
+    **dict.fromkeys(["Crop", "Frame"], "imaging.frame"),
     **dict.fromkeys(["Match", "Result"], "results"),
     "Gallery": "gallery",
-    "watch": "camera.loop",
+    "watch": "watch.loop",
 }
 
 
@@ -26,3 +30,7 @@ def __getattr__(name: str) -> Any:
     if name not in _MODULES:
         raise AttributeError(f"module 'edge' has no attribute {name!r}")
     return globals().setdefault(name, getattr(importlib.import_module(f"edge.{_MODULES[name]}"), name))
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

@@ -7,21 +7,21 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from edge.arrays import Array, Arrays, Bytes
-from edge.contents import Contents
 from edge.errors import GalleryError, UsageError, stop
-from edge.folders import label_of
-from edge.frame import Crop
-from edge.images import Picture
+from edge.imaging.folders import label_of
+from edge.imaging.frame import Crop
+from edge.imaging.images import Picture
 from edge.kernels import backend
 from edge.kernels.topk import Ranking
 from edge.methods import Index, Method
-from edge.names import Names
+from edge.recognition.unknown import is_known
 from edge.results import Match, Result
-from edge.storage import FORMAT_VERSION, is_onnx
-from edge.unknown import is_known
+from edge.store.container import FORMAT_VERSION, is_onnx
+from edge.store.data import GalleryData
+from edge.store.names import Names
 
 if TYPE_CHECKING:
-    from edge.teaching import Lesson
+    from edge.recognition.enrolment import Enrolment
 
 CropLike = Crop | tuple[float, float, float, float] | None
 
@@ -29,7 +29,7 @@ CropLike = Crop | tuple[float, float, float, float] | None
 class Gallery:
     """Stored pictures' codes, and the method that made them. Several threads may search one at once."""
 
-    def __init__(self, contents: Contents, path: str | None = None) -> None:
+    def __init__(self, contents: GalleryData, path: str | None = None) -> None:
         self.contents, self.path = contents, path and os.path.abspath(path)  # the program may change its folder
 
     @staticmethod
@@ -37,15 +37,15 @@ class Gallery:
         """Read a gallery file into memory, refusing one that is damaged."""
         path = os.fspath(path)
         if is_onnx(path):
-            from edge.onnx_gallery import OnnxGallery
+            from edge.recognition.graph import OnnxGallery
 
             return OnnxGallery(path)
-        return Gallery(Contents.read(path, pictures=False), path)
+        return Gallery(GalleryData.read(path, pictures=False), path)
 
     @staticmethod
     def create(path: str | os.PathLike[str], crop: CropLike = None) -> "Gallery":
         """Start a gallery file with no entries, on the built-in general model."""
-        from edge.teaching import create
+        from edge.recognition.enrolment import create
 
         create(os.fspath(path), None if crop is None else Crop.of(crop))
         return Gallery.open(path)
@@ -104,7 +104,7 @@ class Gallery:
         matches = matches_of(contents.names, contents.index.nearest(code, checked_k(k)))
         if not matches:
             return Result(False, None, matches, empty)
-        gap = matches[0].distance - method.baseline(code)
+        gap = matches[0].distance - method.self_distortion(code)
         threshold = contents.threshold if threshold is None else threshold
         known = not empty and is_known(gap, threshold, method.copy_gap, thumbnail, subject)
         return Result(known, matches[0].label if known else None, matches, empty, gap)
@@ -123,23 +123,23 @@ class Gallery:
 
     def add(
         self, image: Picture, label: str | None = None, name: str | None = None, background: bool = False
-    ) -> "Lesson":
+    ) -> "Enrolment":
         """Teach a picture, or with background the empty scene. The file has it when this returns.
 
         name: the part after the label. By default the file's name, or the time.
         """
-        from edge.teaching import Photo, default_name, entry_name, teach
+        from edge.recognition.enrolment import Photo, default_name, entry_name, teach
 
         if background and label is not None:
             raise UsageError("The empty scene takes no label.")
         photo = Photo(entry_name(label, name or default_name(image)), image)
-        lesson = teach(self._file(), [photo], stop, background=background)
-        self.contents = lesson.contents
-        return lesson
+        enrolment = teach(self._file(), [photo], stop, background=background)
+        self.contents = enrolment.contents
+        return enrolment
 
     def remove(self, *names: str, label: str | None = None, background: bool = False) -> list[str]:
         """Forget entries by name, or all of a label, or the empty scene. Returns the names that went."""
-        from edge.teaching import forget
+        from edge.recognition.enrolment import forget
 
         self.contents, removed = forget(self._file(), names, label, background)
         return removed
@@ -169,8 +169,8 @@ class Gallery:
             "label_counts": labels,
         }
 
-    def _whole(self) -> Contents:
-        return self.contents if self.path is None else Contents.read(self.path)
+    def _whole(self) -> GalleryData:
+        return self.contents if self.path is None else GalleryData.read(self.path)
 
     def _file(self) -> str:
         if self.path is None:

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge.arrays import Array, Bytes
-from edge.frame import Frame, Size
 from edge.gallery import Gallery
-from edge.images import read_frame
+from edge.imaging.frame import Frame, Size
+from edge.imaging.images import read_frame
 from edge.kernels.topk import Ranking
 from edge.methods import Index
 from edge.results import Result
-from edge.storage import is_onnx
+from edge.store.container import is_onnx
 
 ONCE = ("start-up", "opening")
 EACH_QUERY = ("decoding", "thumbnail", "encoding", "ranking")

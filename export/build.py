@@ -6,19 +6,19 @@ from collections.abc import Callable, Container, Iterable, Mapping
 from typing import Any
 
 from edge.arrays import Arrays
-from edge.background import Background
-from edge.contents import Contents
 from edge.errors import EdgeError, PictureError, UsageError, stop
-from edge.frame import Crop, Frame
 from edge.gallery import CropLike
+from edge.imaging.frame import Crop, Frame
 from edge.kernels.topk import NO_LIMIT
 from edge.methods import DEFAULT, Method
-from edge.replacing import locked
-from edge.storage import is_onnx
-from edge.threshold import fitted
-from export.photos import Photos, every_core
+from edge.objects.background import Background
+from edge.recognition.threshold import fitted
+from edge.store.atomic import locked
+from edge.store.container import is_onnx
+from edge.store.data import GalleryData
 from export.sources import Sources, check_replaceable, gather
 from export.trainers import train
+from export.trainers.photos import Photos, every_core
 
 Paths = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
 
@@ -27,16 +27,16 @@ def _listed(paths: Paths) -> list[str]:
     return [os.fspath(path) for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)]
 
 
-def assemble(photos: Photos, method: Method, kept: Container[str] = ()) -> Contents:
+def assemble(photos: Photos, method: Method, kept: Container[str] = ()) -> GalleryData:
     """Encode photos with a trained method, by the runtime's own code, and fit the threshold.
 
     As in teaching, a photo of the empty scene is named and left out, unless its name is in kept.
     """
-    empty = Contents.empty(method, photos.crop, photos.background)
+    empty = GalleryData.empty(method, photos.crop, photos.background)
 
     def entry(position: int, frame: Frame) -> Arrays:
         name, thumbnail = photos.photos[position].name, empty.thumbnail(frame)
-        if photos.background and name not in kept and photos.background.sight(thumbnail).empty:
+        if photos.background and name not in kept and photos.background.segment(thumbnail).empty:
             raise PictureError(f"{name} was left out: it shows only the empty scene. Each of those needs --background.")
         return empty.entry(thumbnail)
 
@@ -44,7 +44,7 @@ def assemble(photos: Photos, method: Method, kept: Container[str] = ()) -> Conte
     return fitted(empty.extended((photos.photos[position].name, row) for position, row in entries))
 
 
-def _save(contents: Contents, sources: Sources, output: str) -> None:
+def _save(contents: GalleryData, sources: Sources, output: str) -> None:
     with locked(output):
         check_replaceable(output, sources)  # again: something may have been taught meanwhile
         if is_onnx(output):
@@ -66,7 +66,7 @@ def build(
     on_error: Callable[[EdgeError], None] = stop,
     progress: bool = False,
     backgrounds: Paths = (),
-) -> Contents:
+) -> GalleryData:
     """Train a method on the sources' photos and write their gallery. A failure leaves the old file as it was.
 
     sources: folders, photos, videos, and galleries whose taught entries are to be trained on and kept.
@@ -91,7 +91,7 @@ def build(
         if is_onnx(output):
             from export.graphs.limits import check_size
 
-            check_size(Contents.empty(trained, found.crop, background), [photo.name for photo in found.photos])
+            check_size(GalleryData.empty(trained, found.crop, background), [photo.name for photo in found.photos])
         contents = assemble(photos, trained, found.owed)
     found.check_kept(contents.names)
     contents = dataclasses.replace(contents, pictures=found.taught)

@@ -4,16 +4,16 @@ import os
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from edge.camera.videos import with_frames
-from edge.contents import Contents
 from edge.errors import EdgeError, GalleryError, PictureError, UsageError
-from edge.folders import find_photos
-from edge.frame import Crop
-from edge.images import read_frame
-from edge.names import free_name
-from edge.onnx_file import GraphFile
-from edge.storage import is_onnx, reading
-from edge.teaching import KEPT_SIDE, Photo, kept_picture
+from edge.imaging.folders import find_photos
+from edge.imaging.frame import Crop
+from edge.imaging.images import read_frame
+from edge.recognition.enrolment import KEPT_SIDE, Photo, kept_picture
+from edge.sources.videos import with_frames
+from edge.store.container import is_onnx, reading
+from edge.store.data import GalleryData
+from edge.store.graph_file import GraphFile
+from edge.store.names import free_name
 
 _SAME_LEVELS = 8
 
@@ -62,7 +62,7 @@ def gather(
     for path in paths:
         if is_onnx(path):
             raise UsageError(f"{path} keeps no pictures, so it cannot be a source. Give its msgpack gallery.")
-    galleries = {path: Contents.read(path) for path in paths if path.lower().endswith(".msgpack")}
+    galleries = {path: GalleryData.read(path) for path in paths if path.lower().endswith(".msgpack")}
     crops = {contents.crop for contents in galleries.values()}
     if crop is None and len(crops) > 1:
         raise UsageError("The galleries have different crops. Choose one with --crop.")
@@ -104,7 +104,7 @@ def check_replaceable(output: str, sources: Sources | None = None) -> None:
             with reading(output):
                 GraphFile(output)  # it keeps no pictures, so none can be lost
             return
-        old = Contents.read(output)
+        old = GalleryData.read(output)
     except GalleryError as error:
         start, _, rest = str(error).partition(output)  # the name may hold a full stop
         cause = start + output + rest.partition(". ")[0].rstrip(".")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from edge.errors import EdgeError, UsageError
-from edge.frame import Size
+from edge.imaging.frame import Size
 from edge.stages import STAGES, fingerprint
 from firmware_sim.boards import Board, find_board, user_folder
 from firmware_sim.cost import Range

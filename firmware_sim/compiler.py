@@ -4,7 +4,7 @@ import sys
 from pathlib import Path
 
 import edge
-from edge.command import say
+from edge.cli.command import say
 from edge.errors import require
 from firmware_sim.cache import cached, digest, output_of
 from firmware_sim.targets import Target

@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from edge.command import say
+from edge.cli.command import say
 from edge.errors import EdgeError
 from firmware_sim import trace
 from firmware_sim.boards import Board

@@ -9,10 +9,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from edge.errors import UsageError
-from edge.frame import Size
 from edge.gallery import Gallery
+from edge.imaging.frame import Size
 from edge.stages import EACH_QUERY, ONCE, STAGES, CameraBuffer
-from edge.storage import is_onnx
+from edge.store.container import is_onnx
 from firmware_sim import cost
 from firmware_sim.boards import Board, find_board
 from firmware_sim.cost import Range

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from edge.command import say
+from edge.cli.command import say
 from edge.errors import EdgeError
 from firmware_sim.cache import cached, digest, output_of
 from firmware_sim.targets import Target

@@ -4,16 +4,16 @@ import dataclasses
 
 import numpy as np
 
-from edge.contents import Contents
 from edge.errors import UsageError
+from edge.store.data import GalleryData
 
 
-def entry_bytes(contents: Contents) -> int:
+def entry_bytes(contents: GalleryData) -> int:
     """The bytes of one entry's code."""
     return sum(column.nbytes for column in contents.columns.values()) // max(len(contents.names), 1)
 
 
-def scaled(contents: Contents, images: int) -> Contents:
+def scaled(contents: GalleryData, images: int) -> GalleryData:
     """The same entries, each repeated equally often or some left out, in a fixed shuffled order."""
     if not len(contents.names):
         raise UsageError("An empty gallery cannot be scaled. Add some pictures to it first.")

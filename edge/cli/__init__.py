@@ -26,6 +26,6 @@ def main(argv: Sequence[str] | None = None) -> int:
         importlib.import_module("edge.gallery")
         gc.freeze()
         gc.enable()
-    from edge.command import run_program
+    from edge.cli.command import run_program
 
     return run_program("edge-query", __name__, COMMANDS, argv)

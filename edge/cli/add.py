@@ -10,14 +10,14 @@ import argparse
 import os
 from collections.abc import Iterator
 
-from edge.camera.capture import Source, is_video
-from edge.camera.options import add_source_options, source_of
-from edge.camera.videos import with_frames
-from edge.command import Failures, Once, crop_argument, printable, say, whole_number
+from edge.cli.command import Failures, Once, crop_argument, printable, say, whole_number
+from edge.cli.source_options import add_source_options, source_of
 from edge.errors import UsageError
-from edge.folders import find_photos
 from edge.gallery import Gallery
-from edge.teaching import Photo, entry_name, teach
+from edge.imaging.folders import find_photos
+from edge.recognition.enrolment import Photo, entry_name, teach
+from edge.sources.capture import Source, is_video
+from edge.sources.videos import with_frames
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -47,7 +47,7 @@ def _photos(arguments: argparse.Namespace, failures: Failures) -> Iterator[Photo
     against = None if gallery is None or arguments.background else gallery.contents
     if arguments.images:
         return with_frames(find_photos(arguments.images, failures), crop, failures, against=against)
-    from edge.camera.selection import distinct_frames
+    from edge.sources.selection import distinct_frames
 
     return distinct_frames(source_of(arguments), failures, say, crop, arguments.frames, arguments.gallery, against)
 
@@ -55,9 +55,9 @@ def _photos(arguments: argparse.Namespace, failures: Failures) -> Iterator[Photo
 def run(arguments: argparse.Namespace) -> int:
     failures = Failures()
     photos = (Photo(entry_name(arguments.label, photo.name), photo.picture) for photo in _photos(arguments, failures))
-    lesson = teach(arguments.gallery, photos, failures, arguments.background, arguments.crop)
-    for name in lesson.names:
+    enrolment = teach(arguments.gallery, photos, failures, arguments.background, arguments.crop)
+    for name in enrolment.names:
         print(printable(f"added {name}{' as the empty scene' * arguments.background}"))
-    for warning in lesson.warnings:
+    for warning in enrolment.warnings:
         say(warning)
     return failures.status

@@ -16,8 +16,8 @@ from typing import Any
 
 import numpy as np
 
-from edge.command import print_json, whole_number
-from edge.frame import Size
+from edge.cli.command import print_json, whole_number
+from edge.imaging.frame import Size
 from edge.kernels import backend
 from edge.stages import EACH_QUERY, STAGES, CameraBuffer, fingerprint, walk
 

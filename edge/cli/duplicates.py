@@ -6,9 +6,9 @@ example:
 
 import argparse
 
-from edge.command import print_json, printable, say, whole_number
-from edge.duplicates import near_copies
+from edge.cli.command import print_json, printable, say, whole_number
 from edge.gallery import Gallery
+from edge.recognition.duplicates import near_copies
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

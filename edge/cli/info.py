@@ -9,7 +9,7 @@ import argparse
 from collections.abc import Mapping
 from typing import Any
 
-from edge.command import print_json, printable
+from edge.cli.command import print_json, printable
 from edge.gallery import Gallery
 
 _TITLES = {

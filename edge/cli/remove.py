@@ -7,10 +7,10 @@ example:
 
 import argparse
 
-from edge.command import Once, printable
-from edge.folders import label_of
+from edge.cli.command import Once, printable
 from edge.gallery import Gallery
-from edge.teaching import forget
+from edge.imaging.folders import label_of
+from edge.recognition.enrolment import forget
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

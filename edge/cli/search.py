@@ -9,11 +9,11 @@ import argparse
 import os
 from collections.abc import Callable
 
-from edge.command import Failures, add_threshold, crop_argument, print_json, printable, say, whole_number
+from edge.cli.command import Failures, add_threshold, crop_argument, print_json, printable, say, whole_number
 from edge.errors import EdgeError, PictureError, UsageError
-from edge.folders import find_photos
 from edge.gallery import Gallery
-from edge.images import Picture
+from edge.imaging.folders import find_photos
+from edge.imaging.images import Picture
 from edge.results import Result
 
 
@@ -51,7 +51,7 @@ def _queries(images: list[str], failures: Failures) -> list[str]:
 
 
 def _explained(error: PictureError, query: str, gallery: str) -> EdgeError:
-    from edge.camera.capture import is_video
+    from edge.sources.capture import is_video
 
     return (
         EdgeError(f"{query} is a video. Use edge-query watch {gallery} --source {query}") if is_video(query) else error
@@ -59,7 +59,7 @@ def _explained(error: PictureError, query: str, gallery: str) -> EdgeError:
 
 
 def _check_sheet(sheet: str, queries: int, matches: int) -> None:
-    from edge.sheet import MOST_TILES, is_sheet
+    from edge.imaging.sheet import MOST_TILES, is_sheet
 
     if not sheet.lower().endswith(".png"):
         raise UsageError(f"The sheet's name must end in .png, and {sheet} does not.")
@@ -70,7 +70,7 @@ def _check_sheet(sheet: str, queries: int, matches: int) -> None:
 
 
 def _draw(answers: list[tuple[str, Result]], find: Callable[[str], Picture | None], sheet: str) -> None:
-    from edge.sheet import draw_sheet
+    from edge.imaging.sheet import draw_sheet
 
     found = {match.name: find(match.name) for _, result in answers for match in result.matches}
     draw_sheet(answers, {name: picture for name, picture in found.items() if picture is not None}, sheet)
@@ -84,7 +84,7 @@ def run(arguments: argparse.Namespace) -> int:
     gallery, failures = Gallery.open(arguments.gallery), Failures()
     queries = _queries(arguments.images, failures)
     if arguments.sheet:
-        from edge.originals import originals
+        from edge.sources.originals import originals
 
         _check_sheet(arguments.sheet, len(queries), min(arguments.k, len(gallery)))
         find = originals(gallery, arguments.photos, arguments.images, failures)

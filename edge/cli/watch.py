@@ -15,14 +15,14 @@ import itertools
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 
-from edge.camera.console import Console, until_stopped
-from edge.camera.events import STEADY
-from edge.camera.feed import Feed, open_feed
-from edge.camera.lending import borrow_feed
-from edge.camera.loop import Followed, Observation, observations
-from edge.camera.options import add_source_options, source_of
-from edge.command import add_threshold, crop_argument, printable, whole_number
+from edge.cli.command import add_threshold, crop_argument, printable, whole_number
+from edge.cli.console import Console, until_stopped
+from edge.cli.source_options import add_source_options, source_of
 from edge.errors import PictureError, UsageError
+from edge.sources.feed import Feed, open_feed
+from edge.sources.sharing import shared_feed
+from edge.watch.events import STEADY
+from edge.watch.loop import Followed, Observation, observations
 
 Step = Callable[[Observation], None]
 
@@ -80,12 +80,12 @@ def _watch(arguments: argparse.Namespace, console: Console, stack: ExitStack) ->
     followed = Followed(arguments.gallery, note)
     # Hooks and saving are imported only on demand: most watches need neither, and memory is scarce.
     if arguments.snapshot:
-        from edge.camera.saving import Snapshot
+        from edge.watch.saving import Snapshot
 
         snapshot = Snapshot(arguments.snapshot, note)
         steps.append(lambda observation: snapshot(observation.picture, arguments.crop or followed.gallery.crop))
     if arguments.hook is not None:
-        from edge.camera.hooks import Hook, hook_words
+        from edge.watch.hooks import Hook, hook_words
 
         words = hook_words(arguments.hook)
     feed = stack.enter_context(open_feed(source, note))
@@ -93,7 +93,7 @@ def _watch(arguments: argparse.Namespace, console: Console, stack: ExitStack) ->
         backlog = _LIVE_BACKLOG if feed.live and not source.every_frame else _RECORDED_BACKLOG
         steps.insert(0, stack.enter_context(Hook(words, arguments.hook_timeout, backlog, note)))
     if arguments.save_unknown:
-        from edge.camera.saving import Unknowns
+        from edge.watch.saving import Unknowns
 
         unknowns = Unknowns(arguments.save_unknown, arguments.max_unknown, arguments.steady, feed, note)
         steps.append(lambda observation: unknowns(observation, arguments.crop or followed.gallery.crop))
@@ -113,12 +113,12 @@ def _watch(arguments: argparse.Namespace, console: Console, stack: ExitStack) ->
 
 
 def _aim(arguments: argparse.Namespace, console: Console, stack: ExitStack) -> None:
-    from edge.camera.saving import Snapshot
+    from edge.watch.saving import Snapshot
 
     if not arguments.snapshot or arguments.json or arguments.events or arguments.hook or arguments.save_unknown:
         raise UsageError("edge-query watch: give a gallery, or only --snapshot to aim. See edge-query watch --help.")
     snapshot = Snapshot(arguments.snapshot, console.note)
-    feed = stack.enter_context(borrow_feed(source_of(arguments), None, console.note))
+    feed = stack.enter_context(shared_feed(source_of(arguments), None, console.note))
     for count, capture in enumerate(itertools.islice(feed.settled(), arguments.frames)):
         try:
             snapshot(capture.picture, arguments.crop)

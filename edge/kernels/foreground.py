@@ -1,4 +1,4 @@
-"""Where a scene differs from its empty self, and the cutting out of that part. Twin of c/foreground*.c.
+"""Where a scene differs from its empty self, and the cutting out of that part. The reference for c/foreground*.c.
 
 A scene is a (3, height, width) YCbCr thumbnail, each side a multiple of 16 and at most 384. It is compared in
 cells of 4×4 pixels. docs/teaching.md gives the reasons for each step.

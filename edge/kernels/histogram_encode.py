@@ -1,4 +1,4 @@
-"""From a thumbnail's 4×4 blocks to codeword indices and their histograms. Twin of c/histogram_encode.c."""
+"""From a thumbnail's 4×4 blocks to codeword indices and their histograms. The reference for c/histogram_encode.c."""
 
 from typing import NamedTuple
 

@@ -1,4 +1,4 @@
-"""Ranking histograms by L1 distance. Twin of c/histogram_scan.c."""
+"""Ranking histograms by L1 distance. The reference for c/histogram_scan.c."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Ranking a gallery by the distortion with which its trees encode a query. Twin of c/region_scan.c."""
+"""Ranking a gallery by the distortion with which its trees encode a query. The reference for c/region_scan.c."""
 
 from itertools import pairwise
 

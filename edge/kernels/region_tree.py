@@ -1,4 +1,4 @@
-"""Growing and pruning tree-structured codebooks. Twin of c/region_tree.c."""
+"""Growing and pruning tree-structured codebooks. The reference for c/region_tree.c."""
 
 from itertools import pairwise
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""From a thumbnail to the roots of its code histograms. Twin of c/signature_features.c; see docs/signature.md."""
+"""From a thumbnail to its power-normalised code histograms. The reference for c/signature_features.c."""
 
 import itertools
 from typing import NamedTuple
@@ -17,13 +17,13 @@ PHASES = 64
 ROW_PHASE = 23
 """Pixel (y, x) is compared with the boundaries in column 23·y mod 64 + x, which dithers them."""
 
-ROOTS = 2048
+POWER_STEPS = 2048
 QUANTISERS = {"balanced": (10, 10, 2), "colour": (6, 6, 2, 2), "step": (10, 10, 2), "spot": (6, 6, 6)}
 """For each product quantiser, how many boundaries divide each of its axes."""
 
 BOUNDARIES = sum(map(sum, QUANTISERS.values()))
 GROUPS = {
-    "bare": 32,
+    "textureless": 32,
     "fine edges": 128,
     "coarse edges": 128,
     "fine patterns": 256,
@@ -61,8 +61,8 @@ class Codebooks(NamedTuple):
     boundaries: Array
     """(BOUNDARIES, 2 × PHASES) int8, axis after axis in the order of QUANTISERS."""
 
-    roots: Bytes
-    """(ROOTS,) the feature, from 0 to 127, for each count."""
+    powers: Bytes
+    """(POWER_STEPS,) power normalisation: the feature, from 0 to 127, for each count."""
 
 
 def features(thumbnail: Bytes, codebooks: Codebooks) -> tuple[Bytes, bool]:
@@ -71,26 +71,28 @@ def features(thumbnail: Bytes, codebooks: Codebooks) -> tuple[Bytes, bool]:
         raise UsageError(f"The thumbnail is {thumbnail.dtype} {thumbnail.shape}, expected uint8 (3, {SIDE}, {SIDE}).")
     if backend.library is not None:
         thumbnail, values, address = np.ascontiguousarray(thumbnail), np.empty(FEATURES, np.uint8), backend.address
-        tables = address(codebooks.boundaries), address(codebooks.roots)
+        tables = address(codebooks.boundaries), address(codebooks.powers)
         return values, bool(backend.library.evq_signature_features(address(thumbnail), *tables, address(values)))
     full = thumbnail.astype(np.int16)
     half = full[:, ::2] + full[:, 1::2]
     half = (half[..., ::2] + half[..., 1::2] + 2) >> 2
     luma = half[0]
     edges = np.minimum(abs(_at(luma, 0, 1) - _at(luma, 0, -1)) + abs(_at(luma, 1, 0) - _at(luma, -1, 0)), 127)
-    bareness = max(0, 36 - int(edges.sum()) // 200)
+    flatness = max(0, 36 - int(edges.sum()) // 200)
     totals = half.sum((1, 2), dtype=np.int32)
     counts = [
         _orientations(full[0]),
         _orientations(luma),
-        _counts(_patterns(full[0], 1, 6)[3:123:2, 3:123:2], 256, centred=False),
-        _counts(_patterns(luma, 1, 12)[1:-1, 1:-1], 256),
-        _counts(_patterns(luma, 2, 5), 256),
+        _counts(_local_binary_patterns(full[0], 1, 6)[3:123:2, 3:123:2], 256, centred=False),
+        _counts(_local_binary_patterns(luma, 1, 12)[1:-1, 1:-1], 256),
+        _counts(_local_binary_patterns(luma, 2, 5), 256),
         *_colour_counts(half, edges, codebooks.boundaries),
         np.zeros(GROUPS["padding"], np.int32),
     ]
-    values = np.concatenate([_bare(totals, bareness), codebooks.roots[np.minimum(np.concatenate(counts), ROOTS - 1)]])
-    return values, _is_grey(half, bareness)
+    values = np.concatenate(
+        [_textureless(totals, flatness), codebooks.powers[np.minimum(np.concatenate(counts), POWER_STEPS - 1)]]
+    )
+    return values, _is_grey(half, flatness)
 
 
 def _at(planes: Array, down: int = 0, right: int = 0) -> Array:
@@ -98,18 +100,18 @@ def _at(planes: Array, down: int = 0, right: int = 0) -> Array:
     return planes[..., 2 + down : 2 + down + INNER, 2 + right : 2 + right + INNER]
 
 
-def _bare(totals: Array, bareness: int) -> Bytes:
-    """A bare picture's mean Y, Cb and Cr, each shared between the nearest two of ten knots. Others get zeros."""
+def _textureless(totals: Array, flatness: int) -> Bytes:
+    """A textureless picture's mean Y, Cb and Cr, each shared between the nearest two of ten knots. Others get zeros."""
     shares = np.maximum(0, 28 - abs((totals[:, None] >> 12) - 28 * np.arange(10)))
-    return np.append(shares * bareness >> 3, [0, 0]).astype(np.uint8)
+    return np.append(shares * flatness >> 3, [0, 0]).astype(np.uint8)
 
 
-def _is_grey(half: Array, bareness: int) -> bool:
+def _is_grey(half: Array, flatness: int) -> bool:
     """Whether the chroma is neutral, or only a cast in step with luma."""
     middle = half[:, OVERLAY:-OVERLAY]
     luma, chroma = middle[0], middle[1:] - 128
     light, excess = int(luma.sum(dtype=np.int32)), chroma.sum((1, 2), dtype=np.int32)
-    steepest = 0 if bareness else PURPLE_CAST if excess.min() > 0 else OTHER_CAST
+    steepest = 0 if flatness else PURPLE_CAST if excess.min() > 0 else OTHER_CAST
     slopes = np.minimum((abs(excess) * 128 + light // 2) // (light + 1), steepest)[:, None, None]
     signed = np.where(excess[:, None, None] < 0, -chroma, chroma)
     # A JPEG blurs chroma but not luma, and a highlight burns out to white, so a steep cast is followed only loosely.
@@ -138,7 +140,7 @@ def region_weights(cells: int) -> Array:
     return np.maximum(0, 8 - abs(centres - np.arange(4, 32, 8)[:, None]))
 
 
-def _patterns(luma: Array, reach: int, margin: int) -> Array:
+def _local_binary_patterns(luma: Array, reach: int, margin: int) -> Array:
     """A bit for each of eight neighbours that is brighter by more than margin. A border of `reach` is lost."""
     side = len(luma) - 2 * reach
     limit, codes = luma[reach:-reach, reach:-reach] + margin, np.zeros((side, side), np.uint8)

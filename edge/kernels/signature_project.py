@@ -1,4 +1,4 @@
-"""From features to a signature: a matrix, then scaling to a fixed length. Twin of c/signature_project.c."""
+"""From features to a signature: a matrix, then scaling to a fixed length. The reference for c/signature_project.c."""
 
 import math
 

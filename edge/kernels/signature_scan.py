@@ -1,4 +1,4 @@
-"""The signatures nearest to a query's, by squared distance. Twin of c/signature_scan.c."""
+"""The signatures nearest to a query's, by squared distance. The reference for c/signature_scan.c."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Area-averaging a frame to a thumbnail. Twin of c/thumbnail.c; docs/thumbnail.md gives the definition."""
+"""Area-averaging a frame to a thumbnail. The reference for c/thumbnail.c; docs/thumbnail.md gives the definition."""
 
 from _thread import _local  # threading.local, without the import that would cost a cold search 1%
 from functools import cache

@@ -1,4 +1,4 @@
-"""The k nearest of a scan. Twin of c/topk.c."""
+"""The k nearest of a scan. The reference for c/topk.c."""
 
 from collections.abc import Callable
 from typing import NamedTuple

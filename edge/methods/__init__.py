@@ -6,7 +6,7 @@ from typing import Any, Protocol
 
 from edge.arrays import Array, Arrays, Bytes
 from edge.errors import ImpossibleData
-from edge.frame import Size
+from edge.imaging.frame import Size
 from edge.kernels.topk import NO_LIMIT, Ranking
 
 FAMILIES = {
@@ -40,7 +40,7 @@ class Index(Protocol):
 class Method(Protocol):
     """A trained method: thumbnail to code, and code to distances, in integers throughout.
 
-    A *gap* is a distance less the query's `baseline`. Thresholds are gaps, so that they mean the same
+    A *gap* is a distance less the query's `self_distortion`. Thresholds are gaps, so that they mean the same
     for a plain picture and a busy one.
     """
 
@@ -60,7 +60,7 @@ class Method(Protocol):
         """The gap up to which two pictures are near-copies: one resized or compressed again, or a burst."""
 
     @property
-    def stranger_gap(self) -> int:
+    def impostor_gap(self) -> int:
         """The gap past which unrelated pictures are common: the threshold where the gallery shows no better."""
 
     def cutting_out(self, on: bool) -> "Method":
@@ -72,7 +72,7 @@ class Method(Protocol):
     def encode(self, thumbnail: Bytes) -> Array:
         """A query's code, from a (3, height, width) YCbCr thumbnail."""
 
-    def baseline(self, code: Array) -> int:
+    def self_distortion(self, code: Array) -> int:
         """The distance from a query to its own picture, had that been stored."""
 
     def entry(self, thumbnail: Bytes) -> Arrays:

@@ -12,7 +12,7 @@ import numpy as np
 
 from edge.arrays import Array, Arrays, Bytes, checked
 from edge.errors import ImpossibleData, UsageError
-from edge.frame import Size
+from edge.imaging.frame import Size
 from edge.kernels.histogram_encode import BLOCK_SUMS, CODES, PIXELS, Quantiser, count_colors, index_blocks
 from edge.kernels.histogram_scan import MAX_COUNT, scan_histograms
 from edge.kernels.topk import NO_LIMIT, Ranking
@@ -58,7 +58,7 @@ class Histogram:
         return round(_COPY_GAP_A_BIT * self._bits)
 
     @property
-    def stranger_gap(self) -> int:
+    def impostor_gap(self) -> int:
         return round(_STRANGER_GAP_A_BIT * self._bits)
 
     def cutting_out(self, on: bool) -> "Histogram":
@@ -85,7 +85,7 @@ class Histogram:
             planes.append(blocks.reshape(*blocks.shape[:2], 4, 4).swapaxes(1, 2))
         return np.clip(planes, 0, 255).astype(np.uint8).reshape(thumbnail.shape)
 
-    def baseline(self, code: Array) -> int:
+    def self_distortion(self, code: Array) -> int:
         return 0
 
     def entry(self, thumbnail: Bytes) -> Arrays:

@@ -12,7 +12,7 @@ import numpy as np
 
 from edge.arrays import Array, Arrays, Bytes, checked, checked_integer
 from edge.errors import ImpossibleData, UsageError
-from edge.frame import Size
+from edge.imaging.frame import Size
 from edge.kernels import region_blocks
 from edge.kernels.region_blocks import BLOCKS, FEATURES, SIDE, Tables, block_features, region_layout
 from edge.kernels.region_scan import scan_trees
@@ -63,7 +63,7 @@ class Region:
         return self._gaps[0] * BLOCKS
 
     @property
-    def stranger_gap(self) -> int:
+    def impostor_gap(self) -> int:
         return self._gaps[1] * BLOCKS
 
     @property
@@ -100,7 +100,7 @@ class Region:
                 return blocks.reshape(FEATURES, BLOCKS), sizes
         raise UsageError("This code does not come from this gallery's encode.")
 
-    def baseline(self, code: Array) -> int:
+    def self_distortion(self, code: Array) -> int:
         blocks, sizes = self.unpack(code)
         own = grow_trees(blocks, self.starts, self.leaves if sizes.max() > 1 else 1)[0]
         ranking, _ = scan_trees(blocks, self.starts, sizes, Trees(*(part[None] for part in own)), 1)

@@ -10,35 +10,35 @@ import numpy as np
 
 from edge.arrays import Array, Arrays, Bytes, checked, checked_integer
 from edge.errors import ImpossibleData, UsageError
-from edge.frame import Size
+from edge.imaging.frame import Size
+from edge.kernels.laplacian import TEXTURELESS, laplacian_energy
 from edge.kernels.signature_features import (
     BOUNDARIES,
     FEATURES,
     GREY_FEATURES,
     GROUPS,
     PHASES,
-    ROOTS,
+    POWER_STEPS,
     SIDE,
     Codebooks,
     features,
 )
 from edge.kernels.signature_project import MAX_OFFSET, project
 from edge.kernels.signature_scan import DIMENSIONS, HEAD, nearest
-from edge.kernels.structure import BARE, structure
 from edge.kernels.topk import NO_LIMIT, Ranking
-from edge.storage import read_sections, reading
+from edge.store.container import read_sections, reading
 
 GENERAL_PATH = os.path.join(os.path.dirname(__file__), "general.msgpack")
 SOURCES = ("procedural pictures", "photos", "labels", "teacher", "labels and teacher")
 """What a model can have been learned from."""
 
 COPY_BITS = 2
-"""The layouts of near-copies differ in at most this many bits, and one more for each third of the copy gap to spare."""
+"""The perceptual hashes of near-copies differ in at most this many bits, and one more for each third of the copy gap to spare."""
 
 LUMA_EIGHTHS = 7
 """A pair's luma signature is shortened to this, since views differ more in luma and one threshold serves both."""
 
-_BARE_FEATURES = GROUPS["bare"]
+_TEXTURELESS_FEATURES = GROUPS["textureless"]
 
 
 class Projection(NamedTuple):
@@ -60,14 +60,16 @@ def _waves() -> Array:
     return np.rint(64 * np.cos(np.arange(6)[:, None] * np.arange(1, 32, 2) * np.pi / 32)).astype(np.int64)
 
 
-def layout(thumbnail: Bytes) -> Bytes:
+def perceptual_hash(thumbnail: Bytes) -> Bytes:
     """32 bits that say where a picture is light and dark: the signs of its luma's slowest cosine waves.
 
     A signature is taught to overlook that, so by itself it cannot tell a copy from a look-alike.
     """
     cells = thumbnail[0].reshape(16, 8, SIDE).sum(1, dtype=np.int32).reshape(16, 16, 8).sum(2)
     sizes = np.delete(_waves() @ cells @ _waves().T, [0, 29, 34, 35])
-    return np.packbits(sizes > 2**21)  # a wave of an eighth of a level, so that noise sets no bit of a bare picture
+    return np.packbits(
+        sizes > 2**21
+    )  # a wave of an eighth of a level, so that noise sets no bit of a textureless picture
 
 
 class Signatures(NamedTuple):
@@ -90,11 +92,11 @@ class Signatures(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class SignatureIndex:
     signatures: Signatures
-    layouts: Bytes
+    hashes: Bytes
     code_bytes = DIMENSIONS
 
     def __len__(self) -> int:
-        return len(self.layouts)
+        return len(self.hashes)
 
     def _code(self, position: int) -> Array:
         return np.concatenate([part[position] for part in self.signatures])
@@ -114,9 +116,9 @@ class SignatureIndex:
         positions, gaps = self.neighbours(position, len(self), gap)
         if len(positions) == 1:
             return positions
-        # A crop moves the layout but hardly the signature, and a poor JPEG does the reverse.
+        # A crop moves the hash but hardly the signature, and a poor JPEG does the reverse.
         allowed = COPY_BITS + 3 * (gap - gaps.astype(np.int64)) // (gap + 1)
-        return positions[np.unpackbits(self.layouts[positions] ^ self.layouts[position], 1).sum(1) <= allowed]
+        return positions[np.unpackbits(self.hashes[positions] ^ self.hashes[position], 1).sum(1) <= allowed]
 
 
 @dataclass(frozen=True, eq=False)
@@ -127,7 +129,7 @@ class Signature:
     """It reads only the features of luma. Unless paired, it aims at the colour picture's signature."""
 
     copy_gap: int
-    stranger_gap: int
+    impostor_gap: int
     learned_from: str
     paired: bool = False
     """A code is two signatures: by colour, which is zeros for a grey picture, and by luma.
@@ -164,7 +166,7 @@ class Signature:
     def tables(self) -> Arrays:
         projections = {"colour": self.colour, "grey": self.grey}
         parts = {f"{kind}_{part}": array for kind, one in projections.items() for part, array in one._asdict().items()}
-        return {**self.codebooks._asdict(), **parts}
+        return {"boundaries": self.codebooks.boundaries, "roots": self.codebooks.powers, **parts}
 
     def cutting_out(self, on: bool) -> "Signature":
         return self if on == self.cut_outs else replace(self, cut_outs=on)
@@ -174,30 +176,30 @@ class Signature:
 
     def encode(self, thumbnail: Bytes) -> Array:
         values, grey = features(thumbnail, self.codebooks)
-        if any(values[:_BARE_FEATURES].tobytes()) and structure(thumbnail) >= BARE:
-            values[:_BARE_FEATURES] = 0  # or a small part on a plain belt would be a near-copy of the bare belt
+        if any(values[:_TEXTURELESS_FEATURES].tobytes()) and laplacian_energy(thumbnail) >= TEXTURELESS:
+            values[:_TEXTURELESS_FEATURES] = 0  # or a small part on a plain belt would be a near-copy of the bare belt
         if not self.makes_pairs:
             return project(values, *(self.grey if grey and not self.cut_outs else self.colour))
         colour = np.zeros(DIMENSIONS, np.int8) if grey else project(values, *self.colour)
         return np.concatenate([colour, _shortened()[project(values, *self.grey)]])
 
-    def baseline(self, code: Array) -> int:
+    def self_distortion(self, code: Array) -> int:
         return 0
 
     def entry(self, thumbnail: Bytes) -> Arrays:
         entry: dict[str, Array] = {}
         for prefix, signature in zip(self._prefixes, self.encode(thumbnail).reshape(-1, DIMENSIONS), strict=True):
             entry |= {f"{prefix}heads": signature[:HEAD], f"{prefix}tails": signature[HEAD : self.width]}
-        return {**entry, "layouts": layout(thumbnail)}
+        return {**entry, "layouts": perceptual_hash(thumbnail)}
 
     def index(self, columns: Arrays) -> SignatureIndex:
-        layouts = checked(columns, "layouts", np.uint8, (None, 4))
-        first, *second = (Signatures.of(columns, prefix, len(layouts), self.width) for prefix in self._prefixes)
+        hashes = checked(columns, "layouts", np.uint8, (None, 4))
+        first, *second = (Signatures.of(columns, prefix, len(hashes), self.width) for prefix in self._prefixes)
         if not self.makes_pairs:
-            return SignatureIndex(first, layouts)
+            return SignatureIndex(first, hashes)
         from edge.methods.signature_pairs import PairIndex
 
-        return PairIndex(first, layouts, second[0], self.copy_gap, self.stranger_gap)
+        return PairIndex(first, hashes, second[0], self.copy_gap, self.impostor_gap)
 
     def facts(self, columns: Arrays) -> dict[str, Any]:
         """Multiplications are the matrices' and the scan's, with a stored entry as the query and ten matches."""
@@ -230,7 +232,7 @@ def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Signature:
         raise ImpossibleData(f"paired is {paired!r}, expected true or false")
     boundaries = checked(tables, "boundaries", np.int8, (BOUNDARIES, 2 * PHASES))
     return Signature(
-        Codebooks(boundaries, checked(tables, "roots", np.uint8, (ROOTS,), below=128)),
+        Codebooks(boundaries, checked(tables, "roots", np.uint8, (POWER_STEPS,), below=128)),
         _projection(tables, "colour", FEATURES),
         _projection(tables, "grey", GREY_FEATURES),
         checked_integer(parameters, "copy_gap", 0, NO_LIMIT // 2),

@@ -27,7 +27,7 @@ class PairIndex(SignatureIndex):
 
     lumas: Signatures
     copy_gap: int
-    stranger_gap: int
+    impostor_gap: int
     code_bytes = 2 * DIMENSIONS
 
     @functools.cached_property
@@ -45,7 +45,7 @@ class PairIndex(SignatureIndex):
 
         So it counts as a stranger, except among entries of both kinds, where that would spoil the ranking.
         """
-        return 1 + (self.copy_gap if len(self._kinds) > 1 else self.stranger_gap)
+        return 1 + (self.copy_gap if len(self._kinds) > 1 else self.impostor_gap)
 
     def _code(self, position: int) -> Array:
         return np.concatenate([part[position] for part in (*self.signatures, *self.lumas)])

@@ -6,7 +6,7 @@ example:
 
 from collections.abc import Sequence
 
-from edge.command import run_program
+from edge.cli.command import run_program
 
 COMMANDS = {
     "build": "train a method on photos and write the gallery",

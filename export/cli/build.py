@@ -11,8 +11,8 @@ import dataclasses
 import os
 import time
 
+from edge.cli.command import Failures, add_threshold, crop_argument, printable, whole_number
 from edge.cli.info import describe
-from edge.command import Failures, add_threshold, crop_argument, printable, whole_number
 from edge.gallery import Gallery
 from edge.methods import DEFAULT, FAMILIES
 from export.build import build

@@ -13,15 +13,15 @@ import shlex
 
 from tqdm import tqdm
 
-from edge.command import Failures, crop_argument, print_json, printable, say, whole_number
+from edge.cli.command import Failures, crop_argument, print_json, printable, say, whole_number
 from edge.methods import FAMILIES
-from export.baselines import SYSTEMS
 from export.cli.scoring import add_scoring_options
-from export.compare import Row, baseline_row, best_first, candidates, method_row
-from export.evaluate import find_queries
-from export.photos import Photo, Photos, every_core
-from export.split import Split, halve, separate
-from export.tables import share, table
+from export.evaluation.baselines import SYSTEMS
+from export.evaluation.compare import Row, baseline_row, best_first, candidates, method_row
+from export.evaluation.evaluate import find_queries
+from export.evaluation.split import Split, halve, separate
+from export.evaluation.tables import share, table
+from export.trainers.photos import Photo, Photos, every_core
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -115,7 +115,7 @@ def run(arguments: argparse.Namespace) -> int:
         print(table(["method", *keys, *_costs(rows[0])], cells))
         print(f"\nTo build the best:\n  {printable(best)}")
     if arguments.report:
-        from export.report import Section, write_report  # matplotlib takes a second to import
+        from export.evaluation.report import Section, write_report  # matplotlib takes a second to import
 
         queries, gallery = ({photo.name: photo.picture for photo in side} for side in (split.queries, split.gallery))
         title, notes = (

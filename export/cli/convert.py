@@ -7,7 +7,7 @@ example:
 import argparse
 import os
 
-from edge.command import printable
+from edge.cli.command import printable
 from export.convert import convert
 
 

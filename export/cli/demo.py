@@ -7,11 +7,11 @@ example:
 import argparse
 from pathlib import Path
 
+from edge.cli.command import Failures
 from edge.cli.info import describe
-from edge.command import Failures
-from edge.folders import find_photos
 from edge.gallery import Gallery
-from edge.sheet import draw_sheet
+from edge.imaging.folders import find_photos
+from edge.imaging.sheet import draw_sheet
 from export.build import build
 from export.demo import STRANGER, write_samples
 

@@ -12,14 +12,14 @@ import argparse
 import re
 from collections.abc import Callable, Sequence
 
-from edge.command import Failures, add_threshold, print_json, say
+from edge.cli.command import Failures, add_threshold, print_json, say
 from edge.gallery import Gallery
-from edge.images import Picture
-from edge.originals import originals
+from edge.imaging.images import Picture
+from edge.sources.originals import originals
 from export.cli.scoring import add_scoring_options
-from export.evaluate import Evaluation, evaluate, find_queries
-from export.photos import Photo
-from export.tables import share
+from export.evaluation.evaluate import Evaluation, evaluate, find_queries
+from export.evaluation.tables import share
+from export.trainers.photos import Photo
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -65,7 +65,7 @@ def _report(
     evaluation: Evaluation,
     notes: Sequence[str],
 ) -> None:
-    from export.report import Section, write_report  # matplotlib takes a second to import
+    from export.evaluation.report import Section, write_report  # matplotlib takes a second to import
 
     absent = []
 

@@ -9,12 +9,12 @@ example:
 import argparse
 from pathlib import Path
 
-from edge.command import Failures, say, whole_number
+from edge.cli.command import Failures, say, whole_number
 from edge.errors import UsageError
+from export.evaluation.plots import svg
 from export.papers import histograms, regions
 from export.papers.corel import find_corel
-from export.photos import Photos, every_core
-from export.plots import svg
+from export.trainers.photos import Photos, every_core
 
 _TITLES = {"histograms": "Index histograms", "regions": "Region VQ"}
 

@@ -18,14 +18,14 @@ class Footprint(NamedTuple):
 class Builder(Protocol):
     """Writes the nodes that give what the family's numpy gives, to the bit.
 
-    `baseline` and `distances` may use no tensor of `encode` but its result, since the reader cuts the graph there.
+    `self_distortion` and `distances` may use no tensor of `encode` but its result, since the reader cuts the graph there.
     """
 
     def encode(self, method: Any, thumbnail: Tensor) -> Tensor:
         """As `Method.encode`, in type and shape too."""
 
-    def baseline(self, method: Any, code: Tensor) -> Tensor:
-        """As `Method.baseline`: an int32 scalar."""
+    def self_distortion(self, method: Any, code: Tensor) -> Tensor:
+        """As `Method.self_distortion`: an int32 scalar."""
 
     def distances(self, method: Any, columns: Arrays, code: Tensor, k: Tensor) -> Tensor:
         """(count,) int32, to each of one or more stored codes. k: (1,) int64, from 1 to count.

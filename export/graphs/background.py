@@ -1,16 +1,16 @@
-"""What a method is to encode of a fixed camera's scene, in the graph as in edge/background.py."""
+"""What a method is to encode of a fixed camera's scene, in the graph as in edge/objects/background.py."""
 
 import numpy as np
 
-from edge.background import REACH, Background
-from edge.frame import Size
+from edge.imaging.frame import Size
 from edge.kernels.foreground import CELL, UNIT_GAIN
+from edge.objects.background import REACH, Background
 from export.graphs.foreground import cut_out, foreground
 from export.graphs.tensors import Tensor, where
 
 
 def _grid(mask: Tensor, rows: int, columns: int, size: Size) -> list[Tensor]:
-    """Where each column and each row of the cut-out lies in the scene, as in `Sighting.thumbnails` at no angle."""
+    """Where each column and each row of the cut-out lies in the scene, as in `Segmentation.thumbnails` at no angle."""
     count = mask.sum().astype(np.int64)
     profiles = (mask.sum(0).astype(np.int64), np.arange(columns)), (mask.sum(1).astype(np.int64), np.arange(rows))
     sum_x, sum_y = totals = [(cells * places).sum() for cells, places in profiles]
@@ -24,7 +24,7 @@ def _grid(mask: Tensor, rows: int, columns: int, size: Size) -> list[Tensor]:
 
 
 def subject_of(scene: Tensor, background: Background, size: Size) -> tuple[Tensor, Tensor]:
-    """As `Contents.subject`. size: the method's thumbnail size."""
+    """As `GalleryData.subject`. size: the method's thumbnail size."""
     rows, columns = background.maps.shape[3:]
     mask, exposure = foreground(scene, background.maps)
     empty = ~mask.any()

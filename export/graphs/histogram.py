@@ -73,7 +73,7 @@ def encode(method: Histogram, thumbnail: Tensor) -> Tensor:
     return concatenate(histograms).astype(np.uint16)
 
 
-def baseline(method: Histogram, code: Tensor) -> Tensor:
+def self_distortion(method: Histogram, code: Tensor) -> Tensor:
     return code.graph.constant(0, np.int32)
 
 

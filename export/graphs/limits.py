@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from edge.background import TURNS
-from edge.contents import Contents
 from edge.errors import GalleryError
-from edge.onnx_file import MOST_BYTES
+from edge.objects.background import ROTATIONS
+from edge.store.data import GalleryData
+from edge.store.graph_file import MOST_BYTES
 from export.graphs import builder_of
 from export.graphs.metadata import naming
 
@@ -18,11 +18,11 @@ _COPIES = 4  # of the file while it loads: its bytes, the parsed model, and its 
 _RANKING = 48  # bytes a code: its distance in several tensors, and its place in a ranking of the whole gallery
 
 
-def _codes(contents: Contents, names: Sequence[str]) -> int:
-    return len(names) * (TURNS if contents.cuts_out else 1)
+def _codes(contents: GalleryData, names: Sequence[str]) -> int:
+    return len(names) * (ROTATIONS if contents.cuts_out else 1)
 
 
-def file_bytes(contents: Contents, names: Sequence[str]) -> int:
+def file_bytes(contents: GalleryData, names: Sequence[str]) -> int:
     """The most that a graph of these contents would take, if it had entries of these names."""
     method = contents.method
     fixed = _NODES + sum(table.nbytes for table in method.tables.values())
@@ -30,7 +30,7 @@ def file_bytes(contents: Contents, names: Sequence[str]) -> int:
     return fixed + entries + sum(map(len, naming(names).values()))
 
 
-def check_size(contents: Contents, names: Sequence[str]) -> None:
+def check_size(contents: GalleryData, names: Sequence[str]) -> None:
     """Refuse a graph with entries of these names, if it would be too large. They need not be encoded yet."""
     working = builder_of(contents.method).footprint(contents.method).working
     file = file_bytes(contents, names)

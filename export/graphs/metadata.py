@@ -4,11 +4,11 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from edge.contents import Contents
-from edge.folders import label_of
-from edge.frame import Size
 from edge.gallery import Gallery
-from edge.onnx_file import GRAPH_VERSION
+from edge.imaging.folders import label_of
+from edge.imaging.frame import Size
+from edge.store.data import GalleryData
+from edge.store.graph_file import GRAPH_VERSION
 
 RECIPE = (
     "Turn the picture upright by its EXIF orientation. If crop is not null, keep the part inside its left, top, right "
@@ -18,7 +18,7 @@ RECIPE = (
 )
 
 
-def thumbnail_sizes(contents: Contents) -> tuple[Size, Size]:
+def thumbnail_sizes(contents: GalleryData) -> tuple[Size, Size]:
     """For a picture that is no taller than wide, and for one that is."""
     if contents.background:
         return contents.background.size, contents.background.size
@@ -38,7 +38,7 @@ def naming(names: Sequence[str]) -> dict[str, bytes]:
     return _texts({"names": list(names), "labels": list(numbers), "label_numbers": list(map(numbers.get, labels))})
 
 
-def metadata(contents: Contents) -> dict[str, bytes]:
+def metadata(contents: GalleryData) -> dict[str, bytes]:
     wide, upright = thumbnail_sizes(contents)
     # The reader works these out, and the count of multiplications is that of the kernels, not of the graph.
     left_out = ("bytes", "kernels", "format_version", "crop", "label_counts", "multiplications_per_query")

@@ -4,10 +4,10 @@ import numpy as np
 import onnx
 from onnx import helper
 
-from edge.background import TURNS
-from edge.contents import Contents
-from edge.frame import Size
-from edge.onnx_file import IR_VERSION, PRODUCER, seal
+from edge.imaging.frame import Size
+from edge.objects.background import ROTATIONS
+from edge.store.data import GalleryData
+from edge.store.graph_file import IR_VERSION, PRODUCER, seal
 from export.graphs import builder_of
 from export.graphs.background import subject_of
 from export.graphs.limits import check_size
@@ -22,19 +22,19 @@ def _planes(*sizes: Size) -> Shape:
     return [3, *sizes[0][::-1]] if len(set(sizes)) == 1 else [3, "height", "width"]
 
 
-def _nearest(contents: Contents, code: Tensor, k: Tensor) -> list[Tensor]:
+def _nearest(contents: GalleryData, code: Tensor, k: Tensor) -> list[Tensor]:
     """The distances and positions of the k nearest entries, or of all if there are fewer."""
     if not contents.names:
         return [code.graph.constant([], dtype) for dtype in (np.int32, np.int64)]
     k = k.clip(1, len(contents.names))
-    wanted = k * TURNS if contents.cuts_out else k  # that many codes hold the best turn of k entries
+    wanted = k * ROTATIONS if contents.cuts_out else k  # that many codes hold the best turn of k entries
     distances = builder_of(contents.method).distances(contents.method, contents.codes, code, wanted)
     if contents.cuts_out:
-        distances = distances.reshape(-1, TURNS).min(1)
+        distances = distances.reshape(-1, ROTATIONS).min(1)
     return distances.smallest(k)
 
 
-def _graph(contents: Contents) -> onnx.GraphProto:
+def _graph(contents: GalleryData) -> onnx.GraphProto:
     graph, method, builder = Graph(), contents.method, builder_of(contents.method)
     thumbnail, k = graph.tensor(np.uint8, "thumbnail"), graph.tensor(np.int64, "k")
     size, planes = method.thumbnail_size((1, 1)), _planes(*thumbnail_sizes(contents))
@@ -45,7 +45,7 @@ def _graph(contents: Contents) -> onnx.GraphProto:
     else:
         subject, empty, inner = thumbnail, graph.constant(False), []
     code = builder.encode(method, subject).named("code")
-    baseline = builder.baseline(method, code)
+    baseline = builder.self_distortion(method, code)
     distances, positions = _nearest(contents, code, k)
     if contents.names:
         known = is_known(distances.take(0) - baseline, contents, thumbnail, subject) & ~empty
@@ -64,7 +64,7 @@ def _graph(contents: Contents) -> onnx.GraphProto:
     return helper.make_graph(graph.nodes, method.name, inputs, outputs, graph.initializers(), value_info=inner)
 
 
-def model_bytes(contents: Contents) -> bytes:
+def model_bytes(contents: GalleryData) -> bytes:
     """The file of a gallery's graph. One that is too large is refused first."""
     check_size(contents, contents.names)
     model = onnx.ModelProto(ir_version=IR_VERSION, producer_name=PRODUCER, graph=_graph(contents))

@@ -85,7 +85,7 @@ def _own_excess(regions: Regions, leaves: int, sizes: Tensor) -> Tensor:
     return (nearest(errors) * regions.real.astype(np.float64)).sum().astype(np.int32)
 
 
-def baseline(method: Region, code: Tensor) -> Tensor:
+def self_distortion(method: Region, code: Tensor) -> Tensor:
     blocks, sizes = _unpack(code)
     searched = sizes >= min(method.leaves, 2)
     total = where(searched, moments(blocks, method.starts).energies, _root_errors(method, blocks)).sum()

@@ -37,7 +37,7 @@ def encode(method: Signature, thumbnail: Tensor) -> Tensor:
     return _signature(where(grey, by_luma, by_colour)).astype(np.int8)
 
 
-def baseline(method: Signature, code: Tensor) -> Tensor:
+def self_distortion(method: Signature, code: Tensor) -> Tensor:
     return code.graph.constant(0, np.int32)
 
 

@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from edge.arrays import Array
+from edge.kernels.laplacian import TEXTURELESS
 from edge.kernels.signature_features import (
     FEATURES,
     GROUPS,
@@ -16,18 +17,17 @@ from edge.kernels.signature_features import (
     OTHER_CAST,
     OVERLAY,
     PHASES,
+    POWER_STEPS,
     PURPLE_CAST,
     QUANTISERS,
-    ROOTS,
     ROW_PHASE,
     SIDE,
     Codebooks,
     centre_weights,
 )
-from edge.kernels.structure import BARE
 from export.graphs.signature_texture import HALF, at, orientations, patterns
 from export.graphs.tensors import Tensor, bincount, concatenate, where
-from export.graphs.unknown import structure
+from export.graphs.unknown import laplacian_energy
 
 _SPAN = 576  # holds an axis's ±255, and is no power of two, which would crowd the tables into few of the cache's sets
 
@@ -39,16 +39,16 @@ def _halved(thumbnail: Tensor) -> Tensor:
     return ((sums[:, :, :HALF] + sums[:, :, HALF:]).astype(np.float32) * 0.25 + 0.5).floor()
 
 
-def _bare(totals: Tensor, bareness: Tensor) -> Tensor:
+def _textureless(totals: Tensor, flatness: Tensor) -> Tensor:
     shares = (28 - abs(totals.reshape(3, 1) // 4096 - 28 * np.arange(10))).maximum(0)
-    return concatenate([(shares * bareness // 8).reshape(-1), shares.like([0, 0])]).astype(np.uint8)
+    return concatenate([(shares * flatness // 8).reshape(-1), shares.like([0, 0])]).astype(np.uint8)
 
 
-def _is_grey(luma: Tensor, chroma: Tensor, bareness: Tensor) -> Tensor:
+def _is_grey(luma: Tensor, chroma: Tensor, flatness: Tensor) -> Tensor:
     """chroma: less 128."""
     luma, chroma = luma[:, OVERLAY:-OVERLAY], chroma[:, OVERLAY:-OVERLAY]
     light, excess = (planes.sum(1, 2, keepdims=True).astype(np.int32) for planes in (luma, chroma))
-    steepest = where(bareness < 1, where(excess.min(0) > 0, excess.like(PURPLE_CAST), OTHER_CAST), 0)
+    steepest = where(flatness < 1, where(excess.min(0) > 0, excess.like(PURPLE_CAST), OTHER_CAST), 0)
     slopes = ((abs(excess) * 128 + light // 2) // (light + 1)).minimum(steepest).astype(np.float32)
     cast = (luma * (slopes * 2**-7)).floor()
     signed = chroma * (2 * excess + 1).clip(-1, 1).astype(np.float32)
@@ -100,7 +100,7 @@ def features(thumbnail: Tensor, codebooks: Codebooks) -> tuple[Tensor, Tensor]:
     graph, half = thumbnail.graph, _halved(thumbnail)
     full, luma, chroma = thumbnail[:1].astype(np.float32), half[:1], half[1:] - 128
     edges = (abs(at(luma, 0, 1) - at(luma, 0, -1)) + abs(at(luma, 1, 0) - at(luma, -1, 0))).clip(0, 127)
-    bareness = (36 - edges.sum().astype(np.int32) // 200).maximum(0)
+    flatness = (36 - edges.sum().astype(np.int32) // 200).maximum(0)
     totals = half.sum(1, 2).astype(np.int32)
 
     codes = patterns(full, luma) | _colour_codes(luma, chroma, edges, codebooks)
@@ -114,6 +114,8 @@ def features(thumbnail: Tensor, codebooks: Codebooks) -> tuple[Tensor, Tensor]:
             weighted = bincount(found.reshape(-1), GROUPS[name], concatenate([weights] * maps))
             counts.append((weighted + 2 * maps) // (4 * maps))
     counts.append(weights.like(np.zeros(GROUPS["padding"])))
-    bare = _bare(totals, where(structure(thumbnail) < BARE, bareness, 0))  # as `Signature.encode` leaves them
-    values = concatenate([bare, concatenate(counts).minimum(ROOTS - 1).through(codebooks.roots)])
-    return values.reshape(1, FEATURES), _is_grey(luma, chroma, bareness)
+    bare = _textureless(
+        totals, where(laplacian_energy(thumbnail) < TEXTURELESS, flatness, 0)
+    )  # as `Signature.encode` leaves them
+    values = concatenate([bare, concatenate(counts).minimum(POWER_STEPS - 1).through(codebooks.powers)])
+    return values.reshape(1, FEATURES), _is_grey(luma, chroma, flatness)

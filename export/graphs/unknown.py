@@ -1,15 +1,15 @@
-"""Whether a query is known, in the graph as in edge/unknown.py."""
+"""Whether a query is known, in the graph as in edge/recognition/unknown.py."""
 
 import numpy as np
 
-from edge.contents import Contents
-from edge.kernels.structure import BARE
-from edge.unknown import BARE_SHARE
+from edge.kernels.laplacian import TEXTURELESS
+from edge.recognition.unknown import TEXTURELESS_SHARE
+from edge.store.data import GalleryData
 from export.graphs.tensors import Tensor
 
 
-def structure(thumbnail: Tensor) -> Tensor:
-    """As edge/kernels/structure.py."""
+def laplacian_energy(thumbnail: Tensor) -> Tensor:
+    """As edge/kernels/laplacian.py."""
     graph, height, width = thumbnail.graph, thumbnail.length(1), thumbnail.length(2)
     bands = width.like(0).op("Range", width.reshape(), 1) * 16 // width
     sums = thumbnail.take(0) @ bands.unsqueeze(1).equals(np.arange(16)).astype(np.int8)
@@ -20,7 +20,9 @@ def structure(thumbnail: Tensor) -> Tensor:
     return (bend * bend).sum() // 14**2
 
 
-def is_known(gap: Tensor, contents: Contents, thumbnail: Tensor, subject: Tensor) -> Tensor:
+def is_known(gap: Tensor, contents: GalleryData, thumbnail: Tensor, subject: Tensor) -> Tensor:
     copy_gap = contents.method.copy_gap
-    known = (gap <= contents.threshold) & ((gap <= copy_gap // BARE_SHARE) | (structure(subject) >= BARE))
-    return known & ((gap <= copy_gap) | (structure(thumbnail) >= BARE)) if contents.cuts_out else known
+    known = (gap <= contents.threshold) & (
+        (gap <= copy_gap // TEXTURELESS_SHARE) | (laplacian_energy(subject) >= TEXTURELESS)
+    )
+    return known & ((gap <= copy_gap) | (laplacian_energy(thumbnail) >= TEXTURELESS)) if contents.cuts_out else known

@@ -11,8 +11,8 @@ from matplotlib.figure import Figure
 
 from edge.arrays import Array
 from edge.errors import EdgeError
-from edge.folders import find_photos, label_of
-from export.photos import Photo
+from edge.imaging.folders import find_photos, label_of
+from export.trainers.photos import Photo
 
 
 class Rerun(NamedTuple):

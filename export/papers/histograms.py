@@ -11,16 +11,16 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from edge.arrays import Array, Bytes
-from edge.frame import Frame
+from edge.imaging.frame import Frame
 from edge.kernels.histogram_encode import to_blocks
 from edge.methods.histogram import Histogram
+from export.evaluation.plots import draw_curves
+from export.evaluation.scores import Outcome, Scores
+from export.evaluation.tables import share, table
+from export.evaluation.truth import relevance
 from export.papers.corel import Rerun, drawn
-from export.photos import Photos
-from export.plots import draw_curves
-from export.scores import Outcome, Scores
-from export.tables import share, table
 from export.trainers.histogram import Settings, parse_sizes, train_on_blocks
-from export.truth import relevance
+from export.trainers.photos import Photos
 
 TRAINING, QUERIES = 2, 5  # photos of each class
 

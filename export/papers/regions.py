@@ -13,14 +13,14 @@ from tqdm import tqdm
 from edge.arrays import Array, Bytes
 from edge.kernels.region_blocks import BLOCKS, FEATURES, SIDE
 from edge.kernels.region_tree import MAX_LEAVES, grow_trees
-from export import baselines
+from export.evaluation import baselines
+from export.evaluation.plots import draw_curves
+from export.evaluation.scores import Scores
+from export.evaluation.tables import share, table
+from export.evaluation.truth import relevance
 from export.papers.corel import Rerun, drawn
-from export.photos import Photos
-from export.plots import draw_curves
-from export.scores import Scores
-from export.tables import share, table
+from export.trainers.photos import Photos
 from export.trainers.region import Settings, fit_threshold, untrained
-from export.truth import relevance
 
 QUERIES = 21  # of each class: 210 of Wang's 1,000, as many as the paper took of its 1,500
 SIZES = (1, 1.08, 2, 3, 5.41, 8, 16, 32)

@@ -10,7 +10,7 @@ import numpy as np
 
 from edge.errors import UsageError
 from edge.methods import FAMILIES, Method
-from export.photos import Photos
+from export.trainers.photos import Photos
 
 
 class Trainer(Protocol):

@@ -8,12 +8,12 @@ from threadpoolctl import threadpool_limits
 
 from edge.arrays import Array, Bytes
 from edge.errors import UsageError
-from edge.frame import Frame
+from edge.imaging.frame import Frame
 from edge.kernels.histogram_encode import look_up, nearest_codewords, residuals, to_blocks
 from edge.kernels.histogram_scan import MAX_COUNT
 from edge.methods.histogram import ENCODERS, MAX_SIZE, STAGES, Histogram, load
-from export.photos import Photos
 from export.trainers.histogram_codebooks import lookup_codebook, mean_codebook, searched_codebook
+from export.trainers.photos import Photos
 
 _BLOCKS = 20 * MAX_COUNT  # that train a channel: all those of the paper's 20 photos, or a sample of more
 

@@ -9,11 +9,11 @@ import numpy as np
 
 from edge.arrays import Array
 from edge.errors import UsageError
-from edge.frame import Frame
+from edge.imaging.frame import Frame
 from edge.kernels.region_blocks import LINEAR_LEVELS, LUMINANCE_LEVELS, SIDE
 from edge.kernels.region_tree import MAX_LEAVES, grow_trees
 from edge.methods.region import FIXED_SIZE, MAX_THRESHOLD, REGION_COUNTS, Region
-from export.photos import Photos
+from export.trainers.photos import Photos
 
 COMPACT_MEAN_SIZE = 1.08
 _SAMPLE = 1000  # photos that fit the threshold

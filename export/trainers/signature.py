@@ -13,20 +13,20 @@ from threadpoolctl import threadpool_limits
 
 from edge.arrays import Array
 from edge.errors import UsageError
-from edge.frame import Frame
+from edge.imaging.frame import Frame
 from edge.methods.signature import Signature
-from export.photos import Photos
+from export.trainers.photos import Photos
+from export.trainers.signature_augmentation import SOURCE_SIDE, Augmented, augment
 from export.trainers.signature_codebooks import codebooks
 from export.trainers.signature_fit import Guides, fit
 from export.trainers.signature_scenes import scene
 from export.trainers.signature_teacher import Teacher
-from export.trainers.signature_views import SOURCE_SIDE, Shots, shoot
 
 COPY_GAP = 3000
-"""Wide enough for a half-size copy of a small photo at JPEG quality 50. Layouts keep look-alikes out."""
+"""Wide enough for a half-size copy of a small photo at JPEG quality 50. Perceptual hashes keep look-alikes out."""
 
-STRANGER_GAP = 7500
-GUIDED_STRANGER_GAP = 10_000
+IMPOSTOR_GAP = 7500
+GUIDED_IMPOSTOR_GAP = 10_000
 """Labels and teachers draw the learned photos closer together than new ones come, so the gallery's own gaps mislead."""
 
 MOST_PHOTOS = 2000
@@ -96,15 +96,15 @@ def sample(photos: Photos, by_label: bool, random: np.random.Generator) -> Array
     return np.sort(order[:MOST_PHOTOS])
 
 
-def _stacked(shots: Iterable[Shots]) -> Shots:
-    return Shots(*(np.array(views) for views in zip(*shots, strict=True)))
+def _stacked(augmented: Iterable[Augmented]) -> Augmented:
+    return Augmented(*(np.array(views) for views in zip(*augmented, strict=True)))
 
 
-def shoot_scenes(count: int, day: int, night: int, executor: Executor, random: np.random.Generator) -> Shots:
-    """The shots of this many procedural scenes."""
+def augment_scenes(count: int, day: int, night: int, executor: Executor, random: np.random.Generator) -> Augmented:
+    """The views of this many procedural scenes."""
     books = codebooks()
     with threadpool_limits(1):
-        return _stacked(executor.map(lambda own: shoot(scene(own), day, night, books, own), random.spawn(count)))
+        return _stacked(executor.map(lambda own: augment(scene(own), day, night, books, own), random.spawn(count)))
 
 
 def train(name: str, photos: Photos, settings: Settings, random: np.random.Generator) -> Signature:
@@ -115,8 +115,8 @@ def train(name: str, photos: Photos, settings: Settings, random: np.random.Gener
     randoms = dict(zip(chosen.tolist(), random.spawn(len(chosen)), strict=True))
     day, night = min(max(DAY_VIEWS // len(chosen), 6), 40), min(max(NIGHT_VIEWS // len(chosen), 1), 16)
 
-    def study(position: int, frame: Frame) -> tuple[Shots, Array | None]:
-        return shoot(frame, day, night, books, randoms[position]), teacher.embed(frame) if teacher else None
+    def study(position: int, frame: Frame) -> tuple[Augmented, Array | None]:
+        return augment(frame, day, night, books, randoms[position]), teacher.embed(frame) if teacher else None
 
     side = max(SOURCE_SIDE, *teacher.size) if teacher else SOURCE_SIDE
     with threadpool_limits(1):  # the photos are on every core already
@@ -125,13 +125,13 @@ def train(name: str, photos: Photos, settings: Settings, random: np.random.Gener
     if labels is not None:
         _check_labels(labels)  # again, without the photos that could not be read
     embeddings = np.array([embedding for _, embedding in studied.values()]) if teacher else None
-    scenes = shoot_scenes(max(SCENES, 2 * SCENES - len(studied)), 6, 1, photos.executor, random)
-    shots = _stacked(shots for shots, _ in studied.values())
+    scenes = augment_scenes(max(SCENES, 2 * SCENES - len(studied)), 6, 1, photos.executor, random)
+    augmented = _stacked(augmented for augmented, _ in studied.values())
     if photos.background:
-        shots.grey[:] = False  # a cut-out counts as colour, even if its part is white
-    colour, grey, paired = fit(shots, scenes, Guides(labels, embeddings))
+        augmented.grey[:] = False  # a cut-out counts as colour, even if its part is white
+    colour, grey, paired = fit(augmented, scenes, Guides(labels, embeddings))
     guides = [word for word, used in (("labels", settings.learn_labels), ("teacher", teacher)) if used]
-    stranger_gap = GUIDED_STRANGER_GAP if guides else STRANGER_GAP
+    impostor_gap = GUIDED_IMPOSTOR_GAP if guides else IMPOSTOR_GAP
     if paired:
-        stranger_gap = stranger_gap * 4 // 5  # unrelated pictures lie closer in 32 dimensions
-    return Signature(books, colour, grey, COPY_GAP, stranger_gap, " and ".join(guides) or "photos", paired)
+        impostor_gap = impostor_gap * 4 // 5  # unrelated pictures lie closer in 32 dimensions
+    return Signature(books, colour, grey, COPY_GAP, impostor_gap, " and ".join(guides) or "photos", paired)

@@ -1,9 +1,9 @@
-"""The signature's quantisers and its table of roots. They are the same for every gallery."""
+"""The signature's quantisers and its power normalisation table. They are the same for every gallery."""
 
 import numpy as np
 
 from edge.arrays import Array
-from edge.kernels.signature_features import PHASES, ROOTS, Codebooks
+from edge.kernels.signature_features import PHASES, POWER_STEPS, Codebooks
 
 
 def _signed(*sizes: float) -> list[float]:
@@ -32,5 +32,5 @@ def codebooks() -> Codebooks:
         *(_axis(step), _axis(step), _axis([8, 30])),
         *(_axis(spot), _axis(spot), _axis(_signed(3.5, 10.5, 28.5))),
     ]
-    roots = np.rint(127 * np.linspace(0, 1, ROOTS) ** 0.4)
-    return Codebooks(np.concatenate(axes).astype(np.int8), roots.astype(np.uint8))
+    powers = np.rint(127 * np.linspace(0, 1, POWER_STEPS) ** 0.4)
+    return Codebooks(np.concatenate(axes).astype(np.int8), powers.astype(np.uint8))

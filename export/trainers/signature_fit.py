@@ -1,4 +1,4 @@
-"""The signature's projections, in closed form, from the features of re-shot pictures.
+"""The signature's projections, in closed form, from the features of augmented pictures.
 
 All is measured against how a picture's features vary between its own views. In that metric a direction is a
 weighted sum of the pictures, so each way to learn only has to choose the weights, from the pictures' kernel.
@@ -14,7 +14,7 @@ from edge.arrays import Array
 from edge.kernels.signature_features import FEATURES, GREY_FEATURES, GROUPS
 from edge.kernels.signature_scan import DIMENSIONS
 from edge.methods.signature import Projection
-from export.trainers.signature_views import Shots
+from export.trainers.signature_augmentation import Augmented
 
 
 def _by_group(**values: float) -> Array:
@@ -32,13 +32,13 @@ _RIDGE_IN_GREY = 1.5e-4
 _CANDIDATES = 2 * DIMENSIONS
 _NEIGHBOURS = 5
 _COPIES = 0.6
-"""What a poor copy changes counts this much beside what a re-shoot changes."""
+"""What a poor copy changes counts this much beside what an augmentation changes."""
 
 _MIXED = 0.1
 """Where grey and colour photos each have this share, each kind gets half of the signature."""
 
-Groups = Sequence[tuple[Shots, float]]
-"""The photos' shots, if there are any, then the scenes', each with its share of the training."""
+Groups = Sequence[tuple[Augmented, float]]
+"""The photos' views, if there are any, then the scenes', each with its share of the training."""
 
 
 class Guides(NamedTuple):
@@ -99,11 +99,13 @@ def _scatter(day: Array, trust: Array) -> Array:
 
 def _space(groups: Groups, photos: int, trust: Array, views: int | None = None) -> Space:
     """views: a picture stands for the mean of this many of its views. With 1 it is exactly what a gallery stores."""
-    points = np.concatenate([shots.day[:, :views].mean(1, np.float32) for shots, _ in groups])
-    shares = np.concatenate([np.full(len(shots.day), share / len(shots.day), np.float32) for shots, share in groups])
+    points = np.concatenate([augmented.day[:, :views].mean(1, np.float32) for augmented, _ in groups])
+    shares = np.concatenate(
+        [np.full(len(augmented.day), share / len(augmented.day), np.float32) for augmented, share in groups]
+    )
     scatter = np.zeros((FEATURES, FEATURES), np.float32)
-    for shots, share in groups:
-        scatter += _scatter(shots.day, trust) * np.float32(share)
+    for augmented, share in groups:
+        scatter += _scatter(augmented.day, trust) * np.float32(share)
     centre = shares @ points
     points -= centre
     directions = _solve(scatter, (points * trust).T, _RIDGE * np.trace(scatter)) * trust[:, None]
@@ -121,7 +123,7 @@ def _unit(rows: Array) -> Array:
     return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
 
 
-def _telling_apart(space: Space) -> Array:
+def _discriminant_whitening(space: Space) -> Array:
     """(FEATURES, _CANDIDATES) the directions that vary most between pictures, relative to within one."""
     roots = np.sqrt(space.shares)[:, None]
     values, vectors = _leading(
@@ -140,7 +142,7 @@ def _regress(space: Space, targets: Array, ridge: float, known: Array | None = N
     return space.directions @ _solve(kernel.copy(), padded, ridges * (space.shares @ kernel.diagonal()))
 
 
-def _diffused(points: Array, sharpness: int) -> Array:
+def _neighbour_diffusion(points: Array, sharpness: int) -> Array:
     """Each point, at its own length, drawn towards those that a chain of near neighbours links it to.
 
     sharpness: a link's strength is this power of its cosine.
@@ -157,9 +159,9 @@ def _diffused(points: Array, sharpness: int) -> Array:
 
 
 def _from_photos(space: Space) -> Array:
-    matrix = _telling_apart(space)
+    matrix = _discriminant_whitening(space)
     points = space.points[: space.photos] @ matrix
-    return matrix + _regress(space, _diffused(points, 2) - points, 0.6)
+    return matrix + _regress(space, _neighbour_diffusion(points, 2) - points, 0.6)
 
 
 def _from_labels(space: Space, labels: Sequence[str | None]) -> Array:
@@ -173,7 +175,7 @@ def _from_teacher(space: Space, embeddings: Array) -> Array:
     units = _unit(embeddings)
     units = _unit(units - units.sum(0) / (len(units) + 1))
     values, vectors = _leading(units @ units.T, _CANDIDATES)
-    return _regress(space, _diffused(vectors * np.sqrt(np.maximum(values, 0)), 1), 0.1)
+    return _regress(space, _neighbour_diffusion(vectors * np.sqrt(np.maximum(values, 0)), 1), 0.1)
 
 
 def _mixed(space: Space, parts: Sequence[tuple[Array, float]]) -> Array:
@@ -192,9 +194,9 @@ def _in_grey(groups: Groups, matrix: Array, centre: Array) -> tuple[Array, Array
     size = GREY_FEATURES + 1  # the last input is a constant
     scatter, right = np.zeros((size, size), np.float32), np.zeros((size, DIMENSIONS), np.float32)
     middle = centre[:GREY_FEATURES]
-    for shots, share in groups:
-        targets = _unit((shots.day[:, 0] - centre) @ matrix)
-        for views in shots.day[..., :GREY_FEATURES], shots.night:
+    for augmented, share in groups:
+        targets = _unit((augmented.day[:, 0] - centre) @ matrix)
+        for views in augmented.day[..., :GREY_FEATURES], augmented.night:
             rows = np.pad((views - middle) * _TRUST_IN_GREY, ((0, 0), (0, 0), (0, 1)), constant_values=100)
             weight = np.float32(share / (rows.shape[0] * rows.shape[1]))
             right += rows.sum(1).T @ targets * weight
@@ -210,8 +212,8 @@ def _rounded(matrix: Array, offsets: Array, middle: Array) -> Projection:
     scale, width = 127 / np.abs(matrix).max(), matrix.shape[1]
     weights = np.rint(matrix.T * scale)
     offsets = (offsets + middle @ matrix) * scale - weights @ middle
-    # Views differ in exposure and tint, so training would learn to ignore all that a bare picture has.
-    weights[:, : GROUPS["bare"]] = np.random.default_rng(0).choice([-127, 127], (width, GROUPS["bare"]))
+    # Views differ in exposure and tint, so training would learn to ignore all that a textureless picture has.
+    weights[:, : GROUPS["textureless"]] = np.random.default_rng(0).choice([-127, 127], (width, GROUPS["bare"]))
     spare = 0, DIMENSIONS - width
     weights, offsets = np.pad(weights, (spare, (0, 0))), np.pad(offsets, spare)
     return Projection(np.ascontiguousarray(weights, np.int8), np.rint(offsets).astype(np.int32))
@@ -223,14 +225,14 @@ def _centred(matrix: Array, centre: Array) -> Projection:
 
 def _learned(groups: Groups, guides: Guides, usable: Array | float = 1) -> tuple[Array, Array]:
     """The (FEATURES, 64) matrix of the usable features, and their centre."""
-    count, (labels, embeddings) = sum(len(shots.day) for shots, _ in groups[:-1]), guides
+    count, (labels, embeddings) = sum(len(augmented.day) for augmented, _ in groups[:-1]), guides
     if labels is None and embeddings is None:
         space = _space(groups, count, _TRUST * usable)
-        return _mixed(space, [(_from_photos(space) if count else _telling_apart(space), 1)]), space.centre
+        return _mixed(space, [(_from_photos(space) if count else _discriminant_whitening(space), 1)]), space.centre
     space = _space(groups, count, _TRUST_IF_GUIDED * usable, views=1)
     # Labels and teachers draw a class together. The first part still tells its pictures apart.
     # The unguided metric does that better, but loses a few poor copies where labels pull as well.
-    apart = _telling_apart(space if labels is not None else _space(groups, count, _TRUST * usable))
+    apart = _discriminant_whitening(space if labels is not None else _space(groups, count, _TRUST * usable))
     parts = [(apart, 0.7 + groups[-1][1] / 2)]
     if labels is not None:
         parts.append((_from_labels(space, labels), 1))
@@ -239,21 +241,21 @@ def _learned(groups: Groups, guides: Guides, usable: Array | float = 1) -> tuple
     return _mixed(space, parts), space.centre
 
 
-def _at_any_hour(shots: Shots) -> Shots:
-    night = np.pad(shots.night, ((0, 0), (0, 0), (0, FEATURES - GREY_FEATURES)))
-    return shots._replace(day=np.concatenate([shots.day, night], 1))
+def _at_any_hour(augmented: Augmented) -> Augmented:
+    night = np.pad(augmented.night, ((0, 0), (0, 0), (0, FEATURES - GREY_FEATURES)))
+    return augmented._replace(day=np.concatenate([augmented.day, night], 1))
 
 
 def _pair(groups: Groups, guides: Guides, width: int) -> Fitted:
     """A signature by colour and another by luma, of this many bytes each."""
     colour, centre = _learned(groups, guides)
-    luma, middle = _learned([(_at_any_hour(shots), share) for shots, share in groups], guides, _LUMA)
+    luma, middle = _learned([(_at_any_hour(augmented), share) for augmented, share in groups], guides, _LUMA)
     return Fitted(
         _centred(colour[:, :width], centre), _centred(luma[:GREY_FEATURES, :width], middle[:GREY_FEATURES]), True
     )
 
 
-def fit(photos: Shots, scenes: Shots, guides: Guides) -> Fitted:
+def fit(photos: Augmented, scenes: Augmented, guides: Guides) -> Fitted:
     count, grey = len(photos.day), int(photos.grey.sum())
     share = _scenes_share(count)
     groups = [(photos, 1 - share), (scenes, share)]
@@ -264,6 +266,6 @@ def fit(photos: Shots, scenes: Shots, guides: Guides) -> Fitted:
     return Fitted(_centred(matrix, centre), _rounded(*_in_grey(groups, matrix, centre), centre[:GREY_FEATURES]), False)
 
 
-def fit_general(scenes: Shots) -> Fitted:
+def fit_general(scenes: Augmented) -> Fitted:
     """From scenes alone."""
     return _pair([(scenes, 1.0)], Guides(), DIMENSIONS)

@@ -3,18 +3,18 @@
 import numpy as np
 
 from edge.methods.signature import GENERAL_PATH, Signature
-from edge.storage import write_sections
-from export.photos import every_core
-from export.trainers.signature import COPY_GAP, STRANGER_GAP, shoot_scenes
+from edge.store.container import write_sections
+from export.trainers.photos import every_core
+from export.trainers.signature import COPY_GAP, IMPOSTOR_GAP, augment_scenes
 from export.trainers.signature_codebooks import codebooks
 from export.trainers.signature_fit import fit_general
 
 
 def train_general(scenes: int = 1500) -> Signature:
     with every_core() as executor:
-        shots = shoot_scenes(scenes, 10, 2, executor, np.random.default_rng(0))
-    colour, grey, paired = fit_general(shots)
-    return Signature(codebooks(), colour, grey, COPY_GAP, STRANGER_GAP, "procedural pictures", paired)
+        augmented = augment_scenes(scenes, 10, 2, executor, np.random.default_rng(0))
+    colour, grey, paired = fit_general(augmented)
+    return Signature(codebooks(), colour, grey, COPY_GAP, IMPOSTOR_GAP, "procedural pictures", paired)
 
 
 if __name__ == "__main__":

@@ -9,8 +9,8 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from edge.arrays import Array
-from edge.frame import Frame
-from export.trainers.signature_views import SOURCE_SIDE, spread, to_bytes
+from edge.imaging.frame import Frame
+from export.trainers.signature_augmentation import SOURCE_SIDE, spread, to_bytes
 
 _SIDE = SOURCE_SIDE
 _SIZE = _SIDE, _SIDE

@@ -8,9 +8,9 @@ from PIL import Image
 
 from edge.arrays import Array
 from edge.errors import EdgeError
-from edge.frame import Frame
-from edge.images import to_image
-from edge.onnx_gallery import import_onnxruntime
+from edge.imaging.frame import Frame
+from edge.imaging.images import to_image
+from edge.recognition.graph import import_onnxruntime
 
 _OPEN_SIDE = 224  # for a graph that leaves its input's size open
 _TYPES = {"tensor(float)": np.float32, "tensor(float16)": np.float16, "tensor(uint8)": np.uint8}

@@ -6,7 +6,7 @@ example:
 
 import argparse
 
-from edge.command import printable, say
+from edge.cli.command import printable, say
 from firmware_sim.boards import all_boards, user_folder
 
 

@@ -8,7 +8,7 @@ example:
 
 import argparse
 
-from edge.command import say
+from edge.cli.command import say
 from firmware_sim.calibration import Bench, calibrate
 from firmware_sim.table import span
 

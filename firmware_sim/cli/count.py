@@ -9,7 +9,7 @@ example:
 
 import argparse
 
-from edge.command import printable
+from edge.cli.command import printable
 from firmware_sim.counting import count_statements
 from firmware_sim.emulator import Emulator
 

@@ -11,7 +11,7 @@ import os
 from pathlib import Path
 
 from edge.cli.bench import add_search
-from edge.command import print_json, printable, say, whole_number
+from edge.cli.command import print_json, printable, say, whole_number
 from edge.errors import UsageError
 from firmware_sim import report, table
 from firmware_sim.boards import all_boards

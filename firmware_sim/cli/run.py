@@ -8,7 +8,7 @@ example:
 
 import argparse
 
-from edge.storage import is_onnx
+from edge.store.container import is_onnx
 from firmware_sim.emulator import Emulator
 
 

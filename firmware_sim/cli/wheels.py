@@ -9,7 +9,7 @@ example:
 import argparse
 from pathlib import Path
 
-from edge.command import printable
+from edge.cli.command import printable
 from firmware_sim.wheels import device_wheels
 
 

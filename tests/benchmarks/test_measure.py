@@ -6,7 +6,7 @@ import pytest
 
 from benchmarks import kernels, measure
 from edge.errors import EdgeError
-from edge.images import read_frame
+from edge.imaging.images import read_frame
 from edge.kernels.histogram_encode import to_blocks
 from export.trainers.histogram import Settings, train_on_blocks
 from tests.support import scene

@@ -5,7 +5,7 @@ import pytest
 
 from edge import Gallery
 from edge.methods import FAMILIES
-from edge.storage import FORMAT_VERSION
+from edge.store.container import FORMAT_VERSION
 from tests.edge.released import FOLDER, answers, picture
 
 FILES = sorted(str(path.relative_to(FOLDER).with_suffix("")) for path in FOLDER.glob("v*/*.jsonl"))

@@ -82,8 +82,8 @@ def test_a_file_that_is_no_gallery_is_not_overwritten(photos, tmp_path):
 
 
 INTERRUPTED = """
-import signal, sys, export.cli, export.photos
-export.photos.tqdm.update = lambda bar: signal.raise_signal(signal.SIGINT)
+import signal, sys, export.cli, export.trainers.photos
+export.trainers.photos.tqdm.update = lambda bar: signal.raise_signal(signal.SIGINT)
 sys.exit(export.cli.main())
 """
 

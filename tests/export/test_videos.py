@@ -6,9 +6,9 @@ import subprocess
 import pytest
 
 import edge
-from edge.originals import originals
+from edge.sources.originals import originals
 from export.build import build
-from tests.edge.camera.footage import encode
+from tests.edge.footage import encode
 from tests.support import run, save_scenes, scene
 
 

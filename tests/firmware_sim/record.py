@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.bench import Bench
 from edge.stages import STAGES
-from export.tables import table
+from export.evaluation.tables import table
 from firmware_sim.boards import all_boards, find_board
 from firmware_sim.cost import milliseconds
 from firmware_sim.counting import count_statements

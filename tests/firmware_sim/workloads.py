@@ -11,8 +11,8 @@ from edge.errors import stop
 from edge.methods import FAMILIES
 from edge.stages import CameraBuffer
 from export.build import assemble
-from export.photos import Photo, Photos, every_core
 from export.trainers import train
+from export.trainers.photos import Photo, Photos, every_core
 from firmware_sim.counting import count_statements
 from firmware_sim.emulator import Emulator
 from firmware_sim.scaling import scaled
@@ -36,12 +36,13 @@ _SCANS = {"mrvq": 1_000, "region": 1_000, "region 5.41": 100, "signature": 10_00
 _SETUP = """
 import numpy as np
 from PIL import Image
-from edge import Frame, Gallery
-from edge.background import Background
+from edge import Frame
+from edge import Gallery
+from edge.objects.background import Background
 from edge.kernels.foreground import scene_map
 from edge.kernels.signature_features import features
 from edge.kernels.signature_project import project
-from edge.kernels.structure import structure
+from edge.kernels.laplacian import laplacian_energy
 from edge.kernels.topk import smallest
 
 rgb = np.asarray(Image.open(f"{folder}/query.png"))
@@ -56,7 +57,7 @@ values = features(thumbnails["signature"], signature.codebooks)[0]
 belt = planar.thumbnail((256, 192))
 background = Background((), scene_map(belt)[None], cuts_out=True)
 belt[:, 60:134, 80:180] = 255 - belt[:, 60:134, 80:180]
-sighting = background.sight(belt)
+segmentation = background.segment(belt)
 """
 
 KERNELS = {
@@ -70,9 +71,9 @@ KERNELS = {
     },
     "projection": "project(values, *signature.colour)",
     "top 10 of 10,000 distances": "smallest(distances, 10)",
-    "structure": "structure(thumbnails['signature'])",
-    "fixed camera, finding the object": "background.sight(belt)",
-    "fixed camera, cutting it out": "sighting.thumbnails((128, 128))",
+    "structure": "laplacian_energy(thumbnails['signature'])",
+    "fixed camera, finding the object": "background.segment(belt)",
+    "fixed camera, cutting it out": "segmentation.thumbnails((128, 128))",
 }
 
 
@@ -115,7 +116,8 @@ def frame_counts(bench, board):
     np.save(frames, [yuv420(frame) for frame in bench.frames])
     setup = f"""
 import numpy as np
-from edge import Frame, Gallery
+from edge import Frame
+from edge import Gallery
 gallery, frames = Gallery.open({bench.saved(bench.gallery("signature", 10_000))!r}), np.load({str(frames)!r})
 """
     searches = [f"gallery.search(Frame.from_yuv420(frames[{at}], 640, 480), 10)" for at in range(len(bench.frames))]

@@ -36,7 +36,7 @@ with atheris.instrument_imports(include=["edge"]):
     target = importlib.import_module(module).Target(folder)
     for family in set(importlib.import_module("edge.methods").FAMILIES.values()):
         importlib.import_module(f"edge.methods.{family}")
-    importlib.import_module("edge.background")
+    importlib.import_module("edge.objects.background")
 
 warnings.simplefilter("error")
 limits = [f"-max_total_time={arguments.seconds}", "-timeout=20", "-rss_limit_mb=2048", "-max_len=48", "-len_control=0"]

@@ -8,12 +8,12 @@ import msgpack
 import numpy as np
 
 from edge import Gallery
-from edge.contents import Contents
-from edge.duplicates import near_copies
 from edge.errors import EdgeError, GalleryError
 from edge.methods import FAMILIES
-from edge.storage import read_sections, write_sections
-from edge.teaching import Photo, teach
+from edge.recognition.duplicates import near_copies
+from edge.recognition.enrolment import Photo, teach
+from edge.store.container import read_sections, write_sections
+from edge.store.data import GalleryData
 from tests.fuzz.script import Script
 from tests.support import rig_shot, same_on_every_backend, save_scenes
 
@@ -128,7 +128,7 @@ def _use(gallery, compare):
     assert len(matches) == min(4, len(gallery))
     list(near_copies(gallery.index, gallery.method.copy_gap))
     try:
-        whole = Contents.read(gallery.path)  # as `info` and `add` read it, which checks more
+        whole = GalleryData.read(gallery.path)  # as `info` and `add` read it, which checks more
     except GalleryError:
         return
     assert gallery.info()["images"] == len(gallery)

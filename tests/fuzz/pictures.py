@@ -1,7 +1,7 @@
 """Damaged picture files. Each must give a frame or a PictureError of one line."""
 
 from edge.errors import PictureError
-from edge.images import read_frame
+from edge.imaging.images import read_frame
 from tests.fuzz.script import Script
 from tests.support import scene
 from tests.variants import GREY_VARIANTS, VARIANTS, with_white

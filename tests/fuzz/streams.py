@@ -4,9 +4,9 @@ import io
 
 import numpy as np
 
-from edge.camera import streams
 from edge.errors import EdgeError, PictureError
-from edge.images import read_frame
+from edge.imaging.images import read_frame
+from edge.sources import streams
 from tests.fuzz.script import Script
 from tests.support import scene
 from tests.variants import jpeg

@@ -1,4 +1,4 @@
-/* Where a scene differs from its empty self. Twin of foreground.py. */
+/* Where a scene differs from its empty self. Its reference is foreground.py. */
 #include "foreground.h"
 
 static int32_t middle_of(const int32_t *three) {

@@ -1,4 +1,4 @@
-/* Shared by the two halves of foreground.py's twin. */
+/* Shared by foreground.c and foreground_cut.c. */
 #ifndef EVQ_FOREGROUND_H
 #define EVQ_FOREGROUND_H
 

@@ -1,4 +1,4 @@
-/* Cutting an object out of a scene. Twin of cut_out in foreground.py. */
+/* Cutting an object out of a scene. Its reference is cut_out in foreground.py. */
 #include "foreground.h"
 
 /* A place along one axis: the samples either side of it, and the second one's share in sixteenths. */

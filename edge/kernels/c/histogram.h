@@ -1,6 +1,6 @@
-/* The steps of the histogram methods that have AVX2 and NEON twins.
+/* The steps of the histogram methods that have AVX2 and NEON versions.
  *
- * A strip is `count` 4×4 blocks side by side, whose four rows lie `pitch` bytes apart. The twins need a count
+ * A strip is `count` 4×4 blocks side by side, whose four rows lie `pitch` bytes apart. The SIMD versions need a count
  * that is a multiple of STRIP_STEP. */
 #ifndef EVQ_HISTOGRAM_H
 #define EVQ_HISTOGRAM_H
@@ -22,7 +22,7 @@ typedef struct {
     void (*search)(evq_strip strip, const uint8_t *codebook, int32_t size, uint8_t *indices);
     /* Each block less its codeword, plus 128 and clipped, as a strip of pitch 4 × MAX_STRIP. */
     void (*subtract)(evq_strip strip, const uint8_t *codebook, const uint8_t *indices, uint8_t *residuals);
-    /* The L1 distance from a query to each of `count` histograms. The twins need at least 16 bins. */
+    /* The L1 distance from a query to each of `count` histograms. The SIMD versions need at least 16 bins. */
     void (*distances)(const uint16_t *query, const uint16_t *histograms, int32_t bins, int32_t count, uint32_t *out);
 } evq_histogram_steps;
 

@@ -1,4 +1,4 @@
-/* Ranking histograms by L1 distance. Twin of histogram_scan.py. */
+/* Ranking histograms by L1 distance. Its reference is histogram_scan.py. */
 #include "histogram.h"
 #include "topk.h"
 

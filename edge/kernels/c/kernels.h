@@ -28,7 +28,7 @@ typedef struct {
     const ptrdiff_t *shape, *strides;
 } evq_array;
 
-/* Whether kernels take their AVX2 or NEON twin. */
+/* Whether kernels take their AVX2 or NEON version. */
 extern int evq_simd;
 
 #endif

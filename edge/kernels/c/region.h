@@ -80,13 +80,13 @@ static inline const uint8_t *evq_children(evq_boxes boxes, int32_t i) {
     return boxes.children + boxes.chosen[i] * boxes.pitch;
 }
 
-/* The steps that have AVX2 and NEON twins. */
+/* The steps that have AVX2 and NEON versions. */
 typedef struct {
-    /* These two take planes of blocks. The twins read the GROUP blocks before the end, even if count is less. */
+    /* These two take planes of blocks. The SIMD versions read the GROUP blocks before the end, even if count is less. */
     void (*measure)(const uint8_t *blocks, int32_t count, evq_moments *moments);
     /* The count and the sums, but not the squares, of the blocks whose height over a plane is positive. */
     void (*sum_above)(const uint8_t *blocks, int32_t count, const evq_plane *plane, evq_moments *above);
-    /* The terms' total for each of `count` pictures. The twins read up to GROUP bytes past the last. */
+    /* The terms' total for each of `count` pictures. The SIMD versions read up to GROUP bytes past the last. */
     void (*sum_roots)(const evq_root_terms *terms, const uint8_t *roots, int32_t count, uint32_t *totals);
     /* A floor for the region's distortion in each chosen picture: evq_outside the box around its children. */
     void (*box_floors)(const evq_tails *tails, evq_boxes boxes, uint32_t *floors);

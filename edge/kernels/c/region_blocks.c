@@ -1,4 +1,4 @@
-/* A thumbnail's 2×2 blocks in CIE-LUV. Twin of region_blocks.py.
+/* A thumbnail's 2×2 blocks in CIE-LUV. Its reference is region_blocks.py.
  *
  * Table look-ups and arithmetic have loops of their own, so that compilers vectorise the arithmetic for AVX2 and NEON.
  */

@@ -1,4 +1,4 @@
-/* Growing and pruning tree-structured codebooks. Twin of region_tree.py. */
+/* Growing and pruning tree-structured codebooks. Its reference is region_tree.py. */
 #include "region.h"
 
 enum { LLOYD_STEPS = 8, MAX_NODES = 2 * MAX_LEAVES - 1 };

@@ -1,4 +1,4 @@
-/* From a thumbnail to the roots of its code histograms. Twin of signature_features.py, which explains each step.
+/* From a thumbnail to the powers of its code histograms. Its reference is signature_features.py, which explains each step.
  *
  * Every loop along a row has a fixed length and no branch, so that the compiler turns it into NEON or, in the
  * second copy that the end of this file asks for, AVX2. Right shifts of negative values round down. */
@@ -259,7 +259,7 @@ INLINE void scale_counts(uint16_t *counts, int first, int last, int shift) {
     for (int i = first; i < last; i++) counts[i] = (uint16_t)(counts[i] + (1 << shift >> 1)) >> shift;
 }
 
-INLINE int32_t features(const uint8_t *thumbnail, const int8_t *boundaries, const uint8_t *restrict roots,
+INLINE int32_t features(const uint8_t *thumbnail, const int8_t *boundaries, const uint8_t *restrict powers,
                         uint8_t *restrict values) {
     Work work;
     int16_t *luma = work.planes[2], casts[2];
@@ -285,30 +285,30 @@ INLINE int32_t features(const uint8_t *thumbnail, const int8_t *boundaries, cons
     scale_counts(work.counts, STEP, SPOT, 3);
     scale_counts(work.counts, SPOT, FEATURES, 2);
     for (int i = 0; i < FEATURES; i++) work.counts[i] = work.counts[i] < ROOTS ? work.counts[i] : ROOTS - 1;
-    for (int i = FINE_EDGES; i < FEATURES; i++) values[i] = roots[work.counts[i]];
+    for (int i = FINE_EDGES; i < FEATURES; i++) values[i] = powers[work.counts[i]];
 
-    int16_t bareness = most(0, (int16_t)(36 - edges / 200));
+    int16_t flatness = most(0, (int16_t)(36 - edges / 200));
     for (int p = 0; p < 3; p++)
         for (int knot = 0; knot < 10; knot++) {
             int16_t away = size_of((int16_t)((totals[p] >> 12) + (p ? 128 : 0) - 28 * knot));
-            values[10 * p + knot] = (uint8_t)(most(0, (int16_t)(28 - away)) * bareness >> 3);
+            values[10 * p + knot] = (uint8_t)(most(0, (int16_t)(28 - away)) * flatness >> 3);
         }
     values[30] = values[31] = 0;
-    return (bareness ? neutral : tinted) <= 16;
+    return (flatness ? neutral : tinted) <= 16;
 }
 
 #ifdef EVQ_AVX2
-EVQ_AVX2_FUNCTION static int32_t features_avx2(const uint8_t *thumbnail, const int8_t *boundaries, const uint8_t *roots,
+EVQ_AVX2_FUNCTION static int32_t features_avx2(const uint8_t *thumbnail, const int8_t *boundaries, const uint8_t *powers,
                                                uint8_t *values) {
-    return features(thumbnail, boundaries, roots, values);
+    return features(thumbnail, boundaries, powers, values);
 }
 #endif
 
 /* Writes the features and returns whether the picture is grey. */
-EVQ_API int32_t evq_signature_features(const uint8_t *thumbnail, const int8_t *boundaries, const uint8_t *roots,
+EVQ_API int32_t evq_signature_features(const uint8_t *thumbnail, const int8_t *boundaries, const uint8_t *powers,
                                        uint8_t *values) {
 #ifdef EVQ_AVX2
-    if (evq_simd) return features_avx2(thumbnail, boundaries, roots, values);
+    if (evq_simd) return features_avx2(thumbnail, boundaries, powers, values);
 #endif
-    return features(thumbnail, boundaries, roots, values);
+    return features(thumbnail, boundaries, powers, values);
 }

@@ -1,4 +1,4 @@
-/* Area-averaging a frame to a thumbnail. Twin of thumbnail.py; docs/thumbnail.md gives the definition. */
+/* Area-averaging a frame to a thumbnail. Its reference is thumbnail.py; docs/thumbnail.md gives the definition. */
 #include "thumbnail.h"
 
 /* Up to this many bytes from pixel to pixel, it pays to sum the bytes between the samples too. */
@@ -27,7 +27,7 @@ static ptrdiff_t magnitude(ptrdiff_t value) { return value < 0 ? -value : value;
 static ptrdiff_t least(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
 static ptrdiff_t padded(ptrdiff_t bytes, ptrdiff_t unit) { return (bytes + unit - 1) & -unit; }
 
-/* The plain steps. Those that take any step or length also serve the cases that the twins leave out. */
+/* The plain steps. Those that take any step or length also serve the cases that the SIMD versions leave out. */
 
 static void sum_samples(const uint8_t *restrict in, ptrdiff_t step, ptrdiff_t length, const evq_tap *first,
                         const evq_tap *end, uint8_t *restrict out) {

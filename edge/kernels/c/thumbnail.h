@@ -1,4 +1,4 @@
-/* What thumbnail.c shares with its AVX2 and NEON twins.
+/* What thumbnail.c shares with its AVX2 and NEON versions.
  *
  * A thumbnail is made in strips of EVQ_STRIP rows. A strip's rows are weighted sums of whole source rows.
  * Transposed, its columns are short rows, so that the second pass is a weighted sum of rows as well. */

@@ -10,7 +10,7 @@ from edge.kernels.signature_features import (
     GREY_FEATURES,
     GROUPS,
     PHASES,
-    ROOTS,
+    POWER_STEPS,
     SIDE,
     Codebooks,
     features,
@@ -52,10 +52,12 @@ def test_features_are_the_same_everywhere_for_any_picture_and_tables(kind, grain
     random = np.random.default_rng(grain)
     thumbnail = values(random, kind, (3, SIDE // grain, SIDE // grain), 0, 255).repeat(grain, 1).repeat(grain, 2)
     boundaries = values(random, kind, (BOUNDARIES, 2 * PHASES), -128, 127).astype(np.int8)
-    codebooks = Codebooks(boundaries, random.integers(0, 128, ROOTS, np.uint8))  # no root hides a count that is off
+    codebooks = Codebooks(
+        boundaries, random.integers(0, 128, POWER_STEPS, np.uint8)
+    )  # no root hides a count that is off
     same_on_every_backend(features, thumbnail.astype(np.uint8), codebooks)
     same_on_every_backend(
-        features, (thumbnail // 16 + 120).astype(np.uint8), general().codebooks._replace(roots=codebooks.roots)
+        features, (thumbnail // 16 + 120).astype(np.uint8), general().codebooks._replace(powers=codebooks.powers)
     )
 
 

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from edge.frame import Frame, Space
+from edge.imaging.frame import Frame, Space
 from edge.kernels import backend, thumbnail
 from edge.kernels.thumbnail import shrink
 from tests.support import same_on_every_backend

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from edge.errors import ImpossibleData, UsageError
-from edge.images import read_frame
+from edge.imaging.images import read_frame
 from edge.methods import load
 from tests.support import same_on_every_backend, scene
 
@@ -38,7 +38,7 @@ def test_a_picture_lies_at_its_baseline_and_is_its_own_first_neighbour(thumbnail
     index = method.index(stacked(method, thumbnails))
     code = same_on_every_backend(method.encode, thumbnails[2])
     positions, distances = same_on_every_backend(index.nearest, code, 1)
-    assert (positions[0], distances[0]) == (2, method.baseline(code))
+    assert (positions[0], distances[0]) == (2, method.self_distortion(code))
     positions, gaps = same_on_every_backend(index.neighbours, 2, 10)
     assert (positions[0], gaps[0], len(gaps)) == (2, 0, 6)
     assert index.neighbours(2, 10, int(gaps[3])).positions.tolist() == positions[:4].tolist()
@@ -49,7 +49,7 @@ def test_gaps_between_stored_pictures_are_on_the_scale_of_a_querys(thumbnails, l
     method = region(leaves=leaves, query_threshold=1200)
     index, code = method.index(stacked(method, thumbnails)), method.encode(thumbnails[0])
     stored, queried = index.neighbours(0, 6), index.nearest(code, 6)
-    gaps = queried.distances[np.argsort(queried.positions)].astype(int) - method.baseline(code)
+    gaps = queried.distances[np.argsort(queried.positions)].astype(int) - method.self_distortion(code)
     np.testing.assert_allclose(stored.distances[np.argsort(stored.positions)], gaps, rtol=0.1 if leaves != 2 else 0.35)
 
 

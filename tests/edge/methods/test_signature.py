@@ -7,7 +7,7 @@ import pytest
 from PIL import Image
 
 from edge.errors import ImpossibleData, UsageError
-from edge.images import read_frame
+from edge.imaging.images import read_frame
 from edge.methods import load
 from edge.methods.signature import general
 from tests.support import same_on_every_backend, scene

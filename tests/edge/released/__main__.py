@@ -8,7 +8,7 @@ from PIL import Image
 
 from edge import Gallery
 from edge.methods import FAMILIES
-from edge.storage import FORMAT_VERSION
+from edge.store.container import FORMAT_VERSION
 from export.build import build
 from export.convert import convert
 from tests.edge.released import FOLDER, answers, on_belt, picture

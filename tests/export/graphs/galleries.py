@@ -8,14 +8,14 @@ import pytest
 from PIL import Image
 
 from edge import Gallery
-from edge.background import Background
-from edge.contents import Contents
 from edge.methods.signature import Projection, general
-from edge.teaching import Photo, kept_picture
-from edge.threshold import fitted
+from edge.objects.background import Background
+from edge.recognition.enrolment import Photo, kept_picture
+from edge.recognition.threshold import fitted
+from edge.store.data import GalleryData
 from export.convert import save_graph
-from export.photos import Photos, every_core
 from export.trainers import train
+from export.trainers.photos import Photos, every_core
 from tests.support import rig_shot, scene
 
 KINDS = {
@@ -67,7 +67,7 @@ def contents_of(kind):
     """Four things in three views, one of them again, which makes a tie, and a flat picture."""
     pictures = {f"thing{seed}/{view}.jpg": scene(seed, view) for seed in range(4) for view in range(3)}
     pictures |= {"again.jpg": scene(0, 0), "flat/grey.png": Image.new("RGB", (64, 48), "grey")}
-    return holding(Contents.empty(method_of(kind)), pictures)
+    return holding(GalleryData.empty(method_of(kind)), pictures)
 
 
 @functools.cache
@@ -76,7 +76,7 @@ def rig_of(kind, cuts_out=True):
     scenes = [kept_picture(picture, None) for picture in (rig_shot(None, 0), scene(1001))]
     background = Background.of(scenes, None, None if cuts_out else method_of(kind).thumbnail_size((4, 3)))
     pictures = {f"part{seed}/{shot}.jpg": rig_shot(seed, shot) for seed in range(3) for shot in range(2)}
-    return holding(Contents.empty(method_of(kind), None, background), pictures)
+    return holding(GalleryData.empty(method_of(kind), None, background), pictures)
 
 
 def repeated(contents, count):
@@ -123,7 +123,7 @@ def expected_outputs(contents, thumbnail, k):
     """What the graph must give, by the runtime's own kernels."""
     gallery = Gallery(contents)
     result, code = gallery.answer(thumbnail, k), contents.method.encode(contents.subject(thumbnail)[0])
-    verdict = {"known": result.known, "empty": result.empty, "baseline": contents.method.baseline(code)}
+    verdict = {"known": result.known, "empty": result.empty, "baseline": contents.method.self_distortion(code)}
     return gallery.ranking(code, k)._asdict() | verdict | {"code": code}
 
 

@@ -11,16 +11,16 @@ from hypothesis import strategies as st
 from onnx.reference import ReferenceEvaluator
 
 from edge import Crop, Gallery
-from edge.background import Background
-from edge.contents import Contents
-from edge.images import read_frame
+from edge.imaging.images import read_frame
+from edge.kernels.laplacian import TEXTURELESS, laplacian_energy
 from edge.kernels.signature_features import features
-from edge.kernels.structure import BARE, structure
 from edge.kernels.topk import NO_LIMIT
 from edge.methods import FAMILIES
-from edge.teaching import kept_picture
+from edge.objects.background import Background
+from edge.recognition.enrolment import kept_picture
+from edge.store.data import GalleryData
 from export.graphs.model import model_bytes
-from export.photos import every_core
+from export.trainers.photos import every_core
 from tests.export.graphs.galleries import (
     KINDS,
     assert_same_outputs,
@@ -96,7 +96,7 @@ def wang(data):
 def test_all_of_wangs_queries_get_the_same_matches_and_verdicts(kind, wang, tmp_path):
     stored, asked = wang
     method = trained(kind, list(stored.values())) if "region" in kind else method_of(kind)  # region fits its sizes
-    contents = holding(Contents.empty(method), stored)
+    contents = holding(GalleryData.empty(method), stored)
     gallery, graph = Gallery(contents), graph_of(contents, tmp_path)
 
     def differs(frame):
@@ -130,7 +130,7 @@ def test_a_querys_trees_grow_and_are_pruned_as_the_runtimes(levels, tmp_path):
             random.integers(0, levels, (varied, 4096 if levels > 3 else 21)).T, (4096, varied)
         ).T
         code = np.append(blocks * (255 // (levels - 1)), random.integers(1, 6, 9)).astype(np.uint8)
-        assert graph.method.baseline(code) == contents.method.baseline(code)
+        assert graph.method.self_distortion(code) == contents.method.self_distortion(code)
         assert graph.rank(code, 20) == Gallery(contents).rank(code, 20)
 
 
@@ -176,7 +176,7 @@ def test_the_verdict_turns_where_the_runtimes_does(kind):
     session, fading = session_of(contents), []
     for contrast in np.geomspace(0.01, 0.5, 30):
         faded = np.concatenate([thumbnail[:1] * contrast + 40, thumbnail[1:]]).astype(np.uint8)
-        fading.append((structure(faded) >= BARE, assert_same_outputs(session, contents, faded)["known"]))
+        fading.append((laplacian_energy(faded) >= TEXTURELESS, assert_same_outputs(session, contents, faded)["known"]))
     assert {(False, False), (True, True)} <= set(fading)
 
 
@@ -197,7 +197,7 @@ def test_any_patches_and_light_give_the_same_cut_out(tmp_path):
     bright = np.clip(np.asarray(scene(1000)) * 1.5, 0, 255).astype(np.uint8)  # burnt out in places
     empties = [bright, np.asarray(scene(1001)), np.asarray(scene(1002))]
     background = Background.of([kept_picture(picture, None) for picture in empties], None)
-    contents = Contents.empty(method_of("signature"), None, background)
+    contents = GalleryData.empty(method_of("signature"), None, background)
     graph, random, found = graph_of(contents, tmp_path), np.random.default_rng(0), set()
     for trial in range(120):
         frame = empties[trial % 3] * random.uniform(0.45, 1.9) * random.uniform(0.85, 1.15, 3)

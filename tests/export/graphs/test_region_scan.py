@@ -8,10 +8,10 @@ import pytest
 from onnx.reference import ReferenceEvaluator
 
 from edge import Gallery
-from edge.background import TURNS
 from edge.kernels.region_blocks import BLOCKS, FEATURES
 from edge.kernels.region_scan import distortions
 from edge.kernels.topk import NO_LIMIT
+from edge.objects.background import ROTATIONS
 from export.graphs import region
 from export.graphs.tensors import Graph
 from tests.export.graphs.galleries import contents_of, graph_of, repeated, rig_of
@@ -96,8 +96,8 @@ def test_the_turns_of_one_entry_do_not_crowd_out_the_next(tmp_path):
     random, contents = np.random.default_rng(0), repeated(rig_of("region"), 40)
 
     def alike(shape):
-        entries = random.integers(0, 256, (40, np.prod(shape) // (40 * TURNS)))
-        return entries.repeat(TURNS, 0).reshape(shape)
+        entries = random.integers(0, 256, (40, np.prod(shape) // (40 * ROTATIONS)))
+        return entries.repeat(ROTATIONS, 0).reshape(shape)
 
     code = code_of(contents.method, random.integers(0, 256, (FEATURES, BLOCKS)), random, least_size=2)
     assert_same_rankings(with_codewords(contents, alike), [code], tmp_path)

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from edge.duplicates import near_copies
 from edge.errors import UsageError
 from edge.gallery import Gallery
-from edge.images import read_frame
+from edge.imaging.images import read_frame
 from edge.kernels.region_blocks import Tables, to_luv
+from edge.recognition.duplicates import near_copies
 from export.build import assemble
-from export.photos import Photo, Photos, every_core
 from export.trainers import region, train
+from export.trainers.photos import Photo, Photos, every_core
 from tests.support import scene
 
 PAPER_METHODS = ["color", "vq", "msvq", "mrvq", "region"]
@@ -128,7 +128,7 @@ def test_a_photo_saved_again_finds_its_original_as_a_near_copy(wang, data, metho
         code = gallery.encode(copy.getvalue())
         positions, distances = gallery.ranking(code, 1)
         assert positions[0] == number
-        near.append(int(distances[0]) - gallery.method.baseline(code) <= gallery.method.copy_gap)
+        near.append(int(distances[0]) - gallery.method.self_distortion(code) <= gallery.method.copy_gap)
     assert np.mean(near) >= 0.95
 
 

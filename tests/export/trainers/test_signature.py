@@ -8,11 +8,11 @@ from PIL import Image
 
 from edge.errors import EdgeError, UsageError
 from edge.gallery import Gallery
-from edge.images import read_frame
+from edge.imaging.images import read_frame
 from edge.methods.signature import general
 from export.build import assemble
-from export.photos import Photo, Photos, every_core
 from export.trainers import signature, train
+from export.trainers.photos import Photo, Photos, every_core
 from export.trainers.signature_general import train_general
 from export.trainers.signature_teacher import Teacher
 from tests.support import scene

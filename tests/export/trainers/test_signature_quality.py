@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from benchmarks.cases import poor_copy
-from edge.duplicates import near_copies
 from edge.gallery import Gallery
+from edge.recognition.duplicates import near_copies
 from export.build import assemble, build
-from export.evaluate import evaluate, find_queries
-from export.photos import Photos, every_core
+from export.evaluation.evaluate import evaluate, find_queries
+from export.trainers.photos import Photos, every_core
 
 
 def trained(sources, tmp_path, **options):

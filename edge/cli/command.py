@@ -1,0 +1,158 @@
+"""What the three programs share: dispatch to a command, one-line errors, exit statuses and safe printing."""
+
+import argparse
+import functools
+import importlib
+import io
+import os
+import sys
+import unicodedata
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NoReturn
+
+from edge.errors import EdgeError, UsageError, require
+from edge.imaging.frame import Crop
+from edge.kernels import backend
+
+
+def _is_shown(character: str) -> bool:
+    """Wide and no-break spaces, and the joiners of Persian and emoji, are ordinary parts of names."""
+    return character.isprintable() or character in "\u200c\u200d" or unicodedata.category(character) == "Zs"
+
+
+def printable(text: object) -> str:
+    """Text for a terminal, with control characters, and bytes that are not UTF-8, as escapes."""
+    return "".join(c if _is_shown(c) else c.encode("unicode_escape").decode() for c in str(text))
+
+
+def say(message: object) -> None:
+    """One line for the user, on stderr."""
+    print(printable(message), file=sys.stderr)
+
+
+def print_json(value: object) -> None:
+    """One line of JSON, in ASCII, so that no name reaches a terminal raw."""
+    import json
+
+    print(json.dumps(value).replace("\x7f", "\\u007f"))
+
+
+class Failures:
+    """Names each failure that a command carries on after, and gives the exit status."""
+
+    def __init__(self) -> None:
+        self.count = 0
+
+    def __call__(self, error: EdgeError) -> None:
+        self.count += 1
+        say(error)
+
+    @property
+    def status(self) -> int:
+        return 1 if self.count else 0
+
+
+def whole_number(low: int, high: int = 2**31 - 1) -> Callable[[str], int]:
+    """An argument type for integers from low to high."""
+
+    def parse(text: str) -> int:
+        if not (text.isdecimal() and low <= int(text) <= high):
+            raise argparse.ArgumentTypeError(f"expected a whole number from {low} to {high:,}, not {text!r}")
+        return int(text)
+
+    return parse
+
+
+def crop_argument(text: str) -> Crop:
+    """An argument type for `L,T,R,B`."""
+    try:
+        return Crop.of(text)
+    except UsageError as error:
+        raise argparse.ArgumentTypeError(str(error).rstrip(".")) from None
+
+
+def add_threshold(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--threshold",
+        type=whole_number(0),
+        metavar="GAP",
+        help="the greatest gap that counts as known, in place of the fitted one that edge-query info shows",
+    )
+
+
+class Once(argparse.Action):
+    """For an option whose earlier value would be passed over in silence if it were given again."""
+
+    def __call__(self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, value: Any, *_: Any) -> None:
+        if getattr(namespace, self.dest) is not None:
+            raise argparse.ArgumentError(self, "may be given only once, so run the command for each")
+        setattr(namespace, self.dest, value)
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, prog: str, description: str | None = None, **_: object) -> None:
+        # With a fixed width, argparse does not import shutil and its compressors to ask the terminal for one.
+        layout = functools.partial(argparse.RawDescriptionHelpFormatter, width=100)
+        super().__init__(prog, description=description, formatter_class=layout)
+
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{self.prog}: {message}. See {self.prog} --help.")
+
+
+def _dispatch(program: str, package: str, commands: Mapping[str, str], extra: str | None, words: list[str]) -> int:
+    if not words or words[0] not in commands:
+        parser = _Parser(program, description=sys.modules[package].__doc__)
+        choices = parser.add_subparsers(metavar="COMMAND", required=True)
+        for name, summary in commands.items():
+            choices.add_parser(name, help=summary)
+        parser.parse_args(words)
+        parser.error("the command comes first")
+    # Only the chosen command is imported: start-up time is most of a search.
+    name, path = f"{program} {words[0]}", f"{package}.{words[0]}"
+    command = require(path, extra, name) if extra else importlib.import_module(path)
+    parser = _Parser(name, description=command.__doc__)
+    command.configure(parser)
+    # Intermixed parsing allows options among the pictures, but loses a `--`.
+    arguments = (parser.parse_args if "--" in words else parser.parse_intermixed_args)(words[1:])
+    backend.choose()
+    status: int = command.run(arguments)
+    sys.stdout.flush()
+    return status
+
+
+def run_program(
+    program: str,
+    package: str,
+    commands: Mapping[str, str],
+    argv: Sequence[str] | None,
+    extra: str | None = None,
+) -> int:
+    """Run the command that argv names, and return the exit status.
+
+    commands: a summary for each name. `package.name` is a module with `configure(parser)`, `run(arguments)`
+    and a docstring, ending in an example, that is its --help.
+    extra: the extra that installs what these modules import.
+    """
+    if not (sys.stdout and sys.stderr):  # their descriptors would go to the next files that are opened
+        say("stdout or stderr is closed. To discard it, send it to /dev/null.")
+        return 1
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # as stderr has it: a locale may lack a name's letters
+    try:
+        return _dispatch(program, package, commands, extra, list(sys.argv[1:] if argv is None else argv))
+    except EdgeError as error:
+        say(error)
+        return 2 if isinstance(error, UsageError) else 1
+    except BrokenPipeError:
+        # The reader has all that it wants. Python flushes stdout again on the way out.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except OSError as error:
+        say(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+        return 1
+    except MemoryError:
+        say(f"{program} ran out of memory.")
+        return 1
+    except KeyboardInterrupt:
+        say("Interrupted.")
+        return 130

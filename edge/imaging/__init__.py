@@ -1,0 +1,1 @@
+"""Pictures: frames, decoding, colour, folders of photos and drawing."""

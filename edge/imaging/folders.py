@@ -1,0 +1,151 @@
+"""Finding the photos in folders, and naming them. docs/pictures.md gives the rules."""
+
+import os
+import stat
+import unicodedata
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from edge.errors import EdgeError, PictureError
+from edge.store.names import free_name
+
+ENDINGS = (
+    *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"),
+    *(".ppm", ".pgm", ".pbm", ".pnm", ".heic", ".heif", ".hif", ".avif"),
+)
+
+# Where systems keep previews, deleted files and old versions. Names that start with a dot are left out too.
+_LITTER = frozenset(
+    [
+        *("__macosx", "network trash folder", "temporary items"),  # macOS
+        *("$recycle.bin", "recycler", "system volume information"),  # Windows
+        *("@eadir", "#recycle", "#snapshot", "@sharesnap", "@tmp"),  # Synology
+        *("@recycle", "@recently-snapshot", "@__thumb", "@transcode"),  # QNAP
+        "lost+found",
+    ]
+)
+
+
+class Found(NamedTuple):
+    name: str
+    path: str
+
+
+def label_of(name: str) -> str | None:
+    """The folder part of a name."""
+    return name.rpartition("/")[0] or None
+
+
+def name_of(text: str) -> str:
+    """A file's name, or a typed one, as galleries store it: accents composed, bytes not UTF-8 as `\\xe9`."""
+    return unicodedata.normalize("NFC", text.encode(errors="surrogateescape").decode(errors="backslashreplace"))
+
+
+def find_photos(
+    sources: Sequence[str | os.PathLike[str]],
+    on_error: Callable[[EdgeError], None],
+    stored: Iterable[str] | None = None,
+) -> list[Found]:
+    """The photos in files and folders, with names that differ, in an order that does not depend on the system.
+
+    A missing source, or a folder with no photo, raises EdgeError. A subfolder that cannot be read goes to
+    on_error. A photo that several sources hold is listed once, under the first.
+    stored: the names in a gallery that these photos join. A folder then gives the names that it gave before.
+    """
+    paths = [os.fspath(source) for source in sources]
+    leads = dict.fromkeys(paths, len(paths) > 1) if stored is None else _leads(paths, set(stored))
+    found: dict[tuple[str, str], Found] = {}
+    for source, led in leads.items():
+        try:
+            photos = _photos_in(source, led, on_error)
+        except FileNotFoundError:
+            raise EdgeError(f"{source} does not exist.") from None
+        except OSError as error:
+            raise EdgeError(f"{source} cannot be read: {error.strerror}.") from None
+        if not photos:
+            kinds = "JPEG, PNG, WebP, TIFF, BMP, GIF, PPM, HEIC or AVIF"
+            raise EdgeError(f"{source} holds no photos ({kinds}). A video must be given by its own name.")
+        for photo, place in photos:
+            found.setdefault((place, os.path.basename(photo.path)), photo)
+    return list(_numbered(list(found.values())))
+
+
+def _leads(sources: list[str], stored: set[str]) -> dict[str, bool]:
+    """Whether each source's own name leads its photos' names. Those that the gallery knows come first."""
+    known, new, unclaimed = {}, {}, set(stored)
+    for source in sources:
+        names = {photo.name for photo in find_photos([source], lambda _: None)}
+        led = {f"{_own_name(source)}/{name}" for name in names}
+        alone, among_several = names & unclaimed, led & unclaimed
+        if alone or among_several:
+            known[source] = len(among_several) >= len(alone)
+            unclaimed -= among_several if known[source] else alone
+        else:
+            new[source] = names
+    # `build pets.msgpack cats` adds the label cats.
+    return known | {source: len(new) > 1 or not any(map(label_of, names)) for source, names in new.items()}
+
+
+def _own_name(source: str) -> str:
+    return name_of(os.path.basename(os.path.abspath(source)))
+
+
+def _photos_in(source: str, led: bool, on_error: Callable[[EdgeError], None]) -> list[tuple[Found, str]]:
+    """Each photo of one source with the real path of its folder. led: by the source's own name."""
+    own_name = _own_name(source)
+    if not stat.S_ISDIR(os.stat(source).st_mode):
+        return [(Found(own_name, source), os.path.realpath(os.path.dirname(source)))]
+    photos, seen = [], set()
+    waiting = deque([(source, f"{own_name}/" if led and own_name else "", os.path.realpath(source))])
+    while waiting:
+        folder, prefix, place = waiting.popleft()
+        if place in seen:
+            continue
+        seen.add(place)
+        try:
+            entries = _entries(folder)
+        except OSError as error:
+            if folder == source:
+                raise
+            on_error(EdgeError(f"{folder} cannot be read: {error.strerror}."))
+            continue
+        for entry in entries:
+            name = prefix + name_of(entry.name)
+            if entry.is_dir(follow_symlinks=False):
+                waiting.appendleft((entry.path, f"{name}/", os.path.join(place, entry.name)))
+            elif entry.is_symlink() and os.path.isdir(entry.path):
+                # Links wait until last, so that a folder keeps its own name. One that leads upwards is a loop.
+                target = os.path.realpath(entry.path)
+                above = (os.path.commonpath([target, inner]) for inner in (place, os.path.realpath(source)))
+                if target not in above:
+                    waiting.append((entry.path, f"{name}/", target))
+            elif entry.name.lower().endswith(ENDINGS) and _is_file(entry, on_error):
+                photos.append((Found(name, entry.path), place))
+    return sorted(photos)
+
+
+def _entries(folder: str) -> list[os.DirEntry[str]]:
+    with os.scandir(folder) as entries:
+        kept = [entry for entry in entries if entry.name[0] != "." and entry.name.lower() not in _LITTER]
+    return sorted(kept, key=lambda entry: entry.name)
+
+
+def _is_file(entry: os.DirEntry[str], on_error: Callable[[EdgeError], None]) -> bool:
+    try:
+        return entry.is_file(follow_symlinks=False) or stat.S_ISREG(entry.stat().st_mode)
+    except OSError as error:
+        on_error(PictureError(f"{entry.path} is a link that cannot be followed: {error.strerror}."))
+        return False
+
+
+def _numbered(photos: list[Found]) -> Iterator[Found]:
+    """The photos, with `a (2).jpg` for the second `a.jpg`. No photo loses a name that only it has."""
+    taken = {photo.name for photo in photos}
+    given: set[str] = set()
+    for name, path in photos:
+        if name in given:
+            name = free_name(name, taken)
+            taken.add(name)
+        given.add(name)
+        yield Found(name, path)

@@ -1,0 +1,27 @@
+/* How much a picture shows. Its reference is laplacian.py. */
+#include "kernels.h"
+
+enum { GRID = 16, WIDEST = 1024 };
+
+/* Each side is a multiple of 16, and at most 1,024. */
+EVQ_API uint32_t evq_laplacian_energy(const uint8_t *luma, int32_t width, int32_t height) {
+    int32_t cells[GRID][GRID], across = width / GRID, down = height / GRID;
+    uint16_t columns[WIDEST]; /* at most 64 rows of 255 */
+    for (int32_t row = 0; row < GRID; row++) {
+        for (int32_t x = 0; x < width; x++) columns[x] = 0;
+        for (int32_t y = 0; y < down; y++, luma += width)
+            for (int32_t x = 0; x < width; x++) columns[x] += luma[x];
+        for (int32_t column = 0; column < GRID; column++) {
+            uint32_t sum = 0;
+            for (int32_t x = 0; x < across; x++) sum += columns[column * across + x];
+            cells[row][column] = (int32_t)(sum / (uint32_t)(across * down));
+        }
+    }
+    uint32_t total = 0; /* at most 196 × 1,020² */
+    for (int32_t y = 1; y < GRID - 1; y++)
+        for (int32_t x = 1; x < GRID - 1; x++) {
+            int32_t bend = 4 * cells[y][x] - cells[y - 1][x] - cells[y + 1][x] - cells[y][x - 1] - cells[y][x + 1];
+            total += (uint32_t)(bend * bend);
+        }
+    return total / ((GRID - 2) * (GRID - 2));
+}

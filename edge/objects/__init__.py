@@ -1,0 +1,1 @@
+"""Things on a fixed camera's background: the background model and segmentation."""

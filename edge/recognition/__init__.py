@@ -1,0 +1,1 @@
+"""From a frame to an answer, and the enrolment of new pictures."""

@@ -1,0 +1,1 @@
+"""Cameras, streams and videos, as iterators of frames."""

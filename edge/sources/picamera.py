@@ -1,0 +1,120 @@
+"""A Raspberry Pi camera, through Picamera2."""
+
+import itertools
+import os
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from typing import Any
+
+from edge.imaging.frame import Frame, Size
+from edge.sources.capture import Capture, Exposure, Source, SourceError, Stalled
+
+_WIDTH = 640
+_SETTLING_SECONDS = 1.5
+_SLOWEST_FPS = 5  # slower, and automatic exposure would take many seconds to follow the light
+_DIM_LIGHT_FRAME = 83_333  # microseconds to which a frame may stretch, as in Picamera2's own previews
+
+
+def _open(number: int) -> Any:
+    os.environ.setdefault("LIBCAMERA_LOG_LEVELS", "*:ERROR")
+    try:
+        from picamera2 import Picamera2
+    except (ImportError, ValueError) as error:  # ValueError: pip has replaced the numpy that it was built for
+        raise SourceError(
+            f"Picamera2 cannot be imported ({error}). Run `sudo apt install python3-picamera2`, and install "
+            "edge-vq in a venv made with --system-site-packages, keeping the system's numpy."
+        ) from None
+    if number >= len(Picamera2.global_camera_info()):
+        raise SourceError(
+            f"There is no camera {number}. Check its cable with the power off, then rpicam-hello --list-cameras."
+        )
+    try:
+        return Picamera2(number)
+    except RuntimeError:
+        raise SourceError(
+            f"Camera {number} is busy. Stop the program that has it; `sudo fuser -v /dev/media*` names it."
+        ) from None
+
+
+def _widest_mode(modes: list[dict[str, Any]], size: Size | None) -> dict[str, Any]:
+    """Of the sensor modes that see the most, the smallest that is wide enough: small modes often crop."""
+    modes = [mode for mode in modes if "crop_limits" in mode]
+    if not modes:
+        raise SourceError("That is no Raspberry Pi camera. Name a USB camera by its device: --source /dev/video0")
+    areas = [mode["crop_limits"][2] * mode["crop_limits"][3] for mode in modes]
+    whole = [mode for mode, area in zip(modes, areas, strict=True) if area >= 0.99 * max(areas)]
+    width = size[0] if size else _WIDTH
+    return min(whole, key=lambda mode: (mode["size"][0] < width, abs(mode["size"][0] - width)))
+
+
+def _held(exposure: Exposure) -> dict[str, Any]:
+    """The controls that stop automatic exposure and white balance."""
+    microseconds, gain, red, blue = exposure
+    return {"ExposureTime": round(microseconds), "AnalogueGain": gain, "AwbEnable": False, "ColourGains": (red, blue)}
+
+
+class PiCamera:
+    """A started camera, which closes when the stack does."""
+
+    def __init__(self, number: int, source: Source, name: str, on_note: Callable[[str], None], stack: ExitStack):
+        self._name, self._timeout = name, source.timeout
+        self._camera = _open(number)
+        stack.callback(self._camera.close)
+        # Closing would queue for ever behind a capture that timed out or was interrupted.
+        stack.callback(self._camera.cancel_all_and_flush)
+        try:
+            self._start(source)
+            if source.lock_exposure:
+                values = ",".join(f"{value:g}" for value in self._lock())
+                on_note(f"Exposure is locked. For the same after a restart, use --exposure {values}")
+        except RuntimeError as error:
+            raise SourceError(f"{name} cannot be started: {str(error).partition(': {')[0]}.") from None
+
+    def _start(self, source: Source) -> None:
+        camera = self._camera
+        mode = _widest_mode(camera.sensor_modes, source.size)
+        field = mode["crop_limits"]
+        period = round(1e6 / max(source.fps or 30, _SLOWEST_FPS))
+        longest = max(period, _DIM_LIGHT_FRAME, round(source.exposure[0]) if source.exposure else 0)
+        controls = {"FrameDurationLimits": (period, longest)}
+        controls.update(self._supported(_held(source.exposure)) if source.exposure else {})
+        size = source.size or (_WIDTH, 2 * round(_WIDTH * field[3] / field[2] / 2))
+        # A preview configuration is full-range BT.601, as JPEG is. A video configuration is not.
+        configuration = camera.create_preview_configuration(
+            main={"format": "YUV420", "size": size},
+            sensor={"output_size": mode["size"], "bit_depth": mode["bit_depth"]},
+            controls=controls,
+        )
+        camera.configure(configuration)
+        # Left alone, the camera would crop its view to the proportions of the size. A Pi 5 has a crop per stream.
+        per_stream = "ScalerCrops" in camera.camera_controls
+        camera.set_controls({"ScalerCrops": [field]} if per_stream else {"ScalerCrop": field})
+        camera.start()
+
+    def _wait(self, capture: Callable[..., Any], *arguments: str) -> Any:
+        try:
+            return capture(*arguments, wait=self._timeout)
+        except TimeoutError:
+            raise Stalled(self._name, self._timeout) from None
+
+    def _lock(self) -> Exposure:
+        time.sleep(_SETTLING_SECONDS)
+        found = self._wait(self._camera.capture_metadata)
+        red, blue = found.get("ColourGains", (1, 1))  # a monochrome sensor has none
+        gain = found["AnalogueGain"] * found.get("DigitalGain", 1)
+        exposure = Exposure(found["ExposureTime"], round(gain, 3), round(red, 3), round(blue, 3))
+        self._camera.set_controls(self._supported(_held(exposure)))
+        return exposure
+
+    def _supported(self, controls: dict[str, Any]) -> dict[str, Any]:
+        """Without the white balance, for a monochrome sensor."""
+        return {name: value for name, value in controls.items() if name in self._camera.camera_controls}
+
+    def captures(self) -> Iterator[Capture]:
+        """The newest frame at each step: Picamera2 keeps only the last that nobody has taken."""
+        main = self._camera.camera_configuration()["main"]
+        (width, height), row_bytes = main["size"], main["stride"]
+        for frame in itertools.count():
+            data = self._wait(self._camera.capture_array, "main")
+            yield Capture(frame, time.time(), Frame.from_yuv420(data, width, height, row_bytes))

@@ -1,0 +1,117 @@
+"""Reading a pipe without waiting for ever, and without falling behind its writer."""
+
+import fcntl
+import os
+import selectors
+import sys
+import threading
+import time
+from collections.abc import Generator, Iterator
+from contextlib import suppress
+from typing import Any, Generic, TypeVar
+
+from edge.sources.capture import Stalled
+
+T = TypeVar("T")
+
+_GLANCE = 0.1  # seconds between looks at whether the pipe was given up
+
+
+class Pipe:
+    """A descriptor as a stream. Reads raise Stalled once `timeout` has been spent waiting for one frame."""
+
+    def __init__(self, descriptor: int, name: str, timeout: float) -> None:
+        self._descriptor, self._name, self._timeout = descriptor, name, timeout
+        self._waited, self.given_up = 0.0, False
+        self._selector = selectors.PollSelector()
+        self._selector.register(descriptor, selectors.EVENT_READ)
+        if sys.platform == "linux":
+            # A thread waits 5 ms for a busy interpreter after each read, so one read should take a whole frame.
+            with suppress(OSError):
+                fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, 1 << 20)
+
+    def got_frame(self) -> None:
+        self._waited = 0
+
+    def give_up(self) -> None:
+        """Make reads, in any thread, find the end of the stream."""
+        self.given_up = True
+
+    def readinto(self, buffer: Any, /) -> int:
+        while not self.given_up:
+            if self._waited > self._timeout:
+                raise Stalled(self._name, self._timeout)
+            start = time.monotonic()
+            count = os.readv(self._descriptor, [buffer]) if self._selector.select(_GLANCE) else None
+            # Any longer and it was this process that stood still, after Ctrl-Z for instance.
+            self._waited += min(time.monotonic() - start, 2 * _GLANCE)
+            if count is not None:
+                return count
+        return 0
+
+
+class Latest(Generic[T]):
+    """Passes items between threads, keeping only the last."""
+
+    def __init__(self) -> None:
+        self._changed = threading.Condition()
+        self._item: T
+        self._count = 0
+        self._ended = False
+        self._error: Exception | None = None
+
+    def put(self, item: T) -> None:
+        with self._changed:
+            self._item = item
+            self._count += 1
+            self._changed.notify_all()
+
+    def end(self, error: Exception | None = None) -> None:
+        """No more will come. Followers get the last item, then the error."""
+        with self._changed:
+            self._ended, self._error = True, error
+            self._changed.notify_all()
+
+    def fill(self, items: Iterator[T]) -> None:
+        try:
+            for item in items:
+                self.put(item)
+        except Exception as error:
+            self.end(error)
+        else:
+            self.end()
+
+    def settle(self) -> None:
+        """Wait for a first item, and then for the end of the rush of old ones that a full pipe lets go."""
+        with self._changed:
+            self._changed.wait_for(lambda: self._count or self._ended)
+            deadline = time.monotonic() + 0.25
+            while not self._ended and time.monotonic() < deadline and self._changed.wait(0.015):
+                pass
+
+    def follow(self, from_next: bool = False) -> Iterator[T]:
+        """At each step, the newest item that this follower has not had."""
+        had = self._count if from_next else 0
+        while True:
+            with self._changed:
+                while self._count == had and not self._ended:
+                    self._changed.wait()
+                if self._count == had:
+                    break
+                had, item = self._count, self._item
+            yield item
+        if self._error:
+            raise self._error
+
+
+def newest(items: Iterator[T], pipe: Pipe) -> Generator[T, None, None]:
+    """The newest item at each step, while a thread takes them all from the pipe as fast as they come."""
+    latest: Latest[T] = Latest()
+    thread = threading.Thread(target=latest.fill, args=(items,), name="edge-frames", daemon=True)
+    thread.start()
+    try:
+        latest.settle()
+        yield from latest.follow()
+    finally:
+        pipe.give_up()
+        thread.join()

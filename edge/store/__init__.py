@@ -1,0 +1,1 @@
+"""The gallery file: its container, its schema and safe writing."""

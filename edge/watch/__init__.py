@@ -1,0 +1,1 @@
+"""The camera loop, its events and its outputs."""

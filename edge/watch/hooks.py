@@ -1,0 +1,128 @@
+"""Running a user's command for each event, beside the loop and never in its way."""
+
+import os
+import shlex
+import shutil
+import signal
+import subprocess
+import threading
+from collections import deque
+from contextlib import suppress
+from types import TracebackType
+
+from edge.errors import UsageError
+from edge.sources.feed import Note
+from edge.watch.log import RateLimitedLog
+from edge.watch.loop import Observation
+
+PLACEHOLDER = "{label}"
+_MOST_MATCHES = 10  # the environment has a size limit
+_GRACE = 1  # seconds from SIGTERM to SIGKILL
+
+
+def hook_words(command: str) -> list[str]:
+    """A command's words, split by the shell's rules for quotes. Nothing in them is expanded."""
+    try:
+        words = shlex.split(command)
+    except ValueError as error:
+        raise UsageError(f"The hook cannot be split into words: {str(error).lower()}.") from None
+    if not words or not shutil.which(words[0]):
+        raise UsageError(f"The hook {' '.join(words[:1])!r} is no program. Give its path, and chmod +x it.")
+    if any(PLACEHOLDER in word and word != PLACEHOLDER for word in words):
+        raise UsageError(f"In a hook, {PLACEHOLDER} must be a word by itself. A script can read $EDGE_LABEL.")
+    if operators := {"|", "||", "&&", ";", "&", ">", ">>", "<"}.intersection(words):
+        raise UsageError(f"A hook is not run by a shell, so {min(operators)} would do nothing. Put it in a script.")
+    return words
+
+
+def _signal_group(process: "subprocess.Popen[bytes]", number: int) -> None:
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(process.pid, number)
+
+
+class Hook:
+    """Runs one at a time and in order. Past `backlog` waiting events, the oldest is dropped.
+
+    Leaving the block waits for those that are due. Leaving it by an exception stops them.
+    """
+
+    def __init__(self, words: list[str], timeout: float, backlog: int, on_note: Note) -> None:
+        self._words, self._timeout = words, timeout
+        self._failures, self._drops = RateLimitedLog(on_note), RateLimitedLog(on_note)
+        self._waiting: deque[tuple[str, str]] = deque(maxlen=backlog)
+        self._changed = threading.Condition()
+        self._closing = self._stopped = False
+        self._running: subprocess.Popen[bytes] | None = None
+        self._done = threading.Event()  # an interrupted Thread.join leaves the thread marked as ended
+
+    def __enter__(self) -> "Hook":
+        threading.Thread(target=self._work, name="edge-hook", daemon=True).start()
+        return self
+
+    def __call__(self, observation: Observation) -> None:
+        if observation.event is None:
+            return
+        result = observation.result
+        event = observation._replace(result=result._replace(matches=result.matches[:_MOST_MATCHES])).json_line()
+        with self._changed:
+            if len(self._waiting) == self._waiting.maxlen:
+                self._drops(f"The hook cannot keep up, so it was not run for {self._waiting[0][0]}.")
+            self._waiting.append((observation.event, event))
+            self._changed.notify()
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+        try:
+            with self._changed:
+                self._closing, self._stopped = True, error is not None
+                self._changed.notify()
+            if error is None:
+                self._done.wait()
+        finally:
+            with self._changed:
+                self._stopped = True
+                self._changed.notify()
+            for number in signal.SIGTERM, signal.SIGKILL:
+                if running := self._running:
+                    _signal_group(running, number)
+                self._done.wait(_GRACE)
+
+    def _work(self) -> None:
+        try:
+            while True:
+                with self._changed:
+                    self._changed.wait_for(lambda: self._waiting or self._closing or self._stopped)
+                    if self._stopped or not self._waiting:
+                        return
+                    label, event = self._waiting.popleft()
+                    self._running = self._start(label, event)
+                if self._running:
+                    self._finish(self._running, label)
+                    self._running = None
+        finally:
+            self._done.set()
+
+    def _start(self, label: str, event: str) -> "subprocess.Popen[bytes] | None":
+        words = [label if word == PLACEHOLDER else word for word in self._words]
+        environment = {**os.environ, "EDGE_LABEL": label, "EDGE_EVENT": event}
+        try:
+            # Its output goes to stderr, so that it cannot break into the JSON lines.
+            return subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=2, env=environment, start_new_session=True)
+        except (OSError, ValueError) as error:
+            self._failures(f"The hook for {label} could not start: {error}.")
+            return None
+
+    def _finish(self, process: "subprocess.Popen[bytes]", label: str) -> None:
+        try:
+            if (status := process.wait(self._timeout)) and not self._stopped:
+                self._failures(f"The hook for {label} ended with status {status}.")
+        except subprocess.TimeoutExpired:
+            self._failures(f"The hook for {label} was stopped after {self._timeout:g} s. See --hook-timeout.")
+            _signal_group(process, signal.SIGTERM)
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(_GRACE)
+            with self._changed:
+                if self._closing and self._waiting:  # each of the rest might hold up the exit as long
+                    self._drops(f"The hook was not run for the last {len(self._waiting):,} events.")
+                    self._waiting.clear()
+        _signal_group(process, signal.SIGKILL)  # and with it, whatever it left running
+        process.wait()

@@ -1,0 +1,1 @@
+"""Scoring a gallery on queries, comparing methods, and the reports of both."""

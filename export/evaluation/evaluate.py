@@ -1,0 +1,86 @@
+"""Scoring a gallery on queries, with the runtime's own ranking and verdicts."""
+
+import os
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from edge.arrays import Array
+from edge.errors import EdgeError
+from edge.gallery import Gallery
+from edge.imaging.folders import find_photos
+from edge.imaging.frame import Frame
+from edge.recognition.unknown import is_known
+from export.evaluation.scores import Outcome, Scores
+from export.evaluation.truth import relevance
+from export.trainers.photos import Photo, Photos, every_core
+
+
+@dataclass(frozen=True, eq=False)
+class Evaluation(Scores):
+    stored: int = 0
+    """How many of the queries are in the gallery themselves."""
+
+
+def score(
+    gallery: Gallery,
+    queries: Photos,
+    relevant: Sequence[Array],
+    leave_one_out: bool = False,
+    threshold: int | None = None,
+) -> Evaluation:
+    """Rank the whole gallery for each query, which has been given the gallery's crop."""
+    names, contents, method = list(gallery.names), gallery.contents, gallery.method
+    position_of = {name: position for position, name in enumerate(names)}
+    limit = gallery.threshold if threshold is None else threshold
+
+    def ask(number: int, frame: Frame) -> tuple[Outcome, bool]:
+        name = queries.photos[number].name
+        thumbnail = contents.thumbnail(frame)
+        subject, empty = contents.subject(thumbnail)
+        code = method.encode(subject)
+        positions, distances = gallery.ranking(code, len(names))
+        gaps = distances.astype(np.int64) - method.self_distortion(code)
+        # A name alone does not make an entry the query's own: cameras reuse them.
+        own = (positions == position_of.get(name, -1)) & (gaps <= method.copy_gap)
+        stored = bool(own.any() if leave_one_out else (gaps[own] == 0).any())
+        if leave_one_out:
+            positions, gaps = positions[~own], gaps[~own]
+        known = len(gaps) > 0 and not empty and is_known(int(gaps[0]), limit, method.copy_gap, thumbnail, subject)
+        return Outcome.of(name, positions, relevant[number], names, known), stored
+
+    answers = [answer for _, answer in queries.map(ask, contents.side, "scoring")]
+    return Evaluation([outcome for outcome, _ in answers], sum(stored for _, stored in answers))
+
+
+def find_queries(sources: Sequence[str | os.PathLike[str]], on_error: Callable[[EdgeError], None]) -> list[Photo]:
+    return [Photo(name, path) for name, path in find_photos(sources, on_error)]
+
+
+def evaluate(
+    gallery: Gallery,
+    queries: Sequence[Photo],
+    on_error: Callable[[EdgeError], None],
+    truth: str | os.PathLike[str] | None = None,
+    leave_one_out: bool = False,
+    threshold: int | None = None,
+    progress: bool = False,
+) -> Evaluation:
+    """Score a gallery. An image is relevant if it has the query's label or, given a truth file, if that pairs them.
+
+    leave_one_out: a query's own entry is left out of its ranking.
+    threshold: used in place of the stored one.
+    on_error: gets each unreadable query, which is then not counted.
+    """
+    if not len(gallery):
+        raise EdgeError(f"{gallery.path or 'The gallery'} holds no images, so there is nothing to score.")
+    relevant = relevance([query.name for query in queries], list(gallery.names), truth)
+    with every_core() as executor:
+        photos = Photos(queries, executor, on_error, gallery.crop, progress)
+        evaluation = score(gallery, photos, relevant, leave_one_out, threshold)
+    if leave_one_out and not evaluation.stored:
+        raise EdgeError(
+            "--leave-one-out is for the folder that the gallery was built from, but no query is in the gallery."
+        )
+    return evaluation

@@ -1,0 +1,104 @@
+"""One self-contained page that shows how well each system answered, and where it went wrong."""
+
+import base64
+import functools
+import io
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import jinja2
+from matplotlib.figure import Figure
+
+from edge.cli.command import printable
+from edge.errors import PictureError
+from edge.imaging.frame import Crop
+from edge.imaging.images import Picture, read_frame, to_image
+from export.evaluation.plots import draw_curves, svg
+from export.evaluation.scores import Outcome, Scores
+from export.evaluation.tables import share
+
+_SIDE = 160  # pixels
+_EXAMPLES = 5
+
+Pictures = Callable[[str], Picture | None]
+"""The picture of a name, or None if it is not at hand."""
+
+
+@dataclass(frozen=True)
+class Section:
+    """One system's part of the page."""
+
+    title: str
+    scores: Scores
+    costs: Mapping[str, str] = field(default_factory=dict)
+    """Further cells for its row of the summary, by heading."""
+
+
+def _examples(scores: Scores) -> dict[str, list[Outcome]]:
+    """The queries worth a look, by heading. No query comes twice."""
+    ordered = sorted(scores.answerable, key=lambda outcome: outcome.average_precision)
+    worst = min(_EXAMPLES, (len(ordered) + 1) // 2, sum(outcome.average_precision < 1 for outcome in ordered))
+    return {
+        "Worst queries": ordered[:worst],
+        "Best queries": ordered[worst:][::-1][:_EXAMPLES],
+        "Strangers that were accepted": [outcome for outcome in scores.strangers if outcome.known][:_EXAMPLES],
+    }
+
+
+def _embedder(pictures: Pictures, crop: Crop | None) -> Callable[[str], str | None]:
+    """From a name to its picture, as the method saw it, in a data URL."""
+
+    @functools.cache
+    def embed(name: str) -> str | None:
+        picture, jpeg = pictures(name), io.BytesIO()
+        if picture is None:
+            return None
+        try:
+            to_image(read_frame(picture, _SIDE, crop).cropped(crop), _SIDE).save(jpeg, "JPEG", quality=75)
+        except PictureError:
+            return None
+        return f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
+
+    return embed
+
+
+def _curves(sections: Sequence[Section]) -> str | None:
+    curves = {section.title: section.scores.curve() for section in sections if section.scores.answerable}
+    if not curves:
+        return None
+    figure = Figure((9, 4.2), layout="constrained")
+    draw_curves(figure.subplots(), curves)
+    figure.legend(loc="outside right upper", frameon=False)
+    return svg(figure)
+
+
+def write_report(
+    path: str | os.PathLike[str],
+    title: str,
+    notes: Sequence[str],
+    sections: Sequence[Section],
+    queries: Pictures,
+    matches: Pictures,
+    crop: Crop | None = None,
+) -> None:
+    """Write the page. notes: sentences for its head. The first section is the one that opens."""
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("export.evaluation"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(share=share, printable=printable)
+    page = templates.get_template("report.html").render(
+        title=title,
+        notes=notes,
+        sections=sections,
+        curves=_curves(sections),
+        examples=_examples,
+        query_picture=_embedder(queries, crop),
+        match_picture=_embedder(matches, crop),
+    )
+    Path(path).write_text(page, "utf-8")

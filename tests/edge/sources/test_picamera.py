@@ -1,0 +1,72 @@
+"""Against the stand-in in stand_in/picamera2.py, not a real camera."""
+
+import sys
+from contextlib import closing
+
+import pytest
+
+import edge
+from edge.sources import picamera
+from edge.sources.capture import Exposure
+from tests.edge.sources.test_sources import difference
+from tests.support import scene
+
+
+@pytest.mark.parametrize("pi5", [False, True])
+@pytest.mark.parametrize("size", [None, (400, 200)])
+def test_the_camera_gives_its_whole_view_whatever_the_size_and_padding(things, camera, size, pi5):
+    camera.set(pi5=pi5)
+    camera.show(scene(2))
+    observation = next(edge.watch(things, camera.source, size=size))
+    assert observation.result.matches[0].name == "thing2/0.jpg"
+    assert observation.picture.size == (size or (640, 480))
+    assert difference(observation.picture, scene(2)) < 1.5
+    assert camera.asked()["mode"] == [1640, 1232]
+    assert camera.asked()["closed"]
+
+
+def test_the_cap_slows_the_sensor_too(things, camera):
+    next(edge.watch(things, camera.source, fps=10))
+    assert camera.asked()["FrameDurationLimits"] == [100_000, 100_000]
+
+
+@pytest.mark.parametrize("mono", [False, True])
+def test_a_locked_exposure_can_be_given_again(things, camera, monkeypatch, mono):
+    monkeypatch.setattr(picamera, "_SETTLING_SECONDS", 0)
+    camera.set(mono=mono)
+    notes = []
+    next(edge.watch(things, camera.source, lock_exposure=True, on_note=notes.append))
+    locked = camera.asked()
+    assert (locked["ExposureTime"], locked["AnalogueGain"]) == (8333, 2.5)
+    assert (locked.get("AwbEnable"), locked.get("ColourGains")) == ((None, None) if mono else (False, [1.75, 1.5]))
+    (camera.folder / "log.jsonl").unlink()
+    printed = notes[0].rpartition("--exposure ")[2]
+    next(edge.watch(things, camera.source, exposure=Exposure(*map(float, printed.split(",")))))
+    assert camera.asked() == locked
+
+
+def test_a_stalled_camera_ends_and_still_closes(things, camera):
+    camera.set(stall_after=0)
+    with pytest.raises(edge.EdgeError, match=r"gave no frame for 0.2 s"):
+        list(edge.watch(things, camera.source, timeout=0.2))
+    assert camera.asked()["closed"]
+
+
+def test_a_busy_camera_names_the_remedy(things, camera):
+    with closing(edge.watch(things, camera.source)) as owner:
+        next(owner)
+        with pytest.raises(edge.EdgeError, match=r"busy. Stop the program"):
+            next(edge.watch(things, camera.source))
+
+
+@pytest.mark.parametrize("settings, remedy", [({"cameras": 0}, "--list-cameras"), ({"usb": True}, "/dev/video0")])
+def test_a_missing_camera_names_the_remedy(things, camera, settings, remedy):
+    camera.set(**settings)
+    with pytest.raises(edge.EdgeError, match=remedy):
+        next(edge.watch(things, camera.source))
+
+
+def test_a_missing_picamera2_names_the_remedy(things, monkeypatch):
+    monkeypatch.setitem(sys.modules, "picamera2", None)
+    with pytest.raises(edge.EdgeError, match=r"apt install python3-picamera2.*--system-site-packages"):
+        next(edge.watch(things, "picamera"))
