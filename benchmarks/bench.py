@@ -14,14 +14,17 @@ from PIL import Image, ImageOps
 from benchmarks.peers import PEERS, Peer
 from edge.arrays import Arrays, Bytes
 from edge.errors import stop
+from edge.imaging.folders import Photo
 from edge.imaging.frame import Crop, Frame
 from edge.imaging.images import read_frame
 from edge.methods import FAMILIES, Method
+from edge.recognition.encoder import encoder_of
 from edge.store.data import GalleryData
+from edge.store.schema import write_gallery
 from export.evaluation.compare import BEST_REGION, Candidate
 from export.evaluation.evaluate import find_queries
 from export.trainers import train
-from export.trainers.photos import Photo, Photos, every_core
+from export.trainers.photos import Photos, every_core
 
 T = TypeVar("T")
 
@@ -105,10 +108,11 @@ class Bench:
     def gallery(self, system: str = "signature", count: int = 10_000) -> GalleryData:
         """A gallery of `sized(count)` views, each encoded by the method itself."""
         if (system, count) not in self._galleries:
-            empty = GalleryData.empty(self.method(system))
+            encoder = encoder_of(self.method(system))
+            empty = encoder.empty()
             with every_core() as executor:
                 views = self.views(self.sized(count))
-                entries = executor.map(lambda frame: empty.entry(empty.thumbnail(frame)), views)
+                entries = executor.map(lambda frame: encoder.entry(encoder.thumbnail(frame)), views)
                 self._galleries[system, count] = empty.extended((name_of(n), entry) for n, entry in enumerate(entries))
         return self._galleries[system, count]
 
@@ -125,7 +129,7 @@ class Bench:
     def saved(self, contents: GalleryData) -> str:
         """The path of a gallery's file."""
         path = os.path.join(tempfile.mkdtemp(dir=self.scratch), "gallery.msgpack")
-        contents.save(path)
+        write_gallery(contents, path)
         return path
 
 

@@ -7,8 +7,8 @@ from benchmarks import ONE_THREAD
 from benchmarks.bench import SYSTEMS, Bench, spread
 from benchmarks.findings import Findings, Goal, duration, goals_table, megabytes
 from benchmarks.measure import Usage, program, run_process
+from edge.imaging.folders import Photo
 from export.evaluation.tables import table
-from export.trainers.photos import Photo
 
 
 def _linked(folder: Path, photos: list[Photo]) -> Path:

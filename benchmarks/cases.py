@@ -13,14 +13,15 @@ from benchmarks.findings import Findings, Goal, goals_table
 from benchmarks.quality import task
 from edge import Gallery
 from edge.errors import stop
+from edge.imaging.folders import Photo
 from edge.methods import Method
-from edge.methods.signature import general
+from edge.store.builtin import general
 from export.build import assemble
 from export.evaluation.evaluate import score
 from export.evaluation.tables import share, table
 from export.evaluation.truth import Relevance
 from export.trainers import train
-from export.trainers.photos import Photo, Photos, every_core
+from export.trainers.photos import Photos, every_core
 
 _BUILT_IN, _OWN, _TEN = "built-in", "trained on the gallery", "trained on 10 Wang photos, one of each class"
 
@@ -42,7 +43,7 @@ def _grey(photos: list[Photo]) -> list[Photo]:
 def _gallery(photos: list[Photo], executor: Executor, method: Method | None = None, **options: Any) -> Gallery:
     """With no method, one is trained on the photos."""
     stored = Photos(photos, executor, stop)
-    return Gallery(assemble(stored, method or train("signature", stored, options, seed=0)))
+    return Gallery.of(assemble(stored, method or train("signature", stored, options, seed=0)))
 
 
 def _cases(bench: Bench, executor: Executor) -> Iterator[tuple[tuple[str, str, str], Gallery, list[Photo], Relevance]]:
@@ -55,7 +56,7 @@ def _cases(bench: Bench, executor: Executor) -> Iterator[tuple[tuple[str, str, s
 
     objects, questions = task(bench, "ukbench")
     views, relevant = questions["ukbench"]
-    ten = _gallery(spread(bench.photos("gallery", ["wang"]), 10), executor).method
+    ten = _gallery(spread(bench.photos("gallery", ["wang"]), 10), executor).tables.method
     yield (_TEN, "ukbench", "ukbench"), _gallery(objects, executor, ten), views, relevant
     grey_views = _grey(views)
     for model, method in (_BUILT_IN, general()), (_OWN, None), (_TEN, ten):

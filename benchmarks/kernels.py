@@ -11,6 +11,7 @@ from benchmarks.findings import Findings, Goal, duration, goals_table
 from benchmarks.measure import over, race
 from edge.arrays import Array, Bytes
 from edge.errors import EdgeError
+from edge.gallery import Gallery
 from edge.imaging.images import read_frame
 from edge.kernels.histogram_encode import Quantiser, to_blocks
 from edge.kernels.region_tree import grow_trees
@@ -74,7 +75,7 @@ def _every_block(index: RegionIndex, code: Array) -> Callable[[], Array]:
 
 def _ranking(bench: Bench, system: str, mean_size: float) -> tuple[float, float]:
     """Seconds a query, over queries whose own mean size is the nominal one."""
-    index = cast(RegionIndex, bench.gallery(system).index)
+    index = cast(RegionIndex, Gallery.of(bench.gallery(system)).tables.index)
     method = index.method
     thumbnails = [read_frame(photo.picture, 128).thumbnail((128, 128)) for photo in spread(bench.photos("queries"), 16)]
     curves = np.array([grow_trees(method.blocks(small), method.starts, method.leaves)[1] for small in thumbnails])

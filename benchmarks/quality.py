@@ -14,7 +14,7 @@ from benchmarks.peers import PEERS, Peer
 from edge import Gallery
 from edge.arrays import Array
 from edge.errors import stop
-from edge.imaging.folders import label_of
+from edge.imaging.folders import Photo, label_of
 from export.build import assemble
 from export.evaluation.compare import Candidate
 from export.evaluation.evaluate import find_queries, score
@@ -22,7 +22,7 @@ from export.evaluation.scores import Scores
 from export.evaluation.tables import share, table
 from export.evaluation.truth import Relevance, relevance
 from export.trainers import train
-from export.trainers.photos import Photo, Photos, every_core
+from export.trainers.photos import Photos, every_core
 
 _COLUMNS = (*SETS, "night")
 _LABELLED = ("wang", "grocery")  # ukbench has one picture a label, and gardens-point has no labels
@@ -67,7 +67,7 @@ def _ours(
     candidate: Candidate, photos: list[Photo], questions: Questions, executor: Executor
 ) -> Iterator[tuple[str, Scores]]:
     stored = Photos(photos, executor, stop)
-    gallery = Gallery(assemble(stored, train(candidate.method, stored, candidate.options, seed=0)))
+    gallery = Gallery.of(assemble(stored, train(candidate.method, stored, candidate.options, seed=0)))
     for column, (queries, relevant) in questions.items():
         yield column, score(gallery, Photos(queries, executor, stop), relevant)
 

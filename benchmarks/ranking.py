@@ -40,7 +40,11 @@ def million(bench: Bench) -> GalleryData:
     signatures = _signatures(real.columns)
     blends = (_blends(signatures.astype(np.float32), random) for _ in range(count // len(signatures) - 1))
     heads, tails = map(np.ascontiguousarray, np.hsplit(np.concatenate([signatures, *blends]), [HEAD]))
-    columns = {"heads": heads, "tails": tails, "layouts": np.resize(real.columns["layouts"], (len(heads), 4))}
+    columns = {
+        "heads": heads,
+        "tails": tails,
+        "layouts": np.resize(real.columns["layouts"], (len(heads), 4)),
+    }
     return dataclasses.replace(real, names=list(map(name_of, range(count))), columns=columns)
 
 
@@ -81,7 +85,7 @@ def _measure(
 def run(bench: Bench) -> Findings:
     faiss.omp_set_num_threads(1)
     contents, rows = million(bench), []
-    codes = np.array([Gallery(contents).encode(photo.picture) for photo in spread(bench.photos("queries"), 32)])
+    codes = np.array([Gallery.of(contents).encode(photo.picture) for photo in spread(bench.photos("queries"), 32)])
     for count in map(bench.sized, (1_000, 10_000, 100_000, 1_000_000)):
         seconds, recalls = _measure(bench, contents, count, codes)
         cells = {name: duration(time) for name, time in seconds.items()}

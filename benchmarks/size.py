@@ -11,7 +11,7 @@ import edge
 from benchmarks.bench import SYSTEMS, Bench
 from benchmarks.findings import Findings, Goal, goals_table, megabytes
 from benchmarks.peers import PEERS
-from edge.store.data import GalleryData
+from edge.recognition.encoder import encoder_of
 from export.evaluation.tables import table
 
 _PACKAGES = ("edge", "export", "firmware_sim")
@@ -37,7 +37,7 @@ def _installed(names: Iterable[str]) -> int:
 def _file(bench: Bench, system: str) -> tuple[int, float]:
     """The bytes of a file with no images, and those that an image adds besides the letters of its name."""
     contents = bench.gallery(system, _IMAGES)
-    model = os.path.getsize(bench.saved(GalleryData.empty(contents.method)))
+    model = os.path.getsize(bench.saved(encoder_of(contents.method).empty()))
     added = os.path.getsize(bench.saved(contents)) - model - sum(map(len, contents.names))
     return model, added / len(contents.names)
 

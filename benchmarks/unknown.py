@@ -12,18 +12,19 @@ from benchmarks.findings import Findings, Goal, goals_table
 from benchmarks.rig import FRAME, Rig
 from edge import Gallery
 from edge.errors import stop
-from edge.imaging.folders import label_of
+from edge.imaging.folders import Photo, label_of
+from edge.imaging.images import read_frame
 from edge.methods import FAMILIES, Method
-from edge.methods.signature import general
-from edge.objects.background import Background
+from edge.objects.background import background_of
+from edge.recognition.encoder import encoder_of
 from edge.recognition.enrolment import kept_picture
 from edge.recognition.threshold import fitted
-from edge.store.data import GalleryData
+from edge.store.builtin import general
 from export.build import assemble
 from export.evaluation.evaluate import find_queries
 from export.evaluation.tables import table
 from export.trainers import train
-from export.trainers.photos import Photo, Photos, every_core
+from export.trainers.photos import Photos, every_core
 
 Verdicts = Iterator[tuple[str, bool]]
 """For each query, the row that it counts in, and whether what the row describes came to pass."""
@@ -73,7 +74,7 @@ def _sets(bench: Bench, method: str, executor: Executor) -> Verdicts:
         (walk[:half], {"early": again[:half], "late": again[half + 2 :]}),  # two frames on, it is still the same place
     ):
         source = Photos(stored, executor, stop)
-        gallery = Gallery(assemble(source, train(method, source, {}, seed=0)))
+        gallery = Gallery.of(assemble(source, train(method, source, {}, seed=0)))
         for row, queries in {**questions, "bare": _bare_frames()}.items():
             results = executor.map(gallery.search, (query.picture for query in queries))
             for query, result in zip(queries, results, strict=True):
@@ -95,10 +96,10 @@ def _rigs(bench: Bench, method: Method, count: int) -> Verdicts:
             rig = Rig((image.resize((1, 1)) if plain else image).convert("RGB").resize(FRAME), random)
         chosen = [objects[n] for n in np.roll(order, -5 * number)[:5]]
         others = [objects[n] for n in random.choice(np.roll(order, -5 * number)[5:], 5, replace=False)]
-        empty = GalleryData.empty(method, background=Background.of([kept_picture(rig.shot(), None)], None))
+        encoder = encoder_of(method, background_of([kept_picture(rig.shot(), None)], None))
         shots = ((f"{photo.name}#{n}", rig.shot(str(photo.picture))) for photo in chosen for n in range(5))
-        entries = ((name, empty.entry(empty.thumbnail(empty.frame(shot)))) for name, shot in shots)
-        gallery = Gallery(fitted(empty.extended(entries)))
+        entries = ((name, encoder.entry(encoder.thumbnail(read_frame(shot, encoder.side)))) for name, shot in shots)
+        gallery = Gallery.of(fitted(encoder.empty().extended(entries)))
         for _ in range(10):
             yield "empty", gallery.search(rig.shot()).empty
         for photo in chosen + others:

@@ -1,6 +1,7 @@
 """Failures that a user can mend. A command prints one as a single line, with no traceback."""
 
 import importlib
+from collections.abc import Callable
 from types import ModuleType
 
 
@@ -17,11 +18,27 @@ class PictureError(EdgeError):
 
 
 class GalleryError(EdgeError):
-    """A gallery cannot be read or written."""
+    """A gallery cannot be read or written. cause: a sentence without the remedy, for a caller that has its own."""
+
+    def __init__(self, cause: str, remedy: str = "") -> None:
+        super().__init__(f"{cause} {remedy}".rstrip())
+        self.cause = cause
+
+
+class WriteError(GalleryError):
+    """A file could not be written, and is as it was."""
+
+    def __init__(self, path: str, reason: str) -> None:
+        super().__init__(f"Cannot write {path}: {reason}.", "Nothing was changed.")
+        self.reason = reason
 
 
 class ImpossibleData(GalleryError):
     """Sizes or values that no writer produces. The text is a phrase; the reader adds the file's name."""
+
+
+OnError = Callable[[EdgeError], None]
+"""Gets a failure that concerns one item. If it returns, the rest are still done."""
 
 
 def stop(error: EdgeError) -> None:

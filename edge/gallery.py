@@ -1,86 +1,84 @@
 """A gallery, opened for searching and teaching."""
 
-import itertools
 import os
-from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from edge.arrays import Array, Arrays, Bytes
+from edge.arrays import Array, Bytes
 from edge.errors import GalleryError, UsageError, stop
-from edge.imaging.folders import label_of
+from edge.imaging.folders import Photo, label_counts
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture
-from edge.kernels import backend
-from edge.kernels.topk import Ranking
-from edge.methods import Index, Method
-from edge.recognition.unknown import is_known
+from edge.recognition.recogniser import Recogniser, frame_for, matches_of
+from edge.recognition.tables import TableRecogniser, open_tables
 from edge.results import Match, Result
-from edge.store.container import FORMAT_VERSION, is_onnx
+from edge.store.container import is_onnx
 from edge.store.data import GalleryData
-from edge.store.names import Names
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # enrolment and graphs are imported on demand: they would add a twentieth to a cold search
     from edge.recognition.enrolment import Enrolment
 
 CropLike = Crop | tuple[float, float, float, float] | None
 
 
 class Gallery:
-    """Stored pictures' codes, and the method that made them. Several threads may search one at once."""
+    """Stored pictures' codes, and the method that made them. Several threads may search one at once.
 
-    def __init__(self, contents: GalleryData, path: str | None = None) -> None:
-        self.contents, self.path = contents, path and os.path.abspath(path)  # the program may change its folder
+    A change puts a new recogniser in the place of the old, and a query uses the one that it started with.
+    """
+
+    def __init__(self, recogniser: Recogniser, path: str | None = None) -> None:
+        self.recogniser, self.path = recogniser, path and os.path.abspath(path)  # the program may change its folder
+
+    @staticmethod
+    def of(data: GalleryData) -> "Gallery":
+        """One that has no file."""
+        return Gallery(TableRecogniser(data))
 
     @staticmethod
     def open(path: str | os.PathLike[str]) -> "Gallery":
         """Read a gallery file into memory, refusing one that is damaged."""
         path = os.fspath(path)
         if is_onnx(path):
-            from edge.recognition.graph import OnnxGallery
+            from edge.recognition.graph import GraphRecogniser
 
-            return OnnxGallery(path)
-        return Gallery(GalleryData.read(path, pictures=False), path)
+            return Gallery(GraphRecogniser(path), path)
+        return Gallery(open_tables(path, pictures=False), path)
 
     @staticmethod
     def create(path: str | os.PathLike[str], crop: CropLike = None) -> "Gallery":
         """Start a gallery file with no entries, on the built-in general model."""
         from edge.recognition.enrolment import create
 
-        create(os.fspath(path), None if crop is None else Crop.of(crop))
+        create(os.fspath(path), _crop(crop))
         return Gallery.open(path)
 
     def __len__(self) -> int:
-        return len(self.contents.names)
-
-    @property
-    def method(self) -> Method:
-        return self.contents.method
-
-    @property
-    def index(self) -> Index:
-        return self.contents.index
-
-    @property
-    def columns(self) -> Arrays:
-        return self.contents.columns
+        return len(self.names)
 
     @property
     def names(self) -> Sequence[str]:
-        return self.contents.names
+        return self.recogniser.names
 
     @property
     def labels(self) -> dict[str, int]:
         """How many entries each label has."""
-        return dict(Counter(filter(None, map(label_of, self.names))))
+        return label_counts(self.names)
 
     @property
     def crop(self) -> Crop | None:
-        return self.contents.crop
+        return self.recogniser.crop
 
     @property
     def threshold(self) -> int:
-        return self.contents.threshold
+        return self.recogniser.threshold
+
+    @property
+    def tables(self) -> TableRecogniser:
+        """The method, codes and index, for work other than searching."""
+        if not isinstance(tables := self.recogniser, TableRecogniser):
+            raise GalleryError(f"{self.path} is an ONNX graph, which can only be searched. Use the msgpack gallery.")
+        return tables
 
     def search(self, image: Picture, k: int = 10, crop: CropLike = None, threshold: int | None = None) -> Result:
         """The k nearest entries, and whether the first is the same thing.
@@ -88,38 +86,26 @@ class Gallery:
         image: a path, a file's bytes, a PIL image, an H×W×3 RGB array or a Frame.
         crop, threshold: used in place of the stored ones.
         """
-        return self.answer(self.thumbnail(image, crop), k, threshold)
+        recogniser = self.recogniser
+        return recogniser.answer(_thumbnail(recogniser, image, crop), checked_k(k), threshold, lambda: None)
 
     def thumbnail(self, image: Picture, crop: CropLike = None) -> Bytes:
         """The first half of `search`: (3, height, width) planes of YCbCr."""
-        contents = self.contents
-        return contents.thumbnail(contents.frame(image, None if crop is None else Crop.of(crop)))
+        return _thumbnail(self.recogniser, image, crop)
 
     def answer(self, thumbnail: Bytes, k: int = 10, threshold: int | None = None) -> Result:
         """The second half of `search`."""
-        contents = self.contents
-        method = contents.method
-        subject, empty = contents.subject(thumbnail)
-        code = method.encode(subject)
-        matches = matches_of(contents.names, contents.index.nearest(code, checked_k(k)))
-        if not matches:
-            return Result(False, None, matches, empty)
-        gap = matches[0].distance - method.self_distortion(code)
-        threshold = contents.threshold if threshold is None else threshold
-        known = not empty and is_known(gap, threshold, method.copy_gap, thumbnail, subject)
-        return Result(known, matches[0].label if known else None, matches, empty, gap)
+        return self.recogniser.answer(thumbnail, checked_k(k), threshold, lambda: None)
 
     def encode(self, image: Picture, crop: CropLike = None) -> Array:
         """A query's code, for `rank`."""
-        return self.method.encode(self.contents.subject(self.thumbnail(image, crop))[0])
-
-    def ranking(self, code: Array, k: int = 10) -> Ranking:
-        """As `rank`, but as arrays of positions in `names` and of distances."""
-        return self.index.nearest(code, checked_k(k))
+        recogniser = self.recogniser
+        return recogniser.encode(recogniser.view(_thumbnail(recogniser, image, crop))[0])
 
     def rank(self, code: Array, k: int = 10) -> list[Match]:
         """The k entries nearest to a code from `encode`."""
-        return matches_of(self.names, self.ranking(code, k))
+        recogniser = self.recogniser
+        return matches_of(recogniser.names, recogniser.nearest(code, checked_k(k)))
 
     def add(
         self, image: Picture, label: str | None = None, name: str | None = None, background: bool = False
@@ -128,66 +114,49 @@ class Gallery:
 
         name: the part after the label. By default the file's name, or the time.
         """
-        from edge.recognition.enrolment import Photo, default_name, entry_name, teach
+        from edge.recognition.enrolment import default_name, enrol, entry_name
 
         if background and label is not None:
             raise UsageError("The empty scene takes no label.")
         photo = Photo(entry_name(label, name or default_name(image)), image)
-        enrolment = teach(self._file(), [photo], stop, background=background)
-        self.contents = enrolment.contents
+        self.recogniser, enrolment = enrol(self._file(), [photo], stop, background=background)
         return enrolment
 
     def remove(self, *names: str, label: str | None = None, background: bool = False) -> list[str]:
         """Forget entries by name, or all of a label, or the empty scene. Returns the names that went."""
-        from edge.recognition.enrolment import forget
+        from edge.recognition.enrolment import remove
 
-        self.contents, removed = forget(self._file(), names, label, background)
+        self.recogniser, removed = remove(self._file(), names, label, background)
         return removed
 
     def pictures(self) -> Mapping[str, bytes]:
-        """The JPEG of each taught entry, by name."""
-        return self._whole().taught
+        """The JPEG of each taught entry, by name. A graph keeps none."""
+        if not isinstance(tables := self.recogniser, TableRecogniser):
+            return {}
+        return (open_tables(self.path) if self.path else tables).data.pictures
 
     def info(self) -> dict[str, Any]:
         """What `edge-query info` prints. This reads the taught pictures too, so it checks the whole file."""
-        contents = self._whole()
-        labels = Gallery(contents).labels
-        return {
-            "method": contents.method.name,
-            "images": len(contents.names),
-            "labels": len(labels),
-            "taught": len(contents.taught),
-            "bytes": None if self.path is None else os.path.getsize(self.path),
-            "model_bytes": sum(table.nbytes for table in contents.method.tables.values()),
-            "code_bytes": sum(column.nbytes for column in contents.columns.values()) // max(len(contents.names), 1),
-            "format_version": FORMAT_VERSION,
-            "kernels": backend.name,
-            "crop": contents.crop,
-            "threshold": contents.threshold,
-            "empty_scenes": len(contents.background.maps) if contents.background else 0,
-            **contents.method.facts(contents.codes),
-            "label_counts": labels,
-        }
-
-    def _whole(self) -> GalleryData:
-        return self.contents if self.path is None else GalleryData.read(self.path)
+        self.pictures()
+        return self.recogniser.info()
 
     def _file(self) -> str:
         if self.path is None:
             raise GalleryError("This gallery has no file to change. Use Gallery.open or Gallery.create.")
-        if not os.path.exists(self.path):  # `teach` would start another, on another model
+        if not os.path.exists(self.path):  # `enrol` would start another, on another model
             raise GalleryError(f"{self.path} is no longer there, so it cannot be changed.")
         return self.path
+
+
+def _crop(crop: CropLike) -> Crop | None:
+    return None if crop is None else Crop.of(crop)
+
+
+def _thumbnail(recogniser: Recogniser, image: Picture, crop: CropLike) -> Bytes:
+    return recogniser.thumbnail(frame_for(recogniser, image, _crop(crop)))
 
 
 def checked_k(k: int) -> int:
     if k < 1:
         raise UsageError(f"k must be at least 1, not {k}.")
     return k
-
-
-def matches_of(names: Sequence[str], ranking: Ranking) -> list[Match]:
-    positions = ranking.positions.tolist()
-    found = names.at(positions) if type(names) is Names else [names[position] for position in positions]
-    rows = zip(found, map(label_of, found), ranking.distances.tolist(), strict=True)
-    return list(map(tuple.__new__, itertools.repeat(Match), rows))  # Match(*row), less a Python call for each

@@ -3,18 +3,16 @@
 import os
 import zlib
 from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from edge.arrays import Array, Bytes
+from edge.arrays import Bytes
 from edge.gallery import Gallery
 from edge.imaging.frame import Frame, Size
 from edge.imaging.images import read_frame
-from edge.kernels.topk import Ranking
-from edge.methods import Index
+from edge.recognition.recogniser import frame_for
 from edge.results import Result
-from edge.store.container import is_onnx
 
 ONCE = ("start-up", "opening")
 EACH_QUERY = ("decoding", "thumbnail", "encoding", "ranking")
@@ -34,45 +32,22 @@ class CameraBuffer(NamedTuple):
         return cls(np.concatenate([luma.reshape(-1), chroma.reshape(-1)]), size)
 
 
-class _MarkedIndex:
-    """An index that reports when a scan starts, since that is where encoding ends inside `Gallery.answer`."""
-
-    def __init__(self, index: Index, mark: Callable[[str], object]) -> None:
-        self._index, self._mark = index, mark
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._index, name)
-
-    def __len__(self) -> int:
-        return len(self._index)
-
-    def nearest(self, code: Array, k: int) -> Ranking:
-        self._mark("encoding")
-        return self._index.nearest(code, k)
-
-
 def walk(path: str, queries: Iterable[str | CameraBuffer], k: int, mark: Callable[[str], object]) -> Result:
     """Open a gallery and search it for each query, calling mark with each stage's name as that stage ends.
 
     Start-up is the caller's: it is all that came before. An ONNX graph encodes and ranks in one run, which all
     falls under ranking. Returns the last query's result.
     """
-    gallery = Gallery.open(path)
-    contents, one_graph = gallery.contents, is_onnx(path)
-    vars(contents)["index"] = _MarkedIndex(contents.index, mark)
+    recogniser = Gallery.open(path).recogniser
     mark("opening")
     for query in queries:
-        if isinstance(query, CameraBuffer):
-            frame = Frame.from_yuv420(query.data, *query.size)
-        else:
-            frame = read_frame(query, contents.side, contents.crop)
+        picture = Frame.from_yuv420(query.data, *query.size) if isinstance(query, CameraBuffer) else query
+        frame = frame_for(recogniser, picture)
         mark("decoding")
-        thumbnail = gallery.thumbnail(frame)
+        thumbnail = recogniser.thumbnail(frame)
         del frame  # as in `search`, which frees a decoded picture here
         mark("thumbnail")
-        if one_graph:
-            mark("encoding")
-        result = gallery.answer(thumbnail, k)
+        result = recogniser.answer(thumbnail, k, None, lambda: mark("encoding"))
         mark("ranking")
     return result
 

@@ -2,20 +2,23 @@
 
 import dataclasses
 import os
-from collections.abc import Callable, Container, Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 from edge.arrays import Arrays
-from edge.errors import EdgeError, PictureError, UsageError, stop
+from edge.errors import OnError, PictureError, UsageError, stop
 from edge.gallery import CropLike
 from edge.imaging.frame import Crop, Frame
 from edge.kernels.topk import NO_LIMIT
 from edge.methods import DEFAULT, Method
-from edge.objects.background import Background
+from edge.objects.background import background_of, segment
+from edge.recognition.encoder import encoder_of
+from edge.recognition.tables import TableRecogniser
 from edge.recognition.threshold import fitted
 from edge.store.atomic import locked
 from edge.store.container import is_onnx
 from edge.store.data import GalleryData
+from edge.store.schema import write_gallery
 from export.sources import Sources, check_replaceable, gather
 from export.trainers import train
 from export.trainers.photos import Photos, every_core
@@ -32,16 +35,16 @@ def assemble(photos: Photos, method: Method, kept: Container[str] = ()) -> Galle
 
     As in teaching, a photo of the empty scene is named and left out, unless its name is in kept.
     """
-    empty = GalleryData.empty(method, photos.crop, photos.background)
+    encoder = encoder_of(method, photos.background)
 
     def entry(position: int, frame: Frame) -> Arrays:
-        name, thumbnail = photos.photos[position].name, empty.thumbnail(frame)
-        if photos.background and name not in kept and photos.background.segment(thumbnail).empty:
+        name, thumbnail = photos.photos[position].name, encoder.thumbnail(frame)
+        if photos.background and name not in kept and segment(photos.background, thumbnail).empty:
             raise PictureError(f"{name} was left out: it shows only the empty scene. Each of those needs --background.")
-        return empty.entry(thumbnail)
+        return encoder.entry(thumbnail)
 
-    entries = photos.frames(entry, empty.side, "encoding")
-    return fitted(empty.extended((photos.photos[position].name, row) for position, row in entries))
+    entries = photos.frames(entry, encoder.side, "encoding")
+    return fitted(encoder.empty(photos.crop).extended((photos.photos[position].name, row) for position, row in entries))
 
 
 def _save(contents: GalleryData, sources: Sources, output: str) -> None:
@@ -52,7 +55,7 @@ def _save(contents: GalleryData, sources: Sources, output: str) -> None:
 
             save_graph(contents, output)
         else:
-            contents.save(output)
+            write_gallery(contents, output)
 
 
 def build(
@@ -63,7 +66,7 @@ def build(
     crop: CropLike = None,
     seed: int = 0,
     threshold: int | None = None,
-    on_error: Callable[[EdgeError], None] = stop,
+    on_error: OnError = stop,
     progress: bool = False,
     backgrounds: Paths = (),
 ) -> GalleryData:
@@ -84,14 +87,17 @@ def build(
     found = gather(_listed(sources), _listed(backgrounds), crop and Crop.of(crop), on_error)
     with locked(output):
         check_replaceable(output, found)
-    background = Background.of(found.empty_scenes, found.crop) if found.empty_scenes else None
+    background = background_of(found.empty_scenes, found.crop) if found.empty_scenes else None
     with every_core() as executor:
         photos = Photos(found.photos, executor, on_error, found.crop, progress, background)
         trained = train(method, photos, options or {}, seed)
         if is_onnx(output):
             from export.graphs.limits import check_size
 
-            check_size(GalleryData.empty(trained, found.crop, background), [photo.name for photo in found.photos])
+            check_size(
+                TableRecogniser(encoder_of(trained, background).empty(found.crop)),
+                [photo.name for photo in found.photos],
+            )
         contents = assemble(photos, trained, found.owed)
     found.check_kept(contents.names)
     contents = dataclasses.replace(contents, pictures=found.taught)

@@ -3,6 +3,7 @@
 import os
 
 from edge.errors import UsageError
+from edge.recognition.tables import open_tables
 from edge.store.atomic import atomic_write, locked
 from edge.store.container import is_onnx
 from edge.store.data import GalleryData
@@ -24,7 +25,7 @@ def convert(source: str | os.PathLike[str], output: str | os.PathLike[str]) -> G
         raise UsageError(f"{source} is an ONNX file, which cannot be converted. The msgpack gallery comes first.")
     if not is_onnx(output):
         raise UsageError(f"The graph's name must end in .onnx, and {output} does not.")
-    contents = GalleryData.read(source)
+    contents = open_tables(source).data
     with locked(output):
         check_replaceable(output)
         save_graph(contents, output)

@@ -1,19 +1,18 @@
 """What `build` is given: folders, photos and earlier galleries. It also keeps `build` from losing entries."""
 
 import os
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
-from edge.errors import EdgeError, GalleryError, PictureError, UsageError
-from edge.imaging.folders import find_photos
+from edge.errors import EdgeError, GalleryError, OnError, PictureError, UsageError
+from edge.imaging.folders import Photo, find_photos, free_name
 from edge.imaging.frame import Crop
 from edge.imaging.images import read_frame
-from edge.recognition.enrolment import KEPT_SIDE, Photo, kept_picture
+from edge.recognition.enrolment import KEPT_SIDE, kept_picture
+from edge.recognition.tables import open_tables
 from edge.sources.videos import with_frames
 from edge.store.container import is_onnx, reading
-from edge.store.data import GalleryData
 from edge.store.graph_file import GraphFile
-from edge.store.names import free_name
 
 _SAME_LEVELS = 8
 
@@ -56,13 +55,13 @@ def gather(
     paths: Sequence[str],
     backgrounds: Sequence[str],
     crop: Crop | None,
-    on_error: Callable[[EdgeError], None],
+    on_error: OnError,
 ) -> Sources:
     """The photos of all the sources, under names that differ."""
     for path in paths:
         if is_onnx(path):
             raise UsageError(f"{path} keeps no pictures, so it cannot be a source. Give its msgpack gallery.")
-    galleries = {path: GalleryData.read(path) for path in paths if path.lower().endswith(".msgpack")}
+    galleries = {path: open_tables(path).data for path in paths if path.lower().endswith(".msgpack")}
     crops = {contents.crop for contents in galleries.values()}
     if crop is None and len(crops) > 1:
         raise UsageError("The galleries have different crops. Choose one with --crop.")
@@ -75,10 +74,10 @@ def gather(
         found = [photo for photo in found if photo.name in stored or os.path.realpath(photo.path) not in empties]
     files = {photo.name: photo for photo in with_frames(found, crop, on_error, keep=True)}
     taught: dict[str, bytes] = {}
-    built = {name: path for path, old in galleries.items() for name in old.names if name not in old.taught}
+    built = {name: path for path, old in galleries.items() for name in old.names if name not in old.pictures}
     owed, taken = dict(built), stored | files.keys()
     for path, contents in galleries.items():
-        for name, jpeg in contents.taught.items():
+        for name, jpeg in contents.pictures.items():
             if taught.get(name) == jpeg:
                 continue
             if name in taught or (name in files and not _is_original(files[name], jpeg, contents.crop)):
@@ -104,13 +103,11 @@ def check_replaceable(output: str, sources: Sources | None = None) -> None:
             with reading(output):
                 GraphFile(output)  # it keeps no pictures, so none can be lost
             return
-        old = GalleryData.read(output)
+        old = open_tables(output).data
     except GalleryError as error:
-        start, _, rest = str(error).partition(output)  # the name may hold a full stop
-        cause = start + output + rest.partition(". ")[0].rstrip(".")
-        raise GalleryError(f"{cause}. It was not overwritten: delete it, or choose another name.") from error
+        raise GalleryError(error.cause, "It was not overwritten: delete it, or choose another name.") from error
     kept = set(sources.taught.values() if sources else ())
-    lost = [name for name, jpeg in old.taught.items() if jpeg not in kept]
+    lost = [name for name, jpeg in old.pictures.items() if jpeg not in kept]
     if old.background and not (sources and sources.empty_scenes):
         lost.append("the empty scene")
     if lost:

@@ -13,6 +13,7 @@ from edge.gallery import Gallery
 from edge.imaging.frame import Size
 from edge.stages import EACH_QUERY, ONCE, STAGES, CameraBuffer
 from edge.store.container import is_onnx
+from edge.store.schema import write_gallery
 from firmware_sim import cost
 from firmware_sim.boards import Board, find_board
 from firmware_sim.cost import Range
@@ -146,22 +147,23 @@ def profile_boards(
     chosen = [find_board(board) for board in boards]
     opened = Gallery.open(path)
     opened.search(picture, k)  # a bad picture is refused here, before anything is fetched
-    contents = opened.contents
+    method = opened.recogniser.method_name
     emulators = [Emulator.of(board, onnx=onnx) for board in chosen]
     count = len(opened) if images is None else images
-    roomy = [count * entry_bytes(contents) < usable_mb(board) << 20 for board in chosen]
+    roomy = [onnx or count * entry_bytes(opened.tables.data) < usable_mb(board) << 20 for board in chosen]
     if not any(roomy):
-        return [Profile(board, Search(contents.method.name, onnx, count, frame, k, None, None)) for board in chosen]
+        return [Profile(board, Search(method, onnx, count, frame, k, None, None)) for board in chosen]
     with tempfile.TemporaryDirectory(prefix="edge-sim-") as folder, ThreadPoolExecutor(os.cpu_count()) as pool:
         if images is not None:
-            contents, path = scaled(contents, images), str(Path(folder, "scaled.msgpack"))
-            contents.save(path)
+            path = str(Path(folder, "scaled.msgpack"))
+            opened = Gallery.of(scaled(opened.tables.data, images))
+            write_gallery(opened.tables.data, path)
         if frame is not None:
             data, picture = CameraBuffer.showing(picture, frame).data, str(Path(folder, "frame.yuv"))
             data.tofile(picture)
-        facts = contents.method.facts(contents.codes)
+        facts = opened.recogniser.info()
         multiplications = facts.get("multiplications_per_block"), facts.get("multiplications_per_query")
-        search = Search(contents.method.name, onnx, count, frame, k, *multiplications)
+        search = Search(method, onnx, count, frame, k, *multiplications)
         arguments = [path, str(k), picture, *map(str, frame or ())]
 
         def one(emulator: Emulator, has_room: bool) -> Profile:

@@ -1,5 +1,6 @@
 """Generated pictures, and ways to run commands and kernels. It imports only what the device has."""
 
+import os
 import subprocess
 import sys
 
@@ -29,6 +30,7 @@ def assert_refused(result, *words, status=1):
 
 def same_on_every_backend(kernel, *arguments):
     """Call a kernel on numpy and on each C backend, demand equal results, and return numpy's."""
+    assert "c" in backend.available() or not os.environ.get("CI"), "the C kernels were not built"
     before, results = backend.name, {}
     try:
         for name in backend.available():

@@ -1,4 +1,5 @@
 import ast
+import graphlib
 import subprocess
 import sys
 from pathlib import Path
@@ -8,27 +9,54 @@ import pytest
 import edge.cli
 import export.cli
 import firmware_sim.cli
+from tests.support import MODULES
 
 ROOT = Path(__file__).parents[1]
 PROGRAMS = {"edge-query": edge.cli, "edge-export": export.cli, "edge-sim": firmware_sim.cli}
 
 
+LAYERS = {
+    "edge": "__main__ cli web watch sources stages gallery recognition objects store methods imaging results kernels "
+    "arrays errors",
+    "export": "__main__ cli demo papers evaluation build convert sources firmware graphs trainers",
+}
+"""Each package's folders and loose modules. One may import only those that come after it."""
+
+
+def imports(path):
+    for node in ast.walk(ast.parse(path.read_text())):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield node.module
+            yield from (f"{node.module}.{alias.name}" for alias in node.names)
+
+
 def imported_by(package):
-    found = set()
-    for path in (ROOT / package).rglob("*.py"):
-        for node in ast.walk(ast.parse(path.read_text())):
-            if isinstance(node, ast.Import):
-                found |= {alias.name for alias in node.names}
-            elif isinstance(node, ast.ImportFrom) and not node.level:
-                found.add(node.module)
-    return {name.partition(".")[0] for name in found} - sys.stdlib_module_names - {package}
+    found = {name.partition(".")[0] for path in (ROOT / package).rglob("*.py") for name in imports(path)}
+    return found - sys.stdlib_module_names - {package}
 
 
-def test_imports_run_one_way():
+def test_the_device_needs_three_libraries_and_no_other_package():
     when_needed = {"onnxruntime", "picamera2", "libcamera", "pillow_heif"}
     assert imported_by("edge") - when_needed == {"numpy", "PIL", "msgpack"}
     assert not imported_by("export") & {"firmware_sim", "benchmarks", "tests"}
     assert not imported_by("firmware_sim") & {"export", "benchmarks", "tests"}
+
+
+@pytest.mark.parametrize("package", LAYERS)
+def test_imports_run_one_way_between_folders(package):
+    order = LAYERS[package].split()
+    for path in set((ROOT / package).rglob("*.py")) - {ROOT / package / "__init__.py"}:
+        layer = path.relative_to(ROOT / package).parts[0].removesuffix(".py")
+        used = {name.split(".")[1] for name in imports(path) if name.startswith(f"{package}.")}
+        assert used <= set(order[order.index(layer) :]), path
+
+
+def test_no_modules_import_each_other_in_a_circle():
+    paths = [path for package in MODULES.values() for path in (ROOT / package).rglob("[!_]*.py")]
+    graph = {".".join(path.relative_to(ROOT).with_suffix("").parts): set(imports(path)) for path in paths}
+    assert set(graphlib.TopologicalSorter(graph).static_order()) >= graph.keys()
 
 
 def test_a_missing_extra_names_its_install_line():

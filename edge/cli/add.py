@@ -14,8 +14,8 @@ from edge.cli.command import Failures, Once, crop_argument, printable, say, whol
 from edge.cli.source_options import add_source_options, source_of
 from edge.errors import UsageError
 from edge.gallery import Gallery
-from edge.imaging.folders import find_photos
-from edge.recognition.enrolment import Photo, entry_name, teach
+from edge.imaging.folders import Photo, find_photos
+from edge.recognition.enrolment import enrol, entry_name
 from edge.sources.capture import Source, is_video
 from edge.sources.videos import with_frames
 
@@ -44,7 +44,7 @@ def _photos(arguments: argparse.Namespace, failures: Failures) -> Iterator[Photo
     has_frames = not arguments.images or any(map(is_video, arguments.images))
     gallery = Gallery.open(arguments.gallery) if has_frames and os.path.exists(arguments.gallery) else None
     crop = arguments.crop if gallery is None else gallery.crop
-    against = None if gallery is None or arguments.background else gallery.contents
+    against = None if gallery is None or arguments.background else gallery.tables
     if arguments.images:
         return with_frames(find_photos(arguments.images, failures), crop, failures, against=against)
     from edge.sources.selection import distinct_frames
@@ -55,7 +55,7 @@ def _photos(arguments: argparse.Namespace, failures: Failures) -> Iterator[Photo
 def run(arguments: argparse.Namespace) -> int:
     failures = Failures()
     photos = (Photo(entry_name(arguments.label, photo.name), photo.picture) for photo in _photos(arguments, failures))
-    enrolment = teach(arguments.gallery, photos, failures, arguments.background, arguments.crop)
+    _, enrolment = enrol(arguments.gallery, photos, failures, arguments.background, arguments.crop)
     for name in enrolment.names:
         print(printable(f"added {name}{' as the empty scene' * arguments.background}"))
     for warning in enrolment.warnings:

@@ -4,6 +4,7 @@ import argparse
 import functools
 import importlib
 import io
+import json
 import os
 import sys
 import unicodedata
@@ -32,8 +33,6 @@ def say(message: object) -> None:
 
 def print_json(value: object) -> None:
     """One line of JSON, in ASCII, so that no name reaches a terminal raw."""
-    import json
-
     print(json.dumps(value).replace("\x7f", "\\u007f"))
 
 

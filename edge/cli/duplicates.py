@@ -24,9 +24,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     gallery = Gallery.open(arguments.gallery)
-    gap = gallery.method.copy_gap if arguments.within is None else arguments.within
+    gap = gallery.tables.method.copy_gap if arguments.within is None else arguments.within
     groups = 0
-    for group in near_copies(gallery.index, gap):
+    for group in near_copies(gallery.tables.index, gap):
         names = [gallery.names[position] for position in group]
         if arguments.json:
             print_json({"names": names})

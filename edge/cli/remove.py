@@ -10,7 +10,7 @@ import argparse
 from edge.cli.command import Once, printable
 from edge.gallery import Gallery
 from edge.imaging.folders import label_of
-from edge.recognition.enrolment import forget
+from edge.recognition.enrolment import remove
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +31,7 @@ def _as_stored(path: str, typed: str) -> str:
 def run(arguments: argparse.Namespace) -> int:
     path = arguments.gallery
     names, label = [_as_stored(path, name) for name in arguments.names], arguments.label
-    _, removed = forget(path, names, label and _as_stored(path, label), arguments.background)
+    _, removed = remove(path, names, label and _as_stored(path, label), arguments.background)
     for name in removed + ["the empty scene"] * arguments.background:
         print(printable(f"removed {name}"))
     return 0

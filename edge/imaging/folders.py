@@ -1,14 +1,15 @@
 """Finding the photos in folders, and naming them. docs/pictures.md gives the rules."""
 
+import itertools
 import os
 import stat
 import unicodedata
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections import Counter, deque
+from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from edge.errors import EdgeError, PictureError
-from edge.store.names import free_name
+from edge.errors import EdgeError, OnError, PictureError
+from edge.imaging.images import Picture
 
 ENDINGS = (
     *(".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".webp", ".tif", ".tiff", ".bmp", ".gif"),
@@ -32,9 +33,27 @@ class Found(NamedTuple):
     path: str
 
 
+class Photo(NamedTuple):
+    """A picture, and the name that it is to have in a gallery."""
+
+    name: str
+    picture: Picture
+
+
 def label_of(name: str) -> str | None:
     """The folder part of a name."""
     return name.rpartition("/")[0] or None
+
+
+def label_counts(names: Iterable[str]) -> dict[str, int]:
+    return dict(Counter(filter(None, map(label_of, names))))
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    """name or, if that is taken, the first of `stem (2).jpg`, `stem (3).jpg` and so on that is not."""
+    stem, ending = os.path.splitext(name)
+    choices = itertools.chain([name], (f"{stem} ({number}){ending}" for number in itertools.count(2)))
+    return next(choice for choice in choices if choice not in taken)
 
 
 def name_of(text: str) -> str:
@@ -44,7 +63,7 @@ def name_of(text: str) -> str:
 
 def find_photos(
     sources: Sequence[str | os.PathLike[str]],
-    on_error: Callable[[EdgeError], None],
+    on_error: OnError,
     stored: Iterable[str] | None = None,
 ) -> list[Found]:
     """The photos in files and folders, with names that differ, in an order that does not depend on the system.
@@ -91,7 +110,7 @@ def _own_name(source: str) -> str:
     return name_of(os.path.basename(os.path.abspath(source)))
 
 
-def _photos_in(source: str, led: bool, on_error: Callable[[EdgeError], None]) -> list[tuple[Found, str]]:
+def _photos_in(source: str, led: bool, on_error: OnError) -> list[tuple[Found, str]]:
     """Each photo of one source with the real path of its folder. led: by the source's own name."""
     own_name = _own_name(source)
     if not stat.S_ISDIR(os.stat(source).st_mode):
@@ -131,7 +150,7 @@ def _entries(folder: str) -> list[os.DirEntry[str]]:
     return sorted(kept, key=lambda entry: entry.name)
 
 
-def _is_file(entry: os.DirEntry[str], on_error: Callable[[EdgeError], None]) -> bool:
+def _is_file(entry: os.DirEntry[str], on_error: OnError) -> bool:
     try:
         return entry.is_file(follow_symlinks=False) or stat.S_ISREG(entry.stat().st_mode)
     except OSError as error:

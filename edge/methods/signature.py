@@ -1,7 +1,6 @@
 """The signature method: histograms of colour and texture codes, projected to 64 signed bytes."""
 
 import functools
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -9,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge.arrays import Array, Arrays, Bytes, checked, checked_integer
-from edge.errors import ImpossibleData, UsageError
+from edge.errors import ImpossibleData
 from edge.imaging.frame import Size
 from edge.kernels.laplacian import TEXTURELESS, laplacian_energy
 from edge.kernels.signature_features import (
@@ -24,16 +23,12 @@ from edge.kernels.signature_features import (
     features,
 )
 from edge.kernels.signature_project import MAX_OFFSET, project
-from edge.kernels.signature_scan import DIMENSIONS, HEAD, nearest
-from edge.kernels.topk import NO_LIMIT, Ranking
-from edge.store.container import read_sections, reading
+from edge.kernels.signature_scan import DIMENSIONS, HEAD
+from edge.kernels.topk import NO_LIMIT
+from edge.methods.signature_index import PairIndex, SignatureIndex, Signatures
 
-GENERAL_PATH = os.path.join(os.path.dirname(__file__), "general.msgpack")
 SOURCES = ("procedural pictures", "photos", "labels", "teacher", "labels and teacher")
 """What a model can have been learned from."""
-
-COPY_BITS = 2
-"""The perceptual hashes of near-copies differ in at most this many bits, and one more for each third of the copy gap to spare."""
 
 LUMA_EIGHTHS = 7
 """A pair's luma signature is shortened to this, since views differ more in luma and one threshold serves both."""
@@ -70,55 +65,6 @@ def perceptual_hash(thumbnail: Bytes) -> Bytes:
     return np.packbits(
         sizes > 2**21
     )  # a wave of an eighth of a level, so that noise sets no bit of a textureless picture
-
-
-class Signatures(NamedTuple):
-    """Stored signatures, split as the scan reads them."""
-
-    heads: Array
-    tails: Array
-
-    @classmethod
-    def of(cls, columns: Arrays, prefix: str, count: int, width: int) -> "Signatures":
-        heads = checked(columns, f"{prefix}heads", np.int8, (count, HEAD))
-        tails = checked(columns, f"{prefix}tails", np.int8, (count, width - HEAD))
-        return cls(heads, tails if width == DIMENSIONS else np.pad(tails, ((0, 0), (0, DIMENSIONS - width))))
-
-    def at(self, positions: Array) -> "Signatures":
-        """positions ascend, so all of them need no copy."""
-        return self if len(positions) == len(self.heads) else Signatures(self.heads[positions], self.tails[positions])
-
-
-@dataclass(frozen=True, eq=False)
-class SignatureIndex:
-    signatures: Signatures
-    hashes: Bytes
-    code_bytes = DIMENSIONS
-
-    def __len__(self) -> int:
-        return len(self.hashes)
-
-    def _code(self, position: int) -> Array:
-        return np.concatenate([part[position] for part in self.signatures])
-
-    def _scan(self, code: Array, k: int, limit: int) -> Ranking:
-        return nearest(*self.signatures, code, k, limit)
-
-    def nearest(self, code: Array, k: int) -> Ranking:
-        if not isinstance(code, np.ndarray) or code.shape != (self.code_bytes,) or code.dtype.char != "b":
-            raise UsageError("This code does not come from this gallery's encode.")
-        return self._scan(np.ascontiguousarray(code), k, NO_LIMIT)
-
-    def neighbours(self, position: int, k: int, limit: int = NO_LIMIT) -> Ranking:
-        return self._scan(self._code(position), k, limit)
-
-    def copies(self, position: int, gap: int) -> Array:
-        positions, gaps = self.neighbours(position, len(self), gap)
-        if len(positions) == 1:
-            return positions
-        # A crop moves the hash but hardly the signature, and a poor JPEG does the reverse.
-        allowed = COPY_BITS + 3 * (gap - gaps.astype(np.int64)) // (gap + 1)
-        return positions[np.unpackbits(self.hashes[positions] ^ self.hashes[position], 1).sum(1) <= allowed]
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,7 +106,8 @@ class Signature:
 
     @property
     def parameters(self) -> Mapping[str, Any]:
-        return {key: getattr(self, key) for key in ("copy_gap", "stranger_gap", "learned_from", "paired")}
+        gaps = {"copy_gap": self.copy_gap, "stranger_gap": self.impostor_gap}
+        return {**gaps, "learned_from": self.learned_from, "paired": self.paired}
 
     @property
     def tables(self) -> Arrays:
@@ -197,8 +144,6 @@ class Signature:
         first, *second = (Signatures.of(columns, prefix, len(hashes), self.width) for prefix in self._prefixes)
         if not self.makes_pairs:
             return SignatureIndex(first, hashes)
-        from edge.methods.signature_pairs import PairIndex
-
         return PairIndex(first, hashes, second[0], self.copy_gap, self.impostor_gap)
 
     def facts(self, columns: Arrays) -> dict[str, Any]:
@@ -240,11 +185,3 @@ def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Signature:
         learned_from,
         paired,
     )
-
-
-@functools.cache
-def general() -> Signature:
-    """The built-in model, which has seen no photo. `python -m export.trainers.signature_general` makes its file."""
-    with reading(GENERAL_PATH):
-        header, tables = read_sections(GENERAL_PATH)
-        return load("signature", header, tables)

@@ -4,37 +4,31 @@ import dataclasses
 import datetime
 import io
 import os
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from edge.arrays import Arrays
-from edge.errors import EdgeError, GalleryError, PictureError, UsageError
-from edge.imaging.folders import label_of, name_of
+from edge.errors import EdgeError, GalleryError, OnError, PictureError, UsageError
+from edge.imaging.folders import Photo, free_name, label_of, name_of
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture, shrunk
-from edge.objects.background import Background
+from edge.objects.background import background_of, extended
+from edge.recognition.encoder import encoder_of
+from edge.recognition.recogniser import frame_for
+from edge.recognition.tables import TableRecogniser, open_tables
 from edge.recognition.threshold import fitted, look_alikes
 from edge.store.atomic import locked
+from edge.store.builtin import general
 from edge.store.container import is_onnx
-from edge.store.data import GalleryData
-from edge.store.names import free_name
+from edge.store.data import Background, GalleryData
+from edge.store.schema import write_gallery
 
 KEPT_SIDE = 384
 
 
-@dataclass(frozen=True, eq=False)
-class Photo:
-    """A picture, and the name that it is to have in a gallery."""
-
-    name: str
-    picture: Picture
-
-
-@dataclass(frozen=True, eq=False)
-class Enrolment:
+class Enrolment(NamedTuple):
     """names: the new entries. warnings: what the user should know, a sentence each."""
 
-    contents: GalleryData
     names: list[str]
     warnings: list[str]
 
@@ -60,20 +54,24 @@ def kept_picture(picture: Picture, crop: Crop | None) -> bytes:
     return jpeg.getvalue()
 
 
-def _general(path: str, crop: Crop | None) -> GalleryData:
-    from edge.methods.signature import general
-
-    if not path.lower().endswith(".msgpack"):
-        raise UsageError(f"There is no gallery {path}, and a new one's name must end in .msgpack.")
-    return GalleryData.empty(general(), crop)
-
-
-def _refuse_onnx(path: str) -> None:
+def _opened(path: str) -> TableRecogniser:
     if is_onnx(path):
         raise GalleryError(
             f"{path} is an ONNX graph, which cannot be changed. "
             "Change the msgpack gallery, then run edge-export convert again."
         )
+    return open_tables(path)
+
+
+def _started(path: str, crop: Crop | None) -> TableRecogniser:
+    if not path.lower().endswith(".msgpack"):
+        raise UsageError(f"There is no gallery {path}, and a new one's name must end in .msgpack.")
+    return TableRecogniser(encoder_of(general()).empty(crop))
+
+
+def _saved(data: GalleryData, path: str) -> TableRecogniser:
+    write_gallery(data, path)
+    return TableRecogniser(data, os.path.getsize(path))
 
 
 def create(path: str, crop: Crop | None = None) -> None:
@@ -81,107 +79,100 @@ def create(path: str, crop: Crop | None = None) -> None:
     with locked(path):
         if os.path.exists(path):
             raise GalleryError(f"{path} exists already.")
-        _general(path, crop).save(path)
+        _saved(_started(path, crop).data, path)
 
 
-def _with_photos(contents: GalleryData, photos: Iterable[Photo], on_error: Callable[[EdgeError], None]) -> Enrolment:
-    pictures, taken = dict(contents.taught), set(contents.names)
+def _with_photos(old: TableRecogniser, photos: Iterable[Photo], on_error: OnError) -> tuple[GalleryData, Enrolment]:
+    pictures, taken, done = dict(old.data.pictures), set(old.names), Enrolment([], [])
     stored_as = {jpeg: name for name, jpeg in pictures.items()}
-    names: list[str] = []
-    warnings = []
 
     def entries() -> Iterator[tuple[str, Arrays]]:
         for photo in photos:
             try:
-                thumbnail = contents.thumbnail(contents.frame(photo.picture))
-                jpeg = kept_picture(photo.picture, contents.crop)
+                thumbnail = old.thumbnail(frame_for(old, photo.picture))
+                jpeg = kept_picture(photo.picture, old.crop)
             except PictureError as error:
                 on_error(error)
                 continue
-            subject, empty = contents.subject(thumbnail)
+            view, empty = old.view(thumbnail)
             if empty:
                 on_error(EdgeError(f"{photo.name} was not added: it shows only the empty scene."))
                 continue
-            entry = contents.entry(thumbnail)
-            twin = stored_as.get(jpeg)
-            for position in contents.index.nearest(contents.method.encode(subject), 4).positions.tolist():
-                if all(column[position].tobytes() == entry[key].tobytes() for key, column in contents.columns.items()):
-                    twin = twin or contents.names[position]
-            if twin is not None:
-                on_error(EdgeError(f"{photo.name} was not added: the gallery has that picture already, as {twin}."))
+            entry, same = old.encoder.entry(thumbnail), stored_as.get(jpeg)
+            for position in old.nearest(old.encode(view), 4).positions.tolist():
+                if all(column[position].tobytes() == entry[key].tobytes() for key, column in old.data.columns.items()):
+                    same = same or old.names[position]
+            if same is not None:
+                on_error(EdgeError(f"{photo.name} was not added: the gallery has that picture already, as {same}."))
                 continue
             name = free_name(photo.name, taken)
             if name != photo.name:
-                warnings.append(f"Another picture is named {photo.name}, so this one is {name}.")
+                done.warnings.append(f"Another picture is named {photo.name}, so this one is {name}.")
             pictures[name], stored_as[jpeg] = jpeg, name
             taken.add(name)
-            names.append(name)
+            done.names.append(name)
             yield name, entry
 
-    extended = fitted(dataclasses.replace(contents.extended(entries()), pictures=pictures))
-    for label, rival in look_alikes(extended, range(len(contents.names), len(extended.names))):
-        warnings.append(f"{label} and {rival} are hard to tell apart. Show more of what differs, or use one label.")
-    return Enrolment(extended, names, warnings)
+    data = fitted(dataclasses.replace(old.data.extended(entries()), pictures=pictures))
+    for pair in look_alikes(TableRecogniser(data), range(len(old.names), len(data.names))):
+        done.warnings.append(
+            f"{' and '.join(pair)} are hard to tell apart. Show more of what differs, or use one label."
+        )
+    return data, done
 
 
-def _against(contents: GalleryData, background: Background | None) -> GalleryData:
+def _against(old: TableRecogniser, background: Background | None) -> GalleryData:
     """With another background. That changes what is cut out, so each entry with a picture is encoded again."""
-    changed = dataclasses.replace(contents, background=background)
-    if not (changed.cuts_out or contents.cuts_out):
-        return changed
-    empty = GalleryData.empty(contents.method, contents.crop, background)
+    data, encoder = old.data, encoder_of(old.method, background)
+    if encoder.rotations == old.encoder.rotations == 1:
+        return dataclasses.replace(data, background=background)
+    new = TableRecogniser(encoder.empty(old.crop))
 
     def entry(position: int, name: str) -> Arrays:
-        if name in contents.taught:
-            return empty.entry(empty.thumbnail(empty.frame(contents.taught[name])))
-        return {key: column[position] for key, column in contents.columns.items()}
+        if name in data.pictures:
+            return encoder.entry(new.thumbnail(frame_for(new, data.pictures[name])))
+        return {key: column[position] for key, column in data.columns.items()}
 
-    entries = ((name, entry(position, name)) for position, name in enumerate(contents.names))
-    return dataclasses.replace(changed, method=empty.method, columns=empty.extended(entries).columns)
+    columns = new.data.extended((name, entry(position, name)) for position, name in enumerate(data.names)).columns
+    return dataclasses.replace(data, background=background, columns=columns)
 
 
-def _with_empty_scenes(
-    contents: GalleryData, photos: Iterable[Photo], on_error: Callable[[EdgeError], None]
-) -> Enrolment:
-    background, names, warnings = contents.background, [], []
+def _with_scenes(old: TableRecogniser, photos: Iterable[Photo], on_error: OnError) -> tuple[GalleryData, Enrolment]:
+    background, done = old.data.background, Enrolment([], [])
     for photo in photos:
         try:
-            jpeg = kept_picture(photo.picture, contents.crop)
+            jpeg = kept_picture(photo.picture, old.crop)
         except PictureError as error:
             on_error(error)
             continue
         if background is not None:
-            before, background = background, background.extended(jpeg, contents.crop)
+            before, background = background, extended(background, jpeg, old.crop)
             if background is before:
-                warnings.append(f"{photo.name} counts as the empty scene already.")
+                done.warnings.append(f"{photo.name} counts as the empty scene already.")
                 continue
-        elif len(contents.taught) == len(contents.names):
-            background = Background.of([jpeg], contents.crop)
+        elif len(old.data.pictures) == len(old.names):
+            background = background_of([jpeg], old.crop)
         else:
-            background = Background.of([jpeg], contents.crop, contents.method.thumbnail_size(contents.frame(jpeg).size))
-            warnings.append(
+            background = background_of([jpeg], old.crop, old.method.thumbnail_size(frame_for(old, jpeg).size))
+            done.warnings.append(
                 "Entries that edge-export built keep no picture, so objects cannot be cut out of this background. "
                 "To get that, build again with this gallery and its photos as the sources."
             )
-        names.append(photo.name)
-    if not names:
-        return Enrolment(contents, names, warnings)
-    contents = fitted(_against(contents, background))
-    warnings += [
+        done.names.append(photo.name)
+    if not done.names:
+        return old.data, done
+    new = TableRecogniser(fitted(_against(old, background)))
+    done.warnings.extend(
         f"{name} shows only the empty scene, so nothing will match it."
-        for name, jpeg in contents.taught.items()
-        if contents.subject(contents.thumbnail(contents.frame(jpeg)))[1]
-    ]
-    return Enrolment(contents, names, warnings)
+        for name, jpeg in new.data.pictures.items()
+        if new.view(new.thumbnail(frame_for(new, jpeg)))[1]
+    )
+    return new.data, done
 
 
-def teach(
-    path: str,
-    photos: Iterable[Photo],
-    on_error: Callable[[EdgeError], None],
-    background: bool = False,
-    crop: Crop | None = None,
-) -> Enrolment:
+def enrol(
+    path: str, photos: Iterable[Photo], on_error: OnError, background: bool = False, crop: Crop | None = None
+) -> tuple[TableRecogniser, Enrolment]:
     """Add photos to the gallery at path in one write, starting it on the built-in model if there is none.
 
     on_error: gets each photo that cannot be read or is there already. The rest are still added.
@@ -189,48 +180,40 @@ def teach(
     crop: for a new gallery.
     Other writers wait while the photos are read.
     """
-    _refuse_onnx(path)
     with locked(path):
-        contents = GalleryData.read(path) if os.path.exists(path) else _general(path, crop)
-        if crop not in (None, contents.crop):
+        old = _opened(path) if os.path.exists(path) else _started(path, crop)
+        if crop not in (None, old.crop):
             raise UsageError(f"{path} has its crop already. Only edge-export build can give it another.")
-        enrolment = (_with_empty_scenes if background else _with_photos)(contents, photos, on_error)
-        if enrolment.names:
-            enrolment.contents.save(path)
-    return enrolment
+        data, done = (_with_scenes if background else _with_photos)(old, photos, on_error)
+        return _saved(data, path) if done.names else old, done
 
 
-def forget(
+def remove(
     path: str, names: Sequence[str], label: str | None = None, background: bool = False
-) -> tuple[GalleryData, list[str]]:
+) -> tuple[TableRecogniser, list[str]]:
     """Remove named entries and those of a label: all of them or, if one is absent, none."""
-    _refuse_onnx(path)
     if not names and label is None and not background:
         raise UsageError("Say what to remove: names, a label or the background.")
     with locked(path):
-        contents = GalleryData.read(path)
-        doomed = dict.fromkeys(map(name_of, names))
-        absent = doomed.keys() - set(contents.names)
-        if absent:
+        old, doomed = _opened(path), dict.fromkeys(map(name_of, names))
+        if absent := doomed.keys() - set(old.names):
             raise GalleryError(
                 f"{path} has no entry named {', '.join(sorted(absent))}. Nothing was removed. "
                 "edge-query info --names lists the entries, and --label removes all of a label."
             )
         if label is not None:
-            labelled = dict.fromkeys(name for name in contents.names if label_of(name) == name_of(label))
+            labelled = dict.fromkeys(name for name in old.names if label_of(name) == name_of(label))
             if not labelled:
                 raise GalleryError(f"{path} has no label {label}. Nothing was removed.")
             doomed |= labelled
-        contents = contents.without(doomed)
+        data = old.data.without(doomed)
         if background:
-            if contents.background is None:
+            if data.background is None:
                 raise GalleryError(f"{path} has no empty scene. Nothing was removed.")
-            if contents.cuts_out and len(contents.taught) < len(contents.names):
+            if old.encoder.rotations > 1 and len(data.pictures) < len(data.names):
                 raise GalleryError(
                     f"{path} keeps no pictures of the entries that build cut out of its empty scene. "
                     "Remove those too, or build their photos under another name. Nothing was removed."
                 )
-            contents = _against(contents, None)
-        contents = fitted(contents)
-        contents.save(path)
-    return contents, list(doomed)
+            data = _against(TableRecogniser(data), None)
+        return _saved(fitted(data), path), list(doomed)

@@ -2,27 +2,23 @@
 
 import os
 import threading
-from collections.abc import Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn, cast
+from typing import Any
 
 import numpy as np
 
 from edge.arrays import Array, Bytes, checked_integer
 from edge.errors import GalleryError, ImpossibleData, UsageError, require
-from edge.gallery import Gallery, checked_k, matches_of
-from edge.imaging.frame import Size
+from edge.imaging.folders import label_counts
+from edge.imaging.frame import Frame, Size
 from edge.kernels import backend
 from edge.kernels.topk import NO_LIMIT, Ranking
-from edge.methods import Method
+from edge.recognition.recogniser import answer_in_steps, matches_of
 from edge.results import Result
 from edge.store.container import reading
-from edge.store.data import GalleryData, stored_crop
 from edge.store.graph_file import GRAPH_VERSION, GraphFile
-
-if TYPE_CHECKING:
-    from edge.objects.background import Background
+from edge.store.schema import stored_crop
 
 _ANSWER = ("positions", "distances", "known", "empty", "baseline")
 _LONGEST = 4096  # side of a thumbnail
@@ -88,130 +84,80 @@ def _typed(metadata: Mapping[str, Any], key: str, kind: type[Any]) -> Any:
     return metadata[key]
 
 
-class _Search:
-    """The searching half of a Method and of an Index. The rest would need the tables, which are inside the graph."""
-
-    def __init__(self, graph: _Graph, count: int) -> None:
-        metadata = graph.file.metadata
-        self._graph, self._count = graph, count
-        self.name = _typed(metadata, "method", str)
-        self._facts = _typed(metadata, "info", dict)
-        self.copy_gap = checked_integer(metadata, "copy_gap", 0, NO_LIMIT)
-        self._sizes = _size(metadata, "thumbnail_size"), _size(metadata, "upright_thumbnail_size")
-        self._code = [(out.type, tuple(out.shape)) for out in graph.whole.get_outputs() if out.name == "code"]
-        self._subject = "subject" if _typed(metadata, "empty_scene", bool) else "thumbnail"
-
-    def __len__(self) -> int:
-        return self._count
-
-    def thumbnail_size(self, picture: Size) -> Size:
-        return self._sizes[picture[1] > picture[0]]
-
-    def checked(self, thumbnail: Bytes) -> Bytes:
-        if thumbnail.dtype != np.uint8 or thumbnail.shape not in [(3, height, width) for width, height in self._sizes]:
-            raise UsageError("This thumbnail does not come from this gallery's thumbnail.")
-        return thumbnail
-
-    def _checked_code(self, code: Array) -> Array:
-        if not isinstance(code, np.ndarray) or (f"tensor({code.dtype})", code.shape) not in self._code:
-            raise UsageError("This code does not come from this gallery's encode.")
-        return code
-
-    def encode(self, thumbnail: Bytes) -> Array:
-        return self._graph.run_part("code", **{self._subject: thumbnail})[0]
-
-    def self_distortion(self, code: Array) -> int:
-        return int(self._graph.run_part("baseline", code=self._checked_code(code))[0])
-
-    def wanted(self, k: int) -> Array:
-        return np.array([min(checked_k(k), NO_LIMIT)], np.int64)
-
-    def checked_ranking(self, positions: Array, distances: Array) -> Ranking:
-        paired = positions.ndim == 1 and distances.shape == positions.shape
-        if not paired or max(positions.tolist(), default=-1) >= self._count:
-            raise GalleryError(f"{self._graph.path} gives matches that are not among its names. Convert it again.")
-        return Ranking(positions, distances)
-
-    def nearest(self, code: Array, k: int) -> Ranking:
-        inputs = {"code": self._checked_code(code), "k": self.wanted(k)}
-        ranking = self.checked_ranking(*self._graph.run_part("positions", "distances", **inputs))
-        return Ranking(*(part.astype(np.uint32) for part in ranking))
-
-    def _needs_tables(self, *_: Any) -> NoReturn:
-        raise GalleryError(f"{self._graph.path} is an ONNX graph, which can only be searched. Use the msgpack gallery.")
-
-    neighbours = copies = entry = _needs_tables
-    parameters = tables = stranger_gap = property(_needs_tables)
-
-    def facts(self, _: Any) -> dict[str, Any]:
-        """All that was known of the gallery when it was converted."""
-        return self._facts
-
-    def index(self, _: Any) -> "_Search":
-        return self
-
-
-class _Scene(NamedTuple):
-    """What GalleryData asks of a Background, when the graph does the cutting out."""
-
-    size: Size
-    cuts_out: bool = False
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class _Contents(GalleryData):
-    graph: _Graph
-
-    def subject(self, thumbnail: Bytes) -> tuple[Bytes, bool]:
-        if self.background is None:
-            return thumbnail, False
-        subject, empty = self.graph.run_part("subject", "empty", thumbnail=thumbnail)
-        return subject, bool(empty)
-
-
-class OnnxGallery(Gallery):
-    """`Gallery.open` gives one for a file that ends in .onnx."""
+class GraphRecogniser:
+    """A `Recogniser` whose every step is a part of the graph."""
 
     def __init__(self, path: str) -> None:
         with reading(path):
             file = GraphFile(path)
             metadata, self._graph = file.metadata, _Graph(file, path)
-            names = _typed(metadata, "names", list)
-            if not set(map(type, names)) <= {str}:
+            self.names: Sequence[str] = _typed(metadata, "names", list)
+            if not set(map(type, self.names)) <= {str}:
                 raise ImpossibleData("its names are not all text")
-            self._search = _Search(self._graph, len(names))
-            scene = _Scene(self._search.thumbnail_size((1, 1))) if metadata["empty_scene"] else None
-            contents = _Contents(
-                cast(Method, self._search),
-                names,
-                {},
-                stored_crop(metadata.get("crop")),
-                checked_integer(metadata, "threshold", 0, NO_LIMIT),
-                background=cast("Background | None", scene),
-                graph=self._graph,
-            )
-        super().__init__(contents, path)
+            self.method_name: str = _typed(metadata, "method", str)
+            self.has_background: bool = _typed(metadata, "empty_scene", bool)
+            self.crop, self._facts = stored_crop(metadata.get("crop")), _typed(metadata, "info", dict)
+            self.threshold = checked_integer(metadata, "threshold", 0, NO_LIMIT)
+            self.copy_gap = checked_integer(metadata, "copy_gap", 0, NO_LIMIT)
+            self._sizes = _size(metadata, "thumbnail_size"), _size(metadata, "upright_thumbnail_size")
+        self.side = max(self._sizes[0])
+        self._code = [(out.type, tuple(out.shape)) for out in self._graph.whole.get_outputs() if out.name == "code"]
 
-    def answer(self, thumbnail: Bytes, k: int = 10, threshold: int | None = None) -> Result:
-        graph, search = self._graph, self._search
-        inputs = {"thumbnail": search.checked(thumbnail), "k": search.wanted(k)}
+    def thumbnail(self, frame: Frame) -> Bytes:
+        return frame.thumbnail(self._sizes[frame.size[1] > frame.size[0]])
+
+    def view(self, thumbnail: Bytes) -> tuple[Bytes, bool]:
+        if not self.has_background:
+            return thumbnail, False
+        view, empty = self._graph.run_part("subject", "empty", thumbnail=thumbnail)
+        return view, bool(empty)
+
+    def encode(self, view: Bytes) -> Array:
+        return self._graph.run_part("code", **{"subject" if self.has_background else "thumbnail": view})[0]
+
+    def self_distortion(self, code: Array) -> int:
+        return int(self._graph.run_part("baseline", code=self._checked(code))[0])
+
+    def nearest(self, code: Array, k: int) -> Ranking:
+        found = self._graph.run_part("positions", "distances", code=self._checked(code), k=_wanted(k))
+        return Ranking(*(part.astype(np.uint32) for part in self._ranking(*found)))
+
+    def answer(self, thumbnail: Bytes, k: int, threshold: int | None, on_encoded: Callable[[], object]) -> Result:
+        """One run of the whole graph, all of which counts as ranking."""
+        if thumbnail.dtype != np.uint8 or thumbnail.shape not in [(3, height, width) for width, height in self._sizes]:
+            raise UsageError("This thumbnail does not come from this gallery's thumbnail.")
         if threshold not in (None, self.threshold):  # the graph's verdict is by the stored one
-            return super().answer(thumbnail, k, threshold)
-        positions, distances, known, empty, baseline = graph.run(graph.whole, _ANSWER, inputs)
-        matches = matches_of(self.names, search.checked_ranking(positions, distances))
+            return answer_in_steps(self, thumbnail, k, threshold, on_encoded)
+        on_encoded()
+        inputs = {"thumbnail": thumbnail, "k": _wanted(k)}
+        positions, distances, known, empty, own = self._graph.run(self._graph.whole, _ANSWER, inputs)
+        matches = matches_of(self.names, self._ranking(positions, distances))
         accepted = bool(matches) and known.tolist() is True
-        gap = matches[0].distance - int(baseline) if matches else None
+        gap = matches[0].distance - int(own) if matches else None
         return Result(accepted, matches[0].label if accepted else None, matches, empty.tolist() is True, gap)
 
-    def pictures(self) -> Mapping[str, bytes]:
-        return {}
-
     def info(self) -> dict[str, Any]:
-        return self.method.facts(self.columns) | {
+        """Mostly what was known of the gallery when it was converted."""
+        return self._facts | {
             "bytes": len(self._graph.file.data),
             "format_version": GRAPH_VERSION,
             "kernels": backend.name,
             "onnxruntime": self._graph.runtime.__version__,
             "crop": self.crop,
-            "label_counts": self.labels,
+            "label_counts": label_counts(self.names),
         }
+
+    def _checked(self, code: Array) -> Array:
+        if not isinstance(code, np.ndarray) or (f"tensor({code.dtype})", code.shape) not in self._code:
+            raise UsageError("This code does not come from this gallery's encode.")
+        return code
+
+    def _ranking(self, positions: Array, distances: Array) -> Ranking:
+        paired = positions.ndim == 1 and distances.shape == positions.shape
+        if not paired or max(positions.tolist(), default=-1) >= len(self.names):
+            raise GalleryError(f"{self._graph.path} gives matches that are not among its names. Convert it again.")
+        return Ranking(positions, distances)
+
+
+def _wanted(k: int) -> Array:
+    return np.array([min(k, NO_LIMIT)], np.int64)

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from edge.errors import EdgeError, PictureError
+from edge.errors import OnError, PictureError
 from edge.gallery import Gallery
 from edge.imaging.folders import find_photos
 from edge.imaging.images import Picture
@@ -26,7 +26,7 @@ def _likely_folders(gallery: Gallery, queries: Sequence[str]) -> list[Path]:
 
 
 def originals(
-    gallery: Gallery, sources: Sequence[str], queries: Sequence[str], on_error: Callable[[EdgeError], None]
+    gallery: Gallery, sources: Sequence[str], queries: Sequence[str], on_error: OnError
 ) -> Callable[[str], Picture | None]:
     """From an entry's name to its picture: a taught one, a photo or frame of the sources, or one nearby.
 
@@ -34,7 +34,7 @@ def originals(
     """
     found = find_photos(sources, on_error, gallery.names) if sources else []
     given = {photo.name: photo.picture for photo in with_frames(found, gallery.crop, on_error, keep=True)}
-    taught, folders, method = gallery.pictures(), _likely_folders(gallery, queries), gallery.method
+    taught, folders, method = gallery.pictures(), _likely_folders(gallery, queries), gallery.recogniser
 
     @functools.cache
     def find(name: str) -> Picture | None:

@@ -11,14 +11,16 @@ from contextlib import suppress
 import numpy as np
 
 from edge.arrays import Array
-from edge.errors import EdgeError, PictureError
+from edge.errors import OnError, PictureError
+from edge.imaging.folders import Photo
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture, read_frame
-from edge.recognition.enrolment import Photo
+from edge.objects.background import segment
+from edge.recognition.recogniser import frame_for
+from edge.recognition.tables import TableRecogniser
 from edge.sources.capture import Capture, Source, SourceError
 from edge.sources.feed import Feed, Note, camera_of, open_feed
 from edge.sources.sharing import WATCH, shared_feed
-from edge.store.data import GalleryData
 
 _SIDE = 32
 _LEVELS = 10  # by which a cell must stand out: over noise, compression and a flicker of exposure
@@ -63,31 +65,31 @@ def frame_name(feed: Feed, capture: Capture) -> str:
     return f"{'stdin' if where == '-' else os.path.basename(where)}@{capture.time:.2f}"
 
 
-def _thing_in(picture: Picture, contents: GalleryData) -> tuple[int, bool]:
+def _thing_in(picture: Picture, tables: TableRecogniser) -> tuple[int, bool]:
     """How many cells a thing covers of the empty scene, and whether it is clear of the edges."""
-    assert contents.background
-    segmentation = contents.background.segment(contents.thumbnail(contents.frame(picture)))
+    assert tables.data.background
+    segmentation = segment(tables.data.background, tables.thumbnail(frame_for(tables, picture)))
     cells = 0 if segmentation.empty else int(np.count_nonzero(segmentation.mask))
     return cells, cells == np.count_nonzero(segmentation.mask[1:-1, 1:-1])
 
 
-def _worth_teaching(source: Source, contents: GalleryData | None) -> Callable[[Picture], bool]:
+def _worth_teaching(source: Source, tables: TableRecogniser | None) -> Callable[[Picture], bool]:
     """Against an empty scene: a test for frames that show a thing, and not just an end of it sliding in or out.
 
     One part's end looks like any other's. A file is read ahead to find how large the thing is when all in view.
     """
-    if contents is None or contents.background is None:
+    if tables is None or tables.data.background is None:
         return lambda picture: True
     whole = 0
     if os.path.isfile(source.where):
         with open_feed(source, lambda note: None) as feed:
             for capture in feed:
                 with suppress(PictureError):
-                    cells, clear = _thing_in(capture.picture, contents)
+                    cells, clear = _thing_in(capture.picture, tables)
                     whole = max(whole, cells * clear)
 
     def shows_thing(picture: Picture) -> bool:
-        cells, clear = _thing_in(picture, contents)
+        cells, clear = _thing_in(picture, tables)
         return cells > 0 and (clear or cells >= whole)
 
     return shows_thing
@@ -95,12 +97,12 @@ def _worth_teaching(source: Source, contents: GalleryData | None) -> Callable[[P
 
 def distinct_frames(
     source: Source,
-    on_error: Callable[[EdgeError], None],
+    on_error: OnError,
     on_note: Note = lambda note: None,
     crop: Crop | None = None,
     most: int | None = None,
     gallery: str | None = None,
-    against: GalleryData | None = None,
+    against: TableRecogniser | None = None,
 ) -> Iterator[Photo]:
     """The frames that differ enough, within crop, from those before them. Each is given whole.
 

@@ -4,15 +4,14 @@ import os
 import shutil
 import tempfile
 import weakref
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
-from edge.errors import EdgeError
-from edge.imaging.folders import Found
+from edge.errors import EdgeError, OnError
+from edge.imaging.folders import Found, Photo
 from edge.imaging.frame import Crop
 from edge.imaging.images import shrunk
-from edge.recognition.enrolment import Photo
+from edge.recognition.tables import TableRecogniser
 from edge.sources.capture import Source, SourceError, is_video
-from edge.store.data import GalleryData
 
 _SPOOLED_SIDE = 640  # within the crop: more than any trainer reads
 
@@ -49,9 +48,9 @@ def _on_disk(frames: Iterable[Photo], crop: Crop | None) -> Iterator[Photo]:
 def with_frames(
     found: Iterable[Found],
     crop: Crop | None,
-    on_error: Callable[[EdgeError], None],
+    on_error: OnError,
     keep: bool = False,
-    against: GalleryData | None = None,
+    against: TableRecogniser | None = None,
 ) -> Iterator[Photo]:
     """Each file as a photo, and in the place of a video its distinct frames, named `<its name>@<seconds>`.
 

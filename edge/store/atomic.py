@@ -8,7 +8,7 @@ import stat
 from collections.abc import Iterator
 from typing import BinaryIO
 
-from edge.errors import GalleryError
+from edge.errors import WriteError
 
 
 def _beside(path: str, ending: str) -> str:
@@ -21,7 +21,7 @@ def _explained(path: str) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise GalleryError(f"Cannot write {path}: {error.strerror}. Nothing was changed.") from error
+        raise WriteError(path, str(error.strerror)) from error
 
 
 def _check_writable(path: str) -> None:

@@ -41,7 +41,7 @@ def write_sections(file: BinaryIO, fields: Mapping[str, Any], sections: Arrays) 
     table, contents = [], []
     for name, array in sections.items():
         if array.nbytes > _SECTION_LIMIT:
-            raise GalleryError(f"A gallery's {name} may take 4 GiB, not {array.nbytes:,} bytes. Split it.")
+            raise GalleryError(f"A gallery's {name} may take 4 GiB, not {array.nbytes:,} bytes.", "Split it.")
         data = np.ascontiguousarray(array).reshape(-1).view(np.uint8).data
         layout = {"type": array.dtype.name, "shape": array.shape, "bytes": len(data)}
         table.append({"name": name, **layout, "crc32": zlib.crc32(data)})
@@ -58,23 +58,23 @@ def reading(path: str) -> Iterator[None]:
     try:
         yield
     except ImpossibleData as error:
-        raise GalleryError(f"{path} is not a valid gallery: {error}. Build it again.") from error
+        raise GalleryError(f"{path} is not a valid gallery: {error}.", "Build it again.") from error
     except OSError as error:
         raise GalleryError(f"Cannot read {path}: {error.strerror}.") from error
 
 
 def _damaged(path: str, part: str) -> GalleryError:
-    return GalleryError(f"{path} is damaged: {part}. Copy it again.")
+    return GalleryError(f"{path} is damaged: {part}.", "Copy it again.")
 
 
 def _read_header(file: BinaryIO, path: str) -> dict[str, Any]:
     start = file.read(_HEADER_LIMIT)
     if not start:
-        raise GalleryError(f"{path} is empty. Copy it again.")
+        raise GalleryError(f"{path} is empty.", "Copy it again.")
     if not _MAGIC.startswith(start[1 : 1 + len(_MAGIC)]):
-        named = path.lower().endswith(".msgpack")
-        hint = ", or its first bytes are damaged" if named else ". The gallery comes first on the command line"
-        raise GalleryError(f"{path} is not an edge-vq gallery{hint}.")
+        if path.lower().endswith(".msgpack"):
+            raise GalleryError(f"{path} is not an edge-vq gallery, or its first bytes are damaged.")
+        raise GalleryError(f"{path} is not an edge-vq gallery.", "The gallery comes first on the command line.")
     unpacker = msgpack.Unpacker(max_buffer_size=_HEADER_LIMIT)
     unpacker.feed(start)
     try:
@@ -86,7 +86,7 @@ def _read_header(file: BinaryIO, path: str) -> dict[str, Any]:
         raise _damaged(path, "its header is cut short or fails its checksum")
     version = checked_integer(header, "format_version", 1, 2**64)
     if version > FORMAT_VERSION:
-        raise GalleryError(f"{path} has format version {version}; this reads {FORMAT_VERSION}. Upgrade edge-vq.")
+        raise GalleryError(f"{path} has format version {version}; this reads {FORMAT_VERSION}.", "Upgrade edge-vq.")
     file.seek(end + 5)
     return header
 
@@ -120,7 +120,7 @@ def _read_array(file: BinaryIO, path: str, section: Mapping[str, Any]) -> Array:
 def read_sections(path: str, skip: Container[str] = ()) -> tuple[dict[str, Any], dict[str, Array]]:
     """The header and the checked sections, but for those named in skip. Call it within `reading(path)`."""
     if not stat.S_ISREG(os.stat(path).st_mode):
-        raise GalleryError(f"{path} is not a gallery file. The gallery comes first on the command line.")
+        raise GalleryError(f"{path} is not a gallery file.", "The gallery comes first on the command line.")
     with open(path, "rb") as file:
         header = _read_header(file, path)
         table = _section_table(header)
@@ -128,7 +128,7 @@ def read_sections(path: str, skip: Container[str] = ()) -> tuple[dict[str, Any],
         for section in table:
             expected += len(_lead_in(expected, 0)) + section["bytes"]
         if actual < expected:
-            raise GalleryError(f"{path} is cut short: {actual:,} of {expected:,} bytes. Copy it again.")
+            raise GalleryError(f"{path} is cut short: {actual:,} of {expected:,} bytes.", "Copy it again.")
         if actual > expected:
             raise _damaged(path, f"it has {actual:,} bytes, expected {expected:,}")
         sections = {}

@@ -113,22 +113,22 @@ def _pieces(graph: memoryview, depth: int = 0) -> Iterator[_Piece]:
 
 def _verified(path: str) -> bytes:
     if not stat.S_ISREG(os.stat(path).st_mode):
-        raise GalleryError(f"{path} is not a gallery file. The gallery comes first on the command line.")
+        raise GalleryError(f"{path} is not a gallery file.", "The gallery comes first on the command line.")
     blank = _last_entry(0)
     with open(path, "rb", buffering=0) as file:
         size, start = os.fstat(file.fileno()).st_size, file.read(len(_START))
         file.seek(max(size - len(blank), 0))
         sealed = file.read(len(blank)).startswith(blank[: -len('00000000"')])
         if not size:
-            raise GalleryError(f"{path} is empty. Copy it again.")
+            raise GalleryError(f"{path} is empty.", "Copy it again.")
         if size > MOST_BYTES or not (sealed or _START.startswith(start)):
-            raise GalleryError(f"{path} is not an edge-vq gallery. Make one with edge-export build or convert.")
+            raise GalleryError(f"{path} is not an edge-vq gallery.", "Make one with edge-export build or convert.")
         if not sealed:
-            raise GalleryError(f"{path} is cut short, or its end was changed: it has no checksum. Copy it again.")
+            raise GalleryError(f"{path} is cut short, or its end was changed: it has no checksum.", "Copy it again.")
         file.seek(0)
         data = file.readall()
     if not data.endswith(_last_entry(zlib.crc32(memoryview(data)[: -len(blank)]))):
-        raise GalleryError(f"{path} is damaged or was edited: it fails its checksum. Copy or convert it again.")
+        raise GalleryError(f"{path} is damaged or was edited: it fails its checksum.", "Copy or convert it again.")
     return data
 
 
@@ -148,7 +148,7 @@ class GraphFile:
         self.metadata = _metadata(memoryview(self.data))
         version = checked_integer(self.metadata, "format_version", 1, 2**64)
         if version > GRAPH_VERSION:
-            raise GalleryError(f"{path} has format version {version}; this reads {GRAPH_VERSION}. Upgrade edge-vq.")
+            raise GalleryError(f"{path} has format version {version}; this reads {GRAPH_VERSION}.", "Upgrade edge-vq.")
         if not self.data.startswith(_START):
             raise ImpossibleData(f"it does not start as a model of IR version {IR_VERSION} from {PRODUCER}")
         fields = list(_fields(memoryview(self.data), "model"))

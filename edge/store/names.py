@@ -1,8 +1,7 @@
 """Entries' names, kept as one run of bytes so that a million of them open at once."""
 
 import itertools
-import os
-from collections.abc import Container, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import overload
 
 import numpy as np
@@ -54,19 +53,8 @@ class Names(Sequence[str]):
     def __getitem__(self, at: slice) -> list[str]: ...
     def __getitem__(self, at: int | slice) -> str | list[str]:
         if isinstance(at, slice):
-            return self.at(range(len(self))[at])
-        return self.at((at,))[0]
-
-    def at(self, positions: Iterable[int]) -> list[str]:
-        data, starts, ends = self._data, self._starts, self._ends
-        return [data[starts[at] : ends[at]].tobytes().decode("utf-8", "surrogateescape") for at in positions]
+            return [self[position] for position in range(len(self))[at]]
+        return str(self._data[self._starts[at] : self._ends[at]], "utf-8", "surrogateescape")
 
     def __iter__(self) -> Iterator[str]:
         return map(self.__getitem__, range(len(self)))
-
-
-def free_name(name: str, taken: Container[str]) -> str:
-    """name or, if that is taken, the first of `stem (2).jpg`, `stem (3).jpg` and so on that is not."""
-    stem, ending = os.path.splitext(name)
-    choices = itertools.chain([name], (f"{stem} ({number}){ending}" for number in itertools.count(2)))
-    return next(choice for choice in choices if choice not in taken)

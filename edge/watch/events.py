@@ -7,21 +7,22 @@ from typing import NamedTuple
 
 from edge.errors import UsageError
 from edge.imaging.folders import label_of
+from edge.recognition.recogniser import Recogniser
+from edge.recognition.tables import TableRecogniser
 from edge.results import Result
-from edge.store.data import GalleryData
 
 STEADY = 3
 MATCHES = 10
-"""How many of a frame's matches to look among for a rival."""
+"""How many of a frame's matches to look among for the nearest other class."""
 
-# A frame's doubt is its gap as a share of its rival's, the gap to the nearest other thing. It may be at most:
+# A frame's distance ratio is its gap over the gap to the nearest other class. It may be at most:
 _CLEAR = 0.5  # for the usual arrival
 _FAIR = 0.8  # for a slower one
 _STAYING = 0.9  # for a thing to count as still there
 
 _LEEWAY = 1.1  # times the threshold, up to which a thing that has arrived stays if it is clear
-_ALIKE = 0.6  # of the threshold: a nearer rival is a look-alike, and counts as this far
-_SPACED = 0.75  # of an entry's spacing is a rival too, so a fair gap is 0.6 of it, as a threshold between labels is
+_ALIKE = 0.6  # of the threshold: a nearer class is a look-alike, and counts as this far
+_SPACED = 0.75  # the bare belt counts as another class, at this share of the gap between unlabelled entries
 _MOST_PARTS = 256  # a larger gallery is a collection or a walk, and would be slow to measure
 
 
@@ -36,12 +37,12 @@ class Setting(NamedTuple):
     spacings: Mapping[str, int]
 
     @classmethod
-    def of(cls, contents: GalleryData) -> "Setting":
-        if contents.background:
-            return cls(True, {})
-        names = contents.names if contents.columns and 1 < len(contents.names) <= _MOST_PARTS else []  # ONNX has none
+    def of(cls, recogniser: Recogniser) -> "Setting":
+        if not isinstance(recogniser, TableRecogniser) or recogniser.has_background:
+            return cls(recogniser.has_background, {})
+        names = recogniser.names if 1 < len(recogniser.names) <= _MOST_PARTS else []
         unlabelled = ((name, position) for position, name in enumerate(names) if label_of(name) is None)
-        return cls(False, {name: int(contents.index.neighbours(at, 2).distances[1]) for name, at in unlabelled})
+        return cls(False, {name: int(recogniser.index.neighbours(at, 2).distances[1]) for name, at in unlabelled})
 
 
 class Arrivals:
@@ -65,35 +66,35 @@ class Arrivals:
 
     def see(self, result: Result, threshold: int, setting: Setting) -> str | None:
         """Take the next frame's result. Returns its label, or else its name, if that has just arrived."""
-        thing, doubt = self._reading(result, threshold, setting)
-        self._clear.append(thing if doubt <= _CLEAR else None)
-        self._fair.append(thing if doubt <= _FAIR else None)
-        self._missed = 0 if thing == self._present and doubt <= _STAYING else self._missed + 1
+        thing, ratio = self._reading(result, threshold, setting)
+        self._clear.append(thing if ratio <= _CLEAR else None)
+        self._fair.append(thing if ratio <= _FAIR else None)
+        self._missed = 0 if thing == self._present and ratio <= _STAYING else self._missed + 1
         if self._missed >= self._steady:
             self._present = None
         if thing is None or self._present is not None:
             return None
-        clear = doubt <= _CLEAR and self._clear.count(thing) >= self._steady
+        clear = ratio <= _CLEAR and self._clear.count(thing) >= self._steady
         if clear or self._fair.count(thing) == self._fair.maxlen:
             self._present, self._missed = thing, 0
         return self._present
 
     def _reading(self, result: Result, threshold: int, setting: Setting) -> tuple[str | None, float]:
-        """The thing in a frame, and the doubt about it."""
+        """The thing in a frame, and its distance ratio."""
         if result.empty or result.gap is None:
             return None, 1
         thing, gap = result.matches[0].label or result.matches[0].name, max(result.gap, 0)
         if not (result.known or (thing == self._present and threshold < gap <= _LEEWAY * threshold)):
             return None, 1
-        baseline, alike = result.matches[0].distance - result.gap, max(_ALIKE * threshold, 1)
+        own, alike = result.matches[0].distance - result.gap, max(_ALIKE * threshold, 1)
         farthest_first = reversed(result.matches[:MATCHES])  # so each thing keeps its nearest
-        gaps = {label or name: distance - baseline for name, label, distance in farthest_first}
+        gaps = {label or name: distance - own for name, label, distance in farthest_first}
         del gaps[thing]
-        rival = min([_SPACED * setting.spacings.get(thing, math.inf), *gaps.values()])
+        other = min([_SPACED * setting.spacings.get(thing, math.inf), *gaps.values()])
         # Look-alikes, such as unlabelled shots of one part, take turns to be first while nothing changes.
         if self._present in gaps and gaps[self._present] < min(alike, gap / _CLEAR):
             thing = self._present
-        doubt = gap / max(rival, alike)
-        if not result.known and doubt > _CLEAR:
+        ratio = gap / max(other, alike)
+        if not result.known and ratio > _CLEAR:
             return None, 1
-        return thing, min(doubt, _FAIR) if setting.has_empty_scene else doubt
+        return thing, min(ratio, _FAIR) if setting.has_empty_scene else ratio

@@ -1,10 +1,9 @@
 """The camera loop: an answer for each frame, from a gallery that may change meanwhile."""
 
-import functools
+import json
 import os
 import time
 from collections.abc import Generator
-from json.encoder import encode_basestring_ascii
 from typing import Any, NamedTuple
 
 from edge.errors import EdgeError, PictureError
@@ -34,24 +33,10 @@ class Observation(NamedTuple):
     picture: Picture
 
     def json_line(self) -> str:
-        """With the keys of `Result.as_json`. Written out here since `json.dumps` would cost a fifth of a search."""
-        frame, seconds, (known, label, matches, empty, _), event, broken, picture = self
-        query = f'"query": {_quoted(picture)}, ' if isinstance(picture, str) else ""
-        listed = ", ".join([f"{_match_start(name, its_label)}{distance}}}" for name, its_label, distance in matches])
-        return (
-            f'{{"frame": {frame}, "time": {seconds:.3f}, "event": {_quoted(event)}, "broken": {broken}, {query}'
-            f'"known": {"true" if known else "false"}, "label": {_quoted(label)}, '
-            f'"empty": {"true" if empty else "false"}, "matches": [{listed}]}}'
-        )
-
-
-def _quoted(text: str | None) -> str:
-    return "null" if text is None else encode_basestring_ascii(text)
-
-
-@functools.lru_cache(256)  # one frame's matches are mostly the last one's
-def _match_start(name: str, label: str | None) -> str:
-    return f'{{"name": {_quoted(name)}, "label": {_quoted(label)}, "distance": '
+        """The frame's own keys, then those of `Result.as_json`."""
+        frame = {"frame": self.frame, "time": round(self.time, 3), "event": self.event, "broken": self.broken}
+        query = {"query": self.picture} if isinstance(self.picture, str) else {}
+        return json.dumps(frame | query | self.result.as_json())
 
 
 def _version(path: str) -> tuple[int, ...]:
@@ -71,7 +56,7 @@ class Followed:
         self._path = path and os.path.abspath(path)
         self._loaded = self._seen = self._reported = _version(path) if path else ()
         self.gallery = gallery if isinstance(gallery, Gallery) and path is None else Gallery.open(path or "")
-        self.setting = Setting.of(self.gallery.contents)
+        self.setting = Setting.of(self.gallery.recogniser)
         self._on_note, self._due = on_note, time.monotonic() + _LOOK_EVERY
 
     def current(self) -> Gallery:
@@ -93,7 +78,7 @@ class Followed:
                 self._on_note(f"Keeping the old gallery. {str(error) or 'The new one does not fit in memory.'}")
         else:
             self._loaded = self._reported = version
-            self.setting = Setting.of(self.gallery.contents)
+            self.setting = Setting.of(self.gallery.recogniser)
             self._on_note(f"Reloaded {path}: {len(self.gallery):,} entries.")
 
 

@@ -7,14 +7,14 @@ import time
 
 from PIL import Image, ImageDraw
 
-from edge.errors import EdgeError, UsageError
+from edge.errors import EdgeError, UsageError, WriteError
+from edge.imaging.folders import free_name
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture, shrunk
 from edge.sources.capture import Capture
 from edge.sources.feed import Feed, Note
 from edge.sources.selection import Views, frame_name
 from edge.store.atomic import atomic_write
-from edge.store.names import free_name
 from edge.watch.log import RateLimitedLog
 from edge.watch.loop import Observation
 
@@ -64,7 +64,7 @@ class Snapshot:
             self._failures(str(error))
 
 
-class Strangers:
+class UnknownFrames:
     """Picks the frames that show an unknown thing.
 
     Once the empty scene has been seen, things come and go before a fixed camera, and even a taught one is unknown
@@ -107,19 +107,19 @@ class Unknowns:
         if not os.access(folder, os.W_OK):
             raise EdgeError(f"Cannot write in {folder}: it is read-only.")
         self._folder, self._most, self._feed = folder, most, feed
-        self._strangers, self._views, self._on_note = Strangers(steady), Views(), on_note
+        self._frames, self._views, self._on_note = UnknownFrames(steady), Views(), on_note
         self._due, self._obstacle = 0.0, ""
 
     def __call__(self, observation: Observation, crop: Crop | None) -> None:
-        chosen = self._strangers.see(observation)
+        chosen = self._frames.see(observation)
         if chosen and time.monotonic() >= self._due:
             self._try_saving(chosen, crop)
 
     def _try_saving(self, observation: Observation, crop: Crop | None) -> None:
         try:
             obstacle = self._save(observation, crop)
-        except EdgeError as error:
-            obstacle = str(error).partition(": ")[2]
+        except WriteError as error:
+            obstacle = f"{error.reason}."
         except OSError as error:
             obstacle = f"{error.strerror}."
         if obstacle and obstacle != self._obstacle:

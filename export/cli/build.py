@@ -52,5 +52,5 @@ def run(arguments: argparse.Namespace) -> int:
     )
     skipped = f", skipping {failures.count:,} that could not be used" if failures.count else ""
     print(printable(f"Wrote {arguments.output} in {time.monotonic() - start:.1f} s{skipped}."))
-    print(describe(Gallery(contents).info() | {"bytes": os.path.getsize(arguments.output)}))
+    print(describe(Gallery.of(contents).info() | {"bytes": os.path.getsize(arguments.output)}))
     return failures.status

@@ -14,6 +14,7 @@ import shlex
 from tqdm import tqdm
 
 from edge.cli.command import Failures, crop_argument, print_json, printable, say, whole_number
+from edge.imaging.folders import Photo
 from edge.methods import FAMILIES
 from export.cli.scoring import add_scoring_options
 from export.evaluation.baselines import SYSTEMS
@@ -21,7 +22,7 @@ from export.evaluation.compare import Row, baseline_row, best_first, candidates,
 from export.evaluation.evaluate import find_queries
 from export.evaluation.split import Split, halve, separate
 from export.evaluation.tables import share, table
-from export.trainers.photos import Photo, Photos, every_core
+from export.trainers.photos import Photos, every_core
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -14,12 +14,12 @@ from collections.abc import Callable, Sequence
 
 from edge.cli.command import Failures, add_threshold, print_json, say
 from edge.gallery import Gallery
+from edge.imaging.folders import Photo
 from edge.imaging.images import Picture
 from edge.sources.originals import originals
 from export.cli.scoring import add_scoring_options
 from export.evaluation.evaluate import Evaluation, evaluate, find_queries
 from export.evaluation.tables import share
-from export.trainers.photos import Photo
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -40,7 +40,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _summary(evaluation: Evaluation, gallery: Gallery, threshold: int) -> str:
     return (
         f"{len(evaluation.outcomes):,} queries, of which {len(evaluation.strangers):,} are strangers, against "
-        f"{len(gallery):,} images. Method {gallery.method.name}, threshold {threshold:,}."
+        f"{len(gallery):,} images. Method {gallery.recogniser.method_name}, threshold {threshold:,}."
     )
 
 
@@ -76,7 +76,7 @@ def _report(
 
     title, sections = (
         f"{arguments.gallery} on {', '.join(arguments.queries)}",
-        [Section(gallery.method.name, evaluation)],
+        [Section(gallery.recogniser.method_name, evaluation)],
     )
     pictures = {query.name: query.picture for query in queries}
     write_report(arguments.report, title, notes, sections, pictures.get, match, gallery.crop)
@@ -103,7 +103,12 @@ def run(arguments: argparse.Namespace) -> int:
         say(warning)
     if arguments.json:
         print_json(
-            {"method": gallery.method.name, **evaluation.figures, "images": len(gallery), "threshold": threshold}
+            {
+                "method": gallery.recogniser.method_name,
+                **evaluation.figures,
+                "images": len(gallery),
+                "threshold": threshold,
+            }
         )
     else:
         print(summary)

@@ -88,9 +88,11 @@ def _seconds(search: Callable[[Frame], object], queries: Photos, side: int) -> f
 def method_row(candidate: Candidate, photos: Photos, queries: Photos, relevant: Sequence[Array], seed: int) -> Row:
     """Train on the photos alone, as `build` would, and score the queries."""
     contents = assemble(photos, train(candidate.method, photos, candidate.options, seed))
-    gallery = Gallery(contents)
+    gallery = Gallery.of(contents)
     scores = score(gallery, queries, relevant)
-    seconds = _seconds(lambda frame: gallery.answer(contents.thumbnail(frame)), queries, contents.side)
+    seconds = _seconds(
+        lambda frame: gallery.answer(gallery.recogniser.thumbnail(frame)), queries, gallery.recogniser.side
+    )
     return Row(candidate.title, scores, gallery.info()["code_bytes"], seconds, candidate)
 
 

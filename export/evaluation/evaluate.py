@@ -1,20 +1,20 @@
 """Scoring a gallery on queries, with the runtime's own ranking and verdicts."""
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from edge.arrays import Array
-from edge.errors import EdgeError
+from edge.errors import EdgeError, OnError
 from edge.gallery import Gallery
-from edge.imaging.folders import find_photos
+from edge.imaging.folders import Photo, find_photos
 from edge.imaging.frame import Frame
 from edge.recognition.unknown import is_known
 from export.evaluation.scores import Outcome, Scores
 from export.evaluation.truth import relevance
-from export.trainers.photos import Photo, Photos, every_core
+from export.trainers.photos import Photos, every_core
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,37 +31,37 @@ def score(
     threshold: int | None = None,
 ) -> Evaluation:
     """Rank the whole gallery for each query, which has been given the gallery's crop."""
-    names, contents, method = list(gallery.names), gallery.contents, gallery.method
+    names, recogniser = list(gallery.names), gallery.recogniser
     position_of = {name: position for position, name in enumerate(names)}
     limit = gallery.threshold if threshold is None else threshold
 
     def ask(number: int, frame: Frame) -> tuple[Outcome, bool]:
         name = queries.photos[number].name
-        thumbnail = contents.thumbnail(frame)
-        subject, empty = contents.subject(thumbnail)
-        code = method.encode(subject)
-        positions, distances = gallery.ranking(code, len(names))
-        gaps = distances.astype(np.int64) - method.self_distortion(code)
+        thumbnail = recogniser.thumbnail(frame)
+        view, empty = recogniser.view(thumbnail)
+        code = recogniser.encode(view)
+        positions, distances = recogniser.nearest(code, len(names))
+        gaps = distances.astype(np.int64) - recogniser.self_distortion(code)
         # A name alone does not make an entry the query's own: cameras reuse them.
-        own = (positions == position_of.get(name, -1)) & (gaps <= method.copy_gap)
+        own = (positions == position_of.get(name, -1)) & (gaps <= recogniser.copy_gap)
         stored = bool(own.any() if leave_one_out else (gaps[own] == 0).any())
         if leave_one_out:
             positions, gaps = positions[~own], gaps[~own]
-        known = len(gaps) > 0 and not empty and is_known(int(gaps[0]), limit, method.copy_gap, thumbnail, subject)
+        known = len(gaps) > 0 and not empty and is_known(int(gaps[0]), limit, recogniser.copy_gap, thumbnail, view)
         return Outcome.of(name, positions, relevant[number], names, known), stored
 
-    answers = [answer for _, answer in queries.map(ask, contents.side, "scoring")]
+    answers = [answer for _, answer in queries.map(ask, recogniser.side, "scoring")]
     return Evaluation([outcome for outcome, _ in answers], sum(stored for _, stored in answers))
 
 
-def find_queries(sources: Sequence[str | os.PathLike[str]], on_error: Callable[[EdgeError], None]) -> list[Photo]:
+def find_queries(sources: Sequence[str | os.PathLike[str]], on_error: OnError) -> list[Photo]:
     return [Photo(name, path) for name, path in find_photos(sources, on_error)]
 
 
 def evaluate(
     gallery: Gallery,
     queries: Sequence[Photo],
-    on_error: Callable[[EdgeError], None],
+    on_error: OnError,
     truth: str | os.PathLike[str] | None = None,
     leave_one_out: bool = False,
     threshold: int | None = None,

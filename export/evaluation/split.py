@@ -7,13 +7,14 @@ import numpy as np
 
 from edge.arrays import Array
 from edge.errors import EdgeError
-from edge.imaging.folders import label_of
+from edge.imaging.folders import Photo, label_of
 from edge.imaging.frame import Frame
-from edge.methods.signature import general
 from edge.recognition.duplicates import near_copies
-from edge.store.data import GalleryData
+from edge.recognition.encoder import encoder_of
+from edge.recognition.tables import TableRecogniser
+from edge.store.builtin import general
 from export.evaluation.truth import Relevance, relevance
-from export.trainers.photos import Photo, Photos
+from export.trainers.photos import Photos
 
 
 class Split(NamedTuple):
@@ -24,14 +25,14 @@ class Split(NamedTuple):
     """Sentences for the user, on how the photos were divided."""
 
 
-def _surveyed(photos: Photos) -> tuple[GalleryData, Array]:
+def _surveyed(photos: Photos) -> tuple[TableRecogniser, Array]:
     """The photos that can be read, on the built-in model, which has learned from none of them; and their positions."""
-    empty = GalleryData.empty(general())
-    entries = dict(photos.map(lambda _, frame: empty.entry(empty.thumbnail(frame)), empty.side, "finding copies"))
+    encoder = encoder_of(general())
+    entries = dict(photos.map(lambda _, frame: encoder.entry(encoder.thumbnail(frame)), encoder.side, "finding copies"))
     for entry in entries.values():
         entry["layouts"][:] = 0  # these tell a copy from a retake, and a hand-held burst is a set of retakes
     named = ((photos.photos[position].name, entry) for position, entry in entries.items())
-    return empty.extended(named), np.array(list(entries))
+    return TableRecogniser(encoder.empty().extended(named)), np.array(list(entries))
 
 
 def _within(relevant: Relevance, kept: Array) -> Relevance:
@@ -42,7 +43,7 @@ def _within(relevant: Relevance, kept: Array) -> Relevance:
     return [renumbered[id(positions)] for positions in relevant]
 
 
-def _bursts(survey: GalleryData) -> Array:
+def _bursts(survey: TableRecogniser) -> Array:
     """A number for each photo, shared by near-copies. Like pictures under two labels are two things."""
     bursts = np.arange(len(survey.names))
     for group in near_copies(survey.index, survey.method.copy_gap):

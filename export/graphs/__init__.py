@@ -18,7 +18,7 @@ class Footprint(NamedTuple):
 class Builder(Protocol):
     """Writes the nodes that give what the family's numpy gives, to the bit.
 
-    `self_distortion` and `distances` may use no tensor of `encode` but its result, since the reader cuts the graph there.
+    `self_distortion` and `distances` may use only the result of `encode`, since the reader cuts the graph there.
     """
 
     def encode(self, method: Any, thumbnail: Tensor) -> Tensor:

@@ -4,7 +4,8 @@ import numpy as np
 
 from edge.imaging.frame import Size
 from edge.kernels.foreground import CELL, UNIT_GAIN
-from edge.objects.background import REACH, Background
+from edge.objects.background import REACH
+from edge.store.data import Background
 from export.graphs.foreground import cut_out, foreground
 from export.graphs.tensors import Tensor, where
 
@@ -23,8 +24,8 @@ def _grid(mask: Tensor, rows: int, columns: int, size: Size) -> list[Tensor]:
     return grid
 
 
-def subject_of(scene: Tensor, background: Background, size: Size) -> tuple[Tensor, Tensor]:
-    """As `GalleryData.subject`. size: the method's thumbnail size."""
+def view_of(scene: Tensor, background: Background, size: Size) -> tuple[Tensor, Tensor]:
+    """As `Encoder.view`. size: the method's thumbnail size."""
     rows, columns = background.maps.shape[3:]
     mask, exposure = foreground(scene, background.maps)
     empty = ~mask.any()

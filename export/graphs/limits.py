@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 
 from edge.errors import GalleryError
-from edge.objects.background import ROTATIONS
-from edge.store.data import GalleryData
+from edge.recognition.tables import TableRecogniser
 from edge.store.graph_file import MOST_BYTES
 from export.graphs import builder_of
 from export.graphs.metadata import naming
@@ -18,23 +17,23 @@ _COPIES = 4  # of the file while it loads: its bytes, the parsed model, and its 
 _RANKING = 48  # bytes a code: its distance in several tensors, and its place in a ranking of the whole gallery
 
 
-def _codes(contents: GalleryData, names: Sequence[str]) -> int:
-    return len(names) * (ROTATIONS if contents.cuts_out else 1)
+def _codes(tables: TableRecogniser, names: Sequence[str]) -> int:
+    return len(names) * tables.encoder.rotations
 
 
-def file_bytes(contents: GalleryData, names: Sequence[str]) -> int:
-    """The most that a graph of these contents would take, if it had entries of these names."""
-    method = contents.method
+def file_bytes(tables: TableRecogniser, names: Sequence[str]) -> int:
+    """The most that a graph of these tables would take, if it had entries of these names."""
+    method = tables.method
     fixed = _NODES + sum(table.nbytes for table in method.tables.values())
-    entries = _codes(contents, names) * builder_of(method).footprint(method).stored
+    entries = _codes(tables, names) * builder_of(method).footprint(method).stored
     return fixed + entries + sum(map(len, naming(names).values()))
 
 
-def check_size(contents: GalleryData, names: Sequence[str]) -> None:
+def check_size(tables: TableRecogniser, names: Sequence[str]) -> None:
     """Refuse a graph with entries of these names, if it would be too large. They need not be encoded yet."""
-    working = builder_of(contents.method).footprint(contents.method).working
-    file = file_bytes(contents, names)
-    memory = _COPIES * file + _ENCODING + _codes(contents, names) * (working + _RANKING)
+    working = builder_of(tables.method).footprint(tables.method).working
+    file = file_bytes(tables, names)
+    memory = _COPIES * file + _ENCODING + _codes(tables, names) * (working + _RANKING)
     for needed, limit, what in ((file, MOST_BYTES, "file"), (memory, MOST_MEMORY, "search")):
         if needed > limit:
             raise GalleryError(

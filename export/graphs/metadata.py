@@ -4,10 +4,9 @@ import json
 from collections.abc import Sequence
 from typing import Any
 
-from edge.gallery import Gallery
 from edge.imaging.folders import label_of
 from edge.imaging.frame import Size
-from edge.store.data import GalleryData
+from edge.recognition.tables import TableRecogniser
 from edge.store.graph_file import GRAPH_VERSION
 
 RECIPE = (
@@ -18,11 +17,11 @@ RECIPE = (
 )
 
 
-def thumbnail_sizes(contents: GalleryData) -> tuple[Size, Size]:
+def thumbnail_sizes(tables: TableRecogniser) -> tuple[Size, Size]:
     """For a picture that is no taller than wide, and for one that is."""
-    if contents.background:
-        return contents.background.size, contents.background.size
-    return contents.method.thumbnail_size((1, 1)), contents.method.thumbnail_size((1, 2))
+    if tables.data.background:
+        return tables.data.background.size, tables.data.background.size
+    return tables.method.thumbnail_size((1, 1)), tables.method.thumbnail_size((1, 2))
 
 
 def _texts(values: dict[str, Any]) -> dict[str, bytes]:
@@ -38,20 +37,20 @@ def naming(names: Sequence[str]) -> dict[str, bytes]:
     return _texts({"names": list(names), "labels": list(numbers), "label_numbers": list(map(numbers.get, labels))})
 
 
-def metadata(contents: GalleryData) -> dict[str, bytes]:
-    wide, upright = thumbnail_sizes(contents)
+def metadata(tables: TableRecogniser) -> dict[str, bytes]:
+    wide, upright = thumbnail_sizes(tables)
     # The reader works these out, and the count of multiplications is that of the kernels, not of the graph.
     left_out = ("bytes", "kernels", "format_version", "crop", "label_counts", "multiplications_per_query")
     settings = {
         "format_version": GRAPH_VERSION,
-        "method": contents.method.name,
-        "threshold": contents.threshold,
-        "copy_gap": contents.method.copy_gap,
-        "crop": contents.crop,
-        "empty_scene": contents.background is not None,
+        "method": tables.method.name,
+        "threshold": tables.threshold,
+        "copy_gap": tables.method.copy_gap,
+        "crop": tables.crop,
+        "empty_scene": tables.data.background is not None,
         "thumbnail_size": wide,
         "upright_thumbnail_size": upright,
         "thumbnail_recipe": RECIPE,
-        "info": {key: value for key, value in Gallery(contents).info().items() if key not in left_out},
+        "info": {key: value for key, value in tables.info().items() if key not in left_out},
     }
-    return _texts(settings) | naming(contents.names)
+    return _texts(settings) | naming(tables.names)

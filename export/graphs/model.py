@@ -5,11 +5,11 @@ import onnx
 from onnx import helper
 
 from edge.imaging.frame import Size
-from edge.objects.background import ROTATIONS
+from edge.recognition.tables import TableRecogniser
 from edge.store.data import GalleryData
 from edge.store.graph_file import IR_VERSION, PRODUCER, seal
 from export.graphs import builder_of
-from export.graphs.background import subject_of
+from export.graphs.background import view_of
 from export.graphs.limits import check_size
 from export.graphs.metadata import metadata, thumbnail_sizes
 from export.graphs.tensors import Graph, Shape, Tensor
@@ -22,33 +22,34 @@ def _planes(*sizes: Size) -> Shape:
     return [3, *sizes[0][::-1]] if len(set(sizes)) == 1 else [3, "height", "width"]
 
 
-def _nearest(contents: GalleryData, code: Tensor, k: Tensor) -> list[Tensor]:
+def _nearest(tables: TableRecogniser, code: Tensor, k: Tensor) -> list[Tensor]:
     """The distances and positions of the k nearest entries, or of all if there are fewer."""
-    if not contents.names:
+    if not tables.names:
         return [code.graph.constant([], dtype) for dtype in (np.int32, np.int64)]
-    k = k.clip(1, len(contents.names))
-    wanted = k * ROTATIONS if contents.cuts_out else k  # that many codes hold the best turn of k entries
-    distances = builder_of(contents.method).distances(contents.method, contents.codes, code, wanted)
-    if contents.cuts_out:
-        distances = distances.reshape(-1, ROTATIONS).min(1)
+    k = k.clip(1, len(tables.names))
+    rotations, codes = tables.encoder.rotations, tables.encoder.codes(tables.data.columns)
+    wanted = k * rotations if rotations > 1 else k  # that many codes hold the best rotation of k entries
+    distances = builder_of(tables.method).distances(tables.method, codes, code, wanted)
+    if rotations > 1:
+        distances = distances.reshape(-1, rotations).min(1)
     return distances.smallest(k)
 
 
-def _graph(contents: GalleryData) -> onnx.GraphProto:
-    graph, method, builder = Graph(), contents.method, builder_of(contents.method)
+def _graph(tables: TableRecogniser) -> onnx.GraphProto:
+    graph, method, builder = Graph(), tables.method, builder_of(tables.method)
     thumbnail, k = graph.tensor(np.uint8, "thumbnail"), graph.tensor(np.int64, "k")
-    size, planes = method.thumbnail_size((1, 1)), _planes(*thumbnail_sizes(contents))
-    if contents.background:
-        subject, empty = subject_of(thumbnail, contents.background, size)
-        subject = subject.named("subject")
-        inner = [subject.declared(_planes(size) if contents.cuts_out else planes)]
+    size, planes = method.thumbnail_size((1, 1)), _planes(*thumbnail_sizes(tables))
+    if tables.data.background:
+        view, empty = view_of(thumbnail, tables.data.background, size)
+        view = view.named("subject")
+        inner = [view.declared(_planes(size) if tables.encoder.rotations > 1 else planes)]
     else:
-        subject, empty, inner = thumbnail, graph.constant(False), []
-    code = builder.encode(method, subject).named("code")
-    baseline = builder.self_distortion(method, code)
-    distances, positions = _nearest(contents, code, k)
-    if contents.names:
-        known = is_known(distances.take(0) - baseline, contents, thumbnail, subject) & ~empty
+        view, empty, inner = thumbnail, graph.constant(False), []
+    code = builder.encode(method, view).named("code")
+    own = builder.self_distortion(method, code)
+    distances, positions = _nearest(tables, code, k)
+    if tables.names:
+        known = is_known(distances.take(0) - own, tables, thumbnail, view) & ~empty
     else:
         known = graph.constant(False)
 
@@ -57,18 +58,19 @@ def _graph(contents: GalleryData) -> onnx.GraphProto:
         distances.named("distances").declared(["matches"]),
         known.named("known").declared([]),
         empty.named("empty").declared([]),
-        baseline.named("baseline").declared([]),
+        own.named("baseline").declared([]),
         code.declared(method.encode(np.zeros((3, *size[::-1]), np.uint8)).shape),
     ]
     inputs = [thumbnail.declared(planes), k.declared([1])]
     return helper.make_graph(graph.nodes, method.name, inputs, outputs, graph.initializers(), value_info=inner)
 
 
-def model_bytes(contents: GalleryData) -> bytes:
+def model_bytes(data: GalleryData) -> bytes:
     """The file of a gallery's graph. One that is too large is refused first."""
-    check_size(contents, contents.names)
-    model = onnx.ModelProto(ir_version=IR_VERSION, producer_name=PRODUCER, graph=_graph(contents))
+    tables = TableRecogniser(data)
+    check_size(tables, tables.names)
+    model = onnx.ModelProto(ir_version=IR_VERSION, producer_name=PRODUCER, graph=_graph(tables))
     model.opset_import.add(version=OPSET)
-    for key, value in metadata(contents).items():
+    for key, value in metadata(tables).items():
         model.metadata_props.add(key=key, value=value.decode())
     return seal(model.SerializeToString())

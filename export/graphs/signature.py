@@ -5,8 +5,8 @@ import numpy as np
 from edge.arrays import Arrays
 from edge.kernels.signature_project import RADIUS
 from edge.kernels.signature_scan import DIMENSIONS
-from edge.methods.signature import LUMA_EIGHTHS, Projection, Signature, Signatures
-from edge.methods.signature_pairs import PairIndex
+from edge.methods.signature import LUMA_EIGHTHS, Projection, Signature
+from edge.methods.signature_index import PairIndex, Signatures
 from export.graphs import Footprint
 from export.graphs.signature_features import features
 from export.graphs.tensors import Tensor, concatenate, where

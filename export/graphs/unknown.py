@@ -3,8 +3,8 @@
 import numpy as np
 
 from edge.kernels.laplacian import TEXTURELESS
+from edge.recognition.tables import TableRecogniser
 from edge.recognition.unknown import TEXTURELESS_SHARE
-from edge.store.data import GalleryData
 from export.graphs.tensors import Tensor
 
 
@@ -20,9 +20,13 @@ def laplacian_energy(thumbnail: Tensor) -> Tensor:
     return (bend * bend).sum() // 14**2
 
 
-def is_known(gap: Tensor, contents: GalleryData, thumbnail: Tensor, subject: Tensor) -> Tensor:
-    copy_gap = contents.method.copy_gap
-    known = (gap <= contents.threshold) & (
-        (gap <= copy_gap // TEXTURELESS_SHARE) | (laplacian_energy(subject) >= TEXTURELESS)
+def is_known(gap: Tensor, tables: TableRecogniser, thumbnail: Tensor, view: Tensor) -> Tensor:
+    copy_gap = tables.method.copy_gap
+    known = (gap <= tables.threshold) & (
+        (gap <= copy_gap // TEXTURELESS_SHARE) | (laplacian_energy(view) >= TEXTURELESS)
     )
-    return known & ((gap <= copy_gap) | (laplacian_energy(thumbnail) >= TEXTURELESS)) if contents.cuts_out else known
+    return (
+        known & ((gap <= copy_gap) | (laplacian_energy(thumbnail) >= TEXTURELESS))
+        if tables.encoder.rotations > 1
+        else known
+    )

@@ -2,7 +2,7 @@
 
 import os
 from collections import Counter
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -10,9 +10,8 @@ import numpy as np
 from matplotlib.figure import Figure
 
 from edge.arrays import Array
-from edge.errors import EdgeError
-from edge.imaging.folders import find_photos, label_of
-from export.trainers.photos import Photo
+from edge.errors import EdgeError, OnError
+from edge.imaging.folders import Photo, find_photos, label_of
 
 
 class Rerun(NamedTuple):
@@ -21,7 +20,7 @@ class Rerun(NamedTuple):
     figure: Figure
 
 
-def find_corel(folder: str | os.PathLike[str], on_error: Callable[[EdgeError], None]) -> list[Photo]:
+def find_corel(folder: str | os.PathLike[str], on_error: OnError) -> list[Photo]:
     """The photos, labelled by the folder that each lies in or else, as Wang numbers them, by their hundreds."""
     photos = []
     for name, path in find_photos([folder], on_error):

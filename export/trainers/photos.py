@@ -9,12 +9,12 @@ from typing import TypeVar
 
 from tqdm import tqdm
 
-from edge.errors import EdgeError, PictureError
-from edge.imaging.folders import label_of
+from edge.errors import EdgeError, OnError, PictureError
+from edge.imaging.folders import Photo, label_of
 from edge.imaging.frame import Crop, Frame
 from edge.imaging.images import read_frame
-from edge.objects.background import Background
-from edge.recognition.enrolment import Photo as Photo
+from edge.objects.background import segment
+from edge.store.data import Background
 
 T = TypeVar("T")
 
@@ -36,7 +36,7 @@ class Photos:
         self,
         photos: Sequence[Photo],
         executor: Executor,
-        on_error: Callable[[EdgeError], None],
+        on_error: OnError,
         crop: Crop | None = None,
         progress: bool = False,
         background: Background | None = None,
@@ -59,7 +59,7 @@ class Photos:
             return self.frames(work, side, task, positions)
 
         def on_object(position: int, frame: Frame) -> T:
-            (cut_out,) = background.segment(frame.thumbnail(background.size)).thumbnails((side, side))
+            (cut_out,) = segment(background, frame.thumbnail(background.size)).thumbnails((side, side))
             return work(position, Frame(tuple(cut_out)))
 
         return self.frames(on_object, max(background.size), task, positions)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from edge.methods.signature import GENERAL_PATH, Signature
+from edge.methods.signature import Signature
+from edge.store.builtin import GENERAL_PATH
 from edge.store.container import write_sections
 from export.trainers.photos import every_core
 from export.trainers.signature import COPY_GAP, IMPOSTOR_GAP, augment_scenes

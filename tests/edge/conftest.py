@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from edge.imaging.folders import find_photos
-from edge.recognition.enrolment import Photo, teach
+from edge.imaging.folders import Photo, find_photos
+from edge.recognition.enrolment import enrol
 from tests.support import save_scenes, scene
 
 
@@ -15,7 +15,7 @@ from tests.support import save_scenes, scene
 def taught_once(tmp_path_factory):
     folder = tmp_path_factory.mktemp("taught")
     photos = save_scenes(folder / "photos", seeds=range(3), views=range(3))
-    teach(str(folder / "things.msgpack"), [Photo(*found) for found in find_photos([photos], pytest.fail)], pytest.fail)
+    enrol(str(folder / "things.msgpack"), [Photo(*found) for found in find_photos([photos], pytest.fail)], pytest.fail)
     return folder
 
 

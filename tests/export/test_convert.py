@@ -12,6 +12,7 @@ from PIL import Image
 from edge import Crop, EdgeError, Gallery
 from edge.errors import UsageError
 from edge.store.data import GalleryData
+from edge.store.schema import write_gallery
 from export.build import build
 from export.convert import convert
 from tests.export.graphs.galleries import graph_of, holding, method_of, rig_of
@@ -134,7 +135,7 @@ def test_the_examples_thumbnail_is_near_the_exact_one(folder, data, monkeypatch)
 
 
 def test_the_example_in_the_docs_tells_the_empty_scene(tmp_path):
-    rig_of("signature").save(str(tmp_path / "rig.msgpack"))
+    write_gallery(rig_of("signature"), str(tmp_path / "rig.msgpack"))
     convert(tmp_path / "rig.msgpack", tmp_path / "rig.onnx")
     for seed, expected in (None, "nothing there"), (1, "known"):
         Image.fromarray(rig_shot(seed, 5)).save(tmp_path / "shot.png")

@@ -33,7 +33,7 @@ def photos(tmp_path_factory):
 
 @pytest.fixture(scope="module", params=FAMILIES)
 def gallery(request, photos):
-    return Gallery(build([photos / "plain"], photos / f"{request.param}.msgpack", request.param))
+    return Gallery.of(build([photos / "plain"], photos / f"{request.param}.msgpack", request.param))
 
 
 def pictures(photos):
@@ -54,10 +54,10 @@ def test_a_variant_as_the_query_finds_its_twin_first(gallery, photos):
 def test_a_variant_in_the_gallery_is_found_first_by_its_twin(gallery, photos):
     codes = {twin: gallery.encode(photos / "plain" / twin) for twin in ("colour.jpg", "grey.jpg")}
     # The traps share the twin's JPEG blocks, so they may rightly be nearer to it than a lossless variant is.
-    others = gallery.contents.without([*codes, "hidden-colour.jpg", "unconverted-p3.jpg"])
+    others = gallery.tables.data.without([*codes, "hidden-colour.jpg", "unconverted-p3.jpg"])
     wrong = []
     for name, twin, picture in pictures(photos):
-        stored = Gallery(others.extended([(name, others.entry(gallery.thumbnail(picture)))]))
+        stored = Gallery.of(others.extended([(name, gallery.tables.encoder.entry(gallery.thumbnail(picture)))]))
         if (first := stored.rank(codes[twin], 1)[0].name) != name:
             wrong.append((name, first))
     assert wrong == []

@@ -22,15 +22,18 @@ def answers(folder, names):
     for name in names:
         gallery = Gallery.open(folder / f"{name}.msgpack")
         # What `info`, `add` and `duplicates` rest on. The count of multiplications depends on the kernels.
-        found[name] = [sorted(gallery.method.facts(gallery.columns)), digest(*gallery.index.neighbours(7, 20))]
+        found[name] = [
+            sorted(gallery.tables.method.facts(gallery.tables.data.columns)),
+            digest(*gallery.tables.index.neighbours(7, 20)),
+        ]
         for kind, picture in {"frame": frame, "file": folder / "query.png", "extreme": extreme}.items():
             thumbnail = gallery.thumbnail(picture)
-            code = gallery.method.encode(thumbnail)
+            code = gallery.tables.method.encode(thumbnail)
             found[f"{name}, {kind}"] = {
                 "thumbnail": digest(thumbnail),
                 "code": digest(code),
-                "entry": digest(*gallery.method.entry(thumbnail).values()),
-                "distances": digest(*gallery.ranking(code, len(gallery))),
+                "entry": digest(*gallery.tables.method.entry(thumbnail).values()),
+                "distances": digest(*gallery.recogniser.nearest(code, len(gallery))),
                 "result": gallery.answer(thumbnail, 3).as_json(),
             }
     return found

@@ -26,7 +26,7 @@ def test_graphs_give_the_hosts_outputs_on_a_cortex_a53(emulation, tmp_path):
     pictures, expected = {f"{n}.png": picture for n, picture in enumerate(queries()[-6:])}, []
     for kind in KINDS:
         contents = holding(contents_of(kind), pictures)
-        thumbnails = [Gallery(contents).thumbnail(picture) for picture in pictures.values()]
+        thumbnails = [Gallery.of(contents).thumbnail(picture) for picture in pictures.values()]
         save_graph(contents, f"{tmp_path / kind}.onnx")
         np.save(tmp_path / kind, thumbnails)
         expected += [expected_outputs(contents, thumbnail, 99) for thumbnail in thumbnails]

@@ -8,11 +8,13 @@ import numpy as np
 
 from benchmarks.bench import yuv420
 from edge.errors import stop
+from edge.imaging.folders import Photo
 from edge.methods import FAMILIES
 from edge.stages import CameraBuffer
+from edge.store.schema import write_gallery
 from export.build import assemble
 from export.trainers import train
-from export.trainers.photos import Photo, Photos, every_core
+from export.trainers.photos import Photos, every_core
 from firmware_sim.counting import count_statements
 from firmware_sim.emulator import Emulator
 from firmware_sim.scaling import scaled
@@ -38,7 +40,8 @@ import numpy as np
 from PIL import Image
 from edge import Frame
 from edge import Gallery
-from edge.objects.background import Background
+from edge.objects.background import segment
+from edge.store.data import Background
 from edge.kernels.foreground import scene_map
 from edge.kernels.signature_features import features
 from edge.kernels.signature_project import project
@@ -50,21 +53,21 @@ packed, planar = Frame((rgb,), "rgb"), Frame.from_yuv420(np.fromfile(f"{folder}/
 distances = np.random.default_rng(0).integers(0, 2**20, 10_000).astype(np.uint32)
 galleries = {name: Gallery.open(f"{folder}/{name}.msgpack") for name in names}
 thumbnails = {name: gallery.thumbnail(planar) for name, gallery in galleries.items()}
-indexes = {name: Gallery.open(f"{folder}/{name} scaled.msgpack").index for name in scans}
-codes = {name: galleries[name].method.encode(thumbnails[name]) for name in scans}
-signature = galleries["signature"].method
+indexes = {name: Gallery.open(f"{folder}/{name} scaled.msgpack").tables.index for name in scans}
+codes = {name: galleries[name].tables.method.encode(thumbnails[name]) for name in scans}
+signature = galleries["signature"].tables.method
 values = features(thumbnails["signature"], signature.codebooks)[0]
 belt = planar.thumbnail((256, 192))
 background = Background((), scene_map(belt)[None], cuts_out=True)
 belt[:, 60:134, 80:180] = 255 - belt[:, 60:134, 80:180]
-segmentation = background.segment(belt)
+segmentation = segment(background, belt)
 """
 
 KERNELS = {
     "thumbnail, YUV420 to 128×128": "planar.thumbnail((128, 128))",
     "thumbnail, YUV420 to 384×256": "planar.thumbnail((384, 256))",
     "thumbnail, RGB to 128×128": "packed.thumbnail((128, 128))",
-    **{f"encoding, {name}": f"galleries[{name!r}].method.encode(thumbnails[{name!r}])" for name in GALLERIES},
+    **{f"encoding, {name}": f"galleries[{name!r}].tables.method.encode(thumbnails[{name!r}])" for name in GALLERIES},
     **{
         f"scan, {count:,} of {name}": f"indexes[{name!r}].nearest(codes[{name!r}], 10)"
         for name, count in _SCANS.items()
@@ -72,7 +75,7 @@ KERNELS = {
     "projection": "project(values, *signature.colour)",
     "top 10 of 10,000 distances": "smallest(distances, 10)",
     "structure": "laplacian_energy(thumbnails['signature'])",
-    "fixed camera, finding the object": "background.segment(belt)",
+    "fixed camera, finding the object": "segment(background, belt)",
     "fixed camera, cutting it out": "segmentation.thumbnails((128, 128))",
 }
 
@@ -90,7 +93,7 @@ def save_galleries(folder):
         for name, (method, options) in GALLERIES.items():
             trained = train(method, Photos(pictures[:8:2], executor, stop), options, seed=0)
             contents = assemble(Photos(pictures, executor, stop), trained)
-            contents.save(f"{folder}/{name}.msgpack")
+            write_gallery(contents, f"{folder}/{name}.msgpack")
             if name in _SCANS:
                 scaled(contents, _SCANS[name]).save(f"{folder}/{name} scaled.msgpack")
     for ending in "png", "jpg":

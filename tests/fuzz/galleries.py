@@ -9,11 +9,12 @@ import numpy as np
 
 from edge import Gallery
 from edge.errors import EdgeError, GalleryError
+from edge.imaging.folders import Photo
 from edge.methods import FAMILIES
 from edge.recognition.duplicates import near_copies
-from edge.recognition.enrolment import Photo, teach
+from edge.recognition.enrolment import enrol
+from edge.recognition.tables import open_tables
 from edge.store.container import read_sections, write_sections
-from edge.store.data import GalleryData
 from tests.fuzz.script import Script
 from tests.support import rig_shot, same_on_every_backend, save_scenes
 
@@ -34,8 +35,8 @@ def write_seeds(folder):
     for number, (method, options) in enumerate(settings):
         build([photos], folder / f"{method}-{number}.msgpack", method, options)
     rig, errors = str(folder / "rig.msgpack"), []
-    teach(rig, [Photo("empty", rig_shot(None, 0))], errors.append, background=True)
-    teach(rig, [Photo(f"thing{seed}/a", rig_shot(seed, 1)) for seed in range(2)], errors.append)
+    enrol(rig, [Photo("empty", rig_shot(None, 0))], errors.append, background=True)
+    enrol(rig, [Photo(f"thing{seed}/a", rig_shot(seed, 1)) for seed in range(2)], errors.append)
     assert not errors
 
 
@@ -126,13 +127,16 @@ def _use(gallery, compare):
 
     matches = same_on_every_backend(answers) if compare else answers()
     assert len(matches) == min(4, len(gallery))
-    list(near_copies(gallery.index, gallery.method.copy_gap))
+    list(near_copies(gallery.tables.index, gallery.tables.method.copy_gap))
     try:
-        whole = GalleryData.read(gallery.path)  # as `info` and `add` read it, which checks more
+        whole = open_tables(gallery.path).data  # as `info` and `add` read it, which checks more
     except GalleryError:
         return
     assert gallery.info()["images"] == len(gallery)
-    assert len(whole.extended([("new", whole.entry(gallery.thumbnail(QUERY)))]).index) == len(gallery) + 1
+    assert (
+        len(Gallery.of(whole.extended([("new", gallery.tables.encoder.entry(gallery.thumbnail(QUERY)))])).tables.index)
+        == len(gallery) + 1
+    )
 
 
 class Target:

@@ -37,7 +37,7 @@ def test_every_kind_of_graph_gives_the_same_answers(tmp_path):
     cases |= {"cut-out": (rig_of("signature"), rig_queries()), "whole": (rig_of("color", False), rig_queries())}
     expected = {"version": declared.partition(">=")[2]}
     for name, (contents, pictures) in cases.items():
-        gallery = Gallery(contents)
+        gallery = Gallery.of(contents)
         thumbnails = [gallery.thumbnail(picture) for picture in pictures]
         save_graph(contents, str(tmp_path / f"{name}.onnx"))
         np.savez(tmp_path / f"{name}.npz", *thumbnails)

@@ -18,7 +18,7 @@ from edge.kernels.signature_features import (
 from edge.kernels.signature_project import MAX_OFFSET, RADIUS, project
 from edge.kernels.signature_scan import HEAD, nearest
 from edge.kernels.topk import NO_LIMIT
-from edge.methods.signature import general
+from edge.store.builtin import general
 from tests.support import same_on_every_backend
 
 seeds = st.integers(0, 2**32 - 1)

@@ -9,7 +9,7 @@ from PIL import Image
 from edge.errors import ImpossibleData, UsageError
 from edge.imaging.images import read_frame
 from edge.methods import load
-from edge.methods.signature import general
+from edge.store.builtin import general
 from tests.support import same_on_every_backend, scene
 
 SINGLE = dataclasses.replace(general(), paired=False)

@@ -6,8 +6,9 @@ import pytest
 from PIL import Image, ImageDraw
 
 from edge import EdgeError, Gallery
-from edge.objects.background import MOST_MAPS
-from edge.store.data import GalleryData
+from edge.recognition.tables import open_tables
+from edge.store.data import MOST_MAPS
+from edge.store.schema import write_gallery
 from tests.support import rig_shot, scene
 
 
@@ -40,7 +41,7 @@ def test_objects_are_named_wherever_and_however_they_lie_and_strangers_are_not(r
 
 def test_each_entry_is_listed_once_with_its_best_turn(rig):
     code = rig.encode(rig_shot(1, 9, 90))
-    every = rig.method.index(rig.contents.codes).nearest(code, 1000)
+    every = rig.tables.method.index(rig.tables.encoder.codes(rig.tables.data.columns)).nearest(code, 1000)
     best = {}
     for position, distance in zip(every.positions // 16, every.distances, strict=True):
         best.setdefault(rig.names[position], distance)
@@ -74,7 +75,7 @@ def test_parts_of_one_colour_narrow_the_threshold_to_less_than_lies_between_them
     gallery = parts_gallery(tmp_path / "g.msgpack", {str(corners): (corners, "#b2b4b8") for corners in (3, 6)})
     assert [gallery.search(part(corners, "#b2b4b8", 9)).label for corners in (3, 6)] == ["3", "6"]
     other = next(match for match in gallery.search(part(3, "#b2b4b8", 9)).matches if match.label == "6")
-    assert gallery.threshold < other.distance < gallery.method.copy_gap
+    assert gallery.threshold < other.distance < gallery.tables.method.copy_gap
 
 
 def test_a_covered_lens_glare_and_noise_are_neither_empty_nor_known_at_any_threshold(rig):
@@ -110,7 +111,7 @@ def test_several_empty_scenes_are_learned_up_to_the_limit(tmp_path):
 
 
 def test_entries_with_no_picture_stay_as_they_are_and_the_empty_scene_is_still_told(things):
-    dataclasses.replace(GalleryData.read(things), pictures={}).save(things)
+    write_gallery(dataclasses.replace(open_tables(things).data, pictures={}), things)
     gallery = Gallery.open(things)
     before = gallery.search(scene(1, 5))
     assert "build again" in gallery.add(rig_shot(None, 0), background=True).warnings[0]
@@ -128,10 +129,10 @@ def test_things_taught_before_their_own_empty_scene_are_cut_out_again(tmp_path):
 
 
 def test_cut_out_entries_with_no_picture_outlast_a_new_empty_scene_and_need_the_old(rig):
-    dataclasses.replace(GalleryData.read(rig.path), pictures={}).save(rig.path)
+    write_gallery(dataclasses.replace(open_tables(rig.path).data, pictures={}), rig.path)
     before = rig.search(rig_shot(1, 5)).matches
     rig.add(Image.new("RGB", (64, 48), "magenta"), background=True)
-    assert rig.contents.background.maps.shape[0] == 2
+    assert rig.tables.data.background.maps.shape[0] == 2
     assert rig.search(rig_shot(1, 5)).matches[0].name == before[0].name
     with pytest.raises(EdgeError, match="Remove those too"):
         rig.remove(background=True)

@@ -19,6 +19,7 @@ from edge import Crop, EdgeError, Gallery, GalleryError
 from edge.errors import UsageError
 from edge.store.container import reading
 from edge.store.graph_file import GRAPH_VERSION, GraphFile, seal
+from edge.store.schema import write_gallery
 from export.graphs.model import model_bytes
 from tests.export.graphs.galleries import contents_of, graph_of, queries, repeated, rig_of, rig_queries
 from tests.support import assert_refused, run, scene
@@ -49,9 +50,9 @@ def assert_alike(gallery, graph, pictures):
     for picture in pictures:
         code = graph.encode(picture)
         np.testing.assert_array_equal(code, gallery.encode(picture), strict=True)
-        assert graph.method.self_distortion(code) == gallery.method.self_distortion(code)
+        assert graph.recogniser.self_distortion(code) == gallery.tables.method.self_distortion(code)
         assert graph.rank(code.copy(), 4) == gallery.rank(code, 4)
-        for ours, theirs in zip(graph.ranking(code, 99), gallery.ranking(code, 99), strict=True):
+        for ours, theirs in zip(graph.recogniser.nearest(code, 99), gallery.recogniser.nearest(code, 99), strict=True):
             np.testing.assert_array_equal(ours, theirs, strict=True)
         for threshold in (None, 0, 2**31 - 1):
             assert graph.search(picture, 3, threshold=threshold) == gallery.search(picture, 3, threshold=threshold)
@@ -60,30 +61,34 @@ def assert_alike(gallery, graph, pictures):
 @pytest.mark.parametrize("kind", ["signature", "signature-paired", "mrvq-lookup", "region", "region-trees"])
 def test_it_behaves_as_the_msgpack_gallery(kind, tmp_path):
     contents = dataclasses.replace(contents_of(kind), crop=Crop(0.05, 0, 1, 0.95))
-    gallery, graph = Gallery(contents), graph_of(contents, tmp_path)
+    gallery, graph = Gallery.of(contents), graph_of(contents, tmp_path)
     assert_alike(gallery, graph, queries()[:6])
     assert graph.search(scene(1), 2**70, (0, 0, 0.3, 1)) == gallery.search(scene(1), 99, (0, 0, 0.3, 1))
     assert (len(graph), graph.names, graph.labels) == (len(gallery), gallery.names, gallery.labels)
-    assert (graph.crop, graph.threshold, graph.method.name) == (gallery.crop, gallery.threshold, gallery.method.name)
+    assert (graph.crop, graph.threshold, graph.recogniser.method_name) == (
+        gallery.crop,
+        gallery.threshold,
+        gallery.recogniser.method_name,
+    )
 
 
 @pytest.mark.parametrize(("kind", "cuts_out"), [("signature-paired", True), ("color", False)])
 def test_it_does_so_with_an_empty_scene(kind, cuts_out, tmp_path):
     contents = rig_of(kind, cuts_out)
     graph = graph_of(contents, tmp_path)
-    assert_alike(Gallery(contents), graph, rig_queries()[:3])
+    assert_alike(Gallery.of(contents), graph, rig_queries()[:3])
     with pytest.raises(UsageError, match="stored crop"):
         graph.search(scene(0), crop=(0, 0, 0.5, 0.5))
 
 
 def test_an_empty_one_answers_unknown(tmp_path):
     contents = repeated(contents_of("signature"), 0)
-    assert_alike(Gallery(contents), graph_of(contents, tmp_path), [scene(0)])
+    assert_alike(Gallery.of(contents), graph_of(contents, tmp_path), [scene(0)])
 
 
 def test_names_that_are_not_utf8_come_back_the_same(tmp_path):
     contents = dataclasses.replace(repeated(contents_of("color"), 2), names=["caf\udce9/a\\udce9.jpg", "東/\x1b.jpg"])
-    assert graph_of(contents, tmp_path).search(scene(0, 0)) == Gallery(contents).search(scene(0, 0))
+    assert graph_of(contents, tmp_path).search(scene(0, 0)) == Gallery.of(contents).search(scene(0, 0))
 
 
 def test_threads_may_share_one(tmp_path):
@@ -227,7 +232,7 @@ def query_without(modules, *arguments):
 
 def test_it_needs_onnxruntime_and_nothing_else_and_msgpack_does_not(path, photo, tmp_path):
     assert_refused(query_without(["onnxruntime"], "search", path, photo), path, 'pip install ".[onnx]"')
-    contents_of("color").save(str(tmp_path / "g.msgpack"))
+    write_gallery(contents_of("color"), str(tmp_path / "g.msgpack"))
     for modules, gallery in (
         (["onnx", "export"], path),
         (["onnxruntime", "edge.store.graph_file"], tmp_path / "g.msgpack"),
@@ -247,6 +252,6 @@ def test_one_that_is_dropped_frees_its_graph_at_once(path):
     """`watch` opens the file again whenever it changes, and may not reach a collection for hours."""
     gallery = Gallery.open(path)
     gallery.rank(gallery.encode(scene(0)))
-    graph = weakref.ref(gallery.contents.graph)
+    graph = weakref.ref(gallery.recogniser._graph)
     del gallery
     assert graph() is None

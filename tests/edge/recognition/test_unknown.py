@@ -6,10 +6,11 @@ from PIL import Image
 
 from edge import Gallery
 from edge.imaging.images import read_frame
-from edge.methods.signature import general
+from edge.recognition.encoder import encoder_of
 from edge.recognition.threshold import fitted
 from edge.recognition.unknown import is_known
-from edge.store.data import GalleryData
+from edge.store.builtin import general
+from edge.store.schema import write_gallery
 from tests.support import scene
 
 USUAL = 9000
@@ -25,7 +26,7 @@ def bare_frames(seed):
 def threshold_of(entries):
     """The fitted threshold of entries given as a label and a place on a line, in roots of the usual gap."""
     method = dataclasses.replace(general(), copy_gap=800, impostor_gap=USUAL, paired=False)
-    empty, codes = GalleryData.empty(method), np.zeros((len(entries), 64), np.int8)
+    empty, codes = encoder_of(method).empty(), np.zeros((len(entries), 64), np.int8)
     codes[:] = np.array([[round(place * USUAL**0.5 / 8)] for _, place in entries])
     rows = ({"heads": code[:16], "tails": code[16:], "layouts": np.zeros(4, np.uint8)} for code in codes)
     return fitted(
@@ -54,7 +55,7 @@ def test_a_black_frame_is_not_the_dim_part_that_was_taught_on_black(tmp_path):
 
 
 def test_a_bare_picture_must_be_nearer_than_a_poor_copy():
-    flat, shown = np.zeros((3, 128, 128), np.uint8), GalleryData.empty(general()).thumbnail(read_frame(scene(0), 128))
+    flat, shown = np.zeros((3, 128, 128), np.uint8), encoder_of(general()).thumbnail(read_frame(scene(0), 128))
     assert [is_known(gap, 7500, 3000, flat, flat) for gap in (1000, 1001)] == [True, False]
     assert [is_known(gap, 7500, 3000, flat, shown) for gap in (3000, 3001)] == [True, False]
     assert [is_known(gap, 7500, 3000, shown, shown) for gap in (7500, 7501)] == [True, False]
@@ -121,6 +122,6 @@ def test_the_threshold_keeps_up_with_teaching_unless_it_is_fixed(tmp_path):
     assert gallery.threshold < general().impostor_gap
     gallery.remove(label="second")
     assert Gallery.open(gallery.path).threshold == general().impostor_gap
-    dataclasses.replace(gallery.contents, threshold=7, threshold_fixed=True).save(gallery.path)
+    write_gallery(dataclasses.replace(gallery.tables.data, threshold=7, threshold_fixed=True), gallery.path)
     gallery.add(on_one_table(1), "second")
     assert gallery.threshold == 7

@@ -90,7 +90,7 @@ def test_the_ends_of_a_passing_thing_are_not_taught_if_it_is_ever_all_in_view(tm
     gallery = edge.Gallery.create(tmp_path / "g.msgpack")
     gallery.add(blank(), background=True)
     (tmp_path / "a.y4m").write_bytes(y4m(shots, "F1:1 XCOLORRANGE=FULL"))
-    photos = distinct_frames(Source(tmp_path / "a.y4m"), pytest.fail, against=gallery.contents)
+    photos = distinct_frames(Source(tmp_path / "a.y4m"), pytest.fail, against=gallery.tables)
     assert [photo.name for photo in photos] == [f"a.y4m@{passing.index(left)}.00" for left in lefts]
 
 

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from edge import Gallery
-from edge.store.data import GalleryData
+from edge.recognition.tables import open_tables
 from tests.support import assert_refused, run, scene
 
 
@@ -52,7 +52,7 @@ def test_add_killed_at_200_random_moments_loses_no_confirmed_entry(things):
             os.kill(child, signal.SIGKILL)
             os.waitpid(child, 0)
             confirmed |= {f"run{attempt}/{number}" for number in range(1 + len(confirmations.read()))}
-        assert confirmed <= GalleryData.read(things).taught.keys()
+        assert confirmed <= open_tables(things).data.pictures.keys()
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")

@@ -7,8 +7,8 @@ import numpy as np
 import pytest
 
 from edge import Gallery, GalleryError
+from edge.recognition.tables import open_tables
 from edge.store import container as format_
-from edge.store.data import GalleryData
 from tests.support import assert_refused, run, scene
 
 SECTIONS = {
@@ -81,7 +81,7 @@ def test_a_newer_format_says_to_upgrade(tmp_path):
 
 def test_searching_skips_the_taught_pictures_and_info_checks_them(things):
     data = bytearray(Path(things).read_bytes())
-    data[data.index(GalleryData.read(things).taught["thing1/0.jpg"]) + 900] ^= 1
+    data[data.index(open_tables(things).data.pictures["thing1/0.jpg"]) + 900] ^= 1
     Path(things).write_bytes(data)
     assert Gallery.open(things).search(scene(1, 5)).label == "thing1"
     assert_refused(run("edge-query", "info", things), things, "pictures", "checksum")
@@ -105,4 +105,4 @@ def test_searching_skips_the_taught_pictures_and_info_checks_them(things):
 )
 def test_impossible_contents_with_right_checksums_are_refused(things, change):
     with pytest.raises(GalleryError, match="is not a valid gallery"):
-        GalleryData.read(rewritten(things, change))
+        open_tables(rewritten(things, change))

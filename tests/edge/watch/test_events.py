@@ -5,7 +5,8 @@ import pytest
 from PIL import Image
 
 import edge
-from edge.recognition.enrolment import Photo, teach
+from edge.imaging.folders import Photo
+from edge.recognition.enrolment import enrol
 from edge.watch.events import Arrivals, Setting
 from tests.edge.footage import blank, encode, jpeg, lines, watch
 from tests.support import scene
@@ -109,9 +110,9 @@ def test_20_parts_on_a_belt_are_20_events_in_order(ffmpeg, tmp_path):
         return Image.fromarray(noisy.clip(0, 255).astype(np.uint8))
 
     gallery = str(tmp_path / "parts.msgpack")
-    teach(gallery, [Photo(f"belt{n}", shot(0, 999)) for n in range(3)], pytest.fail, background=True)
+    enrol(gallery, [Photo(f"belt{n}", shot(0, 999)) for n in range(3)], pytest.fail, background=True)
     taught = [Photo(f"part{part}/{left}", shot(part, left)) for part in range(5) for left in (20, 32, 44, 56, 68)]
-    teach(gallery, taught, pytest.fail)
+    enrol(gallery, taught, pytest.fail)
     frames = []
     for part in PARTS:
         frames += [shot(part, left) for left in range(-88, 184, 8)]
@@ -136,8 +137,8 @@ def test_real_things_that_look_alike_when_half_in_view_are_20_events(data, tmp_p
 
     gallery = str(tmp_path / "parts.msgpack")
     if empty_scene:
-        teach(gallery, [Photo("belt", belt)], pytest.fail, background=True)
-    teach(gallery, [Photo(name.format(part), shot(part, 85)) for part in range(5)], pytest.fail)
+        enrol(gallery, [Photo("belt", belt)], pytest.fail, background=True)
+    enrol(gallery, [Photo(name.format(part), shot(part, 85)) for part in range(5)], pytest.fail)
     passes = [b"".join(jpeg(shot(part, left)) for left in range(-190, 350, 14)) for part in range(5)]
     (tmp_path / "belt.mjpeg").write_bytes(b"".join(passes[part] for part in PARTS))
     seen = list(edge.watch(gallery, tmp_path / "belt.mjpeg", k=1))
@@ -147,7 +148,7 @@ def test_real_things_that_look_alike_when_half_in_view_are_20_events(data, tmp_p
 
 def test_without_labels_an_event_is_the_first_matchs_name(tmp_path):
     gallery = str(tmp_path / "flat.msgpack")
-    teach(gallery, [Photo(f"{seed}.jpg", scene(seed)) for seed in range(3)], pytest.fail)
+    enrol(gallery, [Photo(f"{seed}.jpg", scene(seed)) for seed in range(3)], pytest.fail)
     images = [scene(2), blank(), scene(2), scene(0)]
     (tmp_path / "a.mjpeg").write_bytes(b"".join(jpeg(image) * 3 for image in images))
     result = watch(gallery, "--source", tmp_path / "a.mjpeg", "--events")

@@ -5,7 +5,8 @@ import pytest
 
 from edge import Result
 from edge.errors import UsageError
-from edge.recognition.enrolment import Photo, teach
+from edge.imaging.folders import Photo
+from edge.recognition.enrolment import enrol
 from edge.watch.hooks import Hook, hook_words
 from edge.watch.loop import Observation
 from tests.edge.footage import Running, children, is_running, jpeg, lines, script, wait_until, watch
@@ -18,7 +19,7 @@ def arrival(label):
 
 def test_the_label_reaches_the_hook_as_data_and_its_output_stays_out_of_stdout(tmp_path):
     label = "$(touch hit); `touch hit` 'ü' \"*\" -x"
-    teach(str(tmp_path / "g.msgpack"), [Photo(f"{label}/a", scene(0)), Photo("b/b", scene(1))], pytest.fail)
+    enrol(str(tmp_path / "g.msgpack"), [Photo(f"{label}/a", scene(0)), Photo("b/b", scene(1))], pytest.fail)
     (tmp_path / "a.mjpeg").write_bytes(jpeg(scene(0)) * 4 + jpeg(scene(1)) * 4)
     hook = script(tmp_path / "my hook", 'echo noise; printf "%s\\n" "$1" "$2" "$EDGE_LABEL" "$EDGE_EVENT" >> log')
     arguments = "--source", "a.mjpeg", "--json", "--hook", f"'{hook}' $HOME {{label}}"

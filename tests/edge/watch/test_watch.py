@@ -17,7 +17,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 import edge
-from edge.recognition.enrolment import Photo, teach
+from edge.imaging.folders import Photo
+from edge.recognition.enrolment import enrol
 from edge.watch import loop
 from edge.watch.events import Arrivals, Setting
 from edge.watch.saving import Strangers
@@ -197,7 +198,7 @@ def test_the_snapshot_shows_the_crop_and_needs_no_gallery(tmp_path):
 
 
 def test_the_snapshot_shows_the_stored_crop_and_follows_the_scene(tmp_path, camera):
-    teach(str(tmp_path / "g.msgpack"), [Photo("a", scene(0))], pytest.fail, crop=edge.Crop(0.5, 0, 1, 1))
+    enrol(str(tmp_path / "g.msgpack"), [Photo("a", scene(0))], pytest.fail, crop=edge.Crop(0.5, 0, 1, 1))
     snapshot = tmp_path / "aim.jpg"
 
     def halves():

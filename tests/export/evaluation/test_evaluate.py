@@ -8,6 +8,7 @@ from PIL import Image
 from sklearn.metrics import average_precision_score
 
 from edge import Crop, Gallery
+from edge.store.schema import write_gallery
 from export.build import build
 from export.cli import main
 from export.convert import convert
@@ -90,7 +91,9 @@ def test_leave_one_out_warns_of_a_model_that_learned_the_answers(shelf, evaluate
     gallery = Gallery.create(tmp_path / "g.msgpack")
     for name in "thing0/0.jpg", "thing0/1.jpg":
         gallery.add(shelf / "photos" / name, "thing0")
-    replace(gallery.contents, method=replace(gallery.method, learned_from=source)).save(gallery.path)
+    write_gallery(
+        replace(gallery.tables.data, method=replace(gallery.tables.method, learned_from=source)), gallery.path
+    )
     assert ("flatter" in evaluate("photos", "--leave-one-out", gallery=gallery.path)[1]) == warned
 
 
@@ -136,7 +139,7 @@ def test_a_gallery_with_an_empty_scene_is_scored_on_its_cut_out_objects(tmp_path
 
 
 def test_each_query_is_encoded_once(shelf, evaluate, monkeypatch):
-    method, encoded = type(Gallery.open(shelf / "shelf.msgpack").method), []
+    method, encoded = type(Gallery.open(shelf / "shelf.msgpack").tables.method), []
     encode = method.encode
     monkeypatch.setattr(method, "encode", lambda *given: encoded.append(1) or encode(*given))
     assert evaluate("queries")[0]["queries"] == len(encoded) == 16

@@ -8,11 +8,13 @@ import pytest
 from PIL import Image
 
 from edge import Gallery
-from edge.methods.signature import Projection, general
-from edge.objects.background import Background
-from edge.recognition.enrolment import Photo, kept_picture
+from edge.imaging.folders import Photo
+from edge.methods.signature import Projection
+from edge.objects.background import background_of
+from edge.recognition.encoder import encoder_of
+from edge.recognition.enrolment import kept_picture
 from edge.recognition.threshold import fitted
-from edge.store.data import GalleryData
+from edge.store.builtin import general
 from export.convert import save_graph
 from export.trainers import train
 from export.trainers.photos import Photos, every_core
@@ -58,7 +60,8 @@ def method_of(kind):
 
 def holding(empty, pictures):
     """Empty contents, with pictures by name."""
-    entries = ((name, empty.entry(empty.thumbnail(empty.frame(picture)))) for name, picture in pictures.items())
+    gallery = Gallery.of(empty)
+    entries = ((name, gallery.tables.encoder.entry(gallery.thumbnail(picture))) for name, picture in pictures.items())
     return fitted(empty.extended(entries))
 
 
@@ -67,16 +70,16 @@ def contents_of(kind):
     """Four things in three views, one of them again, which makes a tie, and a flat picture."""
     pictures = {f"thing{seed}/{view}.jpg": scene(seed, view) for seed in range(4) for view in range(3)}
     pictures |= {"again.jpg": scene(0, 0), "flat/grey.png": Image.new("RGB", (64, 48), "grey")}
-    return holding(GalleryData.empty(method_of(kind)), pictures)
+    return holding(encoder_of(method_of(kind)).empty(), pictures)
 
 
 @functools.cache
 def rig_of(kind, cuts_out=True):
     """A fixed camera with two empty scenes and three parts."""
     scenes = [kept_picture(picture, None) for picture in (rig_shot(None, 0), scene(1001))]
-    background = Background.of(scenes, None, None if cuts_out else method_of(kind).thumbnail_size((4, 3)))
+    background = background_of(scenes, None, None if cuts_out else method_of(kind).thumbnail_size((4, 3)))
     pictures = {f"part{seed}/{shot}.jpg": rig_shot(seed, shot) for seed in range(3) for shot in range(2)}
-    return holding(GalleryData.empty(method_of(kind), None, background), pictures)
+    return holding(encoder_of(method_of(kind), background).empty(), pictures)
 
 
 def repeated(contents, count):
@@ -121,10 +124,10 @@ def graph_of(contents, folder):
 
 def expected_outputs(contents, thumbnail, k):
     """What the graph must give, by the runtime's own kernels."""
-    gallery = Gallery(contents)
-    result, code = gallery.answer(thumbnail, k), contents.method.encode(contents.subject(thumbnail)[0])
+    gallery = Gallery.of(contents)
+    result, code = gallery.answer(thumbnail, k), gallery.tables.encode(gallery.tables.view(thumbnail)[0])
     verdict = {"known": result.known, "empty": result.empty, "baseline": contents.method.self_distortion(code)}
-    return gallery.ranking(code, k)._asdict() | verdict | {"code": code}
+    return gallery.recogniser.nearest(code, k)._asdict() | verdict | {"code": code}
 
 
 def assert_same_outputs(session, contents, thumbnail, k=5):

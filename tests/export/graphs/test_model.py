@@ -16,9 +16,10 @@ from edge.kernels.laplacian import TEXTURELESS, laplacian_energy
 from edge.kernels.signature_features import features
 from edge.kernels.topk import NO_LIMIT
 from edge.methods import FAMILIES
-from edge.objects.background import Background
+from edge.objects.background import background_of
+from edge.recognition.encoder import encoder_of
 from edge.recognition.enrolment import kept_picture
-from edge.store.data import GalleryData
+from edge.store.schema import write_gallery
 from export.graphs.model import model_bytes
 from export.trainers.photos import every_core
 from tests.export.graphs.galleries import (
@@ -57,7 +58,7 @@ def assert_standard(contents, pictures):
     assert (model.ir_version, [(opset.domain, opset.version) for opset in model.opset_import]) == (8, [("", 16)])
     assert {domain for domain, _ in operators(model.graph)} == {""}
     for picture in pictures:
-        assert_same_outputs(ReferenceEvaluator(model), contents, Gallery(contents).thumbnail(picture))
+        assert_same_outputs(ReferenceEvaluator(model), contents, Gallery.of(contents).thumbnail(picture))
 
 
 def test_every_method_is_tested():
@@ -68,7 +69,7 @@ def test_every_method_is_tested():
 def test_a_graph_gives_what_the_kernels_give(kind, capfd):
     contents = contents_of(kind)
     session = session_of(contents)
-    answers = [assert_same_outputs(session, contents, Gallery(contents).thumbnail(query), 99) for query in queries()]
+    answers = [assert_same_outputs(session, contents, Gallery.of(contents).thumbnail(query), 99) for query in queries()]
     assert {answer["known"] for answer in answers} == {True, False}
     assert capfd.readouterr() == ("", "")  # onnxruntime warns of unused constants and the like
 
@@ -96,8 +97,8 @@ def wang(data):
 def test_all_of_wangs_queries_get_the_same_matches_and_verdicts(kind, wang, tmp_path):
     stored, asked = wang
     method = trained(kind, list(stored.values())) if "region" in kind else method_of(kind)  # region fits its sizes
-    contents = holding(GalleryData.empty(method), stored)
-    gallery, graph = Gallery(contents), graph_of(contents, tmp_path)
+    contents = holding(encoder_of(method).empty(), stored)
+    gallery, graph = Gallery.of(contents), graph_of(contents, tmp_path)
 
     def differs(frame):
         return graph.search(frame, len(stored)) != gallery.search(frame, len(stored))
@@ -131,12 +132,12 @@ def test_a_querys_trees_grow_and_are_pruned_as_the_runtimes(levels, tmp_path):
         ).T
         code = np.append(blocks * (255 // (levels - 1)), random.integers(1, 6, 9)).astype(np.uint8)
         assert graph.method.self_distortion(code) == contents.method.self_distortion(code)
-        assert graph.rank(code, 20) == Gallery(contents).rank(code, 20)
+        assert graph.rank(code, 20) == Gallery.of(contents).rank(code, 20)
 
 
 def test_the_signature_turns_grey_where_the_runtimes_does():
     contents = contents_of("signature")
-    session, luma = session_of(contents), Gallery(contents).thumbnail(scene(2))[0].astype(int)
+    session, luma = session_of(contents), Gallery.of(contents).thumbnail(scene(2))[0].astype(int)
     found = set()
     for slope, contrast, specks in itertools.product((-9, -5, 0, 9, 30, 48, 70), (1, 20), (0, 8, 9)):
         planes = np.array([luma // contrast + 20, *[128 + (luma // contrast + 20) * slope // 128] * 2]).clip(0, 255)
@@ -149,7 +150,7 @@ def test_the_signature_turns_grey_where_the_runtimes_does():
 @pytest.mark.parametrize("kind", ONE_A_FAMILY)
 def test_a_gallery_of_several_batches_breaks_ties_by_position(kind):
     contents = repeated(contents_of(kind), 701)
-    session, thumbnail = session_of(contents), Gallery(contents).thumbnail(scene(0, 4))
+    session, thumbnail = session_of(contents), Gallery.of(contents).thumbnail(scene(0, 4))
     for k in (1, 10, 700, 2**40):
         assert_same_outputs(session, contents, thumbnail, k)
     assert_standard(contents, [scene(0, 4)])
@@ -159,20 +160,20 @@ def test_a_gallery_of_several_batches_breaks_ties_by_position(kind):
 @pytest.mark.parametrize("count", [0, 1])
 def test_a_gallery_may_be_empty_or_have_one_entry(kind, count):
     contents = repeated(contents_of(kind), count)
-    answer = assert_same_outputs(session_of(contents), contents, Gallery(contents).thumbnail(scene(0, 0)))
+    answer = assert_same_outputs(session_of(contents), contents, Gallery.of(contents).thumbnail(scene(0, 0)))
     assert (len(answer["positions"]), answer["known"]) == (count, bool(count))
     assert_standard(contents, [scene(0, 0)])
 
 
 @pytest.mark.parametrize("kind", ["signature", "color"])
 def test_the_verdict_turns_where_the_runtimes_does(kind):
-    gallery = Gallery(contents_of(kind))
+    gallery = Gallery.of(contents_of(kind))
     thumbnail = gallery.thumbnail(scene(1, 5))
     gap = gallery.answer(thumbnail).matches[0].distance
     for threshold in (gap - 1, gap):
-        contents = dataclasses.replace(gallery.contents, threshold=threshold)
+        contents = dataclasses.replace(gallery.tables.data, threshold=threshold)
         assert assert_same_outputs(session_of(contents), contents, thumbnail)["known"] == (threshold == gap)
-    contents = dataclasses.replace(gallery.contents, threshold=NO_LIMIT)
+    contents = dataclasses.replace(gallery.tables.data, threshold=NO_LIMIT)
     session, fading = session_of(contents), []
     for contrast in np.geomspace(0.01, 0.5, 30):
         faded = np.concatenate([thumbnail[:1] * contrast + 40, thumbnail[1:]]).astype(np.uint8)
@@ -186,7 +187,7 @@ def test_the_verdict_turns_where_the_runtimes_does(kind):
 )
 def test_a_taught_empty_scene_gives_the_same_outputs(kind, cuts_out, capfd):
     contents = rig_of(kind, cuts_out)
-    session, gallery = session_of(contents), Gallery(contents)
+    session, gallery = session_of(contents), Gallery.of(contents)
     answers = [assert_same_outputs(session, contents, gallery.thumbnail(query)) for query in rig_queries()]
     assert {(False, True), (True, False)} <= {(answer["known"], answer["empty"]) for answer in answers}
     assert capfd.readouterr() == ("", "")
@@ -196,17 +197,17 @@ def test_a_taught_empty_scene_gives_the_same_outputs(kind, cuts_out, capfd):
 def test_any_patches_and_light_give_the_same_cut_out(tmp_path):
     bright = np.clip(np.asarray(scene(1000)) * 1.5, 0, 255).astype(np.uint8)  # burnt out in places
     empties = [bright, np.asarray(scene(1001)), np.asarray(scene(1002))]
-    background = Background.of([kept_picture(picture, None) for picture in empties], None)
-    contents = GalleryData.empty(method_of("signature"), None, background)
+    background = background_of([kept_picture(picture, None) for picture in empties], None)
+    contents = encoder_of(method_of("signature"), background).empty()
     graph, random, found = graph_of(contents, tmp_path), np.random.default_rng(0), set()
     for trial in range(120):
         frame = empties[trial % 3] * random.uniform(0.45, 1.9) * random.uniform(0.85, 1.15, 3)
         for _ in range(trial % 4):
             left, top, width, height = random.integers(0, (320, 240, *[2 ** random.integers(3, 9)] * 2))
             frame[top : top + height, left : left + width] += random.normal(0, 50, 3)
-        thumbnail = Gallery(contents).thumbnail(frame.clip(0, 255).astype(np.uint8))
-        np.testing.assert_equal(graph.contents.subject(thumbnail), contents.subject(thumbnail))
-        found.add(contents.subject(thumbnail)[1])
+        thumbnail = Gallery.of(contents).thumbnail(frame.clip(0, 255).astype(np.uint8))
+        np.testing.assert_equal(graph.recogniser.view(thumbnail), Gallery.of(contents).tables.view(thumbnail))
+        found.add(Gallery.of(contents).tables.view(thumbnail)[1])
     assert found == {True, False}
 
 
@@ -225,13 +226,13 @@ def test_the_metadata_names_and_labels_every_entry():
 @pytest.mark.parametrize("kind", ["signature", "signature-paired", "signature-halved"])
 def test_the_signature_graph_is_at_most_half_as_large_again(kind, count, tmp_path):
     contents = repeated(contents_of(kind), count)
-    contents.save(str(tmp_path / "g.msgpack"))
+    write_gallery(contents, str(tmp_path / "g.msgpack"))
     assert len(model_bytes(contents)) <= 1.5 * (tmp_path / "g.msgpack").stat().st_size
 
 
 def test_a_black_frame_is_bare_although_its_cut_out_has_an_outline():
     contents = dataclasses.replace(rig_of("signature-paired"), threshold=10**9)
-    session, gallery = session_of(contents), Gallery(contents)
+    session, gallery = session_of(contents), Gallery.of(contents)
     frames = np.zeros((240, 320, 3), np.uint8), rig_queries()[5]
     assert [assert_same_outputs(session, contents, gallery.thumbnail(frame))["known"] for frame in frames] == [
         False,

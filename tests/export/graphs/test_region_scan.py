@@ -11,7 +11,7 @@ from edge import Gallery
 from edge.kernels.region_blocks import BLOCKS, FEATURES
 from edge.kernels.region_scan import distortions
 from edge.kernels.topk import NO_LIMIT
-from edge.objects.background import ROTATIONS
+from edge.recognition.encoder import ROTATIONS
 from export.graphs import region
 from export.graphs.tensors import Graph
 from tests.export.graphs.galleries import contents_of, graph_of, repeated, rig_of
@@ -31,20 +31,27 @@ def code_of(method, blocks, random, least_size=1):
 
 
 def assert_same_rankings(contents, codes, folder):
-    graph, gallery, count = graph_of(contents, folder), Gallery(contents), len(contents.names)
+    graph, gallery, count = graph_of(contents, folder), Gallery.of(contents), len(contents.names)
     for code in codes:
         for k in (1, 2, 10, count - 1, count + 1):
-            np.testing.assert_equal(graph.ranking(code, k), gallery.ranking(code, k))
+            np.testing.assert_equal(graph.recogniser.nearest(code, k), gallery.recogniser.nearest(code, k))
 
 
 def unranked(contents, code, k):
     """The builder's distances to every entry, on the reference evaluator, and the true ones."""
     graph, method = Graph(), contents.method
-    found = region.distances(method, contents.codes, graph.constant(code), graph.constant([k], np.int64))
+    found = region.distances(
+        method,
+        Gallery.of(contents).tables.encoder.codes(contents.columns),
+        graph.constant(code),
+        graph.constant([k], np.int64),
+    )
     body = onnx.helper.make_graph(graph.nodes, "scan", [], [found.declared(None)], graph.initializers())
     model = onnx.helper.make_model(body, opset_imports=[onnx.helper.make_opsetid("", 16)])
     blocks, sizes = method.unpack(code)
-    true = distortions(blocks, method.starts, sizes, method.index(contents.codes).trees)
+    true = distortions(
+        blocks, method.starts, sizes, method.index(Gallery.of(contents).tables.encoder.codes(contents.columns)).trees
+    )
     return ReferenceEvaluator(model).run(None, {})[0], true
 
 

@@ -9,12 +9,13 @@ from PIL import Image
 
 from edge.errors import UsageError
 from edge.gallery import Gallery
+from edge.imaging.folders import Photo
 from edge.imaging.images import read_frame
 from edge.kernels.region_blocks import Tables, to_luv
 from edge.recognition.duplicates import near_copies
 from export.build import assemble
 from export.trainers import region, train
-from export.trainers.photos import Photo, Photos, every_core
+from export.trainers.photos import Photos, every_core
 from tests.support import scene
 
 PAPER_METHODS = ["color", "vq", "msvq", "mrvq", "region"]
@@ -23,7 +24,7 @@ PAPER_METHODS = ["color", "vq", "msvq", "mrvq", "region"]
 def built(pictures, method, on_error=pytest.fail, **options):
     with every_core() as executor:
         photos = Photos([Photo(str(n), picture) for n, picture in enumerate(pictures)], executor, on_error)
-        return Gallery(assemble(photos, train(method, photos, options, seed=0)))
+        return Gallery.of(assemble(photos, train(method, photos, options, seed=0)))
 
 
 @pytest.mark.parametrize(
@@ -53,14 +54,14 @@ def test_flat_pictures_train_and_stay_apart(method, options):
     for number, picture in enumerate(pictures):
         first, second = gallery.search(picture, k=2).matches
         assert (first.name, first.distance) == (str(number), 0)
-        assert second.distance > gallery.method.copy_gap
+        assert second.distance > gallery.tables.method.copy_gap
 
 
 @pytest.mark.parametrize("encoder", ["lookup", "exact"])
 def test_sizes_are_set_by_stage_and_channel_and_more_codewords_draw_a_picture_better(encoder):
     errors, thumbnail = [], read_frame(scene(0, size=(240, 320)), 384).thumbnail((256, 384))
     for sizes in ("2+2,2+2,2+2", "2+2,9+24,2+2"):
-        method = built([scene(0)], "msvq", sizes=sizes, encoder=encoder).method
+        method = built([scene(0)], "msvq", sizes=sizes, encoder=encoder).tables.method
         assert method.facts({})["sizes"] == sizes
         errors.append(((method.reconstruct(thumbnail).astype(int) - thumbnail) ** 2).mean((1, 2)))
     assert errors[1][1] < errors[0][1] / 4
@@ -96,7 +97,7 @@ def mean_average_precision(wang, method, **options):
     build, frames, classes = wang
     gallery, precisions = build(method, **options), []
     for query, frame in enumerate(frames):
-        ranked = gallery.ranking(gallery.encode(frame), len(frames)).positions
+        ranked = gallery.recogniser.nearest(gallery.encode(frame), len(frames)).positions
         ranks = 1 + np.flatnonzero(classes[ranked[ranked != query]] == classes[query])
         precisions.append(np.mean(np.arange(1, len(ranks) + 1) / ranks))
     return np.mean(precisions)
@@ -126,9 +127,9 @@ def test_a_photo_saved_again_finds_its_original_as_a_near_copy(wang, data, metho
         with Image.open(path) as image:
             image.save(copy := io.BytesIO(), "JPEG", quality=85)
         code = gallery.encode(copy.getvalue())
-        positions, distances = gallery.ranking(code, 1)
+        positions, distances = gallery.recogniser.nearest(code, 1)
         assert positions[0] == number
-        near.append(int(distances[0]) - gallery.method.self_distortion(code) <= gallery.method.copy_gap)
+        near.append(int(distances[0]) - gallery.tables.method.self_distortion(code) <= gallery.tables.method.copy_gap)
     assert np.mean(near) >= 0.95
 
 
@@ -136,4 +137,4 @@ def test_a_photo_saved_again_finds_its_original_as_a_near_copy(wang, data, metho
 def test_next_to_no_different_photos_count_as_copies(wang, method):
     """Wang's hundred drawings of dinosaurs on one background are the hard part."""
     gallery = wang[0](method)
-    assert sum(map(len, near_copies(gallery.index, gallery.method.copy_gap))) <= 4
+    assert sum(map(len, near_copies(gallery.tables.index, gallery.tables.method.copy_gap))) <= 4

@@ -8,11 +8,13 @@ from PIL import Image
 
 from edge.errors import EdgeError, UsageError
 from edge.gallery import Gallery
+from edge.imaging.folders import Photo
 from edge.imaging.images import read_frame
-from edge.methods.signature import general
+from edge.store.builtin import general
+from edge.store.schema import write_gallery
 from export.build import assemble
 from export.trainers import signature, train
-from export.trainers.photos import Photo, Photos, every_core
+from export.trainers.photos import Photos, every_core
 from export.trainers.signature_general import train_general
 from export.trainers.signature_teacher import Teacher
 from tests.support import scene
@@ -28,7 +30,7 @@ def little_work(monkeypatch):
 def built(pictures, on_error=pytest.fail, **options):
     with every_core() as executor:
         photos = Photos([Photo(*pair) for pair in pictures.items()], executor, on_error)
-        return Gallery(assemble(photos, train("signature", photos, options, seed=0)))
+        return Gallery.of(assemble(photos, train("signature", photos, options, seed=0)))
 
 
 def graph(path, shape, node, kind=TensorProto.FLOAT):
@@ -44,7 +46,7 @@ def mean_over(*axes):
 
 
 def test_a_model_of_one_photo_serves_others_added_later():
-    method = built({"only": scene(99)}).method
+    method = built({"only": scene(99)}).tables.method
     codes = np.array(
         [[method.encode(read_frame(scene(n, view), 128).thumbnail((128, 128))) for n in range(12)] for view in (0, 1)]
     )
@@ -69,7 +71,7 @@ def test_labels_draw_unrelated_pictures_together_and_still_tell_them_apart():
 def test_more_labels_than_dimensions_combine_with_a_teacher(tmp_path):
     teacher = graph(tmp_path / "colour.onnx", [1, 3, 32, 32], mean_over(2, 3))
     gallery = built({f"{n}/0": scene(n) for n in range(80)}, learn_labels=True, teacher=teacher)
-    assert gallery.method.learned_from == "labels and teacher"
+    assert gallery.tables.method.learned_from == "labels and teacher"
     assert sum(gallery.search(scene(n, view=1)).matches[0].label == str(n) for n in range(80)) >= 78
 
 
@@ -83,7 +85,7 @@ def test_colour_queries_find_a_grey_gallery_and_grey_queries_too():
 @pytest.mark.parametrize("learn_labels", [False, True])
 def test_a_gallery_of_both_kinds_finds_each_from_either_kind_of_query_in_68_bytes(learn_labels, tmp_path):
     pictures = {f"{n}/0": scene(n).convert("RGB" if n % 3 else "L") for n in range(12)}
-    built(pictures, learn_labels=learn_labels).contents.save(str(tmp_path / "g.msgpack"))
+    write_gallery(built(pictures, learn_labels=learn_labels).tables.data, str(tmp_path / "g.msgpack"))
     gallery = Gallery.open(tmp_path / "g.msgpack")
     gallery.add(scene(12), "12")
     assert gallery.info()["code_bytes"] == 68
@@ -99,7 +101,7 @@ def test_a_gallery_of_flat_pictures_keeps_them_apart():
     for colour in colours:
         own, other = gallery.search(Image.new("RGB", (64, 48), colour), 2).matches
         assert (own.name, own.distance) == (colour, 0)
-        assert other.distance > gallery.method.copy_gap
+        assert other.distance > gallery.tables.method.copy_gap
 
 
 def test_a_sample_by_label_keeps_rare_labels_whole(monkeypatch):

@@ -12,7 +12,7 @@ from export.trainers.photos import Photos, every_core
 
 
 def trained(sources, tmp_path, **options):
-    return Gallery(build(sources, tmp_path / "gallery.msgpack", options=options))
+    return Gallery.of(build(sources, tmp_path / "gallery.msgpack", options=options))
 
 
 def assert_reaches(gallery, queries, mean_precision, first, truth=None):
@@ -30,7 +30,7 @@ def test_wang_and_its_copies(shared, data, tmp_path, way, floors):
     photos = find_queries([data / "wang/gallery"], pytest.fail)
     found = [gallery.search(poor_copy(photo), 1).matches[0].name == photo.name for photo in photos]
     assert np.mean(found) >= 0.99
-    assert len(list(near_copies(gallery.index, gallery.method.copy_gap))) <= 5
+    assert len(list(near_copies(gallery.tables.index, gallery.tables.method.copy_gap))) <= 5
 
 
 @pytest.mark.parametrize(("learn_labels", "floors"), [(False, (0.235, 0.33)), (True, (0.41, 0.42))])
@@ -44,10 +44,10 @@ def test_ukbench(data, tmp_path):
 
 
 def test_ukbench_on_a_model_of_ten_other_photos(data, tmp_path):
-    method = trained(sorted((data / "wang/gallery").glob("*/*.jpg"))[::50], tmp_path).method
+    method = trained(sorted((data / "wang/gallery").glob("*/*.jpg"))[::50], tmp_path).tables.method
     with every_core() as executor:
         photos = Photos(find_queries([data / "ukbench/gallery"], pytest.fail), executor, pytest.fail)
-        assert_reaches(Gallery(assemble(photos, method)), data / "ukbench/queries", 0.87, 0.83)
+        assert_reaches(Gallery.of(assemble(photos, method)), data / "ukbench/queries", 0.87, 0.83)
 
 
 def test_gardens_point_by_day_and_night(data, tmp_path):
