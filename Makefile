@@ -4,15 +4,20 @@ VENV ?= .venv
 DATA ?= ../shared/data
 MODEL ?= ../shared/models/mobilenetv3-small.onnx
 BIN := $(VENV)/bin
+PYTEST := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 $(BIN)/python -m pytest -n auto --dist loadfile
 
-.PHONY: demo test lint bench wheels budgets clean
+.PHONY: demo test test-all lint bench wheels budgets clean
 .PRECIOUS: $(VENV)/with-%
 
 demo: $(VENV)/with-demo
 	$(BIN)/edge-export demo
 
 test: $(VENV)/with-dev
-	$(BIN)/python -m pytest $(ARGS)
+	$(PYTEST) -m "not slow" $(ARGS)
+
+# Adds emulation, installs, sanitizers, browsers and the real data.
+test-all: test
+	$(PYTEST) -m slow $(ARGS)
 
 lint: $(VENV)/with-dev
 	$(BIN)/ruff check .

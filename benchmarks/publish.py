@@ -23,7 +23,7 @@ def machine() -> str:
 
 def _fill(root: Path, name: str, text: str) -> None:
     block = re.compile(rf"(<!-- bench {name} -->\n).*?(<!-- /bench -->)", re.S)
-    for page in (root / "README.md", *(root / "docs").glob("*.md")):
+    for page in (root / "README.md", *(root / "docs").rglob("*.md")):
         filled, count = block.subn(lambda found: f"{found[1]}{text}\n{found[2]}", page.read_text("utf-8"))
         if count:
             page.write_text(filled, "utf-8")

@@ -10,11 +10,9 @@ import tempfile
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
-from edge.cli.command import say
 from edge.errors import EdgeError
-from firmware_sim import trace
 from firmware_sim.boards import Board
 from firmware_sim.compiler import counting_plugin
 from firmware_sim.emulator import Emulator
@@ -73,24 +71,15 @@ def check_exit(board: Board, status: int, messages: str) -> None:
         raise EdgeError(messages.splitlines()[-1] if messages.strip() else f"The program exited with status {status}.")
 
 
-def _totals(log: IO[bytes], plugin: bool) -> list[list[int]]:
-    """A row of running totals for each mark."""
-    if plugin:
-        return [[int(word) for word in line.split()] for line in log]
-    return [[total] for total in trace.totals_at_marks(log)]
-
-
 def count_marked(emulator: Emulator, arguments: Sequence[str | Path], caches: bool = True) -> Counted:
     """Run `python ARGUMENTS`, and count from its start to its first mark and from each mark to the next.
 
-    caches: also model the board's caches, which takes longer. That needs the plugin.
+    caches: also model the board's caches, which takes longer.
     """
-    plugin = takes_plugin(emulator)
-    if not plugin:
-        say(f"{emulator.qemu} does not take the counting plugin, so its log is read instead. That takes minutes.")
+    if not takes_plugin(emulator):
+        raise EdgeError(f"{emulator.qemu} does not take the counting plugin. Install Debian 12's qemu-user.")
     reading, writing = os.pipe()
-    output = f"/dev/fd/{writing}"
-    options = _plugin_options(emulator, output, caches) if plugin else ["-d", trace.LOG_ITEMS, "-D", output]
+    options = _plugin_options(emulator, f"/dev/fd/{writing}", caches)
     with (
         tempfile.TemporaryFile("w+", errors="replace") as messages,
         open(reading, "rb") as log,
@@ -107,14 +96,14 @@ def count_marked(emulator: Emulator, arguments: Sequence[str | Path], caches: bo
         try:
             os.close(writing)
             memory = sampler.submit(peak_resident_bytes, guest)
-            totals = _totals(log, plugin)
+            totals = [[int(word) for word in line.split()] for line in log]
             guest.wait()
         finally:
             guest.kill()
         messages.seek(0)
         check_exit(emulator.board, guest.returncode, messages.read())
     steps = [list(map(operator.sub, now, before)) for before, now in itertools.pairwise([[0] * 4, *totals])]
-    counts = [Counts(count, Traffic(*traffic) if plugin and caches else None) for count, *traffic in steps]
+    counts = [Counts(count, Traffic(*traffic) if caches else None) for count, *traffic in steps]
     return Counted(counts, memory.result())
 
 

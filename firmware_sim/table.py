@@ -58,8 +58,6 @@ def assumptions(profiles: Sequence[Profile]) -> list[str]:
         lines.append("An ONNX graph encodes and ranks in one run, which is all counted under ranking.")
     if corrected := [profile.board.name for profile in profiles if profile.board.corrections]:
         lines.append(f"Times on {', '.join(corrected)} are corrected by what edge-query bench measured.")
-    if any(profile.stages and profile.query.counts.traffic is None for profile in profiles):
-        lines.append("Without the plugin memory traffic is not modelled, so the ranges are wider.")
     return lines
 
 

@@ -21,6 +21,14 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Emulation, installs and real data are slow without saying so."""
+    for item in items:
+        if "shared" in item.fixturenames or item.nodeid.startswith(("tests/firmware_sim/", "tests/install/")):
+            item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder with data/ and models/: EDGE_SHARED, or `shared` beside the checkout."""

@@ -1,14 +1,15 @@
-"""Opening the formats other than JPEG with Pillow, and what decoding each will cost."""
+"""Opening each format with Pillow, and what decoding each will cost."""
 
 import ctypes
 import importlib
+import logging
 import re
 import warnings
 from _thread import allocate_lock
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import cache
-from typing import IO
+from typing import IO, Any
 
 from PIL import Image
 
@@ -16,6 +17,7 @@ from edge.errors import install_line
 
 # A file's first bytes choose the one plug-in that sees it. Its ending says nothing that can be trusted.
 _PLUG_INS = {
+    rb"\xff\xd8\xff": "PIL.JpegImagePlugin.JpegImageFile",
     rb"\x89PNG": "PIL.PngImagePlugin.PngImageFile",
     rb"GIF8[79]a": "PIL.GifImagePlugin.GifImageFile",
     rb"RIFF....WEBP": "PIL.WebPImagePlugin.WebPImageFile",
@@ -49,6 +51,20 @@ def plug_in(start: bytes) -> Callable[[IO[bytes]], Image.Image]:
     return getattr(importlib.import_module(module), name)
 
 
+def holds_ycbcr(jpeg: Any) -> bool:
+    """Whether an opened JPEG stores YCbCr. A few store RGB, and say so by Adobe's marker or their channels' names."""
+    channels = bytes(layer[0] for layer in jpeg.layer)
+    return len(channels) == 3 and channels != b"RGB" and jpeg.info.get("adobe_transform") != 0
+
+
+def coefficient_bytes(jpeg: Any) -> int:
+    """What an opened progressive JPEG holds in memory, however small it is decoded."""
+    if not jpeg.info.get("progressive"):
+        return 0
+    samples = [across * down for _, across, down, _ in jpeg.layer]
+    return 2 * jpeg.width * jpeg.height * sum(samples) // max(samples)
+
+
 def decoding_bytes(image: Image.Image, length: int) -> int:
     """The memory that decoding an opened image takes. length: the bytes of its file."""
     width, height = image.size
@@ -75,8 +91,6 @@ _lock, _silence, _readers = allocate_lock(), ExitStack(), 0
 
 
 def _silence_pillow() -> None:
-    import logging
-
     _silence.enter_context(warnings.catch_warnings())
     warnings.filterwarnings("ignore", module=r"PIL\.|pillow_heif\.")
     logger, handler = logging.getLogger("PIL"), logging.NullHandler()  # with no handler, errors go to stderr
@@ -88,7 +102,7 @@ def _silence_pillow() -> None:
 
 @cache
 def _libtiff_errors() -> Callable[[int | None], int | None] | None:
-    """Swaps the function by which libtiff, if Pillow has it, prints its errors."""
+    """Swaps libtiff's error printer, which Pillow leaves on: 20 bad bytes in a scanned page print over 200 lines."""
     set_handler = getattr(ctypes.CDLL(importlib.import_module("PIL._imaging").__file__), "TIFFSetErrorHandler", None)
     if set_handler:
         set_handler.argtypes, set_handler.restype = [ctypes.c_void_p], ctypes.c_void_p

@@ -7,11 +7,11 @@ import struct
 from typing import IO
 
 import numpy as np
-from PIL import Image
+from PIL import ExifTags, Image
 
 from edge.arrays import Bytes
 from edge.errors import EdgeError, PictureError, UsageError
-from edge.imaging import formats, jpeg
+from edge.imaging import formats
 from edge.imaging.colours import BAND_PIXELS, plain_pixels, to_srgb
 from edge.imaging.formats import Unreadable
 from edge.imaging.frame import Crop, Frame, Size
@@ -86,13 +86,11 @@ def _read_file(file: IO[bytes], side: int, crop: Crop | None) -> Frame:
     file.seek(0)
     start = file.read(40)
     file.seek(0)
-    if start.startswith(jpeg.MAGIC):
-        _check_memory(length)
-        return _read_jpeg(file.read(), side, crop)
     open_image = formats.plug_in(start)
     _check_memory(length)  # some plug-ins read all of a file to open it
     with formats.quietly():
-        return _decode(open_image(file), length, side, crop)
+        image = open_image(file)
+        return _decode_jpeg(image, side, crop) if image.format == "JPEG" else _decode(image, length, side, crop)
 
 
 def _read_image(image: Image.Image, side: int, crop: Crop | None) -> Frame:
@@ -108,17 +106,14 @@ def _read_image(image: Image.Image, side: int, crop: Crop | None) -> Frame:
         return _decode(image, None if file is None else 0, side, crop)
 
 
-def _read_jpeg(data: bytes, side: int, crop: Crop | None) -> Frame:
-    header = jpeg.read_header(data)
-    orientation = _orientation(header.exif)
-    reduction = _reduction(header.size, orientation, side, crop)
-    width, height = _reduced(header.size, reduction)
-    _check_memory(len(data) + header.buffered + 4 * width * height + _converting_bytes(width * height))
-    mode = "RGB" if header.mode == "YCbCr" else header.mode
-    if header.mode in ("L", "YCbCr") and not to_srgb(header.profile, mode):
-        return _upright(jpeg.decode_samples(data, (width, height), header.mode, reduction), header.mode, orientation)
-    image = jpeg.decode(data, (width, height), mode, reduction)
-    return _upright(*plain_pixels(image, header.profile, 1), orientation)
+def _decode_jpeg(image: Image.Image, side: int, crop: Crop | None) -> Frame:
+    """At reduced size and, unless a profile must be applied, straight to YCbCr."""
+    orientation, profile = _orientation(image), image.info.get("icc_profile") or b""
+    reduction, buffered = _reduction(image.size, orientation, side, crop), formats.coefficient_bytes(image)
+    mode = "YCbCr" if formats.holds_ycbcr(image) and not to_srgb(profile, "RGB") else image.mode
+    image.draft(mode, (max(1, image.width // reduction), max(1, image.height // reduction)))
+    _check_memory(buffered + 4 * image.width * image.height + _converting_bytes(image.width * image.height))
+    return _upright(*plain_pixels(image, profile, 1), orientation)
 
 
 def _decode(image: Image.Image, length: int | None, side: int, crop: Crop | None) -> Frame:
@@ -133,7 +128,7 @@ def _decode(image: Image.Image, length: int | None, side: int, crop: Crop | None
         least = min(reduction_for(1), reduction_for(8))  # a PNG's orientation may come after its pixels
         _check_memory(formats.decoding_bytes(image, length) + _converting_bytes(image.width * image.height, least))
     image.load()
-    orientation = 1 if image.format == "TIFF" else _orientation(_exif(image))  # Pillow turns a TIFF as it loads it
+    orientation = 1 if image.format == "TIFF" else _orientation(image)  # Pillow turns a TIFF as it loads it
     profile = image.info.get("icc_profile")
     pixels, mode = plain_pixels(image, profile if isinstance(profile, bytes) else b"", reduction_for(orientation))
     return _upright(pixels, mode, orientation)
@@ -155,10 +150,6 @@ def _check_memory(needed: int) -> None:
         )
 
 
-def _reduced(size: Size, reduction: int) -> Size:
-    return -(-size[0] // reduction), -(-size[1] // reduction)
-
-
 def _reduction(stored: Size, orientation: int, side: int, crop: Crop | None) -> int:
     """By how much to reduce a picture: 1, 2, 4 or 8, as docs/thumbnail.md defines it."""
     width, height = stored[::-1] if orientation > 4 else stored
@@ -171,26 +162,13 @@ def _reduction(stored: Size, orientation: int, side: int, crop: Crop | None) -> 
     return 8
 
 
-def _exif(image: Image.Image) -> bytes:
-    text = image.info.get("Raw profile type exif", "")  # ImageMagick's way in a PNG: three lines, then hexadecimal
-    return image.info.get("exif") or bytes.fromhex("".join(text.split("\n")[3:]))
-
-
-def _orientation(exif: bytes) -> int:
+def _orientation(image: Image.Image) -> int:
     """EXIF's orientation, from 1 to 8. As in a browser, one that cannot be read counts as 1."""
-    exif = exif.removeprefix(b"Exif\0\0")
-    order = "<" if exif.startswith(b"II") else ">"
     try:
-        (start,) = struct.unpack_from(order + "I", exif, 4)
-        (count,) = struct.unpack_from(order + "H", exif, start)
-        for at in range(start + 2, start + 2 + 12 * count, 12):
-            tag, kind = struct.unpack_from(order + "HH", exif, at)
-            if tag == 0x0112:
-                (value,) = struct.unpack_from(order + ("I" if kind in (4, 9) else "H"), exif, at + 8)
-                return value if 1 <= value <= 8 else 1
-    except struct.error:
-        pass
-    return 1
+        value = image.getexif().get(ExifTags.Base.Orientation)
+    except (SyntaxError, ValueError, struct.error):
+        return 1
+    return value if isinstance(value, int) and 1 <= value <= 8 else 1
 
 
 def _upright(pixels: Bytes, mode: str, orientation: int) -> Frame:

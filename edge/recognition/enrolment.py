@@ -181,7 +181,7 @@ def enrol(
     Other writers wait while the photos are read.
     """
     with locked(path):
-        old = _opened(path) if os.path.exists(path) else _started(path, crop)
+        old = _opened(path) if os.path.exists(path) or is_onnx(path) else _started(path, crop)
         if crop not in (None, old.crop):
             raise UsageError(f"{path} has its crop already. Only edge-export build can give it another.")
         data, done = (_with_scenes if background else _with_photos)(old, photos, on_error)

@@ -114,8 +114,6 @@ def features(thumbnail: Tensor, codebooks: Codebooks) -> tuple[Tensor, Tensor]:
             weighted = bincount(found.reshape(-1), GROUPS[name], concatenate([weights] * maps))
             counts.append((weighted + 2 * maps) // (4 * maps))
     counts.append(weights.like(np.zeros(GROUPS["padding"])))
-    bare = _textureless(
-        totals, where(laplacian_energy(thumbnail) < TEXTURELESS, flatness, 0)
-    )  # as `Signature.encode` leaves them
-    values = concatenate([bare, concatenate(counts).minimum(POWER_STEPS - 1).through(codebooks.powers)])
+    flat = _textureless(totals, where(laplacian_energy(thumbnail) < TEXTURELESS, flatness, 0))
+    values = concatenate([flat, concatenate(counts).minimum(POWER_STEPS - 1).through(codebooks.powers)])
     return values.reshape(1, FEATURES), _is_grey(luma, chroma, flatness)

@@ -213,7 +213,8 @@ def _rounded(matrix: Array, offsets: Array, middle: Array) -> Projection:
     weights = np.rint(matrix.T * scale)
     offsets = (offsets + middle @ matrix) * scale - weights @ middle
     # Views differ in exposure and tint, so training would learn to ignore all that a textureless picture has.
-    weights[:, : GROUPS["textureless"]] = np.random.default_rng(0).choice([-127, 127], (width, GROUPS["bare"]))
+    flat = GROUPS["textureless"]
+    weights[:, :flat] = np.random.default_rng(0).choice([-127, 127], (width, flat))
     spare = 0, DIMENSIONS - width
     weights, offsets = np.pad(weights, (spare, (0, 0))), np.pad(offsets, spare)
     return Projection(np.ascontiguousarray(weights, np.int8), np.rint(offsets).astype(np.int32))

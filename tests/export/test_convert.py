@@ -11,7 +11,7 @@ from PIL import Image
 
 from edge import Crop, EdgeError, Gallery
 from edge.errors import UsageError
-from edge.store.data import GalleryData
+from edge.recognition.encoder import encoder_of
 from edge.store.schema import write_gallery
 from export.build import build
 from export.convert import convert
@@ -119,7 +119,7 @@ def run_example(graph, picture):
 def test_the_example_in_the_docs_finds_an_upright_photo_in_a_crop(method, tmp_path):
     (tmp_path / "upright.jpg").write_bytes(oriented(scene(8, size=(300, 400)), "JPEG", 6, quality=95))
     pictures = {f"{seed}.jpg": scene(seed) for seed in range(6)} | {"upright.jpg": tmp_path / "upright.jpg"}
-    graph = graph_of(holding(GalleryData.empty(method_of(method), Crop(0.3, 0.1, 1, 0.8)), pictures), tmp_path)
+    graph = graph_of(holding(encoder_of(method_of(method)).empty(Crop(0.3, 0.1, 1, 0.8)), pictures), tmp_path)
     verdict, *lines = run_example(graph.path, tmp_path / "upright.jpg")
     distances, names = zip(*(line.split() for line in lines), strict=True)
     assert (verdict, names[0], len(names)) == ("known", "upright.jpg", 5)

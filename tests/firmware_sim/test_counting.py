@@ -1,10 +1,8 @@
-import io
 import shutil
 
 import pytest
 
 from edge.errors import EdgeError
-from firmware_sim import trace
 from firmware_sim.counting import OutOfMemory, count_marked, count_statements, takes_plugin
 from firmware_sim.emulator import Emulator
 from tests.firmware_sim.workloads import A53
@@ -77,32 +75,13 @@ def test_a_boards_memory_is_a_cap(board):
         count_statements(emulator, "", ["bytes(520 << 20)"])
 
 
-def test_a_qemu_that_takes_no_plugin_gives_the_same_counts(tmp_path, monkeypatch, capsys):
-    arguments = ["-S", "-c", "import posix; posix.getppid(); sorted(range(999), key=str); posix.getppid()"]
-    Emulator.of("pi-zero2-32").run(arguments)
-    expected = count_marked(Emulator.of("pi-zero2-32"), arguments).steps
+def test_a_qemu_that_takes_no_plugin_is_refused_by_name(tmp_path, monkeypatch):
     refusing = tmp_path / "qemu-arm"
     refusing.write_text(f'#!/bin/sh\ncase "$*" in *" -plugin "*) exit 1;; esac\nexec {shutil.which("qemu-arm")} "$@"\n')
     refusing.chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=":")
-    logged = count_marked(Emulator.of("pi-zero2-32"), arguments).steps
-    assert "log" in capsys.readouterr().err
-    assert [counts.traffic for counts in logged] == [None, None]
-    assert [c.instructions for c in logged] == pytest.approx([c.instructions for c in expected], rel=0.001)
-
-
-def test_the_log_may_arrive_in_pieces_of_any_size():
-    class Trickle(io.BytesIO):
-        def read(self, _):
-            return super().read(step)
-
-    def listing(size):
-        return b"OP:\n ld_i32 tmp0\n" + b"\n ---- 0001 0\n mov_i32 r0,r1\n" * size + b"\n"
-
-    a, b, mark = b"Trace 0: 0xa0 [0/1/2/3] \n", b"Trace 0: 0xb0 [0/1/2/3] main\n", b"17 getppid() = 1\n"
-    log = listing(3) + a + a + listing(5) + b + mark + a + b + listing(7) + a + a + mark + b
-    for step in range(1, len(log) + 1):  # noqa: B007
-        assert trace.totals_at_marks(Trickle(log)) == [11, 33]
+    with pytest.raises(EdgeError, match="qemu-arm does not take the counting plugin"):
+        count_marked(Emulator.of("pi-zero2-32"), ["-c", "pass"])
 
 
 def test_counted_code_that_makes_marks_of_its_own_is_refused():

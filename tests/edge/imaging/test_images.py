@@ -268,15 +268,6 @@ def test_a_damaged_header_gives_a_frame_or_a_refusal(name, changes):
         assert str(refusal).startswith("The picture ")
 
 
-def test_reading_a_jpeg_imports_no_plug_in(tmp_path):
-    (tmp_path / "a.jpg").write_bytes(file_of("orientation-6.jpg"))
-    result = in_python(
-        "read_frame(sys.argv[1], 128); print([m for m in sys.modules if 'Plugin' in m or 'ImageFile' in m])",
-        tmp_path / "a.jpg",
-    )
-    assert result.stdout == "[]\n", result.stderr
-
-
 def test_to_image_keeps_proportions_and_colours():
     image = to_image(read_frame(PICTURE, 128), 80)
     assert image.size == (80, 60)

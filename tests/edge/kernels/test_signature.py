@@ -65,7 +65,7 @@ def test_features_are_the_same_everywhere_for_any_picture_and_tables(kind, grain
 def test_a_flat_picture_has_its_colour_and_no_edges(colour):
     found, grey = measured(picture(*colour))
     assert grey == (colour[1:] == (128, 128))
-    assert group(found, "bare")[:30].reshape(3, 10).argmax(1).tolist() == [round(level / 28) for level in colour]
+    assert group(found, "textureless")[:30].reshape(3, 10).argmax(1).tolist() == [round(level / 28) for level in colour]
     assert not group(found, "fine edges").any()
 
 
@@ -73,7 +73,7 @@ def test_a_flat_picture_has_its_colour_and_no_edges(colour):
 def test_stripes_count_towards_their_own_orientation(slope, orientation):
     found, _ = measured(picture(128 + 127 * np.sin((slope[0] * COLUMNS + slope[1] * ROWS) / 5)))
     assert (group(found, "fine edges").reshape(16, 8).argmax(1) == orientation).all()
-    assert not group(found, "bare").any()
+    assert not group(found, "textureless").any()
 
 
 def test_the_hardest_edges_overflow_nothing():

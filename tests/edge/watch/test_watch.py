@@ -21,7 +21,7 @@ from edge.imaging.folders import Photo
 from edge.recognition.enrolment import enrol
 from edge.watch import loop
 from edge.watch.events import Arrivals, Setting
-from edge.watch.saving import Strangers
+from edge.watch.saving import UnknownFrames
 from tests.edge.footage import (
     Running,
     blank,
@@ -250,7 +250,7 @@ def test_unknown_frames_are_saved_once_each_up_to_a_cap_that_outlasts_a_restart(
 )
 def test_before_a_fixed_camera_only_a_visit_with_nothing_named_is_saved(frames, saved):
     """A dot is an empty frame, k a known one and ? an unknown one."""
-    strangers, arrivals = Strangers(3), Arrivals(3)
+    strangers, arrivals = UnknownFrames(3), Arrivals(3)
     chosen = []
     for number, frame in enumerate(frames):
         result = edge.Result(frame == "k", None, [edge.Match("k", None, 0)], frame == ".", 0)

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from edge import GalleryError
+from edge.recognition.tables import TableRecogniser
 from export import build as building
 from export.convert import save_graph
 from export.graphs import limits
@@ -20,6 +21,7 @@ def refused(contents, count, folder, words):
     assert not list(folder.iterdir())
 
 
+@pytest.mark.slow
 def test_a_file_over_protobufs_limit_is_refused_before_it_is_made(tmp_path):
     refused(rig_of("color"), 210_000, tmp_path, "its file would take.*limit is 2,147 MB")
 
@@ -34,9 +36,11 @@ def test_the_foreseen_size_is_never_less_than_the_real_one(kind):
     fixed, size = len(model_bytes(repeated(small, 1))), len(model_bytes(small))
     assert fixed < limits._NODES
     growth = len(model_bytes(large)) - size
-    foreseen = limits.file_bytes(large, large.names) - limits.file_bytes(small, small.names)
+    foreseen = limits.file_bytes(TableRecogniser(large), large.names) - limits.file_bytes(
+        TableRecogniser(small), small.names
+    )
     assert growth == pytest.approx(foreseen, abs=2048)
-    assert size <= limits.file_bytes(small, small.names)
+    assert size <= limits.file_bytes(TableRecogniser(small), small.names)
 
 
 def test_build_refuses_before_it_encodes(tmp_path, monkeypatch):

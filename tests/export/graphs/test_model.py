@@ -131,7 +131,7 @@ def test_a_querys_trees_grow_and_are_pruned_as_the_runtimes(levels, tmp_path):
             random.integers(0, levels, (varied, 4096 if levels > 3 else 21)).T, (4096, varied)
         ).T
         code = np.append(blocks * (255 // (levels - 1)), random.integers(1, 6, 9)).astype(np.uint8)
-        assert graph.method.self_distortion(code) == contents.method.self_distortion(code)
+        assert graph.recogniser.self_distortion(code) == contents.method.self_distortion(code)
         assert graph.rank(code, 20) == Gallery.of(contents).rank(code, 20)
 
 

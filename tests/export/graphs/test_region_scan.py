@@ -71,7 +71,7 @@ def test_a_tie_goes_to_the_lower_position_though_its_floor_is_the_highest(kind, 
     contents = with_codewords(repeated(contents_of(kind), COUNT), lambda shape: np.full(shape, 116))
     contents.columns["children"][1:, :, :, 1] = 84
     code = code_of(contents.method, np.full((FEATURES, BLOCKS), 100), np.random.default_rng(0), least_size=2)
-    assert graph_of(contents, tmp_path).ranking(code, 1).positions.tolist() == [0]
+    assert graph_of(contents, tmp_path).recogniser.nearest(code, 1).positions.tolist() == [0]
     assert_same_rankings(contents, [code], tmp_path)
 
 

@@ -108,7 +108,7 @@ def test_the_histograms_reach_their_floors_on_wang_in_the_papers_order(wang):
     for method in ("msvq", "mrvq"):
         lookup = mean_average_precision(wang, method)
         assert color < vq < lookup
-        assert lookup >= 0.48
+        assert color >= 0.42 and vq >= 0.45 and lookup >= 0.48
         assert lookup == pytest.approx(mean_average_precision(wang, method, encoder="exact"), abs=0.01)
 
 
