@@ -1,5 +1,6 @@
 """What a search returns."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 
@@ -9,12 +10,45 @@ class Match(NamedTuple):
     distance: int
 
 
+Point = tuple[float, float]
+Box = tuple[float, float, float, float]
+"""Left, top, right and bottom."""
+
+
+class Thing(NamedTuple):
+    """One object in a picture. Positions and the area are fractions of the upright, uncropped picture.
+
+    angle: of its long axis, in degrees.
+    known, label, confidence, matches: as in `Result`.
+    corners: where a taught picture's corners lie, if the method finds those.
+    track: its number from frame to frame, in a watch.
+    """
+
+    box: Box
+    centre: Point
+    area: float
+    angle: float
+    known: bool
+    label: str | None
+    confidence: float
+    matches: list[Match]
+    corners: Sequence[Point] | None = None
+    track: int | None = None
+
+    def as_json(self) -> dict[str, Any]:
+        optional = ("corners", "track")
+        fields = self._asdict().items()
+        return {key: value for key, value in fields if key != "matches" and not (key in optional and value is None)}
+
+
 class Result(NamedTuple):
     """known: the first match is near enough to be the same thing.
     label: the first match's, or None unless known.
     matches: the nearest k, known or not.
     empty: the picture shows the taught empty scene.
     gap: the first match's, which the threshold bounds. None if the gallery has no entries.
+    confidence: from 0 to 1, how likely the first match's label is right.
+    objects: the things in the picture, largest first. The fields above are the first one's.
     """
 
     known: bool
@@ -22,6 +56,8 @@ class Result(NamedTuple):
     matches: list[Match]
     empty: bool = False
     gap: int | None = None
+    confidence: float = 0.0
+    objects: Sequence[Thing] = ()
 
     def as_json(self) -> dict[str, Any]:
         matches = [{"name": name, "label": label, "distance": distance} for name, label, distance in self.matches]
