@@ -108,7 +108,8 @@ def run(arguments: argparse.Namespace) -> int:
             ]
         )
     else:
-        keys = {"mAP": "map", "top-1": "top1", "P@20": "precision_at_20"}
+        keys = {"named": "named_rightly", "wrong": "wrong", "unknown": "misses"}
+        keys |= {"mAP": "map", "top-1": "top1", "P@20": "precision_at_20"}
         cells = (
             [printable(row.title), *(share(row.scores.figures[key]) for key in keys.values()), *_costs(row).values()]
             for row in rows

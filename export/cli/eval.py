@@ -39,19 +39,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _summary(evaluation: Evaluation, gallery: Gallery, threshold: int) -> str:
     return (
-        f"{len(evaluation.outcomes):,} queries, of which {len(evaluation.strangers):,} are strangers, against "
+        f"{len(evaluation.outcomes):,} queries, of which {len(evaluation.impostors):,} are strangers, against "
         f"{len(gallery):,} images. Method {gallery.recogniser.method_name}, threshold {threshold:,}."
     )
 
 
 def _print_figures(evaluation: Evaluation) -> None:
     for title, key, meaning in (
+        ("named rightly", "named_rightly", "known, and the first match is relevant"),
+        ("wrong", "wrong", "known, but the first match is not"),
+        ("misses", "misses", "unknown, though the gallery has a relevant image"),
+        ("false accepts", "false_accepts", "of the strangers are called known"),
         ("mAP", "map", ""),
         ("top-1", "top1", ""),
         ("P@20", "precision_at_20", ""),
-        ("named rightly", "named_rightly", "known, and the first match is relevant"),
-        ("misses", "misses", "unknown, though the gallery has a relevant image"),
-        ("false accepts", "false_accepts", "of the strangers are called known"),
     ):
         if evaluation.figures[key] is not None:
             print(f"{title:15}{share(evaluation.figures[key])}  {meaning}".rstrip())

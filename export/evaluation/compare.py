@@ -114,5 +114,14 @@ def baseline_row(name: str, photos: Photos, queries: Photos, relevant: Sequence[
 
 
 def best_first(rows: Sequence[Row]) -> list[Row]:
-    """By mAP. Among equals, the smaller entry comes first, and then the shorter `build` line."""
-    return sorted(rows, key=lambda row: (-row.scores.figures["map"], row.bytes_per_image, len(row.title)))
+    """By right names less wrong ones, then by mAP and size. Systems that give no verdict come last."""
+    return sorted(
+        rows,
+        key=lambda row: (
+            row.candidate is None,
+            -row.scores.merit,
+            -row.scores.figures["map"],
+            row.bytes_per_image,
+            len(row.title),
+        ),
+    )

@@ -43,7 +43,7 @@ def _examples(scores: Scores) -> dict[str, list[Outcome]]:
     return {
         "Worst queries": ordered[:worst],
         "Best queries": ordered[worst:][::-1][:_EXAMPLES],
-        "Strangers that were accepted": [outcome for outcome in scores.strangers if outcome.known][:_EXAMPLES],
+        "Strangers that were accepted": [outcome for outcome in scores.impostors if outcome.known][:_EXAMPLES],
     }
 
 

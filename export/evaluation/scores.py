@@ -38,7 +38,7 @@ class Outcome:
         return cls(name, ranks, len(order), tuple(gallery[p] for p in order[:SHOWN].tolist()), known)
 
     @property
-    def stranger(self) -> bool:
+    def impostor(self) -> bool:
         return not len(self.ranks)
 
     @property
@@ -72,26 +72,32 @@ class Scores:
     @cached_property
     def answerable(self) -> list[Outcome]:
         """The queries that have a relevant image in the gallery."""
-        return [outcome for outcome in self.outcomes if not outcome.stranger]
+        return [outcome for outcome in self.outcomes if not outcome.impostor]
 
     @cached_property
-    def strangers(self) -> list[Outcome]:
-        return [outcome for outcome in self.outcomes if outcome.stranger]
+    def impostors(self) -> list[Outcome]:
+        return [outcome for outcome in self.outcomes if outcome.impostor]
 
     @cached_property
     def figures(self) -> dict[str, Any]:
         """The keys of `eval --json`."""
         judged = [outcome for outcome in self.answerable if outcome.known is not None]
         return {
+            "named_rightly": _mean(outcome.precision(1) if outcome.known else 0 for outcome in judged),
+            "wrong": _mean(1 - outcome.precision(1) if outcome.known else 0 for outcome in judged),
+            "misses": _mean(not outcome.known for outcome in judged),
+            "false_accepts": _mean(outcome.known for outcome in self.impostors if outcome.known is not None),
             "map": _mean(outcome.average_precision for outcome in self.answerable),
             "top1": _mean(outcome.precision(1) for outcome in self.answerable),
             "precision_at_20": _mean(outcome.precision(20) for outcome in self.answerable),
             "queries": len(self.outcomes),
-            "strangers": len(self.strangers),
-            "false_accepts": _mean(outcome.known for outcome in self.strangers if outcome.known is not None),
-            "misses": _mean(not outcome.known for outcome in judged),
-            "named_rightly": _mean(outcome.precision(1) if outcome.known else 0 for outcome in judged),
+            "strangers": len(self.impostors),
         }
+
+    @cached_property
+    def merit(self) -> float:
+        """The share of all queries that are named rightly, less the share that get any other name."""
+        return float(np.mean([2 * outcome.precision(1) - 1 if outcome.known else 0 for outcome in self.outcomes]))
 
     def curve(self) -> tuple[Array, Array]:
         """Mean recall and mean precision, as the number of images returned grows from one to all."""

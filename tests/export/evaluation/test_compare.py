@@ -103,7 +103,8 @@ def test_the_best_rows_build_line_gives_a_gallery_with_that_rows_figures(tmp_pat
         "region": 164,
         "joint": 256,
     }
-    assert [row["map"] for row in rows] == sorted((row["map"] for row in rows), reverse=True)
+    merits = [round(row["named_rightly"] - row["wrong"], 6) for row in rows[:-1]]
+    assert merits == sorted(merits, reverse=True) and rows[-1]["method"] == "joint"
     best = next(row for row in rows if row["build"])
     assert main(shlex.split(best["build"])[1:]) == 0
     capsys.readouterr()

@@ -43,7 +43,10 @@ def test_strangers_count_for_false_accepts_alone():
         "false_accepts": 0.2,
         "misses": 0.25,
         "named_rightly": 0.5,
+        "wrong": 0.25,
     }
+    assert scores.merit == pytest.approx((2 - 1 - 1) / 9)
+    assert Scores(scores.outcomes[:4]).merit == 0.25
     assert scores.confusions() == [("a", "b", 1)]
     assert {label: part.figures["map"] for label, part in scores.by_label().items()} == {"a": 0.75, "b": 1, "c": None}
 
