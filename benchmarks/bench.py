@@ -11,7 +11,7 @@ from typing import TypeVar
 import numpy as np
 from PIL import Image, ImageOps
 
-from benchmarks.peers import PEERS, Peer
+from benchmarks.peers import PEERS, SHRUNK, Peer
 from edge.arrays import Arrays, Bytes
 from edge.errors import stop
 from edge.imaging.folders import Photo
@@ -119,7 +119,7 @@ class Bench:
     def peer(self, name: str) -> tuple[Peer, Arrays]:
         """One of PEERS, and its gallery of 10,000. That repeats 250 photos: a peer's scan takes as long for any."""
         if name not in self._peers:
-            peer = PEERS[name](str(self.model))
+            peer = (PEERS | SHRUNK)[name](str(self.model))
             photos = spread(self.photos("gallery"), 250)
             stored = dict(peer.store(np.array([peer.describe(peer.read(str(photo.picture))) for photo in photos])))
             stored["rows"] = np.resize(stored["rows"], (self.sized(10_000), stored["rows"].shape[1]))

@@ -9,7 +9,7 @@ from PIL import Image
 from benchmarks.bench import Bench, yuv420
 from benchmarks.findings import Findings, Goal, duration, goals_table, megabytes
 from benchmarks.measure import over, race
-from benchmarks.peers import PEERS
+from benchmarks.peers import PEERS, SHRUNK
 from edge import Frame, Gallery
 from export.evaluation.tables import table
 
@@ -44,9 +44,9 @@ def run(bench: Bench) -> Findings:
         ("jpeg", "signature"): lambda: gallery.search(bench.jpeg),
         ("large jpeg", "signature"): lambda: gallery.search(large),
     }
-    for name in PEERS:
+    for name in PEERS | SHRUNK:
         calls |= contenders(name)
-    seconds, systems = race(calls, bench.rounds(15)), ["signature", *PEERS]
+    seconds, systems = race(calls, bench.rounds(15)), ["signature", *PEERS, *SHRUNK]
     inputs = {
         "yuv": "640×480 YUV420",
         "frame": "640×480 RGB array",
@@ -59,8 +59,13 @@ def run(bench: Bench) -> Findings:
     )
     network = seconds["frame", "MobileNet"]
     goals = [
-        Goal("MobileNet's time over ours, RGB", network / seconds["frame", "signature"], floor=10),
-        Goal("MobileNet's time from RGB over ours from YUV420", network / seconds["yuv", "signature"], target=20),
+        Goal("MobileNet's time over ours, RGB", network / seconds["frame", "signature"], floor=18, target=25),
+        Goal(
+            "MobileNet's time from RGB over ours from YUV420",
+            network / seconds["yuv", "signature"],
+            floor=25,
+            target=40,
+        ),
     ]
     headline = {kind: {name: seconds[kind, name] for name in systems} for kind in ("frame", "jpeg", "large jpeg")}
     return Findings([table([f"to the top 10 of {len(gallery):,}", *systems], rows), goals_table(goals)], headline)

@@ -6,7 +6,7 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
 
 from benchmarks.findings import duration, megabytes
-from benchmarks.peers import PEERS
+from benchmarks.peers import PEERS, SHRUNK
 from export.evaluation.plots import svg
 from export.evaluation.tables import share, table
 
@@ -14,7 +14,8 @@ Figures = Mapping[str, Mapping[str, float]]
 """By measure, then by system."""
 
 TEACHER, LABELS = "signature --teacher", "signature --learn-labels"
-_COLUMNS = ("signature", TEACHER, *PEERS)
+_PEERS = (*PEERS, *SHRUNK)
+_COLUMNS = ("signature", TEACHER, *_PEERS)
 
 _ROWS: dict[str, tuple[str, Callable[[float], str]]] = {
     "wang": ("mAP, kinds of scene (wang)", share),
@@ -42,10 +43,12 @@ def summary(figures: Figures) -> str:
     rows = []
     for measure, (title, form) in _ROWS.items():
         if measure in figures:
-            values = [_value(figures[measure], system) for system in _COLUMNS]
+            measured = [system for system in _COLUMNS if system not in SHRUNK or system in figures[measure]]
+            values = [_value(figures[measure], system) for system in measured]
             best = form((max if form is share else min)(values))
-            rows.append([title, *(f"**{cell}**" if cell == best else cell for cell in map(form, values))])
-    return table(["", "edge-vq", "with `--teacher`", *PEERS], rows)
+            cells = [f"**{cell}**" if cell == best else cell for cell in map(form, values)]
+            rows.append([title, *cells, *[""] * (len(_COLUMNS) - len(cells))])
+    return table(["", "edge-vq", "with `--teacher`", *_PEERS], rows)
 
 
 def plot(figures: Figures) -> str | None:
@@ -55,10 +58,12 @@ def plot(figures: Figures) -> str | None:
     figure = Figure((7.5, 4), layout="constrained")
     axes = figure.subplots()
     seconds = {**figures.get("method frame", {}), **figures["frame"]}
-    for system in (*_COLUMNS, *(method for method in ("region", "mrvq") if method in seconds)):
+    for system in (*_COLUMNS, "region", "mrvq"):
+        if system not in figures["mean"] or system.partition(" --")[0] not in seconds:
+            continue
         point = 1e3 * _value(seconds, system), figures["mean"][system]
-        colour = "0.35" if system in PEERS else "C0"
-        axes.plot(*point, "s" if system in PEERS else "o", color=colour)
+        colour = "0.35" if system in _PEERS else "C0"
+        axes.plot(*point, "s" if system in _PEERS else "o", color=colour)
         offset = (7, 2) if system != "signature" else (7, -9)  # the signatures lie close together
         axes.annotate(system, point, xytext=offset, textcoords="offset points", color=colour)
     axes.set(xscale="log", ylim=(0, 1), ylabel="mean mAP on four sets")

@@ -9,6 +9,7 @@ search costs with it alone:
 import os
 import sys
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any, Protocol
 
 import numpy as np
@@ -17,6 +18,8 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Search = Callable[[Array], Array]
 """From a description to the positions of its ten nearest."""
+
+_RIDGE = 0.6  # as in the signature's own fit
 
 
 class Peer(Protocol):
@@ -120,22 +123,21 @@ class Histogram(_OpenCV):
 
 
 class MobileNet(_OpenCV):
-    """MobileNetV3-Small on onnxruntime. It searches 64 principal components, with FAISS's flat index."""
+    """MobileNetV3-Small on onnxruntime. It is fitted to 64 components, which FAISS's flat index searches."""
 
     packages: tuple[str, ...] = ("onnxruntime", "faiss-cpu", "opencv-python-headless", "pillow")
-    side = 224
 
-    def __init__(self, model: str) -> None:
+    def __init__(self, model: str | bytes) -> None:
         os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # not through edge, which a peer's start must not import
         import faiss
         import onnxruntime
 
-        super().__init__(model)
+        super().__init__("")
         faiss.omp_set_num_threads(1)
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         self._faiss, self._session = faiss, onnxruntime.InferenceSession(model, options)
-        self._input = self._session.get_inputs()[0].name
+        self._input, self.side = self._session.get_inputs()[0].name, self._session.get_inputs()[0].shape[2]
 
     def describe(self, pixels: Array) -> Array:
         small = self.cv2.resize(pixels, (self.side, self.side), interpolation=self.cv2.INTER_LINEAR)
@@ -143,19 +145,36 @@ class MobileNet(_OpenCV):
         return self._session.run(None, {self._input: batch})[0][0]
 
     def store(self, descriptions: Array) -> Mapping[str, Array]:
-        mean = descriptions.mean(0)
-        centred = descriptions - mean
-        axes = np.ascontiguousarray(np.linalg.eigh(centred.T @ centred)[1][:, -64:])
-        return {"rows": _unit(centred @ axes), "mean": mean, "axes": axes}
+        """Fitted to the gallery without labels, as a signature is: neighbour diffusion, then principal components."""
+        from export.trainers.signature_fit import neighbour_diffusion
+
+        mean = _unit(descriptions).mean(0)
+        units = _unit(_unit(descriptions) - mean)
+        kernel = units @ units.T + _RIDGE * np.eye(len(units), dtype=np.float32)
+        pull = units.T @ np.linalg.solve(kernel, neighbour_diffusion(units, 2) - units)
+        moved = _unit(units + units @ pull)
+        axes = np.linalg.eigh(moved.T @ moved)[1][:, -64:]
+        axes = np.ascontiguousarray(axes + pull @ axes, np.float32)
+        return {"rows": _unit(units @ axes), "mean": mean, "axes": axes}
 
     def search(self, stored: Mapping[str, Array]) -> Search:
         mean, axes, index = stored["mean"], stored["axes"], self._faiss.IndexFlatIP(64)
         index.add(stored["rows"])
-        return lambda query: index.search(((query - mean) @ axes)[None], 10)[1][0]
+        return lambda query: index.search(((_unit(query) - mean) @ axes)[None], 10)[1][0]
 
     def distances(self, queries: Array, gallery: Array) -> Array:
-        mean = gallery.mean(0)
-        return -_unit(queries - mean) @ _unit(gallery - mean).T
+        stored = self.store(gallery)
+        return -_unit((_unit(queries) - stored["mean"]) @ stored["axes"]) @ stored["rows"].T
+
+
+def _mobilenet_at(side: int, model: str) -> MobileNet:
+    import onnx
+
+    network = onnx.load(model)
+    for dimension in network.graph.input[0].type.tensor_type.shape.dim[2:]:
+        dimension.dim_value = side
+    del network.graph.value_info[:]
+    return MobileNet(network.SerializeToString())
 
 
 PEERS: dict[str, Callable[[str], Peer]] = {
@@ -163,6 +182,9 @@ PEERS: dict[str, Callable[[str], Peer]] = {
     "OpenCV histogram": Histogram,
     "MobileNet": MobileNet,
 }
+
+SHRUNK: dict[str, Callable[[str], Peer]] = {f"MobileNet {side}": partial(_mobilenet_at, side) for side in (96, 64)}
+"""The same network on smaller pictures, to bring its time towards ours. Only its quality and time differ."""
 
 if __name__ == "__main__":
     name, model, gallery, photo = sys.argv[1:]

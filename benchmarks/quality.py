@@ -10,7 +10,7 @@ from sklearn.linear_model import RidgeCV
 from benchmarks.bench import SETS, SYSTEMS, Bench
 from benchmarks.findings import Findings, Goal, goals_table
 from benchmarks.headline import LABELS, TEACHER
-from benchmarks.peers import PEERS, Peer
+from benchmarks.peers import PEERS, SHRUNK, Peer
 from edge import Gallery
 from edge.arrays import Array
 from edge.errors import stop
@@ -101,7 +101,7 @@ def run(bench: Bench) -> Findings:
                 if system != LABELS or name in _LABELLED:
                     found = _ours(candidate, gallery, questions, executor)
                     scores |= {(system, column): result for column, result in found}
-            for system, make in PEERS.items():
+            for system, make in (PEERS | SHRUNK).items():
                 peer = make(str(bench.model))
                 stored = _described(peer, gallery, executor)
                 for column, (queries, relevant) in questions.items():
@@ -113,7 +113,7 @@ def run(bench: Bench) -> Findings:
                         scores[title, column] = Scores.of_distances(
                             distances, _names(queries), _names(gallery), relevant
                         )
-    return _findings({key: result.figures for key, result in scores.items()}, [*candidates, *PEERS, _MAPPED])
+    return _findings({key: result.figures for key, result in scores.items()}, [*candidates, *PEERS, *SHRUNK, _MAPPED])
 
 
 def _findings(figures: Mapping[tuple[str, str], Mapping[str, float]], systems: Sequence[str]) -> Findings:

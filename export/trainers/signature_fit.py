@@ -142,7 +142,7 @@ def _regress(space: Space, targets: Array, ridge: float, known: Array | None = N
     return space.directions @ _solve(kernel.copy(), padded, ridges * (space.shares @ kernel.diagonal()))
 
 
-def _neighbour_diffusion(points: Array, sharpness: int) -> Array:
+def neighbour_diffusion(points: Array, sharpness: int) -> Array:
     """Each point, at its own length, drawn towards those that a chain of near neighbours links it to.
 
     sharpness: a link's strength is this power of its cosine.
@@ -161,7 +161,7 @@ def _neighbour_diffusion(points: Array, sharpness: int) -> Array:
 def _from_photos(space: Space) -> Array:
     matrix = _discriminant_whitening(space)
     points = space.points[: space.photos] @ matrix
-    return matrix + _regress(space, _neighbour_diffusion(points, 2) - points, 0.6)
+    return matrix + _regress(space, neighbour_diffusion(points, 2) - points, 0.6)
 
 
 def _from_labels(space: Space, labels: Sequence[str | None]) -> Array:
@@ -175,7 +175,7 @@ def _from_teacher(space: Space, embeddings: Array) -> Array:
     units = _unit(embeddings)
     units = _unit(units - units.sum(0) / (len(units) + 1))
     values, vectors = _leading(units @ units.T, _CANDIDATES)
-    return _regress(space, _neighbour_diffusion(vectors * np.sqrt(np.maximum(values, 0)), 1), 0.1)
+    return _regress(space, neighbour_diffusion(vectors * np.sqrt(np.maximum(values, 0)), 1), 0.1)
 
 
 def _mixed(space: Space, parts: Sequence[tuple[Array, float]]) -> Array:
