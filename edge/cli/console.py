@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from edge.cli.command import printable
-from edge.watch.loop import Observation
+from edge.watch.observation import UNKNOWN, Observation
 
 _REFRESH_SECONDS = 0.2
 _CLEAR = "\r\x1b[K"
@@ -88,8 +88,10 @@ class Console:
             return
         frame, result, broken = self._last.frame, self._last.result, self._last.broken
         nearest = f"  nearest {result.matches[0].name} at {result.matches[0].distance:,}" if result.matches else ""
+        names = ", ".join(thing.label or UNKNOWN for thing in self._last.things) or result.verdict
+        counts = "".join(f"  {count:,} × {label}" for label, count in self._last.counts.items() if self._last.line)
         line = printable(
-            f"{result.verdict}  frame {frame:,}{self._rate}{f'  {broken:,} broken' * bool(broken)}{nearest}"
+            f"{names}  frame {frame:,}{self._rate}{f'  {broken:,} broken' * bool(broken)}{counts or nearest}"
         )
         self._to_stderr(f"{_CLEAR}\x1b[?7l{line}\x1b[?7h{end}")  # with wrapping off, a long line stays one line
 

@@ -1,19 +1,19 @@
 """A contact sheet of queries beside their matches, drawn with Pillow alone."""
 
 import os
-import unicodedata
 from collections.abc import Mapping, Sequence
 
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
 from edge.errors import PictureError
+from edge.imaging.drawing import KNOWN, UNKNOWN, annotated, lettering
 from edge.imaging.images import Picture, shrunk
-from edge.results import Result
+from edge.results import Result, Thing
 
 MOST_TILES = 2000
 _MARK = "edge-vq contact sheet"
 _TILE, _CAPTION, _GAP = 160, 30, 8
-_PAPER, _BLANK, _INK, _KNOWN, _UNKNOWN = "#ffffff", "#eeeeee", "#222222", "#17753a", "#b3261e"
+_PAPER, _BLANK, _INK = "#ffffff", "#eeeeee", "#222222"
 
 
 def is_sheet(path: str) -> bool:
@@ -25,11 +25,11 @@ def is_sheet(path: str) -> bool:
         return False
 
 
-def _tile(picture: Picture | None, title: str, note: str, colour: str) -> Image.Image:
+def _tile(picture: Picture | None, title: str, note: str, colour: str, things: Sequence[Thing] = ()) -> Image.Image:
     tile = Image.new("RGB", (_TILE, _TILE + _CAPTION), _PAPER)
     draw, font = ImageDraw.Draw(tile), ImageFont.load_default()
     try:
-        image = None if picture is None else shrunk(picture, _TILE)
+        image = None if picture is None else annotated(shrunk(picture, _TILE), things)
     except PictureError:
         image = None
     draw.rectangle((0, 0, _TILE - 1, _TILE - 1), fill=_BLANK)
@@ -38,9 +38,7 @@ def _tile(picture: Picture | None, title: str, note: str, colour: str) -> Image.
     else:
         tile.paste(image, ((_TILE - image.width) // 2, (_TILE - image.height) // 2))
     for row, (text, ink) in enumerate(((title, _INK), (note, colour))):
-        # Pillow's own font has little but ASCII.
-        letters = (c for c in unicodedata.normalize("NFKD", text[-80:]) if not unicodedata.combining(c))
-        text = "".join(c if " " <= c <= "~" else "?" for c in letters)
+        text = lettering(text[-80:])
         while draw.textlength(text, font) > _TILE:
             text = "..." + text[4:]
         draw.text((0, _TILE + 2 + 13 * row), text, ink, font)
@@ -53,8 +51,9 @@ def draw_sheet(answers: Sequence[tuple[str, Result]], pictures: Mapping[str, Pic
     across, down = _TILE + _GAP, _TILE + _CAPTION + _GAP
     sheet = Image.new("RGB", (columns * across + 3 * _GAP, len(answers) * down + _GAP), _PAPER)
     for row, (query, result) in enumerate(answers):
-        top, colour = _GAP + row * down, _KNOWN if result.known else _UNKNOWN
-        sheet.paste(_tile(query, f"query: {os.path.basename(query)}", result.verdict, colour), (_GAP, top))
+        top, colour = _GAP + row * down, KNOWN if result.known else UNKNOWN
+        tile = _tile(query, f"query: {os.path.basename(query)}", result.verdict, colour, result.objects)
+        sheet.paste(tile, (_GAP, top))
         for rank, match in enumerate(result.matches, 1):
             tile = _tile(pictures.get(match.name), match.name, f"{rank}: distance {match.distance:,}", _INK)
             sheet.paste(tile, (3 * _GAP + rank * across, top))

@@ -11,9 +11,10 @@ from contextlib import suppress
 from types import TracebackType
 
 from edge.errors import UsageError
+from edge.objects.tracking import Event
 from edge.sources.feed import Note
 from edge.watch.log import RateLimitedLog
-from edge.watch.loop import Observation
+from edge.watch.observation import UNKNOWN, Observation
 
 PLACEHOLDER = "{label}"
 _MOST_MATCHES = 10  # the environment has a size limit
@@ -41,15 +42,16 @@ def _signal_group(process: "subprocess.Popen[bytes]", number: int) -> None:
 
 
 class Hook:
-    """Runs one at a time and in order. Past `backlog` waiting events, the oldest is dropped.
+    """An output that runs for each reported event, one at a time and in order.
 
+    Past `backlog` waiting events, the oldest is dropped.
     Leaving the block waits for those that are due. Leaving it by an exception stops them.
     """
 
     def __init__(self, words: list[str], timeout: float, backlog: int, on_note: Note) -> None:
         self._words, self._timeout = words, timeout
         self._failures, self._drops = RateLimitedLog(on_note), RateLimitedLog(on_note)
-        self._waiting: deque[tuple[str, str]] = deque(maxlen=backlog)
+        self._waiting: deque[tuple[Event, str]] = deque(maxlen=backlog)
         self._changed = threading.Condition()
         self._closing = self._stopped = False
         self._running: subprocess.Popen[bytes] | None = None
@@ -60,15 +62,16 @@ class Hook:
         return self
 
     def __call__(self, observation: Observation) -> None:
-        if observation.event is None:
-            return
-        result = observation.result
-        event = observation._replace(result=result._replace(matches=result.matches[:_MOST_MATCHES])).json_line()
-        with self._changed:
-            if len(self._waiting) == self._waiting.maxlen:
-                self._drops(f"The hook cannot keep up, so it was not run for {self._waiting[0][0]}.")
-            self._waiting.append((observation.event, event))
-            self._changed.notify()
+        for event in observation.reported:
+            result = observation.result._replace(matches=observation.result.matches[:_MOST_MATCHES])
+            line = observation._replace(result=result, event=event.label).json_line()
+            with self._changed:
+                if len(self._waiting) == self._waiting.maxlen:
+                    self._drops(
+                        f"The hook cannot keep up, so it was not run for {self._waiting[0][0].label or UNKNOWN}."
+                    )
+                self._waiting.append((event, line))
+                self._changed.notify()
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
         try:
@@ -93,22 +96,30 @@ class Hook:
                     self._changed.wait_for(lambda: self._waiting or self._closing or self._stopped)
                     if self._stopped or not self._waiting:
                         return
-                    label, event = self._waiting.popleft()
-                    self._running = self._start(label, event)
+                    event, line = self._waiting.popleft()
+                    self._running = self._start(event, line)
                 if self._running:
-                    self._finish(self._running, label)
+                    self._finish(self._running, event.label or UNKNOWN)
                     self._running = None
         finally:
             self._done.set()
 
-    def _start(self, label: str, event: str) -> "subprocess.Popen[bytes] | None":
+    def _start(self, event: Event, line: str) -> "subprocess.Popen[bytes] | None":
+        label = event.label or ""
         words = [label if word == PLACEHOLDER else word for word in self._words]
-        environment = {**os.environ, "EDGE_LABEL": label, "EDGE_EVENT": event}
+        environment = {
+            **os.environ,
+            "EDGE_LABEL": label,
+            "EDGE_KIND": event.kind,
+            "EDGE_TRACK": str(event.track),
+            "EDGE_DIRECTION": event.direction or "",
+            "EDGE_EVENT": line,
+        }
         try:
             # Its output goes to stderr, so that it cannot break into the JSON lines.
             return subprocess.Popen(words, stdin=subprocess.DEVNULL, stdout=2, env=environment, start_new_session=True)
         except (OSError, ValueError) as error:
-            self._failures(f"The hook for {label} could not start: {error}.")
+            self._failures(f"The hook for {label or UNKNOWN} could not start: {error}.")
             return None
 
     def _finish(self, process: "subprocess.Popen[bytes]", label: str) -> None:

@@ -1,114 +1,75 @@
-"""The camera loop: an answer for each frame, from a gallery that may change meanwhile."""
+"""The camera loop: a source's frames, through a `Watcher`, with a gallery whose file may change meanwhile."""
 
-import json
 import os
 import time
-from collections.abc import Generator
-from typing import Any, NamedTuple
+from collections.abc import Collection, Generator, Iterable
+from typing import Any
 
-from edge.errors import EdgeError, PictureError
-from edge.gallery import CropLike, Gallery, checked_k
+from edge.errors import PictureError, UsageError
+from edge.gallery import CropLike, Gallery
+from edge.imaging.frame import Crop
 from edge.imaging.images import Picture
-from edge.results import Result
-from edge.sources.capture import Source
-from edge.sources.feed import Feed, Note, open_feed
+from edge.objects.line import Line
+from edge.sources.capture import Capture, Source
+from edge.sources.feed import ASSUMED_FPS, Feed, Note, camera_of, open_feed
 from edge.sources.sharing import sharing
-from edge.watch.events import MATCHES, STEADY, Arrivals, Setting
-
-_LOOK_EVERY = 0.25  # seconds between looks at the gallery's file
-
-
-class Observation(NamedTuple):
-    """frame: its position in the source, from 0. time: seconds into a recording, or Unix time if live.
-    result: what `Gallery.search` gives for picture.
-    event: on the frame at which something arrives, its label or, if it has none, its name.
-    broken: how many frames have been skipped so far.
-    """
-
-    frame: int
-    time: float
-    result: Result
-    event: str | None
-    broken: int
-    picture: Picture
-
-    def json_line(self) -> str:
-        """The frame's own keys, then those of `Result.as_json`."""
-        frame = {"frame": self.frame, "time": round(self.time, 3), "event": self.event, "broken": self.broken}
-        query = {"query": self.picture} if isinstance(self.picture, str) else {}
-        return json.dumps(frame | query | self.result.as_json())
+from edge.watch.followed import Followed
+from edge.watch.log import RateLimitedLog
+from edge.watch.observation import Observation
+from edge.watch.watcher import Settings, Watcher
 
 
-def _version(path: str) -> tuple[int, ...]:
-    """What changes when a file does. Versions are only ever equal or not, since clocks jump."""
-    try:
-        found = os.stat(path)
-    except OSError:
-        return ()
-    return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
-
-
-class Followed:
-    """The last whole gallery that a file has held."""
-
-    def __init__(self, gallery: Gallery | str | os.PathLike[str], on_note: Note) -> None:
-        path = gallery.path if isinstance(gallery, Gallery) else os.fspath(gallery)
-        self._path = path and os.path.abspath(path)
-        self._loaded = self._seen = self._reported = _version(path) if path else ()
-        self.gallery = gallery if isinstance(gallery, Gallery) and path is None else Gallery.open(path or "")
-        self.setting = Setting.of(self.gallery.recogniser)
-        self._on_note, self._due = on_note, time.monotonic() + _LOOK_EVERY
-
-    def current(self) -> Gallery:
-        if self._path and time.monotonic() >= self._due:
-            self._look(self._path)
-            self._due = time.monotonic() + _LOOK_EVERY
-        return self.gallery
-
-    def _look(self, path: str) -> None:
-        version = _version(path)
-        still, self._seen = version == self._seen, version
-        if version in (self._loaded, self._reported):
-            return
-        try:
-            self.gallery = Gallery.open(path)
-        except (EdgeError, MemoryError) as error:
-            if still:  # else a copy is probably under way
-                self._reported = version
-                self._on_note(f"Keeping the old gallery. {str(error) or 'The new one does not fit in memory.'}")
-        else:
-            self._loaded = self._reported = version
-            self.setting = Setting.of(self.gallery.recogniser)
-            self._on_note(f"Reloaded {path}: {len(self.gallery):,} entries.")
-
-
-def observations(
-    feed: Feed, followed: Followed, k: int, crop: CropLike, threshold: int | None, steady: int, on_note: Note
-) -> Generator[Observation, None, None]:
-    arrivals, searched = Arrivals(steady), max(checked_k(k), MATCHES)
+def observations(feed: Feed, watcher: Watcher, followed: Followed, on_note: Note) -> Generator[Observation, None, None]:
+    """The watcher is given each new version of the followed gallery. A live feed's frames are lent for teaching."""
+    # A pipe or a network can deliver frames faster than they were taken.
+    shortest = 1 / ASSUMED_FPS if feed.live and not camera_of(feed.source) else 0
+    before = None
     with sharing(feed, followed.gallery.path, on_note) as lent:
-        for frame, seconds, picture in feed:
-            gallery = followed.current()
+        for capture in feed:
+            if followed.reloaded():
+                watcher.gallery = followed.gallery
+            now = time.monotonic() if feed.live else capture.time
             try:
-                result = gallery.search(picture, searched, crop, threshold)
+                observation = watcher.see(capture, 0 if before is None else max(now - before, shortest), feed.broken)
             except PictureError as error:
                 feed.refuse(error)
                 continue
+            before = now
             if feed.live:
-                lent.put(picture)
-            event = arrivals.see(result, gallery.threshold if threshold is None else threshold, followed.setting)
-            del result.matches[k:]
-            yield Observation(frame, seconds, result, event, feed.broken, picture)
+                lent.put(capture.picture)
+            yield observation
+
+
+def _of_pictures(
+    pictures: Iterable[Picture], watcher: Watcher, followed: Followed, on_note: Note, fps: float
+) -> Generator[Observation, None, None]:
+    if not 0.001 <= fps <= 1000:
+        raise UsageError(f"fps is from 0.001 to 1000, not {fps:g}.")
+    frame, broken, cause, log = -1, 0, None, RateLimitedLog(on_note)
+    for frame, picture in enumerate(pictures):
+        if followed.reloaded():
+            watcher.gallery = followed.gallery
+        try:
+            observation = watcher.see(Capture(frame, frame / fps, picture), 1 / fps, broken)
+        except PictureError as error:
+            broken, cause = broken + 1, error
+            log(f"Skipped frame {frame:,}: {error}")
+        else:
+            yield observation
+    if cause and broken > frame:
+        raise cause
 
 
 def watch(
     gallery: Gallery | str | os.PathLike[str],
-    source: str | os.PathLike[str],
+    source: str | os.PathLike[str] | Iterable[Picture],
     *,
     k: int = 10,
     crop: CropLike = None,
     threshold: int | None = None,
-    steady: int = STEADY,
+    steady: int | None = None,
+    line: tuple[float, float, float, float] | None = None,
+    on: str | Collection[str] | None = None,
     on_note: Note = lambda note: None,
     **options: Any,
 ) -> Generator[Observation, None, None]:
@@ -117,12 +78,29 @@ def watch(
     The source is let go when the iterator ends, is closed or is dropped. A failure raises EdgeError.
 
     gallery: its file is read again whenever it changes.
-    source: `picamera`, a device, a file, a folder, a URL, or `-` for standard input.
+    source: `picamera`, a device, a file, a folder, a URL, `-` for standard input, or any iterable of pictures.
     k, crop, threshold: as for `Gallery.search`.
-    steady: the frames that make an arrival, and that part one from the next.
+    steady, line, on: as the command's options, such as line=(0.5, 0, 0.5, 1) and on=["cross"].
     on_note: gets the messages that the command would print.
     options: the fields of `edge.sources.capture.Source`, such as size=(640, 480) or fps=2.
+        Pictures take only fps, which is the rate at which they were taken.
     """
-    described, followed = Source(source, **options), Followed(gallery, on_note)
-    with open_feed(described, on_note) as feed:
-        yield from observations(feed, followed, k, crop, threshold, steady, on_note)
+    settings = Settings(
+        k=k,
+        crop=None if crop is None else Crop.of(crop),
+        threshold=threshold,
+        steady=steady,
+        line=None if line is None else Line.of(line),
+        on=on.split(",") if isinstance(on, str) else on,
+    )
+    followed = Followed(gallery, on_note)
+    watcher = Watcher(followed.gallery, settings, on_note)
+    if isinstance(source, str | os.PathLike):
+        with open_feed(Source(source, **options), on_note) as feed:
+            yield from observations(feed, watcher, followed, on_note)
+    elif isinstance(source, bytes) or not isinstance(source, Iterable):
+        raise UsageError(f"A source is a name or an iterable of pictures, not {type(source).__name__}.")
+    elif others := options.keys() - {"fps"}:
+        raise UsageError(f"{min(others)} is for a source that is named. Pictures take only fps.")
+    else:
+        yield from _of_pictures(source, watcher, followed, on_note, options.get("fps") or ASSUMED_FPS)

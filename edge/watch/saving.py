@@ -1,22 +1,25 @@
-"""The pictures that a watch writes: a snapshot for aiming the camera, and unknown frames to teach later."""
+"""The pictures that a watch writes: a snapshot for aiming the camera, and unknown things to teach later."""
 
 import io
 import os
 import shutil
 import time
+from concurrent.futures import Future, ThreadPoolExecutor
 
-from PIL import Image, ImageDraw
+from PIL import Image
 
 from edge.errors import EdgeError, UsageError, WriteError
+from edge.imaging.drawing import annotated
 from edge.imaging.folders import free_name
-from edge.imaging.frame import Crop
-from edge.imaging.images import Picture, shrunk
+from edge.imaging.images import shrunk
+from edge.results import Thing
 from edge.sources.capture import Capture
 from edge.sources.feed import Feed, Note
 from edge.sources.selection import Views, frame_name
 from edge.store.atomic import atomic_write
 from edge.watch.log import RateLimitedLog
-from edge.watch.loop import Observation
+from edge.watch.observation import Observation
+from edge.watch.views import BestViews, View
 
 _LONGEST_SIDE = 1280
 _MARK = "edge-vq snapshot"
@@ -24,100 +27,93 @@ _RESERVE = 64 << 20  # bytes of the disk left for the gallery and the system
 _RETRY_SECONDS = 5
 
 
-def _write(image: Image.Image, path: str, comment: str = "") -> None:
+def _write(image: Image.Image, path: str, comment: str = "", durable: bool = True) -> None:
     jpeg = io.BytesIO()
     image.save(jpeg, "JPEG", quality=90, comment=comment)
-    with atomic_write(path) as file:
+    with atomic_write(path, durable=durable) as file:
         file.write(jpeg.getbuffer())
 
 
 class Snapshot:
-    """A JPEG of what the camera sees, with the crop drawn on it, replaced once a second."""
+    """An output that keeps a JPEG of what the camera sees, with all that was found drawn on it.
+
+    It is replaced once a second, by a thread, and at `close`.
+    """
 
     def __init__(self, path: str, on_note: Note) -> None:
         if not path.lower().endswith((".jpg", ".jpeg")):
             raise UsageError(f"The snapshot's name must end in .jpg, and {path} does not.")
-        if os.path.exists(path):
+        if os.path.exists(path) and os.path.getsize(path):  # a power cut can leave an empty one
             with open(path, "rb") as file:
                 if _MARK.encode() not in file.read(1024):
                     raise EdgeError(f"{path} exists and is not a snapshot, so it was left alone.")
         self._path, self._failures = path, RateLimitedLog(on_note)
+        self._writer = ThreadPoolExecutor(1, "edge-snapshot")
+        self._writing: Future[None] | None = None
+        self._unwritten: Observation | None = None
         self._due: float | None = None
 
-    def __call__(self, picture: Picture, crop: Crop | None) -> None:
+    def __call__(self, observation: Observation) -> None:
         """Only the first raises if the file cannot be written: after that, the watch matters more."""
-        first = self._due is None
-        if self._due is not None and time.monotonic() < self._due:
+        if self._due is None:
+            self._draw(observation)
+        elif time.monotonic() < self._due or (self._writing and not self._writing.done()):
+            self._unwritten = observation
             return
-        image = shrunk(picture, _LONGEST_SIDE)
-        if crop:
-            box = crop.box(*image.size)
-            inside, image = image.crop(box), image.point(lambda value: value // 2)
-            ImageDraw.Draw(image).rectangle((box[0] - 3, box[1] - 3, box[2] + 2, box[3] + 2), fill="yellow")
-            image.paste(inside, box)
-        self._due = time.monotonic() + 1
+        else:
+            self._writing = self._writer.submit(self._try_drawing, observation)
+        self._due, self._unwritten = time.monotonic() + 1, None
+
+    def close(self) -> None:
+        self._writer.shutdown()
+        if self._unwritten:
+            self._try_drawing(self._unwritten)
+
+    def _draw(self, seen: Observation) -> None:
+        image = annotated(shrunk(seen.picture, _LONGEST_SIDE), seen.things, seen.line, seen.crop)
+        _write(image, self._path, _MARK, durable=False)  # a sync every second would wear an SD card
+
+    def _try_drawing(self, observation: Observation) -> None:
         try:
-            _write(image, self._path, _MARK)
+            self._draw(observation)
         except (EdgeError, OSError) as error:
-            if first:
-                raise
             self._failures(str(error))
 
 
-class UnknownFrames:
-    """Picks the frames that show an unknown thing.
-
-    Once the empty scene has been seen, things come and go before a fixed camera, and even a taught one is unknown
-    while it is half in view. Then a visit gives one frame from near its middle, if it ends with nothing named.
-    """
-
-    _LINGERING = 16  # times `steady` frames, after which a thing is not just passing
-
-    def __init__(self, steady: int) -> None:
-        self._steady, self._fixed, self._named = steady, False, False
-        self._in_a_row = self._in_visit = 0
-        self._held: list[Observation] = []
-
-    def see(self, observation: Observation) -> Observation | None:
-        """Take the next frame. Returns it, or an earlier one, if that is worth saving."""
-        if observation.result.empty:
-            held = None if self._named or not self._held else self._held[0]
-            self._fixed, self._named, self._in_a_row, self._in_visit, self._held = True, False, 0, 0, []
-            return held
-        if observation.result.known:
-            self._named, self._in_a_row = self._named or observation.event is not None, 0
-            return None
-        self._in_a_row, self._in_visit = self._in_a_row + 1, self._in_visit + 1
-        if self._in_a_row >= self._steady * (self._LINGERING if self._fixed else 1):
-            return observation
-        # Holding every frame would take too much memory. The last but one of these is 44 to 67% of the way through.
-        if self._fixed and self._in_visit in (round(self._steady * 1.5**step) for step in range(7)):
-            self._held = [*self._held[-1:], observation]
-        return None
-
-
 class Unknowns:
-    """Saves frames of unknown things that differ from those it saved before, while the folder has under `most` files.
+    """An output that saves the best view of each unknown track, while the folder has under `most` files.
 
+    The whole picture is one track however much it changes, so each unknown view of it that is new is saved.
     The folder is counted each time, so that the cap holds over restarts and emptying the folder lifts it.
     """
 
-    def __init__(self, folder: str, most: int, steady: int, feed: Feed, on_note: Note) -> None:
+    def __init__(self, folder: str, most: int, feed: Feed, on_note: Note) -> None:
         os.makedirs(folder, exist_ok=True)
         if not os.access(folder, os.W_OK):
             raise EdgeError(f"Cannot write in {folder}: it is read-only.")
-        self._folder, self._most, self._feed = folder, most, feed
-        self._frames, self._views, self._on_note = UnknownFrames(steady), Views(), on_note
+        self._folder, self._most, self._feed, self._on_note = folder, most, feed, on_note
+        self._best, self._distinct = BestViews(self._take), Views()
         self._due, self._obstacle = 0.0, ""
 
-    def __call__(self, observation: Observation, crop: Crop | None) -> None:
-        chosen = self._frames.see(observation)
-        if chosen and time.monotonic() >= self._due:
-            self._try_saving(chosen, crop)
+    def __call__(self, observation: Observation) -> None:
+        result, tracks = observation.result, observation.tracks
+        if result.objects or not tracks:
+            self._best(observation)
+        elif not (result.known or tracks[0].known) and time.monotonic() >= self._due:
+            self._try_saving(observation, None)
+            # On a live source, someone walking by would otherwise fill the folder in seconds.
+            self._due = time.monotonic() + (_RETRY_SECONDS if self._obstacle else 0.5 * self._feed.live)
 
-    def _try_saving(self, observation: Observation, crop: Crop | None) -> None:
+    def close(self) -> None:
+        self._best.close()
+
+    def _take(self, view: View) -> None:
+        if not view.thing.known:
+            self._try_saving(view.observation, view.thing)
+
+    def _try_saving(self, observation: Observation, thing: Thing | None) -> None:
         try:
-            obstacle = self._save(observation, crop)
+            obstacle = self._save(observation, thing)
         except WriteError as error:
             obstacle = f"{error.reason}."
         except OSError as error:
@@ -125,10 +121,8 @@ class Unknowns:
         if obstacle and obstacle != self._obstacle:
             self._on_note(f"Unknown frames are not being saved in {self._folder}: {obstacle}")
         self._obstacle = obstacle
-        # On a live source, someone walking by would otherwise fill the folder in seconds.
-        self._due = time.monotonic() + (_RETRY_SECONDS if obstacle else 0.5 * self._feed.live)
 
-    def _save(self, observation: Observation, crop: Crop | None) -> str:
+    def _save(self, observation: Observation, thing: Thing | None) -> str:
         """Returns what stands in the way, if anything."""
         os.makedirs(self._folder, exist_ok=True)
         taken = set(os.listdir(self._folder))
@@ -136,9 +130,11 @@ class Unknowns:
             return f"it holds {self._most:,} files. Move some away, or raise --max-unknown."
         if shutil.disk_usage(self._folder).free < _RESERVE:
             return f"its disk has under {_RESERVE >> 20} MiB free."
-        if self._views.keep_if_new(observation.picture, crop):
+        if thing or self._distinct.keep_if_new(observation.picture, observation.crop):
             name = frame_name(self._feed, Capture(observation.frame, observation.time, observation.picture))
             name = os.path.basename(name).removesuffix(".jpg").replace(":", "-")  # FAT and scp dislike colons
+            if thing and len(observation.result.objects) > 1:
+                name += "_at_{:.2f},{:.2f}".format(*thing.centre)
             image = shrunk(observation.picture, _LONGEST_SIDE)
             _write(image, os.path.join(self._folder, free_name(f"{name}.jpg", taken)))
         return ""

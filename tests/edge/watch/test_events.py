@@ -1,5 +1,3 @@
-import re
-
 import numpy as np
 import pytest
 from PIL import Image
@@ -7,91 +5,8 @@ from PIL import Image
 import edge
 from edge.imaging.folders import Photo
 from edge.recognition.enrolment import enrol
-from edge.watch.events import Arrivals, Setting
 from tests.edge.footage import blank, encode, jpeg, lines, watch
 from tests.support import scene
-
-
-def result(frame, baseline=0):
-    """`a20b90` has a at a gap of 20 and b at 90, where the threshold is 100. `a` is `a50`, and a dot is unknown."""
-    matches = [edge.Match("", thing, int(gap or 50) + baseline) for thing, gap in re.findall(r"([a-z])(\d*)", frame)]
-    if not matches:
-        return edge.Result(False, None, [])
-    gap = matches[0].distance - baseline
-    return edge.Result(gap <= 100, matches[0].label if gap <= 100 else None, matches, gap=gap)
-
-
-def events(frames, steady=3, baseline=0, empty_scene=False, **spacings):
-    arrivals = Arrivals(steady)
-    return "".join(arrivals.see(result(frame, baseline), 100, Setting(empty_scene, spacings)) or "" for frame in frames)
-
-
-@pytest.mark.parametrize(
-    "frames, expected",
-    [
-        ("..aaaaaa..", "a"),
-        ("aaa...aaa", "aa"),
-        ("aaabbbaaa", "aba"),
-        ("aaa.b.aaa", "aa"),
-        ("aaa.aaabaaa", "a"),
-        ("aaa..aaa", "a"),
-        ("...a...bb...", ""),
-        (".aa.a.", "a"),
-        ("abababab", ""),
-        ("aaababbb", "ab"),
-    ],
-)
-def test_one_event_for_each_arrival(frames, expected):
-    assert events(frames) == expected
-
-
-DOUBTS = {
-    "entering": ("b94a99 b85a90 b77a80 b70a72 a60b70 a30b70 a9b70 a9b70", "a"),
-    "leaving": ("a9b70 " * 3 + "b70a75 " * 40, "a"),
-    "like parts, and a belt nearest to them": (("a75b80 " * 9 + "a9b70 " * 3) * 2, "aa"),
-    "a fair glimpse": ("b70a99 " * 4 + "a9b70 " * 3, "a"),
-    "a fair thing that stays": ("b70a99 " * 5, "b"),
-    "a still thing at the edge of fair": (("a70b90 " * 6 + "a78b90 " * 6) * 3, "a"),
-    "a clear thing at the edge of known": (("a98b700 " * 3 + "a108b700 " * 4) * 3, "a"),
-    "like parts, and a belt just past known": (("a9b70 " * 3 + "a108b150 " * 3) * 2, "aa"),
-    "a clear thing that is never known": ("a108b700 " * 9, ""),
-    "a poor match with no rival, straight after another": ("a9 a34 a53 a77 b90 b90 b90", "ab"),
-    "a label's own views are no rivals": ("a80a81a82 " * 3, "a"),
-    "a rival counts by its nearest view": ("a80b81b200 " * 9, ""),
-    "look-alikes take turns": (("a20b21 " * 4 + "b20a21 " * 4) * 3, "a"),
-    "a look-alike takes over": ("a5b20 " * 3 + "b5a20 " * 3, "ab"),
-    "look-alikes, both poor": ("a45b46 " * 6, "a"),
-}
-
-
-@pytest.mark.parametrize("baseline", [0, 5000])
-@pytest.mark.parametrize("case", DOUBTS)
-def test_a_thing_must_stand_out_from_the_others_whatever_the_baseline(case, baseline):
-    frames, expected = DOUBTS[case]
-    assert events(frames.split(), baseline=baseline) == expected
-
-
-def test_a_frame_farther_from_an_entry_than_another_entry_is_shows_neither():
-    frames = ("a68b130 " * 9 + "a9b45 " * 3).split() * 2
-    assert (events(frames), events(frames, a=45, b=45)) == ("a", "aa")
-
-
-def test_where_the_empty_scene_is_taught_a_doubtful_thing_only_waits():
-    assert [events(["a80b81"] * count, empty_scene=True) for count in (4, 5, 40)] == ["", "a", "a"]
-
-
-def test_a_steady_of_one_follows_every_change():
-    assert events("aab.ba", steady=1) == "abba"
-    assert events(["a9b90", "a89b90"], steady=1) == "a"
-
-
-def test_one_odd_frame_in_each_pass_changes_nothing():
-    def passes(thing):
-        clean = f".....{thing * 5}...."
-        return [clean[:position] + odd + clean[position + 1 :] for position in range(14) for odd in "abc."]
-
-    for second in "ab":
-        assert {events(one + other) for one in passes("a") for other in passes(second)} == {"a" + second}
 
 
 PARTS = [0, 0, 1, 2, 2, 2, 3, 0, 4, 4, 1, 1, 3, 2, 0, 4, 3, 3, 1, 2]

@@ -6,15 +6,16 @@ import pytest
 from edge import Result
 from edge.errors import UsageError
 from edge.imaging.folders import Photo
+from edge.objects.tracking import Event
 from edge.recognition.enrolment import enrol
 from edge.watch.hooks import Hook, hook_words
-from edge.watch.loop import Observation
+from edge.watch.observation import Observation
 from tests.edge.footage import Running, children, is_running, jpeg, lines, script, wait_until, watch
 from tests.support import scene
 
 
 def arrival(label):
-    return Observation(0, 0, Result(True, label, []), label, 0, b"")
+    return Observation(0, 0, Result(True, label, []), label, 0, b"", reported=[Event("arrive", 1, label, 1.0)])
 
 
 def test_the_label_reaches_the_hook_as_data_and_its_output_stays_out_of_stdout(tmp_path):

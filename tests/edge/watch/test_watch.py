@@ -19,9 +19,8 @@ from PIL import Image
 import edge
 from edge.imaging.folders import Photo
 from edge.recognition.enrolment import enrol
-from edge.watch import loop
-from edge.watch.events import Arrivals, Setting
-from edge.watch.saving import UnknownFrames
+from edge.watch import followed
+from edge.watch.observation import Observation
 from tests.edge.footage import (
     Running,
     blank,
@@ -38,6 +37,8 @@ from tests.edge.footage import (
 )
 from tests.support import assert_refused, run, scene
 
+NO_EVENTS = {"events": [], "counts": {}, "tracks": []}
+
 
 def recording(folder, images):
     (folder / "a.mjpeg").write_bytes(b"".join(map(jpeg, images)))
@@ -51,7 +52,7 @@ def test_a_json_line_is_flushed_for_each_frame_and_equals_the_search(things):
             line = running.answer(image)
             assert abs(line.pop("time") - time.time()) < 60
             result = gallery.search(jpeg(image), 3, (0, 0, 0.9, 1))
-            assert line == {"frame": frame, "event": None, "broken": 0, **result.as_json()}
+            assert line == {"frame": frame, "event": None, "broken": 0, **NO_EVENTS, **result.as_json()}
         running.stdin.close()
         assert running.ending() == (0, "")
 
@@ -62,8 +63,16 @@ NAME_LETTERS = st.characters(exclude_categories=["Cs"]) | st.just("\udce9")  # a
 @given(st.text(NAME_LETTERS), st.none() | st.text(), st.booleans(), st.integers(0, 2))
 def test_any_text_stays_text_in_a_json_line(name, label, known, count):
     result = edge.Result(known, label, [edge.Match(name, label, 7)] * count, not known)
-    line = loop.Observation(1, 2.5, result, label, 3, name).json_line()
-    assert json.loads(line) == {"frame": 1, "time": 2.5, "event": label, "broken": 3, "query": name, **result.as_json()}
+    line = Observation(1, 2.5, result, label, 3, name).json_line()
+    assert json.loads(line) == {
+        "frame": 1,
+        "time": 2.5,
+        "event": label,
+        "broken": 3,
+        "query": name,
+        **NO_EVENTS,
+        **result.as_json(),
+    }
     assert line.isascii() and line.isprintable()
 
 
@@ -157,7 +166,7 @@ def test_a_watch_that_waits_for_a_frame_can_be_stopped(things):
 
 
 def test_the_old_gallery_answers_until_its_replacement_is_whole(gallery, tmp_path, monkeypatch):
-    monkeypatch.setattr(loop, "_LOOK_EVERY", 0)
+    monkeypatch.setattr(followed, "_LOOK_EVERY", 0)
     newer = shutil.copy(gallery, tmp_path / "newer.msgpack")
     edge.Gallery.open(newer).add(scene(50), "new")
     content, notes = newer.read_bytes(), []
@@ -235,28 +244,6 @@ def test_unknown_frames_are_saved_once_each_up_to_a_cap_that_outlasts_a_restart(
     gallery = edge.Gallery.create(tmp_path / "later.msgpack")
     gallery.add(folder / "a.mjpeg@0.13.jpg", "later")
     assert gallery.search(scene(51)).label == "later"
-
-
-@pytest.mark.parametrize(
-    "frames, saved",
-    [
-        ("???k????", [2, 6, 7]),
-        (".??.", []),
-        (".?????kkkk?????.", []),
-        (".?????kk?????.", [9]),
-        ("." + "?" * 20 + ".", [10]),
-        (".kkk" + "?" * 49, [51, 52]),
-    ],
-)
-def test_before_a_fixed_camera_only_a_visit_with_nothing_named_is_saved(frames, saved):
-    """A dot is an empty frame, k a known one and ? an unknown one."""
-    strangers, arrivals = UnknownFrames(3), Arrivals(3)
-    chosen = []
-    for number, frame in enumerate(frames):
-        result = edge.Result(frame == "k", None, [edge.Match("k", None, 0)], frame == ".", 0)
-        event = arrivals.see(result, 100, Setting(True, {}))
-        chosen.append(strangers.see(loop.Observation(number, 0, result, event, 0, b"")))
-    assert [observation.frame for observation in chosen if observation] == saved
 
 
 def test_known_empty_and_passing_frames_are_not_saved(tmp_path):

@@ -1,0 +1,75 @@
+"""The options of the camera loop and of its outputs, which `watch` and `serve` share."""
+
+import argparse
+import dataclasses
+from contextlib import ExitStack, closing
+
+from edge.cli.command import add_threshold, crop_argument, whole_number
+from edge.errors import UsageError
+from edge.objects.line import Line
+from edge.sources.feed import Feed, Note
+from edge.watch.observation import Output
+from edge.watch.watcher import Settings
+
+_LIVE_BACKLOG = 16  # an event that has waited behind more than these is too old to act on
+_RECORDED_BACKLOG = 10_000
+
+
+def _line(text: str) -> Line:
+    try:
+        return Line.of(text)
+    except UsageError as error:
+        raise argparse.ArgumentTypeError(str(error).rstrip(".")) from None
+
+
+def add_watch_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-k", type=whole_number(1), default=10, help="matches in each JSON line (default: 10)")
+    parser.add_argument("--crop", type=crop_argument, metavar="L,T,R,B", help="in place of the stored crop")
+    add_threshold(parser)
+    option = parser.add_argument_group("events").add_argument
+    option("--line", type=_line, metavar="X1,Y1,X2,Y2", help="count what crosses it; 0.5,0,0.5,1 is down the middle")
+    option(
+        "--on",
+        type=lambda text: text.split(","),
+        metavar="KIND,...",
+        help="report these of arrive, cross and leave, for unknown things too (default: known things' arrivals)",
+    )
+    option(
+        "--steady",
+        type=whole_number(1, 1000),
+        metavar="N",
+        help="frames that make an arrival, and that part two (default: by time; 3 at 30 frames a second)",
+    )
+    option = parser.add_argument_group("outputs").add_argument
+    option("--hook", metavar="COMMAND", help="run for each reported event, with no shell: see $EDGE_LABEL and {label}")
+    option("--hook-timeout", type=whole_number(1, 86_400), default=10, metavar="SECONDS", help="(default: 10)")
+    option("--snapshot", metavar="FILE.jpg", help="keep the view here, with the crop, line and boxes drawn on it")
+    option("--save-unknown", metavar="FOLDER", help="keep a picture of each unknown thing here, to teach later")
+    option("--max-unknown", type=whole_number(1, 10_000), default=200, metavar="N", help="(default: 200)")
+
+
+def settings_of(arguments: argparse.Namespace) -> Settings:
+    return Settings(**{field.name: getattr(arguments, field.name) for field in dataclasses.fields(Settings)})
+
+
+def open_outputs(arguments: argparse.Namespace, feed: Feed, on_note: Note, stack: ExitStack) -> list[Output]:
+    """The outputs that were asked for, which end with the stack.
+
+    Each is imported only on demand: most watches need none, and memory is scarce.
+    """
+    outputs: list[Output] = []
+    if arguments.hook is not None:
+        from edge.watch.hooks import Hook, hook_words
+
+        backlog = _LIVE_BACKLOG if feed.live and not feed.source.every_frame else _RECORDED_BACKLOG
+        outputs.append(stack.enter_context(Hook(hook_words(arguments.hook), arguments.hook_timeout, backlog, on_note)))
+    if arguments.snapshot:
+        from edge.watch.saving import Snapshot
+
+        outputs.append(stack.enter_context(closing(Snapshot(arguments.snapshot, on_note))))
+    if arguments.save_unknown:
+        from edge.watch.saving import Unknowns
+
+        unknowns = Unknowns(arguments.save_unknown, arguments.max_unknown, feed, on_note)
+        outputs.append(stack.enter_context(closing(unknowns)))
+    return outputs

@@ -1,0 +1,130 @@
+"""One thing, followed from frame to frame: where it is going, and what its frames say that it is."""
+
+import math
+from collections import defaultdict
+
+from edge.objects import boxes
+from edge.objects.line import Crossing
+from edge.results import Box, Thing
+
+PARTIAL_WEIGHT = 0.1
+"""The vote of a frame that shows only part of a thing, or shows it joined to another."""
+
+_REST_SECONDS = 1.0  # a thing is at rest when it has not moved for this long
+_SAME_PLACE = 0.8  # it has moved when its box overlaps less than this with where it stood
+_SMOOTHING_SECONDS = 0.2  # of the velocity
+_ACCELERATION = 0.3  # pictures a second by which the velocity may be wrong, beyond a dead stop
+_LONGEST_STEP = 0.25  # of the picture, between two frames
+_LEAST_SUPPORT = 1 / 3  # of a track's confidence: a frame that has it still shows the same thing
+_LOOK_ALIKE = 1.5  # times the best distance: unlabelled entries within it may be shots of one thing
+
+
+def name_of(thing: Thing) -> str | None:
+    """A frame's verdict: the label, or the entry's name if it has none, or None if the thing is unknown."""
+    return thing.label or thing.matches[0].name if thing.known else None
+
+
+class Track:
+    """A constant-velocity model of a box, and a weighted vote on its name.
+
+    seen, missed: the frames that have shown it, and those since the last that did.
+    is_piece: it began by breaking from another track, so it may be a fault of segmentation.
+    dissent: the latest frames, for as long as they have all shown something else than its name.
+    """
+
+    def __init__(self, number: int, thing: Thing, now: float, is_piece: bool = False) -> None:
+        self.number, self.thing, self.is_piece = number, thing, is_piece
+        self.seen, self.missed = 1, 0
+        self.has_arrived = self.was_named = False
+        self.crossing: Crossing | None = None
+        self.name: str | None = None
+        self.votes: defaultdict[str | None, float] = defaultdict(float)
+        self.dissent: list[Thing] = []
+        self._confidences: defaultdict[str | None, float] = defaultdict(float)
+        self._time, self._velocity = now, (0.0, 0.0)
+        self._stood, self._moves = thing.box, (-math.inf, -math.inf)
+
+    @property
+    def confidence(self) -> float:
+        """The weighted mean over the frames that voted for its name."""
+        return self._confidences[self.name] / self.votes[self.name]
+
+    @property
+    def is_at_rest(self) -> bool:
+        return self._time - self._moves[1] > _REST_SECONDS
+
+    @property
+    def is_travelling(self) -> bool:
+        """It has moved twice of late. A single jump may be another thing, put down near the first."""
+        return self._time - self._moves[0] <= _REST_SECONDS
+
+    def named_thing(self) -> Thing:
+        """Its latest sighting, with the verdict of all its frames."""
+        known = self.name is not None
+        return self.thing._replace(known=known, label=self.name, confidence=round(self.confidence, 3))
+
+    def predicted(self, now: float) -> Box:
+        seconds, (left, top, right, bottom) = min(now - self._time, _REST_SECONDS), self.thing.box
+        x, y = self._velocity[0] * seconds, self._velocity[1] * seconds
+        return left + x, top + y, right + x, bottom + y
+
+    def reach(self, now: float) -> float:
+        """How far from the predicted box it may turn up. One sighting tells nothing of its speed."""
+        if self.seen == 1:
+            return _LONGEST_STEP
+        return min((math.hypot(*self._velocity) + _ACCELERATION) * (now - self._time), _LONGEST_STEP)
+
+    def move(self, thing: Thing, now: float) -> None:
+        if (seconds := now - self._time) > 0:
+            gain = max(1 / self.seen, seconds / (seconds + _SMOOTHING_SECONDS))
+            (x, y), (old_x, old_y), (across, down) = thing.centre, self.thing.centre, self._velocity
+            self._velocity = (
+                across + gain * ((x - old_x) / seconds - across),
+                down + gain * ((y - old_y) / seconds - down),
+            )
+        if thing.box != self._stood and boxes.overlap(thing.box, self._stood) < _SAME_PLACE:
+            self._stood, self._moves = thing.box, (self._moves[1], now)
+        self.thing, self._time, self.seen, self.missed = thing, now, self.seen + 1, 0
+
+    def judge(self, is_partial: bool) -> None:
+        """Count the latest sighting's verdict. A thing that is known where it rests is all there, if at the edge."""
+        thing = self.thing
+        if is_partial and not (thing.known and self.is_at_rest):
+            self._vote(thing, PARTIAL_WEIGHT)
+        elif not self.votes or self._is_shown_by(thing):
+            self.dissent.clear()
+            self._vote(thing, 1)
+        else:
+            self.dissent.append(thing)
+            if self.is_travelling or not self.has_arrived:
+                self._vote(thing, 1)
+
+    def start_again(self, dissent: list[Thing]) -> None:
+        """Forget the votes, and count only the last run of frames that agree."""
+        self.votes.clear()
+        self._confidences.clear()
+        self.name, self.seen, self.dissent = name_of(dissent[-1]), 0, []
+        for thing in reversed(dissent):
+            if name_of(thing) != self.name:
+                break
+            self._vote(thing, 1)
+            self.seen += 1
+
+    def _vote(self, thing: Thing, weight: float) -> None:
+        name = name_of(thing)
+        self.votes[name] += weight
+        self._confidences[name] += weight * thing.confidence
+        if self.votes[name] > self.votes.get(self.name, 0):
+            self.name = name
+            self.dissent.clear()
+
+    def _is_shown_by(self, thing: Thing) -> bool:
+        """With hysteresis, so that a thing at the limit of known, or between look-alikes, does not come and go."""
+        if name_of(thing) == self.name:
+            return True
+        if self.name is None or not thing.matches or thing.confidence < _LEAST_SUPPORT * self.confidence:
+            return False
+        first = thing.matches[0]
+        if first.label is not None:
+            return first.label == self.name
+        return any(m.name == self.name and m.distance <= _LOOK_ALIKE * first.distance for m in thing.matches)

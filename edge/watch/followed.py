@@ -1,0 +1,53 @@
+"""A gallery whose file may change while it is in use."""
+
+import os
+import time
+
+from edge.errors import EdgeError
+from edge.gallery import Gallery
+from edge.sources.feed import Note
+
+_LOOK_EVERY = 0.25  # seconds between looks at the gallery's file
+
+
+def _version(path: str) -> tuple[int, ...]:
+    """What changes when a file does. Versions are only ever equal or not, since clocks jump."""
+    try:
+        found = os.stat(path)
+    except OSError:
+        return ()
+    return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
+
+
+class Followed:
+    """The last whole gallery that a file has held."""
+
+    def __init__(self, gallery: Gallery | str | os.PathLike[str], on_note: Note) -> None:
+        path = gallery.path if isinstance(gallery, Gallery) else os.fspath(gallery)
+        self._path = path and os.path.abspath(path)
+        self._loaded = self._seen = self._reported = _version(path) if path else ()
+        self.gallery = gallery if isinstance(gallery, Gallery) and path is None else Gallery.open(path or "")
+        self._on_note, self._due = on_note, time.monotonic() + _LOOK_EVERY
+
+    def reloaded(self) -> bool:
+        """Whether `gallery` has just been replaced. It is cheap enough to ask for every frame."""
+        before = self.gallery
+        if self._path and time.monotonic() >= self._due:
+            self._look(self._path)
+            self._due = time.monotonic() + _LOOK_EVERY
+        return self.gallery is not before
+
+    def _look(self, path: str) -> None:
+        version = _version(path)
+        still, self._seen = version == self._seen, version
+        if version in (self._loaded, self._reported):
+            return
+        try:
+            self.gallery = Gallery.open(path)
+        except (EdgeError, MemoryError) as error:
+            if still:  # else a copy is probably under way
+                self._reported = version
+                self._on_note(f"Keeping the old gallery. {str(error) or 'The new one does not fit in memory.'}")
+        else:
+            self._loaded = self._reported = version
+            self._on_note(f"Reloaded {path}: {len(self.gallery):,} entries.")

@@ -1,0 +1,66 @@
+"""What the loop gives for each frame, and the interface of whatever takes it."""
+
+import json
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from edge.imaging.frame import Crop
+from edge.imaging.images import Picture
+from edge.objects.line import Line
+from edge.objects.tracking import Event
+from edge.results import Result, Thing
+
+UNKNOWN = "(unknown)"
+"""In the place of a label, where there must be text."""
+
+
+class Observation(NamedTuple):
+    """frame: its position in the source, from 0. time: seconds into a recording, or Unix time if live.
+    result: what `Gallery.search` gives for picture, with each object's track.
+    event: the label of a reported event. Of several in one frame, the others follow in the next frames.
+    broken: how many frames have been skipped so far.
+    events: all that happened in this frame. reported: those to act on, by default the known arrivals.
+    counts: by label, the crossings so far, or the arrivals if there is no line.
+    tracks: the steady things in view, each named from all its frames. The whole picture may be one.
+    crop, line: those in force.
+    """
+
+    frame: int
+    time: float
+    result: Result
+    event: str | None
+    broken: int
+    picture: Picture
+    events: Sequence[Event] = ()
+    reported: Sequence[Event] = ()
+    counts: Mapping[str, int] = {}
+    tracks: Sequence[Thing] = ()
+    crop: Crop | None = None
+    line: Line | None = None
+
+    @property
+    def things(self) -> list[Thing]:
+        """The objects to show to a person: by their tracks' names, which do not flicker."""
+        tracks = {thing.track: thing for thing in self.tracks}
+        return [tracks.get(thing.track, thing) for thing in self.result.objects]
+
+    def as_json(self) -> dict[str, Any]:
+        """The frame's own keys, then those of `Result.as_json`."""
+        return {
+            "frame": self.frame,
+            "time": round(self.time, 3),
+            "event": self.event,
+            "broken": self.broken,
+            "events": [event.as_json() for event in self.events],
+            "counts": self.counts,
+            "tracks": [{"track": t.track, "label": t.label, "confidence": t.confidence} for t in self.tracks],
+            **({"query": self.picture} if isinstance(self.picture, str) else {}),
+            **self.result.as_json(),
+        }
+
+    def json_line(self) -> str:
+        return json.dumps(self.as_json())
+
+
+Output = Callable[[Observation], None]
+"""Called in the loop for every frame, so it must not wait. One that owns a thread is a context manager too."""

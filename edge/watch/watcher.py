@@ -1,0 +1,114 @@
+"""The step from one frame to its observation. It knows nothing of where frames come from or where answers go."""
+
+from collections import deque
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from edge.arrays import Bytes
+from edge.errors import UsageError
+from edge.gallery import Gallery, checked_k
+from edge.imaging.frame import Crop, Frame
+from edge.imaging.images import read_frame
+from edge.objects import boxes
+from edge.objects.boxes import WHOLE
+from edge.objects.line import Line
+from edge.objects.tracking import KINDS, Event, Tracker
+from edge.results import Box, Result, Thing
+from edge.sources.capture import Capture
+from edge.sources.feed import Note
+from edge.watch.observation import UNKNOWN, Observation
+from edge.watch.stillness import glance, is_unchanged
+
+REFRESH_SECONDS = 1.0
+"""A still scene is answered afresh this often, for a change too faint to show at a glance."""
+
+_MOST_WAITING = 64  # labels that wait their turn to be an observation's `event`
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Each field is the option of `edge-query watch` so named.
+
+    on: the kinds of event to report, of known and unknown things alike. By default, the arrivals of known ones.
+    """
+
+    k: int = 10
+    crop: Crop | None = None
+    threshold: int | None = None
+    steady: int | None = None
+    line: Line | None = None
+    on: Collection[str] | None = None
+
+    def __post_init__(self) -> None:
+        checked_k(self.k)
+        if self.steady is not None and not 1 <= self.steady <= 1000:
+            raise UsageError(f"--steady is from 1 to 1,000 frames, not {self.steady}.")
+        if self.on is not None and not set() < set(self.on) <= set(KINDS):
+            raise UsageError(f"--on takes some of {', '.join(KINDS)}, not {','.join(self.on)!r}.")
+
+
+class Watcher:
+    """Searches, tracks and counts. Any thread may assign `gallery` or `settings`, which hold from the next frame."""
+
+    def __init__(self, gallery: Gallery, settings: Settings, on_note: Note = lambda note: None) -> None:
+        self.gallery, self.settings, self._on_note = gallery, settings, on_note
+        self.counts: dict[str, int] = {}
+        """It is replaced, never changed, so an observation keeps its own. Assign {} to count from nothing."""
+        self._tracker = Tracker()
+        self._waiting: deque[str] = deque(maxlen=_MOST_WAITING)
+        self._result, self._tracks = Result(False, None, []), list[Thing]()
+        self._basis: tuple[object, Settings] | None = None
+        self._glance: Bytes | None = None
+        self._age = 0.0
+
+    def see(self, capture: Capture, seconds: float, broken: int = 0) -> Observation:
+        """seconds: since the frame before. Raises PictureError if the picture cannot be decoded."""
+        gallery, settings = self.gallery, self.settings
+        recogniser, crop = gallery.recogniser, settings.crop or gallery.crop
+        frame = read_frame(capture.picture, recogniser.side, crop)
+        self._tracker.advance(seconds)
+        self._age += seconds
+        if self._basis != (recogniser, settings):
+            self._basis, self._glance = (recogniser, settings), None
+        events: Sequence[Event] = ()
+        reported: Sequence[Event] = ()
+        if not self._is_still(frame, crop):
+            events, reported = self._look(gallery, settings, frame, crop or WHOLE)
+        event = self._waiting.popleft() if self._waiting else None
+        return Observation(
+            capture.frame, capture.time, self._result, event, broken, capture.picture,
+            events, reported, self.counts, self._tracks, crop, settings.line,
+        )  # fmt: skip
+
+    def _is_still(self, frame: Frame, crop: Crop | None) -> bool:
+        """Whether the last answer stands. The frame is compared with the one answered, so that slow change adds up."""
+        if not self._tracker.is_settled:
+            self._glance = None
+            return False
+        now = glance(frame.cropped(crop))
+        if self._glance is not None and self._age < REFRESH_SECONDS and is_unchanged(now, self._glance):
+            return True
+        self._glance = now
+        return False
+
+    def _look(self, gallery: Gallery, settings: Settings, frame: Frame, view: Box) -> tuple[list[Event], list[Event]]:
+        """Answer a frame and move the tracks on. Returns the events, and those of them to report."""
+        result = gallery.search(frame, max(settings.k, 10), settings.crop, settings.threshold)
+        self._age, self._tracker.steady = 0.0, settings.steady
+        things = result.objects if result.objects or result.empty else [_whole_picture(result, view)]
+        update = self._tracker.update(things, view, settings.line)
+        objects = [thing._replace(matches=thing.matches[: settings.k]) for thing in update.things if result.objects]
+        self._result = result._replace(matches=result.matches[: settings.k], objects=objects or result.objects)
+        self._tracks = update.tracks
+        for event in update.events:
+            if event.kind == ("cross" if settings.line else "arrive"):
+                label = event.label or UNKNOWN
+                self.counts = {**self.counts, label: self.counts.get(label, 0) + 1}
+        reported = update.named if settings.on is None else [e for e in update.events if e.kind in settings.on]
+        self._waiting.extend(event.label for event in reported if event.label)
+        return update.events, reported
+
+
+def _whole_picture(result: Result, view: Box) -> Thing:
+    verdict = result.known, result.label, result.confidence, result.matches
+    return Thing(view, boxes.middle(view), boxes.area(view), 0.0, *verdict)
