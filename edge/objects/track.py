@@ -29,7 +29,7 @@ class Track:
 
     seen, missed: the frames that have shown it, and those since the last that did.
     is_piece: it began by breaking from another track, so it may be a fault of segmentation.
-    dissent: the latest frames, for as long as they have all shown something else than its name.
+    dissent: recent frames that showed something other than its name. Each frame that agrees cancels one.
     """
 
     def __init__(self, number: int, thing: Thing, now: float, is_piece: bool = False) -> None:
@@ -91,24 +91,21 @@ class Track:
         thing = self.thing
         if is_partial and not (thing.known and self.is_at_rest):
             self._vote(thing, PARTIAL_WEIGHT)
-        elif not self.votes or self._is_shown_by(thing):
-            self.dissent.clear()
-            self._vote(thing, 1)
+            return
+        if not self.votes or self._is_shown_by(thing):
+            del self.dissent[:1]
         else:
             self.dissent.append(thing)
-            if self.is_travelling or not self.has_arrived:
-                self._vote(thing, 1)
+        if self.is_travelling or not self.has_arrived or name_of(thing) == self.name:
+            self._vote(thing, 1)
 
-    def start_again(self, dissent: list[Thing]) -> None:
-        """Forget the votes, and count only the last run of frames that agree."""
+    def start_again(self, frames: list[Thing]) -> None:
+        """Forget the votes, and count only those of these frames."""
         self.votes.clear()
         self._confidences.clear()
-        self.name, self.seen, self.dissent = name_of(dissent[-1]), 0, []
-        for thing in reversed(dissent):
-            if name_of(thing) != self.name:
-                break
+        self.seen, self.dissent = len(frames), []
+        for thing in frames:
             self._vote(thing, 1)
-            self.seen += 1
 
     def _vote(self, thing: Thing, weight: float) -> None:
         name = name_of(thing)
@@ -122,7 +119,7 @@ class Track:
         """With hysteresis, so that a thing at the limit of known, or between look-alikes, does not come and go."""
         if name_of(thing) == self.name:
             return True
-        if self.name is None or not thing.matches or thing.confidence < _LEAST_SUPPORT * self.confidence:
+        if self.name is None or not thing.matches or thing.confidence <= _LEAST_SUPPORT * self.confidence:
             return False
         first = thing.matches[0]
         if first.label is not None:
