@@ -47,7 +47,7 @@ def recording(folder, images):
 
 def test_a_json_line_is_flushed_for_each_frame_and_equals_the_search(things):
     gallery = edge.Gallery.open(things)
-    with Running(things, "--source", "-", "--json", "-k", 3, "--crop", "0,0,0.9,1") as running:
+    with Running(things, "--source", "-", "--json", "-k", 3, "--steady", 9, "--crop", "0,0,0.9,1") as running:
         for frame, image in enumerate([scene(1), blank(), scene(2)]):
             line = running.answer(image)
             assert abs(line.pop("time") - time.time()) < 60
@@ -191,7 +191,7 @@ def test_the_old_gallery_answers_until_its_replacement_is_whole(gallery, tmp_pat
 def test_the_clock_on_the_wall_may_jump(things, camera, monkeypatch):
     jumps = iter([2e9, 1e3, 3e9, 0.0] * 99)
     monkeypatch.setattr(time, "time", lambda: next(jumps))
-    observations = edge.watch(things, camera.source, fps=20)
+    observations = edge.watch(things, camera.source, fps=20, steady=3)
     assert [next(observations).event for _ in range(5)] == [None, None, "thing0", None, None]
     observations.close()
 
