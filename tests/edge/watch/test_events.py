@@ -8,7 +8,6 @@ from edge.recognition.enrolment import enrol
 from tests.edge.footage import blank, encode, jpeg, lines, watch
 from tests.support import scene
 
-
 PARTS = [0, 0, 1, 2, 2, 2, 3, 0, 4, 4, 1, 1, 3, 2, 0, 4, 3, 3, 1, 2]
 
 
