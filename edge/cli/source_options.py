@@ -6,7 +6,7 @@ import re
 
 from edge.cli.command import whole_number
 from edge.imaging.frame import Size
-from edge.sources.capture import FORMATS, MATRICES, RANGES, Exposure, Source
+from edge.sources.capture import FORMATS, MAINS_HZ, MATRICES, RANGES, Exposure, Source
 
 
 def _size(text: str) -> Size:
@@ -43,10 +43,14 @@ def add_source_options(parser: argparse.ArgumentParser, required: bool, more: st
         type=float,
         default=Source.timeout,
         metavar="SECONDS",
-        help="how long to wait for a frame (default: %(default)s)",
+        help="how long to wait for a frame, or for a lost camera (default: %(default)s)",
     )
-    option("--lock-exposure", action="store_true", help="picamera: let exposure and white balance settle, then hold")
-    option("--exposure", type=_exposure, metavar="US,GAIN,RED,BLUE", help="picamera: what --lock-exposure printed")
+    option = parser.add_argument_group("Raspberry Pi camera (add stores these in the gallery)").add_argument
+    option("--lock-exposure", action="store_true", help="let exposure, white balance and focus settle, then hold them")
+    option("--exposure", type=_exposure, metavar="US,GAIN,RED,BLUE", help="what --lock-exposure printed")
+    option("--focus", type=float, metavar="DIOPTRES", help="1 over the distance in metres (default: autofocus)")
+    option("--flicker", type=int, choices=MAINS_HZ, help="the mains frequency, against bands under electric light")
+    option("--auto-exposure", action="store_true", help="leave out the gallery's stored exposure and focus")
 
 
 def source_of(arguments: argparse.Namespace) -> Source:

@@ -2,18 +2,25 @@
 
 import math
 import os
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from edge.errors import EdgeError, UsageError
+from edge.errors import EdgeError, PictureError, UsageError
 from edge.imaging.frame import Size
 from edge.imaging.images import Picture
 
 FORMATS = ("mjpeg", "y4m", "yuv420")
 RANGES = ("full", "limited")
 MATRICES = ("bt601", "bt709")
+MAINS_HZ = (50, 60)
 MAX_SIDE = 8192
 MAX_SECONDS = 86_400
+
+Pictures = Iterator[Picture | PictureError]
+"""A source's pictures, with an error in the place of each broken one."""
+
+Note = Callable[[str], None]
 
 _VIDEO_ENDINGS = (
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".flv", ".3gp", ".ogv"),
@@ -54,6 +61,18 @@ class Exposure(NamedTuple):
     blue: float
 
 
+class CameraSettings(NamedTuple):
+    """What a Raspberry Pi camera holds still. Whatever is None, it finds by itself.
+
+    focus: the lens's position in dioptres, which is 1 over the distance in metres.
+    flicker: the mains frequency in Hz, whose bands automatic exposure avoids.
+    """
+
+    exposure: Exposure | None = None
+    focus: float | None = None
+    flicker: int | None = None
+
+
 @dataclass(frozen=True)
 class Source:
     """Where frames come from and how to read them. Each field is the option of `edge-query watch` so named."""
@@ -69,6 +88,13 @@ class Source:
     timeout: float = 10
     lock_exposure: bool = False
     exposure: Exposure | None = None
+    focus: float | None = None
+    flicker: int | None = None
+    auto_exposure: bool = False
+
+    @property
+    def camera_settings(self) -> CameraSettings:
+        return CameraSettings(self.exposure and Exposure(*self.exposure), self.focus, self.flicker)
 
     def __post_init__(self) -> None:
         for option, choices in ("format", FORMATS), ("range", RANGES), ("matrix", MATRICES):
@@ -88,5 +114,9 @@ class Source:
             raise UsageError("--fps leaves frames out and --every-frame does not. Choose one.")
         if self.exposure and not all(0 < value < math.inf for value in self.exposure):
             raise UsageError("Each number in --exposure is above 0.")
-        if self.exposure and self.lock_exposure:
-            raise UsageError("--lock-exposure finds the settings that --exposure gives. Choose one.")
+        if bool(self.exposure) + self.lock_exposure + self.auto_exposure > 1:
+            raise UsageError("--lock-exposure, --exposure and --auto-exposure each decide the exposure. Choose one.")
+        if self.focus is not None and not 0 <= self.focus < math.inf:
+            raise UsageError(f"--focus is in dioptres: 0 for far away, 4 for a quarter of a metre, not {self.focus:g}.")
+        if self.flicker not in (None, *MAINS_HZ):
+            raise UsageError(f"--flicker is the mains frequency, 50 or 60, not {self.flicker!r}.")

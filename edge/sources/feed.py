@@ -5,18 +5,25 @@ import io
 import os
 import re
 import stat
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from typing import TYPE_CHECKING
 
 from edge.errors import EdgeError, PictureError, UsageError
 from edge.imaging.folders import find_photos
 from edge.imaging.frame import Frame
-from edge.imaging.images import Picture
 from edge.sources import streams
-from edge.sources.capture import Capture, Source, SourceError, is_video
+from edge.sources.addresses import checked_url, public_name
+from edge.sources.capture import CameraSettings, Capture, Pictures, Source, SourceError, is_video
+from edge.sources.capture import Note as Note
 from edge.sources.levels import Levels
 from edge.sources.pipes import Pipe, newest
+
+if TYPE_CHECKING:  # each kind of source is imported when it is opened, which keeps a watch small
+    from edge.sources.picamera import PiCamera
+    from edge.sources.reconnecting import Connect, Reconnecting
 
 ASSUMED_FPS = 30
 """For recordings that keep no time: MJPEG, raw frames and folders."""
@@ -25,8 +32,9 @@ _WARM_UP_SECONDS = 1
 _PICAMERA = re.compile(r"picamera(?::([0-9]{1,3}))?")
 _URL = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*://")
 
-Pictures = Iterator[Picture | PictureError]
-Note = Callable[[str], None]
+
+def is_picamera(source: Source) -> bool:
+    return bool(_PICAMERA.fullmatch(os.fspath(source.where)))
 
 
 def camera_of(source: Source) -> str | None:
@@ -91,12 +99,17 @@ class Feed:
     name: for messages. It holds no password.
     live: frames come in their own time, as from a camera or pipe. Otherwise it is a recording.
     broken: how many frames were skipped.
+    camera: the Raspberry Pi camera, whose exposure and focus any thread may lock. None for other sources.
     """
 
-    def __init__(self, source: Source, stack: ExitStack) -> None:
+    def __init__(self, source: Source, stack: ExitStack, on_note: Note) -> None:
         self.source, self.name = source, os.fspath(source.where)
         self.live, self.broken = False, 0
-        self._stack = stack
+        self.camera: PiCamera | None = None
+        self.given_up = threading.Event()
+        """Any thread may set this to end a feed that is waiting for a frame."""
+        self._stack, self._on_note = stack, on_note
+        self._link: Reconnecting | None = None
         self._captures: Iterable[Capture] = ()
         self._cause, self._refused = "", False
         self._warming = False
@@ -113,8 +126,13 @@ class Feed:
                 last_good, any_good = time.monotonic(), True
             elif self.live and time.monotonic() - last_good > self.source.timeout + 2 / (fps or ASSUMED_FPS):
                 raise SourceError(f"{self.name} gave only broken frames for {self.source.timeout:g} s: {self._cause}.")
-        if not any_good:
+        if not any_good and not self.given_up.is_set():
             raise SourceError(f"{self.name} gave no frame that can be read{self._cause and ': '}{self._cause}.")
+
+    @property
+    def lost(self) -> bool:
+        """Whether a network or USB camera has dropped, and is being connected again. Any thread may ask."""
+        return self._link is not None and self._link.lost
 
     def settled(self) -> Iterator[Capture]:
         """The frames, without those for which a camera that has just started is still finding its exposure."""
@@ -138,88 +156,106 @@ class Feed:
         """A sentence on the broken frames."""
         return f"Skipped {self.broken:,} broken frame{'s' * (self.broken != 1)} of {self.name}: {self._cause}."
 
-    def _numbered(self, pictures: Pictures, clock: Callable[[int], float], pipe: Pipe | None) -> Iterator[Capture]:
+    def _numbered(self, pictures: Pictures, clock: Callable[[int], float]) -> Iterator[Capture]:
         for frame, picture in enumerate(pictures):
-            seconds = clock(frame)
             if isinstance(picture, PictureError):
                 self._count(picture)
-                continue
-            if pipe:
-                pipe.got_frame()
-            yield Capture(frame, seconds, picture)
+            else:
+                yield Capture(frame, clock(frame), picture)
 
-    def take_live(self, pictures: Pictures, pipe: Pipe) -> None:
-        """Give these pictures, which are read from pipe."""
+    def take_live(self, pictures: Pictures) -> None:
+        """Give these pictures as they come."""
         self.live = True
-        self._captures = captures = self._numbered(pictures, lambda _: time.time(), pipe)
+        self._captures = captures = self._numbered(pictures, lambda _: time.time())
         if not self.source.every_frame:
-            self._captures = self._stack.enter_context(closing(newest(captures, pipe)))
+            self._captures = self._stack.enter_context(closing(newest(captures, self.given_up)))
 
-    def _take_decoded(self, kind: str) -> None:
-        from edge.sources.ffmpeg import Decoder, public_name
+    def _take_video(self) -> None:
+        from edge.sources.ffmpeg import open_video
 
-        if kind == "url":
-            self.name = public_name(self.name)
-        decoder = Decoder(self.source, kind, self.name, self._count, self._stack)
-        if kind == "video":
-            self._captures = self._numbered(decoder.frames(), lambda _: decoder.seconds(), decoder.pipe)
+        decoder = open_video(self.source, self._count, self.given_up, self._stack)
+        self._captures = self._numbered(decoder.frames(), lambda _: decoder.seconds)
+
+    def _take_reconnecting(self, connect: "Connect") -> None:
+        from edge.sources.reconnecting import Reconnecting
+
+        self._link = Reconnecting(connect, self.name, self.source.timeout, self.given_up, self._on_note)
+        self.take_live(self._stack.enter_context(closing(self._link.frames())))
+
+    def _take_device(self) -> None:
+        from edge.sources.ffmpeg import open_device
+
+        self._warming = True
+        self._take_reconnecting(lambda stack: open_device(self.source, self._count, self.given_up, stack))
+
+    def _take_url(self) -> None:
+        from edge.sources.ffmpeg import open_url
+
+        url, timeout = checked_url(self.name), self.source.timeout
+        self.name = public_name(url)
+        if url.startswith("http"):
+            from edge.sources.http import Download
+
+            self._take_reconnecting(lambda stack: Download(url, timeout, self._count, self.given_up, stack))
         else:
-            self.take_live(decoder.frames(), decoder.pipe)
+            self._take_reconnecting(lambda stack: open_url(url, timeout, self._count, self.given_up, stack))
 
-    def _take_stream(self, descriptor: int, on_note: Note) -> None:
-        source = self.source
+    def _take_stream(self, descriptor: int) -> None:
+        source, on_note = self.source, self._on_note
         if os.isatty(descriptor):
             raise UsageError("--source - reads frames from a pipe, and there is none. See edge-query watch --help.")
         stored = stat.S_ISREG(os.fstat(descriptor).st_mode)
-        pipe = None if stored else Pipe(descriptor, self.name, source.timeout)
+        pipe = None if stored else Pipe(descriptor, self.name, source.timeout, self.given_up)
         file = io.FileIO(descriptor, closefd=False)
         reader = streams.Reader(pipe or file, self.name)
         format_ = _format_of(source, reader)
         if format_ and pipe:
-            self.take_live(_parsed(source, format_, reader, None, on_note), pipe)
+            self.take_live(pipe.timed(_parsed(source, format_, reader, None, on_note)))
         elif format_:
             pictures = _parsed(source, format_, reader, file, on_note)
-            self._captures = self._numbered(pictures, lambda frame: frame / (reader.rate or ASSUMED_FPS), None)
+            self._captures = self._numbered(pictures, lambda frame: frame / (reader.rate or ASSUMED_FPS))
         elif not reader.ahead:
             raise SourceError(f"{self.name} is empty." if stored else f"{self.name} ended before its first frame.")
         elif stored and source.where != "-":
-            self._take_decoded("video")
+            self._take_video()
         else:
             raise SourceError(
                 f"{self.name} is neither MJPEG nor y4m. For raw YUV420 add --size; give rpicam-vid --codec mjpeg, "
                 "or ffmpeg -f yuv4mpegpipe."
             )
 
-    def take_source(self, on_note: Note) -> None:
+    def take_source(self) -> None:
         """Give the frames of whatever the source names."""
         source, where, stack = self.source, self.name, self._stack
         if found := _PICAMERA.fullmatch(where):
             from edge.sources.picamera import PiCamera
 
-            self.live, self._warming = True, not (source.exposure or source.lock_exposure)
-            self._captures = PiCamera(int(found[1] or 0), source, where, on_note, stack).captures()
-        elif source.lock_exposure or source.exposure:
-            raise UsageError("Only --source picamera can lock its exposure. Set a USB camera's with v4l2-ctl.")
+            self.live, self._warming = True, not source.lock_exposure
+            self.camera = PiCamera(int(found[1] or 0), source, self._on_note, stack)
+            self._captures = self.camera.captures(self.given_up)
+        elif source.lock_exposure or source.camera_settings != CameraSettings():
+            raise UsageError(
+                "Only --source picamera can set its exposure, focus and flicker. Set a USB camera's with v4l2-ctl."
+            )
         elif where == "-":
             self.name = "Standard input"
-            self._take_stream(0, on_note)
+            self._take_stream(0)
         elif _URL.match(where):
-            self._take_decoded("url")
+            self._take_url()
         elif not os.path.exists(where):
             raise SourceError(_missing(where))
         elif os.path.isdir(where):
             paths = sorted((photo.path for photo in find_photos([where], self._count)), key=_in_counting_order)
-            self._captures = self._numbered(iter(paths), lambda frame: frame / ASSUMED_FPS, None)
+            self._captures = self._numbered(iter(paths), lambda frame: frame / ASSUMED_FPS)
         elif camera_of(source):
-            self._warming = True
-            self._take_decoded("device")
+            self._take_device()
         else:
             try:
                 descriptor = os.open(where, os.O_RDONLY | os.O_NONBLOCK)  # else a FIFO would wait here for its writer
             except OSError as error:
                 raise SourceError(f"{where} cannot be read: {error.strerror}.") from None
             stack.callback(os.close, descriptor)
-            self._take_stream(descriptor, on_note)
+            self._take_stream(descriptor)
 
 
 def _missing(where: str) -> str:
@@ -262,6 +298,6 @@ def thread_stack() -> ExitStack:
 def open_feed(source: Source, on_note: Note) -> Iterator[Feed]:
     """Open a source. Its camera, threads and processes end with the block."""
     with thread_stack() as stack:
-        feed = Feed(source, stack)
-        feed.take_source(on_note)
+        feed = Feed(source, stack, on_note)
+        feed.take_source()
         yield feed

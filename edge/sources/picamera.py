@@ -2,18 +2,20 @@
 
 import itertools
 import os
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from typing import Any
 
 from edge.imaging.frame import Frame, Size
-from edge.sources.capture import Capture, Exposure, Source, SourceError, Stalled
+from edge.sources.capture import CameraSettings, Capture, Exposure, Note, Source, SourceError, Stalled
 
 _WIDTH = 640
 _SETTLING_SECONDS = 1.5
 _SLOWEST_FPS = 5  # slower, and automatic exposure would take many seconds to follow the light
 _DIM_LIGHT_FRAME = 83_333  # microseconds to which a frame may stretch, as in Picamera2's own previews
+_AF_MANUAL, _AF_CONTINUOUS, _AF_FULL_RANGE, _FLICKER_MANUAL = 0, 2, 2, 1  # values of libcamera's enumerations
 
 
 def _open(number: int) -> Any:
@@ -48,17 +50,34 @@ def _widest_mode(modes: list[dict[str, Any]], size: Size | None) -> dict[str, An
     return min(whole, key=lambda mode: (mode["size"][0] < width, abs(mode["size"][0] - width)))
 
 
-def _held(exposure: Exposure) -> dict[str, Any]:
-    """The controls that stop automatic exposure and white balance."""
-    microseconds, gain, red, blue = exposure
-    return {"ExposureTime": round(microseconds), "AnalogueGain": gain, "AwbEnable": False, "ColourGains": (red, blue)}
+def _controls(settings: CameraSettings) -> dict[str, Any]:
+    """libcamera's controls for these settings. A time or gain of 0 hands it back to automatic exposure."""
+    microseconds, gain, red, blue = settings.exposure or (0, 0, 0, 0)
+    controls: dict[str, Any] = {"ExposureTime": round(microseconds), "AnalogueGain": float(gain)}
+    controls |= {"AwbEnable": False, "ColourGains": (red, blue)} if settings.exposure else {"AwbEnable": True}
+    if settings.focus is None:  # left alone, libcamera would hold the lens at 1 m
+        controls |= {"AfMode": _AF_CONTINUOUS, "AfRange": _AF_FULL_RANGE}
+    else:
+        controls |= {"AfMode": _AF_MANUAL, "LensPosition": float(settings.focus)}
+    if settings.flicker:  # a lamp is brightest twice in each cycle of the mains
+        controls |= {"AeFlickerMode": _FLICKER_MANUAL, "AeFlickerPeriod": round(1e6 / (2 * settings.flicker))}
+    return controls
+
+
+def _as_options(settings: CameraSettings) -> str:
+    focus = "" if settings.focus is None else f"--focus {settings.focus:g} "
+    return f"{focus}--exposure {','.join(f'{value:g}' for value in settings.exposure or ())}"
 
 
 class PiCamera:
-    """A started camera, which closes when the stack does."""
+    """A started camera, which closes when the stack does.
 
-    def __init__(self, number: int, source: Source, name: str, on_note: Callable[[str], None], stack: ExitStack):
-        self._name, self._timeout = name, source.timeout
+    settings: what it holds still at the moment.
+    """
+
+    def __init__(self, number: int, source: Source, on_note: Note, stack: ExitStack):
+        self._name, self._timeout, self._on_note = os.fspath(source.where), source.timeout, on_note
+        self.settings = source.camera_settings
         self._camera = _open(number)
         stack.callback(self._camera.close)
         # Closing would queue for ever behind a capture that timed out or was interrupted.
@@ -66,10 +85,18 @@ class PiCamera:
         try:
             self._start(source)
             if source.lock_exposure:
-                values = ",".join(f"{value:g}" for value in self._lock())
-                on_note(f"Exposure is locked. For the same after a restart, use --exposure {values}")
+                on_note(f"Exposure is locked. For the same after a restart, use {_as_options(self._settle())}")
         except RuntimeError as error:
-            raise SourceError(f"{name} cannot be started: {str(error).partition(': {')[0]}.") from None
+            raise SourceError(f"{self._name} cannot be started: {str(error).partition(': {')[0]}.") from None
+
+    def lock(self) -> CameraSettings:
+        """Find the exposure, white balance and focus afresh, and hold them. It takes a few seconds."""
+        self.unlock()
+        return self._settle()
+
+    def unlock(self) -> CameraSettings:
+        """Let exposure, white balance and focus follow the scene."""
+        return self._hold(CameraSettings(flicker=self.settings.flicker))
 
     def _start(self, source: Source) -> None:
         camera = self._camera
@@ -77,8 +104,9 @@ class PiCamera:
         field = mode["crop_limits"]
         period = round(1e6 / max(source.fps or 30, _SLOWEST_FPS))
         longest = max(period, _DIM_LIGHT_FRAME, round(source.exposure[0]) if source.exposure else 0)
-        controls = {"FrameDurationLimits": (period, longest)}
-        controls.update(self._supported(_held(source.exposure)) if source.exposure else {})
+        controls = {"FrameDurationLimits": (period, longest), **self._supported(self.settings)}
+        if source.focus is not None and "LensPosition" not in controls:
+            self._on_note(f"{self._name} has no focus motor, so the focus is left as it is.")
         size = source.size or (_WIDTH, 2 * round(_WIDTH * field[3] / field[2] / 2))
         # A preview configuration is full-range BT.601, as JPEG is. A video configuration is not.
         configuration = camera.create_preview_configuration(
@@ -98,23 +126,32 @@ class PiCamera:
         except TimeoutError:
             raise Stalled(self._name, self._timeout) from None
 
-    def _lock(self) -> Exposure:
+    def _settle(self) -> CameraSettings:
+        """Hold whatever the automatic controls settle on."""
         time.sleep(_SETTLING_SECONDS)
+        focusing = self.settings.focus is None and "AfMode" in self._camera.camera_controls
+        if focusing and not self._wait(self._camera.autofocus_cycle):
+            self._on_note("The camera found nothing to focus on. Lock it again with print in view, or give --focus.")
         found = self._wait(self._camera.capture_metadata)
         red, blue = found.get("ColourGains", (1, 1))  # a monochrome sensor has none
         gain = found["AnalogueGain"] * found.get("DigitalGain", 1)
         exposure = Exposure(found["ExposureTime"], round(gain, 3), round(red, 3), round(blue, 3))
-        self._camera.set_controls(self._supported(_held(exposure)))
-        return exposure
+        focus = round(found["LensPosition"], 2) if focusing else self.settings.focus
+        return self._hold(self.settings._replace(exposure=exposure, focus=focus))
 
-    def _supported(self, controls: dict[str, Any]) -> dict[str, Any]:
-        """Without the white balance, for a monochrome sensor."""
-        return {name: value for name, value in controls.items() if name in self._camera.camera_controls}
+    def _hold(self, settings: CameraSettings) -> CameraSettings:
+        self._camera.set_controls(self._supported(settings))
+        self.settings = settings
+        return settings
 
-    def captures(self) -> Iterator[Capture]:
+    def _supported(self, settings: CameraSettings) -> dict[str, Any]:
+        """Without white balance for a monochrome sensor, and without focus for a fixed lens."""
+        return {name: value for name, value in _controls(settings).items() if name in self._camera.camera_controls}
+
+    def captures(self, given_up: threading.Event) -> Iterator[Capture]:
         """The newest frame at each step: Picamera2 keeps only the last that nobody has taken."""
         main = self._camera.camera_configuration()["main"]
         (width, height), row_bytes = main["size"], main["stride"]
-        for frame in itertools.count():
+        for frame in itertools.takewhile(lambda _: not given_up.is_set(), itertools.count()):
             data = self._wait(self._camera.capture_array, "main")
             yield Capture(frame, time.time(), Frame.from_yuv420(data, width, height, row_bytes))

@@ -6,10 +6,11 @@ import selectors
 import sys
 import threading
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import suppress
 from typing import Any, Generic, TypeVar
 
+from edge.errors import PictureError
 from edge.sources.capture import Stalled
 
 T = TypeVar("T")
@@ -18,11 +19,14 @@ _GLANCE = 0.1  # seconds between looks at whether the pipe was given up
 
 
 class Pipe:
-    """A descriptor as a stream. Reads raise Stalled once `timeout` has been spent waiting for one frame."""
+    """A descriptor as a stream. Reads raise Stalled once `timeout` has been spent waiting for one frame.
 
-    def __init__(self, descriptor: int, name: str, timeout: float) -> None:
-        self._descriptor, self._name, self._timeout = descriptor, name, timeout
-        self._waited, self.given_up = 0.0, False
+    given_up: once any thread sets it, reads find the end of the stream.
+    """
+
+    def __init__(self, descriptor: int, name: str, timeout: float, given_up: threading.Event) -> None:
+        self.descriptor, self.name, self.timeout, self.given_up = descriptor, name, timeout, given_up
+        self.waited = 0.0
         self._selector = selectors.PollSelector()
         self._selector.register(descriptor, selectors.EVENT_READ)
         if sys.platform == "linux":
@@ -30,24 +34,28 @@ class Pipe:
             with suppress(OSError):
                 fcntl.fcntl(descriptor, fcntl.F_SETPIPE_SZ, 1 << 20)
 
-    def got_frame(self) -> None:
-        self._waited = 0
+    def timed(self, pictures: Iterable[T]) -> Iterator[T]:
+        """The pictures that are parsed from this pipe. Each that is not broken starts the timeout again."""
+        for picture in pictures:
+            if not isinstance(picture, PictureError):
+                self.waited = 0
+            yield picture
 
-    def give_up(self) -> None:
-        """Make reads, in any thread, find the end of the stream."""
-        self.given_up = True
+    def wait(self) -> bool:
+        """Wait for bytes, or for their end. False if the pipe was given up."""
+        while not self.given_up.is_set():
+            if self.waited > self.timeout:
+                raise Stalled(self.name, self.timeout)
+            start = time.monotonic()
+            ready = self._selector.select(_GLANCE)
+            # Any longer and it was this process that stood still, after Ctrl-Z for instance.
+            self.waited += min(time.monotonic() - start, 2 * _GLANCE)
+            if ready:
+                return True
+        return False
 
     def readinto(self, buffer: Any, /) -> int:
-        while not self.given_up:
-            if self._waited > self._timeout:
-                raise Stalled(self._name, self._timeout)
-            start = time.monotonic()
-            count = os.readv(self._descriptor, [buffer]) if self._selector.select(_GLANCE) else None
-            # Any longer and it was this process that stood still, after Ctrl-Z for instance.
-            self._waited += min(time.monotonic() - start, 2 * _GLANCE)
-            if count is not None:
-                return count
-        return 0
+        return os.readv(self.descriptor, [buffer]) if self.wait() else 0
 
 
 class Latest(Generic[T]):
@@ -104,8 +112,8 @@ class Latest(Generic[T]):
             raise self._error
 
 
-def newest(items: Iterator[T], pipe: Pipe) -> Generator[T, None, None]:
-    """The newest item at each step, while a thread takes them all from the pipe as fast as they come."""
+def newest(items: Iterator[T], given_up: threading.Event) -> Generator[T, None, None]:
+    """The newest item at each step, while a thread takes them all as fast as they come, until given_up is set."""
     latest: Latest[T] = Latest()
     thread = threading.Thread(target=latest.fill, args=(items,), name="edge-frames", daemon=True)
     thread.start()
@@ -113,5 +121,5 @@ def newest(items: Iterator[T], pipe: Pipe) -> Generator[T, None, None]:
         latest.settle()
         yield from latest.follow()
     finally:
-        pipe.give_up()
+        given_up.set()
         thread.join()

@@ -107,10 +107,10 @@ def shared_feed(source: Source, gallery: str | None, on_note: Note) -> Iterator[
         connection = stack.enter_context(socket.socket(socket.AF_UNIX))
         connection.settimeout(source.timeout)
         if thing and connection.connect_ex(_address(thing)) == 0 and _same_user(connection):
-            feed = Feed(source, stack)
+            feed = Feed(source, stack, on_note)
             feed.name = "The running watch"
-            pipe = Pipe(connection.fileno(), feed.name, source.timeout)
-            feed.take_live(_unpacked(pipe), pipe)
+            pipe = Pipe(connection.fileno(), feed.name, source.timeout, feed.given_up)
+            feed.take_live(pipe.timed(_unpacked(pipe)))
             yield feed
         elif source.where == WATCH:
             raise SourceError(f"No watch of {gallery or 'a gallery'} is running on a live source as this user.")
