@@ -51,9 +51,10 @@ def _widest_mode(modes: list[dict[str, Any]], size: Size | None) -> dict[str, An
 
 
 def _controls(settings: CameraSettings) -> dict[str, Any]:
-    """libcamera's controls for these settings. A time or gain of 0 hands it back to automatic exposure."""
+    """libcamera's controls for these settings. Exposure is automatic at 0, or from libcamera 0.5 in mode 0."""
     microseconds, gain, red, blue = settings.exposure or (0, 0, 0, 0)
     controls: dict[str, Any] = {"ExposureTime": round(microseconds), "AnalogueGain": float(gain)}
+    controls |= dict.fromkeys(["ExposureTimeMode", "AnalogueGainMode"], int(bool(settings.exposure)))
     controls |= {"AwbEnable": False, "ColourGains": (red, blue)} if settings.exposure else {"AwbEnable": True}
     if settings.focus is None:  # left alone, libcamera would hold the lens at 1 m
         controls |= {"AfMode": _AF_CONTINUOUS, "AfRange": _AF_FULL_RANGE}

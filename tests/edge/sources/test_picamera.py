@@ -7,7 +7,8 @@ import pytest
 
 import edge
 from edge.sources import picamera
-from edge.sources.capture import Exposure
+from edge.sources.capture import CameraSettings, Exposure, Source
+from edge.sources.feed import open_feed
 from tests.edge.sources.test_sources import difference
 from tests.support import scene
 
@@ -43,6 +44,43 @@ def test_a_locked_exposure_can_be_given_again(things, camera, monkeypatch, mono)
     printed = notes[0].rpartition("--exposure ")[2]
     next(edge.watch(things, camera.source, exposure=Exposure(*map(float, printed.split(",")))))
     assert camera.asked() == locked
+
+
+def test_a_camera_with_a_motor_focuses_unless_told_where(things, camera):
+    camera.set(sharp_at=6.5)
+    next(edge.watch(things, camera.source))
+    assert camera.asked()["lens"] == 6.5
+    next(edge.watch(things, camera.source, focus=0))
+    assert (camera.asked()["lens"], camera.asked()["AfMode"]) == (0, 0)
+
+
+@pytest.mark.parametrize("sharp_at, said", [(6.5, "--focus 6.5 --exposure 8333,"), (None, "nothing to focus on")])
+def test_focus_is_locked_with_the_exposure(things, camera, monkeypatch, sharp_at, said):
+    monkeypatch.setattr(picamera, "_SETTLING_SECONDS", 0)
+    camera.set(sharp_at=sharp_at)
+    notes = []
+    next(edge.watch(things, camera.source, lock_exposure=True, on_note=notes.append))
+    assert (camera.asked()["AfMode"], camera.asked()["lens"]) == (0, sharp_at or 1)
+    assert said in notes[0]
+
+
+@pytest.mark.parametrize("hertz, microseconds", [(50, 10_000), (60, 8333)])
+def test_flicker_has_twice_the_frequency_of_the_mains(things, camera, hertz, microseconds):
+    next(edge.watch(things, camera.source, flicker=hertz))
+    assert (camera.asked()["AeFlickerMode"], camera.asked()["AeFlickerPeriod"]) == (1, microseconds)
+
+
+def test_a_running_camera_is_locked_afresh_and_let_go(camera, monkeypatch):
+    monkeypatch.setattr(picamera, "_SETTLING_SECONDS", 0)
+    camera.set(sharp_at=2)
+    with open_feed(Source(camera.source, lock_exposure=True, flicker=50), lambda note: None) as feed:
+        frames = iter(feed)
+        next(frames)
+        camera.set(sharp_at=5, needs_microseconds=20_000)
+        assert feed.camera.lock() == CameraSettings(Exposure(20_000, 2.5, 1.75, 1.5), 5, 50)
+        assert next(frames).frame == 1
+        assert feed.camera.unlock() == feed.camera.settings == CameraSettings(flicker=50)
+        assert [camera.asked()[name] for name in ("ExposureTime", "AwbEnable", "AfMode")] == [0, True, 2]
 
 
 def test_a_stalled_camera_ends_and_still_closes(things, camera):

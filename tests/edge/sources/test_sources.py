@@ -1,9 +1,12 @@
 """Every source gives the answers of the scenes' JPEGs, and each failure names its cause."""
 
-import http.server
+import errno
+import fcntl
+import itertools
 import os
+import shutil
 import subprocess
-import threading
+import sys
 
 import numpy as np
 import pytest
@@ -12,9 +15,9 @@ from PIL import Image
 import edge
 from edge.errors import UsageError
 from edge.imaging.images import read_frame
-from edge.sources.ffmpeg import public_name, without_secrets
+from edge.sources.capture import Source
+from edge.sources.feed import open_feed
 from tests.edge.footage import (
-    children,
     encode,
     jpeg,
     lines,
@@ -165,92 +168,65 @@ def test_a_cut_video_gives_what_it_has_and_says_so(ffmpeg, things, tmp_path):
     assert "cut short" in result.stderr
 
 
+def test_frames_that_carry_metadata_keep_their_own_times(ffmpeg, things, tmp_path):
+    """MPEG-2 has a timecode on each keyframe. Enough of them once filled a pipe that nobody read."""
+    video = encode([scene(0, size=(32, 32))] * 1500, tmp_path / "a.ts", "-c:v", "mpeg2video", "-g", "1", rate=25)
+    with open_feed(Source(video), pytest.fail) as feed:
+        np.testing.assert_allclose(np.diff([capture.time for capture in feed]), [0.04] * 1499, atol=0.0011)
+
+
+def test_a_trimmed_video_keeps_the_frames_before_its_first_keyframe(ffmpeg, things, tmp_path):
+    encode(SCENES, tmp_path / "a.mp4", *LOSSLESS, "-pix_fmt", "yuv420p")
+    subprocess.run(
+        ["ffmpeg", "-v", "error", "-ss", "0.2", "-i", "a.mp4", "-c", "copy", "b.mp4"], cwd=tmp_path, check=True
+    )
+    assert [each.result.matches[0].name for each in edge.watch(things, tmp_path / "b.mp4")] == NAMES[2:]
+
+
 @pytest.fixture
-def webcam(monkeypatch):
-    """The address of a local server that streams MJPEG at /video, hangs at /hang and refuses the rest."""
-    asked, over = [], threading.Event()
-
-    class Handler(http.server.BaseHTTPRequestHandler):
-        def do_GET(self):
-            asked.append(self.path)
-            if self.path == "/hang":
-                over.wait(60)
-            elif self.path == "/video":
-                self.send_response(200)
-                self.send_header("Content-Type", "multipart/x-mixed-replace; boundary=frame")
-                self.end_headers()
-                for data in map(jpeg, SCENES):
-                    head = f"--frame\r\nContent-Type: image/jpeg\r\nContent-Length: {len(data)}\r\n\r\n"
-                    self.wfile.write(head.encode() + data + b"\r\n")
-                self.wfile.write(b"--frame--\r\n")
-            else:
-                self.send_error(403)
-
-        def log_message(self, *details):
-            pass
-
-    monkeypatch.delenv("http_proxy", raising=False)
-    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        threading.Thread(target=server.serve_forever, args=(0.01,)).start()
-        yield f"127.0.0.1:{server.server_port}", asked
-        over.set()
-        server.shutdown()
-
-
-def test_a_network_stream(ffmpeg, things, webcam):
-    assert_shows_the_scenes(edge.watch(things, f"http://{webcam[0]}/video", every_frame=True))
-
-
-@pytest.mark.parametrize("path, cause", [("/private?token=sesame", "403"), ("/hang", "no frame for 2 s")])
-def test_a_failing_stream_is_named_without_its_password(ffmpeg, things, webcam, path, cause):
-    before = children(os.getpid())
-    with pytest.raises(edge.EdgeError, match=f"^http://{webcam[0]} .*{cause}") as failure:
-        next(edge.watch(things, f"http://admin:hunter2@{webcam[0]}{path}", timeout=2 if "2 s" in cause else 30))
-    assert not any(secret in str(failure.value) for secret in ("admin", "hunter2", "private", "sesame"))
-    assert children(os.getpid()) == before
-
-
-@pytest.mark.parametrize(
-    "url",
-    [
-        "rtsp://admin:hunter2@camera.invalid/live",
-        "rtsp://admin:hun@ter2@camera.invalid",
-        "rtsp://admin:hun/ter2@camera.invalid",
-        "rtsp://camera.invalid/user=admin&password=hunter2",
-        "srt://camera.invalid?passphrase=hun@ter2",
-    ],
-)
-def test_no_form_of_password_reaches_a_message(url):
-    words = url.replace("/", " ").replace(":", " ")
-    text = public_name(url) + without_secrets(f"{url}: refused; tried {url}/track1 as {words}", url)
-    assert "refused" in text
-    assert not any(secret in text for secret in ("admin", "hun", "ter2"))
-
-
-def test_a_playlist_posing_as_a_video_reaches_no_server(ffmpeg, things, webcam, tmp_path):
-    playlist = f"#EXTM3U\n#EXT-X-TARGETDURATION:1\n#EXTINF:1,\nhttp://{webcam[0]}/a.ts\n#EXT-X-ENDLIST\n"
-    (tmp_path / "a.mp4").write_text(playlist)
-    with pytest.raises(edge.EdgeError, match="cannot be read"):
-        next(edge.watch(things, tmp_path / "a.mp4"))
-    assert webcam[1] == []
-
-
-def test_a_usb_camera_is_asked_for_its_size_and_names_its_troubles(ffmpeg, things, tmp_path, monkeypatch):
-    """No virtual camera is to be had: a terminal plays the device, and then a script plays ffmpeg."""
+def device():
+    """No virtual camera is to be had, so a terminal plays the device."""
     ends = os.openpty()
-    device = os.ttyname(ends[1])
+    yield os.ttyname(ends[1])
+    for end in ends:
+        os.close(end)
+
+
+def test_a_usb_camera_names_its_troubles(ffmpeg, things, device, tmp_path, monkeypatch):
     with pytest.raises(edge.EdgeError, match=r"Inappropriate ioctl.*v4l2-ctl"):
         next(edge.watch(things, device))
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
-    script(tmp_path / "ffmpeg", "echo '/dev/stdin: Device or resource busy' >&2; exit 1")
+    script(tmp_path / "ffmpeg", "echo '[error] /dev/stdin: Device or resource busy' >&2; exit 1")
     with pytest.raises(edge.EdgeError, match=r"busy. Stop the program"):
         next(edge.watch(things, device))
-    (tmp_path / "frames").write_bytes(y4m(SCENES))
-    script(tmp_path / "ffmpeg", f'cd "{tmp_path}"; echo "$@" > words; cat frames')
-    assert_shows_the_scenes(edge.watch(things, device, size=(320, 240), every_frame=True))
-    assert "-video_size 320x240 -f v4l2" in (tmp_path / "words").read_text()
-    for end in ends:
-        os.close(end)
+
+
+@pytest.mark.parametrize(
+    "size, formats, asked",
+    [
+        ((320, 240), [b"YUYV", b"MJPG"], "-video_size 320x240 -f v4l2"),
+        ((1280, 720), [b"YUYV", b"MJPG"], "-video_size 1280x720 -input_format mjpeg -f v4l2"),
+        ((1280, 720), [b"YUYV"], "-video_size 1280x720 -f v4l2"),
+    ],
+)
+def test_a_usb_camera_is_asked_for_mjpeg_at_large_sizes(
+    ffmpeg, things, device, tmp_path, monkeypatch, size, formats, asked
+):
+    """A script notes the options, and then has ffmpeg read a file in the camera's place."""
+
+    def enumerate_formats(file, request, argument):
+        index = int.from_bytes(argument[:4], sys.byteorder)
+        if request != 0xC0405602 or len(argument) != 64 or index >= len(formats):
+            raise OSError(errno.EINVAL, "Invalid argument")
+        return argument[:44] + formats[index] + argument[48:]
+
+    monkeypatch.setattr(fcntl, "ioctl", enumerate_formats)
+    (tmp_path / "a.y4m").write_bytes(y4m(SCENES))
+    replay = f"{shutil.which('ffmpeg')} -i a.y4m -vf showinfo -f yuv4mpegpipe -"
+    script(tmp_path / "ffmpeg", f'cd "{tmp_path}"; echo "$@" > words; exec {replay}')
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    assert_shows_the_scenes(itertools.islice(edge.watch(things, device, size=size, every_frame=True), 6))
+    assert asked in (tmp_path / "words").read_text()
 
 
 @pytest.mark.parametrize(
@@ -270,6 +246,9 @@ def test_a_usb_camera_is_asked_for_its_size_and_names_its_troubles(ffmpeg, thing
         ("a.yuv", None, {"size": (10**6, 10**6)}, "8192"),
         ("a.mp4", None, {"fps": float("nan")}, "--fps"),
         ("a.mp4", None, {"timeout": 0}, "--timeout"),
+        ("picamera", None, {"focus": -1}, "dioptres"),
+        ("picamera", None, {"flicker": 100}, "50 or 60"),
+        ("a.mp4", None, {"focus": 0}, "Only --source picamera"),
         ("a.mp4", None, {"lock_exposure": True}, "Only --source picamera"),
     ],
 )

@@ -1,7 +1,8 @@
 """A stand-in for the part of Picamera2 0.3.38 that the project uses, written from that version's source.
 
 It keeps the behaviour that a caller can get wrong: padded rows, cropping sensor modes, a crop that follows the
-proportions of the size, one owner a camera, refused controls, and a close that queues behind a timed-out capture.
+proportions of the size, one owner a camera, refused controls, a close that queues behind a timed-out capture,
+and a lens that rests at 1 m and obeys LensPosition only in manual mode.
 
 The folder named by STAND_IN holds `scene.png`, what the camera sees, and `settings.json`. Calls go to `log.jsonl`.
 """
@@ -53,11 +54,14 @@ class Picamera2:
             raise RuntimeError("Camera __init__ sequence did not complete.") from error
         self._settings = _settings()
         names = ["FrameDurationLimits", "ExposureTime", "AnalogueGain", "ScalerCrop"]
+        names += ["AeFlickerMode", "AeFlickerPeriod"]
+        names += ["AfMode", "AfRange", "AfTrigger", "LensPosition"] if "sharp_at" in _settings() else []
         names += [] if self._settings.get("mono") else ["AwbEnable", "ColourGains"]
         names += ["ScalerCrops"] if self._settings.get("pi5") else []
         self.camera_controls = dict.fromkeys(names)
         self.sensor_modes = [{"format": "MJPEG"}] if self._settings.get("usb") else MODES
         self._controls, self._jobs, self._started, self._taken = {}, 0, None, -1
+        self._lens = 1.0
 
     def create_preview_configuration(self, main=None, controls=None, sensor=None):
         main = {"format": "XBGR8888", "size": (640, 480), **(main or {})}
@@ -87,6 +91,16 @@ class Picamera2:
             raise RuntimeError(f"Control {name} is not advertised by libcamera")
         self._controls.update(controls)
         _log(**controls)
+        if self._controls.get("AfMode", 0) == 0:
+            self._lens = controls.get("LensPosition", self._lens)
+        else:
+            self._lens = _settings()["sharp_at"] or self._lens
+        _log(lens=self._lens)
+
+    def autofocus_cycle(self, wait=None):
+        self.set_controls({"AfMode": 1, "AfTrigger": 0})
+        self._next_frame(wait)
+        return bool(_settings()["sharp_at"])
 
     def start(self):
         self._started = time.monotonic()
@@ -105,7 +119,9 @@ class Picamera2:
     def capture_metadata(self, wait=None):
         self._next_frame(wait)
         colour = {} if self._settings.get("mono") else {"ColourGains": (1.75, 1.5)}
-        return {"ExposureTime": 8333, "AnalogueGain": 2.0, "DigitalGain": 1.25, **colour}
+        lens = {"LensPosition": self._lens} if "AfMode" in self.camera_controls else {}
+        microseconds = self._controls.get("ExposureTime") or _settings().get("needs_microseconds", 8333)
+        return {"ExposureTime": microseconds, "AnalogueGain": 2.0, "DigitalGain": 1.25, **colour, **lens}
 
     def capture_array(self, name="main", wait=None):
         self._next_frame(wait)
