@@ -10,7 +10,7 @@ from edge.imaging.folders import Photo, label_counts
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture
 from edge.recognition.recogniser import Recogniser, frame_for, matches_of
-from edge.recognition.tables import TableRecogniser, open_tables
+from edge.recognition.tables import TableRecogniser, check_every_byte, open_tables
 from edge.results import Match, Result
 from edge.store.container import is_onnx
 from edge.store.data import GalleryData
@@ -43,7 +43,7 @@ class Gallery:
             from edge.recognition.graph import GraphRecogniser
 
             return Gallery(GraphRecogniser(path), path)
-        return Gallery(open_tables(path, pictures=False), path)
+        return Gallery(open_tables(path), path)
 
     @staticmethod
     def create(path: str | os.PathLike[str], crop: CropLike = None) -> "Gallery":
@@ -129,16 +129,22 @@ class Gallery:
         self.recogniser, removed = remove(self._file(), names, label, background)
         return removed
 
+    def relabel(self, *names: str, to: str, label: str | None = None) -> dict[str, str]:
+        """Give entries, by name or all of a label, the label `to`. Returns each one's new name by its old."""
+        from edge.recognition.enrolment import relabel
+
+        self.recogniser, new_names = relabel(self._file(), names, label, to)
+        return new_names
+
     def pictures(self) -> Mapping[str, bytes]:
-        """The JPEG of each taught entry, by name. A graph keeps none."""
-        if not isinstance(tables := self.recogniser, TableRecogniser):
-            return {}
-        return (open_tables(self.path) if self.path else tables).data.pictures
+        """The JPEG of each taught entry, by name, read from the file as it is asked for. A graph keeps none."""
+        return tables.data.pictures if isinstance(tables := self.recogniser, TableRecogniser) else {}
 
     def info(self) -> dict[str, Any]:
-        """What `edge-query info` prints. This reads the taught pictures too, so it checks the whole file."""
-        self.pictures()
-        return self.recogniser.info()
+        """What `edge-query info` prints. It checks the whole file, the taught pictures too."""
+        if isinstance(recogniser := self.recogniser, TableRecogniser) and self.path:
+            check_every_byte(recogniser, self.path)
+        return recogniser.info()
 
     def _file(self) -> str:
         if self.path is None:

@@ -12,6 +12,7 @@ COMMANDS = {
     "search": "find the stored pictures nearest to each image",
     "watch": "answer for every frame of a camera, video or stream",
     "add": "teach pictures, or the empty scene",
+    "relabel": "give pictures another label",
     "remove": "forget pictures",
     "duplicates": "list groups of near-copies",
     "info": "check a gallery and describe it",

@@ -1,6 +1,7 @@
 """What the three programs share: dispatch to a command, one-line errors, exit statuses and safe printing."""
 
 import argparse
+import contextlib
 import functools
 import importlib
 import io
@@ -9,7 +10,7 @@ import os
 import sys
 import unicodedata
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NoReturn
+from typing import Any, NoReturn, TextIO, cast
 
 from edge.errors import EdgeError, UsageError, require
 from edge.imaging.frame import Crop
@@ -34,6 +35,38 @@ def say(message: object) -> None:
 def print_json(value: object) -> None:
     """One line of JSON, in ASCII, so that no name reaches a terminal raw."""
     print(json.dumps(value).replace("\x7f", "\\u007f"))
+
+
+class _Outliving:
+    """A stream that drops its text once its reader has left, as `head` does, so that the command's work goes on."""
+
+    def __init__(self, stream: TextIO) -> None:
+        self._stream, self.reader_left = stream, False
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._stream, name)
+
+    def _discard(self) -> None:
+        self.reader_left = True
+        os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
+
+    def write(self, text: str) -> int:
+        try:
+            self._stream.write(text)
+        except BrokenPipeError:
+            self._discard()
+        return len(text)
+
+    def flush(self) -> None:
+        try:
+            self._stream.flush()
+        except BrokenPipeError:
+            self._discard()
+
+
+def reader_left() -> bool:
+    """Whether nobody reads stdout any more. A command that does nothing but print may then stop."""
+    return isinstance(sys.stdout, _Outliving) and sys.stdout.reader_left
 
 
 class Failures:
@@ -114,8 +147,10 @@ def _dispatch(program: str, package: str, commands: Mapping[str, str], extra: st
     # Intermixed parsing allows options among the pictures, but loses a `--`.
     arguments = (parser.parse_args if "--" in words else parser.parse_intermixed_args)(words[1:])
     backend.choose()
-    status: int = command.run(arguments)
-    sys.stdout.flush()
+    try:
+        status: int = command.run(arguments)
+    finally:
+        sys.stdout.flush()
     return status
 
 
@@ -137,15 +172,19 @@ def run_program(
         return 1
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # as stderr has it: a locale may lack a name's letters
+    stdout, stderr = (cast(TextIO, _Outliving(stream)) for stream in (sys.stdout, sys.stderr))
+    with contextlib.redirect_stdout(stdout), contextlib.redirect_stderr(stderr):
+        words = list(sys.argv[1:] if argv is None else argv)
+        return _status(program, lambda: _dispatch(program, package, commands, extra, words))
+
+
+def _status(program: str, run: Callable[[], int]) -> int:
+    """What run returns, or else the status of its failure, which is told in one line."""
     try:
-        return _dispatch(program, package, commands, extra, list(sys.argv[1:] if argv is None else argv))
+        return run()
     except EdgeError as error:
         say(error)
         return 2 if isinstance(error, UsageError) else 1
-    except BrokenPipeError:
-        # The reader has all that it wants. Python flushes stdout again on the way out.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 0
     except OSError as error:
         say(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
         return 1

@@ -13,10 +13,15 @@ from edge.imaging.folders import label_of
 from edge.recognition.enrolment import remove
 
 
-def configure(parser: argparse.ArgumentParser) -> None:
+def add_entries(parser: argparse.ArgumentParser) -> None:
+    """The arguments that choose entries of a gallery."""
     parser.add_argument("gallery", metavar="GALLERY")
     parser.add_argument("names", metavar="NAME", nargs="*", help="as search and info --names print it")
     parser.add_argument("--label", action=Once, metavar="NAME", help="every entry with this label")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    add_entries(parser)
     parser.add_argument("--background", action="store_true", help="the empty scene")
 
 
@@ -28,10 +33,14 @@ def _as_stored(path: str, typed: str) -> str:
     return typed if typed in texts else min((text for text in texts if printable(text) == typed), default=typed)
 
 
+def chosen_entries(arguments: argparse.Namespace) -> tuple[list[str], str | None]:
+    """The names and the label that were typed, as the gallery stores them."""
+    path, label = arguments.gallery, arguments.label
+    return [_as_stored(path, name) for name in arguments.names], label and _as_stored(path, label)
+
+
 def run(arguments: argparse.Namespace) -> int:
-    path = arguments.gallery
-    names, label = [_as_stored(path, name) for name in arguments.names], arguments.label
-    _, removed = remove(path, names, label and _as_stored(path, label), arguments.background)
+    _, removed = remove(arguments.gallery, *chosen_entries(arguments), arguments.background)
     for name in removed + ["the empty scene"] * arguments.background:
         print(printable(f"removed {name}"))
     return 0

@@ -9,7 +9,16 @@ import argparse
 import os
 from collections.abc import Callable
 
-from edge.cli.command import Failures, add_threshold, crop_argument, print_json, printable, say, whole_number
+from edge.cli.command import (
+    Failures,
+    add_threshold,
+    crop_argument,
+    print_json,
+    printable,
+    reader_left,
+    say,
+    whole_number,
+)
 from edge.errors import EdgeError, PictureError, UsageError
 from edge.gallery import Gallery
 from edge.imaging.folders import find_photos
@@ -101,6 +110,8 @@ def run(arguments: argparse.Namespace) -> int:
             print_result(query, result)
         if arguments.sheet:
             answers.append((query, result))
+        elif reader_left():
+            break
     if answers:
         _draw(answers, find, arguments.sheet)
     return failures.status

@@ -16,6 +16,7 @@ Space = Literal["ycbcr", "rgb", "bt601-limited", "bt709", "bt709-limited"]
 """What a frame's three channels hold. `ycbcr` is full-range BT.601, as in JPEG."""
 
 _SPACES = get_args(Space)
+_PART = b"edge-vq crop "
 
 
 class Crop(NamedTuple):
@@ -39,6 +40,27 @@ class Crop(NamedTuple):
             )
         return cls(left, top, right, bottom)
 
+    @classmethod
+    def in_comment(cls, comment: bytes) -> "Crop | None":
+        """The crop that a JPEG's comment names, if a gallery wrote it."""
+        try:
+            return cls.of(comment.removeprefix(_PART).decode()) if comment.startswith(_PART) else None
+        except ValueError:
+            return None
+
+    @property
+    def comment(self) -> bytes:
+        """For the JPEG of just this part of a picture."""
+        return _PART + ",".join(map(str, self)).encode()
+
+    def within(self, part: "Crop") -> "Crop":
+        """The same region, in fractions of a part of the picture that holds it."""
+        if self.left < part.left or self.top < part.top or self.right > part.right or self.bottom > part.bottom:
+            kept, wanted = (",".join(f"{edge:g}" for edge in crop) for crop in (part, self))
+            raise PictureError(f"A picture was kept with the crop {kept}, so it lacks some of {wanted}.")
+        starts, sides = part[:2] * 2, (part.right - part.left, part.bottom - part.top) * 2
+        return Crop(*((edge - start) / side for edge, start, side in zip(self, starts, sides, strict=True)))
+
     def box(self, width: int, height: int) -> tuple[int, int, int, int]:
         """Left, top, right and bottom in pixels: each edge rounded half up, with at least one pixel inside."""
         left = min(int(self.left * width + 0.5), width - 1)
@@ -58,10 +80,12 @@ class Frame:
 
     planes: either three (rows, columns) uint8 arrays, of which the chroma may be smaller than the luma,
     or one packed (rows, columns, 3) array. Rows may have any pitch.
+    part: for a picture that a gallery kept, the part of the camera's view that it shows. Crops are of the whole view.
     """
 
     planes: tuple[Bytes, ...]
     space: Space = "ycbcr"
+    part: Crop | None = None
 
     def __post_init__(self) -> None:
         if self.space not in _SPACES:
@@ -101,6 +125,8 @@ class Frame:
 
     def cropped(self, crop: Crop | None) -> "Frame":
         """The part inside a crop, without a copy."""
+        if crop and self.part:
+            crop = crop.within(self.part)
         return self if crop is None else Frame(tuple(crop.cut(plane) for plane in self.planes), self.space)
 
     def thumbnail(self, size: Size) -> Bytes:

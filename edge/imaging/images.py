@@ -109,11 +109,13 @@ def _read_image(image: Image.Image, side: int, crop: Crop | None) -> Frame:
 def _decode_jpeg(image: Image.Image, side: int, crop: Crop | None) -> Frame:
     """At reduced size and, unless a profile must be applied, straight to YCbCr."""
     orientation, profile = _orientation(image), image.info.get("icc_profile") or b""
-    reduction, buffered = _reduction(image.size, orientation, side, crop), formats.coefficient_bytes(image)
+    part, buffered = Crop.in_comment(image.info.get("comment", b"")), formats.coefficient_bytes(image)
+    reduction = _reduction(image.size, orientation, side, crop.within(part) if crop and part else crop)
     mode = "YCbCr" if formats.holds_ycbcr(image) and not to_srgb(profile, "RGB") else image.mode
     image.draft(mode, (max(1, image.width // reduction), max(1, image.height // reduction)))
     _check_memory(buffered + 4 * image.width * image.height + _converting_bytes(image.width * image.height))
-    return _upright(*plain_pixels(image, profile, 1), orientation)
+    frame = _upright(*plain_pixels(image, profile, 1), orientation)
+    return Frame(frame.planes, frame.space, part)
 
 
 def _decode(image: Image.Image, length: int | None, side: int, crop: Crop | None) -> Frame:

@@ -1,4 +1,4 @@
-"""Adding entries to a gallery file and removing them, with no trainer."""
+"""Adding entries to a gallery file, relabelling them and removing them, with no trainer."""
 
 import dataclasses
 import datetime
@@ -11,17 +11,16 @@ from edge.arrays import Arrays
 from edge.errors import EdgeError, GalleryError, OnError, PictureError, UsageError
 from edge.imaging.folders import Photo, free_name, label_of, name_of
 from edge.imaging.frame import Crop
-from edge.imaging.images import Picture, shrunk
+from edge.imaging.images import Picture, read_frame, to_image
 from edge.objects.background import background_of, extended
+from edge.recognition.changes import Change, changing
 from edge.recognition.encoder import encoder_of
 from edge.recognition.recogniser import frame_for
-from edge.recognition.tables import TableRecogniser, open_tables
+from edge.recognition.tables import TableRecogniser
 from edge.recognition.threshold import fitted, look_alikes
-from edge.store.atomic import locked
 from edge.store.builtin import general
-from edge.store.container import is_onnx
 from edge.store.data import Background, GalleryData
-from edge.store.schema import write_gallery
+from edge.store.pictures import Pictures
 
 KEPT_SIDE = 384
 
@@ -48,43 +47,30 @@ def default_name(picture: Picture) -> str:
 
 
 def kept_picture(picture: Picture, crop: Crop | None) -> bytes:
-    """The whole picture as a JPEG, shrunk until the longer side of its part in crop has 384 pixels."""
-    jpeg = io.BytesIO()
-    shrunk(picture, KEPT_SIDE, crop).save(jpeg, "JPEG", quality=90)
+    """The picture's part in crop, as a JPEG of at most 384 pixels each way whose comment says which part it is."""
+    frame, jpeg = read_frame(picture, KEPT_SIDE, crop), io.BytesIO()
+    part = crop or frame.part
+    to_image(frame.cropped(crop), KEPT_SIDE).save(jpeg, "JPEG", quality=90, comment=part.comment if part else b"")
     return jpeg.getvalue()
 
 
-def _opened(path: str) -> TableRecogniser:
-    if is_onnx(path):
-        raise GalleryError(
-            f"{path} is an ONNX graph, which cannot be changed. "
-            "Change the msgpack gallery, then run edge-export convert again."
-        )
-    return open_tables(path)
-
-
-def _started(path: str, crop: Crop | None) -> TableRecogniser:
+def _started(path: str, crop: Crop | None) -> GalleryData:
     if not path.lower().endswith(".msgpack"):
         raise UsageError(f"There is no gallery {path}, and a new one's name must end in .msgpack.")
-    return TableRecogniser(encoder_of(general()).empty(crop))
-
-
-def _saved(data: GalleryData, path: str) -> TableRecogniser:
-    write_gallery(data, path)
-    return TableRecogniser(data, os.path.getsize(path))
+    return encoder_of(general()).empty(crop)
 
 
 def create(path: str, crop: Crop | None = None) -> None:
     """Write a gallery with no entries, on the built-in model."""
-    with locked(path):
-        if os.path.exists(path):
+    with changing(path, lambda: _started(path, crop)) as change:
+        if change.tables.file:
             raise GalleryError(f"{path} exists already.")
-        _saved(_started(path, crop).data, path)
+        change.save(change.tables.data)
 
 
 def _with_photos(old: TableRecogniser, photos: Iterable[Photo], on_error: OnError) -> tuple[GalleryData, Enrolment]:
-    pictures, taken, done = dict(old.data.pictures), set(old.names), Enrolment([], [])
-    stored_as = {jpeg: name for name, jpeg in pictures.items()}
+    stored, taken, done = Pictures.of(old.data.pictures), set(old.names), Enrolment([], [])
+    added: dict[bytes, str] = {}
 
     def entries() -> Iterator[tuple[str, Arrays]]:
         for photo in photos:
@@ -98,7 +84,7 @@ def _with_photos(old: TableRecogniser, photos: Iterable[Photo], on_error: OnErro
             if empty:
                 on_error(EdgeError(f"{photo.name} was not added: it shows only the empty scene."))
                 continue
-            entry, same = old.encoder.entry(thumbnail), stored_as.get(jpeg)
+            entry, same = old.encoder.entry(thumbnail), added.get(jpeg) or stored.name_of(jpeg)
             for position in old.nearest(old.encode(view), 4).positions.tolist():
                 if all(column[position].tobytes() == entry[key].tobytes() for key, column in old.data.columns.items()):
                     same = same or old.names[position]
@@ -108,12 +94,12 @@ def _with_photos(old: TableRecogniser, photos: Iterable[Photo], on_error: OnErro
             name = free_name(photo.name, taken)
             if name != photo.name:
                 done.warnings.append(f"Another picture is named {photo.name}, so this one is {name}.")
-            pictures[name], stored_as[jpeg] = jpeg, name
+            added[jpeg] = name
             taken.add(name)
             done.names.append(name)
             yield name, entry
 
-    data = fitted(dataclasses.replace(old.data.extended(entries()), pictures=pictures))
+    data = fitted(old.data.extended(entries()).with_pictures({name: jpeg for jpeg, name in added.items()}))
     for pair in look_alikes(TableRecogniser(data), range(len(old.names), len(data.names))):
         done.warnings.append(
             f"{' and '.join(pair)} are hard to tell apart. Show more of what differs, or use one label."
@@ -180,12 +166,45 @@ def enrol(
     crop: for a new gallery.
     Other writers wait while the photos are read.
     """
-    with locked(path):
-        old = _opened(path) if os.path.exists(path) or is_onnx(path) else _started(path, crop)
+    with changing(path, lambda: _started(path, crop)) as change:
+        old = change.tables
         if crop not in (None, old.crop):
             raise UsageError(f"{path} has its crop already. Only edge-export build can give it another.")
         data, done = (_with_scenes if background else _with_photos)(old, photos, on_error)
-        return _saved(data, path) if done.names else old, done
+        if done.names:
+            change.save(data)
+        return change.tables, done
+
+
+def _chosen(change: Change, names: Sequence[str], label: str | None, verb: str) -> dict[str, None]:
+    """The named entries and those of a label, in order, if none is absent."""
+    path, stored, chosen = change.path, change.tables.names, dict.fromkeys(map(name_of, names))
+    if absent := chosen.keys() - set(stored):
+        raise GalleryError(
+            f"{path} has no entry named {', '.join(sorted(absent))}. Nothing was {verb}. "
+            "edge-query info --names lists the entries, and --label takes all of a label."
+        )
+    if label is None:
+        return chosen
+    labelled = dict.fromkeys(name for name in stored if label_of(name) == name_of(label))
+    if not labelled:
+        raise GalleryError(f"{path} has no label {label}. Nothing was {verb}.")
+    return chosen | labelled
+
+
+def relabel(path: str, names: Sequence[str], label: str | None, to: str) -> tuple[TableRecogniser, dict[str, str]]:
+    """Move named entries and those of a label to the label `to`. Returns each one's new name by its old."""
+    if not names and label is None:
+        raise UsageError("Say what to relabel: names or a label.")
+    with changing(path) as change:
+        taken, new_names = set(change.tables.names), {}
+        for name in _chosen(change, names, label, "relabelled"):
+            wanted = entry_name(to, name)
+            new_names[name] = name if wanted == name else free_name(wanted, taken)
+            taken.add(new_names[name])
+        if any(old != new for old, new in new_names.items()):
+            change.save(fitted(change.tables.data.renamed(new_names)))
+        return change.tables, new_names
 
 
 def remove(
@@ -194,18 +213,8 @@ def remove(
     """Remove named entries and those of a label: all of them or, if one is absent, none."""
     if not names and label is None and not background:
         raise UsageError("Say what to remove: names, a label or the background.")
-    with locked(path):
-        old, doomed = _opened(path), dict.fromkeys(map(name_of, names))
-        if absent := doomed.keys() - set(old.names):
-            raise GalleryError(
-                f"{path} has no entry named {', '.join(sorted(absent))}. Nothing was removed. "
-                "edge-query info --names lists the entries, and --label removes all of a label."
-            )
-        if label is not None:
-            labelled = dict.fromkeys(name for name in old.names if label_of(name) == name_of(label))
-            if not labelled:
-                raise GalleryError(f"{path} has no label {label}. Nothing was removed.")
-            doomed |= labelled
+    with changing(path) as change:
+        old, doomed = change.tables, _chosen(change, names, label, "removed")
         data = old.data.without(doomed)
         if background:
             if data.background is None:
@@ -216,4 +225,5 @@ def remove(
                     "Remove those too, or build their photos under another name. Nothing was removed."
                 )
             data = _against(TableRecogniser(data), None)
-        return _saved(fitted(data), path), list(doomed)
+        change.save(fitted(data))
+        return change.tables, list(doomed)

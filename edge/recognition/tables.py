@@ -1,23 +1,22 @@
 """Answering from a msgpack gallery's tables, with our own kernels."""
 
-import os
 from typing import Any
 
-from edge.errors import ImpossibleData
+from edge.errors import GalleryError, ImpossibleData
 from edge.imaging.folders import label_counts
 from edge.kernels import backend
 from edge.recognition.encoder import encoder_of
 from edge.recognition.recogniser import answer_in_steps
-from edge.store.container import FORMAT_VERSION, reading
+from edge.store.container import FORMAT_VERSION, Reader, reading
 from edge.store.data import GalleryData
-from edge.store.schema import read_gallery
+from edge.store.schema import data_in
 
 
 class TableRecogniser:
     """A `Recogniser` that also shows its data, encoder and index, to whatever changes or exports a gallery."""
 
-    def __init__(self, data: GalleryData, file_bytes: int | None = None) -> None:
-        self.data, self.file_bytes = data, file_bytes
+    def __init__(self, data: GalleryData, file: Reader | None = None) -> None:
+        self.data, self.file = data, file
         self.encoder = encoder = encoder_of(data.method, data.background)
         self.method, self.index = encoder.method, encoder.index(data.columns)
         self.names, self.crop, self.threshold, self.side = data.names, data.crop, data.threshold, encoder.side
@@ -28,6 +27,11 @@ class TableRecogniser:
 
     answer = answer_in_steps
 
+    def check_columns(self) -> None:
+        """A search ignores a column that it does not use, but a writer must fill each."""
+        if self.data.columns.keys() != self.encoder.empty().columns.keys():
+            raise ImpossibleData(f"it has the columns {', '.join(self.data.columns)}")
+
     def info(self) -> dict[str, Any]:
         data, labels = self.data, label_counts(self.names)
         return {
@@ -35,10 +39,10 @@ class TableRecogniser:
             "images": len(data.names),
             "labels": len(labels),
             "taught": len(data.pictures),
-            "bytes": self.file_bytes,
+            "bytes": self.file and self.file.length,
             "model_bytes": sum(table.nbytes for table in self.method.tables.values()),
             "code_bytes": sum(column.nbytes for column in data.columns.values()) // max(len(data.names), 1),
-            "format_version": FORMAT_VERSION,
+            "format_version": self.file.version if self.file else FORMAT_VERSION,
             "kernels": backend.name,
             "crop": data.crop,
             "threshold": data.threshold,
@@ -48,12 +52,23 @@ class TableRecogniser:
         }
 
 
-def open_tables(path: str, pictures: bool = True) -> TableRecogniser:
-    """Read a file and check all that is read. Searching needs no pictures."""
+def open_tables(path: str) -> TableRecogniser:
+    """Read and check all of a file but its pictures, which stay there until they are asked for."""
     with reading(path):
-        tables = TableRecogniser(read_gallery(path, pictures), os.path.getsize(path))
+        file = Reader(path)
+        tables = TableRecogniser(data_in(file), file)
         if len(tables.index) != len(tables.names):
             raise ImpossibleData(f"it has {len(tables.names):,} names for {len(tables.index):,} entries")
-        if pictures and tables.data.columns.keys() != tables.encoder.empty().columns.keys():  # a writer fills each
-            raise ImpossibleData(f"it has the columns {', '.join(tables.data.columns)}")
         return tables
+
+
+def check_every_byte(tables: TableRecogniser, path: str) -> None:
+    """Refuse damage in the parts of a gallery's file that a search does not read."""
+    with reading(path):
+        tables.check_columns()
+        try:
+            Reader(path).check_all()
+        except GalleryError:
+            for _ in tables.data.pictures.values():  # a damaged one raises with its name, so that it can be removed
+                pass
+            raise

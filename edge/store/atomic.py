@@ -1,14 +1,15 @@
-"""The one way to write a gallery: under a lock, to a temporary file that is synced and then renamed."""
+"""Writing whole or not at all: a lock between writers, an atomic replacement, and an append that undoes itself."""
 
 import contextlib
 import errno
 import fcntl
 import os
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 
 from edge.errors import WriteError
+from edge.store.permissions import create_like
 
 
 def _beside(path: str, ending: str) -> str:
@@ -42,10 +43,14 @@ def locked(path: str) -> Iterator[None]:
     with _explained(path):
         _check_writable(path)
         while True:
-            lock = os.open(side, os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o666)
+            lock = os.open(side, os.O_RDWR | os.O_CREAT | os.O_NOFOLLOW, 0o666)  # NFS locks only what is open to write
+            if not os.fstat(lock).st_size:
+                with contextlib.suppress(PermissionError):
+                    os.fchmod(lock, 0o666)  # so that another user's writer can wait on it
             fcntl.flock(lock, fcntl.LOCK_EX)
-            if os.fstat(lock).st_nlink:  # else the writer before us has removed this side file
-                break
+            with contextlib.suppress(FileNotFoundError):
+                if os.path.samestat(os.fstat(lock), os.stat(side)):  # else the writer before us has removed it
+                    break
             os.close(lock)
     try:
         yield
@@ -55,30 +60,56 @@ def locked(path: str) -> Iterator[None]:
         os.close(lock)
 
 
+def _sync_folder(path: str) -> None:
+    folder = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
 @contextlib.contextmanager
-def atomic_write(path: str) -> Iterator[BinaryIO]:
-    """A file that takes the place of path, whole, if the block ends well. The caller holds `locked(path)`."""
+def atomic_write(path: str, made_from: Sequence[str] = (), durable: bool = True) -> Iterator[BinaryIO]:
+    """A file that takes the place of path, whole, if the block ends well. Writers that may meet hold `locked(path)`.
+
+    made_from: galleries that it shows something of. Nobody can read it who cannot read them.
+    durable: it is on the disk when the block ends, and so survives a power cut.
+    """
     target, temporary = os.path.realpath(path), _beside(path, "new")
     with _explained(path):
         with contextlib.suppress(FileNotFoundError):
             os.unlink(temporary)  # left by a writer that was killed
         try:
-            with open(temporary, "xb") as file:
-                # There may be no old file, a user may not give files away, and FAT has no owners.
-                with contextlib.suppress(FileNotFoundError, PermissionError):
-                    old = os.stat(target)
-                    os.fchmod(file.fileno(), stat.S_IMODE(old.st_mode))
-                    os.fchown(file.fileno(), old.st_uid, old.st_gid)
+            with open(create_like(temporary, target, made_from), "wb") as file:
                 yield file
-                file.flush()
-                os.fsync(file.fileno())
+                if durable:
+                    file.flush()
+                    os.fsync(file.fileno())
             os.replace(temporary, target)
         except BaseException:
             with contextlib.suppress(OSError):
                 os.unlink(temporary)
             raise
-    folder = os.open(os.path.dirname(target), os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    if durable:
+        _sync_folder(os.path.dirname(target))
+
+
+@contextlib.contextmanager
+def appending(path: str, length: int) -> Iterator[BinaryIO]:
+    """A file, at the end of its first `length` bytes. The caller holds `locked(path)`.
+
+    What the block writes is on the disk when it ends. If it fails, the file is cut back to that length.
+    """
+    with _explained(path):
+        with contextlib.suppress(FileNotFoundError):
+            os.unlink(_beside(path, "new"))  # left by a writer that was killed
+        try:
+            with open(path, "r+b") as file:
+                file.truncate(file.seek(length))  # and so is anything past that length
+                yield file
+                file.flush()
+                os.fsync(file.fileno())
+        except BaseException:
+            with contextlib.suppress(OSError):
+                os.truncate(path, length)
+            raise

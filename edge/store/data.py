@@ -1,8 +1,10 @@
 """All that a gallery holds, as one frozen value."""
 
 import dataclasses
+import zlib
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
@@ -10,6 +12,7 @@ from edge.arrays import Arrays, Bytes
 from edge.imaging.frame import Crop, Size
 from edge.kernels.foreground import CELL
 from edge.methods import Method
+from edge.store.pictures import Held, Pictures
 
 MOST_MAPS = 8
 
@@ -31,11 +34,20 @@ class Background:
         return self.maps.shape[4] * CELL, self.maps.shape[3] * CELL
 
 
+def name_digest(name: str) -> int:
+    """64 bits by which a name is recognised, without keeping its text."""
+    text = name.encode("utf-8", "surrogateescape")
+    return zlib.crc32(text) << 32 | zlib.crc32(text[::-1])
+
+
 @dataclass(frozen=True, eq=False)
 class GalleryData:
     """columns: the method's entries, stacked in the order of names.
     threshold: the greatest gap at which a query is known. threshold_fixed: the user set it, so it is not fitted.
-    pictures: the JPEG of each taught entry, by name.
+    pictures: the JPEG of each taught entry, by name. Those of a file are read as they are asked for.
+    settings: plain values, by the name of whatever uses them. Every change and retraining keeps them.
+    origins: for a relabelled entry, the name that it came with. removed: the `name_digest` of each removed entry.
+    With those two, retraining from the same folders undoes neither change.
     """
 
     method: Method
@@ -46,11 +58,14 @@ class GalleryData:
     threshold_fixed: bool = False
     pictures: Mapping[str, bytes] = field(default_factory=dict)
     background: Background | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    origins: Mapping[str, str] = field(default_factory=dict)
+    removed: frozenset[int] = frozenset()
 
     def extended(self, entries: Iterable[tuple[str, Arrays]]) -> "GalleryData":
         """With more named entries at the end. They are packed as they come, so memory grows with the codes."""
         names = list(self.names)
-        packed = {name: bytearray(column.tobytes()) for name, column in self.columns.items()}
+        packed = {name: bytearray(np.ascontiguousarray(column).data) for name, column in self.columns.items()}
         for name, entry in entries:
             names.append(name)
             for column, data in packed.items():
@@ -61,11 +76,41 @@ class GalleryData:
         }
         return dataclasses.replace(self, names=names, columns=columns)
 
+    def with_pictures(self, pictures: Mapping[str, Held]) -> "GalleryData":
+        """With these pictures too, in place of any that their entries had."""
+        held = {**Pictures.of(self.pictures).held, **Pictures.of(pictures).held}
+        return dataclasses.replace(self, pictures=Pictures.of(held))
+
+    def with_settings(self, **settings: Any) -> "GalleryData":
+        """With these settings too. None deletes one."""
+        merged = {**self.settings, **settings}
+        return dataclasses.replace(self, settings={key: value for key, value in merged.items() if value is not None})
+
     def without(self, names: Collection[str]) -> "GalleryData":
         kept = np.array([name not in names for name in self.names], bool)
+        gone = [*names, *(self.origins[name] for name in names if name in self.origins)]
+        pictures = Pictures.of(self.pictures).held
         return dataclasses.replace(
             self,
             names=[name for name in self.names if name not in names],
             columns={name: column[kept] for name, column in self.columns.items()},
-            pictures={name: jpeg for name, jpeg in self.pictures.items() if name not in names},
+            pictures=Pictures.of({name: held for name, held in pictures.items() if name not in names}),
+            origins={name: origin for name, origin in self.origins.items() if name not in names},
+            removed=self.removed.union(map(name_digest, gone)),
         )
+
+    def renamed(self, new_names: Mapping[str, str]) -> "GalleryData":
+        """With other names for some entries. The caller sees that all names still differ."""
+        origins = {old: old for old in new_names} | dict(self.origins)
+        pictures = Pictures.of(self.pictures).held
+        return dataclasses.replace(
+            self,
+            names=[new_names.get(name, name) for name in self.names],
+            pictures=Pictures.of({new_names.get(name, name): held for name, held in pictures.items()}),
+            origins={new: origin for name, origin in origins.items() if (new := new_names.get(name, name)) != origin},
+        )
+
+    def without_pictures(self) -> "GalleryData":
+        """For sharing: it answers the same, but keeps no JPEG and no record of what was removed or relabelled."""
+        background = self.background and dataclasses.replace(self.background, pictures=())
+        return dataclasses.replace(self, pictures={}, background=background, origins={}, removed=frozenset())

@@ -1,7 +1,9 @@
-"""Where each part of a gallery's data lies in the container's header and sections. See docs/file-format.md."""
+"""Where each part of a gallery's data lies in the container's manifest and sections. See docs/file-format.md."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+import itertools
+import zlib
+from collections.abc import Mapping, Sequence
+from typing import Any, BinaryIO
 
 import numpy as np
 
@@ -12,75 +14,119 @@ from edge.imaging.frame import Crop
 from edge.kernels.foreground import LONGEST
 from edge.kernels.topk import NO_LIMIT
 from edge.store.atomic import atomic_write
-from edge.store.container import read_sections, reading, write_sections
+from edge.store.container import Commit, Place, Reader, Writer, reading
 from edge.store.data import MOST_MAPS, Background, GalleryData
 from edge.store.names import Names, join, split
+from edge.store.pictures import Pictures, Stored
 
 
-class _Unread(Mapping[str, bytes]):
-    """Which entries have pictures, where the pictures themselves were left in the file."""
+def write_gallery(data: GalleryData, path: str, made_from: Sequence[str] = ()) -> None:
+    """Take the place of the file at path, whole or not at all. Writers that may meet hold `locked(path)`.
 
-    def __init__(self, names: Names, positions: Array) -> None:
-        self._names, self._positions = names, positions
-
-    def __len__(self) -> int:
-        return len(self._positions)
-
-    def __iter__(self) -> Iterator[str]:
-        return map(self._names.__getitem__, self._positions.tolist())
-
-    def __getitem__(self, name: str) -> bytes:
-        raise ValueError("This gallery was read without its pictures.")
+    made_from: the galleries whose permissions it takes, as in `atomic_write`.
+    """
+    with atomic_write(path, made_from) as out:
+        write_log(data, out).write(out)
 
 
-def write_gallery(data: GalleryData, path: str) -> None:
-    """Take the place of the file at path, whole or not at all. Writers that may meet hold `locked(path)`."""
-    scene, pictures = data.background, data.pictures
-    fields = {
+def write_log(data: GalleryData, out: BinaryIO, earlier: Reader | None = None) -> Commit:
+    """Write all of data that the earlier state of this file lacks, a picture at a time."""
+    writer, places = Writer(out, earlier), places_in(earlier, data)
+    places |= {name: writer.put(data.pictures[name]) for name in data.pictures if name not in places}
+    return writer.finish(_fields(data), _sections(data, places))
+
+
+def places_in(file: Reader | None, data: GalleryData) -> dict[str, Place]:
+    """Where those of its pictures lie that are in this file already."""
+    held = Pictures.of(data.pictures).held
+    return {name: at.place for name, at in held.items() if isinstance(at, Stored) and at.file is file}
+
+
+def _fields(data: GalleryData) -> dict[str, Any]:
+    return {
         "method": data.method.name,
         "parameters": dict(data.method.parameters),
         "crop": data.crop,
         "threshold": data.threshold,
         "threshold_fixed": data.threshold_fixed,
-        "background": scene and {"cuts_out": scene.cuts_out},
+        "background": data.background and {"cuts_out": data.background.cuts_out},
+        "settings": dict(data.settings),
     }
-    positions = [position for position, name in enumerate(data.names) if name in pictures] if pictures else []
-    sections = {
+
+
+def _sections(data: GalleryData, places: Mapping[str, Place]) -> dict[str, Array]:
+    """places: where the pictures have been written, by their entries' names."""
+    scene, names = data.background, data.names
+    pictures = [(position, *places[name]) for position, name in enumerate(names) if name in places] if places else []
+    origins = {at: data.origins[name] for at, name in enumerate(names) if name in data.origins} if data.origins else {}
+    return {
         **{f"table.{name}": table for name, table in data.method.tables.items()},
         **{f"column.{name}": column for name, column in data.columns.items()},
-        **Names.of(data.names).sections,
+        **Names.of(names).sections,
         **({"background.maps": scene.maps, **join(scene.pictures, "background.pictures")} if scene else {}),
-        **join([pictures[data.names[position]] for position in positions], "pictures"),
-        "pictures.positions": np.array(positions, np.uint32),
+        "pictures.places": np.array(pictures, np.uint64).reshape(-1, 4),
+        **join([origin.encode("utf-8", "surrogateescape") for origin in origins.values()], "origins"),
+        "origins.positions": np.array(list(origins), np.uint32),
+        "removed": np.array(sorted(data.removed), np.uint64),
     }
-    with atomic_write(path) as file:
-        write_sections(file, fields, sections)
 
 
-def read_gallery(path: str, pictures: bool = True) -> GalleryData:
-    """Read a file and check all but its columns, which an index checks. Searching needs no pictures."""
-    with reading(path):
-        header, sections = read_sections(path, () if pictures else ("pictures", "pictures.offsets"))
-        name, parameters = header.get("method"), header.get("parameters")
-        if not isinstance(name, str) or not isinstance(parameters, dict):
-            raise ImpossibleData("the header names no method with parameters")
-        method, names = methods.load(name, parameters, _group(sections, "table.")), Names(sections)
-        background = _background(header.get("background"), sections)
-        jpegs = split(sections, "pictures") if pictures else None
-        positions = checked(
-            sections, "pictures.positions", np.uint32, (None if jpegs is None else len(jpegs),), len(names)
-        )
-        unread = _Unread(names, positions)
-        return GalleryData(
-            method,
-            names,
-            _group(sections, "column."),
-            stored_crop(header.get("crop")),
-            checked_integer(header, "threshold", 0, NO_LIMIT),
-            header.get("threshold_fixed") is True,
-            unread if jpegs is None else dict(zip(unread, jpegs, strict=True)),
-            background,
-        )
+def data_in(file: Reader) -> GalleryData:
+    """Read and check all but the pictures, and the columns' values, which an index checks."""
+    fields, sections = file.fields, file.arrays(skip=["pictures", "pictures.places"])
+    if file.version == 1:
+        fields, sections = fields | {"settings": {}}, sections | _NO_HISTORY
+    name, parameters, settings = fields.get("method"), fields.get("parameters"), fields.get("settings")
+    if not isinstance(name, str) or not isinstance(parameters, dict) or not isinstance(settings, dict):
+        raise ImpossibleData("it names no method with parameters and settings")
+    method, names = methods.load(name, parameters, _group(sections, "table.")), Names(sections)
+    return GalleryData(
+        method=method,
+        names=names,
+        columns=_group(sections, "column."),
+        crop=stored_crop(fields.get("crop")),
+        threshold=checked_integer(fields, "threshold", 0, NO_LIMIT),
+        threshold_fixed=fields.get("threshold_fixed") is True,
+        pictures=_version_1_pictures(file, sections, names) if file.version == 1 else pictures_in(file, names),
+        background=_background(fields.get("background"), sections),
+        settings=settings,
+        origins=_origins(sections, names),
+        removed=frozenset(checked(sections, "removed", np.uint64, (None,)).tolist()),
+    )
+
+
+_NO_HISTORY = {**join([], "origins"), "origins.positions": np.zeros(0, np.uint32), "removed": np.zeros(0, np.uint64)}
+
+
+def pictures_in(file: Reader, names: Names) -> Pictures:
+    table = checked({"pictures.places": file.array("pictures.places")}, "pictures.places", np.uint64, (None, 4))
+    if len(table) and (int(table[:, 0].max()) >= len(names) or int(table[:, 1:3].max()) > file.length):
+        raise ImpossibleData("a picture belongs to no entry, or lies outside the file")
+    return Pictures(lambda: {names[position]: Stored(file, Place(*place)) for position, *place in table.tolist()})
+
+
+def _version_1_pictures(file: Reader, sections: Arrays, names: Names) -> Pictures:
+    """They lie end to end under one checksum, so the first use tests that and works out one for each."""
+    positions = checked(sections, "pictures.positions", np.uint32, (None,), len(names))
+    (whole,) = file.section("pictures").blocks
+    offsets = checked(sections, "pictures.offsets", np.uint32, (len(positions) + 1,), whole.length + 1)
+    if (offsets[1:] < offsets[:-1]).any():
+        raise ImpossibleData("the offsets of pictures do not rise")
+
+    def load() -> dict[str, Stored]:
+        spans = [(whole.offset + start, end - start) for start, end in itertools.pairwise(offsets.tolist())]
+        with reading(file.path):
+            places = [Place(*span, zlib.crc32(file.unchecked(*span))) for span in spans]
+            file.check(whole, "its section pictures")
+        return {names[at]: Stored(file, place) for at, place in zip(positions.tolist(), places, strict=True)}
+
+    return Pictures(load)
+
+
+def _origins(sections: Arrays, names: Names) -> dict[str, str]:
+    texts = [str(text, "utf-8", "surrogateescape") for text in split(sections, "origins")]
+    positions = checked(sections, "origins.positions", np.uint32, (len(texts),), len(names))
+    return dict(zip(map(names.__getitem__, positions.tolist()), texts, strict=True))
 
 
 def _group(sections: Arrays, prefix: str) -> dict[str, Array]:
@@ -102,6 +148,6 @@ def _background(settings: Any, sections: Arrays) -> Background | None:
     maps = checked(sections, "background.maps", np.uint8, (None, 3, 3, None, None))
     background = Background(tuple(split(sections, "background.pictures")), maps, settings["cuts_out"])
     possible = all(0 < side <= LONGEST and side % 16 == 0 for side in background.size)
-    if not (possible and 0 < len(maps) <= MOST_MAPS and background.pictures):
-        raise ImpossibleData(f"its background has {len(background.pictures)} pictures and maps {maps.shape}")
+    if not (possible and 0 < len(maps) <= MOST_MAPS):
+        raise ImpossibleData(f"its background has maps of shape {maps.shape}")
     return background

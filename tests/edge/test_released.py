@@ -1,10 +1,12 @@
 import json
 import shutil
+from pathlib import Path
 
 import pytest
 
 from edge import Gallery
 from edge.methods import FAMILIES
+from edge.recognition.changes import changing
 from edge.store.container import FORMAT_VERSION
 from tests.edge.released import FOLDER, answers, picture
 
@@ -15,13 +17,35 @@ def test_every_method_has_a_gallery_of_this_format_version():
     assert {f"v{FORMAT_VERSION}/{method}.msgpack" for method in FAMILIES} <= set(FILES)
 
 
+def recognised(answer):
+    """What was found, without the keys that later versions add."""
+    return answer["empty"], answer["matches"]
+
+
 @pytest.mark.parametrize("name", FILES)
 def test_a_released_gallery_opens_whole_and_answers_as_it_did(name):
     if name.endswith(".onnx"):
         pytest.importorskip("onnxruntime")
     gallery = Gallery.open(FOLDER / name)
-    assert answers(gallery) == [json.loads(line) for line in (FOLDER / f"{name}.jsonl").read_text().splitlines()]
+    then, now = [json.loads(line) for line in (FOLDER / f"{name}.jsonl").read_text().splitlines()], answers(gallery)
+    assert list(map(recognised, now)) == list(map(recognised, then))
+    named = [(old["label"], new["label"]) for old, new in zip(then, now, strict=True) if old["known"]]
+    assert named and all(old == new for old, new in named)
     assert gallery.info()["label_counts"] == {"thing0": 2, "thing1": 2, "thing2": 2, "café": 1}
+
+
+@pytest.mark.parametrize("name", [name for name in FILES if name.endswith(".msgpack")])
+def test_only_a_change_migrates_a_released_gallery_and_it_loses_nothing(name, tmp_path):
+    path = Path(shutil.copy(FOLDER / name, tmp_path))
+    gallery = Gallery.open(path)
+    kept, before, facts = dict(gallery.pictures()), answers(gallery), gallery.info()
+    assert list(kept) == ["café/taught.png"]
+    assert path.read_bytes() == (FOLDER / name).read_bytes()
+    with changing(str(path)) as change:
+        change.save(change.tables.data)
+    migrated = Gallery.open(path)
+    assert (answers(migrated), migrated.pictures()) == (before, kept)
+    assert migrated.info() == facts | {"format_version": FORMAT_VERSION, "bytes": path.stat().st_size}
 
 
 @pytest.mark.parametrize("name", [name for name in FILES if name.endswith(".msgpack")])

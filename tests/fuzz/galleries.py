@@ -13,8 +13,7 @@ from edge.imaging.folders import Photo
 from edge.methods import FAMILIES
 from edge.recognition.duplicates import near_copies
 from edge.recognition.enrolment import enrol
-from edge.recognition.tables import open_tables
-from edge.store.container import read_sections, write_sections
+from edge.store.container import Commit, Place, Reader, read_sections, write_sections
 from tests.fuzz.script import Script
 from tests.support import rig_shot, same_on_every_backend, save_scenes
 
@@ -100,7 +99,7 @@ def _change_a_length_everywhere(script, header, sections):
         if old in array.shape:
             sections[name] = _resized(array, tuple(new if side == old else side for side in array.shape))
     for container, key in list(_places(header)):
-        if type(container[key]) is int and container[key] == old and key != "format_version":
+        if type(container[key]) is int and container[key] == old:
             container[key] = new
 
 
@@ -113,12 +112,14 @@ CHANGES = [_change_values, _change_values, _change_header, _change_layout, _chan
 
 
 def _change_section_table(script, path):
-    unpacker, data = msgpack.Unpacker(), path.read_bytes()
-    unpacker.feed(data)
-    header = unpacker.unpack()
-    _change_header(script, header.get("sections"), {})
-    packed = msgpack.packb(header)
-    path.write_bytes(packed + b"\xce" + zlib.crc32(packed).to_bytes(4) + data[unpacker.tell() + 5 :])
+    start = Reader(str(path)).commit.manifest.offset
+    with path.open("r+b") as file:
+        manifest = msgpack.unpackb(file.read()[start:])
+        _change_header(script, manifest["sections"], {})
+        packed = msgpack.packb(manifest)
+        file.seek(start)
+        file.write(packed)
+        Commit(Place(start, len(packed), zlib.crc32(packed)), 0).write(file)
 
 
 def _use(gallery, compare):
@@ -129,10 +130,10 @@ def _use(gallery, compare):
     assert len(matches) == min(4, len(gallery))
     list(near_copies(gallery.tables.index, gallery.tables.method.copy_gap))
     try:
-        whole = open_tables(gallery.path).data  # as `info` and `add` read it, which checks more
+        assert gallery.info()["images"] == len(gallery)  # it checks what `add` does, and more than a search
     except GalleryError:
         return
-    assert gallery.info()["images"] == len(gallery)
+    whole = gallery.tables.data
     assert (
         len(Gallery.of(whole.extended([("new", gallery.tables.encoder.entry(gallery.thumbnail(QUERY)))])).tables.index)
         == len(gallery) + 1
@@ -142,8 +143,8 @@ def _use(gallery, compare):
 class Target:
     def __init__(self, folder):
         self.seeds = [read_sections(str(path)) for path in sorted(folder.glob("*.msgpack"))]
-        for header, _ in self.seeds:
-            del header["magic"], header["sections"]
+        for _, sections in self.seeds:
+            sections["pictures.places"][:, 1:] = 0  # the pictures themselves are not written again
         self.path = folder / "tampered"
 
     def __call__(self, data):

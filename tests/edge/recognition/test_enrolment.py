@@ -2,11 +2,12 @@ import io
 import unicodedata
 from pathlib import Path
 
+import numpy as np
 import pytest
 from PIL import Image
 
 from edge import EdgeError, Gallery
-from tests.support import scene
+from tests.support import assert_refused, run, scene
 
 
 def test_a_taught_thing_is_named_and_a_forgotten_one_is_not(things):
@@ -22,11 +23,53 @@ def test_a_taught_thing_is_named_and_a_forgotten_one_is_not(things):
     assert gallery.search(scene(2, 1)).matches[0].name == "thing2/1.jpg"
 
 
-def test_the_kept_picture_is_whole_and_gives_the_cropped_part_384_pixels(tmp_path):
-    for name, crop, size in (("a", None, (384, 288)), ("b", (0.25, 0.25, 0.75, 0.75), (768, 576))):
-        gallery = Gallery.create(tmp_path / f"{name}.msgpack", crop)
-        gallery.add(scene(0, size=(1280, 960)), name="big")
-        assert Image.open(io.BytesIO(gallery.pictures()["big"])).size == size
+def test_a_kept_picture_shows_nothing_outside_the_crop_and_has_384_pixels(tmp_path):
+    room = Image.new("RGB", (1920, 1080), "magenta")
+    room.paste(scene(0, size=(968, 548)).convert("L"), (476, 266))
+    gallery = Gallery.create(tmp_path / "g.msgpack", (0.25, 0.25, 0.75, 0.75))
+    gallery.add(room, "part", "a.jpg")
+    gallery.add(room.transpose(Image.Transpose.ROTATE_180), background=True)
+    for jpeg in (gallery.pictures()["part/a.jpg"], *gallery.tables.data.background.pictures):
+        kept = np.asarray(Image.open(io.BytesIO(jpeg)), int)
+        assert kept.shape == (216, 384, 3)
+        assert np.ptp(kept, axis=2).max() < 8  # grey throughout
+
+
+def test_a_kept_picture_stands_for_its_original_under_any_crop_that_it_covers(tmp_path):
+    gallery = Gallery.create(tmp_path / "g.msgpack", (0.5, 0, 1, 1))
+    pair = Image.new("RGB", (1280, 480))
+    pair.paste(scene(0), (640, 0))
+    pair.paste(scene(1), (960, 240))
+    gallery.add(pair, "pair", "a.jpg")
+    kept, corner = gallery.pictures()["pair/a.jpg"], (0.75, 0.5, 1, 1)
+    assert gallery.search(kept).label == "pair"
+    assert abs(gallery.thumbnail(kept, corner).astype(int) - gallery.thumbnail(pair, corner)).mean() < 3
+    with pytest.raises(EdgeError, match=r"kept with the crop 0\.5,0,1,1"):
+        gallery.search(kept, crop=(0.4, 0, 1, 1))
+
+
+def test_relabelled_entries_answer_with_their_new_label_and_keep_their_pictures(things):
+    gallery = Gallery.open(things)
+    before = dict(gallery.pictures())
+    assert gallery.relabel("thing0/1.jpg", to="thing1") == {"thing0/1.jpg": "thing1/1 (2).jpg"}
+    moved = gallery.relabel(label="thing2", to="mug")
+    assert list(moved.values()) == ["mug/0.jpg", "mug/1.jpg", "mug/2.jpg"]
+    for reader in (gallery, Gallery.open(things)):
+        assert reader.labels == {"thing0": 2, "thing1": 4, "mug": 3}
+        assert reader.search(scene(2, 5)).label == "mug"
+        assert reader.pictures()["thing1/1 (2).jpg"] == before["thing0/1.jpg"]
+        assert reader.pictures()["thing1/1.jpg"] == before["thing1/1.jpg"]
+
+
+def test_the_relabel_command_says_what_it_did_and_changes_nothing_if_an_entry_is_absent(things):
+    before = Path(things).read_bytes()
+    assert_refused(run("edge-query", "relabel", things, "thing0/0.jpg", "ghost.jpg", "--to", "a"), "ghost.jpg")
+    for words, to in (((), "mug"), (("thing0/0.jpg",), "")):
+        with pytest.raises(ValueError, match="label"):
+            Gallery.open(things).relabel(*words, to=to)
+    assert Path(things).read_bytes() == before
+    result = run("edge-query", "relabel", things, "thing0/0.jpg", "thing1/0.jpg", "--to", "thing1")
+    assert result.stdout == "relabelled thing0/0.jpg as thing1/0 (2).jpg\nthing1/0.jpg has that label already\n"
 
 
 @pytest.mark.parametrize("label", ["a/b", "/", "..", " two  words ", '<b>&"é', "日本語", "$(x)\n\x1b[0m"])

@@ -1,3 +1,4 @@
+import fcntl
 import os
 import resource
 import select
@@ -12,13 +13,14 @@ import pytest
 
 from edge import Gallery
 from edge.recognition.tables import open_tables
+from edge.store.container import Commit
 from tests.support import assert_refused, run, scene
 
 
 def fork_teacher(path, label, count, dies_writing=False):
     """A child that adds pictures one by one, and sends a byte for each `add` that has returned.
 
-    dies_writing: it is killed in its second `add`, just before the new file takes the old one's place.
+    dies_writing: it is killed in its second `add`, just before it commits.
     """
     confirmations, sink = os.pipe()
     child = os.fork()
@@ -30,13 +32,14 @@ def fork_teacher(path, label, count, dies_writing=False):
                 gallery.add(noise, label, f"{number}")
                 os.write(sink, b"+")
                 if dies_writing:
-                    os.replace = lambda *_: signal.raise_signal(signal.SIGKILL)
+                    Commit.write = lambda *_: signal.raise_signal(signal.SIGKILL)
         finally:
             os._exit(0)
     os.close(sink)
     return child, os.fdopen(confirmations, "rb", buffering=0)
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
 def test_add_killed_at_200_random_moments_loses_no_confirmed_entry(things):
     random, base = np.random.default_rng(0), Path(things).read_bytes()
@@ -53,6 +56,7 @@ def test_add_killed_at_200_random_moments_loses_no_confirmed_entry(things):
             os.waitpid(child, 0)
             confirmed |= {f"run{attempt}/{number}" for number in range(1 + len(confirmations.read()))}
         assert confirmed <= open_tables(things).data.pictures.keys()
+        Gallery.open(things).info()
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
@@ -61,9 +65,12 @@ def test_add_killed_while_writing_leaves_the_old_file_and_the_next_clears_up(thi
     with confirmations:
         assert confirmations.read() == b"+"
     os.waitpid(child, 0)
-    assert any(Path(things).parent.glob(".*.new"))
-    assert Gallery.open(things).labels["new"] == 1
+    facts = Gallery.open(things).info()
+    assert facts["label_counts"]["new"] == 1
+    assert facts["bytes"] < sum(path.stat().st_size for path in Path(things).parent.iterdir())
+    Path(things).with_name(".things.msgpack.new").write_bytes(b"from a killed remove")
     Gallery.open(things).add(scene(9))
+    assert Gallery.open(things).info()["bytes"] == os.path.getsize(things)
     assert os.listdir(Path(things).parent) == ["things.msgpack"]
 
 
@@ -83,16 +90,25 @@ def test_two_writers_lose_nothing_and_a_reader_always_gets_a_whole_file(things):
     assert Gallery.open(things).labels == {"thing0": 3, "thing1": 3, "thing2": 3, "left": 25, "right": 25}
 
 
-def test_a_disk_that_fills_up_leaves_the_old_file_and_no_litter(things, taught_once):
-    before, photo = Path(things).read_bytes(), taught_once / "new.png"
-    scene(7).save(photo)
+@pytest.mark.parametrize("words", [("add", "new.png"), ("remove", "thing0/0.jpg")])
+def test_a_disk_that_fills_up_leaves_the_old_file_and_no_litter(things, taught_once, words):
+    before = Path(things).read_bytes()
+    scene(7).save(taught_once / "new.png")
+    room = len(before) + 1000 if words[0] == "add" else len(before) // 2
 
     def little_room():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (len(before) // 2, len(before) // 2))
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
 
-    assert_refused(run("edge-query", "add", things, photo, preexec_fn=little_room), things, "Nothing was changed")
+    result = run("edge-query", words[0], things, words[1], preexec_fn=little_room, cwd=taught_once)
+    assert_refused(result, things, "Nothing was changed")
     assert Path(things).read_bytes() == before
     assert os.listdir(Path(things).parent) == ["things.msgpack"]
+
+
+def test_the_lock_is_taken_as_nfs_demands(things, monkeypatch):
+    """NFS turns `flock` into a record lock, which needs a file that is open for writing."""
+    monkeypatch.setattr(fcntl, "flock", fcntl.lockf)
+    assert Gallery.open(things).add(scene(7), "mug", "a.jpg").names == ["mug/a.jpg"]
 
 
 def test_a_read_only_gallery_is_searched_but_not_changed(things, taught_once):

@@ -1,0 +1,62 @@
+"""The pictures that a gallery keeps. They stay in its file, and each is read when it is asked for."""
+
+import functools
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from typing import NamedTuple
+
+from edge.store.container import Place, Reader, reading
+
+
+class Stored(NamedTuple):
+    """A JPEG that lies in a file."""
+
+    file: Reader
+    place: Place
+
+
+Held = bytes | Stored
+
+
+class Pictures(Mapping[str, bytes]):
+    """JPEGs by their entries' names. Only looking one up reads it."""
+
+    def __init__(self, load: Callable[[], Mapping[str, Held]] = dict) -> None:
+        """load: called at the first use, so that a search need not decode every name."""
+        self._load = load
+
+    @classmethod
+    def of(cls, pictures: Mapping[str, Held]) -> "Pictures":
+        return pictures if isinstance(pictures, Pictures) else cls(lambda: pictures)
+
+    @functools.cached_property
+    def held(self) -> Mapping[str, Held]:
+        """Each picture's bytes, or where they lie."""
+        return self._load()
+
+    def __len__(self) -> int:
+        return len(self.held)
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.held)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self.held
+
+    def __getitem__(self, name: str) -> bytes:
+        held = self.held[name]
+        if isinstance(held, bytes):
+            return held
+        with reading(held.file.path):
+            return held.file.read(held.place, f"the picture of {name}")
+
+    @functools.cached_property
+    def _by_checksum(self) -> dict[int, list[str]]:
+        names: dict[int, list[str]] = {}
+        for name, held in self.held.items():
+            names.setdefault(zlib.crc32(held) if isinstance(held, bytes) else held.place.crc32, []).append(name)
+        return names
+
+    def name_of(self, jpeg: bytes) -> str | None:
+        """The entry that keeps these very bytes, if any."""
+        return next((name for name in self._by_checksum.get(zlib.crc32(jpeg), ()) if self[name] == jpeg), None)
