@@ -101,7 +101,7 @@ class Revision(NamedTuple):
 
     def only_extends(self, earlier: "Revision") -> bool:
         """Whether a change is being appended, and is not yet committed."""
-        return self[:2] == earlier[:2] and self.size > earlier.size
+        return self.start.startswith(_HEADER) and self[:2] == earlier[:2] and self.size > earlier.size
 
 
 @contextlib.contextmanager

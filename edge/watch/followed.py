@@ -6,17 +6,9 @@ import time
 from edge.errors import EdgeError
 from edge.gallery import Gallery
 from edge.sources.feed import Note
+from edge.store.container import Revision
 
 _LOOK_EVERY = 0.25  # seconds between looks at the gallery's file
-
-
-def _version(path: str) -> tuple[int, ...]:
-    """What changes when a file does. Versions are only ever equal or not, since clocks jump."""
-    try:
-        found = os.stat(path)
-    except OSError:
-        return ()
-    return found.st_ino, found.st_size, found.st_mtime_ns, found.st_ctime_ns
 
 
 class Followed:
@@ -25,7 +17,7 @@ class Followed:
     def __init__(self, gallery: Gallery | str | os.PathLike[str], on_note: Note) -> None:
         path = gallery.path if isinstance(gallery, Gallery) else os.fspath(gallery)
         self._path = path and os.path.abspath(path)
-        self._loaded = self._seen = self._reported = _version(path) if path else ()
+        self._loaded = self._seen = self._reported = Revision.of(path) if path else Revision()
         self.gallery = gallery if isinstance(gallery, Gallery) and path is None else Gallery.open(path or "")
         self._on_note, self._due = on_note, time.monotonic() + _LOOK_EVERY
 
@@ -38,9 +30,9 @@ class Followed:
         return self.gallery is not before
 
     def _look(self, path: str) -> None:
-        version = _version(path)
+        version = Revision.of(path)
         still, self._seen = version == self._seen, version
-        if version in (self._loaded, self._reported):
+        if version in (self._loaded, self._reported) or version.only_extends(self._loaded):
             return
         try:
             self.gallery = Gallery.open(path)

@@ -30,9 +30,7 @@ _RETRY_SECONDS = 5
 def _write(image: Image.Image, path: str, comment: str = "", durable: bool = True) -> None:
     jpeg = io.BytesIO()
     image.save(jpeg, "JPEG", quality=90, comment=comment)
-    with atomic_write(
-        path,
-    ) as file:
+    with atomic_write(path, durable=durable) as file:
         file.write(jpeg.getbuffer())
 
 
