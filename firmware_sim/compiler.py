@@ -12,7 +12,7 @@ from firmware_sim.targets import Target
 KERNEL_SOURCES = Path(edge.__file__).parent / "kernels" / "c"
 LIBRARY_NAME = "_native.abi3.so"
 
-_SHARED = ["-O3", "-g0", "-s", "-shared", "-fPIC", "-fno-stack-protector"]
+_SHARED = ["-O3", "-g0", "-s", "-shared", "-fPIC", "-fno-stack-protector", "-fomit-frame-pointer"]
 _UNVECTORISED = ["-DEVQ_PLAIN", "-fno-vectorize", "-fno-slp-vectorize"]
 _FLOAT_ABI_BYTE = 37  # of a 32-bit ELF header: bits 8 to 15 of e_flags, which name the floating-point convention
 
@@ -32,6 +32,7 @@ def kernel_library(target: Target, vectorised: bool = True, sources: Path = KERN
         "-std=c99",
         "-fvisibility=hidden",
     ]
+    flags += ["-munaligned-access"] if target.bits == 32 else []  # as GCC assumes, and the packed kernels need
     flags += _SHARED + ([] if vectorised else _UNVECTORISED)
 
     def make(folder: Path) -> None:

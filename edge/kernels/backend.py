@@ -29,6 +29,9 @@ library: ctypes.CDLL | None = None
 
 name = "numpy"
 
+simd = False
+"""Whether the C kernels are to take their AVX2 or NEON versions. Each is told so by an argument."""
+
 
 def available() -> list[str]:
     """The kernels that can run here, the fastest last."""
@@ -39,12 +42,11 @@ def available() -> list[str]:
 
 def use(choice: str) -> None:
     """Switch every kernel of this process."""
-    global library, name
+    global library, name, simd
     if choice not in available():
         raise UsageError(f"The {choice!r} kernels cannot run here. EDGE_KERNELS may be: {', '.join(available())}.")
     library, name = None if choice == "numpy" else _loaded, choice
-    if library is not None:
-        library.evq_use_simd(choice != "c")
+    simd = choice not in ("numpy", "c")
 
 
 def declare(function: str, arguments: str, result: str = "v") -> None:
@@ -60,7 +62,7 @@ def address(array: Array) -> int:
 
 
 def describe(array: Array) -> int:
-    """Where C finds an array's data, shape and strides, as kernels.h's evq_array."""
+    """Where C finds an array's data, shape and strides, as c/backend.c's evq_array."""
     return id(array) + _HEADER
 
 

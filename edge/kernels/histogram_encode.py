@@ -13,7 +13,7 @@ BLOCK_SUMS = PIXELS * 255 + 1
 CODES = 64
 """Of each look-up table but the last."""
 
-backend.declare("evq_index_blocks", "piiippppppp")
+backend.declare("evq_index_blocks", "piiipppppppi")
 backend.declare("evq_count_colors", "pipp")
 
 
@@ -75,7 +75,7 @@ def index_blocks(thumbnail: Bytes, quantiser: Quantiser) -> tuple[Bytes, Array]:
     if backend.library is not None:
         counts = np.empty(len(quantiser.codebooks), np.uint16)
         arrays = (None if array is None else backend.address(array) for array in (*quantiser, indices, counts))
-        backend.library.evq_index_blocks(backend.address(thumbnail), rows, columns, stages, *arrays)
+        backend.library.evq_index_blocks(backend.address(thumbnail), rows, columns, stages, *arrays, backend.simd)
         return indices, counts
     histograms = []
     for channel, plane in enumerate(thumbnail):

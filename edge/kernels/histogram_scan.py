@@ -11,7 +11,7 @@ MAX_COUNT = 6144
 
 _BATCH = 1024  # histograms whose differences numpy holds at once
 
-backend.declare("evq_histogram_scan", "ppiipiu", "i")
+backend.declare("evq_histogram_scan", "ppiiipiu", "i")
 
 
 def scan_histograms(query: Array, histograms: Array, k: int, limit: int = NO_LIMIT) -> Ranking:
@@ -19,7 +19,7 @@ def scan_histograms(query: Array, histograms: Array, k: int, limit: int = NO_LIM
     count, bins = histograms.shape
     query = np.ascontiguousarray(query, np.uint16).reshape(bins)
     if backend.library is not None:
-        arguments = backend.address(query), backend.address(histograms), bins, count
+        arguments = backend.address(query), backend.address(histograms), bins, count, backend.simd
         return topk.scan(backend.library.evq_histogram_scan, arguments, count, k, limit)
     distances = np.empty(count, np.uint32)
     for at in range(0, count, _BATCH):

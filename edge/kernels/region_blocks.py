@@ -28,7 +28,7 @@ FROM_LINEAR = np.array([[871, 2929, 296], [59, 183, 66], [192, -173, -19], [42, 
 CHROMA_ZERO = np.array([84, 136], np.int64)
 """The bytes for u* = 0 and v* = 0."""
 
-backend.declare("evq_block_features", "ppppip")
+backend.declare("evq_block_features", "ppppipi")
 
 
 class Tables(NamedTuple):
@@ -78,7 +78,7 @@ def block_features(thumbnail: Bytes, tables: Tables, side: int = 1) -> Bytes:
     if backend.library is not None:
         features = np.empty((FEATURES, BLOCKS), np.uint8)
         inputs = map(backend.address, (thumbnail, *tables))
-        backend.library.evq_block_features(*inputs, side, backend.address(features))
+        backend.library.evq_block_features(*inputs, side, backend.address(features), backend.simd)
         return features
     luv = to_luv(thumbnail, tables).reshape(3, SIDE, SIDE)
     corners = [luv[:, row::2, column::2].reshape(3, BLOCKS) for row in (0, 1) for column in (0, 1)]

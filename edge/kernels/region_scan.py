@@ -12,7 +12,7 @@ from edge.kernels.topk import NO_LIMIT, Ranking
 
 _BATCH = 256  # pictures whose products numpy holds at once
 
-backend.declare("evq_region_scan", "pppipppiippppiu", "i")
+backend.declare("evq_region_scan", "pppipppiipppipiu", "i")
 
 
 def _region_distortions(blocks: Bytes, books: Bytes) -> Array:
@@ -54,4 +54,4 @@ def scan_trees(
     tails, work = np.empty((regions, 2, FEATURES, 256), np.uint32), np.zeros(1, np.uint64)
     query, stored = map(backend.address, (blocks, starts, sizes)), map(backend.address, trees)
     arguments = (*query, regions, *stored, splits + 1, count, *map(backend.address, (laid_out, tails, work)))
-    return topk.scan(backend.library.evq_region_scan, arguments, count, k, limit), int(work[0])
+    return topk.scan(backend.library.evq_region_scan, (*arguments, backend.simd), count, k, limit), int(work[0])

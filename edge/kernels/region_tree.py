@@ -14,7 +14,7 @@ LLOYD_STEPS = 8
 GROUP = 16
 """Blocks that the vector kernels take at once."""
 
-backend.declare("evq_grow_trees", "ppiippppp")
+backend.declare("evq_grow_trees", "ppiippppi")
 
 
 class Trees(NamedTuple):
@@ -104,9 +104,10 @@ def grow_trees(blocks: Bytes, starts: Array, leaves: int) -> tuple[Trees, Array]
     trees = Trees(*(np.empty((regions, *shape), np.uint8) for shape in shapes))
     curves = np.empty((regions, leaves), np.uint32)
     if backend.library is not None:
-        scratch = np.empty(GROUP + blocks.size, np.uint8)
-        outputs = *map(backend.address, trees), backend.address(curves), backend.address(scratch)
-        backend.library.evq_grow_trees(backend.address(blocks), backend.address(starts), regions, leaves, *outputs)
+        scratch = np.empty(GROUP + blocks.size, np.uint8)[GROUP:]  # the kernel reorders them, and reads before them
+        scratch[:] = blocks.reshape(-1)
+        outputs = *map(backend.address, trees), backend.address(curves), backend.simd
+        backend.library.evq_grow_trees(backend.address(scratch), backend.address(starts), regions, leaves, *outputs)
         return trees, curves
     for region, (start, end) in enumerate(pairwise(starts)):
         codewords, distortions, parents = _grow(blocks[:, start:end].astype(np.int32), leaves)

@@ -1,4 +1,4 @@
-"""From a thumbnail to its power-normalised code histograms. The reference for c/signature_features.c."""
+"""From a thumbnail to its power-normalised code histograms. The reference for c/signature_features.h."""
 
 import itertools
 from typing import NamedTuple
@@ -54,7 +54,7 @@ BENDS = (4, 1, 3, 1, 4, 1, 3, 1)
 
 GAINS = (4, 9, 6, 9, 4, 9, 6, 9)
 
-backend.declare("evq_signature_features", "pppp", "i")
+backend.declare("evq_signature_features", "ppppi", "i")
 
 
 class Codebooks(NamedTuple):
@@ -72,7 +72,8 @@ def features(thumbnail: Bytes, codebooks: Codebooks) -> tuple[Bytes, bool]:
     if backend.library is not None:
         thumbnail, values, address = np.ascontiguousarray(thumbnail), np.empty(FEATURES, np.uint8), backend.address
         tables = address(codebooks.boundaries), address(codebooks.powers)
-        return values, bool(backend.library.evq_signature_features(address(thumbnail), *tables, address(values)))
+        strays = backend.library.evq_signature_features(address(thumbnail), *tables, address(values), backend.simd)
+        return values, strays <= 16
     full = thumbnail.astype(np.int16)
     half = full[:, ::2] + full[:, 1::2]
     half = (half[..., ::2] + half[..., 1::2] + 2) >> 2

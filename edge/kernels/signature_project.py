@@ -14,7 +14,7 @@ RADIUS = 127
 MAX_OFFSET = 2**30
 """With this, no sum of up to 2¹⁶ features leaves 32 bits."""
 
-backend.declare("evq_signature_project", "ppipp")
+backend.declare("evq_signature_project", "ppippi")
 
 
 def project(features: Bytes, weights: Array, offsets: Array) -> Array:
@@ -27,7 +27,7 @@ def project(features: Bytes, weights: Array, offsets: Array) -> Array:
     if backend.library is not None:
         code, address = np.empty(DIMENSIONS, np.int8), backend.address
         backend.library.evq_signature_project(
-            address(features), address(weights), count, address(offsets), address(code)
+            address(features), address(weights), count, address(offsets), address(code), backend.simd
         )
         return code
     sums = np.einsum("ij,j->i", weights, features[:count], dtype=np.int32) + offsets

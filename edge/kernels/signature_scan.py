@@ -12,14 +12,14 @@ HEAD = 16
 
 _BATCH = 2**13
 
-backend.declare("evq_signature_nearest", "ppippiu", "i")
+backend.declare("evq_signature_nearest", "ppipipiu", "i")
 
 
 def nearest(heads: Array, tails: Array, code: Array, k: int, limit: int = NO_LIMIT) -> Ranking:
     """The k nearest entries within limit. All are contiguous int8: heads (count, 16), tails (count, 48), code (64,)."""
     count = len(heads)
     if backend.library is not None:
-        arguments = backend.address(heads), backend.address(tails), count, backend.address(code)
+        arguments = backend.address(heads), backend.address(tails), count, backend.address(code), backend.simd
         return scan(backend.library.evq_signature_nearest, arguments, count, k, limit)
     distances = np.empty(count, np.uint32)
     for start in range(0, count, _BATCH):

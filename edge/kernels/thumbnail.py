@@ -11,20 +11,24 @@ from edge.kernels.backend import address, describe
 
 _WEIGHTS = 128  # the weights of one output sample add up to this
 
-backend.declare("evq_thumbnail", "ppppppi", "i")
+SPACES = {"ycbcr": 0, "rgb": 1, "bt601-limited": 2, "bt709": 3, "bt709-limited": 4}
+"""Each space's number in c/edge_vq.h."""
+
+backend.declare("evq_thumbnail", "pppippii", "i")
 
 
 class _Workspace(_local):
-    """Each thread's memory for the C kernel, which keeps its weights there. Pages never used cost nothing."""
-
-    KIBIBYTES = 512  # enough for 1080p RGB
+    """Each thread's work area for the C kernels. It grows when one asks for more. Pages never used cost nothing."""
 
     def __init__(self) -> None:
-        self.memory = np.zeros(self.KIBIBYTES << 10, np.uint8)
-        self.address = address(self.memory)
+        self.resize(512)  # enough for 1080p RGB
+
+    def resize(self, kibibytes: int) -> None:
+        self.memory = np.empty(kibibytes << 10, np.uint8)
+        self.area = address(self.memory), kibibytes
 
 
-_workspace = _Workspace()
+workspace = _Workspace()
 
 
 @cache
@@ -64,17 +68,15 @@ def shrink(planes: tuple[Bytes, ...], space: str, size: tuple[int, int]) -> Byte
     if backend.library is None:
         return _shrink_in_numpy(planes, space, width, height)
     result = np.empty((3, height, width), np.uint8)
-    if len(planes) == 1:
-        first = second = third = describe(planes[0])
-    else:
-        first, second, third = map(describe, planes)
-    colours = None if space == "ycbcr" else _to_ycbcr(space)
-    matrix = None if colours is None else address(colours)
-    kernel, out = backend.library.evq_thumbnail, describe(result)
-    if needed := kernel(first, second, third, out, matrix, _workspace.address, _Workspace.KIBIBYTES):
-        memory = np.zeros(needed << 10, np.uint8)
-        kernel(first, second, third, out, matrix, address(memory), needed)
+    arguments = *described(planes), SPACES[space], describe(result)
+    while needed := backend.library.evq_thumbnail(*arguments, *workspace.area, backend.simd):
+        workspace.resize(needed)
     return result
+
+
+def described(planes: tuple[Bytes, ...]) -> tuple[int, ...]:
+    """The three arrays from which c/backend.c makes an evq_frame."""
+    return tuple(map(describe, planes)) if len(planes) == 3 else (describe(planes[0]),) * 3
 
 
 def _shrink_in_numpy(planes: tuple[Bytes, ...], space: str, width: int, height: int) -> Bytes:

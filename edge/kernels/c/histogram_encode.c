@@ -56,9 +56,8 @@ static void tally(const uint8_t *values, int32_t count, uint32_t totals[256]) {
 }
 
 static void index_plane(const uint8_t *plane, int32_t rows, int32_t columns, const stage *stages, int32_t count,
-                        uint8_t *indices) {
-    const evq_histogram_steps *steps =
-        evq_simd && columns % STRIP_STEP == 0 ? &evq_histogram_simd : &evq_histogram_plain;
+                        uint8_t *indices, int32_t simd) {
+    const evq_histogram_steps *steps = simd && columns % STRIP_STEP == 0 ? &evq_histogram_simd : &evq_histogram_plain;
     for (int32_t row = 0; row < rows; row++)
         for (int32_t left = 0; left < columns; left += MAX_STRIP) {
             int32_t blocks = columns - left < MAX_STRIP ? columns - left : MAX_STRIP;
@@ -73,7 +72,8 @@ static void index_plane(const uint8_t *plane, int32_t rows, int32_t columns, con
 
 EVQ_API void evq_index_blocks(const uint8_t *thumbnail, int32_t rows, int32_t columns, int32_t stage_count,
                               const int32_t *sizes, const uint8_t *codebooks, const uint8_t *means,
-                              const uint8_t *pairs, const uint8_t *merges, uint8_t *indices, uint16_t *counts) {
+                              const uint8_t *pairs, const uint8_t *merges, uint8_t *indices, uint16_t *counts,
+                              int32_t simd) {
     int32_t blocks = rows * columns;
     for (int channel = 0; channel < 3; channel++) {
         stage stages[2] = {{0}, {0}};
@@ -82,7 +82,7 @@ EVQ_API void evq_index_blocks(const uint8_t *thumbnail, int32_t rows, int32_t co
             codebooks += stages[s].size * PIXELS;
             if (pairs && !stages[s].means) pairs += PAIRS_BYTES, merges += 3 * MERGE_BYTES;
         }
-        index_plane(thumbnail + channel * blocks * PIXELS, rows, columns, stages, stage_count, indices);
+        index_plane(thumbnail + channel * blocks * PIXELS, rows, columns, stages, stage_count, indices, simd);
         for (int s = 0; s < stage_count; s++, indices += blocks) {
             uint32_t totals[256];
             tally(indices, blocks, totals);

@@ -5,8 +5,8 @@
 enum { BATCH = 128 };
 
 EVQ_API int32_t evq_histogram_scan(const uint16_t *query, const uint16_t *histograms, int32_t bins, int32_t count,
-                                   uint64_t *keys, int32_t k, uint32_t bound) {
-    const evq_histogram_steps *steps = evq_simd && bins >= 16 ? &evq_histogram_simd : &evq_histogram_plain;
+                                   int32_t simd, uint64_t *keys, int32_t k, uint32_t bound) {
+    const evq_histogram_steps *steps = simd && bins >= 16 ? &evq_histogram_simd : &evq_histogram_plain;
     evq_topk top = evq_topk_start(keys, k, bound);
     for (int32_t first = 0; first < count; first += BATCH) {
         uint32_t distances[BATCH];

@@ -2,10 +2,16 @@
 #ifndef EVQ_REGION_H
 #define EVQ_REGION_H
 
-#include "kernels.h"
+#include "topk.h"
 
 enum { FEATURES = 6, GRID = 64, BLOCKS = GRID * GRID, MAX_REGIONS = 16, MAX_LEAVES = 32, GROUP = 16 };
-enum { BATCH = 128 }; /* the most pictures that a step of the scan takes */
+
+/* The most pictures that a step of the scan takes. Cores without vectors gain little from many, and lack the stack. */
+#ifdef EVQ_VECTOR_FUNCTION
+enum { BATCH = 128 };
+#else
+enum { BATCH = 16 };
+#endif
 
 /* Sums over some blocks. At most 4096 blocks × 6 × 255² fits in 31 bits. */
 typedef struct {
@@ -92,11 +98,14 @@ typedef struct {
     void (*box_floors)(const evq_tails *tails, evq_boxes boxes, uint32_t *floors);
     /* The sum, over a multiple of GROUP blocks, of their greatest height over any plane, or 0. */
     uint32_t (*sum_savings)(const int16_t *blocks, int32_t padded, const evq_plane *planes, int32_t count);
-    /* sum_savings takes groups of eight blocks: `run` features of each block, then the next `run`. */
+    /* sum_savings takes groups of eight blocks: `run` features of each block, then the next `run`.
+     * The plain steps have neither: evq_sum_savings reads the planes of blocks as they are. */
     int run;
 } evq_region_steps;
 
 extern const evq_region_steps evq_region_plain;
+
+uint32_t evq_sum_savings(const uint8_t *blocks, int32_t count, const evq_plane *planes, int32_t plane_count);
 
 #if defined(EVQ_AVX2) || defined(EVQ_NEON)
 extern const evq_region_steps evq_region_simd;
@@ -110,6 +119,59 @@ static inline const uint8_t *evq_last_bytes(int32_t count) {
 #define evq_region_simd evq_region_plain
 #endif
 
-static inline const evq_region_steps *evq_region(void) { return evq_simd ? &evq_region_simd : &evq_region_plain; }
+static inline const evq_region_steps *evq_steps(int32_t simd) { return simd ? &evq_region_simd : &evq_region_plain; }
+
+/* region_blocks.py's Tables. Without `spread`, which takes 32 KiB, its values are worked out. */
+typedef struct {
+    const uint16_t *linear;
+    const uint8_t *lightness, *spread;
+    int32_t raw_variance;
+} evq_region_tables;
+
+/* Where a band of `side` x `side` regions starts, in blocks. */
+static inline int32_t evq_band_edge(int32_t band, int32_t side) { return (band * GRID + side / 2) / side; }
+
+/* Puts the features of one row of blocks in their places, from two rows of each plane of a thumbnail. */
+void evq_block_row(const uint8_t *const planes[3], int32_t row, const evq_region_tables *tables, int32_t side,
+                   uint8_t *blocks, int32_t simd);
+
+/* region_tree.py's Trees. */
+typedef struct {
+    const uint8_t *roots, *children, *slots;
+} evq_trees;
+
+/* It reorders each region's blocks, and may read the GROUP bytes before them. */
+EVQ_API void evq_grow_trees(uint8_t *blocks, const int32_t *starts, int32_t regions, int32_t leaves, uint8_t *roots,
+                            uint8_t *children, uint8_t *slots, uint32_t *curves, int32_t simd);
+
+/* A query's region of several codewords. */
+typedef struct {
+    size_t index;
+    int32_t size, padded; /* codewords, and blocks rounded up to a multiple of GROUP */
+    evq_moments moments;
+    const uint8_t *blocks;
+    const int16_t *laid_out; /* for the SIMD steps, padded with zeros */
+    const evq_tails *tails;  /* or NULL */
+} evq_busy_region;
+
+typedef struct {
+    const evq_region_steps *steps;
+    evq_root_terms terms;              /* of width 0 if every region is busy */
+    evq_busy_region busy[MAX_REGIONS]; /* by rising size */
+    int32_t busy_count, regions;
+    uint64_t work; /* the multiplications spent on codewords so far */
+} evq_region_query;
+
+enum { EVQ_LAID_OUT = FEATURES * (BLOCKS + MAX_REGIONS * GROUP) };
+
+/* laid_out: room for EVQ_LAID_OUT values if `simd`. tails: room for one a region, which pays from about
+ * EVQ_FLOORS_PAY pictures, or NULL. */
+enum { EVQ_FLOORS_PAY = 24 };
+void evq_region_prepare(evq_region_query *query, const uint8_t *blocks, const int32_t *starts, const uint8_t *sizes,
+                        int32_t regions, int16_t *laid_out, evq_tails *tails, int32_t simd);
+
+/* Offers each of `count` pictures as position `first` and up. */
+void evq_region_offer(evq_topk *top, evq_region_query *query, evq_trees trees, int32_t leaves, int32_t count,
+                      uint32_t first);
 
 #endif

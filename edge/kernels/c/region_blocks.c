@@ -4,18 +4,11 @@
  */
 #include "region.h"
 
-#ifndef EVQ_AVX2_FUNCTION
-#define EVQ_AVX2_FUNCTION
-#endif
-
-#define INLINE static inline __attribute__((always_inline))
+#define INLINE EVQ_INLINE
 
 enum { SIDE = 2 * GRID, PAIR = 2 * SIDE, SPREAD_LEVELS = 1 << 15 };
 
-typedef struct {
-    const uint16_t *linear;
-    const uint8_t *lightness, *spread;
-} tables;
+typedef evq_region_tables tables;
 
 INLINE int32_t clip(int32_t value, int32_t high) { return value < 0 ? 0 : value > high ? high : value; }
 
@@ -27,13 +20,14 @@ INLINE int32_t quotient(int32_t top, int32_t bottom, const int vectors) {
 }
 
 /* Two rows of pixels. */
-INLINE void to_luv(const uint8_t *pixels, tables by, const int vectors, uint8_t luv[3][PAIR]) {
+INLINE void to_luv(const uint8_t *const planes[3], tables by, const int vectors, uint8_t luv[3][PAIR]) {
     uint8_t rgb[3][PAIR];
     int16_t light[3][PAIR];
     uint16_t luminance[PAIR];
     int32_t gains[PAIR];
+    const uint8_t *pixels = planes[0], *blue = planes[1], *red = planes[2];
     for (int i = 0; i < PAIR; i++) {
-        int16_t cb = (int16_t)(pixels[SIDE * SIDE + i] - 128), cr = (int16_t)(pixels[2 * SIDE * SIDE + i] - 128);
+        int16_t cb = (int16_t)(blue[i] - 128), cr = (int16_t)(red[i] - 128);
         rgb[0][i] = (uint8_t)clip((int16_t)(pixels[i] + ((22970 * cr + 8192) >> 14)), 255);
         rgb[1][i] = (uint8_t)clip((int16_t)(pixels[i] + ((-5638 * cb - 11700 * cr + 8192) >> 14)), 255);
         rgb[2][i] = (uint8_t)clip((int16_t)(pixels[i] + ((29032 * cb + 8192) >> 14)), 255);
@@ -53,10 +47,20 @@ INLINE void to_luv(const uint8_t *pixels, tables by, const int vectors, uint8_t 
     }
 }
 
+/* An entry of region_blocks.py's spread_table, by bisection. */
+static uint8_t spread_of(int32_t variance, int32_t raw) {
+    int32_t level = 0;
+    for (int32_t bit = 128; bit; bit >>= 1) {
+        int32_t odd = 2 * (level | bit) - 1;
+        if (raw ? 8 * odd <= variance : odd * odd <= 9 * variance) level |= bit;
+    }
+    return (uint8_t)level;
+}
+
 /* One row of blocks. */
-INLINE void row_features(const uint8_t *pixels, tables by, const int vectors, uint8_t features[FEATURES][GRID]) {
+INLINE void row_features(const uint8_t *const planes[3], tables by, const int vectors, uint8_t (*features)[GRID]) {
     uint8_t luv[3][PAIR];
-    to_luv(pixels, by, vectors, luv);
+    to_luv(planes, by, vectors, luv);
     for (int c = 0; c < 3; c++) {
         uint16_t variances[GRID];
         for (int i = 0; i < GRID; i++) {
@@ -66,32 +70,36 @@ INLINE void row_features(const uint8_t *pixels, tables by, const int vectors, ui
             features[c][i] = (uint8_t)((total + 2) >> 2);
             variances[i] = (uint16_t)clip(4 * squares - total * total, SPREAD_LEVELS - 1);
         }
-        UNROLLED for (int i = 0; i < GRID; i++) features[3 + c][i] = by.spread[variances[i]];
+        if (by.spread) {
+            UNROLLED for (int i = 0; i < GRID; i++) features[3 + c][i] = by.spread[variances[i]];
+        } else {
+            for (int i = 0; i < GRID; i++) features[3 + c][i] = spread_of(variances[i], by.raw_variance);
+        }
     }
 }
 
-static void row_plain(const uint8_t *pixels, tables by, uint8_t features[restrict FEATURES][GRID]) {
-    row_features(pixels, by, 0, features);
+static void row_plain(const uint8_t *const planes[3], tables by, uint8_t (*__restrict features)[GRID]) {
+    row_features(planes, by, 0, features);
 }
 
-EVQ_AVX2_FUNCTION static void row_simd(const uint8_t *pixels, tables by, uint8_t features[restrict FEATURES][GRID]) {
-    row_features(pixels, by, 1, features);
+#ifdef EVQ_VECTOR_FUNCTION
+EVQ_VECTOR_FUNCTION static void row_simd(const uint8_t *const planes[3], tables by, uint8_t (*__restrict features)[GRID]) {
+    row_features(planes, by, 1, features);
 }
+#else
+#define row_simd row_plain
+#endif
 
-static inline int edge(int band, int side) { return (band * GRID + side / 2) / side; }
-
-EVQ_API void evq_block_features(const uint8_t *thumbnail, const uint16_t *linear, const uint8_t *lightness,
-                                const uint8_t *spread, int32_t side, uint8_t *features) {
-    for (int band = 0; band < side; band++) {
-        int top = edge(band, side), bottom = edge(band + 1, side);
-        for (int row = top; row < bottom; row++) {
-            uint8_t found[FEATURES][GRID];
-            (evq_simd ? row_simd : row_plain)(thumbnail + row * PAIR, (tables){linear, lightness, spread}, found);
-            for (int part = 0; part < side; part++) {
-                int left = edge(part, side), width = edge(part + 1, side) - left;
-                uint8_t *out = features + top * GRID + left * (bottom - top) + (row - top) * width;
-                for (int f = 0; f < FEATURES; f++) __builtin_memcpy(out + f * BLOCKS, found[f] + left, (size_t)width);
-            }
-        }
+void evq_block_row(const uint8_t *const planes[3], int32_t row, const tables *by, int32_t side, uint8_t *blocks,
+                   int32_t simd) {
+    uint8_t found[FEATURES][GRID];
+    (simd ? row_simd : row_plain)(planes, *by, found);
+    int32_t band = 0;
+    while (evq_band_edge(band + 1, side) <= row) band++;
+    const int32_t top = evq_band_edge(band, side), bottom = evq_band_edge(band + 1, side);
+    for (int32_t part = 0; part < side; part++) {
+        const int32_t left = evq_band_edge(part, side), width = evq_band_edge(part + 1, side) - left;
+        uint8_t *out = blocks + top * GRID + left * (bottom - top) + (row - top) * width;
+        for (int f = 0; f < FEATURES; f++) __builtin_memcpy(out + f * BLOCKS, found[f] + left, (size_t)width);
     }
 }

@@ -53,13 +53,12 @@ static void box_floors(const evq_tails *tails, evq_boxes boxes, uint32_t *floors
         floors[boxes.chosen[i]] = box_floor(tails, evq_children(boxes, i), boxes.splits);
 }
 
-static uint32_t sum_savings(const int16_t *blocks, int32_t padded, const evq_plane *planes, int32_t count) {
+uint32_t evq_sum_savings(const uint8_t *blocks, int32_t count, const evq_plane *planes, int32_t plane_count) {
     uint32_t total = 0;
-    for (int32_t i = 0; i < padded; i++, blocks += FEATURES) {
+    for (int32_t i = 0; i < count; i++) {
         int32_t best = 0;
-        for (int32_t j = 0; j < count; j++) {
-            int32_t height = planes[j].bias;
-            UNROLLED for (int f = 0; f < FEATURES; f++) height += planes[j].weights[f] * blocks[f];
+        for (int32_t j = 0; j < plane_count; j++) {
+            int32_t height = evq_height(planes + j, blocks + i);
             if (height > best) best = height;
         }
         total += (uint32_t)best;
@@ -67,4 +66,4 @@ static uint32_t sum_savings(const int16_t *blocks, int32_t padded, const evq_pla
     return total;
 }
 
-const evq_region_steps evq_region_plain = {measure, sum_above, sum_roots, box_floors, sum_savings, FEATURES};
+const evq_region_steps evq_region_plain = {measure, sum_above, sum_roots, box_floors, NULL, 0};

@@ -5,27 +5,11 @@
  * Each of the others, the busy regions, then adds a floor from tables. Last, their floors give way to their exact
  * distortions, cheapest first. */
 #include "region.h"
-#include "topk.h"
 
-enum {
-    OVERREAD = (GROUP + FEATURES - 1) / FEATURES, /* pictures whose roots hold GROUP bytes */
-    FLOORS_PAY = 24                               /* pictures, below which building tails costs more than it saves */
-};
+enum { OVERREAD = (GROUP + FEATURES - 1) / FEATURES }; /* pictures whose roots hold GROUP bytes */
 
-typedef struct {
-    size_t index;
-    int32_t size;
-    evq_moments moments;
-    const int16_t *blocks; /* padded with zeros to `padded`, a multiple of GROUP */
-    int32_t padded;
-    const evq_tails *tails; /* or NULL */
-} busy_region;
-
-typedef struct {
-    evq_root_terms terms;          /* of width 0 if every region is busy */
-    busy_region busy[MAX_REGIONS]; /* by rising size */
-    int busy_count;
-} query;
+typedef evq_busy_region busy_region;
+typedef evq_region_query query;
 
 typedef struct {
     const uint8_t *children, *slots;
@@ -44,8 +28,7 @@ static void add_root_terms(evq_root_terms *terms, int region, const evq_moments 
     terms->constant += evq_distortion(moments, centre);
 }
 
-static void lay_out(const uint8_t *blocks, int32_t count, int32_t padded, int16_t *out) {
-    int run = evq_region()->run;
+static void lay_out(const uint8_t *blocks, int32_t count, int32_t padded, int run, int16_t *out) {
     for (int f = 0; f < FEATURES; f++, blocks += BLOCKS) {
         int16_t *group = out + f / run * 8 * run + f % run;
         for (int32_t first = 0; first < padded; first += 8, group += 8 * FEATURES)
@@ -74,29 +57,32 @@ static void build_tails(const uint8_t *blocks, int32_t count, evq_tails *tails) 
     }
 }
 
-static void prepare(query *q, const uint8_t *blocks, const int32_t *starts, const uint8_t *sizes, int32_t regions,
-                    int16_t *laid_out, evq_tails *tails) {
-    q->terms = (evq_root_terms){{0}, {0}, {0}, 0, 0};
-    q->busy_count = 0;
+void evq_region_prepare(query *q, const uint8_t *blocks, const int32_t *starts, const uint8_t *sizes, int32_t regions,
+                        int16_t *laid_out, evq_tails *tails, int32_t simd) {
+    __builtin_memset(&q->terms, 0, sizeof q->terms);
+    q->steps = evq_steps(simd), q->busy_count = 0, q->regions = regions, q->work = 0;
     for (int r = 0; r < regions; r++) {
-        int32_t n = starts[r + 1] - starts[r];
-        busy_region region = {(size_t)r, sizes[r], {0, {0}, {0}}, laid_out, (n + GROUP - 1) / GROUP * GROUP, tails};
-        evq_region()->measure(blocks + starts[r], n, &region.moments);
+        const int32_t n = starts[r + 1] - starts[r], padded = (n + GROUP - 1) / GROUP * GROUP;
+        busy_region region = {(size_t)r, sizes[r], padded, {0, {0}, {0}}, blocks + starts[r], laid_out, tails};
+        q->steps->measure(region.blocks, n, &region.moments);
         if (region.size == 1) {
             add_root_terms(&q->terms, r, &region.moments);
             q->terms.width = regions * FEATURES;
             continue;
         }
-        lay_out(blocks + starts[r], n, region.padded, laid_out);
-        laid_out += FEATURES * region.padded;
-        if (tails) build_tails(blocks + starts[r], n, tails++);
+        if (q->steps->run) {
+            lay_out(region.blocks, n, padded, q->steps->run, laid_out);
+            laid_out += FEATURES * padded;
+        }
+        if (tails) build_tails(region.blocks, n, tails++);
         int at = q->busy_count++;
         for (; at && q->busy[at - 1].size > region.size; at--) q->busy[at] = q->busy[at - 1];
         q->busy[at] = region;
     }
 }
 
-static uint32_t busy_distortion(const busy_region *region, const uint8_t *children, const uint8_t *slots) {
+static uint32_t busy_distortion(const evq_region_steps *steps, const busy_region *region, const uint8_t *children,
+                                const uint8_t *slots) {
     const uint8_t *book[MAX_LEAVES];
     evq_plane planes[MAX_LEAVES - 1];
     book[0] = children;
@@ -110,8 +96,10 @@ static uint32_t busy_distortion(const busy_region *region, const uint8_t *childr
         planes[j] = evq_plane_between(book[0], book[j + 1]);
         if (planes[j].bias > at_zero) at_zero = planes[j].bias;
     }
-    uint32_t saved = evq_region()->sum_savings(region->blocks, region->padded, planes, region->size - 1);
-    saved -= ((uint32_t)region->padded - region->moments.count) * (uint32_t)at_zero;
+    const int32_t count = (int32_t)region->moments.count;
+    uint32_t saved = steps->run ? steps->sum_savings(region->laid_out, region->padded, planes, region->size - 1) -
+                                      (uint32_t)(region->padded - count) * (uint32_t)at_zero
+                                : evq_sum_savings(region->blocks, count, planes, region->size - 1);
     return evq_distortion(&region->moments, book[0]) - saved;
 }
 
@@ -138,11 +126,11 @@ static void start_batch(batch *now, const query *q, const evq_region_steps *step
 }
 
 static void add_floors(batch *now, const query *q, const forest *all, uint32_t bound) {
-    for (int b = 0; b < q->busy_count; b++) {
+    for (int b = 0; b < q->busy_count && q->busy[b].tails; b++) {
         const busy_region *region = q->busy + b;
         const uint8_t *children = all->children + (now->first * all->regions + region->index) * all->children_bytes;
         evq_boxes boxes = {children, now->chosen, all->regions * all->children_bytes, region->size - 1, now->alive};
-        evq_region()->box_floors(region->tails, boxes, now->floors[b]);
+        q->steps->box_floors(region->tails, boxes, now->floors[b]);
         int32_t alive = 0;
         for (int32_t i = 0, count = now->alive; i < count; i++) {
             uint8_t picture = now->chosen[alive] = now->chosen[i];
@@ -153,43 +141,33 @@ static void add_floors(batch *now, const query *q, const forest *all, uint32_t b
 }
 
 /* A picture's distance, or enough of it to reach the bound. */
-static uint32_t finish(const batch *now, uint8_t picture, const query *q, const forest *all, uint32_t bound,
-                       uint64_t *work) {
+static uint32_t finish(const batch *now, uint8_t picture, query *q, const forest *all, uint32_t bound) {
     uint32_t total = now->totals[picture];
     for (int b = 0; b < q->busy_count && total < bound; b++) {
         const busy_region *region = q->busy + b;
         size_t tree = (now->first + picture) * all->regions + region->index;
         const uint8_t *children = all->children + tree * all->children_bytes;
-        total += busy_distortion(region, children, all->slots + tree * all->slots_bytes);
+        total += busy_distortion(q->steps, region, children, all->slots + tree * all->slots_bytes);
         if (region->tails) total -= now->floors[b][picture];
-        *work += (uint64_t)(FEATURES * ((region->padded + 1) * (region->size - 1) + 2));
+        q->work += (uint64_t)(FEATURES * ((region->padded + 1) * (region->size - 1) + 2));
     }
     return total;
 }
 
-/* laid_out: room for FEATURES × (BLOCKS + regions × GROUP) values. tails: room for one a region.
- * work: the multiplications spent on codewords are added to it. */
-EVQ_API int32_t evq_region_scan(const uint8_t *blocks, const int32_t *starts, const uint8_t *sizes, int32_t regions,
-                                const uint8_t *roots, const uint8_t *children, const uint8_t *slots, int32_t leaves,
-                                int32_t count, int16_t *laid_out, evq_tails *tails, uint64_t *work, uint64_t *keys,
-                                int32_t k, uint32_t bound) {
-    query q;
-    prepare(&q, blocks, starts, sizes, regions, laid_out, count < FLOORS_PAY ? NULL : tails);
+void evq_region_offer(evq_topk *top, query *q, evq_trees trees, int32_t leaves, int32_t count, uint32_t position) {
     size_t splits = (size_t)leaves - 1;
-    forest all = {children, slots, (size_t)regions, splits * 2 * FEATURES, splits ? splits - 1 : 0};
-    evq_topk top = evq_topk_start(keys, k, bound);
+    forest all = {trees.children, trees.slots, (size_t)q->regions, splits * 2 * FEATURES, splits ? splits - 1 : 0};
     batch now;
     for (int32_t first = 0, size; first < count; first += size) {
         int32_t safe = count - OVERREAD - first;
         size = safe <= 0 ? count - first : safe < BATCH ? safe : BATCH;
         now.first = (size_t)first;
-        start_batch(&now, &q, safe > 0 ? evq_region() : &evq_region_plain, roots, top.bound, size);
-        *work += (uint64_t)(2 * q.terms.width * size);
-        if (count >= FLOORS_PAY) add_floors(&now, &q, &all, top.bound);
+        start_batch(&now, q, safe > 0 ? q->steps : &evq_region_plain, trees.roots, top->bound, size);
+        q->work += (uint64_t)(2 * q->terms.width * size);
+        add_floors(&now, q, &all, top->bound);
         for (int32_t i = 0; i < now.alive; i++) {
-            uint32_t total = finish(&now, now.chosen[i], &q, &all, top.bound, work);
-            if (total < top.bound) evq_topk_offer(&top, total, (uint32_t)first + now.chosen[i]);
+            uint32_t total = finish(&now, now.chosen[i], q, &all, top->bound);
+            if (total < top->bound) evq_topk_offer(top, total, position + (uint32_t)first + now.chosen[i]);
         }
     }
-    return evq_topk_finish(&top);
 }

@@ -58,7 +58,7 @@ static evq_plane across_widest_feature(const node *parent) {
 
 /* The last split's children are not divided again, so only the sum of their distortions counts. Their blocks then
  * stay where they are, and the first child takes all the squares. */
-static void split(node *parent, uint8_t *blocks, int last, node *children) {
+static void split(const evq_region_steps *steps, node *parent, uint8_t *blocks, int last, node *children) {
     children[0] = children[1] = *parent;
     parent->divided = 1;
     if (!parent->distortion) return;
@@ -66,7 +66,7 @@ static void split(node *parent, uint8_t *blocks, int last, node *children) {
     int32_t count = (int32_t)parent->moments.count;
     evq_plane plane = across_widest_feature(parent);
     evq_moments second = {0, {0}, {0}}, moved = second;
-    evq_region()->sum_above(members, count, &plane, &second);
+    steps->sum_above(members, count, &plane, &second);
     for (int step = 0; step < LLOYD_STEPS; step++) {
         uint8_t codewords[2][FEATURES];
         evq_moments first = without(parent->moments, &second);
@@ -76,7 +76,7 @@ static void split(node *parent, uint8_t *blocks, int last, node *children) {
         int same = next.bias == plane.bias;
         for (int f = 0; f < FEATURES; f++) same &= next.weights[f] == plane.weights[f];
         if (same) break;
-        evq_region()->sum_above(members, count, &next, &moved);
+        steps->sum_above(members, count, &next, &moved);
         if (moved.count == 0 || moved.count == parent->moments.count) break;
         plane = next;
         second = moved;
@@ -84,20 +84,20 @@ static void split(node *parent, uint8_t *blocks, int last, node *children) {
     int32_t above = (int32_t)second.count;
     if (!last) {
         partition(members, count, plane, above);
-        evq_region()->measure(members + count - above, above, &second);
+        steps->measure(members + count - above, above, &second);
     }
     children[0] = node_of(parent->start, without(parent->moments, &second));
     children[1] = node_of(parent->start + count - above, second);
 }
 
 /* Split t divides node parents[t] into nodes 2t + 1 and 2t + 2. */
-static void grow(node *nodes, uint8_t *blocks, int splits, int *parents) {
+static void grow(const evq_region_steps *steps, node *nodes, uint8_t *blocks, int splits, int *parents) {
     for (int t = 0; t < splits; t++) {
         int worst = -1;
         for (int n = 0; n <= 2 * t; n++)
             if (!nodes[n].divided && (worst < 0 || nodes[n].distortion > nodes[worst].distortion)) worst = n;
         parents[t] = worst;
-        split(&nodes[worst], blocks, t == splits - 1, &nodes[2 * t + 1]);
+        split(steps, &nodes[worst], blocks, t == splits - 1, &nodes[2 * t + 1]);
     }
 }
 
@@ -118,18 +118,16 @@ static void prune(node *nodes, const int *parents, int splits, int *order) {
     }
 }
 
-/* scratch: GROUP + FEATURES × BLOCKS bytes. */
-EVQ_API void evq_grow_trees(const uint8_t *blocks, const int32_t *starts, int32_t regions, int32_t leaves,
-                            uint8_t *roots, uint8_t *children, uint8_t *slots, uint32_t *curves, uint8_t *scratch) {
-    scratch += GROUP;
-    __builtin_memcpy(scratch, blocks, FEATURES * BLOCKS);
+void evq_grow_trees(uint8_t *blocks, const int32_t *starts, int32_t regions, int32_t leaves, uint8_t *roots,
+                    uint8_t *children, uint8_t *slots, uint32_t *curves, int32_t simd) {
+    const evq_region_steps *steps = evq_steps(simd);
     for (int region = 0; region < regions; region++, curves += leaves) {
         node nodes[MAX_NODES];
         int parents[MAX_LEAVES], order[MAX_LEAVES], slot_of[MAX_NODES];
         evq_moments all;
-        evq_region()->measure(scratch + starts[region], starts[region + 1] - starts[region], &all);
+        steps->measure(blocks + starts[region], starts[region + 1] - starts[region], &all);
         nodes[0] = node_of(starts[region], all);
-        grow(nodes, scratch, leaves - 1, parents);
+        grow(steps, nodes, blocks, leaves - 1, parents);
         prune(nodes, parents, leaves - 1, order);
         for (int f = 0; f < FEATURES; f++) *roots++ = nodes[0].codeword[f];
         curves[0] = nodes[0].distortion;

@@ -2,17 +2,38 @@
  *
  * Features are at most 127, so the sum of two products with a weight fits in 16 bits. */
 #include "lanes.h"
+#include "packed.h"
+#include "signature.h"
 
-enum { DIMENSIONS = 64, RADIUS = 127, ROWS = 8 };
+enum { DIMENSIONS = EVQ_DIMENSIONS, RADIUS = 127, ROWS = 8 };
 
 /* Each multiply_* adds to ROWS sums the products of the features with as many rows of weights. */
+#ifdef EVQ_PACKED
+static void multiply_plain(const uint8_t *features, const int8_t *weights, int32_t count, int32_t *sums) {
+    for (int first = 0; first < ROWS; first += 4) {
+        uint32_t totals[4] = {0};
+        const int8_t *at = weights + first * count;
+        for (const uint8_t *next = features; next != features + count; next += 4, at += 4) {
+            const uint32_t four = load_word(next);
+            if (!four) continue; /* a picture leaves many codewords unused */
+            const uint32_t even = even_bytes(four), odd = odd_bytes(four);
+            UNROLLED for (int row = 0; row < 4; row++) {
+                const uint32_t word = load_word(at + row * count);
+                totals[row] = smlad(odd, odd_signed(word), smlad(even, even_signed(word), totals[row]));
+            }
+        }
+        UNROLLED for (int row = 0; row < 4; row++) sums[first + row] += (int32_t)totals[row];
+    }
+}
+#else
 static void multiply_plain(const uint8_t *features, const int8_t *weights, int32_t count, int32_t *sums) {
     for (int row = 0; row < ROWS; row++, weights += count) {
         int32_t sum = 0;
-        for (int32_t i = 0; i < count; i++) sum += features[i] * weights[i];
+        UNROLLED for (int32_t i = 0; i < count; i++) sum += features[i] * weights[i];
         sums[row] += sum;
     }
 }
+#endif
 
 #if defined(EVQ_AVX2)
 EVQ_AVX2_FUNCTION static void multiply_vector(const uint8_t *features, const int8_t *weights, int32_t count,
@@ -39,7 +60,7 @@ static void multiply_vector(const uint8_t *features, const int8_t *weights, int3
     for (int row = 0; row < ROWS; row++) totals[row] = vdupq_n_s32(0);
     for (int32_t i = 0; i < count; i += 32) {
         int8x16_t low = vld1q_s8((const int8_t *)features + i), high = vld1q_s8((const int8_t *)features + i + 16);
-        for (int row = 0; row < ROWS; row++) {
+        UNROLLED for (int row = 0; row < ROWS; row++) {
             const int8_t *at = weights + row * count + i;
             totals[row] = add_products(add_products(totals[row], low, vld1q_s8(at)), high, vld1q_s8(at + 16));
         }
@@ -59,12 +80,12 @@ static uint32_t root_of(uint32_t value) {
 }
 
 EVQ_API void evq_signature_project(const uint8_t *features, const int8_t *weights, int32_t count,
-                                   const int32_t *offsets, int8_t *code) {
+                                   const int32_t *offsets, int8_t *code, int32_t simd) {
     int32_t sums[DIMENSIONS];
     uint32_t sizes[DIMENSIONS], peak = 0, squares = 0;
     for (int i = 0; i < DIMENSIONS; i++) sums[i] = offsets[i];
     for (int i = 0; i < DIMENSIONS; i += ROWS)
-        (evq_simd ? multiply_vector : multiply_plain)(features, weights + i * count, count, sums + i);
+        (simd ? multiply_vector : multiply_plain)(features, weights + i * count, count, sums + i);
     for (int i = 0; i < DIMENSIONS; i++) {
         sizes[i] = (uint32_t)(sums[i] < 0 ? -sums[i] : sums[i]);
         if (sizes[i] > peak) peak = sizes[i];

@@ -3,39 +3,70 @@
  * The distance over the heads alone is a lower bound. Each batch of heads is sifted by it, and only the entries
  * that pass have their tails read. A sieve may pass too many, so it is free to saturate or wrap. */
 #include "lanes.h"
-#include "topk.h"
+#include "packed.h"
+#include "signature.h"
 
-enum { HEAD = 16, TAIL = 48, BATCH = 256, STEP = 8 };
+enum { HEAD = EVQ_HEAD, TAIL = EVQ_TAIL, BATCH = 256, STEP = 8 };
 
 static inline uint32_t squares(const int8_t *a, const int8_t *b, int count) {
     int32_t total = 0;
-    for (int i = 0; i < count; i++) total += (a[i] - b[i]) * (a[i] - b[i]);
+    UNROLLED for (int i = 0; i < count; i++) total += (a[i] - b[i]) * (a[i] - b[i]);
     return (uint32_t)total;
 }
 
-/* Offers entries `first` to `last`, the slow way. */
-static void scan_plain(evq_topk *top, const int8_t *heads, const int8_t *tails, int32_t first, int32_t last,
-                       const int8_t *code) {
-    for (int32_t i = first; i < last; i++) {
+#ifdef EVQ_PACKED
+/* Adds the squared differences of some words, each difference capped at a byte. */
+EVQ_INLINE uint32_t add_floor(uint32_t total, const int8_t *entry, const uint32_t *code, const int words) {
+    UNROLLED for (int i = 0; i < words; i++) {
+        const uint32_t gaps = qsub8(load_word(entry + 4 * i), code[i]), even = even_signed(gaps), odd = odd_signed(gaps);
+        total = smlad(odd, odd, smlad(even, even, total));
+    }
+    return total;
+}
+
+/* The first entry from i on that may be nearer than bound, or `count`. */
+static int32_t next_near(const int8_t *heads, const int8_t *tails, int32_t i, int32_t count, const int8_t *query,
+                         uint32_t bound) {
+    uint32_t code[(HEAD + TAIL) / 4];
+    __builtin_memcpy(code, query, sizeof code);
+    for (const int8_t *head = heads + i * HEAD, *end = heads + count * HEAD; head != end; head += HEAD) {
+        uint32_t floor = add_floor(0, head, code, 2);
+        if (floor >= bound || (floor = add_floor(floor, head + 8, code + 2, 2)) >= bound) continue;
+        const int8_t *tail = tails + (head - heads) * (TAIL / HEAD);
+        if ((floor = add_floor(floor, tail, code + 4, 4)) >= bound) continue;
+        if ((floor = add_floor(floor, tail + 16, code + 8, 4)) >= bound) continue;
+        if (add_floor(floor, tail + 32, code + 12, 4) < bound) return (int32_t)((head - heads) / HEAD);
+    }
+    return count;
+}
+#else
+static int32_t next_near(const int8_t *heads, const int8_t *tails, int32_t i, int32_t count, const int8_t *code,
+                         uint32_t bound) {
+    (void)tails;
+    while (i < count && squares(heads + (size_t)i * HEAD, code, HEAD) >= bound) i++;
+    return i;
+}
+#endif
+
+/* Offers the entries from i on. */
+static void scan_plain(evq_topk *top, const int8_t *heads, const int8_t *tails, int32_t i, int32_t count,
+                       uint32_t first, const int8_t *code) {
+    for (; (i = next_near(heads, tails, i, count, code, top->bound)) < count; i++) {
         uint32_t distance = squares(heads + (size_t)i * HEAD, code, HEAD);
-        if (distance >= top->bound) continue;
-        distance += squares(tails + (size_t)i * TAIL, code + HEAD, TAIL);
-        if (distance < top->bound) evq_topk_offer(top, distance, (uint32_t)i);
+        evq_topk_offer(top, distance + squares(tails + (size_t)i * TAIL, code + HEAD, TAIL), first + (uint32_t)i);
     }
 }
 
 #if defined(EVQ_AVX2)
-#define VECTOR_FUNCTION EVQ_AVX2_FUNCTION
-
 /* Sums of two squared differences, each difference capped at 127, for two heads. */
-VECTOR_FUNCTION static inline __m256i capped_squares(const int8_t *heads, __m256i query) {
+EVQ_VECTOR_FUNCTION static inline __m256i capped_squares(const int8_t *heads, __m256i query) {
     __m256i gaps = _mm256_abs_epi8(_mm256_subs_epi8(_mm256_loadu_si256((const __m256i *)heads), query));
     gaps = _mm256_min_epu8(gaps, _mm256_set1_epi8(127));
     return _mm256_maddubs_epi16(gaps, gaps);
 }
 
 /* A bit for each of eight heads that may be nearer than bound. */
-VECTOR_FUNCTION static inline uint32_t sieve(const int8_t *heads, const int8_t *code, uint32_t bound) {
+EVQ_VECTOR_FUNCTION static inline uint32_t sieve(const int8_t *heads, const int8_t *code, uint32_t bound) {
     __m256i query = _mm256_broadcastsi128_si256(_mm_loadu_si128((const __m128i *)code));
     __m256i low = _mm256_hadds_epi16(capped_squares(heads, query), capped_squares(heads + 32, query));
     __m256i high = _mm256_hadds_epi16(capped_squares(heads + 64, query), capped_squares(heads + 96, query));
@@ -45,20 +76,18 @@ VECTOR_FUNCTION static inline uint32_t sieve(const int8_t *heads, const int8_t *
     return (uint32_t)_mm256_movemask_ps(_mm256_castsi256_ps(far)) ^ 255;
 }
 
-VECTOR_FUNCTION static inline __m256i exact_squares(const int8_t *a, const int8_t *b) {
+EVQ_VECTOR_FUNCTION static inline __m256i exact_squares(const int8_t *a, const int8_t *b) {
     __m256i gaps = _mm256_sub_epi16(_mm256_cvtepi8_epi16(_mm_loadu_si128((const __m128i *)a)),
                                     _mm256_cvtepi8_epi16(_mm_loadu_si128((const __m128i *)b)));
     return _mm256_madd_epi16(gaps, gaps);
 }
 
-VECTOR_FUNCTION static inline uint32_t distance_of(const int8_t *head, const int8_t *tail, const int8_t *code) {
+EVQ_VECTOR_FUNCTION static inline uint32_t distance_of(const int8_t *head, const int8_t *tail, const int8_t *code) {
     __m256i sums = exact_squares(head, code);
     for (int i = 0; i < TAIL; i += 16) sums = _mm256_add_epi32(sums, exact_squares(tail + i, code + HEAD + i));
     return total_of(sums);
 }
 #elif defined(EVQ_NEON)
-#define VECTOR_FUNCTION
-
 /* Two partial sums, modulo 2^16, for each of four heads. */
 static inline uint16x8_t wrapped_squares(const int8_t *heads, const int8_t *code) {
     uint32x4x4_t words = vld4q_u32((const uint32_t *)heads); /* the nth word of every head */
@@ -97,10 +126,10 @@ static inline uint32_t distance_of(const int8_t *head, const int8_t *tail, const
 }
 #endif
 
-#ifdef VECTOR_FUNCTION
+#ifdef EVQ_VECTOR_FUNCTION
 /* Offers the first `count` entries, a multiple of STEP. */
-VECTOR_FUNCTION static void scan_vector(evq_topk *top, const int8_t *heads, const int8_t *tails, int32_t count,
-                                        const int8_t *query) {
+EVQ_VECTOR_FUNCTION static void scan_vector(evq_topk *top, const int8_t *heads, const int8_t *tails, int32_t count,
+                                            uint32_t position, const int8_t *query) {
     int8_t code[HEAD + TAIL]; /* a copy that no store can alias stays in registers */
     __builtin_memcpy(code, query, sizeof code);
     for (int32_t first = 0; first < count && top->bound;) {
@@ -115,19 +144,18 @@ VECTOR_FUNCTION static void scan_vector(evq_topk *top, const int8_t *heads, cons
         for (int32_t n = 0; n < found; n++) {
             size_t i = (size_t)passed[n];
             uint32_t distance = distance_of(heads + i * HEAD, tails + i * TAIL, code);
-            if (distance < top->bound) evq_topk_offer(top, distance, (uint32_t)i);
+            if (distance < top->bound) evq_topk_offer(top, distance, position + (uint32_t)i);
         }
     }
 }
 #endif
 
-EVQ_API int32_t evq_signature_nearest(const int8_t *heads, const int8_t *tails, int32_t count, const int8_t *code,
-                                      uint64_t *keys, int32_t k, uint32_t bound) {
-    evq_topk top = evq_topk_start(keys, k, bound);
+void evq_signature_scan(evq_topk *top, const int8_t *heads, const int8_t *tails, int32_t count, uint32_t first,
+                        const int8_t *code, int32_t simd) {
     int32_t done = 0;
-#ifdef VECTOR_FUNCTION
-    if (evq_simd) scan_vector(&top, heads, tails, done = count - count % STEP, code);
+#ifdef EVQ_VECTOR_FUNCTION
+    if (simd) scan_vector(top, heads, tails, done = count - count % STEP, first, code);
 #endif
-    scan_plain(&top, heads, tails, done, count, code);
-    return evq_topk_finish(&top);
+    (void)simd;
+    if (done < count) scan_plain(top, heads, tails, done, count, first, code);
 }

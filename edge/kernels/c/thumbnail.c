@@ -1,251 +1,170 @@
-/* Area-averaging a frame to a thumbnail. Its reference is thumbnail.py; docs/thumbnail.md gives the definition. */
+/* Planning a thumbnail, and the order of its steps. thumbnail.h describes it. */
 #include "thumbnail.h"
 
 /* Up to this many bytes from pixel to pixel, it pays to sum the bytes between the samples too. */
-#define NEAR 4
+enum { NEAR = 4 };
 
-/* Samples that share one geometry: a plane, or the three channels of packed pixels. */
-typedef struct {
-    const uint8_t *data;
-    ptrdiff_t rows, columns, pitch, step, channel_step;
-    int channels;
-} source;
-
-/* The sums along one axis. The tables stay in the workspace, and serve until the geometry changes. */
-typedef struct {
-    ptrdiff_t samples, count, stride;
-    const evq_tap **starts;
-    evq_tap *taps;
-} axis;
-
-typedef struct {
-    axis down[3], across[3];
-    uint8_t *strip, *turned, *summed;
-} workspace;
+/* From each evq_space but the first to full-range BT.601, as thumbnail.py derives them. */
+static const evq_matrix to_ycbcr[4] = {
+    {{{4899, 9617, 1868}, {-2765, -5427, 8192}, {8192, -6860, -1332}}, {8192, 2105344, 2105344}},
+    {{{19077, 0, 0}, {0, 18651, 0}, {0, 0, 18651}}, {-297040, -281984, -281984}},
+    {{{16384, 1664, 3213}, {0, 16218, -1813}, {0, -1187, 16112}}, {-616064, 261504, 194944}},
+    {{{19077, 1895, 3657}, {0, 18462, -2064}, {0, -1351, 18342}}, {-1007696, 6400, -69504}},
+};
 
 static ptrdiff_t magnitude(ptrdiff_t value) { return value < 0 ? -value : value; }
 static ptrdiff_t least(ptrdiff_t a, ptrdiff_t b) { return a < b ? a : b; }
-static ptrdiff_t padded(ptrdiff_t bytes, ptrdiff_t unit) { return (bytes + unit - 1) & -unit; }
-
-/* The plain steps. Those that take any step or length also serve the cases that the SIMD versions leave out. */
-
-static void sum_samples(const uint8_t *restrict in, ptrdiff_t step, ptrdiff_t length, const evq_tap *first,
-                        const evq_tap *end, uint8_t *restrict out) {
-    for (ptrdiff_t x = 0; x < length; x++) {
-        unsigned total = 64;
-        for (const evq_tap *tap = first; tap < end; tap++) total += tap->weight * in[tap->offset + x * step];
-        out[x] = (uint8_t)(total >> 7);
-    }
+static ptrdiff_t padded(ptrdiff_t bytes) { return (bytes + 31) & -32; }
+static int is_565(const evq_frame *frame) { return frame->space >= EVQ_565; }
+static int is_near(const evq_channel *channel) { return magnitude(channel->step) <= NEAR; }
+static int is_flat(const evq_frame *frame, int c) {
+    return frame->channels[c].width == 1 && frame->channels[c].height == 1 && !is_565(frame);
 }
 
-/* Sums the whole words of a row, for cores without SIMD: the even and the odd bytes each get 16 bits of room. */
-static inline __attribute__((always_inline)) void sum_words(const uint8_t *restrict in, ptrdiff_t length,
-                                                            const evq_tap *restrict taps, const ptrdiff_t count,
-                                                            uint8_t *restrict out) {
-    const size_t ones = (size_t)-1 / 0xffff, bytes = ones * 255;
-    for (size_t words = (size_t)length / sizeof words, word; words--; in += sizeof word, out += sizeof word) {
-        size_t even = ones * 64, odd = ones * 64;
-        for (ptrdiff_t i = 0; i < count; i++) {
-            __builtin_memcpy(&word, in + taps[i].offset, sizeof word);
-            even += (word & bytes) * taps[i].weight;
-            odd += (word >> 8 & bytes) * taps[i].weight;
-        }
-        word = (even >> 7 & bytes) | (odd << 1 & ~bytes);
-        __builtin_memcpy(out, &word, sizeof word);
-    }
+static int32_t common_divisor(int32_t a, int32_t b) {
+    for (int32_t rest; (rest = a % b) != 0; a = b, b = rest) {}
+    return b;
 }
 
-static void rows(const uint8_t *in, ptrdiff_t length, const evq_tap *const *starts, int count, uint8_t *out,
-                 ptrdiff_t out_pitch) {
-    const ptrdiff_t rest = length % (ptrdiff_t)sizeof(size_t), whole = length - rest;
-    for (int i = 0; i < count; i++, out += out_pitch) {
-        const evq_tap *first = starts[i], *end = starts[i + 1];
-        switch (end - first) {
-        EVQ_CASES_OF_FEW_TAPS(sum_words(in, length, first, taps, out))
-        default: sum_words(in, length, first, end - first, out);
-        }
-        sum_samples(in + whole, 1, rest, first, end, out + whole);
-    }
-}
-
-static void columns(const uint8_t *in, ptrdiff_t length, const evq_tap *const *starts, int count, uint8_t *out,
-                    ptrdiff_t out_length) {
-    (void)length, (void)out_length;
-    rows(in, EVQ_STRIP, starts, count, out, EVQ_STRIP);
-}
-
-static void turn(const uint8_t *restrict in, ptrdiff_t length, uint8_t *restrict out) {
-    for (ptrdiff_t x = 0; x < length; x += 16)
-        for (int y = 0; y < EVQ_STRIP; y++)
-            for (int i = 0; i < 16; i++) out[(x + i) * EVQ_STRIP + y] = in[y * length + x + i];
-}
-
-static void turn_back(const uint8_t *restrict in, ptrdiff_t length, uint8_t *restrict out) {
-    for (ptrdiff_t x = 0; x < length; x += 16)
-        for (int y = 0; y < EVQ_STRIP; y++)
-            for (int i = 0; i < 16; i++) out[y * length + x + i] = in[(x + i) * EVQ_STRIP + y];
-}
-
-static void convert(uint8_t *planes, ptrdiff_t plane_bytes, ptrdiff_t count, const evq_matrix *matrix) {
-    const evq_matrix m = *matrix;
-    for (ptrdiff_t at = 0; at < count; at++) {
-        int32_t a = planes[at], b = planes[plane_bytes + at], c = planes[2 * plane_bytes + at];
-        for (int i = 0; i < 3; i++) {
-            int32_t mixed = m.factors[i][0] * a + m.factors[i][1] * b + m.factors[i][2] * c + m.offsets[i];
-            planes[i * plane_bytes + at] = (uint8_t)(mixed < 0 ? 0 : mixed >= 1 << 22 ? 255 : mixed >> 14);
-        }
-    }
-}
-
-static const evq_thumbnail_steps plain = {EVQ_STRIP, rows, columns, turn, turn_back, convert};
-
-/* The tables. */
-
-static ptrdiff_t most_taps(ptrdiff_t samples, ptrdiff_t count) {
-    return least(samples + count, 128 * count) + 1; /* each weighs at least 1; the last is only ever read */
-}
-
-static void fill(axis *sums) {
-    const int64_t samples = sums->samples, count = sums->count;
-    evq_tap *tap = sums->taps;
-    for (int64_t i = 0; i < count; i++) {
-        const evq_tap *first = sums->starts[i] = tap;
-        int64_t sample = i * samples / count;
-        for (int covered = 0; covered < 128; sample++) {
-            int64_t reach = (sample + 1) * count - i * samples; /* in 1/count of a sample */
-            int now = reach >= samples ? 128 : (int)((reach * 128 + samples / 2) / samples);
-            if (now == covered) continue;
-            int8_t minus = (int8_t)(covered - now);
-            if (tap > first) tap[-1].paired[1] = tap[-1].paired[3] = minus;
-            *tap++ = (evq_tap){(uint8_t)(now - covered), {minus, 0, minus, 0}, (ptrdiff_t)sample * sums->stride};
+/* Lengths are in 1/count of a sample. */
+static void fill(const evq_axis *axis, uint32_t samples, uint32_t count) {
+    int32_t sample = 0, used = 0;
+    uint32_t reach = count; /* from the sum's start to the sample's end */
+    for (int32_t i = 0; i < axis->period; i++, reach -= samples) {
+        for (uint32_t covered = 0, now; covered < 128 || reach <= samples; sample++, reach += count) {
+            now = reach >= samples ? 128 : (reach * 128 + samples / 2) / samples;
+            if (!covered) axis->phases[i].first = sample, axis->phases[i].weights = used;
+            if (now && covered < 128) axis->weights[used++] = (uint8_t)(now - covered);
             covered = now;
+            if (reach > samples) break; /* the next sum shares this sample */
         }
     }
-    sums->starts[count] = tap;
-    *tap = tap[-1];
+    axis->phases[axis->period].weights = used;
 }
 
-/* Hands out the workspace, in pieces that start on a cache line. */
-typedef struct {
-    uintptr_t start;
-    int64_t used;
-} arena;
-
-static void *take(arena *memory, int64_t bytes) {
-    uintptr_t at = memory->start + (uintptr_t)memory->used;
-    memory->used += bytes + 64;
-    return (void *)((at + 63) & ~(uintptr_t)63);
+static evq_axis plan_axis(int32_t samples, int32_t count, evq_arena *arena) {
+    const int32_t repeats = common_divisor(samples, count);
+    evq_axis axis = {count / repeats, samples / repeats, repeats, NULL, NULL};
+    axis.phases = (evq_phase *)evq_take(arena, (uint64_t)(axis.period + 1) * sizeof(evq_phase));
+    axis.weights = (uint8_t *)evq_take(arena, (uint64_t)(axis.period + axis.advance));
+    if (evq_fits(arena)) fill(&axis, (uint32_t)samples, (uint32_t)count);
+    return axis;
 }
 
-static axis place(arena *memory, ptrdiff_t samples, ptrdiff_t count, ptrdiff_t stride) {
-    axis sums = {samples, count, stride, take(memory, (int64_t)(count + 1) * sizeof(evq_tap *)), NULL};
-    sums.taps = take(memory, (int64_t)most_taps(samples, count) * sizeof(evq_tap));
-    return sums;
+/* Whether two channels are interleaved, as those of RGB and of YUYV are. */
+static int interleaved(const evq_channel *a, const evq_channel *b) {
+    uintptr_t apart = (uintptr_t)a->data - (uintptr_t)b->data + NEAR;
+    return apart <= 2 * NEAR && a->height == b->height && a->stride == b->stride && is_near(a) && is_near(b);
 }
 
-static void refresh(axis *kept, const axis *wanted) {
-    if (kept->samples == wanted->samples && kept->count == wanted->count && kept->stride == wanted->stride &&
-        kept->starts == wanted->starts && kept->taps == wanted->taps)
-        return;
-    *kept = *wanted;
-    fill(kept);
-}
-
-/* The strips. */
-
-static int is_near(const source *from) { return magnitude(from->step) <= NEAR; }
-
-/* Where a row's lowest byte lies, from its first sample. */
-static ptrdiff_t lowest(const source *from) {
-    if (!is_near(from)) return 0;
-    return least(0, (from->columns - 1) * from->step) + least(0, (from->channels - 1) * from->channel_step);
-}
-
-/* The bytes in a row of the strip. */
-static ptrdiff_t span(const source *from) {
-    if (!is_near(from)) return from->columns;
-    return (from->columns - 1) * magnitude(from->step) + (from->channels - 1) * magnitude(from->channel_step) + 1;
-}
-
-static void shrink(const source *from, const axis *down, const axis *across, const workspace *work,
-                   const evq_thumbnail_steps *steps, uint8_t *out) {
-    const ptrdiff_t width = across->count, height = down->count, low = lowest(from), length = span(from);
-    const ptrdiff_t pitch = padded(length, 32), out_pitch = padded(width, 32);
-    for (ptrdiff_t top = 0; top < height; top += EVQ_STRIP) {
-        const int count = (int)least(EVQ_STRIP, height - top);
-        const evq_tap *const *starts = down->starts + top;
-        if (is_near(from) && length >= 32)
-            steps->rows(from->data + low, length, starts, count, work->strip, pitch);
-        else
-            for (int y = 0; y < count; y++)
-                sum_samples(from->data + low, is_near(from) ? 1 : from->step, length, starts[y], starts[y + 1],
-                            work->strip + y * pitch);
-        steps->turn(work->strip, pitch, work->turned);
-        for (int channel = 0; channel < from->channels; channel++) {
-            uint8_t *to = out + (channel * height + top) * width;
-            const uint8_t *first = work->turned + (channel * from->channel_step - low) * steps->lanes;
-            steps->columns(first, pitch, across->starts, (int)width, work->summed, out_pitch);
-            if (count == EVQ_STRIP && out_pitch == width) {
-                steps->turn_back(work->summed, width, to);
-                continue;
-            }
-            steps->turn_back(work->summed, out_pitch, work->strip);
-            for (int y = 0; y < count; y++)
-                for (ptrdiff_t x = 0; x < width; x++) to[y * width + x] = work->strip[y * out_pitch + x];
-        }
+/* The source that starts with a channel. */
+static evq_source source_from(const evq_frame *frame, int first) {
+    const evq_channel *own = frame->channels + first;
+    evq_source source = {own->data, own->stride, own->step, own->width, first, first};
+    if (is_565(frame)) source.length *= 3, source.last = 2;
+    if (is_565(frame) || is_flat(frame, first) || !is_near(own)) return source;
+    ptrdiff_t low = 0, high = 0;
+    for (int c = first; c < 3 && interleaved(own, frame->channels + c); source.last = c++) {
+        const evq_channel *channel = frame->channels + c;
+        ptrdiff_t start = channel->data - own->data, end = start + (channel->width - 1) * channel->step;
+        low = least(low, least(start, end));
+        high = -least(-high, least(-start, -end));
     }
+    source.data += low, source.step = 1, source.length = high - low + 1;
+    return source;
 }
 
-static source plane_of(const evq_array *array, int channel) {
-    source from = {array->data, array->shape[0], array->shape[1], array->strides[0], array->strides[1], 0, 1};
-    if (array->rank == 3) from.data += channel * array->strides[2];
-    return from;
+void evq_shrinker_start(evq_shrinker *shrinker, const evq_frame *frame, int32_t width, int32_t height, int32_t simd,
+                        evq_arena *arena) {
+    const evq_channel *channels = frame->channels;
+    shrinker->frame = frame, shrinker->width = width, shrinker->height = height, shrinker->simd = simd;
+    shrinker->strip = simd ? EVQ_VECTOR_STRIP : EVQ_PLAIN_STRIP;
+    for (int c = 0; c < 3; c++) {
+        int as_high = c && channels[c].height == channels[c - 1].height;
+        int as_wide = c && channels[c].width == channels[c - 1].width;
+        shrinker->down[c] = as_high ? shrinker->down[c - 1] : plan_axis(channels[c].height, height, arena);
+        shrinker->across[c] = as_wide ? shrinker->across[c - 1] : plan_axis(channels[c].width, width, arena);
+    }
+    ptrdiff_t longest = simd ? width : 0;
+    shrinker->source_count = 0;
+    for (int c = 0; c < 3;) {
+        const evq_source source = shrinker->sources[shrinker->source_count++] = source_from(frame, c);
+        if (source.length > longest) longest = source.length;
+        c = source.last + 1;
+    }
+    const uint64_t strip_bytes = (uint64_t)padded(longest) * (uint64_t)shrinker->strip;
+    shrinker->rows = (uint8_t *)evq_take(arena, strip_bytes + 1);
+    shrinker->turned = (uint8_t *)evq_take(arena, simd ? strip_bytes : 0);
+    shrinker->summed = (uint8_t *)evq_take(arena, simd ? (uint64_t)padded(width) * EVQ_VECTOR_STRIP : 0);
 }
 
-/* Fills `thumbnail`, a contiguous (3, height, width) array, from three (rows, columns) planes or from one
- * (rows, columns, 3) array given three times. Without a matrix the channels stay as they are.
- *
- * `memory` is aligned for pointers, starts as zeros and belongs to one thread, which keeps it from call to call.
- * The result is 0 or, if nothing was done because `kibibytes` is too little, how many are needed. */
-EVQ_API int32_t evq_thumbnail(const evq_array *first, const evq_array *second, const evq_array *third,
-                              const evq_array *thumbnail, const evq_matrix *matrix, void *memory, int32_t kibibytes) {
-    const ptrdiff_t height = thumbnail->shape[1], width = thumbnail->shape[2], pixels = height * width;
-    const evq_thumbnail_steps *steps = &plain;
-#if defined(EVQ_AVX2) || defined(EVQ_NEON)
-    if (evq_simd) steps = &evq_thumbnail_simd;
+static void sum_rows(const evq_shrinker *shrinker, const evq_source *source, int32_t top, int32_t count) {
+    const evq_axis axis = shrinker->down[source->first];
+    const evq_frame *frame = shrinker->frame;
+    const ptrdiff_t length = source->length, stride = source->stride;
+    int32_t passed = top / axis.period * axis.advance;
+    const evq_phase *phase = axis.phases + top % axis.period;
+    for (uint8_t *out = shrinker->rows; count--; out += padded(length)) {
+        const uint8_t *in = source->data + (passed + phase->first) * stride, *weights = axis.weights + phase->weights;
+        const int32_t taps = phase[1].weights - phase->weights;
+        if (is_565(frame)) evq_rgb565_row(in, length / 3, stride, frame->space == EVQ_565_SWAPPED, weights, taps, out);
+#ifdef EVQ_VECTOR_FUNCTION
+        else if (shrinker->simd && source->step == 1 && length >= 32)
+            evq_vector_row(in, length, stride, weights, taps, out);
 #endif
-    source from[3] = {plane_of(first, 0), plane_of(second, 1), plane_of(third, 2)};
-    int sources = 3;
-    if (first->rank == 3 && is_near(from) && magnitude(first->strides[2]) <= NEAR) {
-        from[0].channel_step = first->strides[2];
-        from[0].channels = 3;
-        sources = 1;
+        else evq_plain_row(in, length, stride, source->step, weights, taps, out);
+        if (++phase == axis.phases + axis.period) phase = axis.phases, passed += axis.advance;
     }
+}
 
-    workspace wanted, *work = memory;
-    arena rest = {(uintptr_t)memory, sizeof wanted};
-    int64_t longest = padded(width, 32);
-    for (int i = 0; i < sources; i++) {
-        wanted.down[i] = place(&rest, from[i].rows, height, from[i].pitch);
-        wanted.across[i] = place(&rest, from[i].columns, width, (is_near(from + i) ? from[i].step : 1) * steps->lanes);
-        if (span(from + i) > longest) longest = padded(span(from + i), 32);
+static void sum_columns(const evq_shrinker *shrinker, const evq_source *source, int c, int32_t count, uint8_t *out) {
+    const evq_channel *channel = shrinker->frame->channels + c;
+    const ptrdiff_t length = padded(source->length);
+    ptrdiff_t start = 0, step = 1;
+    if (is_565(shrinker->frame)) start = c, step = 3;
+    else if (is_near(channel)) start = channel->data - source->data, step = channel->step;
+#ifdef EVQ_VECTOR_FUNCTION
+    if (shrinker->simd) {
+        const ptrdiff_t width = shrinker->width, out_length = padded(width);
+        const int whole = count == EVQ_VECTOR_STRIP && out_length == width;
+        if (c == source->first) evq_vector_turn(shrinker->rows, length, shrinker->turned);
+        evq_vector_columns(shrinker->turned + start * EVQ_LANES, length, step, shrinker->across + c, shrinker->summed,
+                           out_length);
+        evq_vector_turn_back(shrinker->summed, out_length, whole ? out : shrinker->rows);
+        for (int32_t y = 0; !whole && y < count; y++)
+            __builtin_memcpy(out + y * width, shrinker->rows + y * out_length, (size_t)width);
+        return;
     }
-    wanted.strip = take(&rest, longest * EVQ_STRIP);
-    wanted.turned = take(&rest, longest * EVQ_STRIP);
-    wanted.summed = take(&rest, (int64_t)padded(width, 32) * EVQ_STRIP);
-    if (rest.used > (int64_t)kibibytes << 10) return (int32_t)(rest.used >> 10) + 1;
-    work->strip = wanted.strip, work->turned = wanted.turned, work->summed = wanted.summed;
-    for (int i = sources; i < 3; i++) work->down[i].count = work->across[i].count = 0; /* the strips overwrite them */
+#endif
+    evq_plain_columns(shrinker->rows + start, length, step, shrinker->across + c, count, out);
+}
 
-    for (int i = 0; i < sources; i++) {
-        refresh(work->down + i, wanted.down + i);
-        refresh(work->across + i, wanted.across + i);
-        shrink(from + i, work->down + i, work->across + i, work, steps, thumbnail->data + i * pixels);
+void evq_shrink_strip(const evq_shrinker *shrinker, int32_t top, uint8_t *const out[3]) {
+    const evq_frame *frame = shrinker->frame;
+    const int32_t count = (int32_t)least(shrinker->strip, shrinker->height - top);
+    const ptrdiff_t pixels = (ptrdiff_t)count * shrinker->width;
+    for (const evq_source *source = shrinker->sources; source < shrinker->sources + shrinker->source_count; source++) {
+        if (is_flat(frame, source->first)) { /* as a grey frame's chroma is */
+            __builtin_memset(out[source->first], *source->data, (size_t)pixels);
+            continue;
+        }
+        sum_rows(shrinker, source, top, count);
+        for (int c = source->first; c <= source->last; c++) sum_columns(shrinker, source, c, count, out[c]);
     }
-    if (matrix) {
-        const ptrdiff_t whole = pixels & -32;
-        steps->convert(thumbnail->data, pixels, whole, matrix);
-        convert(thumbnail->data + whole, pixels, pixels - whole, matrix);
+    if (frame->space == EVQ_YCBCR) return;
+    const evq_matrix *matrix = to_ycbcr + (is_565(frame) ? (int32_t)EVQ_SRGB : frame->space) - 1;
+    ptrdiff_t done = 0;
+#ifdef EVQ_VECTOR_FUNCTION
+    if (shrinker->simd) evq_vector_convert(out, done = pixels & -32, matrix);
+#endif
+    evq_plain_convert(out, done, pixels, matrix);
+}
+
+void evq_shrink(const evq_shrinker *shrinker, uint8_t *thumbnail) {
+    const ptrdiff_t pixels = (ptrdiff_t)shrinker->width * shrinker->height;
+    for (int32_t top = 0; top < shrinker->height; top += shrinker->strip) {
+        uint8_t *first = thumbnail + (ptrdiff_t)top * shrinker->width;
+        uint8_t *const out[3] = {first, first + pixels, first + 2 * pixels};
+        evq_shrink_strip(shrinker, top, out);
     }
-    return 0;
 }

@@ -1,52 +1,100 @@
-/* What thumbnail.c shares with its AVX2 and NEON versions.
+/* Area-averaging a frame to a thumbnail. Its reference is thumbnail.py; docs/thumbnail.md gives the definition.
  *
- * A thumbnail is made in strips of EVQ_STRIP rows. A strip's rows are weighted sums of whole source rows.
- * Transposed, its columns are short rows, so that the second pass is a weighted sum of rows as well. */
+ * A thumbnail is made in strips, so that a small device need not hold all of it. A strip's rows are weighted sums of
+ * whole source rows, and its columns are then summed in turn. */
 #ifndef EVQ_THUMBNAIL_H
 #define EVQ_THUMBNAIL_H
 
+#include "edge_vq.h"
 #include "kernels.h"
 
-#define EVQ_STRIP 32
+enum { EVQ_PLAIN_STRIP = 4, EVQ_VECTOR_STRIP = 32 };
 
-/* One term of a weighted sum. The weights of a sum add up to 128, so 16 bits hold it. */
+/* One sum: its first sample, and where its weights start. They add up to 128, so 16 bits hold the sum. */
 typedef struct {
-    uint8_t weight;
-    int8_t paired[4]; /* twice over: minus this weight, minus the next of the same sum or 0. Only -128 fits, not 128 */
-    ptrdiff_t offset; /* of the row, in bytes */
-} evq_tap;
+    int32_t first, weights;
+} evq_phase;
 
-/* Cases of a switch on a sum's number of taps. Each runs the statement with `taps` as a constant, so that an inlined
- * loop over them unrolls and keeps their weights in registers. */
-#define EVQ_FEW_TAPS 6
+/* The sums along one axis, as a polyphase filter: after `period` sums, the weights repeat `advance` samples on. */
+typedef struct {
+    int32_t period, advance, repeats;
+    evq_phase *phases; /* one more than the period, to end the last one's weights */
+    uint8_t *weights;
+} evq_axis;
+
+/* Channels whose samples are interleaved, so that one pass sums the rows of all. */
+typedef struct {
+    const uint8_t *data; /* the first row's lowest byte */
+    ptrdiff_t stride, step, length;
+    int first, last;
+} evq_source;
+
+typedef struct {
+    const evq_frame *frame;
+    int32_t width, height, strip, simd, source_count;
+    evq_source sources[3];
+    evq_axis down[3], across[3];
+    uint8_t *rows, *turned, *summed;
+} evq_shrinker;
+
+/* Takes its memory from the arena. It is ready if that fits. The frame must outlive it. */
+void evq_shrinker_start(evq_shrinker *shrinker, const evq_frame *frame, int32_t width, int32_t height, int32_t simd,
+                        evq_arena *arena);
+
+/* Writes `strip` rows from `top` on, or all that are left, of Y, Cb and Cr. */
+void evq_shrink_strip(const evq_shrinker *shrinker, int32_t top, uint8_t *const out[3]);
+
+/* Writes all three planes, one after another. */
+void evq_shrink(const evq_shrinker *shrinker, uint8_t *thumbnail);
+
+/* What follows is shared with the AVX2 and NEON versions. */
+
+/* Runs a statement with `taps` as a constant if it is small, so that a loop over them unrolls and their weights stay
+ * in registers. */
+enum { EVQ_FEW_TAPS = 6 };
 #define EVQ_CASE(number, statement) case number: { enum { taps = number }; statement; break; }
-#define EVQ_CASES_OF_FEW_TAPS(statement)                                 \
+#define EVQ_WITH_TAPS(count, statement)                                  \
+    switch (count) {                                                     \
     EVQ_CASE(1, statement) EVQ_CASE(2, statement) EVQ_CASE(3, statement) \
-    EVQ_CASE(4, statement) EVQ_CASE(5, statement) EVQ_CASE(6, statement)
+    EVQ_CASE(4, statement) EVQ_CASE(5, statement) EVQ_CASE(6, statement) \
+    default: { const int32_t taps = (count); statement; }                \
+    }
 
-/* Times 2^14: out[i] = clip((factors[i] . in + offsets[i]) >> 14). Each factor fits 16 bits. */
+/* Times 2^14: out[i] = clip((factors[i] . in + offsets[i]) >> 14). */
 typedef struct {
-    int32_t factors[3][3], offsets[3];
+    int16_t factors[3][3];
+    int32_t offsets[3];
 } evq_matrix;
 
-/* In `rows` and `columns`, sum i has the taps from starts[i] up to starts[i + 1]. One more may be read.
- * A strip is [EVQ_STRIP][length] bytes, its length a multiple of 32. Turned, it is [EVQ_STRIP / lanes][length][lanes]. */
-typedef struct {
-    int lanes;
-    /* `count` sums of rows of `length` >= 32 bytes. */
-    void (*rows)(const uint8_t *in, ptrdiff_t length, const evq_tap *const *starts, int count, uint8_t *out,
-                 ptrdiff_t out_pitch);
-    /* `count` sums of the columns of a turned strip, into another. */
-    void (*columns)(const uint8_t *in, ptrdiff_t length, const evq_tap *const *starts, int count, uint8_t *out,
-                    ptrdiff_t out_length);
-    void (*turn)(const uint8_t *in, ptrdiff_t length, uint8_t *out);
-    void (*turn_back)(const uint8_t *in, ptrdiff_t length, uint8_t *out);
-    /* Converts `count` pixels, a multiple of 32, of three planes in place. */
-    void (*convert)(uint8_t *planes, ptrdiff_t plane_bytes, ptrdiff_t count, const evq_matrix *matrix);
-} evq_thumbnail_steps;
-
-#if defined(EVQ_AVX2) || defined(EVQ_NEON)
-extern const evq_thumbnail_steps evq_thumbnail_simd;
+#ifdef EVQ_VECTOR_FUNCTION
+/* A strip is [EVQ_VECTOR_STRIP][length] bytes, its length a multiple of 32. Transposed, its columns are short rows:
+ * it is [EVQ_VECTOR_STRIP / EVQ_LANES][length][EVQ_LANES]. */
+#ifdef EVQ_NEON
+enum { EVQ_LANES = 16 };
+#else
+enum { EVQ_LANES = 32 };
 #endif
+
+/* The weighted sum of `count` rows of `length` >= 32 bytes. */
+void evq_vector_row(const uint8_t *in, ptrdiff_t length, ptrdiff_t stride, const uint8_t *weights, int32_t count,
+                    uint8_t *out);
+/* The sums of a transposed strip's columns, which lie `step` columns apart, into another. */
+void evq_vector_columns(const uint8_t *in, ptrdiff_t length, ptrdiff_t step, const evq_axis *axis, uint8_t *out,
+                        ptrdiff_t out_length);
+void evq_vector_turn(const uint8_t *in, ptrdiff_t length, uint8_t *out);
+void evq_vector_turn_back(const uint8_t *in, ptrdiff_t length, uint8_t *out);
+/* Converts `count` pixels, a multiple of 32, in place. */
+void evq_vector_convert(uint8_t *const planes[3], ptrdiff_t count, const evq_matrix *matrix);
+#endif
+
+void evq_plain_row(const uint8_t *in, ptrdiff_t length, ptrdiff_t stride, ptrdiff_t step, const uint8_t *weights,
+                   int32_t count, uint8_t *out);
+/* As evq_plain_row, from `width` pixels of RGB565 to as many of R, G and B. */
+void evq_rgb565_row(const uint8_t *in, ptrdiff_t width, ptrdiff_t stride, int swapped, const uint8_t *weights,
+                    int32_t count, uint8_t *out);
+/* The sums along each of `rows` rows, which lie `length` bytes apart. */
+void evq_plain_columns(const uint8_t *in, ptrdiff_t length, ptrdiff_t step, const evq_axis *axis, int32_t rows,
+                       uint8_t *out);
+void evq_plain_convert(uint8_t *const planes[3], ptrdiff_t first, ptrdiff_t last, const evq_matrix *matrix);
 
 #endif

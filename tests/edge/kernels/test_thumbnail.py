@@ -87,18 +87,23 @@ def test_red_is_the_same_in_every_space(space, red):
     assert np.abs(found - np.array([76, 85, 255])).max() <= 1
 
 
-def test_kept_weights_never_serve_another_geometry():
-    yuv = Frame.from_yuv420(noise(96 * 64 * 3 // 2), 96, 64).planes
+def test_backends_agree_on_the_layouts_of_cameras():
     padded = Frame.from_yuv420(noise(128 * 64 * 3 // 2), 96, 64, 128).planes
-    for planes in [yuv, (noise(64, 96, 3),), yuv, padded, (noise(64, 97), *yuv[1:]), yuv]:
+    yuyv, pairs, neutral = noise(64, 192), noise(32, 48, 2), np.full((1, 1), 128, np.uint8)
+    nv12, grey = (padded[0], pairs[..., 0], pairs[..., 1]), (padded[0], neutral, neutral)
+    for planes in [padded, (yuyv[:, ::2], yuyv[:, 1::4], yuyv[:, 3::4]), nv12, grey]:
         same_on_every_backend(shrink, planes, "ycbcr", (32, 32))
 
 
-def test_the_memory_that_the_kernel_asks_for_is_enough(monkeypatch):
-    monkeypatch.setattr(thumbnail._Workspace, "KIBIBYTES", 0)  # every call then gets just that much
+def from_no_memory(*arguments):
+    thumbnail.workspace.resize(0)
+    return shrink(*arguments)
+
+
+def test_the_memory_that_the_kernel_asks_for_is_enough():
     for shape, size in [((1, 1), (70, 70)), ((300, 333), (1, 1)), ((65, 33), (64, 32))]:
-        same_on_every_backend(shrink, (noise(*shape, 3),), "rgb", size)
-        same_on_every_backend(shrink, (noise(*shape),) * 3, "ycbcr", size)
+        same_on_every_backend(from_no_memory, (noise(*shape, 3),), "rgb", size)
+        same_on_every_backend(from_no_memory, (noise(*shape),) * 3, "ycbcr", size)
 
 
 def test_threads_do_not_disturb_each_other():
