@@ -1,15 +1,17 @@
-"""Finding the photos behind a gallery's entries, to show them. The file itself keeps only their codes."""
+"""Finding the photos behind a gallery's entries. The file itself keeps only their codes."""
 
 import contextlib
 import functools
 import os
 from collections.abc import Callable, Sequence
+from typing import cast
 from pathlib import Path
 
 from edge.errors import OnError, PictureError
 from edge.gallery import Gallery
 from edge.imaging.folders import find_photos
 from edge.imaging.images import Picture
+from edge.recognition.copies.pictures import File
 from edge.sources.videos import with_frames
 
 _NEAREST = 256  # among which a photo finds its own entry, even behind a burst
@@ -25,28 +27,49 @@ def _likely_folders(gallery: Gallery, queries: Sequence[str]) -> list[Path]:
     return folders
 
 
+class Originals:
+    """The pictures of a gallery's entries: photos and frames of the sources, photos nearby, and taught ones."""
+
+    def __init__(self, gallery: Gallery, sources: Sequence[str], queries: Sequence[str], on_error: OnError) -> None:
+        found = find_photos(sources, on_error, gallery.names) if sources else []
+        photos = with_frames(found, gallery.crop, on_error, keep=True)
+        self._given = {photo.name: cast(File, photo.picture) for photo in photos}
+        self._gallery, self._folders = gallery, _likely_folders(gallery, queries)
+        self.taught = gallery.pictures()
+
+    def gap(self, picture: File, name: str) -> int | None:
+        """From a picture to an entry. None if the picture cannot be read."""
+        recogniser = self._gallery.recogniser
+        with contextlib.suppress(PictureError):
+            code = self._gallery.encode(picture)
+            for count in (_NEAREST, len(recogniser.names)):
+                positions, distances = recogniser.nearest(code, count)
+                for position, distance in zip(positions.tolist(), distances.tolist(), strict=True):
+                    if recogniser.names[position] == name:
+                        return int(distance) - recogniser.self_distortion(code)
+        return None
+
+    def file(self, name: str) -> File | None:
+        """The file of an entry. It must encode as that entry, so another photo of the same name never counts."""
+        limit = self._gallery.recogniser.copy_gap
+        gaps = ((self.gap(file, name), file) for file in self._namesakes(name))
+        fits = [(gap, file) for gap, file in gaps if gap is not None and gap <= limit]
+        return min(fits, key=lambda fit: fit[0])[1] if fits else None
+
+    def likely_file(self, name: str) -> File | None:
+        """As `file`, but the only file of its name goes unchecked, which saves a search of the gallery."""
+        files = self._namesakes(name)
+        return files[0] if len(files) == 1 and name not in self.taught else self.file(name)
+
+    def _namesakes(self, name: str) -> list[File]:
+        if name in self._given:
+            return [self._given[name]]
+        return list(filter(os.path.isfile, dict.fromkeys(os.path.join(folder, name) for folder in self._folders)))
+
+
 def originals(
     gallery: Gallery, sources: Sequence[str], queries: Sequence[str], on_error: OnError
 ) -> Callable[[str], Picture | None]:
-    """From an entry's name to its picture: a taught one, a photo or frame of the sources, or one nearby.
-
-    A file counts only if it encodes as that entry, so another photo of the same name is never shown.
-    """
-    found = find_photos(sources, on_error, gallery.names) if sources else []
-    given = {photo.name: photo.picture for photo in with_frames(found, gallery.crop, on_error, keep=True)}
-    taught, folders, method = gallery.pictures(), _likely_folders(gallery, queries), gallery.recogniser
-
-    @functools.cache
-    def find(name: str) -> Picture | None:
-        if name in taught:
-            return taught[name]
-        nearby = (str(folder / name) for folder in folders)
-        fits = []
-        for picture in [given[name]] if name in given else filter(os.path.isfile, nearby):
-            with contextlib.suppress(PictureError):
-                code = gallery.encode(picture)
-                own = (match for match in gallery.rank(code, _NEAREST) if match.name == name)
-                fits += [(match.distance - method.self_distortion(code), picture) for match in own]
-        return min(fits)[1] if fits and min(fits)[0] <= method.copy_gap else None
-
-    return find
+    """From an entry's name to a picture that shows it: the taught one, or else its file."""
+    known = Originals(gallery, sources, queries, on_error)
+    return functools.cache(lambda name: known.taught.get(name) or known.file(name))

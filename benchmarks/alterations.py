@@ -1,0 +1,78 @@
+"""Everyday ways to copy a picture, and pictures that look alike but are not copies."""
+
+import io
+from collections.abc import Callable
+
+import numpy as np
+from PIL import Image, ImageDraw, ImageEnhance, ImageFont, ImageOps
+
+
+def recompressed(image: Image.Image, quality: int) -> Image.Image:
+    file = io.BytesIO()
+    image.save(file, "JPEG", quality=quality)
+    return Image.open(file)
+
+
+def framed(image: Image.Image, size: tuple[int, int], colour: str) -> Image.Image:
+    frame = Image.new("RGB", size, colour)
+    frame.paste(image, ((size[0] - image.width) // 2, (size[1] - image.height) // 2))
+    return frame
+
+
+def screenshot(image: Image.Image) -> Image.Image:
+    """As a phone shows it: fitted to the screen's width, between a status bar and a row of buttons."""
+    screen = framed(ImageOps.contain(image, (540, 1170)), (540, 1170), "black")
+    draw = ImageDraw.Draw(screen)
+    draw.text((24, 12), "09:41", "white", ImageFont.load_default(22))
+    for left in range(60, 540, 130):
+        draw.ellipse((left, 1100, left + 36, 1136), outline="white", width=3)
+    return screen
+
+
+def cropped(image: Image.Image, share: float) -> Image.Image:
+    """Without this share of its width and of its height, taken evenly from both sides."""
+    across, down = round(image.width * share / 2), round(image.height * share / 2)
+    return image.crop((across, down, image.width - across, image.height - down))
+
+
+def halved(image: Image.Image) -> Image.Image:
+    return image.resize((image.width // 2, image.height // 2))
+
+
+COPIES: dict[str, Callable[[Image.Image], Image.Image]] = {
+    "half size": halved,
+    "JPEG quality 30": lambda image: recompressed(image, 30),
+    "half size, quality 50": lambda image: recompressed(halved(image), 50),
+    "stretched to a square": lambda image: image.resize((224, 224)),
+    "bordered": lambda image: ImageOps.expand(image, max(image.size) // 20, "white"),
+    "letterboxed": lambda image: framed(image, (max(image.size) + 2, max(image.size) + 40), "black"),
+    "screenshot": screenshot,
+    "turned": lambda image: image.transpose(Image.Transpose.ROTATE_90),
+    "mirrored": ImageOps.mirror,
+    "black and white": ImageOps.grayscale,
+    "15% brighter": lambda image: ImageEnhance.Brightness(image).enhance(1.15),
+    "cropped by 5%": lambda image: cropped(image, 0.05),
+}
+
+
+def invoice(number: int, total: str) -> Image.Image:
+    """A page at 100 dots an inch, whose rows follow from its number."""
+    random, font = np.random.default_rng(number), ImageFont.load_default(16)
+    page = Image.new("RGB", (827, 1169), "white")
+    draw = ImageDraw.Draw(page)
+    draw.rectangle((60, 60, 767, 150), (30, 70, 140))
+    draw.text((80, 85), f"INVOICE {number}", "white", ImageFont.load_default(36))
+    for top in range(220, 700, 40):
+        draw.text((70, top), "".join(random.choice(list("etaoin shrdlu"), random.integers(15, 60))), "black", font)
+        draw.text((690, top), f"{random.uniform(1, 999):.2f}", "black", font)
+    draw.text((640, 1000), f"Total {total}", "black", font)
+    return page
+
+
+def with_part(scene: Image.Image, number: int) -> Image.Image:
+    """A fixed camera's frame: the scene, the sensor's noise, and a part 8 pixels wide that follows from number."""
+    random, pixels = np.random.default_rng(number), np.asarray(scene, np.float32).copy()
+    top, left = (random.integers(8, extent - 16) for extent in pixels.shape[:2])
+    part = pixels[top : top + 8, left : left + 8]
+    part += 60 if part.mean() < 128 else -60
+    return Image.fromarray((pixels + random.normal(0, 2, (*pixels.shape[:2], 1))).clip(0, 255).astype(np.uint8))

@@ -1,0 +1,1 @@
+"""Finding copies among pictures: fingerprints propose pairs, and the aligned pictures confirm them."""
