@@ -10,7 +10,8 @@ PARTS = {
     "kernels": "look-up encoding and region ranking, against BLAS",
     "ranking": "1,000 to 1,000,000 signatures, against FAISS and a plain read",
     "backends": "each method from msgpack and from ONNX",
-    "startup": "cold start and peak memory, and duplicates on 50,000 images",
+    "startup": "cold start and peak memory",
+    "duplicates": "the time and memory of duplicates on 5,000 and 50,000 photos",
     "building": "the time and memory of build",
     "camera": "the camera loop, against bare reading and searching",
     "endurance": "the camera loop's memory over 100,000 frames",
@@ -18,9 +19,10 @@ PARTS = {
     "unknown": "false accepts and misses at the fitted threshold, and the fixed camera",
     "quality": "mAP and top-1 on the four sets, for us and the peers",
     "cases": "the signature on few photos or none, on grey pictures and on poor copies",
+    "copies": "the copies that duplicates finds, and its false groups",
 }
 
-UNTIMED = {"endurance", "size", "unknown", "quality", "cases"}
+UNTIMED = {"endurance", "size", "unknown", "quality", "cases", "copies"}
 """The parts that give the same figures on a busy machine."""
 
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")

@@ -36,14 +36,14 @@ def _fill(folder: Path, numbers: range) -> None:
 
 
 def run(bench: Bench) -> Findings:
-    folder = bench.scratch / "album"
+    folder, output = bench.scratch / "album", bench.scratch / "groups.jsonl"
     folder.mkdir()
     few, many = bench.sized(5_000), bench.sized(50_000)
     usage = {}
     for numbers in (range(few), range(few, many)):
         _fill(folder, numbers)
-        usage[numbers.stop] = run_process(program("edge", "duplicates", folder, "--json"), bench.scratch / "groups")
-    groups = [json.loads(line)["names"] for line in (bench.scratch / "groups").read_text().splitlines()]
+        usage[numbers.stop] = run_process(program("edge", "duplicates", folder, "--json"), str(output))
+    groups = [json.loads(line)["names"] for line in output.read_text().splitlines()]
     sources = [{Path(name).stem.removesuffix("-copy") for name in names} for names in groups]
     growth = usage[many].seconds / many / (usage[few].seconds / few)
     goals = [

@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import os
 import statistics
 import subprocess
 import sys
@@ -20,8 +21,8 @@ _TURN = 0.03  # seconds: long enough for a contender to work from its own warm c
 _LAUNCHER = """
 import os, sys, time
 start = time.perf_counter()
-quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
-_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
+output = [(os.POSIX_SPAWN_OPEN, 1, sys.argv[1], os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600)]
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[2], sys.argv[2:], os.environ, file_actions=output), 0)
 print([time.perf_counter() - start, usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)])
 sys.exit(status != 0)
 """
@@ -56,9 +57,9 @@ def program(package: str, *arguments: object) -> list[str]:
     return [sys.executable, "-c", f"import sys; from {package}.cli import main; sys.exit(main())", *map(str, arguments)]
 
 
-def run_process(command: Sequence[str]) -> Usage:
-    """Wall time and peak resident memory of one run, which must succeed."""
-    result = subprocess.run([sys.executable, "-S", "-c", _LAUNCHER, *command], capture_output=True, text=True)
+def run_process(command: Sequence[str], output: str = os.devnull) -> Usage:
+    """Wall time and peak resident memory of one run, which must succeed. output: the file for its stdout."""
+    result = subprocess.run([sys.executable, "-S", "-c", _LAUNCHER, output, *command], capture_output=True, text=True)
     if result.returncode:
         raise EdgeError(f"{' '.join(command)} failed: {result.stderr.strip()}")
     return Usage(*json.loads(result.stdout))

@@ -1,4 +1,4 @@
-"""Whole processes: a cold search with us and with each peer, and `duplicates`."""
+"""Whole processes: a cold search with us and with each peer."""
 
 import compileall
 import os
@@ -9,7 +9,7 @@ import numpy as np
 import edge
 from benchmarks.bench import Bench
 from benchmarks.findings import Findings, Goal, duration, goals_table, megabytes
-from benchmarks.measure import program, race_processes, run_process
+from benchmarks.measure import program, race_processes
 from benchmarks.peers import PEERS
 from benchmarks.ranking import million
 from export.evaluation.tables import table
@@ -26,8 +26,8 @@ def _peer_search(bench: Bench, name: str) -> list[str]:
 def run(bench: Bench) -> Findings:
     # As pip does. A checkout under PYTHONDONTWRITEBYTECODE would compile its source at every start.
     compileall.compile_dir(os.path.dirname(edge.__file__), quiet=1)
-    large, copies = bench.saved(million(bench)), bench.saved(bench.gallery("signature", 50_000))
-    few, some, many = map(bench.sized, (10_000, 50_000, 1_000_000))
+    large = bench.saved(million(bench))
+    few, many = map(bench.sized, (10_000, 1_000_000))
     ours = {
         _BARE: [sys.executable, "-c", "import numpy, PIL.Image, msgpack"],
         "signature": program("edge", "search", bench.saved(bench.gallery()), bench.jpeg),
@@ -35,16 +35,11 @@ def run(bench: Bench) -> Findings:
     others = {name: _peer_search(bench, name) for name in PEERS}
     others[largest := f"signature, {many:,} images"] = program("edge", "search", large, bench.jpeg)
     usage = race_processes(ours, bench.rounds(30)) | race_processes(others, bench.rounds(5))
-    duplicates = run_process(program("edge", "duplicates", copies, "--json"))
     cold, excess = usage["signature"], usage[largest].peak_bytes - os.path.getsize(large)
     goals = [
         Goal("cold search over the bare imports", cold.seconds / usage[_BARE].seconds, "{:.2f}×", 1.3, 1.1, True),
         Goal("its peak memory", cold.peak_bytes / 1e6, "{:.1f} MB", 45, at_most=True),
         Goal(f"with {many:,} images, peak memory less the file's size", excess / 1e6, "{:.1f} MB", 60, at_most=True),
-        Goal(
-            f"`duplicates` on {some:,} images, peak memory", duplicates.peak_bytes / 1e6, "{:.0f} MB", 256, at_most=True
-        ),
-        Goal("its time", duplicates.seconds, "{:.1f} s", target=10, at_most=True),
     ]
     rows = ([name, duration(seconds), megabytes(peak)] for name, (seconds, peak) in usage.items())
     systems = ["signature", *PEERS]

@@ -14,7 +14,7 @@ COMMANDS = {
     "add": "teach pictures, or the empty scene",
     "relabel": "give pictures another label",
     "remove": "forget pictures",
-    "duplicates": "list groups of near-copies",
+    "duplicates": "list the copies in a folder or a gallery",
     "info": "check a gallery and describe it",
     "bench": "time each stage of a search on this machine",
 }

@@ -4,8 +4,8 @@ import contextlib
 import functools
 import os
 from collections.abc import Callable, Sequence
-from typing import cast
 from pathlib import Path
+from typing import cast
 
 from edge.errors import OnError, PictureError
 from edge.gallery import Gallery

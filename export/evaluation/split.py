@@ -9,10 +9,10 @@ from edge.arrays import Array
 from edge.errors import EdgeError
 from edge.imaging.folders import Photo, label_of
 from edge.imaging.frame import Frame
-from edge.recognition.duplicates import near_copies
 from edge.recognition.encoder import encoder_of
 from edge.recognition.tables import TableRecogniser
 from edge.store.builtin import general
+from export.evaluation.bursts import near_copies
 from export.evaluation.truth import Relevance, relevance
 from export.trainers.photos import Photos
 

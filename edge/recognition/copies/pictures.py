@@ -6,7 +6,7 @@ import math
 import os
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import IO, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from PIL import Image, ImageOps
@@ -169,10 +169,10 @@ def digest_of(file: File) -> tuple[bytes, int]:
     """A hash of a file's bytes, and their count."""
     try:
         with _opened(file) as stream:
-            return hashlib.file_digest(stream, "sha256").digest(), stream.seek(0, os.SEEK_END)  # type: ignore[arg-type]
+            return hashlib.file_digest(stream, "sha256").digest(), stream.seek(0, os.SEEK_END)
     except OSError as error:
         raise PictureError(f"{error.filename} cannot be read: {error.strerror}.") from None
 
 
-def _opened(file: File) -> IO[bytes]:
+def _opened(file: File) -> io.BytesIO | io.BufferedReader:
     return io.BytesIO(file) if isinstance(file, bytes) else open(file, "rb")

@@ -118,7 +118,8 @@ def test_duplicates_groups_copies_and_changes_nothing(things, tmp_path):
     run("edge-query", "remove", things, *(f"thing{seed}/{view}.jpg" for seed in range(3) for view in (1, 2)))
     run("edge-query", "add", things, tmp_path / "small.jpg", tmp_path / "alone.jpg")
     before = os.stat(things).st_mtime_ns
-    assert lines(run("edge-query", "duplicates", things, "--json")) == [{"names": ["thing0/0.jpg", "small.jpg"]}]
+    (group,) = lines(run("edge-query", "duplicates", things, "--json"))
+    assert group["names"] == ["thing0/0.jpg", "small.jpg"]
     assert os.stat(things).st_mtime_ns == before
 
 

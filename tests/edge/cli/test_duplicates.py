@@ -61,6 +61,11 @@ def test_a_gallery_finds_its_photos_nearby_or_says_what_it_needs(album, gallery,
     assert names(gallery, "--photos", moved) == [["photo0.jpg", "a-small.jpg"]]
 
 
+def test_a_graph_gives_the_groups_of_its_gallery(gallery):
+    assert run("edge-export", "convert", gallery, graph := gallery.with_suffix(".onnx")).returncode == 0
+    assert names(graph) == [["photo0.jpg", "a-small.jpg"]]
+
+
 def test_another_photo_under_an_entrys_name_is_not_listed(album, gallery):
     shutil.copy(album / "photo2.jpg", album / "photo1.jpg")
     assert names(gallery, status=1) == [["photo0.jpg", "a-small.jpg"]]

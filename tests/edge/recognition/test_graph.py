@@ -116,7 +116,6 @@ def test_changing_one_says_to_convert_again(path, photo):
         with pytest.raises(EdgeError, match=r"Change the msgpack gallery.*convert again"):
             change()
     assert_refused(run("edge-query", "add", path, photo), "msgpack", "convert again")
-    assert_refused(run("edge-query", "duplicates", path), path, "Use the msgpack gallery")
     assert path.read_bytes() == before
 
 

@@ -12,8 +12,8 @@ from edge.gallery import Gallery
 from edge.imaging.folders import Photo
 from edge.imaging.images import read_frame
 from edge.kernels.region_blocks import Tables, to_luv
-from edge.recognition.duplicates import near_copies
 from export.build import assemble
+from export.evaluation.bursts import near_copies
 from export.trainers import region, train
 from export.trainers.photos import Photos, every_core
 from tests.support import scene

@@ -5,8 +5,8 @@ import pytest
 
 from benchmarks.cases import poor_copy
 from edge.gallery import Gallery
-from edge.recognition.duplicates import near_copies
 from export.build import assemble, build
+from export.evaluation.bursts import near_copies
 from export.evaluation.evaluate import evaluate, find_queries
 from export.trainers.photos import Photos, every_core
 

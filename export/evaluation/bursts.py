@@ -1,4 +1,4 @@
-"""Groups of near-copies in a gallery."""
+"""Entries whose codes are nearly the same, such as a burst, which a split keeps on one side."""
 
 from collections.abc import Iterator
 
