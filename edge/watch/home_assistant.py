@@ -1,0 +1,50 @@
+"""Home Assistant's MQTT discovery: the messages that make it show a watch as a device with sensors."""
+
+import json
+import re
+import zlib
+from typing import Any
+
+from edge.watch.observation import UNKNOWN
+
+_NOTHING = "(nothing there)"
+_LONGEST_STATE = 255
+
+
+def slug(text: str) -> str:
+    """Text as one level of a topic, and as an id. A checksum keeps apart texts that differ only in what is left out."""
+    plain = "_".join(re.findall("[A-Za-z0-9-]+", text))[:40]
+    return plain if plain == text else f"{plain}_{zlib.crc32(text.encode(errors='replace')):08x}"
+
+
+def _entity(base: str, component: str, key: str, name: str, topic: str, value: str, **more: Any) -> dict[str, Any]:
+    device = slug(base)
+    config = {
+        "name": name,
+        "unique_id": f"{device}_{key}",
+        "state_topic": f"{base}/{topic}",
+        "value_template": f"{{{{ {value} }}}}",
+        "availability_topic": f"{base}/availability",
+        "device": {"identifiers": [device], "name": base.rpartition("/")[2], "model": "edge-vq"},
+    }
+    return {f"homeassistant/{component}/{device}/{key}/config": config | more}
+
+
+def device_entities(base: str) -> dict[str, Any]:
+    """By topic, the entities of every watch. base: the start of its own topics."""
+    label = f"(value_json.label or ('{UNKNOWN}' if value_json.in_view else '{_NOTHING}'))[:{_LONGEST_STATE}]"
+    event = "dict(value_json, event_type=value_json.kind) | tojson"
+    return (
+        _entity(base, "sensor", "label", "Label", "state", label, json_attributes_topic=f"{base}/state")
+        | _entity(base, "sensor", "things", "Things", "state", "value_json.in_view.values() | sum")
+        | _entity(base, "event", "event", "Event", "event", event, event_types=["arrive", "cross", "leave"])
+    )
+
+
+def label_entities(base: str, label: str) -> dict[str, Any]:
+    """By topic, one label's entities: whether it is in view, and its count."""
+    key, quoted = slug(label), json.dumps(label, ensure_ascii=False)  # which is also a string to a template
+    in_view, count = f"'ON' if {quoted} in value_json.in_view else 'OFF'", f"value_json.get({quoted}, 0)"
+    return _entity(base, "binary_sensor", f"seen_{key}", label, "state", in_view, device_class="occupancy") | _entity(
+        base, "sensor", f"count_{key}", f"{label} count", "counts", count, state_class="total_increasing"
+    )

@@ -1,0 +1,212 @@
+"""Events, state and counts on an MQTT broker. docs/outputs.md has the topics."""
+
+import json
+import os
+import re
+import socket
+import ssl
+import sys
+import threading
+import time
+import urllib.parse
+from collections import Counter, deque
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from edge.errors import EdgeError, UsageError, require
+from edge.objects.tracking import Event
+from edge.sources.capture import Note
+from edge.watch.home_assistant import device_entities, label_entities, slug
+from edge.watch.log import RateLimitedLog
+from edge.watch.observation import UNKNOWN, Observation
+
+PASSWORD_VARIABLE = "EDGE_MQTT_PASSWORD"
+MOST_LABELS = 50
+"""That get entities of their own in Home Assistant."""
+
+_PORTS = {"mqtt": 1883, "mqtts": 8883}
+_BACKLOG = 1000
+_STALE_SECONDS = 60  # after which an event that waited for the broker is too old to act on
+_KEEPALIVE_SECONDS = 15
+_PATIENCE = 5  # seconds for the first connection, for the last messages, and at most between attempts
+_NOT_AUTHORISED = (4, 5, 134, 135)  # as paho-mqtt 1 numbers them, and as 2 does
+
+
+class Broker(NamedTuple):
+    """base: the start of every topic."""
+
+    host: str
+    port: int
+    tls: bool
+    user: str | None
+    password: str | None
+    base: str
+
+    @classmethod
+    def of(cls, url: str, gallery: str) -> "Broker":
+        """No message repeats the URL, which may hold a password."""
+        try:
+            parts = urllib.parse.urlsplit(url)
+            host, port = (parts.hostname or "").encode("idna").decode(), parts.port or _PORTS.get(parts.scheme, 0)
+        except ValueError:
+            host = ""
+        if not host or parts.scheme not in _PORTS or parts.query or "#" in url or "@" in parts.path:
+            raise UsageError(
+                f"--mqtt is mqtt://[USER@]HOST[:PORT][/TOPIC], or mqtts:// for TLS. Put a password in {PASSWORD_VARIABLE}."
+            )
+        name = f"{socket.gethostname().partition('.')[0]}-{os.path.splitext(os.path.basename(gallery))[0]}"
+        base = urllib.parse.unquote(parts.path).strip("/") or f"edge-vq/{slug(name)}"
+        if re.search(r"[+#]|^\$", base) or not base.isprintable() or len(base) > 200:
+            raise UsageError("The topic in --mqtt has at most 200 characters, no + or #, and no $ at its start.")
+        user, password = (text and urllib.parse.unquote(text) for text in (parts.username, parts.password))
+        return cls(host, port, parts.scheme == "mqtts", user, password or os.environ.get(PASSWORD_VARIABLE), base)
+
+    def __str__(self) -> str:
+        return f"the MQTT broker {self.host}:{self.port}"
+
+
+def _client(broker: Broker) -> Any:
+    paho = require("paho.mqtt.client", "mqtt", "--mqtt")
+    version = [paho.CallbackAPIVersion.VERSION2] if hasattr(paho, "CallbackAPIVersion") else []  # Bookworm has 1.6
+    client = paho.Client(*version, client_id=slug(broker.base))
+    if broker.user:
+        client.username_pw_set(broker.user, broker.password)
+    if broker.tls:
+        client.tls_set_context(ssl.create_default_context())
+    client.will_set(f"{broker.base}/availability", "offline", qos=1, retain=True)
+    client.reconnect_delay_set(1, _PATIENCE)
+    client.max_queued_messages_set(_BACKLOG + 1)
+    return client
+
+
+def _state(observation: Observation) -> dict[str, Any]:
+    """The largest named thing, and how many of each label are in view."""
+    named = max((thing for thing in observation.tracks if thing.label), key=lambda thing: thing.area, default=None)
+    in_view = Counter(thing.label or UNKNOWN for thing in observation.tracks)
+    return {"label": named and named.label, "confidence": named and named.confidence, "in_view": in_view}
+
+
+class Mqtt:
+    """The library's thread does all the waiting. The retained topics are sent again at each connection.
+
+    A broker that refuses the password or has a bad certificate raises EdgeError. One that is away is waited for.
+    camera_lost: asked every second, from another thread. The watch is offline for as long as it says so.
+    """
+
+    def __init__(
+        self,
+        broker: Broker,
+        events_of: Callable[[Observation], Sequence[Event]],
+        camera_lost: Callable[[], bool],
+        on_note: Note,
+    ) -> None:
+        self._broker, self._events_of, self._log = broker, events_of, RateLimitedLog(on_note)
+        self._lock, self._tried, self._closing = threading.RLock(), threading.Event(), threading.Event()
+        self._connected = self._away = False
+        self._refusal = ""
+        self._waiting: deque[tuple[float, str]] = deque(maxlen=_BACKLOG)
+        self._retained: dict[str, str] = {}
+        self._labels: set[str] = set()
+        self._shown: object = None
+        self._client = client = _client(broker)
+        self._retain(device_entities(broker.base))
+        self._retain_own(state={"label": None, "confidence": None, "in_view": {}}, counts={}, availability="online")
+        client.on_connect, client.on_connect_fail, client.on_disconnect = self._on_connect, self._on_fail, self._on_end
+        client.connect_async(broker.host, broker.port, _KEEPALIVE_SECONDS)
+        client.loop_start()
+        self._tried.wait(_PATIENCE)
+        if self._refusal:
+            self._closing.set()
+            client.disconnect()
+            raise EdgeError(self._refusal)
+        on_note(f"Publishing under {broker.base}/ on {broker}{'' if self._connected else ', once it answers'}.")
+        threading.Thread(target=self._follow_camera, args=(camera_lost,), name="edge-mqtt", daemon=True).start()
+
+    def __call__(self, observation: Observation) -> None:
+        shown = [(thing.track, thing.label) for thing in observation.tracks], dict(observation.counts)
+        if shown != self._shown:
+            self._shown, state = shown, _state(observation)
+            for label in [*state["in_view"], *observation.counts]:
+                if label not in self._labels and len(self._labels) < MOST_LABELS:
+                    self._labels.add(label)
+                    self._retain(label_entities(self._broker.base, label))
+            self._retain_own(state=state, counts=observation.counts)
+        for event in self._events_of(observation):
+            with self._lock:
+                self._waiting.append(
+                    (time.monotonic(), json.dumps({"time": round(observation.time, 3), **event.as_json()}))
+                )
+                self._send_events()
+
+    def close(self) -> None:
+        """Say that the watch is offline, and wait a little for the broker to have everything."""
+        with self._lock:
+            self._closing.set()
+            last = self._connected and self._client.publish(f"{self._broker.base}/availability", "offline", 1, True)
+        if last and last.rc == 0:
+            last.wait_for_publish(_PATIENCE)
+        if self._waiting:
+            self._log(f"The last {len(self._waiting):,} events did not reach {self._broker}.")
+        self._client.disconnect()
+
+    def _retain_own(self, **values: object) -> None:
+        self._retain({f"{self._broker.base}/{topic}": value for topic, value in values.items()})
+
+    def _retain(self, values: dict[str, Any]) -> None:
+        """At QoS 0, so that no old value is sent again after a newer one."""
+        with self._lock:
+            for topic, value in values.items():
+                payload = value if isinstance(value, str) else json.dumps(value)
+                if self._retained.get(topic) != payload and not self._closing.is_set():
+                    self._retained[topic] = payload
+                    if self._connected:
+                        self._client.publish(topic, payload, retain=True)
+
+    def _send_events(self) -> None:
+        while self._connected and self._waiting:
+            since, payload = self._waiting.popleft()
+            if time.monotonic() - since > _STALE_SECONDS:
+                self._log(f"An event was dropped: it had waited over {_STALE_SECONDS} s for {self._broker}.")
+            else:
+                self._client.publish(f"{self._broker.base}/event", payload, qos=1)
+
+    def _follow_camera(self, camera_lost: Callable[[], bool]) -> None:
+        while not self._closing.wait(1):
+            self._retain_own(availability="offline" if camera_lost() else "online")
+
+    def _on_connect(self, client: Any, _data: Any, _flags: Any, code: Any, *_: Any) -> None:
+        if code in _NOT_AUTHORISED:
+            self._refuse(f"{self._broker} refused the user or the password. Check --mqtt and {PASSWORD_VARIABLE}.")
+        elif code == 0 and not self._closing.is_set():
+            with self._lock:
+                for topic, payload in self._retained.items():
+                    client.publish(topic, payload, retain=True)
+                if self._away:
+                    self._log(f"Connected to {self._broker}.")
+                self._connected, self._away, self._refusal = True, False, ""
+                self._send_events()
+            self._tried.set()
+
+    def _on_fail(self, *_: Any) -> None:
+        error = sys.exception()  # the library passes no cause, but calls this while it handles one
+        if isinstance(error, ssl.SSLCertVerificationError):
+            cause = error.verify_message.rstrip(".")
+            self._refuse(f"{self._broker} is not trusted: {cause}. For an authority of your own, set SSL_CERT_FILE.")
+        else:
+            self._go_away(f"Cannot reach {self._broker}: {getattr(error, 'strerror', None) or error}.")
+
+    def _on_end(self, *_: Any) -> None:
+        self._go_away(f"Lost {self._broker}." if self._connected else f"No MQTT answer came from {self._broker}.")
+
+    def _refuse(self, why: str) -> None:
+        why = f"T{why[1:]}"
+        if self._tried.is_set() and why != self._refusal:
+            self._log(why)
+        self._refusal, self._away = why, True
+        self._tried.set()
+
+    def _go_away(self, why: str) -> None:
+        if not (self._away or self._closing.is_set()):
+            self._log(f"{why} Trying again.")
+        self._connected, self._away = False, True
+        self._tried.set()
