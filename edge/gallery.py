@@ -8,7 +8,7 @@ from edge.arrays import Array, Bytes
 from edge.errors import GalleryError, UsageError, stop
 from edge.imaging.folders import Photo, label_counts
 from edge.imaging.frame import Crop
-from edge.imaging.images import Picture
+from edge.imaging.images import Picture, rereadable
 from edge.recognition.recogniser import Recogniser, frame_for, matches_of
 from edge.recognition.tables import TableRecogniser, check_every_byte, open_tables
 from edge.results import Match, Result
@@ -83,7 +83,7 @@ class Gallery:
     def search(self, image: Picture, k: int = 10, crop: CropLike = None, threshold: int | None = None) -> Result:
         """The k nearest entries, and whether the first is the same thing.
 
-        image: a path, a file's bytes, a PIL image, an H×W×3 RGB array or a Frame.
+        image: a path, a file's bytes, an open file, a PIL image, an RGB, RGBA or grey array, or a Frame.
         crop, threshold: used in place of the stored ones.
         """
         recogniser = self.recogniser
@@ -118,7 +118,7 @@ class Gallery:
 
         if background and label is not None:
             raise UsageError("The empty scene takes no label.")
-        photo = Photo(entry_name(label, name or default_name(image)), image)
+        photo = Photo(entry_name(label, name or default_name(image)), rereadable(image))
         self.recogniser, enrolment = enrol(self._file(), [photo], stop, background=background)
         return enrolment
 

@@ -9,6 +9,7 @@ example:
 import argparse
 import os
 from collections.abc import Iterator
+from contextlib import ExitStack
 
 from edge.cli.command import Failures, Once, crop_argument, printable, say, whole_number
 from edge.cli.source_options import add_source_options, source_of
@@ -36,7 +37,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_source_options(parser, required=False, more="; watch for what a running watch sees")
 
 
-def _photos(arguments: argparse.Namespace, failures: Failures) -> Iterator[Photo]:
+def _photos(arguments: argparse.Namespace, failures: Failures, stack: ExitStack) -> Iterator[Photo]:
     if bool(arguments.images) == (arguments.where is not None):
         raise UsageError("edge-query add: give either pictures to teach or --source. See edge-query add --help.")
     if arguments.images and (arguments.frames or source_of(arguments) != Source(arguments.where)):
@@ -48,14 +49,20 @@ def _photos(arguments: argparse.Namespace, failures: Failures) -> Iterator[Photo
     if arguments.images:
         return with_frames(find_photos(arguments.images, failures), crop, failures, against=against)
     from edge.sources.selection import distinct_frames
+    from edge.sources.stored_camera import teaching_from
 
-    return distinct_frames(source_of(arguments), failures, say, crop, arguments.frames, arguments.gallery, against)
+    source = stack.enter_context(teaching_from(source_of(arguments), arguments.gallery, say))
+    return distinct_frames(source, failures, say, crop, arguments.frames, arguments.gallery, against)
 
 
 def run(arguments: argparse.Namespace) -> int:
     failures = Failures()
-    photos = (Photo(entry_name(arguments.label, photo.name), photo.picture) for photo in _photos(arguments, failures))
-    _, enrolment = enrol(arguments.gallery, photos, failures, arguments.background, arguments.crop)
+    with ExitStack() as stack:
+        photos = (
+            Photo(entry_name(arguments.label, photo.name), photo.picture)
+            for photo in _photos(arguments, failures, stack)
+        )
+        _, enrolment = enrol(arguments.gallery, photos, failures, arguments.background, arguments.crop)
     for name in enrolment.names:
         print(printable(f"added {name}{' as the empty scene' * arguments.background}"))
     for warning in enrolment.warnings:

@@ -9,6 +9,7 @@ import json
 import os
 import sys
 import unicodedata
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn, TextIO, cast
 
@@ -173,7 +174,9 @@ def run_program(
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # as stderr has it: a locale may lack a name's letters
     stdout, stderr = (cast(TextIO, _Outliving(stream)) for stream in (sys.stdout, sys.stderr))
-    with contextlib.redirect_stdout(stdout), contextlib.redirect_stderr(stderr):
+    with contextlib.redirect_stdout(stdout), contextlib.redirect_stderr(stderr), warnings.catch_warnings():
+        say_once = functools.cache(say)
+        warnings.showwarning = lambda message, *_, **__: say_once(str(message))
         words = list(sys.argv[1:] if argv is None else argv)
         return _status(program, lambda: _dispatch(program, package, commands, extra, words))
 

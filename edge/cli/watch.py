@@ -22,6 +22,7 @@ from edge.errors import PictureError, UsageError
 from edge.results import Result
 from edge.sources.feed import Feed, open_feed
 from edge.sources.sharing import shared_feed
+from edge.sources.stored_camera import with_stored
 from edge.watch.followed import Followed
 from edge.watch.loop import observations
 from edge.watch.observation import UNKNOWN, Observation, Output
@@ -69,7 +70,7 @@ def _watch(arguments: argparse.Namespace, console: Console, stack: ExitStack) ->
         raise UsageError("--on cross needs a --line to cross, such as --line 0.5,0,0.5,1.")
     followed = Followed(arguments.gallery, note)
     watcher = Watcher(followed.gallery, settings, note)
-    feed = stack.enter_context(open_feed(source, note))
+    feed = stack.enter_context(open_feed(with_stored(source, followed.gallery), note))
     outputs = [_printer(arguments, feed, console), *open_outputs(arguments, feed, note, stack), console.show]
     loop = observations(feed, watcher, followed, note)
     answered = came = 0
@@ -91,7 +92,8 @@ def _watch(arguments: argparse.Namespace, console: Console, stack: ExitStack) ->
 def _aim(arguments: argparse.Namespace, console: Console, stack: ExitStack) -> None:
     from edge.watch.saving import Snapshot
 
-    if not arguments.snapshot or arguments.json or arguments.events or arguments.hook or arguments.save_unknown:
+    answers = arguments.json, arguments.events, arguments.hook, arguments.mqtt, arguments.serial, arguments.save_unknown
+    if not arguments.snapshot or any(answers):
         raise UsageError("edge-query watch: give a gallery, or only --snapshot to aim. See edge-query watch --help.")
     snapshot = stack.enter_context(closing(Snapshot(arguments.snapshot, console.note)))
     unsearched = Result(False, None, [])

@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 from contextlib import ExitStack, closing
+from operator import attrgetter
 
 from edge.cli.command import add_threshold, crop_argument, whole_number
 from edge.errors import UsageError
@@ -43,6 +44,9 @@ def add_watch_options(parser: argparse.ArgumentParser) -> None:
     option = parser.add_argument_group("outputs").add_argument
     option("--hook", metavar="COMMAND", help="run for each reported event, with no shell: see $EDGE_LABEL and {label}")
     option("--hook-timeout", type=whole_number(1, 86_400), default=10, metavar="SECONDS", help="(default: 10)")
+    option("--mqtt", metavar="URL", help="publish events, state and counts: mqtt[s]://[USER@]HOST[:PORT][/TOPIC]")
+    option("--serial", metavar="PORT", help="write a line for each event, such as to /dev/ttyACM0")
+    option("--baud", type=whole_number(50, 12_000_000), default=115_200, metavar="N", help="(default: %(default)s)")
     option("--snapshot", metavar="FILE.jpg", help="keep the view here, with the crop, line and boxes drawn on it")
     option("--save-unknown", metavar="FOLDER", help="keep a picture of each unknown thing here, to teach later")
     option("--max-unknown", type=whole_number(1, 10_000), default=200, metavar="N", help="(default: 200)")
@@ -63,6 +67,16 @@ def open_outputs(arguments: argparse.Namespace, feed: Feed, on_note: Note, stack
 
         backlog = _LIVE_BACKLOG if feed.live and not feed.source.every_frame else _RECORDED_BACKLOG
         outputs.append(stack.enter_context(Hook(hook_words(arguments.hook), arguments.hook_timeout, backlog, on_note)))
+    events_of = attrgetter("reported" if arguments.on else "events")
+    if arguments.mqtt is not None:
+        from edge.watch.mqtt import Broker, Mqtt
+
+        mqtt = Mqtt(Broker.of(arguments.mqtt, arguments.gallery), events_of, lambda: feed.lost, on_note)
+        outputs.append(stack.enter_context(closing(mqtt)))
+    if arguments.serial is not None:
+        from edge.watch.serial_port import SerialPort
+
+        outputs.append(stack.enter_context(closing(SerialPort(arguments.serial, arguments.baud, events_of, on_note))))
     if arguments.snapshot:
         from edge.watch.saving import Snapshot
 

@@ -4,6 +4,7 @@ import itertools
 import os
 import stat
 import unicodedata
+import warnings
 from collections import Counter, deque
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
@@ -16,6 +17,13 @@ ENDINGS = (
     *(".ppm", ".pgm", ".pbm", ".pnm", ".heic", ".heif", ".hif", ".avif"),
 )
 
+_RAW = "3fr arw cr2 cr3 crw dcr dng erf gpr iiq kdc mef mos mrw nef nrw orf pef raf raw rw2 rwl sr2 srf srw x3f"
+_UNSUPPORTED = {
+    ".jxl": "JPEG XL",
+    **dict.fromkeys([".jp2", ".j2k", ".jpf", ".jpx"], "JPEG 2000"),
+    **dict.fromkeys([f".{ending}" for ending in _RAW.split()], "camera RAW"),
+}
+
 # Where systems keep previews, deleted files and old versions. Names that start with a dot are left out too.
 _LITTER = frozenset(
     [
@@ -26,6 +34,10 @@ _LITTER = frozenset(
         "lost+found",
     ]
 )
+
+
+class LeftOutWarning(UserWarning):
+    """A folder holds pictures in a format that is not read. Commands print it as one line."""
 
 
 class Found(NamedTuple):
@@ -70,18 +82,25 @@ def find_photos(
 
     A missing source, or a folder with no photo, raises EdgeError. A subfolder that cannot be read goes to
     on_error. A photo that several sources hold is listed once, under the first.
+    Pictures in formats that are not read are counted in a LeftOutWarning.
     stored: the names in a gallery that these photos join. A folder then gives the names that it gave before.
     """
     paths = [os.fspath(source) for source in sources]
     leads = dict.fromkeys(paths, len(paths) > 1) if stored is None else _leads(paths, set(stored))
     found: dict[tuple[str, str], Found] = {}
     for source, led in leads.items():
+        left_out: Counter[str] = Counter()
         try:
-            photos = _photos_in(source, led, on_error)
+            photos = _photos_in(source, led, on_error, left_out)
         except FileNotFoundError:
             raise EdgeError(f"{source} does not exist.") from None
         except OSError as error:
             raise EdgeError(f"{source} cannot be read: {error.strerror}.") from None
+        counts = " and ".join(f"{count:,} {kind} file{'s' * (count != 1)}" for kind, count in sorted(left_out.items()))
+        if left_out and not photos:
+            raise EdgeError(f"{source} holds only {counts}, which cannot be read. Convert them to JPEG.")
+        if left_out:
+            warnings.warn(f"Left out {counts} in {source}. Convert them to JPEG to use them.", LeftOutWarning, 1)
         if not photos:
             kinds = "JPEG, PNG, WebP, TIFF, BMP, GIF, PPM, HEIC or AVIF"
             raise EdgeError(f"{source} holds no photos ({kinds}). A video must be given by its own name.")
@@ -110,8 +129,11 @@ def _own_name(source: str) -> str:
     return name_of(os.path.basename(os.path.abspath(source)))
 
 
-def _photos_in(source: str, led: bool, on_error: OnError) -> list[tuple[Found, str]]:
-    """Each photo of one source with the real path of its folder. led: by the source's own name."""
+def _photos_in(source: str, led: bool, on_error: OnError, left_out: Counter[str]) -> list[tuple[Found, str]]:
+    """Each photo of one source with the real path of its folder.
+
+    led: by the source's own name. left_out: counts the pictures of each format that is not read.
+    """
     own_name = _own_name(source)
     if not stat.S_ISDIR(os.stat(source).st_mode):
         return [(Found(own_name, source), os.path.realpath(os.path.dirname(source)))]
@@ -141,6 +163,8 @@ def _photos_in(source: str, led: bool, on_error: OnError) -> list[tuple[Found, s
                     waiting.append((entry.path, f"{name}/", target))
             elif entry.name.lower().endswith(ENDINGS) and _is_file(entry, on_error):
                 photos.append((Found(name, entry.path), place))
+            elif kind := _UNSUPPORTED.get(os.path.splitext(entry.name)[1].lower()):
+                left_out[kind] += 1
     return sorted(photos)
 
 

@@ -27,6 +27,7 @@ _PLUG_INS = {
     rb"....ftyp(....){0,6}avi[fs]": "PIL.AvifImagePlugin.AvifImageFile",
     rb"....ftyp(he[iv][cxms]|m[is]f1)": "pillow_heif.HeifImageFile",
 }
+_JPEG_XL = (b"\xff\x0a", b"\0\0\0\x0cJXL ")
 
 # Bytes a pixel at the peak, for the decoders that keep copies of their own. Measured, and rounded up.
 _PEAK_BYTES = {"WEBP": 17, "AVIF": 14, "HEIF": 9}
@@ -39,6 +40,8 @@ class Unreadable(Exception):
 def plug_in(start: bytes) -> Callable[[IO[bytes]], Image.Image]:
     """What opens a file that starts with these bytes, of which 40 are enough, without decoding it."""
     path = next((path for magic, path in _PLUG_INS.items() if re.match(magic, start, re.DOTALL)), None)
+    if start.startswith(_JPEG_XL):
+        raise Unreadable("is JPEG XL, which is not supported. Convert it to JPEG, for instance with djxl.")
     if path is None:
         raise Unreadable("is not a picture in a known format." if start else "is empty.")
     module, _, name = path.rpartition(".")

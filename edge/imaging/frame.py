@@ -16,6 +16,7 @@ Space = Literal["ycbcr", "rgb", "bt601-limited", "bt709", "bt709-limited"]
 """What a frame's three channels hold. `ycbcr` is full-range BT.601, as in JPEG."""
 
 _SPACES = get_args(Space)
+_NO_CHROMA = np.full((1, 1), 128, np.uint8)
 _PART = b"edge-vq crop "
 
 
@@ -74,6 +75,14 @@ class Crop(NamedTuple):
         return pixels[top:bottom, left:right]
 
 
+def _on_white(pixels: Bytes) -> Bytes:
+    """Three channels of four. A fourth that is 0 throughout is padding, as in a camera's or a screen's buffer."""
+    colour, alpha = pixels[:, :, :3], pixels[:, :, 3:]
+    if alpha.min() == 255 or alpha.max() == 0:
+        return colour
+    return (255 - ((255 - colour).astype(np.uint16) * alpha + 127) // 255).astype(np.uint8)
+
+
 @dataclass(frozen=True, eq=False)
 class Frame:
     """An upright picture, as views of the buffer in which it arrived.
@@ -97,6 +106,25 @@ class Frame:
         if not laid_out or any(plane.dtype.char != "B" or not plane.size for plane in self.planes):
             found = ", ".join(f"{plane.dtype} {plane.shape}" for plane in self.planes)
             raise PictureError(f"A picture is one H×W×3 array of uint8, or three planes of it, not {found}.")
+
+    @classmethod
+    def from_rgb(cls, pixels: Bytes) -> "Frame":
+        """A view of an RGB or grey array of uint8. One with a fourth channel is laid on white, as a PNG is."""
+        if not isinstance(pixels, np.ndarray):
+            hint = " OpenCV gives None for a file or camera that it cannot read." * (pixels is None)
+            raise PictureError(f"The picture is {type(pixels).__name__.removesuffix('Type')}, not an array.{hint}")
+        channels = pixels.shape[2:] if pixels.ndim > 1 else None
+        if pixels.dtype.char != "B" or channels not in ((), (1,), (3,), (4,)) or not pixels.size:
+            raise PictureError(f"A picture's array is H×W, H×W×3 or H×W×4 of uint8, not {pixels.dtype} {pixels.shape}.")
+        if channels in ((), (1,)):
+            return cls((pixels.reshape(pixels.shape[:2]), _NO_CHROMA, _NO_CHROMA))
+        return cls((_on_white(pixels) if channels == (4,) else pixels,), "rgb")
+
+    @classmethod
+    def from_bgr(cls, pixels: Bytes) -> "Frame":
+        """As `from_rgb`, for the BGR, BGRA and grey arrays of OpenCV."""
+        frame = cls.from_rgb(pixels)
+        return cls((frame.planes[0][:, :, ::-1],), "rgb") if frame.space == "rgb" else frame
 
     @classmethod
     def from_yuv420(

@@ -4,7 +4,8 @@ import io
 import os
 import stat
 import struct
-from typing import IO
+from contextlib import suppress
+from typing import IO, Any
 
 import numpy as np
 from PIL import ExifTags, Image
@@ -16,33 +17,28 @@ from edge.imaging.colours import BAND_PIXELS, plain_pixels, to_srgb
 from edge.imaging.formats import Unreadable
 from edge.imaging.frame import Crop, Frame, Size
 
-Picture = str | os.PathLike[str] | bytes | Image.Image | Bytes | Frame
-"""A path, a file's bytes, a PIL image, an H×W×3 RGB array or a frame."""
+Picture = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | Image.Image | Bytes | Frame
+"""A path, a file's bytes, an open file, a PIL image, an RGB, RGBA or grey array, or a frame."""
 
 DECODE_MEGABYTES = 300
 """The most that decoding one picture may take, unless EDGE_DECODE_MB says otherwise. A Pi Zero has it free."""
 
 _SMALL = 4_000_000  # pixels up to which a picture that is decoded whole stays whole
 _LARGEST = 16_000_000  # pixels over which a picture is reduced, however small the crop
-_NO_CHROMA = np.full((1, 1), 128, np.uint8)
 
 
 def read_frame(picture: Picture, side: int, crop: Crop | None = None) -> Frame:
     """The whole upright picture. It may be reduced, while its part in crop keeps `side` pixels each way."""
     if isinstance(picture, Frame):
         return picture
-    if isinstance(picture, np.ndarray):
-        return Frame((picture,), "rgb")
-    name = "The picture"
-    if isinstance(picture, Image.Image):
-        name = os.fsdecode(getattr(picture, "filename", None) or name)
-    elif not isinstance(picture, bytes):
-        name = os.fspath(picture)
+    if picture is None or isinstance(picture, np.ndarray):
+        return Frame.from_rgb(picture)
+    name = _name(picture)
     try:
         if isinstance(picture, Image.Image):
             return _read_image(picture, side, crop)
-        if isinstance(picture, bytes):
-            return _read_file(io.BytesIO(picture), side, crop)
+        if not isinstance(picture, str | os.PathLike):
+            return _read_file(io.BytesIO(_content(picture)), side, crop)
         # Without O_NONBLOCK, opening a named pipe waits for a writer.
         with open(name, "rb", opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)) as file:
             if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
@@ -54,6 +50,33 @@ def read_frame(picture: Picture, side: int, crop: Crop | None = None) -> Frame:
         raise
     except Exception as error:  # on a damaged file, Pillow's plug-ins raise errors of nearly every type
         raise PictureError(f"{name} {_cause(error)}") from error
+
+
+def rereadable(picture: Picture) -> Picture:
+    """The picture, for a caller that reads it more than once: a stream gives its bytes only once."""
+    return _content(picture) if isinstance(picture, io.IOBase) else picture
+
+
+def _name(picture: Picture) -> str:
+    if isinstance(picture, str | os.PathLike):
+        return os.fsdecode(picture)
+    name = getattr(picture, "filename", None) or getattr(picture, "name", None)
+    return os.fsdecode(name) if isinstance(name, str | bytes | os.PathLike) else "The picture"
+
+
+def _content(picture: Any) -> bytes:
+    """All the bytes of a buffer or an open file. As with Pillow, a file that can seek is read from its start."""
+    if isinstance(picture, bytes | bytearray | memoryview):
+        return bytes(picture)
+    if isinstance(picture, io.TextIOBase):
+        raise PictureError(f"{getattr(picture, 'name', 'The picture')} is open as text. Open it with 'rb'.")
+    if not hasattr(picture, "read"):
+        raise PictureError(
+            f"A picture is a path, bytes, an open file, a PIL image, an array or a Frame, not {type(picture).__name__}."
+        )
+    with suppress(AttributeError, OSError):
+        picture.seek(0)
+    return picture.read()
 
 
 def to_image(frame: Frame, longest: int) -> Image.Image:
@@ -90,7 +113,18 @@ def _read_file(file: IO[bytes], side: int, crop: Crop | None) -> Frame:
     _check_memory(length)  # some plug-ins read all of a file to open it
     with formats.quietly():
         image = open_image(file)
-        return _decode_jpeg(image, side, crop) if image.format == "JPEG" else _decode(image, length, side, crop)
+        if image.format != "JPEG":
+            return _decode(image, length, side, crop)
+        try:
+            return _decode_jpeg(image, side, crop)
+        except OSError:
+            from edge.imaging.unended_jpeg import with_end_marker  # it loads the JPEG plug-in, which a PNG is spared
+
+            _check_memory(3 * length)
+            file.seek(0)
+            if (ended := with_end_marker(file.read())) is None:
+                raise
+        return _decode_jpeg(open_image(io.BytesIO(ended)), side, crop)
 
 
 def _read_image(image: Image.Image, side: int, crop: Crop | None) -> Frame:
@@ -180,6 +214,4 @@ def _upright(pixels: Bytes, mode: str, orientation: int) -> Frame:
         pixels = pixels[:, ::-1]
     if orientation in (3, 4, 7, 8):
         pixels = pixels[::-1]
-    if mode == "L":
-        return Frame((pixels, _NO_CHROMA, _NO_CHROMA))
-    return Frame((pixels,), "rgb" if mode == "RGB" else "ycbcr")
+    return Frame((pixels,)) if mode == "YCbCr" else Frame.from_rgb(pixels)

@@ -13,6 +13,7 @@ from edge.objects.line import Line
 from edge.sources.capture import Capture, Source
 from edge.sources.feed import ASSUMED_FPS, Feed, Note, camera_of, open_feed
 from edge.sources.sharing import sharing
+from edge.sources.stored_camera import with_stored
 from edge.watch.followed import Followed
 from edge.watch.log import RateLimitedLog
 from edge.watch.observation import Observation
@@ -96,7 +97,7 @@ def watch(
     followed = Followed(gallery, on_note)
     watcher = Watcher(followed.gallery, settings, on_note)
     if isinstance(source, str | os.PathLike):
-        with open_feed(Source(source, **options), on_note) as feed:
+        with open_feed(with_stored(Source(source, **options), followed.gallery), on_note) as feed:
             yield from observations(feed, watcher, followed, on_note)
     elif isinstance(source, bytes) or not isinstance(source, Iterable):
         raise UsageError(f"A source is a name or an iterable of pictures, not {type(source).__name__}.")

@@ -52,7 +52,7 @@ class Broker(NamedTuple):
             host = ""
         if not host or parts.scheme not in _PORTS or parts.query or "#" in url or "@" in parts.path:
             raise UsageError(
-                f"--mqtt is mqtt://[USER@]HOST[:PORT][/TOPIC], or mqtts:// for TLS. Put a password in {PASSWORD_VARIABLE}."
+                f"--mqtt is mqtt://[USER@]HOST[:PORT][/TOPIC], or mqtts://. Put a password in {PASSWORD_VARIABLE}."
             )
         name = f"{socket.gethostname().partition('.')[0]}-{os.path.splitext(os.path.basename(gallery))[0]}"
         base = urllib.parse.unquote(parts.path).strip("/") or f"edge-vq/{slug(name)}"

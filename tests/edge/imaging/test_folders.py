@@ -4,7 +4,8 @@ import sys
 import pytest
 
 from edge.errors import EdgeError
-from edge.imaging.folders import find_photos, label_of
+from edge.imaging.folders import LeftOutWarning, find_photos, label_of
+from tests.support import run, scene
 
 needs_any_bytes = pytest.mark.skipif(sys.platform == "darwin", reason="macOS allows no such names")
 
@@ -47,6 +48,24 @@ def test_litter_and_other_files_are_left_out_in_silence():
     touch(*(f"p/{folder}/b.jpg" for folder in folders))
     os.mkfifo("p/pipe.jpg")
     assert names("p") == ["a.jpg"]
+
+
+def test_pictures_in_formats_that_are_not_read_are_counted():
+    touch("p/a.jpg", "p/b.jxl", "p/deep/c.NEF", "p/d.dng", "raw/e.cr3")
+    with pytest.warns(LeftOutWarning, match="Left out 1 JPEG XL file and 2 camera RAW files in p"):
+        assert names("p") == ["a.jpg"]
+    with pytest.raises(EdgeError, match="only 1 camera RAW file,"):
+        names("raw")
+
+
+def test_a_command_says_once_what_it_left_out_and_still_succeeds():
+    touch("p/b.jxl")
+    scene(0).save("p/a.jpg")
+    result = run("edge-query", "add", "g.msgpack", "p")
+    assert (result.returncode, result.stderr) == (
+        0,
+        "Left out 1 JPEG XL file in p. Convert them to JPEG to use them.\n",
+    )
 
 
 def test_what_is_given_by_name_is_never_litter():

@@ -227,11 +227,18 @@ def test_each_cause_is_named(tmp_path):
         "empty.jpg": b"",
         "page.jpg": b"<html>",
         "cut.jpg": jpeg(PICTURE)[:2000],
+        "new.jxl": b"\xff\x0a" + bytes(99),
         "cut.png": file_of("plain.png")[:999],
     }
     for name, data in files.items():
         (tmp_path / name).write_bytes(data)
-    causes = {"pipe.jpg": "pipe", "empty.jpg": "is empty", "page.jpg": "not a picture", "gone.jpg": "No such file"}
+    causes = {
+        "new.jxl": "is JPEG XL",
+        "pipe.jpg": "pipe",
+        "empty.jpg": "is empty",
+        "page.jpg": "not a picture",
+        "gone.jpg": "No such file",
+    }
     for name, cause in (causes | {"cut.jpg": "cut short", "cut.png": "cut short", "": "Is a directory"}).items():
         with pytest.raises(PictureError, match=cause):
             read_frame(tmp_path / name, 128)
@@ -239,7 +246,7 @@ def test_each_cause_is_named(tmp_path):
 
 @pytest.mark.parametrize(
     "picture",
-    [Image.new("RGB", (0, 5)), np.zeros((4, 4), np.uint8), np.zeros((4, 4, 3)), np.zeros((0, 4, 3), np.uint8)],
+    [Image.new("RGB", (0, 5)), np.zeros((4, 4, 2), np.uint8), np.zeros((4, 4, 3)), np.zeros((0, 4, 3), np.uint8)],
 )
 def test_images_and_arrays_that_are_no_picture_are_refused(picture):
     with pytest.raises(PictureError):

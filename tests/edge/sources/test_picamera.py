@@ -6,11 +6,12 @@ from contextlib import closing
 import pytest
 
 import edge
+from edge.recognition.changes import changing
 from edge.sources import picamera
 from edge.sources.capture import CameraSettings, Exposure, Source
 from edge.sources.feed import open_feed
 from tests.edge.sources.test_sources import difference
-from tests.support import scene
+from tests.support import run, scene
 
 
 @pytest.mark.parametrize("pi5", [False, True])
@@ -107,4 +108,36 @@ def test_a_missing_camera_names_the_remedy(things, camera, settings, remedy):
 def test_a_missing_picamera2_names_the_remedy(things, monkeypatch):
     monkeypatch.setitem(sys.modules, "picamera2", None)
     with pytest.raises(edge.EdgeError, match=r"apt install python3-picamera2.*--system-site-packages"):
+        next(edge.watch(things, "picamera"))
+
+
+def test_a_gallery_keeps_the_settings_that_it_was_taught_with(camera, tmp_path):
+    gallery = tmp_path / "g.msgpack"
+
+    def add(*options):
+        result = run("edge-query", "add", gallery, "--source", camera.source, *options)
+        assert result.returncode == 0, result.stderr
+
+    def watched(**options):
+        (camera.folder / "log.jsonl").unlink()
+        next(edge.watch(gallery, camera.source, **options))
+        return [camera.asked()[name] for name in ("ExposureTime", "lens", "AeFlickerPeriod")]
+
+    camera.set(sharp_at=4)
+    add("--label", "a", "--lock-exposure", "--flicker", 50)
+    camera.set(sharp_at=9, needs_microseconds=500)
+    assert watched() == [8333, 4, 10_000]
+    assert watched(focus=2) == [8333, 2, 10_000]
+    assert watched(auto_exposure=True) == [0, 9, 10_000]
+    camera.show(scene(1))
+    add("--label", "b", "--flicker", 60)
+    assert camera.asked()["ExposureTime"] == 8333
+    assert watched() == [8333, 4, 8333]
+
+
+@pytest.mark.parametrize("stored", [7, {"exposure": [1, 2]}, {"exposure": "1234"}, {"focus": "near"}, {"flicker": 1}])
+def test_impossible_stored_settings_are_refused(things, stored):
+    with changing(things) as change:
+        change.save(change.tables.data.with_settings(camera=stored))
+    with pytest.raises(edge.GalleryError, match="impossible camera settings"):
         next(edge.watch(things, "picamera"))

@@ -1,0 +1,78 @@
+"""A Raspberry Pi camera's settings, kept in the gallery, so that it sees the scene as it did when it was taught."""
+
+import dataclasses
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+from edge.errors import GalleryError
+from edge.gallery import Gallery
+from edge.recognition.tables import TableRecogniser
+from edge.sources.capture import CameraSettings, Exposure, Note, Source, SourceError
+from edge.sources.feed import is_picamera
+from edge.sources.sharing import shared_feed
+
+
+def stored_camera(gallery: Gallery) -> CameraSettings:
+    """An ONNX graph keeps none."""
+    if not isinstance(gallery.recogniser, TableRecogniser):
+        return CameraSettings()
+    try:
+        stored = gallery.recogniser.data.settings.get("camera", {})
+        exposure, focus, flicker = map(stored.get, CameraSettings._fields)
+        return Source(
+            "picamera", exposure=exposure and Exposure(*exposure), focus=focus, flicker=flicker
+        ).camera_settings
+    except (AttributeError, TypeError, ValueError):
+        raise GalleryError(f"{gallery.path} holds impossible camera settings.", "Copy it again.") from None
+
+
+def with_stored(source: Source, gallery: Gallery) -> Source:
+    """The source, with the gallery's camera settings wherever it has none of its own."""
+    if not is_picamera(source):
+        return source
+    stored = stored_camera(gallery)
+    if source.lock_exposure or source.auto_exposure:
+        stored = CameraSettings(flicker=stored.flicker)
+    return dataclasses.replace(source, **_given(stored) | _given(source.camera_settings))
+
+
+def _given(settings: CameraSettings) -> dict[str, Any]:
+    return {name: value for name, value in settings._asdict().items() if value is not None}
+
+
+def store_camera(path: str, settings: CameraSettings) -> None:
+    """Put these in the place of the gallery's camera settings."""
+    from edge.recognition.changes import changing  # a watch only reads, and need not load the writers
+
+    with changing(path) as change:
+        change.save(change.tables.data.with_settings(camera=_given(settings) or None))
+
+
+def _locked(source: Source, on_note: Note) -> Source:
+    """The source with the settings that the camera settles on, as if they had been given."""
+    with shared_feed(source, None, on_note) as feed:
+        if feed.camera is None:
+            raise SourceError(
+                "A running watch has the camera, and its exposure. Stop it, or leave out --lock-exposure."
+            )
+        return dataclasses.replace(source, lock_exposure=False, **_given(feed.camera.settings))
+
+
+@contextmanager
+def teaching_from(source: Source, path: str, on_note: Note) -> Iterator[Source]:
+    """The source as the gallery at path wants it. If the block succeeds, the gallery keeps any new settings."""
+    if not is_picamera(source):
+        yield source
+        return
+    before = CameraSettings()
+    if os.path.exists(path):
+        gallery = Gallery.open(path)
+        before, source = stored_camera(gallery), with_stored(source, gallery)
+    if source.lock_exposure:
+        source = _locked(source, on_note)
+    yield source
+    if source.camera_settings != before and os.path.exists(path):
+        store_camera(path, source.camera_settings)
+        on_note(f"{path} keeps the camera's settings, for watch and add to use.")
