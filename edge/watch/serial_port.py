@@ -82,19 +82,19 @@ class SerialPort:
         self._port.close()
 
     def _reopen(self) -> None:
+        self._dropped += len(self._waiting)
+        self._waiting.clear()
         with suppress(OSError):
             self._port.open()
         if self._port.is_open:
             self._log(f"{self._path} is back. Events dropped meanwhile: {self._dropped:,}.")
             self._dropped = 0
-        else:
-            self._dropped += len(self._waiting)
-            self._waiting.clear()
 
     def _write(self) -> None:
         try:
             # Reading finds out about an unplugged port, and a board whose replies nobody reads would stop.
-            self._port.read(4096)
+            while self._port.read(4096) and not self._waiting and not self._closing:
+                pass
             while self._waiting:
                 if select.select([], [self._port], [], _GLANCE)[1] and self._waiting:
                     self._port.write(self._waiting.popleft())
