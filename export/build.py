@@ -2,24 +2,28 @@
 
 import dataclasses
 import os
-from collections.abc import Container, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
+from concurrent.futures import Executor
 from typing import Any
 
 from edge.arrays import Arrays
-from edge.errors import OnError, PictureError, UsageError, stop
+from edge.errors import EdgeError, OnError, PictureError, UsageError, require, stop
 from edge.gallery import CropLike
+from edge.imaging.folders import Photo
 from edge.imaging.frame import Crop, Frame
 from edge.kernels.topk import NO_LIMIT
-from edge.methods import DEFAULT, Method
+from edge.methods import Method
 from edge.objects.background import background_of, segment
 from edge.recognition.encoder import encoder_of
 from edge.recognition.tables import TableRecogniser
 from edge.recognition.threshold import fitted
 from edge.store.atomic import locked
-from edge.store.container import is_onnx
+from edge.store.container import Revision, is_onnx
 from edge.store.data import GalleryData
 from edge.store.schema import write_gallery
-from export.sources import Sources, check_replaceable, gather
+from export.recipe import Recipe
+from export.replacing import check_nothing_lost, replaced_gallery
+from export.sources import Galleries, Sources, gather, open_galleries, some
 from export.trainers import train
 from export.trainers.photos import Photos, every_core
 
@@ -35,73 +39,145 @@ def assemble(photos: Photos, method: Method, kept: Container[str] = ()) -> Galle
 
     As in teaching, a photo of the empty scene is named and left out, unless its name is in kept.
     """
-    encoder = encoder_of(method, photos.background)
+    encoder, background = encoder_of(method, photos.background), photos.background
 
-    def entry(position: int, frame: Frame) -> Arrays:
-        name, thumbnail = photos.photos[position].name, encoder.thumbnail(frame)
-        if photos.background and name not in kept and segment(photos.background, thumbnail).empty:
-            raise PictureError(f"{name} was left out: it shows only the empty scene. Each of those needs --background.")
-        return encoder.entry(thumbnail)
+    def encode(_: int, frame: Frame) -> tuple[Arrays, bool]:
+        thumbnail = encoder.thumbnail(frame)
+        return encoder.entry(thumbnail), background is not None and segment(background, thumbnail).empty
 
-    entries = photos.frames(entry, encoder.side, "encoding")
-    return fitted(encoder.empty(photos.crop).extended((photos.photos[position].name, row) for position, row in entries))
+    def entries() -> Iterator[tuple[str, Arrays]]:
+        for position, (entry, empty) in photos.frames(encode, encoder.side, "encoding"):
+            name = photos.photos[position].name
+            if empty and name not in kept:
+                why = "it shows only the empty scene. Each of those needs --background."
+                photos.leave_out(position, PictureError(f"{name} was left out: {why}"))
+            else:
+                yield name, entry
+
+    return fitted(encoder.empty(photos.crop).extended(entries()))
 
 
-def _save(contents: GalleryData, sources: Sources, output: str) -> None:
-    with locked(output):
-        check_replaceable(output, sources)  # again: something may have been taught meanwhile
-        if is_onnx(output):
-            from export.convert import save_graph
+@dataclasses.dataclass
+class _Build:
+    """What stays the same while a build reads its sources, which it does again if they change meanwhile."""
 
-            save_graph(contents, output)
-        else:
-            write_gallery(contents, output)
+    paths: list[str]
+    backgrounds: list[str]
+    crop: Crop | None
+    output: str
+    executor: Executor
+    on_error: OnError
+    progress: bool
+
+    def read(self, galleries: Galleries) -> tuple[Sources, Photos, dict[str, Any]]:
+        """The sources, their photos and the settings to keep. It refuses if the output would lose anything."""
+        found = gather(self.paths, galleries, self.backgrounds, self.crop, self.executor, self.on_error)
+        earlier = [gallery.data for gallery in galleries.values()]
+        if old := replaced_gallery(self.output):
+            check_nothing_lost(self.output, old, found)
+            earlier.insert(0, old)
+            found.removed |= old.removed
+        background = background_of(found.empty_scenes, found.crop) if found.empty_scenes else None
+        named = [Photo(*photo) for photo in found.photos.items()]
+        photos = Photos(named, self.executor, self.on_error, found.crop, self.progress, background)
+        return found, photos, {key: value for data in reversed(earlier) for key, value in data.settings.items()}
+
+    def encode(self, method: Method, found: Sources, photos: Photos, settings: dict[str, Any]) -> GalleryData:
+        if is_onnx(self.output):
+            from export.graphs.limits import check_size  # onnx takes a while to import
+
+            check_size(TableRecogniser(encoder_of(method, photos.background).empty(found.crop)), list(found.photos))
+        data = assemble(photos, method, found.owed)
+        found.check_kept(data.names)
+        return dataclasses.replace(
+            data, pictures=found.taught, settings=settings, origins=found.origins, removed=found.removed
+        )
+
+
+def _once_each(on_error: OnError) -> OnError:
+    told = set()
+
+    def tell(error: EdgeError) -> None:
+        if str(error) not in told:
+            told.add(str(error))
+            on_error(error)
+
+    return tell
+
+
+def _trained(recipe: Recipe, given: Recipe, photos: Photos) -> Method:
+    try:
+        return train(recipe.method_name, photos, recipe.options, recipe.seed or 0)
+    except EdgeError as error:
+        if carried := [f"--{name.replace('_', '-')}" for name in recipe.options if name not in given.options]:
+            error.args = (f"{error} The gallery was trained with {', '.join(carried)}, which --reset drops.",)
+        raise
 
 
 def build(
     sources: Paths,
     output: str | os.PathLike[str],
-    method: str = DEFAULT,
+    method: str | None = None,
     options: Mapping[str, Any] | None = None,
     crop: CropLike = None,
-    seed: int = 0,
+    seed: int | None = None,
     threshold: int | None = None,
     on_error: OnError = stop,
     progress: bool = False,
     backgrounds: Paths = (),
+    reset: bool = False,
+    scheduler: str | None = None,
+    on_note: Callable[[str], None] = lambda note: None,
 ) -> GalleryData:
     """Train a method on the sources' photos and write their gallery. A failure leaves the old file as it was.
 
-    sources: folders, photos, videos, and galleries whose taught entries are to be trained on and kept.
+    sources: folders, photos, videos, and galleries whose entries are to be trained on and kept.
     options: the method's own, by the names of its flags.
     crop: by default that of a gallery among the sources.
     threshold: stored in place of the fitted one.
     on_error: gets each unreadable photo. If it returns, the rest are still done.
     backgrounds: photos of a fixed camera's empty scene, or folders of them.
+    scheduler: the address of a Dask cluster that is to decode and encode the photos.
+    reset: do not take what is not given (method, options, seed, threshold) from a gallery among the sources.
+    on_note: gets what the user should know, a sentence at a time.
     """
-    output = os.fspath(output)
+    output, paths = os.fspath(output), _listed(sources)
     if not output.lower().endswith((".msgpack", ".onnx")):
         raise UsageError(f"The gallery's name must end in .msgpack or .onnx, and {output} does not.")
     if threshold is not None and not (type(threshold) is int and 0 <= threshold <= NO_LIMIT):
         raise UsageError(f"The threshold must be a whole number from 0 to {NO_LIMIT:,}, not {threshold!r}.")
-    found = gather(_listed(sources), _listed(backgrounds), crop and Crop.of(crop), on_error)
     with locked(output):
-        check_replaceable(output, found)
-    background = background_of(found.empty_scenes, found.crop) if found.empty_scenes else None
-    with every_core() as executor:
-        photos = Photos(found.photos, executor, on_error, found.crop, progress, background)
-        trained = train(method, photos, options or {}, seed)
-        if is_onnx(output):
-            from export.graphs.limits import check_size
+        revision, galleries = Revision.of(output), open_galleries(paths, output)
+    recipe = given = Recipe(method, options or {}, seed, threshold)
+    if galleries and not reset:
+        recipe = given.after(*next(iter(galleries.items())), on_note)
+    workers = (
+        require("export.trainers.cluster", "cluster", "--scheduler").cluster(scheduler) if scheduler else every_core()
+    )
+    with workers as executor:
+        job = _Build(
+            paths, _listed(backgrounds), crop and Crop.of(crop), output, executor, _once_each(on_error), progress
+        )
+        found, photos, settings = job.read(galleries)
+        trained = _trained(recipe, given, photos)
+        data = job.encode(trained, found, photos, settings)
+        with locked(output):
+            if Revision.of(output) != revision:  # it was taught meanwhile, and this time other writers wait
+                found, photos, settings = job.read(open_galleries(paths, output))
+                data = job.encode(trained, found, photos, settings)
+            data = data.with_settings(training=recipe.setting)
+            if recipe.threshold is not None:
+                data = dataclasses.replace(data, threshold=recipe.threshold, threshold_fixed=True)
+            _write(data, output, list(galleries))
+    if found.left_out:
+        on_note(f"Left out, as removed earlier: {some(found.left_out)}. edge-query add brings one back.")
+    return data
 
-            check_size(
-                TableRecogniser(encoder_of(trained, background).empty(found.crop)),
-                [photo.name for photo in found.photos],
-            )
-        contents = assemble(photos, trained, found.owed)
-    found.check_kept(contents.names)
-    contents = dataclasses.replace(contents, pictures=found.taught)
-    if threshold is not None:
-        contents = dataclasses.replace(contents, threshold=threshold, threshold_fixed=True)
-    _save(contents, found, output)
-    return contents
+
+def _write(data: GalleryData, output: str, made_from: list[str]) -> None:
+    if is_onnx(output):
+        from export.convert import save_graph
+
+        save_graph(data, output, made_from)
+    else:
+        write_gallery(data, output, made_from)

@@ -1,32 +1,41 @@
-"""Writing a gallery as an ONNX graph."""
+"""Writing a gallery in another form: as an ONNX graph, or as a copy that may leave its pictures out."""
 
 import os
+from collections.abc import Sequence
 
-from edge.errors import UsageError
+from edge.errors import GalleryError, UsageError
 from edge.recognition.tables import open_tables
 from edge.store.atomic import atomic_write, locked
 from edge.store.container import is_onnx
 from edge.store.data import GalleryData
+from edge.store.schema import write_gallery
 from export.graphs.model import model_bytes
-from export.sources import check_replaceable
+from export.replacing import replaced_gallery
 
 
-def save_graph(contents: GalleryData, path: str) -> None:
-    """As `GalleryData.save`, but as a graph. One that is too large is refused before the file is opened."""
+def save_graph(contents: GalleryData, path: str, made_from: Sequence[str] = ()) -> None:
+    """As `write_gallery`, but as a graph. One that is too large is refused before the file is opened."""
     data = model_bytes(contents)
-    with atomic_write(path) as file:
+    with atomic_write(path, made_from) as file:
         file.write(data)
 
 
-def convert(source: str | os.PathLike[str], output: str | os.PathLike[str]) -> GalleryData:
-    """Write the graph of a msgpack gallery, in place of an earlier graph but of no other file."""
+def convert(source: str | os.PathLike[str], output: str | os.PathLike[str], pictures: bool = True) -> GalleryData:
+    """Write the graph of a msgpack gallery, or a copy of it, which nobody can read who cannot read the source.
+
+    It takes the place only of a graph, or of a gallery that keeps no pictures.
+    pictures: whether a copy keeps them. A graph never does.
+    """
     source, output = os.fspath(source), os.fspath(output)
     if is_onnx(source):
         raise UsageError(f"{source} is an ONNX file, which cannot be converted. The msgpack gallery comes first.")
-    if not is_onnx(output):
-        raise UsageError(f"The graph's name must end in .onnx, and {output} does not.")
+    if not output.lower().endswith((".onnx", ".msgpack")):
+        raise UsageError(f"The new file's name must end in .onnx or .msgpack, and {output} does not.")
     contents = open_tables(source).data
+    contents = contents if pictures else contents.without_pictures()
     with locked(output):
-        check_replaceable(output)
-        save_graph(contents, output)
+        old = replaced_gallery(output)
+        if old and (old.pictures or (old.background and old.background.pictures)):
+            raise GalleryError(f"{output} keeps pictures, which would be lost.", "Choose another name.")
+        (save_graph if is_onnx(output) else write_gallery)(contents, output, [source])
     return contents

@@ -1,117 +1,183 @@
-"""What `build` is given: folders, photos and earlier galleries. It also keeps `build` from losing entries."""
+"""What `build` is given: folders, photos and earlier galleries, whose entries, labels and removals it keeps."""
 
 import os
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterable, Mapping, Sequence
+from concurrent.futures import Executor
+from dataclasses import dataclass, field
 
 from edge.errors import EdgeError, GalleryError, OnError, PictureError, UsageError
-from edge.imaging.folders import Photo, find_photos, free_name
+from edge.imaging.folders import Found, Photo, find_photos, free_name, name_of
 from edge.imaging.frame import Crop
-from edge.imaging.images import read_frame
-from edge.recognition.enrolment import KEPT_SIDE, kept_picture
-from edge.recognition.tables import open_tables
+from edge.imaging.images import Picture, read_frame
+from edge.recognition.enrolment import kept_picture
+from edge.recognition.tables import TableRecogniser, open_tables
 from edge.sources.videos import with_frames
-from edge.store.container import is_onnx, reading
-from edge.store.graph_file import GraphFile
+from edge.store.container import is_onnx
+from edge.store.data import name_digest
+from export.matching import is_original, originals_among
 
-_SAME_LEVELS = 8
-
-
-@dataclass(frozen=True)
-class Sources:
-    """taught: the kept picture of each photo that came from a gallery. owed: all those galleries' entries."""
-
-    photos: list[Photo]
-    crop: Crop | None
-    taught: dict[str, bytes]
-    owed: dict[str, str]  # a name, and the gallery that has it
-    empty_scenes: list[bytes]
-
-    def check_kept(self, names: Iterable[str]) -> None:
-        """Refuse a result that lacks an entry of a gallery among the sources."""
-        lost = sorted(self.owed.keys() - set(names))
-        if lost:
-            raise GalleryError(
-                f"{self.owed[lost[0]]} keeps no picture of {_some(lost)}, so building would drop that. "
-                "Give the folders that it was built from too, or use edge-query remove first."
-            )
+Galleries = Mapping[str, TableRecogniser]
+"""By their paths. Where they disagree, the first counts."""
 
 
-def _some(names: Sequence[str]) -> str:
+def some(names: Sequence[str]) -> str:
     return names[0] + (f" and {len(names) - 1:,} more" if len(names) > 1 else "")
 
 
-def _is_original(file: Photo, jpeg: bytes, crop: Crop | None) -> bool:
-    """Whether a taught entry's kept picture was made from this file, perhaps by another version of Pillow."""
+@dataclass
+class Sources:
+    """taught: the picture to keep of each photo that has one. owed: the gallery that each of their entries is from.
+    origins, removed: as in `GalleryData`. left_out: the photos that had been removed from a gallery.
+    empty_scenes: the pictures to keep of them. scenes_given: the galleries' JPEGs and the files that they came as.
+    """
+
+    galleries: Galleries
+    crop: Crop | None
+    removed: frozenset[int]
+    photos: dict[str, Picture] = field(default_factory=dict)
+    taught: dict[str, bytes] = field(default_factory=dict)
+    owed: dict[str, str] = field(default_factory=dict)
+    origins: dict[str, str] = field(default_factory=dict)
+    left_out: list[str] = field(default_factory=list)
+    empty_scenes: list[bytes] = field(default_factory=list)
+    scenes_given: list[bytes | str] = field(default_factory=list)
+
+    def check_kept(self, names: Iterable[str]) -> None:
+        """Refuse a result that lacks an entry of a gallery among the sources."""
+        if lost := sorted(self.owed.keys() - set(names)):
+            raise GalleryError(
+                f"Building would drop {some(lost)} of {self.owed[lost[0]]}.", "Use edge-query remove first."
+            )
+
+
+def _cut(jpeg: bytes, crop: Crop | None, original: Picture | None, what: str, remedy: str) -> bytes:
+    """A kept picture as it is to be kept under this crop: from the original if there is one, which may show more."""
+    if crop is None or read_frame(jpeg, 1).part == crop:
+        return jpeg
     try:
-        pair = jpeg, kept_picture(file.picture, crop)
-        first, second = (read_frame(picture, KEPT_SIDE).thumbnail((32, 32)).astype(int) for picture in pair)
-    except PictureError:
-        return False  # it is named when it is trained on
-    return bool(abs(first - second).max() <= _SAME_LEVELS)
+        return kept_picture(jpeg if original is None else original, crop)
+    except PictureError as error:
+        raise GalleryError(f"{what} cannot take the new crop. {error}", remedy) from error
+
+
+def _former_names(paths: Sequence[str], removed: Container[int]) -> set[str]:
+    """The names that photos in these folders had when they were removed, with or without their folder's own."""
+    names = (
+        name
+        for path in paths
+        for photo in find_photos([path], lambda _: None)
+        for name in (photo.name, f"{name_of(os.path.basename(os.path.abspath(path)))}/{photo.name}")
+    )
+    return {name for name in names if name_digest(name) in removed}
+
+
+def _files(paths: Sequence[str], sources: Sources, empties: Container[str], on_error: OnError) -> list[Found]:
+    """The photos and videos in paths, under the names that the galleries knew them by."""
+    stored = {name for old in sources.galleries.values() for name in (*old.names, *old.data.origins.values())}
+    known = stored | _former_names(paths, sources.removed) if sources.removed else stored
+    found = find_photos(paths, on_error, known if sources.galleries else None)
+    if not empties:
+        return found
+    return [photo for photo in found if photo.name in stored or os.path.realpath(photo.path) not in empties]
+
+
+def _check_found(path: str, old: TableRecogniser, found: Container[str], files: Sequence[Photo]) -> None:
+    lost = [name for name in old.names if name not in found and name not in old.data.pictures]
+    if lost:
+        namesake = old.data.origins.get(lost[0], lost[0]) in (photo.name for photo in files)
+        raise GalleryError(
+            f"{path} keeps no picture of {some(lost)}, so building would drop that"
+            + (": the photo of that name is another, or is damaged." if namesake else "."),
+            "Give the folders that it was built from too, "
+            + ("or build from the photos alone." if namesake else "or use edge-query remove first."),
+        )
+
+
+def _add_photos(sources: Sources, files: Sequence[Photo], executor: Executor) -> None:
+    """Each file under its entry's name, or else its own, and then each taught entry that is none of the files."""
+    entries: dict[int, tuple[str, str]] = {}  # by a file's position: the gallery and the name of its entry
+    unfiled: list[tuple[str, str]] = []
+    for path, old in sources.galleries.items():
+        found = originals_among(old, files, executor)
+        filed = set(found.values())
+        _check_found(path, old, filed, files)
+        entries = {number: (path, name) for number, name in found.items()} | entries
+        unfiled += [(path, name) for name in old.data.pictures if name not in filed]
+    reserved = {name for _, name in entries.values()}
+    new = (photo.name for number, photo in enumerate(files) if number not in entries)
+    taken = {*reserved, *new, *(name for _, name in unfiled)} if sources.galleries else set()
+
+    def add(name: str, origin: str, picture: Picture, in_use: bool) -> str:
+        if in_use or name in sources.photos:
+            name = free_name(name, taken)
+            taken.add(name)
+        sources.photos[name] = picture
+        if name != origin:
+            sources.origins[name] = origin
+        return name
+
+    def kept(path: str, name: str, original: Picture | None) -> bytes:
+        jpeg, remedy = sources.galleries[path].data.pictures[name], "Give its photo too, or remove it first."
+        return _cut(jpeg, sources.crop, original, f"{name} of {path}", remedy)
+
+    for number, (name, picture) in enumerate(files):
+        if number in entries:
+            path, old_name = entries[number]
+            sources.owed[name := add(old_name, name, picture, False)] = path
+            if old_name in sources.galleries[path].data.pictures:
+                sources.taught[name] = kept(path, old_name, picture)
+        elif sources.removed and name_digest(name) in sources.removed:
+            sources.left_out.append(name)
+        else:
+            add(name, name, picture, name in reserved)
+    for path, old_name in unfiled:
+        jpeg = kept(path, old_name, None)
+        if sources.taught.get(old_name) != jpeg:  # else two galleries have the same entry
+            name = add(old_name, sources.galleries[path].data.origins.get(old_name, old_name), jpeg, False)
+            sources.taught[name], sources.owed[name] = jpeg, path
+
+
+def _add_scenes(sources: Sources, empties: Sequence[str]) -> None:
+    for path, old in sources.galleries.items():
+        background, remedy = old.data.background, "Use edge-query remove --background, and give build another."
+        if background and not background.pictures and not empties:
+            raise GalleryError(f"{path} keeps no picture of its empty scene.", "Give --background.")
+        for jpeg in background.pictures if background else ():
+            sources.scenes_given.append(jpeg)
+            original = next((empty for empty in empties if is_original(empty, jpeg)), None)
+            sources.empty_scenes.append(_cut(jpeg, sources.crop, original, f"The empty scene of {path}", remedy))
+    sources.scenes_given += empties
+    sources.empty_scenes += [kept_picture(path, sources.crop) for path in empties]
+
+
+def open_galleries(paths: Sequence[str], output: str) -> Galleries:
+    """Those among the sources. The one that is to be replaced comes first."""
+    for path in paths:
+        if is_onnx(path):
+            raise UsageError(f"{path} keeps no pictures, so it cannot be a source. Give its msgpack gallery.")
+    found = [path for path in paths if path.lower().endswith(".msgpack")]
+    found.sort(key=lambda path: os.path.realpath(path) != os.path.realpath(output))
+    return {path: open_tables(path) for path in found}
 
 
 def gather(
     paths: Sequence[str],
+    galleries: Galleries,
     backgrounds: Sequence[str],
     crop: Crop | None,
+    executor: Executor,
     on_error: OnError,
 ) -> Sources:
-    """The photos of all the sources, under names that differ."""
-    for path in paths:
-        if is_onnx(path):
-            raise UsageError(f"{path} keeps no pictures, so it cannot be a source. Give its msgpack gallery.")
-    galleries = {path: open_tables(path).data for path in paths if path.lower().endswith(".msgpack")}
-    crops = {contents.crop for contents in galleries.values()}
+    """The photos of all the sources, under names that differ. Refuses if an entry of a gallery would be lost."""
+    crops = {old.crop for old in galleries.values()}
     if crop is None and len(crops) > 1:
         raise UsageError("The galleries have different crops. Choose one with --crop.")
-    crop = crop or next(iter(crops), None)
-
-    stored = {name for contents in galleries.values() for name in contents.names}
-    found = find_photos([path for path in paths if path not in galleries], on_error, stored if galleries else None)
+    removed = frozenset(digest for old in galleries.values() for digest in old.data.removed)
+    sources = Sources(galleries, crop or next(iter(crops), None), removed)
     empties = [os.path.realpath(photo.path) for photo in find_photos(backgrounds, on_error)]
-    if empties:  # they may lie in a source folder
-        found = [photo for photo in found if photo.name in stored or os.path.realpath(photo.path) not in empties]
-    files = {photo.name: photo for photo in with_frames(found, crop, on_error, keep=True)}
-    taught: dict[str, bytes] = {}
-    built = {name: path for path, old in galleries.items() for name in old.names if name not in old.pictures}
-    owed, taken = dict(built), stored | files.keys()
-    for path, contents in galleries.items():
-        for name, jpeg in contents.pictures.items():
-            if taught.get(name) == jpeg:
-                continue
-            if name in taught or (name in files and not _is_original(files[name], jpeg, contents.crop)):
-                name = free_name(name, taken)
-                taken.add(name)
-            taught[name], owed[name] = jpeg, path
-    scenes = [jpeg for old in galleries.values() if old.background for jpeg in old.background.pictures]
-    scenes += [kept_picture(path, crop) for path in empties]
-    photos = [*files.values(), *(Photo(name, jpeg) for name, jpeg in taught.items() if name not in files)]
-    sources = Sources(photos, crop, taught, owed, scenes)
-    sources.check_kept(files.keys() | (taught.keys() - built.keys()))
+    found = _files([path for path in paths if path not in galleries], sources, set(empties), on_error)
+    _add_photos(sources, list(with_frames(found, sources.crop, on_error, keep=True)), executor)
+    _add_scenes(sources, empties)
     if not sources.photos:
         raise EdgeError(f"There are no photos in {', '.join(paths) or 'the sources'}.")
     return sources
-
-
-def check_replaceable(output: str, sources: Sources | None = None) -> None:
-    """Refuse to write over a file that is no gallery, or whose taught pictures are not among the sources."""
-    if not os.path.exists(output) or not os.path.getsize(output):
-        return
-    try:
-        if is_onnx(output):
-            with reading(output):
-                GraphFile(output)  # it keeps no pictures, so none can be lost
-            return
-        old = open_tables(output).data
-    except GalleryError as error:
-        raise GalleryError(error.cause, "It was not overwritten: delete it, or choose another name.") from error
-    kept = set(sources.taught.values() if sources else ())
-    lost = [name for name, jpeg in old.pictures.items() if jpeg not in kept]
-    if old.background and not (sources and sources.empty_scenes):
-        lost.append("the empty scene")
-    if lost:
-        raise GalleryError(
-            f"{output} has taught pictures that would be lost: {_some(lost)}. "
-            "Give it as one of the sources, or choose another name."
-        )

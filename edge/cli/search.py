@@ -24,6 +24,7 @@ from edge.gallery import Gallery
 from edge.imaging.folders import find_photos
 from edge.imaging.images import Picture
 from edge.results import Result
+from edge.store.atomic import atomic_write
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -78,11 +79,12 @@ def _check_sheet(sheet: str, queries: int, matches: int) -> None:
         raise UsageError(f"A sheet holds {MOST_TILES:,} pictures. Give fewer images, or a lower -k.")
 
 
-def _draw(answers: list[tuple[str, Result]], find: Callable[[str], Picture | None], sheet: str) -> None:
+def _draw(answers: list[tuple[str, Result]], find: Callable[[str], Picture | None], sheet: str, gallery: str) -> None:
     from edge.imaging.sheet import draw_sheet
 
     found = {match.name: find(match.name) for _, result in answers for match in result.matches}
-    draw_sheet(answers, {name: picture for name, picture in found.items() if picture is not None}, sheet)
+    with atomic_write(sheet, [gallery]) as file:
+        draw_sheet(answers, {name: picture for name, picture in found.items() if picture is not None}, file)
     if None in found.values():
         say("Some matches have no picture on the sheet. Give --photos the sources that build was given.")
 
@@ -113,5 +115,5 @@ def run(arguments: argparse.Namespace) -> int:
         elif reader_left():
             break
     if answers:
-        _draw(answers, find, arguments.sheet)
+        _draw(answers, find, arguments.sheet, arguments.gallery)
     return failures.status

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from typing import BinaryIO
 
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
@@ -45,7 +46,7 @@ def _tile(picture: Picture | None, title: str, note: str, colour: str, things: S
     return tile
 
 
-def draw_sheet(answers: Sequence[tuple[str, Result]], pictures: Mapping[str, Picture], path: str) -> None:
+def draw_sheet(answers: Sequence[tuple[str, Result]], pictures: Mapping[str, Picture], file: str | BinaryIO) -> None:
     """Write a PNG with a row for each query's path and result. pictures: the entries', by name."""
     columns = 1 + max(len(result.matches) for _, result in answers)
     across, down = _TILE + _GAP, _TILE + _CAPTION + _GAP
@@ -59,4 +60,4 @@ def draw_sheet(answers: Sequence[tuple[str, Result]], pictures: Mapping[str, Pic
             sheet.paste(tile, (3 * _GAP + rank * across, top))
     notes = PngImagePlugin.PngInfo()
     notes.add_text("Software", _MARK)
-    sheet.save(path, "PNG", pnginfo=notes)
+    sheet.save(file, "PNG", pnginfo=notes)

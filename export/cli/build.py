@@ -11,24 +11,30 @@ import dataclasses
 import os
 import time
 
-from edge.cli.command import Failures, add_threshold, crop_argument, printable, whole_number
+from edge.cli.command import Failures, add_threshold, crop_argument, printable, say, whole_number
 from edge.cli.info import describe
 from edge.gallery import Gallery
 from edge.methods import DEFAULT, FAMILIES
+from edge.store.container import is_onnx
 from export.build import build
+from export.cli.sharing import note_scene
 from export.trainers import trainer_of
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sources", metavar="SOURCE", nargs="+", help="a folder, photo, video or taught gallery")
     parser.add_argument("-o", "--output", metavar="FILE", required=True, help="ends in .msgpack or .onnx")
-    parser.add_argument("--method", choices=FAMILIES, default=DEFAULT, help=f"(default: {DEFAULT})")
+    parser.add_argument("--method", choices=FAMILIES, help=f"(default: {DEFAULT})")
     parser.add_argument("--crop", type=crop_argument, metavar="L,T,R,B", help="stored, and used on every picture")
     parser.add_argument(
         "--background", action="append", default=[], metavar="IMAGE", help="a fixed camera's empty scene; repeatable"
     )
-    parser.add_argument("--seed", type=whole_number(0), default=0, metavar="N", help="(default: 0)")
+    parser.add_argument("--seed", type=whole_number(0), metavar="N", help="(default: 0)")
     add_threshold(parser)
+    parser.add_argument(
+        "--reset", action="store_true", help="do not take the method, its options, seed and threshold from a gallery"
+    )
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="decode and encode on this Dask cluster")
     for family in dict.fromkeys(FAMILIES.values()):
         methods = [method for method in FAMILIES if FAMILIES[method] == family]
         group = parser.add_argument_group(f"options of {', '.join(methods)}", argument_default=argparse.SUPPRESS)
@@ -49,8 +55,13 @@ def run(arguments: argparse.Namespace) -> int:
         failures,
         progress=True,
         backgrounds=arguments.background,
+        reset=arguments.reset,
+        scheduler=arguments.scheduler,
+        on_note=say,
     )
     skipped = f", skipping {failures.count:,} that could not be used" if failures.count else ""
     print(printable(f"Wrote {arguments.output} in {time.monotonic() - start:.1f} s{skipped}."))
     print(describe(Gallery.of(contents).info() | {"bytes": os.path.getsize(arguments.output)}))
+    if is_onnx(arguments.output):
+        note_scene(contents, arguments.output)
     return failures.status

@@ -80,7 +80,7 @@ def _report(
         [Section(gallery.recogniser.method_name, evaluation)],
     )
     pictures = {query.name: query.picture for query in queries}
-    write_report(arguments.report, title, notes, sections, pictures.get, match, gallery.crop)
+    write_report(arguments.report, title, notes, sections, pictures.get, match, gallery.crop, [arguments.gallery])
     if absent:
         say(f"The page has no photo for {len(absent):,} matches. Give --photos the sources that build was given.")
 

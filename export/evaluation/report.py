@@ -6,7 +6,6 @@ import io
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 import jinja2
 from matplotlib.figure import Figure
@@ -15,6 +14,7 @@ from edge.cli.command import printable
 from edge.errors import PictureError
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture, read_frame, to_image
+from edge.store.atomic import atomic_write
 from export.evaluation.plots import draw_curves, svg
 from export.evaluation.scores import Outcome, Scores
 from export.evaluation.tables import share
@@ -82,8 +82,12 @@ def write_report(
     queries: Pictures,
     matches: Pictures,
     crop: Crop | None = None,
+    made_from: Sequence[str] = (),
 ) -> None:
-    """Write the page. notes: sentences for its head. The first section is the one that opens."""
+    """Write the page. notes: sentences for its head. The first section is the one that opens.
+
+    made_from: the galleries whose permissions it takes.
+    """
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("export.evaluation"),
         autoescape=True,
@@ -101,4 +105,5 @@ def write_report(
         query_picture=_embedder(queries, crop),
         match_picture=_embedder(matches, crop),
     )
-    Path(path).write_text(page, "utf-8")
+    with atomic_write(os.fspath(path), made_from) as file:
+        file.write(page.encode())

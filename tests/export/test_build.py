@@ -8,7 +8,6 @@ from PIL import Image
 
 from edge import EdgeError, Gallery
 from edge.methods import FAMILIES
-from export import build as building
 from export.build import build
 from tests.support import assert_refused, rig_shot, run, save_scenes, scene
 
@@ -98,37 +97,6 @@ def test_an_interrupted_build_leaves_the_old_file(photos, output):
     assert output.read_bytes() == before
 
 
-def test_taught_entries_are_retrained_with_more_photos(photos, output, tmp_path):
-    build([photos], output, "region")
-    Gallery.open(output).add(scene(7), "mug", "a.jpg")
-    kept = Gallery.open(output).pictures()
-    with pytest.raises(EdgeError, match=r"would be lost: mug/a\.jpg"):
-        build([photos], output, "region")
-    with pytest.raises(EdgeError, match=r"keeps no picture of thing0/0\.jpg and 5 more"):
-        build([output], tmp_path / "other.msgpack", "region")
-    save_scenes(photos, [3], [0])
-    build([output, photos], output, "color")
-    gallery = Gallery.open(output)
-    assert gallery.labels == {"thing0": 2, "thing1": 2, "thing2": 2, "thing3": 1, "mug": 1}
-    assert gallery.pictures() == kept
-    assert gallery.search(scene(7, 1)).matches[0].label == "mug"
-
-
-def test_a_flat_folder_beside_a_gallery_is_a_label_and_a_shared_name_loses_neither_picture(photos, output):
-    Gallery.create(output).add(scene(7), "thing1", "0.jpg")
-    names = build([output, photos / "thing1"], output, "region").names
-    assert list(names) == ["thing1/0.jpg", "thing1/1.jpg", "thing1/0 (2).jpg"]
-
-
-def test_what_is_taught_during_a_build_is_not_lost(photos, output, monkeypatch):
-    build([photos], output, "region")
-    train = building.train
-    monkeypatch.setattr(building, "train", lambda *given: Gallery.open(output).add(scene(7), "mug") and train(*given))
-    with pytest.raises(EdgeError, match="would be lost"):
-        build([photos], output, "region")
-    assert "mug" in Gallery.open(output).labels
-
-
 @pytest.mark.parametrize("method", ["signature", "region", "mrvq"])
 def test_a_taught_empty_scene_cuts_the_objects_out_of_built_photos_too(method, tmp_path, output):
     for seed in range(3):
@@ -141,33 +109,6 @@ def test_a_taught_empty_scene_cuts_the_objects_out_of_built_photos_too(method, t
     gallery = Gallery.open(output)
     assert gallery.search(rig_shot(None, 1)).empty
     assert [gallery.search(rig_shot(seed, 1, 120)).label for seed in range(3)] == ["part0", "part1", "part2"]
-
-
-def test_photos_that_were_taught_and_are_given_again_count_once(photos, output):
-    assert run("edge-query", "add", output, photos).returncode == 0
-    before = Gallery.open(output)
-    kept = before.pictures()
-    for _ in range(2):
-        assert list(build([output, photos], output, "region").names) == list(before.names)
-    assert Gallery.open(output).pictures() == kept
-
-
-def test_the_folders_of_a_gallery_keep_their_names_beside_new_ones(photos, output, tmp_path):
-    names = list(build([photos], output, "region").names)
-    more, mugs = save_scenes(tmp_path / "more", [1], [5]), save_scenes(tmp_path, [7], [0]) / "thing7"
-    assert list(build([output, more, photos], output, "region").names) == [*names, "thing1/5.jpg"]
-    for _ in range(2):
-        again = build([output, photos, more, mugs], output, "region")
-        assert list(again.names) == [*names, "thing1/5.jpg", "thing7/0.jpg"]
-    result = run("edge-query", "search", output, mugs, "--sheet", tmp_path / "s.png", "--photos", photos, more, mugs)
-    assert (result.returncode, result.stderr) == (0, "")
-
-
-def test_a_taught_picture_does_not_pass_for_a_built_one_of_the_same_name(photos, output, tmp_path):
-    build([photos / "thing0/0.jpg"], output, "region")
-    Gallery.create(tmp_path / "other.msgpack").add(scene(7), name="0.jpg")
-    with pytest.raises(EdgeError, match=r"keeps no picture of 0\.jpg"):
-        build([output, tmp_path / "other.msgpack"], output, "region")
 
 
 def test_one_source_needs_no_list_and_an_impossible_threshold_spoils_no_file(photos, output, monkeypatch):

@@ -62,6 +62,7 @@ def test_watch_prints_the_same(folder):
 def test_info_describes_the_graph(folder):
     (ours,), (graphs,) = both(folder, "edge-query", "info", "--names")
     assert graphs.pop("bytes") == (folder / "g.onnx").stat().st_size
+    assert (graphs.pop("format_version"), ours.pop("format_version")) == (1, 2)
     assert graphs.pop("onnxruntime") and graphs.items() <= ours.items()
     assert ours.keys() - graphs.keys() == {"bytes", "multiplications_per_query"}
 
@@ -98,7 +99,7 @@ def test_an_earlier_graph_is_replaced_and_no_other_file_is(command, folder, tmp_
 def test_convert_refuses_wrong_files(folder, tmp_path):
     assert_refused(run("edge-export", "convert", "g.onnx", "g.msgpack", cwd=folder), "comes first", status=2)
     with pytest.raises(UsageError, match=r"must end in \.onnx"):
-        convert(folder / "g.msgpack", tmp_path / "copy.msgpack")
+        convert(folder / "g.msgpack", tmp_path / "copy.zip")
     (tmp_path / "cut.msgpack").write_bytes((folder / "g.msgpack").read_bytes()[:-1])
     with pytest.raises(EdgeError, match="cut short"):
         convert(tmp_path / "cut.msgpack", tmp_path / "g.onnx")
@@ -140,3 +141,21 @@ def test_the_example_in_the_docs_tells_the_empty_scene(tmp_path):
     for seed, expected in (None, "nothing there"), (1, "known"):
         Image.fromarray(rig_shot(seed, 5)).save(tmp_path / "shot.png")
         assert run_example(tmp_path / "rig.onnx", tmp_path / "shot.png")[0] == expected
+
+
+def test_a_copy_without_pictures_answers_alike_and_holds_no_jpeg(tmp_path):
+    source, shared = tmp_path / "rig.msgpack", tmp_path / "shared.msgpack"
+    gallery = Gallery.create(source)
+    gallery.add(rig_shot(None, 0), background=True)
+    gallery.add(rig_shot(0, 0), "secret", "a.jpg")
+    gallery.relabel(label="secret", to="nut")
+    result = run("edge-export", "convert", source, shared, "--no-pictures")
+    assert result.returncode == 0 and "picture of the empty scene" in result.stderr
+    assert b"JFIF" not in shared.read_bytes() and b"secret" not in shared.read_bytes()
+    copy = Gallery.open(shared)
+    for query in (rig_shot(0, 1, 40), rig_shot(None, 1)):
+        assert copy.search(query) == gallery.search(query)
+    assert copy.add(rig_shot(1, 0), "bolt", "a.jpg").names == ["bolt/a.jpg"]
+    for output in (source, shared):
+        with pytest.raises(EdgeError, match="keeps pictures, which would be lost"):
+            convert(source, output, pictures=False)

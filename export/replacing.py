@@ -1,0 +1,55 @@
+"""What may be written over: only a gallery, and only if nothing that was done to it would be lost."""
+
+import os
+
+from edge.errors import GalleryError
+from edge.recognition.tables import open_tables
+from edge.store.container import is_onnx, reading
+from edge.store.data import GalleryData, name_digest
+from edge.store.graph_file import GraphFile
+from export.matching import is_original
+from export.sources import Sources, some
+
+
+def replaced_gallery(output: str) -> GalleryData | None:
+    """What the msgpack gallery at output holds, if there is one. Refuses a file that is no sound gallery."""
+    if not os.path.exists(output) or not os.path.getsize(output):
+        return None
+    try:
+        if not is_onnx(output):
+            return open_tables(output).data
+        with reading(output):
+            GraphFile(output)  # nothing can have been done to it
+        return None
+    except GalleryError as error:
+        raise GalleryError(error.cause, "It was not overwritten: delete it, or choose another name.") from error
+
+
+def _has_scene(sources: Sources, jpeg: bytes) -> bool:
+    return jpeg in (*sources.empty_scenes, *sources.scenes_given) or any(
+        is_original(scene, jpeg) for scene in sources.scenes_given if isinstance(scene, str)
+    )
+
+
+def check_nothing_lost(output: str, old: GalleryData, sources: Sources) -> None:
+    """Refuse to build over a gallery that is not among the sources, if that would undo its teaching."""
+    if os.path.realpath(output) in map(os.path.realpath, sources.galleries):
+        return
+    given = {
+        *sources.taught.values(),
+        *(jpeg for one in sources.galleries.values() for jpeg in one.data.pictures.values()),
+    }
+    lost = [name for name, jpeg in old.pictures.items() if jpeg not in given]
+    if old.background and not (
+        sources.empty_scenes and all(_has_scene(sources, jpeg) for jpeg in old.background.pictures)
+    ):
+        lost.append("the empty scene")
+    stored, removed = set(old.names), old.removed - sources.removed
+    back = [name for name in sources.photos if name not in stored and name_digest(name) in removed] if removed else []
+    moved = [name for name, origin in old.origins.items() if name not in sources.photos and origin in sources.photos]
+    for names, what in ((lost, "taught pictures"), (back, "removals"), (moved, "new labels")):
+        if names:
+            raise GalleryError(
+                f"{output} has {what} that would be lost: {some(names)}.",
+                "Give it as one of the sources, or choose another name.",
+            )
