@@ -13,6 +13,8 @@ PARTS = {
     "startup": "cold start and peak memory",
     "duplicates": "the time and memory of duplicates on 5,000 and 50,000 photos",
     "building": "the time and memory of build",
+    "archive": "build on 100,000 photos, on threads and on a Dask cluster",
+    "teaching": "the bytes written and the memory for a change to 5,000 taught entries",
     "camera": "the camera loop, against bare reading and searching",
     "endurance": "the camera loop's memory over 100,000 frames",
     "size": "installed size, and the gallery's",
@@ -22,7 +24,7 @@ PARTS = {
     "copies": "the copies that duplicates finds, and its false groups",
 }
 
-UNTIMED = {"endurance", "size", "unknown", "quality", "cases", "copies"}
+UNTIMED = {"teaching", "endurance", "size", "unknown", "quality", "cases", "copies"}
 """The parts that give the same figures on a busy machine."""
 
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")
