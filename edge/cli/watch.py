@@ -6,7 +6,7 @@ A live source always gives its newest frame. The gallery is read again whenever 
 example:
   edge-query watch --source picamera --crop 0.3,0.2,0.7,0.8 --snapshot aim.jpg
   edge-query watch parts.msgpack --source picamera --line 0.5,0,0.5,1 --on cross --events --hook ./sort-part
-  rpicam-vid -t 0 -n --flush --codec mjpeg -o - | edge-query watch parts.msgpack --source - --json
+  rpicam-vid -t 0 -n --flush --mode 1640:1232 --codec mjpeg -o - | edge-query watch parts.msgpack --source -
 """
 
 import argparse
@@ -70,7 +70,7 @@ def _watch(arguments: argparse.Namespace, console: Console, stack: ExitStack) ->
         raise UsageError("--on cross needs a --line to cross, such as --line 0.5,0,0.5,1.")
     followed = Followed(arguments.gallery, note)
     watcher = Watcher(followed.gallery, settings, note)
-    feed = stack.enter_context(open_feed(with_stored(source, followed.gallery), note))
+    feed = stack.enter_context(open_feed(with_stored(source, followed.gallery, note), note))
     outputs = [_printer(arguments, feed, console), *open_outputs(arguments, feed, note, stack), console.show]
     loop = observations(feed, watcher, followed, note)
     answered = came = 0

@@ -53,7 +53,7 @@ class Levels:
                     told = self._limited
                     on_note(
                         f"The raw frames are taken as {'limited' if told else 'full'} range, going by their levels. "
-                        "To be sure, give --range: full for rpicam-vid, limited for ffmpeg."
+                        "To be sure, give --range: full for rpicam-vid, and usually limited for ffmpeg."
                     )
                 if self._limited:
                     frame = Frame(frame.planes, space_of(matrix, limited=True))

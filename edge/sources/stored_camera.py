@@ -28,13 +28,15 @@ def stored_camera(gallery: Gallery) -> CameraSettings:
         raise GalleryError(f"{gallery.path} holds impossible camera settings.", "Copy it again.") from None
 
 
-def with_stored(source: Source, gallery: Gallery) -> Source:
+def with_stored(source: Source, gallery: Gallery, on_note: Note = lambda note: None) -> Source:
     """The source, with the gallery's camera settings wherever it has none of its own."""
     if not is_picamera(source):
         return source
     stored = stored_camera(gallery)
     if source.lock_exposure or source.auto_exposure:
         stored = CameraSettings(flicker=stored.flicker)
+    if stored.exposure and not source.exposure:
+        on_note("The camera holds the exposure that the gallery was taught with. --auto-exposure lets it go.")
     return dataclasses.replace(source, **_given(stored) | _given(source.camera_settings))
 
 

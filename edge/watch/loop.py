@@ -97,7 +97,7 @@ def watch(
     followed = Followed(gallery, on_note)
     watcher = Watcher(followed.gallery, settings, on_note)
     if isinstance(source, str | os.PathLike):
-        with open_feed(with_stored(Source(source, **options), followed.gallery), on_note) as feed:
+        with open_feed(with_stored(Source(source, **options), followed.gallery, on_note), on_note) as feed:
             yield from observations(feed, watcher, followed, on_note)
     elif isinstance(source, bytes) or not isinstance(source, Iterable):
         raise UsageError(f"A source is a name or an iterable of pictures, not {type(source).__name__}.")

@@ -5,6 +5,7 @@ import fcntl
 import itertools
 import os
 import shutil
+import struct
 import subprocess
 import sys
 
@@ -118,8 +119,10 @@ def test_the_range_of_raw_frames_is_told_from_their_levels(ffmpeg, things, tmp_p
 def test_a_phone_video_is_turned_upright_and_keeps_its_uneven_times(ffmpeg, things, tmp_path):
     sideways = [image.transpose(Image.Transpose.ROTATE_270) for image in SCENES]
     encode(sideways, tmp_path / "a.mp4", *LOSSLESS, "-vf", "setpts=N*N", "-fps_mode", "vfr", "-pix_fmt", "yuv420p")
-    turn = ["ffmpeg", "-v", "error", "-i", "a.mp4", "-c", "copy", "-metadata:s:v", "rotate=90", "b.mp4"]
-    subprocess.run(turn, cwd=tmp_path, check=True)
+    video = bytearray((tmp_path / "a.mp4").read_bytes())
+    quarter_turn = 0, -1 << 16, 0, 1 << 16, 0, 0, 0, 0, 1 << 30  # the track's matrix
+    struct.pack_into(">9i", video, video.rindex(b"tkhd") + 44, *quarter_turn)
+    (tmp_path / "b.mp4").write_bytes(video)
     observations = list(edge.watch(things, tmp_path / "b.mp4"))
     assert_shows_the_scenes(observations)
     assert [observation.time for observation in observations] == [0, 0.1, 0.4, 0.9, 1.6, 2.5]

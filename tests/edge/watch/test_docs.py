@@ -1,4 +1,4 @@
-"""The service of docs/raspberry-pi.md, with stand-ins for the camera and for pinctrl."""
+"""The service of docs/guides/blank-card-to-service.md, with stand-ins for the camera and for pinctrl."""
 
 import os
 import re
@@ -11,7 +11,7 @@ import edge
 from tests.edge.footage import Running, script, wait_until
 from tests.support import rig_shot
 
-PAGE = (Path(__file__).parents[3] / "docs" / "raspberry-pi.md").read_text("utf-8")
+PAGE = (Path(__file__).parents[3] / "docs" / "guides" / "blank-card-to-service.md").read_text("utf-8")
 
 
 def test_the_service_pulses_the_pin_for_a_bolt_and_not_for_a_nut(camera, tmp_path, monkeypatch):
