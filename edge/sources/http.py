@@ -6,6 +6,7 @@ send it, and would decode every frame though only the newest is wanted. All else
 
 import http.client
 import os
+import socket
 import ssl
 import threading
 import urllib.error
@@ -50,16 +51,25 @@ class Download:
         self._url, self._on_broken, self._stack = url, on_broken, stack
         self.finite = False
         self._kind = self._failure = ""
+        self._socket: socket.socket | None = None
+        stack.callback(self._hang_up)
         read, write = os.pipe()
         stack.callback(os.close, read)
         self.pipe = Pipe(read, public_name(url), timeout, given_up)
         threading.Thread(target=self._fetch, args=(write, timeout), name="edge-http", daemon=True).start()
 
+    def _hang_up(self) -> None:
+        """A small camera serves one client, so a connection that has fallen silent must go before the next."""
+        if self._socket:
+            with suppress(OSError):
+                self._socket.shutdown(socket.SHUT_RDWR)
+
     def _fetch(self, descriptor: int, timeout: float) -> None:
         with suppress(BrokenPipeError), open(descriptor, "wb") as pipe:
             try:
                 # The reader's own timeout comes first, and has the better message.
-                with _request(self._url, timeout + 1) as response:
+                response = _request(self._url, timeout + 1)
+                with response, socket.socket(fileno=os.dup(response.fileno())) as self._socket:
                     self._copy(response, pipe)
             except urllib.error.HTTPError as error:
                 self._failure = f"the server answered {error.code} {error.reason}"

@@ -29,6 +29,7 @@ _BACKLOG = 1000
 _STALE_SECONDS = 60  # after which an event that waited for the broker is too old to act on
 _KEEPALIVE_SECONDS = 15
 _PATIENCE = 5  # seconds for the first connection, for the last messages, and at most between attempts
+_QUEUE_FULL = 15  # paho-mqtt's MQTT_ERR_QUEUE_SIZE
 _NOT_AUTHORISED = (4, 5, 134, 135)  # as paho-mqtt 1 numbers them, and as 2 does
 
 
@@ -167,8 +168,8 @@ class Mqtt:
             since, payload = self._waiting.popleft()
             if time.monotonic() - since > _STALE_SECONDS:
                 self._log(f"An event was dropped: it had waited over {_STALE_SECONDS} s for {self._broker}.")
-            else:
-                self._client.publish(f"{self._broker.base}/event", payload, qos=1)
+            elif self._client.publish(f"{self._broker.base}/event", payload, qos=1).rc == _QUEUE_FULL:
+                self._log(f"An event was dropped: {self._broker} is {_BACKLOG:,} behind.")
 
     def _follow_camera(self, camera_lost: Callable[[], bool]) -> None:
         while not self._closing.wait(1):

@@ -4,6 +4,7 @@ import errno
 import os
 import re
 import select
+import termios
 import threading
 from collections import deque
 from collections.abc import Callable, Sequence
@@ -44,7 +45,7 @@ class SerialPort:
         self._port.port = path
         try:
             self._port.open()
-        except (OSError, ValueError) as error:
+        except (OSError, ValueError, termios.error) as error:
             number = getattr(error, "errno", None) or 0
             cause = os.strerror(number) if number else f"it is no serial port that runs at {baud} baud"
             raise EdgeError(f"{path} cannot be opened: {cause}. {_REMEDIES.get(number, '')}".rstrip()) from None
@@ -84,7 +85,7 @@ class SerialPort:
     def _reopen(self) -> None:
         self._dropped += len(self._waiting)
         self._waiting.clear()
-        with suppress(OSError):
+        with suppress(OSError, termios.error):
             self._port.open()
         if self._port.is_open:
             self._log(f"{self._path} is back. Events dropped meanwhile: {self._dropped:,}.")

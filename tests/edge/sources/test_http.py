@@ -120,6 +120,14 @@ def test_a_camera_that_drops_is_connected_again(things, webcam, drop):
     assert notes == [f"Lost http://{webcam.host}. Connecting again.", f"http://{webcam.host} is back."]
 
 
+def test_a_silent_connection_is_closed_with_the_feed(webcam):
+    closed = []
+    webcam.answer = lambda request: (request.send(PARTS[0]), closed.append(request.rfile.read()))
+    with open_feed(Source(webcam.url, timeout=600), pytest.fail) as feed:
+        next(iter(feed))
+    wait_until(lambda: closed)
+
+
 def test_a_camera_that_stays_away_ends_the_watch_with_a_failure(things, webcam):
     webcam.answer = lambda request: request.send_error(503) if webcam.asked[1:] else request.send(PARTS[0])
     result = watch(things, "--source", webcam.url, "--timeout", 2)

@@ -118,7 +118,8 @@ def test_the_range_of_raw_frames_is_told_from_their_levels(ffmpeg, things, tmp_p
 
 def test_a_phone_video_is_turned_upright_and_keeps_its_uneven_times(ffmpeg, things, tmp_path):
     sideways = [image.transpose(Image.Transpose.ROTATE_270) for image in SCENES]
-    encode(sideways, tmp_path / "a.mp4", *LOSSLESS, "-vf", "setpts=N*N", "-fps_mode", "vfr", "-pix_fmt", "yuv420p")
+    uneven = "-vf", "setpts=N*N", "-fps_mode", "vfr", "-use_editlist", "0"
+    encode(sideways, tmp_path / "a.mp4", *LOSSLESS, *uneven, "-pix_fmt", "yuv420p")
     video = bytearray((tmp_path / "a.mp4").read_bytes())
     quarter_turn = 0, -1 << 16, 0, 1 << 16, 0, 0, 0, 0, 1 << 30  # the track's matrix
     struct.pack_into(">9i", video, video.rindex(b"tkhd") + 44, *quarter_turn)
