@@ -26,16 +26,19 @@ _FLAT = 48
 _ROUNDING = 0.035  # an error that is always allowed
 _USUAL = 0.9  # the quantile of the tiles' errors that counts as usual
 _OUTLIER = 2.5  # how many times the usual error the worst may be
-_WORST = 0.25  # an error that is never allowed
-_RETOUCH = 48  # the grey levels by which a change of tone may move a pixel
+_WORST = 0.33  # an error that is never allowed
+_RETOUCH = 56  # the grey levels by which a change of tone may move a pixel
+_RECOLOUR = 8, 0.3  # the same for chroma: so many levels, and this share of the strongest colour
+_MISFIT = 0.6  # the share of the mean change of tone that is allowed as an error, since R, G and B clip apart
 _RIDGE = 0.003
 
 
 class _Errors(NamedTuple):
-    """Those of a plane's tiles."""
+    """Those of a plane's tiles. retouch: the mean change of tone, in levels."""
 
     worst: float
     usual: float
+    retouch: float
 
     @property
     def are_noise(self) -> bool:
@@ -97,13 +100,15 @@ def _is_reframed(first: Planes, second: Planes, overlap: Overlap) -> bool:
 def _errors(first: Planes, second: Planes, overlap: Overlap) -> Iterator[_Errors]:
     """For each plane that both pictures have, at the finest size that they share."""
     size = overlap.size()
-    yield _luma_errors(first, second, overlap, size)
+    yield (luma := _luma_errors(first, second, overlap, size))
     if first.opacity and second.opacity:
         yield _residual(sampled(first.opacity, overlap.first, size), sampled(second.opacity, overlap.second, size))
     if first.in_colour and second.in_colour:
         size = overlap.size((size[0] * size[1]) ** 0.5 / 3)  # JPEG keeps little of the colour's detail
         for ours, theirs in zip(first.chroma, second.chroma, strict=True):
-            yield _residual(sampled(ours, overlap.first, size), sampled(theirs, overlap.second, size), (), _RETOUCH / 3)
+            pair = sampled(ours, overlap.first, size), sampled(theirs, overlap.second, size)
+            limit = _RECOLOUR[0] + _RECOLOUR[1] * float(np.abs(np.subtract(pair, 128)).max())
+            yield _residual(*pair, limit=limit, retouch=luma.retouch)
 
 
 def _luma_errors(first: Planes, second: Planes, overlap: Overlap, size: Size) -> _Errors:
@@ -113,16 +118,24 @@ def _luma_errors(first: Planes, second: Planes, overlap: Overlap, size: Size) ->
     return _residual(sampled(first.luma, overlap.first, size), sampled(second.luma, overlap.second, size), mixed)
 
 
-def _residual(first: Array, second: Array, mixed: Sequence[Array] = (), retouch: float = _RETOUCH) -> _Errors:
-    """What a change of tone and sharpness does not explain. mixed: other planes that may have gone into second."""
+def _residual(
+    first: Array, second: Array, mixed: Sequence[Array] = (), limit: float = _RETOUCH, retouch: float = 0
+) -> _Errors:
+    """What a change of tone and sharpness does not explain.
+
+    mixed: other planes that may have gone into second.
+    limit: the most levels by which the change may move a pixel.
+    retouch: the mean change that another plane has shown.
+    """
     level = (first[INNER] - first.mean()) / 64
     sharpness = sum(np.roll(first, step, axis)[INNER] - first[INNER] for step in (-1, 1) for axis in (0, 1)) / 4
     tones = [np.ones_like(level), level, level * level / 2, *(plane[INNER] / 32 for plane in mixed)]
     first, second = first[INNER], second[INNER]
     *weights, sharpened = _fitted([*tones, np.asarray(sharpness)], second - first, (second > 2) & (second < 253))
     toned = (first + sum(weight * tone for weight, tone in zip(weights, tones, strict=True))).clip(0, 255)
-    if np.abs(toned - first).max() > retouch:
-        return _Errors(np.inf, 0)
+    if (change := np.abs(toned - first)).max() > limit:
+        return _Errors(np.inf, 0, 0)
+    retouch = max(retouch, float(change.mean()))
     difference = np.abs((toned + sharpened * sharpness).clip(0, 255) - second)
     # The smaller contrast counts, so that a mark in one picture does not excuse itself.
     contrast = np.minimum(*(_tile_maxima(plane) + _tile_maxima(-plane) for plane in (first, second)))
@@ -133,7 +146,7 @@ def _residual(first: Array, second: Array, mixed: Sequence[Array] = (), retouch:
     order = np.argsort(errors)
     weight = np.cumsum(contrast[order] + 1)  # plain tiles say nothing of the error along edges
     usual = errors[order[np.searchsorted(weight, weight[-1] * _USUAL)]]
-    return _Errors(float(errors.max()), float(usual))
+    return _Errors(float((errors - _MISFIT * retouch / (contrast + _FLAT)).max()), float(usual), retouch)
 
 
 def _fitted(terms: Sequence[Array], target: Array, unclipped: Array) -> list[float]:

@@ -18,7 +18,7 @@ _SURVEY_SIDE = 256
 _COMPARED_SIDE = 1400  # two megapixels, at which the small print of a page can be read
 _MOST_VIEWS = 3
 _NEIGHBOURS = 8
-_NEAR = 0.55  # the distance between fingerprints, in UNITs, past which pictures are not compared
+_NEAR = 0.7  # the distance between fingerprints, in UNITs, past which pictures are not compared
 _ATTEMPTS = 2  # the ways of laying two pictures over each other that are tried
 _REFUSALS = 2  # after this many, a picture proposes no more pairs, so that a template costs linear time
 
