@@ -25,7 +25,7 @@ def _false(files: Iterable[bytes]) -> int:
 
 
 def _recall(bench: Bench) -> Iterator[Goal]:
-    """Each kind in turn, among the originals. The constants were chosen on Wang's queries, which are not here."""
+    """Each kind in turn, among the originals. The constants were chosen on query photos, which are not here."""
     photos = [photo for name in SETS for photo in spread(bench.photos("gallery", [name]), 3 if bench.quick else 40)]
     originals = [Path(str(photo.picture)).read_bytes() for photo in photos]
     count, false = len(originals), 0

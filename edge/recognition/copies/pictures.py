@@ -151,7 +151,8 @@ def _beside_the_frame(file: File, size: Size) -> tuple[Size | None, Image.Image 
             has_more = image.format != "MPO" and getattr(image, "is_animated", False)
             if image.mode not in ("RGBA", "LA", "PA") and "transparency" not in image.info:
                 return image.size, None, has_more
-            opacity = (ImageOps.exif_transpose(image) or image).convert("RGBA").getchannel("A")
+            opacity = (image if "A" in image.getbands() else image.convert("RGBA")).getchannel("A")
+            opacity = ImageOps.exif_transpose(opacity) or opacity
             is_opaque = opacity.getextrema() == (255, 255)
             return image.size, None if is_opaque else opacity.resize(size, Image.Resampling.BOX), has_more
     except (OSError, ValueError, Image.DecompressionBombError):  # `read_frame` reads more than Pillow opens

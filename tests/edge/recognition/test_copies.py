@@ -78,6 +78,13 @@ def test_drawings_on_transparency_are_told_apart_and_their_copies_found(colour):
     assert grouped(*(glyph(letter, colour) for letter in "AHK4"), glyph("K", colour, 96)) == [[2, 4]]
 
 
+def test_transparency_follows_a_files_orientation():
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    sideways = Image.open(io.BytesIO(glyph("K", "white"))).transpose(Image.Transpose.ROTATE_90)
+    assert list(map(sorted, grouped(glyph("K", "white"), saved(sideways, "PNG", exif=exif)))) == [[0, 1]]
+
+
 def test_a_white_drawing_is_no_copy_of_a_black_one_or_of_a_blank_page():
     blanks = [Image.new("RGB", (side, side), "white") for side in (128, 200)]
     assert grouped(glyph("A", "white"), glyph("A", "black"), *blanks) == []
