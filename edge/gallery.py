@@ -9,9 +9,10 @@ from edge.errors import GalleryError, UsageError, stop
 from edge.imaging.folders import Photo, label_counts
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture, rereadable
+from edge.objects.adaptive import AdaptiveBackground
 from edge.recognition.recogniser import Recogniser, frame_for, matches_of
 from edge.recognition.tables import TableRecogniser, check_every_byte, open_tables
-from edge.results import Match, Result
+from edge.results import Match, Point, Result
 from edge.store.container import is_onnx
 from edge.store.data import GalleryData
 
@@ -80,14 +81,23 @@ class Gallery:
             raise GalleryError(f"{self.path} is an ONNX graph, which can only be searched. Use the msgpack gallery.")
         return tables
 
-    def search(self, image: Picture, k: int = 10, crop: CropLike = None, threshold: int | None = None) -> Result:
+    def search(
+        self,
+        image: Picture,
+        k: int = 10,
+        crop: CropLike = None,
+        threshold: int | None = None,
+        *,
+        adaptive: AdaptiveBackground | None = None,
+    ) -> Result:
         """The k nearest entries, and whether the first is the same thing.
 
         image: a path, a file's bytes, an open file, a PIL image, an RGB, RGBA or grey array, or a Frame.
         crop, threshold: used in place of the stored ones.
+        adaptive: for a stream of frames, so that the empty scene follows the light.
         """
         recogniser = self.recogniser
-        return recogniser.answer(_thumbnail(recogniser, image, crop), checked_k(k), threshold, lambda: None)
+        return recogniser.answer(_thumbnail(recogniser, image, crop), checked_k(k), threshold, lambda: None, adaptive)
 
     def thumbnail(self, image: Picture, crop: CropLike = None) -> Bytes:
         """The first half of `search`: (3, height, width) planes of YCbCr."""
@@ -100,7 +110,7 @@ class Gallery:
     def encode(self, image: Picture, crop: CropLike = None) -> Array:
         """A query's code, for `rank`."""
         recogniser = self.recogniser
-        return recogniser.encode(recogniser.view(_thumbnail(recogniser, image, crop))[0])
+        return recogniser.encode(recogniser.sighting(_thumbnail(recogniser, image, crop)).views[0])
 
     def rank(self, code: Array, k: int = 10) -> list[Match]:
         """The k entries nearest to a code from `encode`."""
@@ -108,18 +118,24 @@ class Gallery:
         return matches_of(recogniser.names, recogniser.nearest(code, checked_k(k)))
 
     def add(
-        self, image: Picture, label: str | None = None, name: str | None = None, background: bool = False
+        self,
+        image: Picture,
+        label: str | None = None,
+        name: str | None = None,
+        background: bool = False,
+        at: Point | None = None,
     ) -> "Enrolment":
         """Teach a picture, or with background the empty scene. The file has it when this returns.
 
         name: the part after the label. By default the file's name, or the time.
+        at: a point on the object to teach, as fractions of the picture. By default, the largest whole one is taught.
         """
         from edge.recognition.enrolment import default_name, enrol, entry_name
 
         if background and label is not None:
             raise UsageError("The empty scene takes no label.")
         photo = Photo(entry_name(label, name or default_name(image)), rereadable(image))
-        self.recogniser, enrolment = enrol(self._file(), [photo], stop, background=background)
+        self.recogniser, enrolment = enrol(self._file(), [photo], stop, background=background, at=at)
         return enrolment
 
     def remove(self, *names: str, label: str | None = None, background: bool = False) -> list[str]:

@@ -49,6 +49,8 @@ class Result(NamedTuple):
     gap: the first match's, which the threshold bounds. None if the gallery has no entries.
     confidence: from 0 to 1, how likely the first match's label is right.
     objects: the things in the picture, largest first. The fields above are the first one's.
+    scene: if objects are cut out of an empty scene: "ok", "changed" if the picture no longer shows that scene, or
+    "crowded" if it has more objects than are listed.
     """
 
     known: bool
@@ -58,10 +60,14 @@ class Result(NamedTuple):
     gap: int | None = None
     confidence: float = 0.0
     objects: Sequence[Thing] = ()
+    scene: str | None = None
 
     def as_json(self) -> dict[str, Any]:
         matches = [{"name": name, "label": label, "distance": distance} for name, label, distance in self.matches]
-        return {"known": self.known, "label": self.label, "empty": self.empty, "matches": matches}
+        answer = {"known": self.known, "label": self.label, "empty": self.empty, "matches": matches}
+        if self.objects or self.scene:
+            answer["objects"] = [thing.as_json() for thing in self.objects]
+        return answer | {"scene": self.scene} if self.scene else answer
 
     @property
     def verdict(self) -> str:

@@ -43,7 +43,7 @@ def assemble(photos: Photos, method: Method, kept: Container[str] = ()) -> Galle
 
     def encode(_: int, frame: Frame) -> tuple[Arrays, bool]:
         thumbnail = encoder.thumbnail(frame)
-        return encoder.entry(thumbnail), background is not None and segment(background, thumbnail).empty
+        return encoder.entry(thumbnail, frame.at), background is not None and segment(background, thumbnail).empty
 
     def entries() -> Iterator[tuple[str, Arrays]]:
         for position, (entry, empty) in photos.frames(encode, encoder.side, "encoding"):

@@ -27,6 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     what = parser.add_mutually_exclusive_group()
     what.add_argument("--label", action=Once, metavar="NAME", help="what they show (default: a folder's subfolders)")
     what.add_argument("--background", action="store_true", help="they show a fixed camera's empty scene")
+    parser.add_argument("--at", metavar="X,Y", help="a point on the object to teach (default: the largest whole one)")
     parser.add_argument("--crop", type=crop_argument, metavar="L,T,R,B", help="a new gallery's region of interest")
     parser.add_argument(
         "--frames",
@@ -62,7 +63,7 @@ def run(arguments: argparse.Namespace) -> int:
             Photo(entry_name(arguments.label, photo.name), photo.picture)
             for photo in _photos(arguments, failures, stack)
         )
-        _, enrolment = enrol(arguments.gallery, photos, failures, arguments.background, arguments.crop)
+        _, enrolment = enrol(arguments.gallery, photos, failures, arguments.background, arguments.crop, arguments.at)
     for name in enrolment.names:
         print(printable(f"added {name}{' as the empty scene' * arguments.background}"))
     for warning in enrolment.warnings:

@@ -1,5 +1,6 @@
 """The one input type that every source becomes, and the thumbnail that every method starts from."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
@@ -8,6 +9,7 @@ import numpy as np
 from edge.arrays import Bytes
 from edge.errors import PictureError, UsageError
 from edge.kernels.thumbnail import shrink
+from edge.results import Point
 
 Size = tuple[int, int]
 """Width and height, in pixels."""
@@ -17,7 +19,31 @@ Space = Literal["ycbcr", "rgb", "bt601-limited", "bt709", "bt709-limited"]
 
 _SPACES = get_args(Space)
 _NO_CHROMA = np.full((1, 1), 128, np.uint8)
-_PART = b"edge-vq crop "
+_PART, _POINT = b"edge-vq crop ", b"edge-vq at "
+
+
+def point_of(value: str | Sequence[float]) -> Point:
+    """A checked point from two numbers, or from the text `X,Y`."""
+    try:
+        x, y = map(float, value.split(",") if isinstance(value, str) else value)
+    except (TypeError, ValueError):
+        x = y = -1
+    if not (0 <= x <= 1 and 0 <= y <= 1):
+        raise UsageError(f"A point is two fractions of the picture, such as 0.5,0.4, not {value!r}.")
+    return x, y
+
+
+def point_comment(point: Point) -> bytes:
+    """A line of a JPEG's comment, for where its object lies."""
+    return _POINT + b"%.4f,%.4f" % point
+
+
+def point_in_comment(comment: bytes) -> Point | None:
+    _, marker, text = comment.partition(_POINT)
+    try:
+        return point_of(text.decode()) if marker else None
+    except (ValueError, UsageError):
+        return None
 
 
 class Crop(NamedTuple):
@@ -45,7 +71,7 @@ class Crop(NamedTuple):
     def in_comment(cls, comment: bytes) -> "Crop | None":
         """The crop that a JPEG's comment names, if a gallery wrote it."""
         try:
-            return cls.of(comment.removeprefix(_PART).decode()) if comment.startswith(_PART) else None
+            return cls.of(comment.splitlines()[0].removeprefix(_PART).decode()) if comment.startswith(_PART) else None
         except ValueError:
             return None
 
@@ -61,6 +87,10 @@ class Crop(NamedTuple):
             raise PictureError(f"A picture was kept with the crop {kept}, so it lacks some of {wanted}.")
         starts, sides = part[:2] * 2, (part.right - part.left, part.bottom - part.top) * 2
         return Crop(*((edge - start) / side for edge, start, side in zip(self, starts, sides, strict=True)))
+
+    def inner(self, point: Point) -> Point:
+        """A point of the whole picture, in fractions of this part."""
+        return (point[0] - self.left) / (self.right - self.left), (point[1] - self.top) / (self.bottom - self.top)
 
     def box(self, width: int, height: int) -> tuple[int, int, int, int]:
         """Left, top, right and bottom in pixels: each edge rounded half up, with at least one pixel inside."""
@@ -90,11 +120,13 @@ class Frame:
     planes: either three (rows, columns) uint8 arrays, of which the chroma may be smaller than the luma,
     or one packed (rows, columns, 3) array. Rows may have any pitch.
     part: for a picture that a gallery kept, the part of the camera's view that it shows. Crops are of the whole view.
+    at: for a picture that a gallery kept, a point on the object that was taught, in fractions of this frame.
     """
 
     planes: tuple[Bytes, ...]
     space: Space = "ycbcr"
     part: Crop | None = None
+    at: Point | None = None
 
     def __post_init__(self) -> None:
         if self.space not in _SPACES:
@@ -155,7 +187,9 @@ class Frame:
         """The part inside a crop, without a copy."""
         if crop and self.part:
             crop = crop.within(self.part)
-        return self if crop is None else Frame(tuple(crop.cut(plane) for plane in self.planes), self.space)
+        if crop is None:
+            return self
+        return Frame(tuple(crop.cut(plane) for plane in self.planes), self.space, at=self.at and crop.inner(self.at))
 
     def thumbnail(self, size: Size) -> Bytes:
         """(3, height, width) planes of full-range BT.601 YCbCr, as docs/thumbnail.md defines them."""

@@ -15,7 +15,7 @@ from edge.errors import EdgeError, PictureError, UsageError
 from edge.imaging import formats
 from edge.imaging.colours import BAND_PIXELS, plain_pixels, to_srgb
 from edge.imaging.formats import Unreadable
-from edge.imaging.frame import Crop, Frame, Size
+from edge.imaging.frame import Crop, Frame, Size, point_in_comment
 
 Picture = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | Image.Image | Bytes | Frame
 """A path, a file's bytes, an open file, a PIL image, an RGB, RGBA or grey array, or a frame."""
@@ -149,7 +149,7 @@ def _decode_jpeg(image: Image.Image, side: int, crop: Crop | None) -> Frame:
     image.draft(mode, (max(1, image.width // reduction), max(1, image.height // reduction)))
     _check_memory(buffered + 4 * image.width * image.height + _converting_bytes(image.width * image.height))
     frame = _upright(*plain_pixels(image, profile, 1), orientation)
-    return Frame(frame.planes, frame.space, part)
+    return Frame(frame.planes, frame.space, part, point_in_comment(image.info.get("comment", b"")))
 
 
 def _decode(image: Image.Image, length: int | None, side: int, crop: Crop | None) -> Frame:

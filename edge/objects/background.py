@@ -1,4 +1,4 @@
-"""A fixed camera's empty scene: telling "nothing there", and cutting an object out so that it fills the thumbnail."""
+"""A fixed camera's empty scene, and the objects that stand in front of it."""
 
 import dataclasses
 import math
@@ -7,51 +7,104 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.arrays import Bytes
+from edge.arrays import Array, Bytes
 from edge.errors import EdgeError
 from edge.imaging.frame import Crop, Size
 from edge.imaging.images import read_frame
-from edge.kernels.foreground import CELL, LONGEST, UNIT_GAIN, cut_out, foreground, scene_map
-from edge.store.data import MOST_MAPS, Background
+from edge.kernels.foreground import UNIT_GAIN, Drift, Region, SceneState, find_objects
+from edge.kernels.foreground_cells import LONGEST, cells_of
+from edge.kernels.foreground_cut import cut_object
+from edge.objects.places import breadth
+from edge.results import Point
+from edge.store.data import MOST_LOOKS, Background
 
-REACH = 20
-"""The cut-out reaches this many sixteenths of the object's radius of gyration from its centre."""
-
-_SCENE_SIDE = 256
+SCENE_PIXELS = 320 * 240
+SLIVER = 5
+"""The cells across which an object may be a seam or the belt's edge, if it is also small beside another."""
+NEAR_POINT = 0.03
+"""How far outside an object's box a point may lie and still mean it, as a fraction of the scene."""
 
 
 @dataclass(frozen=True, eq=False)
 class Segmentation:
-    """What stands in a scene. An empty scene counts as one object that fills it."""
+    """What stands in a scene. labels: (rows, columns), each cell's region or 0. regions: largest first."""
 
     scene: Bytes
-    mask: Bytes
-    exposure: int
-    empty: bool
+    labels: Bytes
+    regions: list[Region]
+    state: SceneState
 
-    def thumbnails(self, size: Size, rotations: int = 1) -> list[Bytes]:
-        """The object, centred and scaled, at angles that divide the circle evenly. The first is as it lies."""
-        rows, columns = np.nonzero(self.mask)
-        count, sum_x, sum_y = len(rows), int(columns.sum()), int(rows.sum())
-        squares = count * int(columns @ columns + rows @ rows) - sum_x**2 - sum_y**2
-        radius = math.isqrt(256 * squares // count**2)  # in sixteenths of a cell
-        x, y = ((total * CELL << 16) // count + (3 << 15) for total in (sum_x, sum_y))
-        across, down = (radius * REACH * CELL * 256 // side for side in size)  # half a step, in 2⁻¹⁶ pixels
-        result = []
-        for step in range(rotations):
-            cos, sin = (round(256 * wave(2 * math.pi * step / rotations)) for wave in (math.cos, math.sin))
-            half = across * cos // 256, across * sin // 256, -down * sin // 256, down * cos // 256
-            first = (centre - (size[0] - 1) * half[i] - (size[1] - 1) * half[2 + i] for i, centre in enumerate((x, y)))
-            result.append(cut_out(self.scene, self.mask, (*first, *(2 * part for part in half)), self.exposure, size))
-        return result
+    @property
+    def empty(self) -> bool:
+        return not self.regions and self.state == "ok"
+
+    @property
+    def everything(self) -> Region:
+        """What stands for the object in a scene that has none: all of it."""
+        rows, columns = self.labels.shape
+        return Region(0, rows * columns, 0, 0, columns, rows, UNIT_GAIN, 0, 0, 0, 0, 0)
+
+    def mask(self, region: Region) -> Array:
+        """(rows, columns) of its cells, with its holes left open."""
+        return self.labels == region.number
+
+    def is_whole(self, region: Region) -> bool:
+        """Whether it is clear of the scene's edges."""
+        rows, columns = self.labels.shape
+        return min(region.left, region.top, columns - region.right, rows - region.bottom) > 0
+
+    def taught(self, at: Point | None = None) -> Region:
+        """The object that a picture teaches: the one at a point, else the largest that is whole, else the largest."""
+        if chosen := at and self.at(at):
+            return chosen
+        for region in self.regions:
+            if self.is_whole(region) and (4 * region.cells > self.regions[0].cells or breadth(region) > SLIVER):
+                return region
+        return self.regions[0] if self.regions else self.everything
+
+    def at(self, point: Point) -> Region | None:
+        """The object that covers a point of the scene, or else the one whose cells are nearest, if its box is near."""
+        rows, columns = self.labels.shape
+        x, y = point[0] * columns - 0.5, point[1] * rows - 0.5
+
+        def is_near(region: Region) -> bool:
+            outside = max(region.left - x, x + 1 - region.right, region.top - y, y + 1 - region.bottom)
+            return outside <= NEAR_POINT * max(rows, columns)
+
+        def distance(region: Region) -> float:
+            down, across = np.nonzero(self.mask(region))
+            return float(np.hypot(across - x, down - y).min())
+
+        return min(filter(is_near, self.regions), key=distance, default=None)
+
+    def cut_out(self, region: Region, size: Size, radians: float = 0) -> Bytes:
+        cos, sin = round(256 * math.cos(radians)), round(256 * math.sin(radians))
+        return cut_object(self.scene, self.labels, region, size, cos, sin)
+
+    def thumbnails(self, size: Size, rotations: int = 1, at: Point | None = None) -> list[Bytes]:
+        """The `taught` object, cut out at angles that divide the circle evenly. The first is as it lies."""
+        region = self.taught(at)
+        return [self.cut_out(region, size, 2 * math.pi * step / rotations) for step in range(rotations)]
+
+
+def segment(background: Background, scene: Bytes, drift: Drift | None = None, rate: int = 0) -> Segmentation:
+    """scene: a thumbnail of the background's size. drift, rate: as for `find_objects`."""
+    scene = np.ascontiguousarray(scene, np.uint8).reshape(3, *background.size[::-1])
+    return Segmentation(scene, *find_objects(scene, background.looks, drift, rate))
+
+
+def scene_size(picture: Size) -> Size:
+    """About SCENE_PIXELS in the picture's proportions, or fewer if it has fewer."""
+    scale = min(1, math.sqrt(SCENE_PIXELS / math.prod(picture)), LONGEST / max(picture))
+    width, height = (16 * max(1, round(side * scale / 16)) for side in picture)
+    return width, height
 
 
 def background_of(pictures: Iterable[bytes], crop: Crop | None, size: Size | None = None) -> Background:
     """size: the method's thumbnail size, if entries are whole pictures. Objects keep the camera's proportions."""
     first, *others = pictures
     frame = read_frame(first, LONGEST, crop).cropped(crop)
-    width, height = size or (16 * max(1, round(_SCENE_SIDE / 16 * side / max(frame.size))) for side in frame.size)
-    background = Background((first,), scene_map(frame.thumbnail((width, height)))[None], size is None)
+    background = Background((first,), cells_of(frame.thumbnail(size or scene_size(frame.size)))[None], size is None)
     for picture in others:
         background = extended(background, picture, crop)
     return background
@@ -62,19 +115,10 @@ def extended(background: Background, picture: bytes, crop: Crop | None) -> Backg
     scene = read_frame(picture, LONGEST, crop).cropped(crop).thumbnail(background.size)
     if segment(background, scene).empty:
         return background
-    if len(background.maps) == MOST_MAPS:
+    if len(background.looks) == MOST_LOOKS:
         raise EdgeError(
-            f"The gallery has {MOST_MAPS} different empty scenes, which is the limit. "
+            f"The gallery has {MOST_LOOKS} different empty scenes, which is the limit. "
             "Crop away what moves, or start again with edge-query remove --background."
         )
-    maps = np.concatenate([background.maps, scene_map(scene)[None]])
-    return dataclasses.replace(background, pictures=(*background.pictures, picture), maps=maps)
-
-
-def segment(background: Background, scene: Bytes) -> Segmentation:
-    scene = np.ascontiguousarray(scene, np.uint8).reshape(3, *background.size[::-1])
-    mask, exposure = foreground(scene, background.maps)
-    cells = np.count_nonzero(mask)
-    if 4 * cells > 3 * mask.size:
-        exposure = UNIT_GAIN  # too little background shows to measure it by
-    return Segmentation(scene, mask if cells else np.ones_like(mask), exposure, not cells)
+    looks = np.concatenate([background.looks, cells_of(scene)[None]])
+    return dataclasses.replace(background, pictures=(*background.pictures, picture), looks=looks)

@@ -1,19 +1,40 @@
-"""From a frame to what a method encodes and stores: the whole picture, or the object on a taught background."""
+"""From a frame to what a method encodes and stores: the whole picture, or each object on a taught background."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from edge.arrays import Array, Arrays, Bytes
 from edge.errors import ImpossibleData
 from edge.imaging.frame import Crop, Frame
+from edge.kernels.foreground import Region, SceneState
 from edge.kernels.topk import NO_LIMIT, Ranking
 from edge.methods import Index, Method
-from edge.objects.background import segment
+from edge.objects.adaptive import AdaptiveBackground
+from edge.objects.background import Segmentation, segment
+from edge.results import Point
 from edge.store.data import Background, GalleryData
 
 ROTATIONS = 16
 """An object is stored at this many angles, so that a query needs only one."""
+
+
+class Sighting(NamedTuple):
+    """views: what the method encodes of a thumbnail: each object, largest first, or else one view of all of it.
+
+    empty: it shows the empty scene. regions: where the objects are. scene: as in `Result`.
+    """
+
+    views: Sequence[Bytes]
+    empty: bool = False
+    regions: Sequence[Region] = ()
+    scene: SceneState | None = None
+
+
+def _segmented(background: Background, scene: Bytes, adaptive: AdaptiveBackground | None) -> Segmentation:
+    return adaptive.segment(background, scene) if adaptive else segment(background, scene)
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,11 +53,15 @@ class Encoder:
     def thumbnail(self, frame: Frame) -> Bytes:
         return frame.thumbnail(self.background.size if self.background else self.method.thumbnail_size(frame.size))
 
-    def view(self, thumbnail: Bytes) -> tuple[Bytes, bool]:
-        """What the method encodes of a thumbnail, and whether that shows the empty scene."""
-        return thumbnail, self.background is not None and segment(self.background, thumbnail).empty
+    def sighting(self, thumbnail: Bytes, adaptive: AdaptiveBackground | None = None) -> Sighting:
+        empty = self.background is not None and _segmented(self.background, thumbnail, adaptive).empty
+        return Sighting([thumbnail], empty)
 
-    def entry(self, thumbnail: Bytes) -> Arrays:
+    def stored_views(self, thumbnail: Bytes, at: Point | None = None) -> list[Bytes]:
+        """What the method encodes for an entry. at: which object, as in `Segmentation.taught`."""
+        return [thumbnail]
+
+    def entry(self, thumbnail: Bytes, at: Point | None = None) -> Arrays:
         """What is stored of a thumbnail: a row of each column."""
         return self.method.entry(thumbnail)
 
@@ -58,18 +83,21 @@ class Encoder:
 
 @dataclass(frozen=True, eq=False)
 class ObjectEncoder(Encoder):
-    """For the object that differs from the background. An entry has a row of every column for each rotation."""
+    """For the objects that differ from the background. An entry has a row of every column for each rotation."""
 
     background: Background
     rotations = ROTATIONS
 
-    def view(self, thumbnail: Bytes) -> tuple[Bytes, bool]:
-        found = segment(self.background, thumbnail)
-        return found.thumbnails(self.method.thumbnail_size((1, 1)))[0], found.empty
+    def sighting(self, thumbnail: Bytes, adaptive: AdaptiveBackground | None = None) -> Sighting:
+        found, size = _segmented(self.background, thumbnail, adaptive), self.method.thumbnail_size((1, 1))
+        views = [found.cut_out(region, size) for region in found.regions or [found.everything]]
+        return Sighting(views, found.empty, found.regions, found.state)
 
-    def entry(self, thumbnail: Bytes) -> Arrays:
-        views = segment(self.background, thumbnail).thumbnails(self.method.thumbnail_size((1, 1)), ROTATIONS)
-        entries = [self.method.entry(view) for view in views]
+    def stored_views(self, thumbnail: Bytes, at: Point | None = None) -> list[Bytes]:
+        return segment(self.background, thumbnail).thumbnails(self.method.thumbnail_size((1, 1)), ROTATIONS, at)
+
+    def entry(self, thumbnail: Bytes, at: Point | None = None) -> Arrays:
+        entries = [self.method.entry(view) for view in self.stored_views(thumbnail, at)]
         return {name: np.stack([entry[name] for entry in entries]) for name in entries[0]}
 
     def codes(self, columns: Arrays) -> Arrays:

@@ -7,17 +7,20 @@ import os
 from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from edge.arrays import Arrays
+from edge.arrays import Arrays, Bytes
 from edge.errors import EdgeError, GalleryError, OnError, PictureError, UsageError
 from edge.imaging.folders import Photo, free_name, label_of, name_of
-from edge.imaging.frame import Crop
+from edge.imaging.frame import Crop, point_comment, point_of
 from edge.imaging.images import Picture, read_frame, to_image
-from edge.objects.background import background_of, extended
+from edge.kernels.foreground import Region
+from edge.objects.background import background_of, extended, segment
+from edge.objects.places import place_of
 from edge.recognition.changes import Change, changing
 from edge.recognition.encoder import encoder_of
 from edge.recognition.recogniser import frame_for
 from edge.recognition.tables import TableRecogniser
 from edge.recognition.threshold import fitted, look_alikes
+from edge.results import Point
 from edge.store.builtin import general
 from edge.store.data import Background, GalleryData
 from edge.store.pictures import Pictures
@@ -46,11 +49,16 @@ def default_name(picture: Picture) -> str:
     return datetime.datetime.now().isoformat(timespec="milliseconds")
 
 
-def kept_picture(picture: Picture, crop: Crop | None) -> bytes:
-    """The picture's part in crop, as a JPEG of at most 384 pixels each way whose comment says which part it is."""
-    frame, jpeg = read_frame(picture, KEPT_SIDE, crop), io.BytesIO()
-    part = crop or frame.part
-    to_image(frame.cropped(crop), KEPT_SIDE).save(jpeg, "JPEG", quality=90, comment=part.comment if part else b"")
+def kept_picture(picture: Picture, crop: Crop | None, at: Point | None = None) -> bytes:
+    """The picture's part in crop, as a JPEG of at most 384 pixels each way.
+
+    Its comment says which part it is, and where in that the taught object lies, so that it can be cut out again.
+    """
+    whole, jpeg = read_frame(picture, KEPT_SIDE, crop), io.BytesIO()
+    part, frame = crop or whole.part, whole.cropped(crop)
+    point = at or frame.at
+    comment = b"\n".join([*([part.comment] if part else []), *([point_comment(point)] if point else [])])
+    to_image(frame, KEPT_SIDE).save(jpeg, "JPEG", quality=90, comment=comment)
     return jpeg.getvalue()
 
 
@@ -68,24 +76,49 @@ def create(path: str, crop: Crop | None = None) -> None:
         change.save(change.tables.data)
 
 
-def _with_photos(old: TableRecogniser, photos: Iterable[Photo], on_error: OnError) -> tuple[GalleryData, Enrolment]:
+def _choice(old: TableRecogniser, name: str, thumbnail: Bytes, at: Point | None) -> str | None:
+    """What the user should know of which object a picture teaches. Raises PictureError if there is none."""
+    background = old.data.background
+    found = background and segment(background, thumbnail)
+    if found and found.empty:
+        raise PictureError(f"{name} was not added: it shows only the empty scene.")
+    if not (background and found and background.cuts_out):
+        return at and f"{name} was taught whole: objects are cut out only once the empty scene is taught."
+    if found.state == "changed":
+        return f"{name} was taught whole: it does not show the empty scene. Teach that again if it has changed."
+
+    def centre(region: Region) -> str:
+        return "{:.2f},{:.2f}".format(*place_of(region, background.size, old.crop).centre)
+
+    if at and not found.at(at):
+        raise PictureError(
+            f"{name} was not added: no object lies there. Try {' or '.join(map(centre, found.regions))}."
+        )
+    if len(found.regions) == 1:
+        return None
+    said = f"{name} shows {len(found.regions)} objects, and the one at {centre(found.taught(at))} was taught."
+    return said if at else f"{said} --at X,Y chooses another."
+
+
+def _with_photos(
+    old: TableRecogniser, photos: Iterable[Photo], on_error: OnError, at: Point | None
+) -> tuple[GalleryData, Enrolment]:
     stored, taken, done = Pictures.of(old.data.pictures), set(old.names), Enrolment([], [])
     added: dict[bytes, str] = {}
 
     def entries() -> Iterator[tuple[str, Arrays]]:
         for photo in photos:
             try:
-                thumbnail = old.thumbnail(frame_for(old, photo.picture))
-                jpeg = kept_picture(photo.picture, old.crop)
+                frame = frame_for(old, photo.picture)
+                thumbnail, point = old.thumbnail(frame), at or frame.at
+                jpeg, choice = kept_picture(photo.picture, old.crop, at), _choice(old, photo.name, thumbnail, point)
             except PictureError as error:
                 on_error(error)
                 continue
-            view, empty = old.view(thumbnail)
-            if empty:
-                on_error(EdgeError(f"{photo.name} was not added: it shows only the empty scene."))
-                continue
-            entry, same = old.encoder.entry(thumbnail), added.get(jpeg) or stored.name_of(jpeg)
-            for position in old.nearest(old.encode(view), 4).positions.tolist():
+            entry, same = old.encoder.entry(thumbnail, point), added.get(jpeg) or stored.name_of(jpeg)
+            for position in old.nearest(
+                old.encode(old.encoder.stored_views(thumbnail, point)[0]), 4
+            ).positions.tolist():
                 if all(column[position].tobytes() == entry[key].tobytes() for key, column in old.data.columns.items()):
                     same = same or old.names[position]
             if same is not None:
@@ -94,6 +127,8 @@ def _with_photos(old: TableRecogniser, photos: Iterable[Photo], on_error: OnErro
             name = free_name(photo.name, taken)
             if name != photo.name:
                 done.warnings.append(f"Another picture is named {photo.name}, so this one is {name}.")
+            if choice:
+                done.warnings.append(choice)
             added[jpeg] = name
             taken.add(name)
             done.names.append(name)
@@ -116,7 +151,8 @@ def _against(old: TableRecogniser, background: Background | None) -> GalleryData
 
     def entry(position: int, name: str) -> Arrays:
         if name in data.pictures:
-            return encoder.entry(new.thumbnail(frame_for(new, data.pictures[name])))
+            frame = frame_for(new, data.pictures[name])
+            return encoder.entry(new.thumbnail(frame), frame.at)
         return {key: column[position] for key, column in data.columns.items()}
 
     columns = new.data.extended((name, entry(position, name)) for position, name in enumerate(data.names)).columns
@@ -151,26 +187,37 @@ def _with_scenes(old: TableRecogniser, photos: Iterable[Photo], on_error: OnErro
     done.warnings.extend(
         f"{name} shows only the empty scene, so nothing will match it."
         for name, jpeg in new.data.pictures.items()
-        if new.view(new.thumbnail(frame_for(new, jpeg)))[1]
+        if new.sighting(new.thumbnail(frame_for(new, jpeg))).empty
     )
     return new.data, done
 
 
 def enrol(
-    path: str, photos: Iterable[Photo], on_error: OnError, background: bool = False, crop: Crop | None = None
+    path: str,
+    photos: Iterable[Photo],
+    on_error: OnError,
+    background: bool = False,
+    crop: Crop | None = None,
+    at: Point | str | None = None,
 ) -> tuple[TableRecogniser, Enrolment]:
     """Add photos to the gallery at path in one write, starting it on the built-in model if there is none.
 
     on_error: gets each photo that cannot be read or is there already. The rest are still added.
     background: the photos show the empty scene.
     crop: for a new gallery.
+    at: a point on the object to teach, in fractions of the uncropped picture.
     Other writers wait while the photos are read.
     """
+    point = None if at is None else point_of(at)
+    if point and background:
+        raise UsageError("The empty scene has no object to point at.")
     with changing(path, lambda: _started(path, crop)) as change:
         old = change.tables
         if crop not in (None, old.crop):
             raise UsageError(f"{path} has its crop already. Only edge-export build can give it another.")
-        data, done = (_with_scenes if background else _with_photos)(old, photos, on_error)
+        if point and old.crop:
+            point = old.crop.inner(point)
+        data, done = _with_scenes(old, photos, on_error) if background else _with_photos(old, photos, on_error, point)
         if done.names:
             change.save(data)
         return change.tables, done

@@ -4,7 +4,7 @@ import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
 from types import ModuleType
-from typing import Any
+from typing import Any, get_args
 
 import numpy as np
 
@@ -13,8 +13,11 @@ from edge.errors import GalleryError, ImpossibleData, UsageError, require
 from edge.imaging.folders import label_counts
 from edge.imaging.frame import Frame, Size
 from edge.kernels import backend
+from edge.kernels.foreground import Region, SceneState
 from edge.kernels.topk import NO_LIMIT, Ranking
-from edge.recognition.recogniser import answer_in_steps, matches_of
+from edge.objects.adaptive import AdaptiveBackground
+from edge.recognition.encoder import Sighting
+from edge.recognition.recogniser import answer_in_steps, matches_of, placed
 from edge.results import Result
 from edge.store.container import reading
 from edge.store.graph_file import GRAPH_VERSION, GraphFile
@@ -102,15 +105,17 @@ class GraphRecogniser:
             self._sizes = _size(metadata, "thumbnail_size"), _size(metadata, "upright_thumbnail_size")
         self.side = max(self._sizes[0])
         self._code = [(out.type, tuple(out.shape)) for out in self._graph.whole.get_outputs() if out.name == "code"]
+        self._place = tuple(out.name for out in self._graph.whole.get_outputs() if out.name in ("region", "scene"))
 
     def thumbnail(self, frame: Frame) -> Bytes:
         return frame.thumbnail(self._sizes[frame.size[1] > frame.size[0]])
 
-    def view(self, thumbnail: Bytes) -> tuple[Bytes, bool]:
+    def sighting(self, thumbnail: Bytes, adaptive: AdaptiveBackground | None = None) -> Sighting:
+        """Of the largest object only, and against the empty scene as it was taught."""
         if not self.has_background:
-            return thumbnail, False
-        view, empty = self._graph.run_part("subject", "empty", thumbnail=thumbnail)
-        return view, bool(empty)
+            return Sighting([thumbnail])
+        view, empty, *place = self._graph.run_part("subject", "empty", *self._place, thumbnail=thumbnail)
+        return _sighting([view], empty, *place)
 
     def encode(self, view: Bytes) -> Array:
         return self._graph.run_part("code", **{"subject" if self.has_background else "thumbnail": view})[0]
@@ -122,7 +127,14 @@ class GraphRecogniser:
         found = self._graph.run_part("positions", "distances", code=self._checked(code), k=_wanted(k))
         return Ranking(*(part.astype(np.uint32) for part in self._ranking(*found)))
 
-    def answer(self, thumbnail: Bytes, k: int, threshold: int | None, on_encoded: Callable[[], object]) -> Result:
+    def answer(
+        self,
+        thumbnail: Bytes,
+        k: int,
+        threshold: int | None,
+        on_encoded: Callable[[], object],
+        adaptive: AdaptiveBackground | None = None,
+    ) -> Result:
         """One run of the whole graph, all of which counts as ranking."""
         if thumbnail.dtype != np.uint8 or thumbnail.shape not in [(3, height, width) for width, height in self._sizes]:
             raise UsageError("This thumbnail does not come from this gallery's thumbnail.")
@@ -130,11 +142,14 @@ class GraphRecogniser:
             return answer_in_steps(self, thumbnail, k, threshold, on_encoded)
         on_encoded()
         inputs = {"thumbnail": thumbnail, "k": _wanted(k)}
-        positions, distances, known, empty, own = self._graph.run(self._graph.whole, _ANSWER, inputs)
+        positions, distances, known, empty, own, *place = self._graph.run(
+            self._graph.whole, _ANSWER + self._place, inputs
+        )
         matches = matches_of(self.names, self._ranking(positions, distances))
         accepted = bool(matches) and known.tolist() is True
         gap = matches[0].distance - int(own) if matches else None
-        return Result(accepted, matches[0].label if accepted else None, matches, empty.tolist() is True, gap)
+        verdict = Result(accepted, matches[0].label if accepted else None, matches, gap=gap)
+        return placed([verdict], _sighting([], empty, *place), thumbnail, self.crop)
 
     def info(self) -> dict[str, Any]:
         """Mostly what was known of the gallery when it was converted."""
@@ -157,6 +172,14 @@ class GraphRecogniser:
         if not paired or max(positions.tolist(), default=-1) >= len(self.names):
             raise GalleryError(f"{self._graph.path} gives matches that are not among its names. Convert it again.")
         return Ranking(positions, distances)
+
+
+def _sighting(views: list[Bytes], empty: Array, region: Array | None = None, scene: Array | None = None) -> Sighting:
+    """From a graph's outputs. One that cuts nothing out, or is of version 1, has no region or scene."""
+    if region is None or scene is None:
+        return Sighting(views, empty.tolist() is True)
+    regions = [Region(*region.tolist())] if region[0] else []
+    return Sighting(views, empty.tolist() is True, regions, get_args(SceneState)[int(scene)])
 
 
 def _wanted(k: int) -> Array:

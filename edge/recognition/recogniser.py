@@ -9,8 +9,11 @@ from edge.imaging.folders import label_of
 from edge.imaging.frame import Crop, Frame
 from edge.imaging.images import Picture, read_frame
 from edge.kernels.topk import Ranking
+from edge.objects.adaptive import AdaptiveBackground
+from edge.objects.places import place_of
+from edge.recognition.encoder import Sighting
 from edge.recognition.unknown import is_known
-from edge.results import Match, Result
+from edge.results import Match, Result, Thing
 
 
 class Recogniser(Protocol):
@@ -30,8 +33,8 @@ class Recogniser(Protocol):
     def thumbnail(self, frame: Frame) -> Bytes:
         """(3, height, width) YCbCr planes of a cropped frame."""
 
-    def view(self, thumbnail: Bytes) -> tuple[Bytes, bool]:
-        """What is encoded of a thumbnail, and whether that shows the empty scene."""
+    def sighting(self, thumbnail: Bytes, adaptive: AdaptiveBackground | None = None) -> Sighting:
+        """What is encoded of a thumbnail, and where its objects are."""
 
     def encode(self, view: Bytes) -> Array: ...
 
@@ -40,7 +43,14 @@ class Recogniser(Protocol):
 
     def nearest(self, code: Array, k: int) -> Ranking: ...
 
-    def answer(self, thumbnail: Bytes, k: int, threshold: int | None, on_encoded: Callable[[], object]) -> Result:
+    def answer(
+        self,
+        thumbnail: Bytes,
+        k: int,
+        threshold: int | None,
+        on_encoded: Callable[[], object],
+        adaptive: AdaptiveBackground | None = None,
+    ) -> Result:
         """What `answer_in_steps` gives. on_encoded: called as ranking starts, for whoever times the stages."""
 
     def info(self) -> dict[str, Any]: ...
@@ -55,18 +65,41 @@ def frame_for(recogniser: Recogniser, picture: Picture, crop: Crop | None = None
 
 
 def answer_in_steps(
-    recogniser: Recogniser, thumbnail: Bytes, k: int, threshold: int | None, on_encoded: Callable[[], object]
+    recogniser: Recogniser,
+    thumbnail: Bytes,
+    k: int,
+    threshold: int | None,
+    on_encoded: Callable[[], object],
+    adaptive: AdaptiveBackground | None = None,
 ) -> Result:
-    view, empty = recogniser.view(thumbnail)
-    code = recogniser.encode(view)
+    sighting = recogniser.sighting(thumbnail, adaptive)
+    codes = [recogniser.encode(view) for view in sighting.views]
     on_encoded()
-    matches = matches_of(recogniser.names, recogniser.nearest(code, k))
-    if not matches:
-        return Result(False, None, matches, empty)
-    gap = matches[0].distance - recogniser.self_distortion(code)
     threshold = recogniser.threshold if threshold is None else threshold
-    known = not empty and is_known(gap, threshold, recogniser.copy_gap, thumbnail, view)
-    return Result(known, matches[0].label if known else None, matches, empty, gap)
+
+    def judge(view: Bytes, code: Array) -> Result:
+        matches = matches_of(recogniser.names, recogniser.nearest(code, k))
+        if not matches:
+            return Result(False, None, matches)
+        gap = matches[0].distance - recogniser.self_distortion(code)
+        known = is_known(gap, threshold, recogniser.copy_gap, thumbnail, view)
+        return Result(known, matches[0].label if known else None, matches, gap=gap)
+
+    return placed(list(map(judge, sighting.views, codes)), sighting, thumbnail, recogniser.crop)
+
+
+def placed(verdicts: Sequence[Result], sighting: Sighting, thumbnail: Bytes, crop: Crop | None) -> Result:
+    """The answer for a thumbnail, from the verdict on each of its views."""
+    first, size = verdicts[0], (thumbnail.shape[2], thumbnail.shape[1])
+    if sighting.empty:
+        return first._replace(known=False, label=None, confidence=0.0, empty=True, scene=sighting.scene)
+    if sighting.scene is None:
+        return first
+    things = [
+        Thing(*place_of(region, size, crop), verdict.known, verdict.label, verdict.confidence, verdict.matches)
+        for region, verdict in zip(sighting.regions, verdicts, strict=False)
+    ]
+    return first._replace(objects=things or (), scene=sighting.scene)
 
 
 def matches_of(names: Sequence[str], ranking: Ranking) -> list[Match]:

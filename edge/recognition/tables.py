@@ -22,7 +22,7 @@ class TableRecogniser:
         self.names, self.crop, self.threshold, self.side = data.names, data.crop, data.threshold, encoder.side
         self.method_name, self.copy_gap = self.method.name, self.method.copy_gap
         self.has_background = data.background is not None
-        self.thumbnail, self.view, self.nearest = encoder.thumbnail, encoder.view, self.index.nearest
+        self.thumbnail, self.sighting, self.nearest = encoder.thumbnail, encoder.sighting, self.index.nearest
         self.encode, self.self_distortion = self.method.encode, self.method.self_distortion
 
     answer = answer_in_steps
@@ -46,7 +46,7 @@ class TableRecogniser:
             "kernels": backend.name,
             "crop": data.crop,
             "threshold": data.threshold,
-            "empty_scenes": len(data.background.maps) if data.background else 0,
+            "empty_scenes": len(data.background.looks) if data.background else 0,
             **self.method.facts(self.encoder.codes(data.columns)),
             "label_counts": labels,
         }

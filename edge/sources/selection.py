@@ -69,8 +69,8 @@ def _thing_in(picture: Picture, tables: TableRecogniser) -> tuple[int, bool]:
     """How many cells a thing covers of the empty scene, and whether it is clear of the edges."""
     assert tables.data.background
     segmentation = segment(tables.data.background, tables.thumbnail(frame_for(tables, picture)))
-    cells = 0 if segmentation.empty else int(np.count_nonzero(segmentation.mask))
-    return cells, cells == np.count_nonzero(segmentation.mask[1:-1, 1:-1])
+    region = segmentation.taught()
+    return 0 if segmentation.empty else region.cells, segmentation.is_whole(region)
 
 
 def _worth_teaching(source: Source, tables: TableRecogniser | None) -> Callable[[Picture], bool]:

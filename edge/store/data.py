@@ -8,30 +8,30 @@ from typing import Any
 
 import numpy as np
 
-from edge.arrays import Arrays, Bytes
+from edge.arrays import Array, Arrays
 from edge.imaging.frame import Crop, Size
-from edge.kernels.foreground import CELL
+from edge.kernels.foreground_cells import CELL
 from edge.methods import Method
 from edge.store.pictures import Held, Pictures
 
-MOST_MAPS = 8
+MOST_LOOKS = 8
 
 
 @dataclass(frozen=True, eq=False)
 class Background:
-    """pictures: the JPEGs of a fixed camera's empty scene. maps: the `scene_map` of each.
+    """pictures: the JPEGs of a fixed camera's empty scene. looks: the `cells_of` each.
 
     cuts_out: entries are segmented objects, at several rotations. Otherwise they are whole pictures.
     """
 
     pictures: tuple[bytes, ...]
-    maps: Bytes
+    looks: Array
     cuts_out: bool
 
     @property
     def size(self) -> Size:
         """Of a scene's thumbnail."""
-        return self.maps.shape[4] * CELL, self.maps.shape[3] * CELL
+        return self.looks.shape[3] * CELL, self.looks.shape[2] * CELL
 
 
 def name_digest(name: str) -> int:

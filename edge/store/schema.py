@@ -9,13 +9,14 @@ import numpy as np
 
 from edge import methods
 from edge.arrays import Array, Arrays, checked, checked_integer
-from edge.errors import ImpossibleData, UsageError
-from edge.imaging.frame import Crop
-from edge.kernels.foreground import LONGEST
+from edge.errors import ImpossibleData, PictureError, UsageError
+from edge.imaging.frame import Crop, Size
+from edge.imaging.images import read_frame
+from edge.kernels.foreground_cells import LOGARITHMS, LONGEST, cells_of
 from edge.kernels.topk import NO_LIMIT
 from edge.store.atomic import atomic_write
 from edge.store.container import Commit, Place, Reader, Writer, reading
-from edge.store.data import MOST_MAPS, Background, GalleryData
+from edge.store.data import MOST_LOOKS, Background, GalleryData
 from edge.store.names import Names, join, split
 from edge.store.pictures import Pictures, Stored
 
@@ -63,7 +64,7 @@ def _sections(data: GalleryData, places: Mapping[str, Place]) -> dict[str, Array
         **{f"table.{name}": table for name, table in data.method.tables.items()},
         **{f"column.{name}": column for name, column in data.columns.items()},
         **Names.of(names).sections,
-        **({"background.maps": scene.maps, **join(scene.pictures, "background.pictures")} if scene else {}),
+        **({"background.looks": scene.looks, **join(scene.pictures, "background.pictures")} if scene else {}),
         "pictures.places": np.array(pictures, np.uint64).reshape(-1, 4),
         **join([origin.encode("utf-8", "surrogateescape") for origin in origins.values()], "origins"),
         "origins.positions": np.array(list(origins), np.uint32),
@@ -76,6 +77,8 @@ def data_in(file: Reader) -> GalleryData:
     fields, sections = file.fields, file.arrays(skip=["pictures", "pictures.places"])
     if file.version == 1:
         fields, sections = fields | {"settings": {}}, sections | _NO_HISTORY
+        if fields.get("background") is not None:
+            sections["background.looks"] = _version_1_looks(sections, stored_crop(fields.get("crop")))
     name, parameters, settings = fields.get("method"), fields.get("parameters"), fields.get("settings")
     if not isinstance(name, str) or not isinstance(parameters, dict) or not isinstance(settings, dict):
         raise ImpossibleData("it names no method with parameters and settings")
@@ -123,6 +126,17 @@ def _version_1_pictures(file: Reader, sections: Arrays, names: Names) -> Picture
     return Pictures(load)
 
 
+def _version_1_looks(sections: Arrays, crop: Crop | None) -> Array:
+    """Worked out from the background's pictures. Its maps, in cells of 4×4 pixels, give only the scene's size."""
+    rows, columns = checked(sections, "background.maps", np.uint8, (None, 3, 3, None, None)).shape[3:]
+    size, pictures = (4 * columns, 4 * rows), split(sections, "background.pictures")
+    _check_background(size, len(pictures))
+    try:
+        return np.stack([cells_of(read_frame(jpeg, LONGEST, crop).cropped(crop).thumbnail(size)) for jpeg in pictures])
+    except PictureError:
+        raise ImpossibleData("a picture of its background cannot be decoded") from None
+
+
 def _origins(sections: Arrays, names: Names) -> dict[str, str]:
     texts = [str(text, "utf-8", "surrogateescape") for text in split(sections, "origins")]
     positions = checked(sections, "origins.positions", np.uint32, (len(texts),), len(names))
@@ -145,9 +159,14 @@ def _background(settings: Any, sections: Arrays) -> Background | None:
         return None
     if not isinstance(settings, dict) or not isinstance(settings.get("cuts_out"), bool):
         raise ImpossibleData(f"the background is {settings!r}")
-    maps = checked(sections, "background.maps", np.uint8, (None, 3, 3, None, None))
-    background = Background(tuple(split(sections, "background.pictures")), maps, settings["cuts_out"])
-    possible = all(0 < side <= LONGEST and side % 16 == 0 for side in background.size)
-    if not (possible and 0 < len(maps) <= MOST_MAPS):
-        raise ImpossibleData(f"its background has maps of shape {maps.shape}")
+    looks = checked(sections, "background.looks", np.int16, (None, 3, None, None))
+    background = Background(tuple(split(sections, "background.pictures")), looks, settings["cuts_out"])
+    _check_background(background.size, len(looks))
+    if looks[:, 0].min() < 0 or looks.min() < -LOGARITHMS[-1] or looks.max() > LOGARITHMS[-1]:
+        raise ImpossibleData("its background has values that no picture gives")
     return background
+
+
+def _check_background(size: Size, looks: int) -> None:
+    if not (all(0 < side <= LONGEST and side % 16 == 0 for side in size) and 0 < looks <= MOST_LOOKS):
+        raise ImpossibleData(f"its background has {looks} pictures of {size[0]}×{size[1]}")

@@ -38,7 +38,7 @@ def score(
     def ask(number: int, frame: Frame) -> tuple[Outcome, bool]:
         name = queries.photos[number].name
         thumbnail = recogniser.thumbnail(frame)
-        view, empty = recogniser.view(thumbnail)
+        (view, *_), empty, *_ = recogniser.sighting(thumbnail)
         code = recogniser.encode(view)
         positions, distances = recogniser.nearest(code, len(names))
         gaps = distances.astype(np.int64) - recogniser.self_distortion(code)

@@ -1,90 +1,133 @@
-"""Where a scene differs from its empty self, in the graph as in edge/kernels/foreground.py."""
+"""The cells of a frame that light and noise do not explain, in the graph as in edge/kernels/foreground_mask.py.
+
+The graph takes the camera to be at rest, and the scene to have no drift.
+"""
+
+from collections.abc import Callable
+from functools import reduce
+from typing import NamedTuple
 
 import numpy as np
 
-from edge.arrays import Bytes
-from edge.kernels.foreground import CELL, FEWEST_CELLS, UNIT_GAIN
-from export.graphs.tensors import Tensor, bincount, where
+from edge.arrays import Array
+from edge.kernels import foreground_cells as cells
+from edge.kernels import foreground_mask as limits
+from edge.kernels.foreground_align import FLAT, STEEP
+from edge.kernels.foreground_cells import GRID, STOP, places
+from export.graphs.tensors import Tensor, bincount, concatenate, where
+
+Shape = tuple[int, int]
+"""Rows and columns of cells."""
 
 
-def _cell_colours(scene: Tensor, rows: int, columns: int) -> Tensor:
-    """(3, cells) RGB."""
-    across = np.eye(columns)[np.arange(columns * CELL) // CELL]
-    means = (scene.reshape(-1, columns * CELL) @ across).reshape(3 * rows, CELL, columns).sum(1) // CELL**2
-    to_rgb = means.like([[256, 0, 359], [256, -88, -183], [256, 454, 0]])
-    return (to_rgb @ (means.reshape(3, -1) - np.array([[0], [128], [128]]))).clip(0, 65535) // 256
+class Comparison(NamedTuple):
+    """As the kernel's, with the brightness of the frame and of the look that was chosen."""
+
+    mask: Tensor
+    novel: Tensor
+    light: Tensor
+    matches: Tensor
+    brightness: Tensor
+    empty: Tensor
 
 
-def _count_around(mask: Tensor) -> Tensor:
-    padded = mask.astype(np.int32).padded(1)
-    bands = padded[:-2] + padded[1:-1] + padded[2:]
-    return bands[:, :-2] + bands[:, 1:-1] + bands[:, 2:]
+def shifted(values: Tensor, bits: int) -> Tensor:
+    """`values >> bits`, above −2³⁰. The graph's division would round a negative number up."""
+    return (values + (1 << 30)) // (1 << bits) - (1 << 30 - bits)
 
 
-def _gains(colours: Tensor, empty: Tensor, count: int, rows: int, columns: int) -> tuple[Tensor, Tensor]:
-    """For (count, 3, cells) empty scenes: the (count, 3) gains, and the (count, 1) middle one of each."""
-    weights = np.full((rows, columns), 4, np.uint8)
-    weights[2:-2, 2:-2] = 1
-    ratios = (((colours + 4) * UNIT_GAIN + (empty + 4) // 2) // (empty + 4)).minimum(255)
-    bins = (ratios + 256 * np.arange(3 * count).reshape(count, 3, 1)).reshape(-1)
-    repeated = colours.graph.constant(weights.reshape(-1)).astype(np.int32) + np.zeros((3 * count, 1))
-    votes = bincount(bins, 3 * count * 256, repeated.reshape(-1)).reshape(3 * count, 256)
-    smoothed = votes.take(np.arange(30, 127)[:, None] + np.arange(5), 1) * [1, 2, 3, 2, 1]
-    gains = (32 + smoothed.sum(2).argmax(1).astype(np.int32)).reshape(count, 3)
-    middle = gains.smallest(2)[0][:, 1:]
-    return gains.maximum(middle - middle // 6).minimum(middle + middle // 6), middle
+def around(combine: Callable[[Tensor, Tensor], Tensor], plane: Tensor, radius: int = 1, mode: str = "edge") -> Tensor:
+    spans = [slice(at, at - 2 * radius or None) for at in range(2 * radius + 1)]
+    padded = plane.padded(radius, mode=mode)
+    bands = reduce(combine, [padded[span] for span in spans])
+    return reduce(combine, [bands[:, span] for span in spans])
 
 
-def _between(mask: Tensor, axis: int) -> Tensor:
-    cells = mask.astype(np.int32)
-    return (cells.op("CumSum", axis) > 0) & (cells.op("CumSum", axis, reverse=1) > 0)
+def _cells_of(scene: Tensor, shape: Shape) -> Tensor:
+    pairs = scene[:, ::2].astype(np.int32) + scene[:, 1::2].astype(np.int32)
+    sums = pairs[:, :, ::2] + pairs[:, :, 1::2]
+    chroma = shifted((sums[1:] - 512) * sums[:1].through(cells.RECIPROCALS), 11)
+    return concatenate([sums[:1].through(cells.LOGARITHMS), chroma]).reshape(3, *shape)
 
 
-def foreground(scene: Tensor, maps: Bytes) -> tuple[Tensor, Tensor]:
-    """The (rows, columns) boolean mask, and the exposure."""
-    count, _, _, rows, columns = maps.shape
-    stored = scene.like(maps.reshape(count, 3, 3, -1)).astype(np.int32)
-    colours = _cell_colours(scene, rows, columns)
-    gains, exposures = _gains(colours, stored.take(0, 1), count, rows, columns)
-    lit = (stored * gains.reshape(count, 1, 3, 1) // UNIT_GAIN).minimum(255)
-    expected, low, high = lit.take(0, 1), lit.take(1, 1), where(stored.take(2, 1) < 248, lit.take(2, 1), 255)
-    tolerance = 10 + expected // 12
-    surely = ((colours < low - tolerance) | (colours > high + tolerance)).any(1)
-    maybe = (abs(colours - expected) > tolerance).any(1)
-
-    def in_all(differs: Tensor) -> Tensor:
-        return differs.sum(0).equals(count).reshape(rows, columns)
-
-    mask, possible = in_all(surely), in_all(maybe)
-    mask &= _count_around(mask) >= 3
-    mask &= mask.sum() >= FEWEST_CELLS
-    for _ in range(2):
-        mask |= (_count_around(mask) > 0) & possible
-    return _between(mask, 0) | _between(mask, 1), exposures.take(surely.sum(1).argmin(0)).reshape()
+def _best_look(samples: Tensor, looks: Array) -> Tensor:
+    stored = samples.graph.constant(looks)
+    differences = samples - samples.graph.constant(cells.sampled(looks)).astype(np.int32)
+    brightness = differences.take(0, 1)
+    steps = brightness[:, 1:] - brightness[:, :-1], brightness[:, :, 1:] - brightness[:, :, :-1]
+    down, across = ((abs(step) - FLAT).clip(0, STEEP).sum(1, 2) for step in steps)
+    return stored.take((4 * (down + across) + abs(differences).sum(1, 2, 3)).argmin(0).reshape()).astype(np.int32)
 
 
-def _sample(planes: Tensor, rows: int, columns: int, x: Tensor, y: Tensor) -> Tensor:
-    """(planes, height, width) bilinear samples, times 256, at (width,) x and (height,) y in sixteenths of a pixel."""
-
-    def along(values: Tensor, axis: int, at: Tensor, length: int) -> Tensor:
-        at = at.clip(0, 16 * (length - 1))
-        first = at // 16
-        share = (at - 16 * first).reshape(-1, *[1] * (2 - axis))
-        before, after = (values.take(n, axis).astype(np.int32) for n in (first, (first + 1).minimum(length - 1)))
-        return before * (16 - share) + after * share
-
-    return along(along(planes, 1, y, rows), 2, x, columns)
+def _light_of_rows(change: Tensor, columns: int) -> Tensor:
+    ordered = change.take(places(columns, 16), 1).smallest(12)[0]
+    return ordered[:, 4:5].clip(0, STOP // 2) + ordered[:, 11:].clip(-STOP // 2, 0)
 
 
-def cut_out(scene: Tensor, mask: Tensor, x: Tensor, y: Tensor, exposure: Tensor, rows: int, columns: int) -> Tensor:
-    """The object as it lies, so that x depends only on the column and y on the row. They are in 2⁻¹⁶ pixels."""
-    x, y = ((at + (16 << 16)).maximum(0) // 4096 for at in (x, y))
-    pixels = (_sample(scene, rows * CELL, columns * CELL, x - 256, y - 256) + 128) // 256
-    padded = mask.astype(np.int32).padded(1).unsqueeze(0)
-    inside = _sample(padded, rows + 2, columns + 2, (x - 216).maximum(0) // 4, (y - 216).maximum(0) // 4)
-    cover = (inside - 128).maximum(0)
-    zero = np.array([0, 128, 128])[:, None, None]
-    levels = exposure.like(np.arange(256)) - zero
-    table = ((levels * UNIT_GAIN + zero * exposure + exposure // 2).maximum(0) // exposure).minimum(255)
-    exposed = (pixels + 256 * np.arange(3)[:, None, None]).through(table.reshape(-1))
-    return ((exposed * cover + (128 * (128 - cover) + 64)) // 128).astype(np.uint8)
+def _fringe(colours: Tensor) -> Tensor:
+    padded = shifted(colours, 1).clip(-128, 127).padded(1, 3, "edge")
+    steps = abs(padded[:, 2:, 1:-1] - padded[:, :-2, 1:-1]) + abs(padded[:, 1:-1, 2:] - padded[:, 1:-1, :-2])
+    return steps.sum(0).minimum(255)
+
+
+def _votes_across(sure: Tensor, changed: Tensor, shape: Shape) -> Tensor:
+    """How many of the two rays along its row reach a sure cell from each cell. Running totals stand for the rays."""
+    sure, changed = (plane.astype(np.int32).padded(1).reshape(-1) for plane in (sure, changed))
+    run, so_far = (1 - changed).op("CumSum", 0), sure.op("CumSum", 0)
+    in_runs = bincount(run, (shape[0] + 2) * (shape[1] + 2) + 1, sure)
+    later = run.through(in_runs.op("CumSum", 0)) - so_far
+    votes = ((run.through(in_runs) - later).minimum(1) + (later + sure).minimum(1)) * changed
+    return votes.reshape(shape[0] + 2, -1)[1:-1, 1:-1]
+
+
+def _tidy_mask(sure: Tensor, changed: Tensor, shape: Shape) -> Tensor:
+    down = _votes_across(sure.transpose(1, 0), changed.transpose(1, 0), shape[::-1]).transpose(1, 0)
+    enclosed = (_votes_across(sure, changed, shape) + down >= 3).astype(np.int32)
+    return around(Tensor.__add__, around(Tensor.minimum, around(Tensor.maximum, enclosed)), mode="constant") >= 5
+
+
+def compare(scene: Tensor, looks: Array) -> Comparison:
+    rows, columns = shape = looks.shape[2], looks.shape[3]
+
+    def sampled(plane: Tensor) -> Tensor:
+        return plane.take(places(rows), -2).take(places(columns), -1)
+
+    def median(plane: Tensor) -> Tensor:
+        return sampled(plane).reshape(-1).smallest(GRID**2 // 2 + 1)[0].take(-1)
+
+    frame = _cells_of(scene, shape)
+    look = _best_look(sampled(frame), looks)
+    brightness, empty = frame.take(0), look.take(0)
+    brighter, bluer, redder = differences = [(frame - look).take(plane) for plane in range(3)]
+    gain, blue, red = map(median, differences)
+    light = gain + _light_of_rows(brighter - gain, columns)
+    light += _light_of_rows((brighter - light).transpose(1, 0), rows).transpose(1, 0)
+    change = brighter - light
+    laplacian = (abs(9 * brighter - around(Tensor.__add__, brighter)) // 4).minimum(255)
+    energy = (around(Tensor.__add__, laplacian) // 8).minimum(255)
+    level, tint = (abs(change) // 2**limits.LEVEL).minimum(255), (abs(bluer - blue) + abs(redder - red)).minimum(255)
+
+    levels = (empty // 2**limits.LEVEL).clip(0, 255)
+    low, high = around(Tensor.minimum, levels, 2), around(Tensor.maximum, levels, 2)
+    contrast = high - low
+    textured = sampled(contrast) >= limits.TEXTURED
+    slopes = where(textured, (32 * sampled(energy) // sampled(contrast).maximum(1)).minimum(127), 127)
+    slope = slopes.reshape(-1).smallest(GRID**2)[0].take(3 * textured.sum() // 4) * textured.sum().minimum(1)
+    floor = median(energy).clip(limits.QUIET, 127) * (32 + (limits.DIM - high).maximum(0))
+    noise = ((contrast * slope).maximum(floor) // 32).minimum(255)
+
+    saturation = abs(look[1:]).sum(0).minimum(255)
+    tint_limit = limits.TINT + 3 * median(tint) + noise // 8 + _fringe(look[1:]) + level * (saturation // 2) // 32
+    level_limit = limits.FAINT + noise // 8
+    masking = around(Tensor.maximum, (level + tint - limits.BOLD).clip(0, 255), 4)
+    crisp = energy > 3 * noise + contrast + 5 * masking // 8
+    coloured, deep = tint > tint_limit, level > limits.DEEP + noise // 4 + contrast // 2
+    changed = (level >= level_limit) | (2 * tint > tint_limit)
+    relit, margin = shifted(empty + change, limits.LEVEL), level_limit + contrast // 4
+    novel = coloured | (relit > high + margin) | (relit < low - margin)
+
+    samples = sampled(brightness).reshape(-1)
+    blank = (abs(gain) > STOP // 4) & ((samples.max(0) <= limits.BLACK) | (samples.min(0) >= limits.WHITE))
+    lit = (abs(gain) <= 2 * STOP) & (abs(blue) + abs(red) <= limits.MOST_TINT) & ~blank
+    mask = _tidy_mask(changed & (crisp | coloured | deep), changed, shape)
+    return Comparison(mask, novel, light, lit & (median(level) <= limits.BOLD), brightness, empty)

@@ -5,11 +5,12 @@ import onnx
 from onnx import helper
 
 from edge.imaging.frame import Size
+from edge.kernels.foreground import Region
 from edge.recognition.tables import TableRecogniser
 from edge.store.data import GalleryData
 from edge.store.graph_file import IR_VERSION, PRODUCER, seal
 from export.graphs import builder_of
-from export.graphs.background import view_of
+from export.graphs.background import subject_of
 from export.graphs.limits import check_size
 from export.graphs.metadata import metadata, thumbnail_sizes
 from export.graphs.tensors import Graph, Shape, Tensor
@@ -40,7 +41,7 @@ def _graph(tables: TableRecogniser) -> onnx.GraphProto:
     thumbnail, k = graph.tensor(np.uint8, "thumbnail"), graph.tensor(np.int64, "k")
     size, planes = method.thumbnail_size((1, 1)), _planes(*thumbnail_sizes(tables))
     if tables.data.background:
-        view, empty = view_of(thumbnail, tables.data.background, size)
+        view, empty, region, scene = subject_of(thumbnail, tables.data.background, size)
         view = view.named("subject")
         inner = [view.declared(_planes(size) if tables.encoder.rotations > 1 else planes)]
     else:
@@ -61,6 +62,8 @@ def _graph(tables: TableRecogniser) -> onnx.GraphProto:
         own.named("baseline").declared([]),
         code.declared(method.encode(np.zeros((3, *size[::-1]), np.uint8)).shape),
     ]
+    if tables.encoder.rotations > 1:
+        outputs += [region.named("region").declared([len(Region._fields)]), scene.named("scene").declared([])]
     inputs = [thumbnail.declared(planes), k.declared([1])]
     return helper.make_graph(graph.nodes, method.name, inputs, outputs, graph.initializers(), value_info=inner)
 

@@ -118,7 +118,7 @@ class Photos:
             return self.frames(work, side, task, positions)
 
         def on_object(position: int, frame: Frame) -> T:
-            (cut_out,) = segment(background, frame.thumbnail(background.size)).thumbnails((side, side))
+            (cut_out,) = segment(background, frame.thumbnail(background.size)).thumbnails((side, side), at=frame.at)
             return work(position, Frame(tuple(cut_out)))
 
         return self.frames(on_object, max(background.size), task, positions)

@@ -1,118 +1,183 @@
-/* Cutting an object out of a scene. Its reference is cut_out in foreground.py. */
-#include "foreground.h"
+/* Cutting an object out of a scene, so that it fills a thumbnail. The definition is foreground_cut.py. */
+#include "foreground_work.h"
 
-/* A place along one axis: the samples either side of it, and the second one's share in sixteenths. */
+enum { REACH = 20 };
+
+/* Two neighbouring rows of a plane, sampled at every column of the view. A row is kept at the index of its parity. */
 typedef struct {
-    int16_t first, second, share;
-} place;
+    uint16_t lines[2][EVQ_LONGEST];
+    int32_t rows[2];
+} row_pair;
 
-static inline place place_at(int32_t sixteenths, int32_t length) {
-    int32_t at = clip(sixteenths, 0, 16 * (length - 1));
-    place p = {(int16_t)(at >> 4), (int16_t)((at + 15) >> 4), (int16_t)(at & 15)};
-    return p;
-}
-
-/* A coordinate of the grid, in 2^-16 pixels, as a place among the scene's pixels or the bordered mask's cells. */
-static inline place in_scene(int32_t at, int32_t pixels) {
-    return place_at((most(at + (16 << 16), 0) >> 12) - 256, pixels);
-}
-
-static inline place in_mask(int32_t at, int32_t pixels) {
-    return place_at(most((most(at + (16 << 16), 0) >> 12) - 216, 0) >> 2, pixels / CELL + 2);
-}
-
-static inline int32_t along(const uint8_t *row, place x) {
-    return row[x.first] * (16 - x.share) + row[x.second] * x.share;
-}
-
-static inline int32_t sample(const uint8_t *plane, int32_t pitch, place x, place y) {
-    return along(plane + y.first * pitch, x) * (16 - y.share) + along(plane + y.second * pitch, x) * y.share;
-}
-
-static inline uint8_t on_grey(uint8_t value, uint8_t cover) {
-    return (uint8_t)((uint16_t)(value * cover + 128 * (128 - cover) + 64) >> 7);
-}
-
+/* The start of the work area. The mask follows it: the region's box, with a border of zeros. */
 typedef struct {
-    const uint8_t *scene, *mask;
-    int32_t scene_width, scene_height, width, height;
-    const int32_t *grid;
-    uint8_t exposed[2][256]; /* luma, chroma */
+    const uint8_t *scene;
+    uint8_t *mask;
+    evq_region region;
+    int32_t scene_width, scene_height, mask_width, mask_height, width, height;
+    int32_t first[2], along[2], down[2]; /* x and y of the first pixel and of a step each way, in 2^-16 pixels */
+    place pixels[EVQ_LONGEST], cells[EVQ_LONGEST];
+    row_pair pairs[4];
+    uint8_t cover[EVQ_LONGEST];
 } cutting;
 
-static void cut_turned(const cutting *job, uint8_t *restrict result) {
-    int32_t across = job->scene_width, down = job->scene_height, count = job->width * job->height;
+typedef char cutting_fits[sizeof(cutting) + 4 * WIDEST + 4 <= sizeof(foreground_work) ? 1 : -1];
+
+/* Sets all that lies between the region's cells in a row or in a column. */
+static void fill_mask(cutting *job, const uint8_t *labels, uint8_t *__restrict mask) {
+    const int32_t pitch = job->mask_width, columns = pitch - 2, rows = job->mask_height - 2;
+    const int32_t label_pitch = job->scene_width / EVQ_CELL;
+    const uint8_t number = (uint8_t)job->region.number;
+    uint8_t *__restrict met = job->cover;
+    labels += job->region.top * label_pitch + job->region.left;
+    __builtin_memset(mask, 0, (size_t)(pitch * job->mask_height));
+    mask += pitch + 1;
+    for (int32_t y = 0; y < rows; y++)
+        for (int32_t x = 0; x < columns; x++)
+            mask[y * pitch + x] = mask[(y - 1) * pitch + x] | (labels[y * label_pitch + x] == number);
+    __builtin_memset(met, 0, (uint16_t)columns);
+    for (int32_t y = rows - 1; y >= 0; y--) {
+        const uint8_t *row = labels + y * label_pitch;
+        int32_t first = 0, end = columns;
+        for (int32_t x = 0; x < columns; x++) met[x] |= row[x] == number, mask[y * pitch + x] &= met[x];
+        while (first < end && row[first] != number) first++;
+        while (first < end && row[end - 1] != number) end--;
+        __builtin_memset(mask + y * pitch + first, 1, (size_t)(end - first));
+    }
+}
+
+static int32_t square_root(int32_t value) {
+    int32_t root = 0;
+    for (int32_t bit = 1 << 14; bit; bit >>= 1)
+        if ((root + bit) * (root + bit) <= value) root += bit;
+    return root;
+}
+
+static void place_grid(cutting *job, int32_t cosine, int32_t sine) {
+    int32_t count = 0, sum_x = 0, sum_y = 0, squares = 0;
+    for (int32_t y = 1; y < job->mask_height - 1; y++) {
+        const uint8_t *row = job->mask + y * job->mask_width;
+        int32_t cells = 0;
+        for (int32_t x = 1; x < job->mask_width - 1; x++) cells += row[x], sum_x += row[x] * x, squares += row[x] * x * x;
+        count += cells, sum_y += cells * y, squares += cells * y * y;
+    }
+    const int64_t spread = (int64_t)count * squares - (int64_t)sum_x * sum_x - (int64_t)sum_y * sum_y;
+    const int32_t reach = square_root((int32_t)(256 * spread / ((int64_t)count * count))) * REACH * EVQ_CELL * 256;
+    const int64_t across = reach / job->width, down = reach / job->height;
+    const int32_t half[4] = {(int32_t)(across * cosine >> 8), (int32_t)(across * sine >> 8),
+                             (int32_t)-(down * sine >> 8), (int32_t)(down * cosine >> 8)};
+    const int32_t sums[2] = {sum_x + count * (job->region.left - 1), sum_y + count * (job->region.top - 1)};
+    for (int32_t i = 0; i < 2; i++) {
+        const int32_t centre = (int32_t)(((int64_t)sums[i] * EVQ_CELL << 16) / count) + (1 << 15);
+        job->first[i] = centre - (job->width - 1) * half[i] - (job->height - 1) * half[2 + i];
+        job->along[i] = 2 * half[i], job->down[i] = 2 * half[2 + i];
+    }
+}
+
+static inline place in_scene(int32_t at, int32_t pixels) { return place_at(at >> 12, pixels); }
+
+/* edge: the first cell of the region's box. */
+static inline place in_mask(int32_t at, int32_t edge, int32_t cells) {
+    return place_at((((at >> 12) + 24) >> 1) - 16 * edge, cells);
+}
+
+static inline uint16_t between(uint16_t first, uint16_t second, int16_t share) {
+    return (uint16_t)(first * (16 - share) + second * share);
+}
+
+static inline uint16_t along(const uint8_t *row, place x) { return between(row[x.first], row[x.second], x.share); }
+
+static inline uint16_t sample(const uint8_t *plane, int32_t pitch, place x, place y) {
+    return between(along(plane + y.first * pitch, x), along(plane + y.second * pitch, x), y.share);
+}
+
+static inline uint8_t cover_of(uint16_t inside) { return (uint8_t)most16((int16_t)(inside - 128), 0); }
+
+/* A sample, times 256, in the taught light and on grey. Luma and chroma each just fit 16 bits, so that it vectorises. */
+static inline uint8_t finished(uint16_t sampled, int chroma, int16_t gain, uint8_t cover) {
+    const int16_t value = (int16_t)((uint16_t)(sampled + 128) >> 8);
+    const int16_t lit = chroma ? (int16_t)(((int16_t)((value - 128) * gain + 32) >> 6) + 128)
+                               : (int16_t)((uint16_t)(value * gain + 32) >> 6);
+    return (uint8_t)(((int16_t)((byte16(lit) - 128) * cover + 64) >> 7) + 128);
+}
+
+static void cut_turned(const cutting *job, uint8_t *__restrict view) {
+    const int32_t across = job->scene_width, down = job->scene_height, count = job->width * job->height;
     for (int32_t row = 0; row < job->height; row++)
-        for (int32_t column = 0; column < job->width; column++, result++) {
-            int32_t x = job->grid[0] + column * job->grid[2] + row * job->grid[4];
-            int32_t y = job->grid[1] + column * job->grid[3] + row * job->grid[5];
-            int32_t cover = sample(job->mask, across / CELL + 2, in_mask(x, across), in_mask(y, down)) - 128;
-            place left = in_scene(x, across), top = in_scene(y, down);
-            for (int32_t c = 0; c < 3; c++) {
-                int32_t value = cover > 0 ? sample(job->scene + c * across * down, across, left, top) : 0;
-                result[c * count] = on_grey(job->exposed[c > 0][(value + 128) >> 8], (uint8_t)most(cover, 0));
+        for (int32_t column = 0; column < job->width; column++, view++) {
+            const int32_t x = job->first[0] + column * job->along[0] + row * job->down[0];
+            const int32_t y = job->first[1] + column * job->along[1] + row * job->down[1];
+            const uint8_t cover = cover_of(sample(job->mask, job->mask_width, in_mask(x, job->region.left, job->mask_width),
+                                                  in_mask(y, job->region.top, job->mask_height)));
+            for (int32_t c = 0; cover && c < 3; c++) {
+                uint16_t value = sample(job->scene + c * across * down, across, in_scene(x, across), in_scene(y, down));
+                view[c * count] = finished(value, c > 0, (int16_t)job->region.gain, cover);
             }
         }
 }
 
-/* Two neighbouring rows of a plane, sampled at every column. A row is kept at the index of its parity. */
-typedef struct {
-    uint16_t lines[2][LONGEST];
-    int32_t rows[2];
-} row_pair;
-
-static const uint16_t *sampled_row(row_pair *pair, const uint8_t *restrict source, int32_t row, const place *columns,
-                                   int32_t width) {
-    uint16_t *restrict line = pair->lines[row & 1];
+static inline const uint16_t *sampled_row(row_pair *pair, const uint8_t *__restrict plane, int32_t pitch, int32_t row,
+                                          const place *columns, int32_t first, int32_t end) {
+    uint16_t *__restrict line = pair->lines[row & 1];
     if (pair->rows[row & 1] != row)
-        for (int32_t x = 0; x < width; x++) line[x] = (uint16_t)along(source, columns[x]);
+        for (int32_t x = first; x < end; x++) line[x] = along(plane + row * pitch, columns[x]);
     pair->rows[row & 1] = row;
     return line;
 }
 
-/* One row of samples, times 256. */
-static void sample_row(row_pair *pair, const uint8_t *plane, int32_t pitch, const place *columns, int32_t width,
-                       place y, uint16_t *restrict samples) {
-    const uint16_t *upper = sampled_row(pair, plane + y.first * pitch, y.first, columns, width);
-    const uint16_t *lower = sampled_row(pair, plane + y.second * pitch, y.second, columns, width);
-    for (int32_t x = 0; x < width; x++) samples[x] = (uint16_t)(upper[x] * (16 - y.share) + lower[x] * y.share);
-}
-
-/* A query is cut as it lies. Rows and columns are then sampled apart, each row once, in loops that vectorise. */
-static void cut_straight(const cutting *job, uint8_t *restrict result) {
-    int32_t across = job->scene_width, down = job->scene_height, width = job->width;
-    place pixels[LONGEST], cells[LONGEST];
-    row_pair pairs[4];
-    uint16_t samples[LONGEST];
-    uint8_t cover[LONGEST], values[LONGEST];
-    for (int32_t i = 0; i < 4; i++) pairs[i].rows[0] = pairs[i].rows[1] = -1;
-    for (int32_t x = 0, at = job->grid[0]; x < width; x++, at += job->grid[2])
-        pixels[x] = in_scene(at, across), cells[x] = in_mask(at, across);
-    for (int32_t row = 0, y = job->grid[1]; row < job->height; row++, y += job->grid[5]) {
-        sample_row(pairs + 3, job->mask, across / CELL + 2, cells, width, in_mask(y, down), samples);
-        for (int32_t x = 0; x < width; x++) cover[x] = (uint8_t)(samples[x] > 128 ? samples[x] - 128 : 0);
-        for (int32_t c = 0; c < 3; c++) {
-            const uint8_t *exposed = job->exposed[c > 0];
-            uint8_t *out = result + (c * job->height + row) * width;
-            sample_row(pairs + c, job->scene + c * across * down, across, pixels, width, in_scene(y, down), samples);
-            for (int32_t x = 0; x < width; x++) values[x] = (uint8_t)((uint16_t)(samples[x] + 128) >> 8);
-            for (int32_t x = 0; x < width; x++) out[x] = exposed[values[x]];
-            for (int32_t x = 0; x < width; x++) out[x] = on_grey(out[x], cover[x]);
+/* A query is cut as it lies. Rows and columns are then sampled apart, each row once, and only within the box. */
+static void cut_straight(cutting *job, uint8_t *__restrict view) {
+    const int32_t across = job->scene_width, down = job->scene_height, width = job->width;
+    const int16_t gain = (int16_t)job->region.gain;
+    uint8_t *__restrict cover = job->cover;
+    int32_t first = 0, end = 0;
+    __builtin_memset(job->pairs, 0, sizeof job->pairs);
+    for (int32_t i = 0; i < 4; i++) job->pairs[i].rows[0] = job->pairs[i].rows[1] = -1;
+    for (int32_t x = 0, at = job->first[0]; x < width; x++, at += job->along[0]) {
+        job->pixels[x] = in_scene(at, across), job->cells[x] = in_mask(at, job->region.left, job->mask_width);
+        if (!job->cells[x].second) first = x + 1;
+        if (job->cells[x].first < job->mask_width - 1) end = x + 1;
+    }
+    for (int32_t row = 0, at = job->first[1]; row < job->height; row++, at += job->down[1]) {
+        const place y = in_scene(at, down), cell = in_mask(at, job->region.top, job->mask_height);
+        if (!cell.second || cell.first == job->mask_height - 1) continue;
+        const uint16_t *upper = sampled_row(job->pairs + 3, job->mask, job->mask_width, cell.first, job->cells, first, end);
+        const uint16_t *lower = sampled_row(job->pairs + 3, job->mask, job->mask_width, cell.second, job->cells, first, end);
+        for (int32_t x = 0; x < width; x++) cover[x] = cover_of(between(upper[x], lower[x], cell.share));
+        UNROLLED for (int32_t c = 0; c < 3; c++) {
+            const uint8_t *plane = job->scene + c * across * down;
+            uint8_t *__restrict out = view + (c * job->height + row) * width;
+            upper = sampled_row(job->pairs + c, plane, across, y.first, job->pixels, first, end);
+            lower = sampled_row(job->pairs + c, plane, across, y.second, job->pixels, first, end);
+            for (int32_t x = 0; x < width; x++) out[x] = finished(between(upper[x], lower[x], y.share), c > 0, gain, cover[x]);
         }
     }
 }
 
-/* mask: of zeros and ones, with a border of zeros. settings: the six numbers of the grid, then the exposure. */
-EVQ_API void evq_cut_out(const uint8_t *scene, int32_t scene_width, int32_t scene_height, const uint8_t *mask,
-                         const int32_t *settings, uint8_t *result, int32_t width, int32_t height) {
-    cutting job = {scene, mask, scene_width, scene_height, width, height, settings, {{0}}};
-    int32_t exposure = settings[6];
-    for (int32_t chroma = 0; chroma < 2; chroma++)
-        for (int32_t value = 0, zero = 128 * chroma; value < 256; value++)
-            job.exposed[chroma][value] =
-                (uint8_t)least(most((value - zero) * UNIT_GAIN + zero * exposure + exposure / 2, 0) / exposure, 255);
-    if (!settings[3] && !settings[4] && width <= LONGEST)
-        cut_straight(&job, result);
+static void cut(cutting *job, const uint8_t *labels, int32_t cosine, int32_t sine, uint8_t *view) {
+    fill_mask(job, labels, job->mask);
+    place_grid(job, cosine, sine);
+    __builtin_memset(view, 128, (size_t)(3 * job->width * job->height));
+    if (cosine > 0 && !sine)
+        cut_straight(job, view);
     else
-        cut_turned(&job, result);
+        cut_turned(job, view);
+}
+
+#ifdef AVX2_COPY
+AVX2_COPY static void cut_avx2(cutting *job, const uint8_t *labels, int32_t cosine, int32_t sine, uint8_t *view) {
+    cut(job, labels, cosine, sine, view);
+}
+#else
+#define cut_avx2 cut
+#endif
+
+EVQ_API void evq_cut_object(const uint8_t *scene, int32_t width, int32_t height, const uint8_t *labels,
+                            const evq_region *region, int32_t cosine, int32_t sine, uint8_t *view, int32_t view_width,
+                            int32_t view_height, void *work, int32_t simd) {
+    cutting *job = (cutting *)work;
+    job->scene = scene, job->scene_width = width, job->scene_height = height, job->region = *region;
+    job->mask = (uint8_t *)(job + 1), job->width = view_width, job->height = view_height;
+    job->mask_width = region->right - region->left + 2, job->mask_height = region->bottom - region->top + 2;
+    (simd ? cut_avx2 : cut)(job, labels, cosine, sine, view);
 }

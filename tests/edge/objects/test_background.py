@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw
 
 from edge import EdgeError, Gallery
 from edge.recognition.tables import open_tables
-from edge.store.data import MOST_MAPS
+from edge.store.data import MOST_LOOKS
 from edge.store.schema import write_gallery
 from tests.support import rig_shot, scene
 
@@ -100,7 +100,7 @@ def test_forgetting_the_background_keeps_the_entries(rig):
 
 def test_several_empty_scenes_are_learned_up_to_the_limit(tmp_path):
     gallery = Gallery.create(tmp_path / "rig.msgpack")
-    for seed in range(MOST_MAPS):
+    for seed in range(MOST_LOOKS):
         gallery.add(
             Image.new("RGB", (64, 48), tuple(30 + 200 * (seed >> bit & 1) for bit in range(3))), background=True
         )
@@ -132,7 +132,7 @@ def test_cut_out_entries_with_no_picture_outlast_a_new_empty_scene_and_need_the_
     write_gallery(dataclasses.replace(open_tables(rig.path).data, pictures={}), rig.path)
     before = rig.search(rig_shot(1, 5)).matches
     rig.add(Image.new("RGB", (64, 48), "magenta"), background=True)
-    assert rig.tables.data.background.maps.shape[0] == 2
+    assert rig.tables.data.background.looks.shape[0] == 2
     assert rig.search(rig_shot(1, 5)).matches[0].name == before[0].name
     with pytest.raises(EdgeError, match="Remove those too"):
         rig.remove(background=True)

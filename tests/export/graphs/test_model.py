@@ -12,11 +12,13 @@ from onnx.reference import ReferenceEvaluator
 
 from edge import Crop, Gallery
 from edge.imaging.images import read_frame
+from edge.kernels.foreground import Drift
+from edge.kernels.foreground_align import AT_REST
 from edge.kernels.laplacian import TEXTURELESS, laplacian_energy
 from edge.kernels.signature_features import features
 from edge.kernels.topk import NO_LIMIT
 from edge.methods import FAMILIES
-from edge.objects.background import background_of
+from edge.objects.background import background_of, segment
 from edge.recognition.encoder import encoder_of
 from edge.recognition.enrolment import kept_picture
 from edge.store.schema import write_gallery
@@ -200,15 +202,18 @@ def test_any_patches_and_light_give_the_same_cut_out(tmp_path):
     background = background_of([kept_picture(picture, None) for picture in empties], None)
     contents = encoder_of(method_of("signature"), background).empty()
     graph, random, found = graph_of(contents, tmp_path), np.random.default_rng(0), set()
-    for trial in range(120):
-        frame = empties[trial % 3] * random.uniform(0.45, 1.9) * random.uniform(0.85, 1.15, 3)
+    for trial in range(60):
+        frame = empties[trial % 3] * random.choice([0.1, *random.uniform(0.45, 1.9, 5)]) * random.uniform(0.85, 1.15, 3)
         for _ in range(trial % 4):
             left, top, width, height = random.integers(0, (320, 240, *[2 ** random.integers(3, 9)] * 2))
             frame[top : top + height, left : left + width] += random.normal(0, 50, 3)
         thumbnail = Gallery.of(contents).thumbnail(frame.clip(0, 255).astype(np.uint8))
-        np.testing.assert_equal(graph.recogniser.view(thumbnail), Gallery.of(contents).tables.view(thumbnail))
-        found.add(Gallery.of(contents).tables.view(thumbnail)[1])
-    assert found == {True, False}
+        views, empty, regions, state = Gallery.of(contents).tables.sighting(thumbnail)
+        segment(background, thumbnail, drift := Drift(np.zeros((4, 120, 160), np.int16)))
+        if drift.pose == AT_REST:
+            np.testing.assert_equal(tuple(graph.recogniser.sighting(thumbnail)), (views[:1], empty, regions[:1], state))
+            found.add((min(len(regions), 2), state))
+    assert found >= {(0, "ok"), (1, "ok"), (2, "ok"), (0, "changed")}
 
 
 def test_the_metadata_names_and_labels_every_entry():

@@ -1,0 +1,86 @@
+/* A scene as cells, and neighbourhoods and samples of cells. The definition is foreground_cells.py. */
+#include "foreground_work.h"
+
+/* By a cell's sum of luma: its logarithm, and above that its reciprocal. The compiler works the table out. */
+#define OCTAVE(n) (((n) >= 32) + ((n) >= 96) + ((n) >= 224) + ((n) >= 480) + ((n) >= 992))
+#define PART(n) ((((n) + 32) << 3 >> OCTAVE(n)) - 256)
+#define LUMA_1(n) (STOP * OCTAVE(n) + PART(n) + (PART(n) * (256 - PART(n)) * 89 >> 16)) | (1 << 18) / ((n) + 128) << 16,
+#define LUMA_4(n) LUMA_1(n) LUMA_1(n + 1) LUMA_1(n + 2) LUMA_1(n + 3)
+#define LUMA_16(n) LUMA_4(n) LUMA_4(n + 4) LUMA_4(n + 8) LUMA_4(n + 12)
+#define LUMA_64(n) LUMA_16(n) LUMA_16(n + 16) LUMA_16(n + 32) LUMA_16(n + 48)
+#define LUMA_256(n) LUMA_64(n) LUMA_64(n + 64) LUMA_64(n + 128) LUMA_64(n + 192)
+static const int32_t by_luma[1024] = {LUMA_256(0) LUMA_256(256) LUMA_256(512) LUMA_256(768)};
+
+static inline void sum_cells(const uint8_t *__restrict upper, int32_t columns, int16_t *__restrict sums) {
+    const uint8_t *lower = upper + 2 * columns;
+    for (ptrdiff_t x = 0; x < columns; x++)
+        sums[x] = (int16_t)(upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1]);
+}
+
+/* reciprocals: borrows a plane. */
+static void cells_of(const uint8_t *scene, int32_t rows, int32_t columns, int16_t *__restrict cells,
+                     int16_t *__restrict reciprocals) {
+    const int32_t count = rows * columns;
+    for (int32_t y = 0; y < 3 * rows; y++) sum_cells(scene + 4 * y * columns, columns, cells + y * columns);
+    for (int32_t i = 0; i < count; i++) {
+        int32_t both = by_luma[cells[i]];
+        cells[i] = (int16_t)(both & 0xffff), reciprocals[i] = (int16_t)(both >> 16);
+    }
+    for (int16_t *chroma = cells + count; chroma < cells + 3 * count; chroma += count)
+        for (int32_t i = 0; i < count; i++) chroma[i] = (int16_t)((int16_t)((chroma[i] - 512) * 32) * reciprocals[i] >> 16);
+}
+
+static inline int32_t sample_place(int32_t length, int32_t index, int32_t count) {
+    int32_t at = 2 * index + 1;
+    return length * at * at * (3 * count - at) / (4 * count * count * count);
+}
+
+/* Runs a statement for each sample `s`, which is cell `i`, at `x` and `y`. */
+#define FOR_SAMPLES(work, ...)                                                                        \
+    for (int32_t row_ = 0, s = 0; row_ < GRID; row_++)                                                \
+        for (int32_t column_ = 0, y = (work)->down[row_]; column_ < GRID; column_++, s++) {           \
+            const int32_t x = (work)->across[column_], i = y * (work)->columns + x;                   \
+            __VA_ARGS__;                                                                              \
+        }
+
+/* By bisection, since counting vectorises. Values are within 4,096 of zero. */
+static int16_t quartile(const int16_t *values, int32_t count, int32_t which) {
+    int16_t found = -4096;
+    for (int16_t step = 4096; step; step /= 2) {
+        int16_t below = 0, trial = (int16_t)(found + step);
+        for (int32_t i = 0; i < count; i++) below = (int16_t)(below + (values[i] < trial));
+        if (below <= count * which / 4) found = trial;
+    }
+    return count ? found : 0;
+}
+
+static inline uint8_t extreme(uint8_t a, uint8_t b, int greatest) { return (greatest ? a > b : a < b) ? a : b; }
+
+/* The greatest or least of the square about each cell. radius: at most 4. */
+EVQ_INLINE void extremes_around(foreground_work *work, const uint8_t *__restrict in, const int32_t radius,
+                                const int greatest, uint8_t *__restrict out) {
+    const int32_t rows = work->rows, columns = work->columns;
+    uint8_t *__restrict line = work->line;
+    for (int32_t y = 0; y < rows; y++, out += columns) {
+        const uint8_t *near[9];
+        for (int32_t k = 0; k <= 2 * radius; k++) near[k] = in + clip(y + k - radius, 0, rows - 1) * columns;
+        for (ptrdiff_t x = 0; x < columns; x++) {
+            uint8_t value = near[0][x];
+            UNROLLED for (ptrdiff_t k = 1; k <= 2 * radius; k++) value = extreme(value, near[k][x], greatest);
+            line[radius + x] = value;
+        }
+        for (int32_t k = 0; k < radius; k++) line[k] = line[radius], line[radius + columns + k] = line[radius + columns - 1];
+        for (ptrdiff_t x = 0; x < columns; x++) {
+            uint8_t value = line[x];
+            UNROLLED for (ptrdiff_t k = 1; k <= 2 * radius; k++) value = extreme(value, line[x + k], greatest);
+            out[x] = value;
+        }
+    }
+}
+
+static inline int16_t bilinear(const int16_t *plane, int32_t pitch, place x, place y) {
+    const int16_t *upper = plane + y.first * pitch, *lower = plane + y.second * pitch;
+    int32_t top = upper[x.first] * (16 - x.share) + upper[x.second] * x.share;
+    int32_t bottom = lower[x.first] * (16 - x.share) + lower[x.second] * x.share;
+    return (int16_t)((top * (16 - y.share) + bottom * y.share + 128) >> 8);
+}
