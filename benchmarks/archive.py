@@ -1,24 +1,33 @@
-"""`build` on up to 100,000 photos, on this machine's threads and through a Dask cluster on the same cores."""
+"""`build` on up to 100,000 photos, on this machine's threads and through a Dask cluster on the same cores.
+
+The method is `region`, whose training is too slight to hide how time and memory grow.
+"""
 
 import os
 import resource
 import shutil
+import time
 from pathlib import Path
 from typing import Any
 
 import distributed
+import numpy as np
+from PIL import Image
 
 from benchmarks import ONE_THREAD
 from benchmarks.bench import Bench, spread
 from benchmarks.findings import Findings, Goal, duration, goals_table, megabytes
 from benchmarks.measure import Usage, program, run_process
-from edge.imaging.images import shrunk
+from edge.imaging.images import read_frame, shrunk
+from edge.recognition.encoder import encoder_of
+from edge.store.builtin import general
 from export.evaluation.tables import table
 
 COUNTS = 4000, 20_000, 100_000
 """Each is past the size of the training sample, so the differences are in decoding and encoding alone."""
 
 _SIDE, _DISTINCT = 160, 500
+_WORKERS = 32  # of the cluster for which the break-even size is estimated
 
 
 def _archive(folder: Path, originals: list[Path], count: int) -> Path:
@@ -34,8 +43,20 @@ def _build(folder: Path, *words: str) -> tuple[Usage, float]:
     output, unlimited = folder.with_suffix(".msgpack"), [word for name in ONE_THREAD for word in ("-u", name)]
     output.unlink(missing_ok=True)
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    usage = run_process(["env", *unlimited, *program("export", "build", folder, "-o", output, *words)])
+    usage = run_process(
+        ["env", *unlimited, *program("export", "build", folder, "-o", output, "--method", "region", *words)]
+    )
     return usage, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
+
+
+def _phone_photo_seconds(bench: Bench) -> float:
+    """The processor time to decode a 12-megapixel JPEG and encode it by the default method."""
+    path, encoder, rounds = bench.scratch / "phone.jpg", encoder_of(general()), bench.rounds(10)
+    Image.fromarray(np.tile(bench.frames[0], (7, 7, 1))[:3000, :4000]).save(path, quality=90)
+    start = time.process_time()
+    for _ in range(rounds):
+        encoder.entry(encoder.thumbnail(read_frame(path, encoder.side)))
+    return (time.process_time() - start) / rounds
 
 
 def run(bench: Bench) -> Findings:
@@ -70,16 +91,22 @@ def run(bench: Bench) -> Findings:
     few, some, many = counts
     (small, small_busy), (middle, _), (large, large_busy) = spread_out.values()
     each, serial = (local[many][1] - local[few][1]) / (many - few), (large_busy - small_busy) / (many - few)
+    start_up, phone = small.seconds - local[few][0].seconds, _phone_photo_seconds(bench)
+    saved = phone / cores - max(phone / _WORKERS, serial)  # on each photo
+    times = many // some
     goals = [
+        Goal(f"time for {times} times the photos", large.seconds / middle.seconds, floor=times, at_most=True),
+        Goal("the client's memory for them", large.peak_bytes / middle.peak_bytes, "{:.2f}×", times, at_most=True),
         Goal(
-            f"time for {many // some} times the photos", large.seconds / middle.seconds, floor=many / some, at_most=True
+            "the client's memory for each photo more",
+            (large.peak_bytes - middle.peak_bytes) / (many - some),
+            "{:.0f} B",
         ),
-        Goal(
-            "the client's memory for them", large.peak_bytes / middle.peak_bytes, "{:.2f}×", many / some, at_most=True
-        ),
-        Goal("a small photo, on one core", each * 1e3, "{:.2f} ms"),
-        Goal("of which the client of a cluster still spends", serial * 1e3, "{:.3f} ms"),
-        Goal("what a cluster adds to a small build", small.seconds - local[few][0].seconds, "{:.1f} s"),
+        Goal("processor time for a small photo", each * 1e3, "{:.2f} ms"),
+        Goal("for a 12-megapixel JPEG, by `signature`", phone * 1e3, "{:.0f} ms"),
+        Goal("what the client of a cluster still spends on each", serial * 1e3, "{:.2f} ms"),
+        Goal("what a cluster adds to a small build", start_up, "{:.1f} s"),
+        Goal(f"estimated: such JPEGs for {_WORKERS} workers to save a minute", (start_up + 60) / saved, "{:,.0f}"),
     ]
     heads = ["", "photos", "time", "client's processor time", "client's peak memory", "file"]
     return Findings([table(heads, rows), goals_table(goals)])
