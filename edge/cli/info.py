@@ -32,6 +32,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _text(key: str, value: Any) -> str:
     if key == "kernels" and value == "numpy":
         return "numpy (slow: the C kernels were not compiled, or EDGE_KERNELS asks for this)"
+    if key == "camera" and isinstance(value, dict):
+        return " ".join(f"--{option} {_text(option, setting)}" for option, setting in value.items())
     if isinstance(value, dict):
         shown = [f"{name} ({count:,})" for name, count in list(value.items())[:_MOST_LABELS]]
         return ", ".join(shown + ["..."] * (len(value) > _MOST_LABELS))

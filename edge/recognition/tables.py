@@ -45,6 +45,7 @@ class TableRecogniser:
             "format_version": self.file.version if self.file else FORMAT_VERSION,
             "kernels": backend.name,
             "crop": data.crop,
+            **({"camera": data.settings["camera"]} if "camera" in data.settings else {}),
             "threshold": data.threshold,
             "empty_scenes": len(data.background.looks) if data.background else 0,
             **self.method.facts(self.encoder.codes(data.columns)),

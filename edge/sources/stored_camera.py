@@ -8,18 +8,15 @@ from typing import Any
 
 from edge.errors import GalleryError
 from edge.gallery import Gallery
-from edge.recognition.tables import TableRecogniser
 from edge.sources.capture import CameraSettings, Exposure, Note, Source, SourceError
 from edge.sources.feed import is_picamera
 from edge.sources.sharing import shared_feed
 
 
 def stored_camera(gallery: Gallery) -> CameraSettings:
-    """An ONNX graph keeps none."""
-    if not isinstance(gallery.recogniser, TableRecogniser):
-        return CameraSettings()
+    """They are among a gallery's facts, which an ONNX graph keeps too."""
     try:
-        stored = gallery.recogniser.data.settings.get("camera", {})
+        stored = gallery.recogniser.info().get("camera", {})
         exposure, focus, flicker = map(stored.get, CameraSettings._fields)
         return Source(
             "picamera", exposure=exposure and Exposure(*exposure), focus=focus, flicker=flicker

@@ -133,6 +133,7 @@ def test_a_gallery_keeps_the_settings_that_it_was_taught_with(camera, tmp_path):
     add("--label", "b", "--flicker", 60)
     assert camera.asked()["ExposureTime"] == 8333
     assert watched() == [8333, 4, 8333]
+    assert "--exposure 8333,2.5,1.75,1.5 --focus 4 --flicker 60" in run("edge-query", "info", gallery).stdout
 
 
 @pytest.mark.parametrize("stored", [7, {"exposure": [1, 2]}, {"exposure": "1234"}, {"focus": "near"}, {"flicker": 1}])
