@@ -8,7 +8,7 @@ from typing import Any
 
 from edge.errors import GalleryError
 from edge.gallery import Gallery
-from edge.sources.capture import CameraSettings, Exposure, Note, Source, SourceError
+from edge.sources.capture import CameraSettings, Exposure, Note, Source
 from edge.sources.feed import is_picamera
 from edge.sources.sharing import shared_feed
 
@@ -49,14 +49,13 @@ def store_camera(path: str, settings: CameraSettings) -> None:
         change.save(change.tables.data.with_settings(camera=_given(settings) or None))
 
 
-def _locked(source: Source, on_note: Note) -> Source:
+def _locked(source: Source, before: CameraSettings, on_note: Note) -> Source:
     """The source with the settings that the camera settles on, as if they had been given."""
     with shared_feed(source, None, on_note) as feed:
         if feed.camera is None:
-            raise SourceError(
-                "A running watch has the camera, and its exposure. Stop it, or leave out --lock-exposure."
-            )
-        return dataclasses.replace(source, lock_exposure=False, **_given(feed.camera.settings))
+            on_note("A running watch has the camera, so its exposure was not locked again.")
+        settings = feed.camera.settings if feed.camera else before
+    return dataclasses.replace(source, lock_exposure=False, **_given(settings))
 
 
 @contextmanager
@@ -70,7 +69,7 @@ def teaching_from(source: Source, path: str, on_note: Note) -> Iterator[Source]:
         gallery = Gallery.open(path)
         before, source = stored_camera(gallery), with_stored(source, gallery)
     if source.lock_exposure:
-        source = _locked(source, on_note)
+        source = _locked(source, before, on_note)
     yield source
     if source.camera_settings != before and os.path.exists(path):
         store_camera(path, source.camera_settings)

@@ -10,6 +10,7 @@ from edge.recognition.changes import changing
 from edge.sources import picamera
 from edge.sources.capture import CameraSettings, Exposure, Source
 from edge.sources.feed import open_feed
+from tests.edge.footage import Running
 from tests.edge.sources.test_sources import difference
 from tests.support import run, scene
 
@@ -142,3 +143,12 @@ def test_impossible_stored_settings_are_refused(things, stored):
         change.save(change.tables.data.with_settings(camera=stored))
     with pytest.raises(edge.GalleryError, match="impossible camera settings"):
         next(edge.watch(things, "picamera"))
+
+
+def test_teaching_through_a_running_watch_cannot_lock_its_camera(things, camera):
+    camera.show(scene(50))
+    with Running(things, "--source", camera.source) as running:
+        running.line()
+        result = run("edge-query", "add", things, "--source", camera.source, "--lock-exposure", "--label", "new")
+    assert result.returncode == 0 and "was not locked" in result.stderr
+    assert "camera" not in edge.Gallery.open(things).info()
