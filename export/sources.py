@@ -52,10 +52,13 @@ class Sources:
 
 def _cut(jpeg: bytes, crop: Crop | None, original: Picture | None, what: str, remedy: str) -> bytes:
     """A kept picture as it is to be kept under this crop: from the original if there is one, which may show more."""
-    if crop is None or read_frame(jpeg, 1).part == crop:
+    kept = read_frame(jpeg, 1)
+    if crop is None or kept.part == crop:
         return jpeg
+    left, top, right, bottom = kept.part or (0, 0, 1, 1)
+    point = kept.at and crop.inner((left + kept.at[0] * (right - left), top + kept.at[1] * (bottom - top)))
     try:
-        return kept_picture(jpeg if original is None else original, crop)
+        return kept_picture(jpeg if original is None else original, crop, point)
     except PictureError as error:
         raise GalleryError(f"{what} cannot take the new crop. {error}", remedy) from error
 
@@ -125,7 +128,9 @@ def _add_photos(sources: Sources, files: Sequence[Photo], executor: Executor) ->
             path, old_name = entries[number]
             sources.owed[name := add(old_name, name, picture, False)] = path
             if old_name in sources.galleries[path].data.pictures:
-                sources.taught[name] = kept(path, old_name, picture)
+                sources.taught[name] = jpeg = kept(path, old_name, picture)
+                if read_frame(jpeg, 1).at:  # the file does not say which of its objects was taught
+                    sources.photos[name] = jpeg
         elif sources.removed and name_digest(name) in sources.removed:
             sources.left_out.append(name)
         else:

@@ -3,15 +3,23 @@
 import functools
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
-from edge.store.container import Place, Reader, reading
+from edge.store.container import Place, reading
+
+
+class PictureFile(Protocol):
+    """A gallery's `Reader`, or the `Spool` of a change."""
+
+    path: str
+
+    def read(self, place: Place, what: str) -> bytes: ...
 
 
 class Stored(NamedTuple):
     """A JPEG that lies in a file."""
 
-    file: Reader
+    file: PictureFile
     place: Place
 
 

@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import importlib.metadata
 import io
 import pickle
 from collections.abc import Callable, Iterator
@@ -12,7 +13,7 @@ import cloudpickle
 import distributed
 from threadpoolctl import threadpool_limits
 
-from edge.errors import EdgeError
+from edge.errors import EdgeError, install_line
 from export.trainers.photos import RemoteExecutor
 
 T = TypeVar("T")
@@ -56,6 +57,14 @@ class _Cluster(RemoteExecutor):
         return future
 
 
+def _check_installed(client: Any) -> None:
+    """Another version might encode otherwise."""
+    ours = importlib.metadata.version("edge-vq")
+    for worker, theirs in client.run(importlib.metadata.version, "edge-vq", on_error="return").items():
+        if theirs != ours:
+            raise EdgeError(f"The worker {worker} needs edge-vq {ours}. {install_line('cluster')}")
+
+
 @contextlib.contextmanager
 def cluster(address: str) -> Iterator[Executor]:
     """The workers of the scheduler at address. Work that has not finished is dropped on the way out."""
@@ -69,6 +78,7 @@ def cluster(address: str) -> Iterator[Executor]:
             client.wait_for_workers(1, _WAIT_SECONDS)
         except TimeoutError as error:
             raise EdgeError(f"The scheduler has no workers. Start some with: dask worker {address}") from error
+        _check_installed(client)
         try:
             yield _Cluster(client)
         except distributed.KilledWorker as error:

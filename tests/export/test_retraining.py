@@ -228,3 +228,22 @@ def test_a_narrower_crop_cuts_the_kept_pictures_and_a_wider_one_needs_their_phot
         build([output], output, crop=(0.25, 0, 1, 1))
     assert len(build([output, photos], output, crop=(0.25, 0, 1, 1)).names) == 4
     assert kept_size() == (240, 240)
+
+
+@pytest.mark.parametrize("crop", [None, (0.02, 0, 0.98, 1)])
+def test_the_object_that_was_pointed_at_is_the_one_that_is_retrained(tmp_path, output, crop):
+    def belt(*parts):
+        frame = Image.new("RGB", (320, 240), (10, 60, 10))
+        for seed, box in parts:
+            frame.paste(scene(seed, size=box[2:]), box[:2])
+        return frame
+
+    large, small = (0, (20, 40, 130, 130)), (1, (210, 90, 70, 70))
+    (tmp_path / "photos/small").mkdir(parents=True)
+    belt(large, small).save(tmp_path / "photos/small/a.png")
+    gallery = Gallery.create(output)
+    gallery.add(belt(), background=True)
+    gallery.add(tmp_path / "photos/small/a.png", "small", at=(0.76, 0.52))
+    build([output, tmp_path / "photos"], output, "color", crop=crop)
+    near, far = (Gallery.open(output).search(belt(part)).matches[0].distance for part in (small, large))
+    assert near < far
