@@ -1,18 +1,23 @@
-"""What `edge-query watch` adds to the cost of reading and searching raw 640×480 frames."""
+"""What `edge-query watch` costs on raw 640×480 frames: beside bare reading and searching, and while nothing moves."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from PIL import Image
 
 from benchmarks.bench import Bench, yuv420
 from benchmarks.findings import Findings, Goal, duration, goals_table
 from benchmarks.measure import race
 from edge import EdgeError, Frame, Gallery
+from edge.arrays import Bytes
 from edge.cli import main
+
+_NOISE = 2  # levels, as from a small sensor in fair light
+_LOOP = 120  # frames that are made, and then repeated
 
 
 @contextmanager
@@ -25,31 +30,74 @@ def _stdout_to(path: Path) -> Iterator[None]:
             os.dup2(before.fileno(), 1)
 
 
-def _bare(gallery_path: str, video: Path) -> None:
-    """The least that a program could do: one buffer, read into again and again, and no output."""
-    gallery, data = Gallery.open(gallery_path), np.empty(640 * 480 * 3 // 2, np.uint8)
+def _frames(video: Path) -> Iterator[Frame]:
+    """The least that a program could do: one buffer, read into again and again."""
+    data = np.empty(640 * 480 * 3 // 2, np.uint8)
     with open(video, "rb", buffering=0) as file:
         while file.readinto(data.data):
-            gallery.search(Frame.from_yuv420(data, 640, 480))
+            yield Frame.from_yuv420(data, 640, 480)
 
 
-def _watch(gallery_path: str, video: Path) -> None:
-    with _stdout_to(video.with_suffix(".jsonl")):
-        if main(["watch", gallery_path, "--source", str(video), "--size", "640x480", "--json"]):
+def _bare(gallery_path: str, video: Path) -> None:
+    gallery = Gallery.open(gallery_path)
+    for frame in _frames(video):
+        gallery.search(frame)
+
+
+def _watch(gallery: str, video: Path, *options: str) -> None:
+    with _stdout_to(video.with_suffix(".out")):
+        if main(["watch", gallery, "--source", str(video), "--size", "640x480", "--range", "full", *options]):
             raise EdgeError("edge-query watch failed.")
 
 
+def _record(path: Path, pictures: Iterable[Bytes], repeats: int) -> Path:
+    random = np.random.default_rng(0)
+    noisy = [
+        (yuv420(each) + random.normal(0, _NOISE, each.size // 2)).clip(0, 255).astype(np.uint8) for each in pictures
+    ]
+    with open(path, "wb") as file:
+        for frame in noisy * repeats:
+            file.write(frame.data)
+    return path
+
+
+def _belt(parts: Iterable[Bytes], shift: int) -> Bytes:
+    """Up to three photos on a grey belt that wraps round."""
+    image = Image.new("RGB", (640, 480), (150, 150, 145))
+    for place, part in enumerate(parts):
+        image.paste(Image.fromarray(part).resize((120, 90)), (40 + 213 * place, 80 + 110 * place))
+    return np.roll(np.asarray(image), shift, 1)
+
+
 def run(bench: Bench) -> Findings:
-    video, repeats = bench.scratch / "camera.yuv", bench.rounds(50)
-    with open(video, "wb") as file:
-        for frame in map(yuv420, bench.frames):
-            file.write(frame.tobytes() * repeats)
-    count, goals = repeats * len(bench.frames), []
-    for size in 10_000, 100:
-        gallery = bench.saved(bench.gallery("signature", size))
-        seconds = race({loop.__name__: partial(loop, gallery, video) for loop in (_watch, _bare)}, bench.rounds(11))
+    repeats, parts, rounds = bench.rounds(8), bench.frames[:3], bench.rounds(7)
+    shifts, count = [640 * step // _LOOP for step in range(_LOOP)], repeats * _LOOP
+    moving = _record(bench.scratch / "moving.yuv", (_belt(parts, shift) for shift in shifts), repeats)
+    still = _record(bench.scratch / "still.yuv", [_belt(parts, 0)] * _LOOP, repeats)
+    galleries = {f"{bench.sized(n):,} signatures": bench.saved(bench.gallery("signature", n)) for n in (10_000, 100)}
+    goals = []
+    for name, gallery in galleries.items():
+        ours, bare = partial(_watch, gallery, moving, "--json"), partial(_bare, gallery, moving)
+        seconds = race({"ours": ours, "bare": bare}, rounds)
         each = " against ".join(duration(total / count) for total in seconds.values())
-        what = f"`watch --json` against reading and `search`, {bench.sized(size):,} signatures ({each} a frame)"
-        goals.append(Goal(what, seconds["_watch"] / seconds["_bare"], "{:.2f}×", floor=1.5, at_most=True))
-    video.unlink()
+        what = f"`watch --json` against reading and `search`, {name} ({each} a frame)"
+        goals.append(Goal(what, seconds["ours"] / seconds["bare"], "{:.2f}×", floor=1.5, at_most=True))
+
+    fixed = Gallery.create(bench.scratch / "fixed.msgpack")
+    fixed.add(_belt([], 0), background=True)
+    for label, part in enumerate(parts):
+        fixed.add(_belt([part], 0), str(label))
+    for name, gallery in {**galleries, "three objects": str(fixed.path)}.items():
+        runs: dict[str, tuple[Path, *tuple[str, ...]]] = {
+            "still": (still, "--events"),
+            "moving": (moving, "--events"),
+            "start": (still, "--frames", "1", "--events"),
+        }
+        contenders = {key: partial(_watch, gallery, *words) for key, words in runs.items()}
+        seconds = race({**contenders, "read": lambda: sum(1 for _ in _frames(still))}, rounds)
+        costs = [max(seconds[key] - seconds["start"] - seconds["read"], 0) / count for key in ("still", "moving")]
+        what = f"a still scene against a moving one, less reading, {name} ({' against '.join(map(duration, costs))})"
+        goals.append(Goal(what, costs[0] / costs[1], "{:.2f}", floor=1 / 3, target=0.1, at_most=True))
+    moving.unlink()
+    still.unlink()
     return Findings([goals_table(goals)])

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from edge.errors import UsageError
 from edge.results import Thing
 
-_LEAST_TRAVEL = 0.02  # of the picture: the centre of a tiny thing jitters by more than its size
+_LEAST_TRAVEL = 0.05  # of the picture: the centre of a tiny thing jitters by more than its size
 
 
 class Line(NamedTuple):

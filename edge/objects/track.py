@@ -14,7 +14,8 @@ _REST_SECONDS = 1.0  # a thing is at rest when it has not moved for this long
 _SAME_PLACE = 0.8  # it has moved when its box overlaps less than this with where it stood
 _SMOOTHING_SECONDS = 0.2  # of the velocity
 _ACCELERATION = 0.3  # pictures a second by which the velocity may be wrong, beyond a dead stop
-_LONGEST_STEP = 0.25  # of the picture, between two frames
+_FASTEST, _LONGEST_STEP = 6, 0.25  # pictures a second, and between two frames
+_SAME_AREA = 1.25  # from frame to frame, within this factor
 _LEAST_SUPPORT = 1 / 3  # of a track's confidence: a frame that has it still shows the same thing
 _LOOK_ALIKE = 1.5  # times the best distance: unlabelled entries within it may be shots of one thing
 
@@ -28,20 +29,21 @@ class Track:
     """A constant-velocity model of a box, and a weighted vote on its name.
 
     seen, missed: the frames that have shown it, and those since the last that did.
+    score: the sightings that bore out the one before, less the misses. Clutter flickers, and so gains little.
     is_piece: it began by breaking from another track, so it may be a fault of segmentation.
     dissent: recent frames that showed something other than its name. Each frame that agrees cancels one.
     """
 
     def __init__(self, number: int, thing: Thing, now: float, is_piece: bool = False) -> None:
         self.number, self.thing, self.is_piece = number, thing, is_piece
-        self.seen, self.missed = 1, 0
-        self.has_arrived = self.was_named = False
+        self.seen, self.missed, self.score = 1, 0, 1
+        self.is_confirmed = self.has_arrived = self.was_named = False
         self.crossing: Crossing | None = None
         self.name: str | None = None
         self.votes: defaultdict[str | None, float] = defaultdict(float)
         self.dissent: list[Thing] = []
         self._confidences: defaultdict[str | None, float] = defaultdict(float)
-        self._time, self._velocity = now, (0.0, 0.0)
+        self._time, self._velocity, self._origin = now, (0.0, 0.0), thing.centre
         self._stood, self._moves = thing.box, (-math.inf, -math.inf)
 
     @property
@@ -58,6 +60,11 @@ class Track:
         """It has moved twice of late. A single jump may be another thing, put down near the first."""
         return self._time - self._moves[0] <= _REST_SECONDS
 
+    @property
+    def journey(self) -> float:
+        """How far it is from where it began."""
+        return math.dist(self._origin, self.thing.centre)
+
     def named_thing(self) -> Thing:
         """Its latest sighting, with the verdict of all its frames."""
         known = self.name is not None
@@ -69,12 +76,16 @@ class Track:
         return left + x, top + y, right + x, bottom + y
 
     def reach(self, now: float) -> float:
-        """How far from the predicted box it may turn up. One sighting tells nothing of its speed."""
-        if self.seen == 1:
-            return _LONGEST_STEP
-        return min((math.hypot(*self._velocity) + _ACCELERATION) * (now - self._time), _LONGEST_STEP)
+        """How far from the predicted box it may turn up. Its first sightings tell little of its speed."""
+        speed = _FASTEST if self.seen <= 2 else math.hypot(*self._velocity) + _ACCELERATION
+        return min(speed * (now - self._time), _LONGEST_STEP)
 
-    def move(self, thing: Thing, now: float) -> None:
+    def miss(self) -> None:
+        self.missed, self.score = self.missed + 1, max(self.score - 1, 0)
+
+    def move(self, thing: Thing, now: float, is_partial: bool) -> None:
+        smaller, larger = sorted((thing.area, self.thing.area))
+        self.score += thing.known or is_partial or larger <= _SAME_AREA * smaller
         if (seconds := now - self._time) > 0:
             gain = max(1 / self.seen, seconds / (seconds + _SMOOTHING_SECONDS))
             (x, y), (old_x, old_y), (across, down) = thing.centre, self.thing.centre, self._velocity
@@ -103,7 +114,7 @@ class Track:
         """Forget the votes, and count only those of these frames."""
         self.votes.clear()
         self._confidences.clear()
-        self.seen, self.dissent = len(frames), []
+        self.score, self.dissent = len(frames), []
         for thing in frames:
             self._vote(thing, 1)
 

@@ -20,9 +20,10 @@ STEADY_SECONDS = 0.06
 PATIENCE_SECONDS = 0.5
 """For an unknown thing to be named before it arrives, a piece to join up again, and a travelling thing to show."""
 
-EDGE = 0.01
+EDGE = 0.03
 """A box this near to the edge of the view may be cut by it."""
 
+_PASSAGE = 0.25  # of the picture
 _LIKE_AREA = 2  # a whole thing that is found clear of its predicted box must have its area, within this factor
 
 
@@ -99,21 +100,23 @@ class Tracker:
             centre = boxes.middle(predicted[track])
             covers = {at for at in owners if track.has_arrived and boxes.holds(things[at].box, centre)}
             joined |= covers
-            track.missed += not covers
-            may_return = track.is_travelling and boxes.inset(track.thing.box, view) > EDGE
-            if track.missed < (patience if may_return and track.seen >= steady else steady):
+            if not covers:
+                track.miss()
+            may_return = track.is_confirmed and track.is_travelling and boxes.inset(track.thing.box, view) > EDGE
+            if track.missed < (patience if may_return else steady):
                 self._tracks.append(track)
-            elif track.has_arrived or track.seen >= (patience if track.is_piece else steady):
+            elif track.has_arrived or self._was_there(track, patience):
                 self._leave(track, update)
 
         for at, thing in enumerate(things):
+            is_partial = at in joined or (thing.box != view and boxes.inset(thing.box, view) <= EDGE)
             if at in owners:
                 track = owners[at]
-                track.move(thing, self._now)
+                track.move(thing, self._now, is_partial)
             else:
                 is_piece = any(boxes.holds(predicted[owner], thing.centre) for owner in owners.values())
                 track = Track(next(self._numbers), thing, self._now, is_piece)
-            track.judge(at in joined or (thing.box != view and boxes.inset(thing.box, view) <= EDGE))
+            track.judge(is_partial)
             del track.dissent[:-steady]
             if len(track.dissent) == steady and not track.is_travelling:
                 track = self._successor(track, update)
@@ -140,6 +143,11 @@ class Tracker:
                 owners[at] = track
         return owners
 
+    def _was_there(self, track: Track, patience: int) -> bool:
+        """Whether a track that ends before it has arrived was a thing: it passed by, or it stayed a little."""
+        stayed = sum(track.votes.values()) >= (self.steady or patience / 2)
+        return track.is_confirmed and (stayed or track.journey >= _PASSAGE)
+
     def _successor(self, track: Track, update: Update) -> Track:
         """The track for what its dissenting frames show. One that has told nobody its name just changes it."""
         successor = track
@@ -157,7 +165,8 @@ class Tracker:
             track.crossing = line and Crossing(line)
         if track.crossing:
             track.crossing.follow(thing)
-        if not track.has_arrived and track.seen < (patience if track.is_piece else steady):
+        track.is_confirmed |= track.score >= (patience if track.is_piece else steady)
+        if not track.is_confirmed:
             return
         direction = track.crossing and track.crossing.take(thing)
         if direction or track.votes[track.name] >= (patience if track.name is None else steady):

@@ -11,6 +11,7 @@ from PIL import Image
 from edge.errors import EdgeError, UsageError, WriteError
 from edge.imaging.drawing import annotated
 from edge.imaging.folders import free_name
+from edge.imaging.frame import point_comment
 from edge.imaging.images import shrunk
 from edge.results import Thing
 from edge.sources.capture import Capture
@@ -22,12 +23,12 @@ from edge.watch.observation import Observation
 from edge.watch.views import BestViews, View
 
 _LONGEST_SIDE = 1280
-_MARK = "edge-vq snapshot"
+_MARK = b"edge-vq snapshot"
 _RESERVE = 64 << 20  # bytes of the disk left for the gallery and the system
 _RETRY_SECONDS = 5
 
 
-def _write(image: Image.Image, path: str, comment: str = "", durable: bool = True) -> None:
+def _write(image: Image.Image, path: str, comment: bytes, durable: bool = True) -> None:
     jpeg = io.BytesIO()
     image.save(jpeg, "JPEG", quality=90, comment=comment)
     with atomic_write(path, durable=durable) as file:
@@ -45,7 +46,7 @@ class Snapshot:
             raise UsageError(f"The snapshot's name must end in .jpg, and {path} does not.")
         if os.path.exists(path) and os.path.getsize(path):  # a power cut can leave an empty one
             with open(path, "rb") as file:
-                if _MARK.encode() not in file.read(1024):
+                if _MARK not in file.read(1024):
                     raise EdgeError(f"{path} exists and is not a snapshot, so it was left alone.")
         self._path, self._failures = path, RateLimitedLog(on_note)
         self._writer = ThreadPoolExecutor(1, "edge-snapshot")
@@ -136,5 +137,6 @@ class Unknowns:
             if thing and len(observation.result.objects) > 1:
                 name += "_at_{:.2f},{:.2f}".format(*thing.centre)
             image = shrunk(observation.picture, _LONGEST_SIDE)
-            _write(image, os.path.join(self._folder, free_name(f"{name}.jpg", taken)))
+            point = point_comment(thing.centre) if thing else b""  # so that `add` teaches this thing
+            _write(image, os.path.join(self._folder, free_name(f"{name}.jpg", taken)), point)
         return ""

@@ -4,12 +4,12 @@ from collections import deque
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from edge.arrays import Bytes
 from edge.errors import UsageError
 from edge.gallery import Gallery, checked_k
 from edge.imaging.frame import Crop, Frame
 from edge.imaging.images import read_frame
 from edge.objects import boxes
+from edge.objects.adaptive import AdaptiveBackground
 from edge.objects.boxes import WHOLE
 from edge.objects.line import Line
 from edge.objects.tracking import KINDS, Event, Tracker
@@ -17,10 +17,8 @@ from edge.results import Box, Result, Thing
 from edge.sources.capture import Capture
 from edge.sources.feed import Note
 from edge.watch.observation import UNKNOWN, Observation
-from edge.watch.stillness import glance, is_unchanged
-
-REFRESH_SECONDS = 1.0
-"""A still scene is answered afresh this often, for a change too faint to show at a glance."""
+from edge.watch.scene import SceneNotes
+from edge.watch.stillness import Stillness
 
 _MOST_WAITING = 64  # labels that wait their turn to be an observation's `event`
 
@@ -54,12 +52,12 @@ class Watcher:
         self.gallery, self.settings, self._on_note = gallery, settings, on_note
         self.counts: dict[str, int] = {}
         """It is replaced, never changed, so an observation keeps its own. Assign {} to count from nothing."""
-        self._tracker = Tracker()
+        self._tracker, self._stillness = Tracker(), Stillness()
+        self._adaptive, self._scene_notes = AdaptiveBackground(), SceneNotes(on_note)
+        self._idle_line: Line | None = None
         self._waiting: deque[str] = deque(maxlen=_MOST_WAITING)
         self._result, self._tracks = Result(False, None, []), list[Thing]()
         self._basis: tuple[object, Settings] | None = None
-        self._glance: Bytes | None = None
-        self._age = 0.0
 
     def see(self, capture: Capture, seconds: float, broken: int = 0) -> Observation:
         """seconds: since the frame before. Raises PictureError if the picture cannot be decoded."""
@@ -67,35 +65,32 @@ class Watcher:
         recogniser, crop = gallery.recogniser, settings.crop or gallery.crop
         frame = read_frame(capture.picture, recogniser.side, crop)
         self._tracker.advance(seconds)
-        self._age += seconds
-        if self._basis != (recogniser, settings):
-            self._basis, self._glance = (recogniser, settings), None
+        self._adaptive.advance(seconds)
+        if self._basis != (recogniser, settings) or not self._tracker.is_settled:
+            self._basis = recogniser, settings
+            self._stillness.forget()
         events: Sequence[Event] = ()
         reported: Sequence[Event] = ()
-        if not self._is_still(frame, crop):
+        if not self._stillness.holds(frame.cropped(crop), seconds):
             events, reported = self._look(gallery, settings, frame, crop or WHOLE)
+        if self._result.scene:
+            self._scene_notes.see(self._result.scene, seconds, self._tracker.steady_frames)
         event = self._waiting.popleft() if self._waiting else None
         return Observation(
             capture.frame, capture.time, self._result, event, broken, capture.picture,
             events, reported, self.counts, self._tracks, crop, settings.line,
         )  # fmt: skip
 
-    def _is_still(self, frame: Frame, crop: Crop | None) -> bool:
-        """Whether the last answer stands. The frame is compared with the one answered, so that slow change adds up."""
-        if not self._tracker.is_settled:
-            self._glance = None
-            return False
-        now = glance(frame.cropped(crop))
-        if self._glance is not None and self._age < REFRESH_SECONDS and is_unchanged(now, self._glance):
-            return True
-        self._glance = now
-        return False
-
     def _look(self, gallery: Gallery, settings: Settings, frame: Frame, view: Box) -> tuple[list[Event], list[Event]]:
         """Answer a frame and move the tracks on. Returns the events, and those of them to report."""
-        result = gallery.search(frame, max(settings.k, 10), settings.crop, settings.threshold)
-        self._age, self._tracker.steady = 0.0, settings.steady
-        things = result.objects if result.objects or result.empty else [_whole_picture(result, view)]
+        result = gallery.search(frame, max(settings.k, 10), settings.crop, settings.threshold, adaptive=self._adaptive)
+        self._tracker.steady = settings.steady
+        things = result.objects
+        if not (things or result.scene or result.empty):
+            things = [_whole_picture(result, view)]
+            if settings.line and not self._idle_line:
+                self._on_note("Nothing can cross the line: to find objects, teach the empty scene with --background.")
+            self._idle_line = settings.line
         update = self._tracker.update(things, view, settings.line)
         objects = [thing._replace(matches=thing.matches[: settings.k]) for thing in update.things if result.objects]
         self._result = result._replace(matches=result.matches[: settings.k], objects=objects or result.objects)
