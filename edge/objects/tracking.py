@@ -103,7 +103,7 @@ class Tracker:
             if not covers:
                 track.miss()
             may_return = track.is_confirmed and track.is_travelling and boxes.inset(track.thing.box, view) > EDGE
-            if track.missed < (patience if may_return else steady):
+            if track.missed < (patience if may_return else steady) and (track.is_confirmed or track.score):
                 self._tracks.append(track)
             elif track.has_arrived or self._was_there(track, patience):
                 self._leave(track, update)
