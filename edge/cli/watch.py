@@ -26,19 +26,24 @@ from edge.sources.stored_camera import with_stored
 from edge.watch.followed import Followed
 from edge.watch.loop import observations
 from edge.watch.observation import UNKNOWN, Observation, Output
+from edge.watch.stored_line import stored_line
 from edge.watch.watcher import Watcher
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("gallery", metavar="GALLERY", nargs="?", help="may be left out to aim with --snapshot")
-    parser.add_argument("--json", action="store_true", help="print a JSON line for each frame, or each event")
-    parser.add_argument("--events", action="store_true", help="print only a line for each reported event")
-    parser.add_argument("--frames", type=whole_number(1), metavar="N", help="stop after N frames")
+    add_printing_options(parser)
     add_source_options(parser, required=True)
     add_watch_options(parser)
 
 
-def _printer(arguments: argparse.Namespace, feed: Feed, console: Console) -> Output:
+def add_printing_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="print a JSON line for each frame, or each event")
+    parser.add_argument("--events", action="store_true", help="print only a line for each reported event")
+    parser.add_argument("--frames", type=whole_number(1), metavar="N", help="stop after N frames")
+
+
+def printer(arguments: argparse.Namespace, feed: Feed, console: Console) -> Output:
     """Without --json or --events, a line for each change of answer, unless the status line shows that."""
     last = None
 
@@ -66,12 +71,13 @@ def _printer(arguments: argparse.Namespace, feed: Feed, console: Console) -> Out
 
 def _watch(arguments: argparse.Namespace, console: Console, stack: ExitStack) -> None:
     source, settings, note = source_of(arguments), settings_of(arguments), console.note
-    if "cross" in (settings.on or ()) and not settings.line:
-        raise UsageError("--on cross needs a --line to cross, such as --line 0.5,0,0.5,1.")
     followed = Followed(arguments.gallery, note)
+    line = settings.line or stored_line(followed.gallery)
+    if "cross" in (settings.on or ()) and not line:
+        raise UsageError("--on cross needs a --line to cross, such as --line 0.5,0,0.5,1.")
     watcher = Watcher(followed.gallery, settings, note)
     feed = stack.enter_context(open_feed(with_stored(source, followed.gallery, note), note))
-    outputs = [_printer(arguments, feed, console), *open_outputs(arguments, feed, note, stack), console.show]
+    outputs = [printer(arguments, feed, console), *open_outputs(arguments, feed, note, stack), console.show]
     loop = observations(feed, watcher, followed, note)
     answered = came = 0
     try:
@@ -82,7 +88,7 @@ def _watch(arguments: argparse.Namespace, console: Console, stack: ExitStack) ->
     finally:
         if console.close() and feed.broken:
             note(feed.losses)
-        if settings.line and answered:
+        if line and answered:
             crossed = ", ".join(f"{count:,} × {label}" for label, count in watcher.counts.items())
             note(f"Crossed the line: {crossed or 'nothing'}.")
     if came > 2 * answered and not (source.fps or arguments.frames):  # most likely a recording, sent through a pipe

@@ -4,6 +4,7 @@ import contextlib
 import dataclasses
 import os
 from collections.abc import Callable, Iterator
+from contextvars import ContextVar
 
 from edge.errors import GalleryError
 from edge.recognition.tables import TableRecogniser, open_tables
@@ -33,19 +34,36 @@ class Change:
         self.tables = TableRecogniser(dataclasses.replace(data, pictures=pictures), file)
 
 
+_current: ContextVar[Change | None] = ContextVar("change", default=None)
+
+
+def _present(path: str, start: Callable[[], GalleryData] | None) -> TableRecogniser:
+    if is_onnx(path):
+        raise GalleryError(
+            f"{path} is an ONNX graph, which cannot be changed. "
+            "Change the msgpack gallery, then run edge-export convert again."
+        )
+    if start and not os.path.exists(path):
+        return TableRecogniser(start())
+    tables = open_tables(path)
+    with reading(path):
+        tables.check_columns()
+    return tables
+
+
 @contextlib.contextmanager
 def changing(path: str, start: Callable[[], GalleryData] | None = None) -> Iterator[Change]:
-    """Other writers wait until the block ends. start: makes the gallery if there is no file."""
+    """Other writers wait until the block ends. start: makes the gallery if there is no file.
+
+    A block inside another for the same path joins it, so that several changes can be made under one lock.
+    """
+    if (outer := _current.get()) and outer.path == path:
+        yield outer
+        return
     with locked(path):
-        if is_onnx(path):
-            raise GalleryError(
-                f"{path} is an ONNX graph, which cannot be changed. "
-                "Change the msgpack gallery, then run edge-export convert again."
-            )
-        if start and not os.path.exists(path):
-            yield Change(path, TableRecogniser(start()))
-            return
-        tables = open_tables(path)
-        with reading(path):
-            tables.check_columns()
-        yield Change(path, tables)
+        change = Change(path, _present(path, start))
+        before = _current.set(change)
+        try:
+            yield change
+        finally:
+            _current.reset(before)

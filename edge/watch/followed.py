@@ -1,6 +1,7 @@
 """A gallery whose file may change while it is in use."""
 
 import os
+import threading
 import time
 
 from edge.errors import EdgeError
@@ -20,14 +21,21 @@ class Followed:
         self._loaded = self._seen = self._reported = Revision.of(path) if path else Revision()
         self.gallery = gallery if isinstance(gallery, Gallery) and path is None else Gallery.open(path or "")
         self._on_note, self._due = on_note, time.monotonic() + _LOOK_EVERY
+        self._given, self._looking = self.gallery, threading.Lock()
 
     def reloaded(self) -> bool:
-        """Whether `gallery` has just been replaced. It is cheap enough to ask for every frame."""
-        before = self.gallery
-        if self._path and time.monotonic() >= self._due:
-            self._look(self._path)
+        """Whether `gallery` has been replaced since the last call. It is cheap enough to ask for every frame."""
+        if time.monotonic() >= self._due and not self._looking.locked():
+            self.look()
+        before, self._given = self._given, self.gallery
+        return self._given is not before
+
+    def look(self) -> None:
+        """Read the file now, if it has changed. Any thread may call this."""
+        with self._looking:
+            if self._path:
+                self._look(self._path)
             self._due = time.monotonic() + _LOOK_EVERY
-        return self.gallery is not before
 
     def _look(self, path: str) -> None:
         version = Revision.of(path)

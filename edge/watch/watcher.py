@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from edge.errors import UsageError
 from edge.gallery import Gallery, checked_k
@@ -19,6 +19,7 @@ from edge.sources.feed import Note
 from edge.watch.observation import UNKNOWN, Observation
 from edge.watch.scene import SceneNotes
 from edge.watch.stillness import Stillness
+from edge.watch.stored_line import stored_line
 
 _MOST_WAITING = 64  # labels that wait their turn to be an observation's `event`
 
@@ -27,6 +28,7 @@ _MOST_WAITING = 64  # labels that wait their turn to be an observation's `event`
 class Settings:
     """Each field is the option of `edge-query watch` so named.
 
+    line: by default, the gallery's own, if it has one.
     on: the kinds of event to report, of known and unknown things alike. By default, the arrivals of known ones.
     """
 
@@ -62,6 +64,8 @@ class Watcher:
     def see(self, capture: Capture, seconds: float, broken: int = 0) -> Observation:
         """seconds: since the frame before. Raises PictureError if the picture cannot be decoded."""
         gallery, settings = self.gallery, self.settings
+        if not settings.line and (line := stored_line(gallery)):
+            settings = replace(settings, line=line)
         recogniser, crop = gallery.recogniser, settings.crop or gallery.crop
         frame = read_frame(capture.picture, recogniser.side, crop)
         self._tracker.advance(seconds)
