@@ -18,7 +18,7 @@ PARTS = {
     "camera": "the camera loop, against bare reading and searching",
     "endurance": "the camera loop's memory over 100,000 frames",
     "size": "installed size, and the gallery's",
-    "unknown": "false accepts and misses at the fitted threshold, and the fixed camera",
+    "unknown": "false accepts and misses at the default least confidence, and the fixed camera",
     "quality": "mAP and top-1 on the four sets, for us and the peers",
     "cases": "the signature on few photos or none, on grey pictures and on poor copies",
     "copies": "the copies that duplicates finds, and its false groups",

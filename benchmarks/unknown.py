@@ -1,4 +1,4 @@
-"""How well each method, at its own fitted threshold, names what it was taught and nothing else."""
+"""How well each method, at the default least confidence, names what it was taught and nothing else."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,6 @@ from edge.methods import FAMILIES, Method
 from edge.objects.background import background_of
 from edge.recognition.encoder import encoder_of
 from edge.recognition.enrolment import kept_picture
-from edge.recognition.threshold import fitted
 from edge.store.builtin import general
 from export.build import assemble
 from export.evaluation.evaluate import find_queries
@@ -99,7 +98,7 @@ def _rigs(bench: Bench, method: Method, count: int) -> Verdicts:
         encoder = encoder_of(method, background_of([kept_picture(rig.shot(), None)], None))
         shots = ((f"{photo.name}#{n}", rig.shot(str(photo.picture))) for photo in chosen for n in range(5))
         entries = ((name, encoder.entry(encoder.thumbnail(read_frame(shot, encoder.side)))) for name, shot in shots)
-        gallery = Gallery.of(fitted(encoder.empty().extended(entries)))
+        gallery = Gallery.of(encoder.empty().extended(entries))
         for _ in range(10):
             yield "empty", gallery.search(rig.shot()).empty
         for photo in chosen + others:

@@ -10,6 +10,7 @@ from edge.imaging.folders import Photo, label_counts
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture, rereadable
 from edge.objects.adaptive import AdaptiveBackground
+from edge.recognition.confidence import Acceptance
 from edge.recognition.recogniser import Recogniser, frame_for, matches_of
 from edge.recognition.tables import TableRecogniser, check_every_byte, open_tables
 from edge.results import Match, Point, Result
@@ -71,8 +72,14 @@ class Gallery:
         return self.recogniser.crop
 
     @property
-    def threshold(self) -> int:
-        return self.recogniser.threshold
+    def threshold(self) -> int | None:
+        """The greatest gap that counts as known, if the user has stored one."""
+        return self.recogniser.acceptance.threshold
+
+    @property
+    def min_confidence(self) -> float | None:
+        """The least confidence that counts as known, unless a threshold is stored."""
+        return self.recogniser.acceptance.min_confidence
 
     @property
     def tables(self) -> TableRecogniser:
@@ -87,25 +94,29 @@ class Gallery:
         k: int = 10,
         crop: CropLike = None,
         threshold: int | None = None,
+        min_confidence: float | None = None,
         *,
         adaptive: AdaptiveBackground | None = None,
     ) -> Result:
         """The k nearest entries, and whether the first is the same thing.
 
         image: a path, a file's bytes, an open file, a PIL image, an RGB, RGBA or grey array, or a Frame.
-        crop, threshold: used in place of the stored ones.
+        crop: used in place of the stored one.
+        threshold, min_confidence: either decides `known`, in place of what is stored. 0 confidence accepts all.
         adaptive: for a stream of frames, so that the empty scene follows the light.
         """
-        recogniser = self.recogniser
-        return recogniser.answer(_thumbnail(recogniser, image, crop), checked_k(k), threshold, lambda: None, adaptive)
+        recogniser, acceptance = self.recogniser, Acceptance.of(threshold, min_confidence)
+        return recogniser.answer(_thumbnail(recogniser, image, crop), checked_k(k), acceptance, lambda: None, adaptive)
 
     def thumbnail(self, image: Picture, crop: CropLike = None) -> Bytes:
         """The first half of `search`: (3, height, width) planes of YCbCr."""
         return _thumbnail(self.recogniser, image, crop)
 
-    def answer(self, thumbnail: Bytes, k: int = 10, threshold: int | None = None) -> Result:
+    def answer(
+        self, thumbnail: Bytes, k: int = 10, threshold: int | None = None, min_confidence: float | None = None
+    ) -> Result:
         """The second half of `search`."""
-        return self.recogniser.answer(thumbnail, checked_k(k), threshold, lambda: None)
+        return self.recogniser.answer(thumbnail, checked_k(k), Acceptance.of(threshold, min_confidence), lambda: None)
 
     def encode(self, image: Picture, crop: CropLike = None) -> Array:
         """A query's code, for `rank`."""
@@ -151,6 +162,12 @@ class Gallery:
 
         self.recogniser, new_names = relabel(self._file(), names, label, to)
         return new_names
+
+    def set_min_confidence(self, least: float) -> None:
+        """Store the least confidence that counts as known, in place of any threshold."""
+        from edge.recognition.enrolment import store_acceptance
+
+        self.recogniser = store_acceptance(self._file(), Acceptance.of(None, least))
 
     def pictures(self) -> Mapping[str, bytes]:
         """The JPEG of each taught entry, by name, read from the file as it is asked for. A graph keeps none."""

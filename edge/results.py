@@ -42,11 +42,11 @@ class Thing(NamedTuple):
 
 
 class Result(NamedTuple):
-    """known: the first match is near enough to be the same thing.
+    """known: the confidence is high enough or, if a threshold is in force, the gap is within that.
     label: the first match's, or None unless known.
     matches: the nearest k, known or not.
     empty: the picture shows the taught empty scene.
-    gap: the first match's, which the threshold bounds. None if the gallery has no entries.
+    gap: the first match's, which a threshold bounds. None if the gallery has no entries.
     confidence: from 0 to 1, how likely the first match's label is right.
     objects: the things in the picture, largest first. The fields above are the first one's.
     scene: if objects are cut out of an empty scene: "ok", "changed" if the picture no longer shows that scene, or
@@ -64,7 +64,8 @@ class Result(NamedTuple):
 
     def as_json(self) -> dict[str, Any]:
         matches = [{"name": name, "label": label, "distance": distance} for name, label, distance in self.matches]
-        answer = {"known": self.known, "label": self.label, "empty": self.empty, "matches": matches}
+        verdict = {"known": self.known, "label": self.label, "confidence": self.confidence}
+        answer = {**verdict, "empty": self.empty, "matches": matches}
         if self.objects or self.scene:
             answer["objects"] = [thing.as_json() for thing in self.objects]
         return answer | {"scene": self.scene} if self.scene else answer

@@ -11,6 +11,7 @@ from edge.arrays import Bytes
 from edge.gallery import Gallery
 from edge.imaging.frame import Frame, Size
 from edge.imaging.images import read_frame
+from edge.recognition.confidence import STORED
 from edge.recognition.recogniser import frame_for
 from edge.results import Result
 
@@ -47,7 +48,7 @@ def walk(path: str, queries: Iterable[str | CameraBuffer], k: int, mark: Callabl
         thumbnail = recogniser.thumbnail(frame)
         del frame  # as in `search`, which frees a decoded picture here
         mark("thumbnail")
-        result = recogniser.answer(thumbnail, k, None, lambda: mark("encoding"))
+        result = recogniser.answer(thumbnail, k, STORED, lambda: mark("encoding"))
         mark("ranking")
     return result
 

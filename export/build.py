@@ -1,4 +1,4 @@
-"""From sources to a gallery file: train, encode, fit the threshold, write."""
+"""From sources to a gallery file: train, encode, write."""
 
 import dataclasses
 import os
@@ -14,9 +14,9 @@ from edge.imaging.frame import Crop, Frame
 from edge.kernels.topk import NO_LIMIT
 from edge.methods import Method
 from edge.objects.background import background_of, segment
+from edge.recognition.confidence import STORED, Acceptance
 from edge.recognition.encoder import encoder_of
 from edge.recognition.tables import TableRecogniser
-from edge.recognition.threshold import fitted
 from edge.store.atomic import locked
 from edge.store.container import Revision, is_onnx
 from edge.store.data import GalleryData
@@ -35,7 +35,7 @@ def _listed(paths: Paths) -> list[str]:
 
 
 def assemble(photos: Photos, method: Method, kept: Container[str] = ()) -> GalleryData:
-    """Encode photos with a trained method, by the runtime's own code, and fit the threshold.
+    """Encode photos with a trained method, by the runtime's own code.
 
     As in teaching, a photo of the empty scene is named and left out, unless its name is in kept.
     """
@@ -54,7 +54,7 @@ def assemble(photos: Photos, method: Method, kept: Container[str] = ()) -> Galle
             else:
                 yield name, entry
 
-    return fitted(encoder.empty(photos.crop).extended(entries()))
+    return encoder.empty(photos.crop).extended(entries())
 
 
 @dataclasses.dataclass
@@ -128,13 +128,14 @@ def build(
     reset: bool = False,
     scheduler: str | None = None,
     on_note: Callable[[str], None] = lambda note: None,
+    min_confidence: float | None = None,
 ) -> GalleryData:
     """Train a method on the sources' photos and write their gallery. A failure leaves the old file as it was.
 
     sources: folders, photos, videos, and galleries whose entries are to be trained on and kept.
     options: the method's own, by the names of its flags.
     crop: by default that of a gallery among the sources.
-    threshold: stored in place of the fitted one.
+    threshold, min_confidence: either is stored, to decide what is known.
     on_error: gets each unreadable photo. If it returns, the rest are still done.
     backgrounds: photos of a fixed camera's empty scene, or folders of them.
     scheduler: the address of a Dask cluster that is to decode and encode the photos.
@@ -146,6 +147,7 @@ def build(
         raise UsageError(f"The gallery's name must end in .msgpack or .onnx, and {output} does not.")
     if threshold is not None and not (type(threshold) is int and 0 <= threshold <= NO_LIMIT):
         raise UsageError(f"The threshold must be a whole number from 0 to {NO_LIMIT:,}, not {threshold!r}.")
+    acceptance = Acceptance.of(threshold, min_confidence)
     with locked(output):
         revision, galleries = Revision.of(output), open_galleries(paths, output)
     recipe = given = Recipe(method, options or {}, seed, threshold)
@@ -165,9 +167,9 @@ def build(
             if Revision.of(output) != revision:  # it was taught meanwhile, and this time other writers wait
                 found, photos, settings = job.read(open_galleries(paths, output))
                 data = job.encode(trained, found, photos, settings)
-            data = data.with_settings(training=recipe.setting)
-            if recipe.threshold is not None:
-                data = dataclasses.replace(data, threshold=recipe.threshold, threshold_fixed=True)
+            data = data.with_settings(training=recipe.setting, threshold=recipe.threshold)
+            if acceptance != STORED:
+                data = data.with_settings(**acceptance._asdict())
             _write(data, output, list(galleries))
     if found.left_out:
         on_note(f"Left out, as removed earlier: {some(found.left_out)}. edge-query add brings one back.")

@@ -37,7 +37,7 @@ class Recipe:
         options, seed = (stored.get("options"), stored.get("seed")) if isinstance(stored, dict) else ({}, 0)
         if not isinstance(options, dict) or type(seed) is not int or seed < 0:
             raise GalleryError(f"{path} has the training settings {stored!r}, which cannot be used.", "Give --reset.")
-        seed, threshold = seed if self.seed is None else self.seed, data.threshold if data.threshold_fixed else None
+        seed, threshold = seed if self.seed is None else self.seed, earlier.acceptance.threshold
         if self.method not in (None, data.method.name):
             if threshold is not None and self.threshold is None:
                 on_note(f"The threshold {threshold:,} suits only {data.method.name}. Give --threshold to set another.")

@@ -11,12 +11,13 @@ import os
 from collections.abc import Iterator
 from contextlib import ExitStack
 
-from edge.cli.command import Failures, Once, crop_argument, printable, say, whole_number
+from edge.cli.command import Failures, Once, crop_argument, printable, say, share_argument, whole_number
 from edge.cli.source_options import add_source_options, source_of
 from edge.errors import UsageError
 from edge.gallery import Gallery
 from edge.imaging.folders import Photo, find_photos
-from edge.recognition.enrolment import enrol, entry_name
+from edge.recognition.confidence import Acceptance
+from edge.recognition.enrolment import enrol, entry_name, store_acceptance
 from edge.sources.capture import Source, is_video
 from edge.sources.videos import with_frames
 
@@ -34,6 +35,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         type=whole_number(1),
         metavar="N",
         help="take N frames that differ from --source (default: 1 if it is live, else all)",
+    )
+    parser.add_argument(
+        "--min-confidence", type=share_argument, metavar="P", help="store the least confidence that counts as known"
     )
     add_source_options(parser, required=False, more="; watch for what a running watch sees")
 
@@ -57,6 +61,14 @@ def _photos(arguments: argparse.Namespace, failures: Failures, stack: ExitStack)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    least = arguments.min_confidence
+    status = _teach(arguments) if arguments.images or arguments.where is not None or least is None else 0
+    if least is not None:
+        store_acceptance(arguments.gallery, Acceptance(min_confidence=least))
+    return status
+
+
+def _teach(arguments: argparse.Namespace) -> int:
     failures = Failures()
     with ExitStack() as stack:
         photos = (

@@ -104,13 +104,27 @@ def crop_argument(text: str) -> Crop:
         raise argparse.ArgumentTypeError(str(error).rstrip(".")) from None
 
 
-def add_threshold(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--threshold",
-        type=whole_number(0),
-        metavar="GAP",
-        help="the greatest gap that counts as known, in place of the fitted one that edge-query info shows",
+def share_argument(text: str) -> float:
+    """An argument type for a number from 0 to 1."""
+    try:
+        if 0 <= float(text) <= 1:
+            return float(text)
+    except ValueError:
+        pass
+    raise argparse.ArgumentTypeError(f"expected a number from 0 to 1, not {text!r}")
+
+
+def add_acceptance(parser: argparse.ArgumentParser) -> None:
+    """The options that decide what is known. They set `threshold` or `min_confidence`."""
+    option = parser.add_mutually_exclusive_group().add_argument
+    option(
+        "--min-confidence",
+        type=share_argument,
+        metavar="P",
+        help="the least confidence, from 0 to 1, that counts as known (edge-query info shows the gallery's own)",
     )
+    option("--no-unknown", dest="min_confidence", action="store_const", const=0.0, help="always name the first match")
+    option("--threshold", type=whole_number(0), metavar="GAP", help="decide by the gap instead: the greatest known one")
 
 
 class Once(argparse.Action):

@@ -11,7 +11,7 @@ from collections.abc import Callable
 
 from edge.cli.command import (
     Failures,
-    add_threshold,
+    add_acceptance,
     crop_argument,
     print_json,
     printable,
@@ -32,7 +32,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("images", metavar="IMAGE", nargs="+", help="a picture, or a folder of them")
     parser.add_argument("-k", type=whole_number(1), default=10, help="matches for each image (default: 10)")
     parser.add_argument("--crop", type=crop_argument, metavar="L,T,R,B", help="in place of the stored crop")
-    add_threshold(parser)
+    add_acceptance(parser)
     parser.add_argument("--json", action="store_true", help="print a JSON line for each image")
     parser.add_argument("--sheet", metavar="FILE.png", help="draw each image beside its matches")
     parser.add_argument(
@@ -102,7 +102,7 @@ def run(arguments: argparse.Namespace) -> int:
     answers = []
     for query in queries:
         try:
-            result = gallery.search(query, arguments.k, arguments.crop, arguments.threshold)
+            result = gallery.search(query, arguments.k, arguments.crop, arguments.threshold, arguments.min_confidence)
         except PictureError as error:
             failures(_explained(error, query, arguments.gallery))
             continue

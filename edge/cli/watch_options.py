@@ -5,7 +5,7 @@ import dataclasses
 from contextlib import ExitStack, closing
 from operator import attrgetter
 
-from edge.cli.command import add_threshold, crop_argument, whole_number
+from edge.cli.command import add_acceptance, crop_argument, whole_number
 from edge.errors import UsageError
 from edge.objects.line import Line
 from edge.sources.feed import Feed, Note
@@ -26,7 +26,7 @@ def _line(text: str) -> Line:
 def add_watch_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-k", type=whole_number(1), default=10, help="matches in each JSON line (default: 10)")
     parser.add_argument("--crop", type=crop_argument, metavar="L,T,R,B", help="in place of the stored crop")
-    add_threshold(parser)
+    add_acceptance(parser)
     option = parser.add_argument_group("events").add_argument
     option("--line", type=_line, metavar="X1,Y1,X2,Y2", help="count what crosses it; 0.5,0,0.5,1 is down the middle")
     option(

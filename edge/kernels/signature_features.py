@@ -47,6 +47,9 @@ OVERLAY = 8
 PURPLE_CAST, OTHER_CAST = 48, 5
 """A grey picture's most chroma for 128 of luma. Infrared makes a colour sensor purple; other casts are slight."""
 
+MOST_STRAYS = 1024
+"""Counting stops here."""
+
 _RING = ((-1, -1), (-1, 0), (-1, 1), (0, 1), (1, 1), (1, 0), (1, -1), (0, -1))
 DIRECTIONS = ((1, 0), (2, 1), (1, 1), (1, 2), (0, 1), (-1, 2), (-1, 1), (-2, 1))
 BENDS = (4, 1, 3, 1, 4, 1, 3, 1)
@@ -65,15 +68,15 @@ class Codebooks(NamedTuple):
     """(POWER_STEPS,) power normalisation: the feature, from 0 to 127, for each count."""
 
 
-def features(thumbnail: Bytes, codebooks: Codebooks) -> tuple[Bytes, bool]:
-    """A (3, 128, 128) thumbnail's features, from 0 to 127, and whether it is grey."""
+def features(thumbnail: Bytes, codebooks: Codebooks) -> tuple[Bytes, int]:
+    """A (3, 128, 128) thumbnail's features, from 0 to 127, and how many of its chroma samples stray from grey."""
     if thumbnail.shape != (3, SIDE, SIDE) or thumbnail.dtype.char != "B":
         raise UsageError(f"The thumbnail is {thumbnail.dtype} {thumbnail.shape}, expected uint8 (3, {SIDE}, {SIDE}).")
     if backend.library is not None:
         thumbnail, values, address = np.ascontiguousarray(thumbnail), np.empty(FEATURES, np.uint8), backend.address
         tables = address(codebooks.boundaries), address(codebooks.powers)
         strays = backend.library.evq_signature_features(address(thumbnail), *tables, address(values), backend.simd)
-        return values, strays <= 16
+        return values, min(strays, MOST_STRAYS)
     full = thumbnail.astype(np.int16)
     half = full[:, ::2] + full[:, 1::2]
     half = (half[..., ::2] + half[..., 1::2] + 2) >> 2
@@ -93,7 +96,7 @@ def features(thumbnail: Bytes, codebooks: Codebooks) -> tuple[Bytes, bool]:
     values = np.concatenate(
         [_textureless(totals, flatness), codebooks.powers[np.minimum(np.concatenate(counts), POWER_STEPS - 1)]]
     )
-    return values, _is_grey(half, flatness)
+    return values, min(_strays(half, flatness), MOST_STRAYS)
 
 
 def _at(planes: Array, down: int = 0, right: int = 0) -> Array:
@@ -107,8 +110,8 @@ def _textureless(totals: Array, flatness: int) -> Bytes:
     return np.append(shares * flatness >> 3, [0, 0]).astype(np.uint8)
 
 
-def _is_grey(half: Array, flatness: int) -> bool:
-    """Whether the chroma is neutral, or only a cast in step with luma."""
+def _strays(half: Array, flatness: int) -> int:
+    """How many samples of chroma are neither neutral nor a cast in step with luma."""
     middle = half[:, OVERLAY:-OVERLAY]
     luma, chroma = middle[0], middle[1:] - 128
     light, excess = int(luma.sum(dtype=np.int32)), chroma.sum((1, 2), dtype=np.int32)
@@ -116,7 +119,7 @@ def _is_grey(half: Array, flatness: int) -> bool:
     slopes = np.minimum((abs(excess) * 128 + light // 2) // (light + 1), steepest)[:, None, None]
     signed = np.where(excess[:, None, None] < 0, -chroma, chroma)
     # A JPEG blurs chroma but not luma, and a highlight burns out to white, so a steep cast is followed only loosely.
-    return int(np.count_nonzero(abs(signed - (luma * slopes >> 7)) > 2 + (3 * slopes >> 2))) <= 16
+    return int(np.count_nonzero(abs(signed - (luma * slopes >> 7)) > 2 + (3 * slopes >> 2)))
 
 
 def _orientations(luma: Array) -> Array:

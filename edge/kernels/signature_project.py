@@ -30,7 +30,11 @@ def project(features: Bytes, weights: Array, offsets: Array) -> Array:
             address(features), address(weights), count, address(offsets), address(code), backend.simd
         )
         return code
-    sums = np.einsum("ij,j->i", weights, features[:count], dtype=np.int32) + offsets
+    return normalised(np.einsum("ij,j->i", weights, features[:count], dtype=np.int32) + offsets)
+
+
+def normalised(sums: Array) -> Array:
+    """(64,) int32, scaled to int8 of length RADIUS."""
     sizes = np.abs(sums)
     sizes //= sizes.max() // 1024 + 1
     length = max(1, math.isqrt(int(sizes @ sizes)))

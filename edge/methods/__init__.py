@@ -60,8 +60,8 @@ class Method(Protocol):
         """The gap up to which two pictures are near-copies: one resized or compressed again, or a burst."""
 
     @property
-    def impostor_gap(self) -> int:
-        """The gap past which unrelated pictures are common: the threshold where the gallery shows no better."""
+    def even_ratio(self) -> int:
+        """In 1/256ths: a match whose gap is this share of the cohort's is as likely an impostor as not."""
 
     def cutting_out(self, on: bool) -> "Method":
         """As it is to serve a gallery of cut-out objects, or of whole pictures."""

@@ -21,9 +21,8 @@ STAGES = {"color": 1, "vq": 1, "msvq": 2, "mrvq": 2}
 ENCODERS = ("lookup", "exact")
 MAX_SIZE = 256
 
-# A histogram's share of the gaps, for each bit of its size. docs/index-histograms.md has the measurements.
+# A histogram's share of the copy gap, for each bit of its size. docs/index-histograms.md has the measurements.
 _COPY_GAP_A_BIT = 130
-_STRANGER_GAP_A_BIT = 370
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,6 +34,8 @@ class Histogram:
     """(3, stages) int32: the bins of each histogram."""
     quantiser: Quantiser | None
     """None for `color`, which counts pixels."""
+
+    even_ratio = 133
 
     @property
     def encoder(self) -> str:
@@ -56,10 +57,6 @@ class Histogram:
     @property
     def copy_gap(self) -> int:
         return round(_COPY_GAP_A_BIT * self._bits)
-
-    @property
-    def impostor_gap(self) -> int:
-        return round(_STRANGER_GAP_A_BIT * self._bits)
 
     def cutting_out(self, on: bool) -> "Histogram":
         return self

@@ -24,9 +24,9 @@ FIXED_SIZE = -1
 """The query threshold that no codebook meets, so that every query uses every leaf."""
 MAX_THRESHOLD = FEATURES * 255**2
 
-# The copy gap and the stranger gap a block, by regions. docs/region.md has the measurements.
-_SMALL_TREE_GAPS = {1: (2, 18), 4: (7, 150), 9: (15, 290), 16: (17, 380)}
-_LARGE_TREE_GAPS = {1: (15, 75), 4: (20, 150), 9: (35, 290), 16: (35, 380)}
+# The copy gap a block, by regions. docs/region.md has the measurements.
+_SMALL_TREE_GAPS = {1: 2, 4: 7, 9: 15, 16: 17}
+_LARGE_TREE_GAPS = {1: 15, 4: 20, 9: 35, 16: 35}
 _PROBES = 16  # stored pictures with which `facts` counts multiplications
 
 
@@ -42,6 +42,8 @@ class Region:
     linear: Array
     lightness: Bytes
 
+    even_ratio = 108
+
     @property
     def name(self) -> str:
         return "region"
@@ -55,16 +57,8 @@ class Region:
         return {"linear": self.linear, "lightness": self.lightness}
 
     @property
-    def _gaps(self) -> tuple[int, int]:
-        return (_LARGE_TREE_GAPS if self.leaves > 2 else _SMALL_TREE_GAPS)[self.regions]
-
-    @property
     def copy_gap(self) -> int:
-        return self._gaps[0] * BLOCKS
-
-    @property
-    def impostor_gap(self) -> int:
-        return self._gaps[1] * BLOCKS
+        return (_LARGE_TREE_GAPS if self.leaves > 2 else _SMALL_TREE_GAPS)[self.regions] * BLOCKS
 
     @property
     def starts(self) -> Array:

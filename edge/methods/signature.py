@@ -22,18 +22,35 @@ from edge.kernels.signature_features import (
     Codebooks,
     features,
 )
-from edge.kernels.signature_project import MAX_OFFSET, project
+from edge.kernels.signature_project import MAX_OFFSET, normalised, project
 from edge.kernels.signature_scan import DIMENSIONS, HEAD
 from edge.kernels.topk import NO_LIMIT
-from edge.methods.signature_index import PairIndex, SignatureIndex, Signatures
+from edge.methods.signature_index import FULL_COLOUR, PairIndex, SignatureIndex, Signatures
 
 SOURCES = ("procedural pictures", "photos", "labels", "teacher", "labels and teacher")
 """What a model can have been learned from."""
 
 LUMA_EIGHTHS = 7
-"""A pair's luma signature is shortened to this, since views differ more in luma and one threshold serves both."""
+"""A pair's luma signature is shortened to this, since views differ more in luma and one scale serves both."""
+
+EVEN_RATIO = 95
+"""In 1/256ths, for a model that has learned from no labels and no teacher."""
+
+GUIDED_EVEN_RATIO = 128
+"""A teacher draws the learned photos closer together than new ones come, and so did version 1's labels."""
+
+GREY_STRAYS, COLOUR_RAMP = 16, 256
+"""A picture is grey up to the first count of stray chroma samples, and in full colour with the second more: 4%."""
 
 _TEXTURELESS_FEATURES = GROUPS["textureless"]
+_MOST_ACROSS = 2**24  # so that a blend of distances stays within 32 bits
+
+
+class Description(NamedTuple):
+    """What is projected of a picture. colourfulness: from 0, which is grey, to FULL_COLOUR."""
+
+    features: Bytes
+    colourfulness: int
 
 
 class Projection(NamedTuple):
@@ -75,13 +92,18 @@ class Signature:
     """It reads only the features of luma. Unless paired, it aims at the colour picture's signature."""
 
     copy_gap: int
-    impostor_gap: int
+    even_ratio: int
     learned_from: str
     paired: bool = False
-    """A code is two signatures: by colour, which is zeros for a grey picture, and by luma.
+    """A code is two signatures, by colour and by luma, and then the picture's colourfulness.
 
     That serves where a colour signature cannot be guessed from luma: for photos never seen, or seen only in grey.
     """
+
+    across_gap: int = 0
+    """The least distance between the pairs of a grey picture and one in full colour."""
+
+    colour_ramp: int = COLOUR_RAMP
 
     cut_outs: bool = False
     """Every picture then counts as colour, and gets one signature: a white part is no infrared frame of a red one."""
@@ -106,8 +128,8 @@ class Signature:
 
     @property
     def parameters(self) -> Mapping[str, Any]:
-        gaps = {"copy_gap": self.copy_gap, "stranger_gap": self.impostor_gap}
-        return {**gaps, "learned_from": self.learned_from, "paired": self.paired}
+        keys = "copy_gap", "even_ratio", "learned_from", "paired", "across_gap", "colour_ramp"
+        return {key: getattr(self, key) for key in keys}
 
     @property
     def tables(self) -> Arrays:
@@ -121,30 +143,48 @@ class Signature:
     def thumbnail_size(self, picture: Size) -> Size:
         return SIDE, SIDE
 
-    def encode(self, thumbnail: Bytes) -> Array:
-        values, grey = features(thumbnail, self.codebooks)
+    def describe(self, thumbnail: Bytes) -> Description:
+        values, strays = features(thumbnail, self.codebooks)
         if any(values[:_TEXTURELESS_FEATURES].tobytes()) and laplacian_energy(thumbnail) >= TEXTURELESS:
             values[:_TEXTURELESS_FEATURES] = 0  # or a small part on a plain belt would be a near-copy of the bare belt
-        if not self.makes_pairs:
-            return project(values, *(self.grey if grey and not self.cut_outs else self.colour))
-        colour = np.zeros(DIMENSIONS, np.int8) if grey else project(values, *self.colour)
-        return np.concatenate([colour, _shortened()[project(values, *self.grey)]])
+        excess = self.colour_ramp if self.cut_outs else min(max(strays - GREY_STRAYS, 0), self.colour_ramp)
+        return Description(values, (FULL_COLOUR * excess + self.colour_ramp - 1) // self.colour_ramp)
+
+    def code(self, description: Description) -> Array:
+        values, colourfulness = description
+        if self.makes_pairs:
+            colour = project(values, *self.colour) if colourfulness else np.zeros(DIMENSIONS, np.int8)
+            return np.concatenate(
+                [colour, _shortened()[project(values, *self.grey)], np.array([colourfulness], np.int8)]
+            )
+        if colourfulness in (0, FULL_COLOUR):
+            return project(values, *(self.colour if colourfulness else self.grey))
+        colour, grey = (project(values, *projection).astype(np.int32) for projection in (self.colour, self.grey))
+        return normalised(colourfulness * colour + (FULL_COLOUR - colourfulness) * grey)
+
+    def encode(self, thumbnail: Bytes) -> Array:
+        return self.code(self.describe(thumbnail))
 
     def self_distortion(self, code: Array) -> int:
         return 0
 
+    def rows(self, code: Array) -> Arrays:
+        """A code as a row of each column but the perceptual hash's."""
+        rows = {"colourfulness": code[-1:].view(np.uint8)} if self.makes_pairs else {}
+        for prefix, signature in zip(self._prefixes, (code, code[DIMENSIONS:]), strict=False):
+            rows |= {f"{prefix}heads": signature[:HEAD], f"{prefix}tails": signature[HEAD : self.width]}
+        return rows
+
     def entry(self, thumbnail: Bytes) -> Arrays:
-        entry: dict[str, Array] = {}
-        for prefix, signature in zip(self._prefixes, self.encode(thumbnail).reshape(-1, DIMENSIONS), strict=True):
-            entry |= {f"{prefix}heads": signature[:HEAD], f"{prefix}tails": signature[HEAD : self.width]}
-        return {**entry, "layouts": perceptual_hash(thumbnail)}
+        return {**self.rows(self.encode(thumbnail)), "layouts": perceptual_hash(thumbnail)}
 
     def index(self, columns: Arrays) -> SignatureIndex:
         hashes = checked(columns, "layouts", np.uint8, (None, 4))
         first, *second = (Signatures.of(columns, prefix, len(hashes), self.width) for prefix in self._prefixes)
         if not self.makes_pairs:
             return SignatureIndex(first, hashes)
-        return PairIndex(first, hashes, second[0], self.copy_gap, self.impostor_gap)
+        colourfulness = checked(columns, "colourfulness", np.uint8, (len(hashes), 1), FULL_COLOUR + 1)
+        return PairIndex(first, hashes, second[0], colourfulness[:, 0], self.across_gap)
 
     def facts(self, columns: Arrays) -> dict[str, Any]:
         """Multiplications are the matrices' and the scan's, with a stored entry as the query and ten matches."""
@@ -181,7 +221,26 @@ def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Signature:
         _projection(tables, "colour", FEATURES),
         _projection(tables, "grey", GREY_FEATURES),
         checked_integer(parameters, "copy_gap", 0, NO_LIMIT // 2),
-        checked_integer(parameters, "stranger_gap", 0, NO_LIMIT // 2),
+        checked_integer(parameters, "even_ratio", 1, 256),
         learned_from,
         paired,
+        checked_integer(parameters, "across_gap", 0, _MOST_ACROSS),
+        checked_integer(parameters, "colour_ramp", 1, COLOUR_RAMP),
     )
+
+
+def from_version_1(parameters: Mapping[str, Any], columns: Arrays) -> tuple[Mapping[str, Any], Arrays]:
+    """The parameters and columns that give a version 1 gallery's own distances. It had no steps of colourfulness."""
+    across = "stranger_gap"
+    if "luma_heads" in columns:
+        heads = checked(columns, "heads", np.int8, (None, HEAD))
+        in_colour = np.asarray(heads.any(1) | checked(columns, "tails", np.int8, (len(heads), None)).any(1))
+        columns = {**columns, "colourfulness": (FULL_COLOUR * in_colour[:, None]).astype(np.uint8)}
+        across = "copy_gap" if in_colour.any() and not in_colour.all() else across
+    guided = parameters.get("learned_from") not in ("procedural pictures", "photos")
+    return {
+        **parameters,
+        "even_ratio": GUIDED_EVEN_RATIO if guided else EVEN_RATIO,
+        "across_gap": checked_integer(parameters, across, 0, _MOST_ACROSS - 1) + 1,
+        "colour_ramp": 1,
+    }, columns

@@ -1,4 +1,4 @@
-"""Ranking stored signatures: one an entry, or a pair of one by colour (zeros if it is grey) and one by luma."""
+"""Ranking stored signatures: one an entry, or a pair of one by colour and one by luma."""
 
 import functools
 from dataclasses import dataclass
@@ -9,7 +9,10 @@ import numpy as np
 from edge.arrays import Array, Arrays, Bytes, checked
 from edge.errors import UsageError
 from edge.kernels.signature_scan import DIMENSIONS, HEAD, nearest
-from edge.kernels.topk import NO_LIMIT, Ranking
+from edge.kernels.topk import NO_LIMIT, Ranking, smallest
+
+FULL_COLOUR = 16
+"""The greatest colourfulness."""
 
 COPY_BITS = 2
 """Near-copies' perceptual hashes differ in this many bits at most, plus one for each third of the copy gap to spare."""
@@ -27,9 +30,10 @@ class Signatures(NamedTuple):
         tails = checked(columns, f"{prefix}tails", np.int8, (count, width - HEAD))
         return cls(heads, tails if width == DIMENSIONS else np.pad(tails, ((0, 0), (0, DIMENSIONS - width))))
 
-    def at(self, positions: Array) -> "Signatures":
-        """positions ascend, so all of them need no copy."""
-        return self if len(positions) == len(self.heads) else Signatures(self.heads[positions], self.tails[positions])
+    def distances(self, signature: Array) -> Array:
+        """(count,) int32 squared distances."""
+        steps = np.concatenate(self, 1, dtype=np.int16) - signature
+        return np.asarray(np.einsum("ij,ij->i", steps, steps, dtype=np.int32))
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,58 +68,32 @@ class SignatureIndex:
         return positions[np.unpackbits(self.hashes[positions] ^ self.hashes[position], 1).sum(1) <= allowed]
 
 
-class _Kind(NamedTuple):
-    """The colour entries of a PairIndex, or the grey ones."""
-
-    in_colour: bool
-    positions: Array
-    by_colour: Signatures
-    by_luma: Signatures
-
-
 @dataclass(frozen=True, eq=False)
 class PairIndex(SignatureIndex):
-    """Two colour pictures are compared by their colour signatures, and any others by their luma signatures."""
+    """Pictures are compared by colour as far as both have colour, and by luma for the rest.
+
+    A white part on a grey belt looks like the red one by infrared, so colour that only one has costs across_gap.
+    """
 
     lumas: Signatures
-    copy_gap: int
-    impostor_gap: int
-    code_bytes = 2 * DIMENSIONS
+    colourfulness: Bytes
+    across_gap: int
+    code_bytes = 2 * DIMENSIONS + 1
 
     @functools.cached_property
-    def in_colour(self) -> Array:
-        return np.asarray(self.signatures.heads.any(1) | self.signatures.tails.any(1))
-
-    @functools.cached_property
-    def _kinds(self) -> list[_Kind]:
-        places = {kind: np.flatnonzero(self.in_colour == kind).astype(np.uint32) for kind in (True, False)}
-        return [_Kind(kind, at, self.signatures.at(at), self.lumas.at(at)) for kind, at in places.items() if len(at)]
-
-    @property
-    def least_across(self) -> int:
-        """The least distance between grey and colour. A white part on a grey belt looks like the red one by infrared.
-
-        So it counts as an impostor, except among entries of both kinds, where that would spoil the ranking.
-        """
-        return 1 + (self.copy_gap if len(self._kinds) > 1 else self.impostor_gap)
+    def _levels(self) -> set[int]:
+        return set(self.colourfulness.tobytes())
 
     def _code(self, position: int) -> Array:
-        return np.concatenate([part[position] for part in (*self.signatures, *self.lumas)])
+        parts = *self.signatures, *self.lumas, self.colourfulness[:, None].view(np.int8)
+        return np.concatenate([part[position] for part in parts])
 
     def _scan(self, code: Array, k: int, limit: int) -> Ranking:
-        colour, luma = code[:DIMENSIONS], code[DIMENSIONS:]
-        in_colour, kinds = any(colour.tobytes()), self._kinds
-        if not kinds or (len(kinds) == 1 and in_colour and kinds[0].in_colour):
-            return super()._scan(colour, k, limit)
-        found = []
-        for kind in kinds:
-            stored, own = (kind.by_colour, colour) if in_colour and kind.in_colour else (kind.by_luma, luma)
-            positions, distances = nearest(*stored, own, k, limit)
-            if kind.in_colour != in_colour:
-                if len(distances) == k:  # the division may tie the next with the last
-                    positions, distances = nearest(*stored, own, len(self), min(limit, int(distances[-1]) | 3))
-                distances = np.maximum(distances, distances // 4 + np.uint32(self.least_across))
-            found.append((kind.positions[positions], distances))
-        positions, distances = map(np.concatenate, zip(*found, strict=True))
-        order = np.lexsort((positions, distances))[: min(k, np.count_nonzero(distances <= limit))]
-        return Ranking(positions[order], distances[order])
+        colour, luma, own = code[:DIMENSIONS], code[DIMENSIONS:-1], int(code[-1])
+        if self._levels == {own} and own in (0, FULL_COLOUR):
+            return nearest(*self.signatures, colour, k, limit) if own else nearest(*self.lumas, luma, k, limit)
+        stored, by_luma = self.colourfulness.astype(np.int32), self.lumas.distances(luma)
+        both, either = np.minimum(stored, own), np.maximum(stored, own)
+        across = np.maximum(by_luma, by_luma // 4 + self.across_gap)
+        total = both * self.signatures.distances(colour) + (either - both) * across + (FULL_COLOUR - either) * by_luma
+        return smallest(total // FULL_COLOUR, k, limit)

@@ -1,6 +1,6 @@
 """From a frame to what a method encodes and stores: the whole picture, or each object on a taught background."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -15,6 +15,7 @@ from edge.methods import Index, Method
 from edge.objects.adaptive import AdaptiveBackground
 from edge.objects.background import Segmentation, segment
 from edge.results import Point
+from edge.store.builtin import cohort_pictures
 from edge.store.data import Background, GalleryData
 
 ROTATIONS = 16
@@ -74,11 +75,23 @@ class Encoder:
             raise ImpossibleData(f"its background is {self.background.size}, expected {size}")
         return self.method.index(columns)
 
+    def _stacked(self, views: Iterable[Bytes]) -> Arrays:
+        entries = [self.method.entry(view) for view in views]
+        return {name: np.stack([entry[name] for entry in entries]) for name in entries[0]}
+
+    def cohort(self) -> Arrays:
+        """The method's own columns for the built-in scenes or, where objects are cut out, the built-in shapes."""
+        size = self.method.thumbnail_size((1, 1))
+        return self._stacked(Frame(tuple(planes)).thumbnail(size) for planes in cohort_pictures(self.rotations > 1))
+
+    def no_entries(self) -> Arrays:
+        """The columns, with no rows."""
+        blank = self.entry(self.thumbnail(Frame((np.zeros((1, 1, 3), np.uint8),))))
+        return {name: np.asarray(row)[None][:0] for name, row in blank.items()}
+
     def empty(self, crop: Crop | None = None) -> GalleryData:
         """A gallery with no entries."""
-        blank = self.entry(self.thumbnail(Frame((np.zeros((1, 1, 3), np.uint8),))))
-        columns = {name: np.asarray(row)[None][:0] for name, row in blank.items()}
-        return GalleryData(self.method, [], columns, crop, self.method.impostor_gap, background=self.background)
+        return GalleryData(self.method, [], self.no_entries(), crop, self.cohort(), background=self.background)
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,8 +110,7 @@ class ObjectEncoder(Encoder):
         return segment(self.background, thumbnail).thumbnails(self.method.thumbnail_size((1, 1)), ROTATIONS, at)
 
     def entry(self, thumbnail: Bytes, at: Point | None = None) -> Arrays:
-        entries = [self.method.entry(view) for view in self.stored_views(thumbnail, at)]
-        return {name: np.stack([entry[name] for entry in entries]) for name in entries[0]}
+        return self._stacked(self.stored_views(thumbnail, at))
 
     def codes(self, columns: Arrays) -> Arrays:
         return {name: column.reshape(len(column) * ROTATIONS, *column.shape[2:]) for name, column in columns.items()}

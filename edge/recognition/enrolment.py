@@ -16,16 +16,18 @@ from edge.kernels.foreground import Region
 from edge.objects.background import background_of, extended, segment
 from edge.objects.places import place_of
 from edge.recognition.changes import Change, changing
+from edge.recognition.confidence import Acceptance
 from edge.recognition.encoder import encoder_of
+from edge.recognition.learning import learned
 from edge.recognition.recogniser import frame_for
 from edge.recognition.tables import TableRecogniser
-from edge.recognition.threshold import fitted, look_alikes
 from edge.results import Point
 from edge.store.builtin import general
 from edge.store.data import Background, GalleryData
 from edge.store.pictures import Pictures
 
 KEPT_SIDE = 384
+_MOST_SURVEYED = 400  # new entries that are checked for a look-alike under another label
 
 
 class Enrolment(NamedTuple):
@@ -58,7 +60,8 @@ def kept_picture(picture: Picture, crop: Crop | None, at: Point | None = None) -
     part, frame = crop or whole.part, whole.cropped(crop)
     point = at or frame.at
     comment = b"\n".join([*([part.comment] if part else []), *([point_comment(point)] if point else [])])
-    to_image(frame, KEPT_SIDE).save(jpeg, "JPEG", quality=90, comment=comment)
+    # Learning encodes the entry again from this, and halved chroma would blur the colour steps that a signature counts.
+    to_image(frame, KEPT_SIDE).save(jpeg, "JPEG", quality=92, subsampling="4:4:4", comment=comment)
     return jpeg.getvalue()
 
 
@@ -100,11 +103,23 @@ def _choice(old: TableRecogniser, name: str, thumbnail: Bytes, at: Point | None)
     return said if at else f"{said} --at X,Y chooses another."
 
 
+def _look_alikes(tables: TableRecogniser, positions: range) -> Iterator[str]:
+    """A warning for each pair of labels that share near-copies, as these entries show."""
+    pairs = {}
+    for position in positions[:: len(positions) // _MOST_SURVEYED + 1]:
+        label = label_of(tables.names[position])
+        for near in tables.index.neighbours(position, 16, tables.copy_gap).positions.tolist():
+            if label and (other := label_of(tables.names[near])) and other != label:
+                pairs[frozenset((label, other))] = f"{label} and {other}"
+    return (f"{pair} are hard to tell apart. Show more of what differs, or use one label." for pair in pairs.values())
+
+
 def _with_photos(
     old: TableRecogniser, photos: Iterable[Photo], on_error: OnError, at: Point | None
 ) -> tuple[GalleryData, Enrolment]:
     stored, taken, done = Pictures.of(old.data.pictures), set(old.names), Enrolment([], [])
     added: dict[bytes, str] = {}
+    corrected: dict[str, str] = {}
 
     def entries() -> Iterator[tuple[str, Arrays]]:
         for photo in photos:
@@ -121,7 +136,7 @@ def _with_photos(
             ).positions.tolist():
                 if all(column[position].tobytes() == entry[key].tobytes() for key, column in old.data.columns.items()):
                     same = same or old.names[position]
-            if same is not None:
+            if same and (jpeg in added or same in corrected or label_of(photo.name) in (None, label_of(same))):
                 on_error(EdgeError(f"{photo.name} was not added: the gallery has that picture already, as {same}."))
                 continue
             name = free_name(photo.name, taken)
@@ -129,17 +144,21 @@ def _with_photos(
                 done.warnings.append(f"Another picture is named {photo.name}, so this one is {name}.")
             if choice:
                 done.warnings.append(choice)
-            added[jpeg] = name
             taken.add(name)
             done.names.append(name)
-            yield name, entry
+            if same is None:
+                added[jpeg] = name
+                yield name, entry
+            else:
+                corrected[same] = name
+                done.warnings.append(f"The gallery had that picture as {same}, so it is relabelled to {name}.")
 
-    data = fitted(old.data.extended(entries()).with_pictures({name: jpeg for jpeg, name in added.items()}))
-    for pair in look_alikes(TableRecogniser(data), range(len(old.names), len(data.names))):
-        done.warnings.append(
-            f"{' and '.join(pair)} are hard to tell apart. Show more of what differs, or use one label."
-        )
-    return data, done
+    data = old.data.extended(entries()).with_pictures({name: jpeg for jpeg, name in added.items()})
+    if not done.names:
+        return old.data, done
+    data = data.renamed(corrected) if corrected else data
+    done.warnings.extend(_look_alikes(TableRecogniser(data), range(len(old.names), len(data.names))))
+    return learned(data, len(done.names)), done
 
 
 def _against(old: TableRecogniser, background: Background | None) -> GalleryData:
@@ -156,7 +175,8 @@ def _against(old: TableRecogniser, background: Background | None) -> GalleryData
         return {key: column[position] for key, column in data.columns.items()}
 
     columns = new.data.extended((name, entry(position, name)) for position, name in enumerate(data.names)).columns
-    return dataclasses.replace(data, background=background, columns=columns)
+    data = dataclasses.replace(data, background=background, columns=columns, cohort=new.data.cohort)
+    return learned(data, len(data.names))
 
 
 def _with_scenes(old: TableRecogniser, photos: Iterable[Photo], on_error: OnError) -> tuple[GalleryData, Enrolment]:
@@ -183,7 +203,7 @@ def _with_scenes(old: TableRecogniser, photos: Iterable[Photo], on_error: OnErro
         done.names.append(photo.name)
     if not done.names:
         return old.data, done
-    new = TableRecogniser(fitted(_against(old, background)))
+    new = TableRecogniser(_against(old, background))
     done.warnings.extend(
         f"{name} shows only the empty scene, so nothing will match it."
         for name, jpeg in new.data.pictures.items()
@@ -223,6 +243,12 @@ def enrol(
         return change.tables, done
 
 
+def store_acceptance(path: str, acceptance: Acceptance) -> TableRecogniser:
+    with changing(path) as change:
+        change.save(change.tables.data.with_settings(**acceptance._asdict()))
+        return change.tables
+
+
 def _chosen(change: Change, names: Sequence[str], label: str | None, verb: str) -> dict[str, None]:
     """The named entries and those of a label, in order, if none is absent."""
     path, stored, chosen = change.path, change.tables.names, dict.fromkeys(map(name_of, names))
@@ -250,7 +276,7 @@ def relabel(path: str, names: Sequence[str], label: str | None, to: str) -> tupl
             new_names[name] = name if wanted == name else free_name(wanted, taken)
             taken.add(new_names[name])
         if any(old != new for old, new in new_names.items()):
-            change.save(fitted(change.tables.data.renamed(new_names)))
+            change.save(learned(change.tables.data.renamed(new_names), len(new_names)))
         return change.tables, new_names
 
 
@@ -272,5 +298,5 @@ def remove(
                     "Remove those too, or build their photos under another name. Nothing was removed."
                 )
             data = _against(TableRecogniser(data), None)
-        change.save(fitted(data))
+        change.save(data if background else learned(data, len(doomed)))
         return change.tables, list(doomed)

@@ -1,5 +1,6 @@
 """A gallery that is one ONNX graph, run by onnxruntime. See docs/onnx.md."""
 
+import functools
 import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
@@ -16,14 +17,15 @@ from edge.kernels import backend
 from edge.kernels.foreground import Region, SceneState
 from edge.kernels.topk import NO_LIMIT, Ranking
 from edge.objects.adaptive import AdaptiveBackground
+from edge.recognition.confidence import STORED, Acceptance
 from edge.recognition.encoder import Sighting
 from edge.recognition.recogniser import answer_in_steps, matches_of, placed
 from edge.results import Result
 from edge.store.container import reading
-from edge.store.graph_file import GRAPH_VERSION, GraphFile
+from edge.store.graph_file import GraphFile
 from edge.store.schema import stored_crop
 
-_ANSWER = ("positions", "distances", "known", "empty", "baseline")
+_ANSWER = ("positions", "distances", "confidence", "empty", "baseline")
 _LONGEST = 4096  # side of a thumbnail
 _FATAL = 4  # onnxruntime would log each error that it raises
 
@@ -100,12 +102,16 @@ class GraphRecogniser:
             self.method_name: str = _typed(metadata, "method", str)
             self.has_background: bool = _typed(metadata, "empty_scene", bool)
             self.crop, self._facts = stored_crop(metadata.get("crop")), _typed(metadata, "info", dict)
-            self.threshold = checked_integer(metadata, "threshold", 0, NO_LIMIT)
+            self.acceptance, self._version = Acceptance.stored_in(metadata), metadata["format_version"]
             self.copy_gap = checked_integer(metadata, "copy_gap", 0, NO_LIMIT)
             self._sizes = _size(metadata, "thumbnail_size"), _size(metadata, "upright_thumbnail_size")
         self.side = max(self._sizes[0])
         self._code = [(out.type, tuple(out.shape)) for out in self._graph.whole.get_outputs() if out.name == "code"]
         self._place = tuple(out.name for out in self._graph.whole.get_outputs() if out.name in ("region", "scene"))
+
+    @functools.cached_property
+    def label_counts(self) -> dict[str, int]:
+        return label_counts(self.names)
 
     def thumbnail(self, frame: Frame) -> Bytes:
         return frame.thumbnail(self._sizes[frame.size[1] > frame.size[0]])
@@ -127,38 +133,50 @@ class GraphRecogniser:
         found = self._graph.run_part("positions", "distances", code=self._checked(code), k=_wanted(k))
         return Ranking(*(part.astype(np.uint32) for part in self._ranking(*found)))
 
+    def even_gap(self, code: Array, self_distortion: int) -> int:
+        """A graph of version 1 has no cohort, so the threshold that is built into it stands in."""
+        if self._version == 1:
+            return self.acceptance.threshold or 0
+        return int(self._graph.run_part("even_gap", code=self._checked(code))[0])
+
     def answer(
         self,
         thumbnail: Bytes,
         k: int,
-        threshold: int | None,
+        acceptance: Acceptance,
         on_encoded: Callable[[], object],
         adaptive: AdaptiveBackground | None = None,
     ) -> Result:
         """One run of the whole graph, all of which counts as ranking."""
         if thumbnail.dtype != np.uint8 or thumbnail.shape not in [(3, height, width) for width, height in self._sizes]:
             raise UsageError("This thumbnail does not come from this gallery's thumbnail.")
-        if threshold not in (None, self.threshold):  # the graph's verdict is by the stored one
-            return answer_in_steps(self, thumbnail, k, threshold, on_encoded)
-        on_encoded()
         inputs = {"thumbnail": thumbnail, "k": _wanted(k)}
-        positions, distances, known, empty, own, *place = self._graph.run(
+        if self._version == 1:
+            result = answer_in_steps(self, thumbnail, k, acceptance, on_encoded)
+            # Its own verdict also refuses blank pictures, which the stand-in for a cohort would pass.
+            refused = acceptance == STORED and not self._graph.run(self._graph.whole, ("known",), inputs)[0]
+            return result._replace(known=False, label=None) if refused else result
+        on_encoded()
+        positions, distances, rough, empty, own, *place = self._graph.run(
             self._graph.whole, _ANSWER + self._place, inputs
         )
         matches = matches_of(self.names, self._ranking(positions, distances))
-        accepted = bool(matches) and known.tolist() is True
-        gap = matches[0].distance - int(own) if matches else None
-        verdict = Result(accepted, matches[0].label if accepted else None, matches, gap=gap)
+        verdict = Result(False, None, matches)
+        if matches:
+            gap, sure = matches[0].distance - int(own), round(float(rough), 3)
+            known = acceptance.over(self.acceptance).accepts(gap, sure)
+            verdict = Result(known, matches[0].label if known else None, matches, False, gap, sure)
         return placed([verdict], _sighting([], empty, *place), thumbnail, self.crop)
 
     def info(self) -> dict[str, Any]:
         """Mostly what was known of the gallery when it was converted."""
         return self._facts | {
             "bytes": len(self._graph.file.data),
-            "format_version": GRAPH_VERSION,
+            "format_version": self._version,
             "kernels": backend.name,
             "onnxruntime": self._graph.runtime.__version__,
             "crop": self.crop,
+            **self.acceptance._asdict(),
             "label_counts": label_counts(self.names),
         }
 

@@ -1,6 +1,6 @@
 """What answers queries, whichever file it came from, and the steps from a picture to an answer."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 from edge.arrays import Array, Bytes
@@ -8,12 +8,14 @@ from edge.errors import UsageError
 from edge.imaging.folders import label_of
 from edge.imaging.frame import Crop, Frame
 from edge.imaging.images import Picture, read_frame
-from edge.kernels.topk import Ranking
+from edge.kernels.topk import NO_LIMIT, Ranking
 from edge.objects.adaptive import AdaptiveBackground
 from edge.objects.places import place_of
+from edge.recognition.confidence import Acceptance, confidence, rival_distance
 from edge.recognition.encoder import Sighting
-from edge.recognition.unknown import is_known
 from edge.results import Match, Result, Thing
+
+_FIRST_LOOK = 8  # entries ranked whatever k is, since another class is usually among them
 
 
 class Recogniser(Protocol):
@@ -24,11 +26,14 @@ class Recogniser(Protocol):
 
     names: Sequence[str]
     crop: Crop | None
-    threshold: int
+    acceptance: Acceptance
     method_name: str
     copy_gap: int
     side: int
     has_background: bool
+
+    @property
+    def label_counts(self) -> Mapping[str, int]: ...
 
     def thumbnail(self, frame: Frame) -> Bytes:
         """(3, height, width) YCbCr planes of a cropped frame."""
@@ -43,11 +48,14 @@ class Recogniser(Protocol):
 
     def nearest(self, code: Array, k: int) -> Ranking: ...
 
+    def even_gap(self, code: Array, self_distortion: int) -> int:
+        """The gap at which this query's match is as likely an impostor as not."""
+
     def answer(
         self,
         thumbnail: Bytes,
         k: int,
-        threshold: int | None,
+        acceptance: Acceptance,
         on_encoded: Callable[[], object],
         adaptive: AdaptiveBackground | None = None,
     ) -> Result:
@@ -68,24 +76,31 @@ def answer_in_steps(
     recogniser: Recogniser,
     thumbnail: Bytes,
     k: int,
-    threshold: int | None,
+    acceptance: Acceptance,
     on_encoded: Callable[[], object],
     adaptive: AdaptiveBackground | None = None,
 ) -> Result:
     sighting = recogniser.sighting(thumbnail, adaptive)
     codes = [recogniser.encode(view) for view in sighting.views]
     on_encoded()
-    threshold = recogniser.threshold if threshold is None else threshold
+    verdicts = [judge(recogniser, code, k, acceptance) for code in codes]
+    return placed(verdicts, sighting, thumbnail, recogniser.crop)
 
-    def judge(view: Bytes, code: Array) -> Result:
-        matches = matches_of(recogniser.names, recogniser.nearest(code, k))
-        if not matches:
-            return Result(False, None, matches)
-        gap = matches[0].distance - recogniser.self_distortion(code)
-        known = is_known(gap, threshold, recogniser.copy_gap, thumbnail, view)
-        return Result(known, matches[0].label if known else None, matches, gap=gap)
 
-    return placed(list(map(judge, sighting.views, codes)), sighting, thumbnail, recogniser.crop)
+def judge(recogniser: Recogniser, code: Array, k: int, acceptance: Acceptance) -> Result:
+    """The answer for one code. acceptance: in place of the gallery's own, if it sets anything."""
+    names, ranking = recogniser.names, recogniser.nearest(code, max(k, _FIRST_LOOK))
+    matches = matches_of(names, Ranking(ranking.positions[:k], ranking.distances[:k]))
+    if not matches:
+        return Result(False, None, matches)
+    label, rival = matches[0].label, rival_distance(names, ranking)
+    if rival == NO_LIMIT and label is not None and (count := recogniser.label_counts[label]) < len(names):
+        rival = rival_distance(names, recogniser.nearest(code, count + 1))
+    own = recogniser.self_distortion(code)
+    gap = matches[0].distance - own
+    sure = confidence(gap, rival - own, recogniser.even_gap(code, own)) / 1000
+    known = acceptance.over(recogniser.acceptance).accepts(gap, sure)
+    return Result(known, label if known else None, matches, False, gap, sure)
 
 
 def placed(verdicts: Sequence[Result], sighting: Sighting, thumbnail: Bytes, crop: Crop | None) -> Result:

@@ -1,10 +1,14 @@
 """Answering from a msgpack gallery's tables, with our own kernels."""
 
+import dataclasses
+import functools
 from typing import Any
 
+from edge.arrays import Array
 from edge.errors import GalleryError, ImpossibleData
 from edge.imaging.folders import label_counts
 from edge.kernels import backend
+from edge.recognition.confidence import COHORT_NEAREST, Acceptance, even_gap
 from edge.recognition.encoder import encoder_of
 from edge.recognition.recogniser import answer_in_steps
 from edge.store.container import FORMAT_VERSION, Reader, reading
@@ -16,10 +20,11 @@ class TableRecogniser:
     """A `Recogniser` that also shows its data, encoder and index, to whatever changes or exports a gallery."""
 
     def __init__(self, data: GalleryData, file: Reader | None = None) -> None:
-        self.data, self.file = data, file
         self.encoder = encoder = encoder_of(data.method, data.background)
+        self.data, self.file = data if data.cohort else dataclasses.replace(data, cohort=encoder.cohort()), file
         self.method, self.index = encoder.method, encoder.index(data.columns)
-        self.names, self.crop, self.threshold, self.side = data.names, data.crop, data.threshold, encoder.side
+        self.cohort, self.acceptance = self.method.index(self.data.cohort), Acceptance.stored_in(data.settings)
+        self.names, self.crop, self.side = data.names, data.crop, encoder.side
         self.method_name, self.copy_gap = self.method.name, self.method.copy_gap
         self.has_background = data.background is not None
         self.thumbnail, self.sighting, self.nearest = encoder.thumbnail, encoder.sighting, self.index.nearest
@@ -27,9 +32,17 @@ class TableRecogniser:
 
     answer = answer_in_steps
 
+    @functools.cached_property
+    def label_counts(self) -> dict[str, int]:
+        return label_counts(self.names)
+
+    def even_gap(self, code: Array, self_distortion: int) -> int:
+        distances = self.cohort.nearest(code, COHORT_NEAREST).distances.tolist()
+        return even_gap([distance - self_distortion for distance in distances], self.method.even_ratio)
+
     def check_columns(self) -> None:
         """A search ignores a column that it does not use, but a writer must fill each."""
-        if self.data.columns.keys() != self.encoder.empty().columns.keys():
+        if self.data.columns.keys() != self.encoder.no_entries().keys():
             raise ImpossibleData(f"it has the columns {', '.join(self.data.columns)}")
 
     def info(self) -> dict[str, Any]:
@@ -46,7 +59,7 @@ class TableRecogniser:
             "kernels": backend.name,
             "crop": data.crop,
             **({"camera": data.settings["camera"]} if "camera" in data.settings else {}),
-            "threshold": data.threshold,
+            **self.acceptance._asdict(),
             "empty_scenes": len(data.background.looks) if data.background else 0,
             **self.method.facts(self.encoder.codes(data.columns)),
             "label_counts": labels,

@@ -43,7 +43,7 @@ def name_digest(name: str) -> int:
 @dataclass(frozen=True, eq=False)
 class GalleryData:
     """columns: the method's entries, stacked in the order of names.
-    threshold: the greatest gap at which a query is known. threshold_fixed: the user set it, so it is not fitted.
+    cohort: the method's entries for the built-in pictures that stand for all that was not taught.
     pictures: the JPEG of each taught entry, by name. Those of a file are read as they are asked for.
     settings: plain values, by the name of whatever uses them. Every change and retraining keeps them.
     origins: for a relabelled entry, the name that it came with. removed: the `name_digest` of each removed entry.
@@ -54,8 +54,7 @@ class GalleryData:
     names: Sequence[str]
     columns: Arrays
     crop: Crop | None = None
-    threshold: int = 0
-    threshold_fixed: bool = False
+    cohort: Arrays = field(default_factory=dict)
     pictures: Mapping[str, bytes] = field(default_factory=dict)
     background: Background | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from edge.arrays import checked_integer
 from edge.errors import GalleryError, ImpossibleData
 
-GRAPH_VERSION = 1
+GRAPH_VERSION = 2
 IR_VERSION = 8
 PRODUCER = "edge-vq"
 MOST_BYTES = 2**31 - 1

@@ -8,12 +8,12 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from edge import methods
-from edge.arrays import Array, Arrays, checked, checked_integer
+from edge.arrays import Array, Arrays, checked
 from edge.errors import ImpossibleData, PictureError, UsageError
 from edge.imaging.frame import Crop, Size
 from edge.imaging.images import read_frame
 from edge.kernels.foreground_cells import LOGARITHMS, LONGEST, cells_of
-from edge.kernels.topk import NO_LIMIT
+from edge.methods import signature
 from edge.store.atomic import atomic_write
 from edge.store.container import Commit, Place, Reader, Writer, reading
 from edge.store.data import MOST_LOOKS, Background, GalleryData
@@ -48,8 +48,6 @@ def _fields(data: GalleryData) -> dict[str, Any]:
         "method": data.method.name,
         "parameters": dict(data.method.parameters),
         "crop": data.crop,
-        "threshold": data.threshold,
-        "threshold_fixed": data.threshold_fixed,
         "background": data.background and {"cuts_out": data.background.cuts_out},
         "settings": dict(data.settings),
     }
@@ -63,6 +61,7 @@ def _sections(data: GalleryData, places: Mapping[str, Place]) -> dict[str, Array
     return {
         **{f"table.{name}": table for name, table in data.method.tables.items()},
         **{f"column.{name}": column for name, column in data.columns.items()},
+        **{f"cohort.{name}": column for name, column in data.cohort.items()},
         **Names.of(names).sections,
         **({"background.looks": scene.looks, **join(scene.pictures, "background.pictures")} if scene else {}),
         "pictures.places": np.array(pictures, np.uint64).reshape(-1, 4),
@@ -76,7 +75,7 @@ def data_in(file: Reader) -> GalleryData:
     """Read and check all but the pictures, and the columns' values, which an index checks."""
     fields, sections = file.fields, file.arrays(skip=["pictures", "pictures.places"])
     if file.version == 1:
-        fields, sections = fields | {"settings": {}}, sections | _NO_HISTORY
+        fields, sections = _from_version_1(fields, sections)
         if fields.get("background") is not None:
             sections["background.looks"] = _version_1_looks(sections, stored_crop(fields.get("crop")))
     name, parameters, settings = fields.get("method"), fields.get("parameters"), fields.get("settings")
@@ -88,8 +87,7 @@ def data_in(file: Reader) -> GalleryData:
         names=names,
         columns=_group(sections, "column."),
         crop=stored_crop(fields.get("crop")),
-        threshold=checked_integer(fields, "threshold", 0, NO_LIMIT),
-        threshold_fixed=fields.get("threshold_fixed") is True,
+        cohort=_group(sections, "cohort."),
         pictures=_version_1_pictures(file, sections, names) if file.version == 1 else pictures_in(file, names),
         background=_background(fields.get("background"), sections),
         settings=settings,
@@ -99,6 +97,16 @@ def data_in(file: Reader) -> GalleryData:
 
 
 _NO_HISTORY = {**join([], "origins"), "origins.positions": np.zeros(0, np.uint32), "removed": np.zeros(0, np.uint64)}
+
+
+def _from_version_1(fields: Mapping[str, Any], sections: Arrays) -> tuple[dict[str, Any], dict[str, Array]]:
+    """Its threshold stays only if the user had set it. It has no cohort, which is encoded when it is opened."""
+    parameters, columns = fields.get("parameters"), _group(sections, "column.")
+    if fields.get("method") == "signature" and isinstance(parameters, dict):
+        parameters, columns = signature.from_version_1(parameters, columns)
+    settings = {"threshold": fields.get("threshold")} if fields.get("threshold_fixed") is True else {}
+    sections = {**sections, **{f"column.{name}": column for name, column in columns.items()}}
+    return {**fields, "parameters": parameters, "settings": settings}, sections | _NO_HISTORY
 
 
 def pictures_in(file: Reader, names: Names) -> Pictures:
@@ -143,7 +151,7 @@ def _origins(sections: Arrays, names: Names) -> dict[str, str]:
     return dict(zip(map(names.__getitem__, positions.tolist()), texts, strict=True))
 
 
-def _group(sections: Arrays, prefix: str) -> dict[str, Array]:
+def _group(sections: Arrays, prefix: str) -> Arrays:
     return {name.removeprefix(prefix): array for name, array in sections.items() if name.startswith(prefix)}
 
 

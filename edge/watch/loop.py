@@ -68,6 +68,7 @@ def watch(
     k: int = 10,
     crop: CropLike = None,
     threshold: int | None = None,
+    min_confidence: float | None = None,
     steady: int | None = None,
     line: tuple[float, float, float, float] | None = None,
     on: str | Collection[str] | None = None,
@@ -80,7 +81,7 @@ def watch(
 
     gallery: its file is read again whenever it changes.
     source: `picamera`, a device, a file, a folder, a URL, `-` for standard input, or any iterable of pictures.
-    k, crop, threshold: as for `Gallery.search`.
+    k, crop, threshold, min_confidence: as for `Gallery.search`.
     steady, line, on: as the command's options, such as line=(0.5, 0, 0.5, 1) and on=["cross"].
     on_note: gets the messages that the command would print.
     options: the fields of `edge.sources.capture.Source`, such as size=(640, 480) or fps=2.
@@ -90,6 +91,7 @@ def watch(
         k=k,
         crop=None if crop is None else Crop.of(crop),
         threshold=threshold,
+        min_confidence=min_confidence,
         steady=steady,
         line=None if line is None else Line.of(line),
         on=on.split(",") if isinstance(on, str) else on,

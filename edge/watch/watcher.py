@@ -38,6 +38,7 @@ class Settings:
     steady: int | None = None
     line: Line | None = None
     on: Collection[str] | None = None
+    min_confidence: float | None = None
 
     def __post_init__(self) -> None:
         checked_k(self.k)
@@ -87,7 +88,14 @@ class Watcher:
 
     def _look(self, gallery: Gallery, settings: Settings, frame: Frame, view: Box) -> tuple[list[Event], list[Event]]:
         """Answer a frame and move the tracks on. Returns the events, and those of them to report."""
-        result = gallery.search(frame, max(settings.k, 10), settings.crop, settings.threshold, adaptive=self._adaptive)
+        result = gallery.search(
+            frame,
+            max(settings.k, 10),
+            settings.crop,
+            settings.threshold,
+            settings.min_confidence,
+            adaptive=self._adaptive,
+        )
         self._tracker.steady = settings.steady
         things = result.objects
         if not (things or result.scene or result.empty):

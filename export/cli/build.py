@@ -11,7 +11,7 @@ import dataclasses
 import os
 import time
 
-from edge.cli.command import Failures, add_threshold, crop_argument, printable, say, whole_number
+from edge.cli.command import Failures, add_acceptance, crop_argument, printable, say, whole_number
 from edge.cli.info import describe
 from edge.gallery import Gallery
 from edge.methods import DEFAULT, FAMILIES
@@ -30,7 +30,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--background", action="append", default=[], metavar="IMAGE", help="a fixed camera's empty scene; repeatable"
     )
     parser.add_argument("--seed", type=whole_number(0), metavar="N", help="(default: 0)")
-    add_threshold(parser)
+    add_acceptance(parser)
     parser.add_argument(
         "--reset", action="store_true", help="do not take the method, its options, seed and threshold from a gallery"
     )
@@ -58,6 +58,7 @@ def run(arguments: argparse.Namespace) -> int:
         reset=arguments.reset,
         scheduler=arguments.scheduler,
         on_note=say,
+        min_confidence=arguments.min_confidence,
     )
     skipped = f", skipping {failures.count:,} that could not be used" if failures.count else ""
     print(printable(f"Wrote {arguments.output} in {time.monotonic() - start:.1f} s{skipped}."))

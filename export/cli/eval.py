@@ -12,10 +12,11 @@ import argparse
 import re
 from collections.abc import Callable, Sequence
 
-from edge.cli.command import Failures, add_threshold, print_json, say
+from edge.cli.command import Failures, add_acceptance, print_json, say
 from edge.gallery import Gallery
 from edge.imaging.folders import Photo
 from edge.imaging.images import Picture
+from edge.recognition.confidence import Acceptance
 from edge.sources.originals import originals
 from export.cli.scoring import add_scoring_options
 from export.evaluation.evaluate import Evaluation, evaluate, find_queries
@@ -26,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("gallery", metavar="GALLERY", help="a .msgpack or .onnx gallery")
     parser.add_argument("queries", metavar="QUERIES", nargs="+", help="a folder of photos")
     parser.add_argument("--leave-one-out", action="store_true", help="leave each query's own entry out")
-    add_threshold(parser)
+    add_acceptance(parser)
     add_scoring_options(parser)
     parser.add_argument(
         "--photos",
@@ -37,10 +38,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
 
 
-def _summary(evaluation: Evaluation, gallery: Gallery, threshold: int) -> str:
+def _summary(evaluation: Evaluation, gallery: Gallery, acceptance: Acceptance) -> str:
+    threshold, least = acceptance
+    rule = f"least confidence {least:g}" if threshold is None else f"threshold {threshold:,}"
     return (
         f"{len(evaluation.outcomes):,} queries, of which {len(evaluation.impostors):,} are strangers, against "
-        f"{len(gallery):,} images. Method {gallery.recogniser.method_name}, threshold {threshold:,}."
+        f"{len(gallery):,} images. Method {gallery.recogniser.method_name}, {rule}."
     )
 
 
@@ -89,9 +92,9 @@ def run(arguments: argparse.Namespace) -> int:
     gallery, failures = Gallery.open(arguments.gallery), Failures()
     queries = find_queries(arguments.queries, failures)
     find = originals(gallery, arguments.photos, arguments.queries, failures) if arguments.report else None
-    threshold = gallery.threshold if arguments.threshold is None else arguments.threshold
-    evaluation = evaluate(gallery, queries, failures, arguments.truth, arguments.leave_one_out, threshold, True)
-    summary, warnings = _summary(evaluation, gallery, threshold), []
+    acceptance = Acceptance(arguments.threshold, arguments.min_confidence).over(gallery.recogniser.acceptance)
+    evaluation = evaluate(gallery, queries, failures, arguments.truth, arguments.leave_one_out, acceptance, True)
+    summary, warnings = _summary(evaluation, gallery, acceptance), []
     if not evaluation.answerable:
         warnings.append("No query has a relevant image, by its label or by --truth, so all count as strangers.")
     if evaluation.stored and not arguments.leave_one_out:
@@ -108,7 +111,7 @@ def run(arguments: argparse.Namespace) -> int:
                 "method": gallery.recogniser.method_name,
                 **evaluation.figures,
                 "images": len(gallery),
-                "threshold": threshold,
+                **acceptance._asdict(),
             }
         )
     else:

@@ -11,7 +11,8 @@ from edge.errors import EdgeError, OnError
 from edge.gallery import Gallery
 from edge.imaging.folders import Photo, find_photos
 from edge.imaging.frame import Frame
-from edge.recognition.unknown import is_known
+from edge.kernels.topk import Ranking
+from edge.recognition.confidence import STORED, Acceptance, confidence, rival_distance
 from export.evaluation.scores import Outcome, Scores
 from export.evaluation.truth import relevance
 from export.trainers.photos import Photos, every_core
@@ -28,12 +29,12 @@ def score(
     queries: Photos,
     relevant: Sequence[Array],
     leave_one_out: bool = False,
-    threshold: int | None = None,
+    acceptance: Acceptance = STORED,
 ) -> Evaluation:
     """Rank the whole gallery for each query, which has been given the gallery's crop."""
     names, recogniser = list(gallery.names), gallery.recogniser
     position_of = {name: position for position, name in enumerate(names)}
-    limit = gallery.threshold if threshold is None else threshold
+    acceptance = acceptance.over(recogniser.acceptance)
 
     def ask(number: int, frame: Frame) -> tuple[Outcome, bool]:
         name = queries.photos[number].name
@@ -41,13 +42,17 @@ def score(
         (view, *_), empty, *_ = recogniser.sighting(thumbnail)
         code = recogniser.encode(view)
         positions, distances = recogniser.nearest(code, len(names))
-        gaps = distances.astype(np.int64) - recogniser.self_distortion(code)
+        baseline = recogniser.self_distortion(code)
+        gaps = distances.astype(np.int64) - baseline
         # A name alone does not make an entry the query's own: cameras reuse them.
         own = (positions == position_of.get(name, -1)) & (gaps <= recogniser.copy_gap)
         stored = bool(own.any() if leave_one_out else (gaps[own] == 0).any())
         if leave_one_out:
             positions, gaps = positions[~own], gaps[~own]
-        known = len(gaps) > 0 and not empty and is_known(int(gaps[0]), limit, recogniser.copy_gap, thumbnail, view)
+        known = len(gaps) > 0 and not empty
+        if known:
+            gap, rival = int(gaps[0]), rival_distance(names, Ranking(positions, gaps))
+            known = acceptance.accepts(gap, confidence(gap, rival, recogniser.even_gap(code, baseline)) / 1000)
         return Outcome.of(name, positions, relevant[number], names, known), stored
 
     answers = [answer for _, answer in queries.map(ask, recogniser.side, "scoring")]
@@ -64,13 +69,13 @@ def evaluate(
     on_error: OnError,
     truth: str | os.PathLike[str] | None = None,
     leave_one_out: bool = False,
-    threshold: int | None = None,
+    acceptance: Acceptance = STORED,
     progress: bool = False,
 ) -> Evaluation:
     """Score a gallery. An image is relevant if it has the query's label or, given a truth file, if that pairs them.
 
     leave_one_out: a query's own entry is left out of its ranking.
-    threshold: used in place of the stored one.
+    acceptance: used in place of the stored one.
     on_error: gets each unreadable query, which is then not counted.
     """
     if not len(gallery):
@@ -78,7 +83,7 @@ def evaluate(
     relevant = relevance([query.name for query in queries], list(gallery.names), truth)
     with every_core() as executor:
         photos = Photos(queries, executor, on_error, gallery.crop, progress)
-        evaluation = score(gallery, photos, relevant, leave_one_out, threshold)
+        evaluation = score(gallery, photos, relevant, leave_one_out, acceptance)
     if leave_one_out and not evaluation.stored:
         raise EdgeError(
             "--leave-one-out is for the folder that the gallery was built from, but no query is in the gallery."

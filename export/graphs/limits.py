@@ -18,7 +18,7 @@ _RANKING = 48  # bytes a code: its distance in several tensors, and its place in
 
 
 def _codes(tables: TableRecogniser, names: Sequence[str]) -> int:
-    return len(names) * tables.encoder.rotations
+    return len(names) * tables.encoder.rotations + len(tables.cohort)
 
 
 def file_bytes(tables: TableRecogniser, names: Sequence[str]) -> int:

@@ -44,7 +44,7 @@ def metadata(tables: TableRecogniser) -> dict[str, bytes]:
     settings = {
         "format_version": GRAPH_VERSION,
         "method": tables.method.name,
-        "threshold": tables.threshold,
+        **tables.acceptance._asdict(),
         "copy_gap": tables.method.copy_gap,
         "crop": tables.crop,
         "empty_scene": tables.data.background is not None,

@@ -6,15 +6,16 @@ from onnx import helper
 
 from edge.imaging.frame import Size
 from edge.kernels.foreground import Region
+from edge.recognition.confidence import COHORT_NEAREST
 from edge.recognition.tables import TableRecogniser
 from edge.store.data import GalleryData
 from edge.store.graph_file import IR_VERSION, PRODUCER, seal
 from export.graphs import builder_of
 from export.graphs.background import subject_of
+from export.graphs.confidence import accepts, confidence, even_gap, label_numbers, rival_distance, rival_rank
 from export.graphs.limits import check_size
 from export.graphs.metadata import metadata, thumbnail_sizes
-from export.graphs.tensors import Graph, Shape, Tensor
-from export.graphs.unknown import is_known
+from export.graphs.tensors import Graph, Shape, Tensor, where
 
 OPSET = 16
 
@@ -24,16 +25,18 @@ def _planes(*sizes: Size) -> Shape:
 
 
 def _nearest(tables: TableRecogniser, code: Tensor, k: Tensor) -> list[Tensor]:
-    """The distances and positions of the k nearest entries, or of all if there are fewer."""
+    """The distances and positions of the k nearest entries, or of all if there are fewer, and the rival's."""
     if not tables.names:
-        return [code.graph.constant([], dtype) for dtype in (np.int32, np.int64)]
+        return [code.graph.constant([], dtype) for dtype in (np.int32, np.int64, np.int32)]
     k = k.clip(1, len(tables.names))
     rotations, codes = tables.encoder.rotations, tables.encoder.codes(tables.data.columns)
-    wanted = k * rotations if rotations > 1 else k  # that many codes hold the best rotation of k entries
+    numbers = label_numbers(tables.names)
+    wanted = k.maximum(rival_rank(numbers)) * rotations  # that many codes hold the best rotation of k entries
     distances = builder_of(tables.method).distances(tables.method, codes, code, wanted)
     if rotations > 1:
         distances = distances.reshape(-1, rotations).min(1)
-    return distances.smallest(k)
+    nearest, positions = distances.smallest(k)
+    return [nearest, positions, rival_distance(numbers, distances, positions.take(0))]
 
 
 def _graph(tables: TableRecogniser) -> onnx.GraphProto:
@@ -48,18 +51,24 @@ def _graph(tables: TableRecogniser) -> onnx.GraphProto:
         view, empty, inner = thumbnail, graph.constant(False), []
     code = builder.encode(method, view).named("code")
     own = builder.self_distortion(method, code)
-    distances, positions = _nearest(tables, code, k)
+    cohort = builder.distances(method, tables.data.cohort, code, graph.integers([COHORT_NEAREST]))
+    even = even_gap(cohort, own, method.even_ratio)
+    distances, positions, rival = _nearest(tables, code, k)
     if tables.names:
-        known = is_known(distances.take(0) - own, tables, thumbnail, view) & ~empty
+        gap = distances.take(0) - own
+        thousandths = where(~empty, confidence(gap, rival - own, even), 0)
+        known = accepts(tables.acceptance, gap, thousandths) & ~empty
     else:
-        known = graph.constant(False)
+        known, thousandths = graph.constant(False), graph.constant(0)
 
     outputs = [
         positions.named("positions").declared(["matches"]),
         distances.named("distances").declared(["matches"]),
         known.named("known").declared([]),
+        thousandths.astype(np.float32).op("Div", 1000).named("confidence").declared([]),
         empty.named("empty").declared([]),
         own.named("baseline").declared([]),
+        even.named("even_gap").declared([]),
         code.declared(method.encode(np.zeros((3, *size[::-1]), np.uint8)).shape),
     ]
     if tables.encoder.rotations > 1:

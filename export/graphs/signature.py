@@ -5,8 +5,8 @@ import numpy as np
 from edge.arrays import Arrays
 from edge.kernels.signature_project import RADIUS
 from edge.kernels.signature_scan import DIMENSIONS
-from edge.methods.signature import LUMA_EIGHTHS, Projection, Signature
-from edge.methods.signature_index import PairIndex, Signatures
+from edge.methods.signature import GREY_STRAYS, LUMA_EIGHTHS, Projection, Signature
+from edge.methods.signature_index import FULL_COLOUR, PairIndex, Signatures
 from export.graphs import Footprint
 from export.graphs.signature_features import features
 from export.graphs.tensors import Tensor, concatenate, where
@@ -26,15 +26,18 @@ def _signature(sums: Tensor) -> Tensor:
 
 
 def encode(method: Signature, thumbnail: Tensor) -> Tensor:
-    values, grey = features(thumbnail, method.codebooks)
-    by_colour = _sums(values, method.colour)
+    values, strays = features(thumbnail, method.codebooks)
+    by_colour = _signature(_sums(values, method.colour))
     if method.cut_outs:
-        return _signature(by_colour).astype(np.int8)
-    by_luma = _sums(values, method.grey)
+        return by_colour.astype(np.int8)
+    by_luma, ramp = _signature(_sums(values, method.grey)), method.colour_ramp
+    colourfulness = (FULL_COLOUR * (strays - GREY_STRAYS).clip(0, ramp) + (ramp - 1)) // ramp
     if method.makes_pairs:
-        shortened = (_signature(by_luma) * LUMA_EIGHTHS + (4 + 8 * 128)) // 8 - 128  # so that it rounds down
-        return concatenate([_signature(where(~grey, by_colour, 0)), shortened]).astype(np.int8)
-    return _signature(where(grey, by_luma, by_colour)).astype(np.int8)
+        shortened = (by_luma * LUMA_EIGHTHS + (4 + 8 * 128)) // 8 - 128  # so that it rounds down
+        parts = by_colour * colourfulness.minimum(1), shortened, colourfulness.reshape(1)
+        return concatenate(parts).astype(np.int8)
+    blend = colourfulness * by_colour + (FULL_COLOUR - colourfulness) * by_luma
+    return where(colourfulness % FULL_COLOUR > 0, _signature(blend), blend // FULL_COLOUR).astype(np.int8)
 
 
 def self_distortion(method: Signature, code: Tensor) -> Tensor:
@@ -53,11 +56,12 @@ def distances(method: Signature, columns: Arrays, code: Tensor, k: Tensor) -> Te
     index, query = method.index(columns), code.astype(np.int32)
     if not isinstance(index, PairIndex):
         return _squared(index.signatures, query, method.width)
-    colour, stored_in_colour = query[:DIMENSIONS], code.graph.constant(index.in_colour)
-    in_colour, by_luma = abs(colour).any(), _squared(index.lumas, query[DIMENSIONS:], method.width)
-    across = by_luma.maximum(by_luma // 4 + index.least_across)
-    by_luma = where(in_colour | stored_in_colour, across, by_luma)
-    return where(in_colour & stored_in_colour, _squared(index.signatures, colour, method.width), by_luma)
+    own, stored = query[-1:], code.graph.constant(index.colourfulness).astype(np.int32)
+    both, either = stored.minimum(own), stored.maximum(own)
+    by_colour = _squared(index.signatures, query, method.width)
+    by_luma = _squared(index.lumas, query[DIMENSIONS:], method.width)
+    across = by_luma.maximum(by_luma // 4 + index.across_gap)
+    return (both * by_colour + (either - both) * across + (FULL_COLOUR - either) * by_luma) // FULL_COLOUR
 
 
 def footprint(method: Signature) -> Footprint:

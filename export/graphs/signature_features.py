@@ -27,7 +27,6 @@ from edge.kernels.signature_features import (
 )
 from export.graphs.signature_texture import HALF, at, orientations, patterns
 from export.graphs.tensors import Tensor, bincount, concatenate, where
-from export.graphs.unknown import laplacian_energy
 
 _SPAN = 576  # holds an axis's ±255, and is no power of two, which would crowd the tables into few of the cache's sets
 
@@ -39,12 +38,24 @@ def _halved(thumbnail: Tensor) -> Tensor:
     return ((sums[:, :, :HALF] + sums[:, :, HALF:]).astype(np.float32) * 0.25 + 0.5).floor()
 
 
+def _laplacian_energy(thumbnail: Tensor) -> Tensor:
+    """As edge/kernels/laplacian.py."""
+    graph, height, width = thumbnail.graph, thumbnail.length(1), thumbnail.length(2)
+    bands = width.like(0).op("Range", width.reshape(), 1) * 16 // width
+    sums = thumbnail.take(0) @ bands.unsqueeze(1).equals(np.arange(16)).astype(np.int8)
+    cells = sums.reshape(16, -1, 16).sum(1) // (height * width // 256).astype(np.int32)
+    inner = graph.constant(np.arange(256, dtype=np.int32).reshape(16, 16)[1:-1, 1:-1].reshape(-1))
+    around = cells.reshape(-1).take_along((inner + np.array([[0], [-16], [16], [-1], [1]])).reshape(-1)).reshape(5, -1)
+    bend = cells.like([4, -1, -1, -1, -1]) @ around
+    return (bend * bend).sum() // 14**2
+
+
 def _textureless(totals: Tensor, flatness: Tensor) -> Tensor:
     shares = (28 - abs(totals.reshape(3, 1) // 4096 - 28 * np.arange(10))).maximum(0)
     return concatenate([(shares * flatness // 8).reshape(-1), shares.like([0, 0])]).astype(np.uint8)
 
 
-def _is_grey(luma: Tensor, chroma: Tensor, flatness: Tensor) -> Tensor:
+def _strays(luma: Tensor, chroma: Tensor, flatness: Tensor) -> Tensor:
     """chroma: less 128."""
     luma, chroma = luma[:, OVERLAY:-OVERLAY], chroma[:, OVERLAY:-OVERLAY]
     light, excess = (planes.sum(1, 2, keepdims=True).astype(np.int32) for planes in (luma, chroma))
@@ -52,7 +63,7 @@ def _is_grey(luma: Tensor, chroma: Tensor, flatness: Tensor) -> Tensor:
     slopes = ((abs(excess) * 128 + light // 2) // (light + 1)).minimum(steepest).astype(np.float32)
     cast = (luma * (slopes * 2**-7)).floor()
     signed = chroma * (2 * excess + 1).clip(-1, 1).astype(np.float32)
-    return (abs(signed - cast) > slopes * 0.75 + 2).astype(np.float32).sum() <= 16
+    return (abs(signed - cast) > slopes * 0.75 + 2).astype(np.float32).sum().astype(np.int32)
 
 
 def _quantised(axes: Tensor, boundaries: Array, sizes: tuple[int, ...]) -> Tensor:
@@ -114,6 +125,6 @@ def features(thumbnail: Tensor, codebooks: Codebooks) -> tuple[Tensor, Tensor]:
             weighted = bincount(found.reshape(-1), GROUPS[name], concatenate([weights] * maps))
             counts.append((weighted + 2 * maps) // (4 * maps))
     counts.append(weights.like(np.zeros(GROUPS["padding"])))
-    flat = _textureless(totals, where(laplacian_energy(thumbnail) < TEXTURELESS, flatness, 0))
+    flat = _textureless(totals, where(_laplacian_energy(thumbnail) < TEXTURELESS, flatness, 0))
     values = concatenate([flat, concatenate(counts).minimum(POWER_STEPS - 1).through(codebooks.powers)])
-    return values.reshape(1, FEATURES), _is_grey(luma, chroma, flatness)
+    return values.reshape(1, FEATURES), _strays(luma, chroma, flatness)

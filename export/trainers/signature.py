@@ -3,31 +3,29 @@
 import argparse
 import math
 import os
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
 from dataclasses import dataclass
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from edge.arrays import Array
+from edge.arrays import Array, Bytes
 from edge.errors import UsageError
 from edge.imaging.frame import Frame
+from edge.kernels.signature_features import SIDE, features
 from edge.methods.signature import Signature
+from edge.methods.signature_labels import OBJECT_VIEWS, balanced_sample
+from edge.store.builtin import cohort_pictures
 from export.trainers.photos import Photos
 from export.trainers.signature_augmentation import SOURCE_SIDE, Augmented, augment
 from export.trainers.signature_codebooks import codebooks
-from export.trainers.signature_fit import Guides, fit
+from export.trainers.signature_fit import Guides, Labelled, fit
 from export.trainers.signature_scenes import scene
 from export.trainers.signature_teacher import Teacher
 
 COPY_GAP = 3000
 """Wide enough for a half-size copy of a small photo at JPEG quality 50. Perceptual hashes keep look-alikes out."""
-
-IMPOSTOR_GAP = 7500
-GUIDED_IMPOSTOR_GAP = 10_000
-"""Labels and teachers draw the learned photos closer together than new ones come, so the gallery's own gaps mislead."""
 
 MOST_PHOTOS = 2000
 """A larger gallery is trained on a sample, which bounds time and memory."""
@@ -85,15 +83,8 @@ def _check_labels(labels: Iterable[str | None]) -> None:
 
 def sample(photos: Photos, by_label: bool, random: np.random.Generator) -> Array:
     """The positions to train on. By label, rare labels keep all their photos."""
-    order = random.permutation(len(photos))
-    if by_label:
-        seen: Counter[str | None] = Counter()
-        turns = []
-        for position in order.tolist():
-            seen[photos.labels[position]] += 1
-            turns.append(seen[photos.labels[position]])
-        order = order[np.argsort(turns, kind="stable")]
-    return np.sort(order[:MOST_PHOTOS])
+    labels = photos.labels if by_label else [None] * len(photos)
+    return np.array(balanced_sample(labels, random.permutation(len(photos)).tolist(), MOST_PHOTOS))
 
 
 def _stacked(augmented: Iterable[Augmented]) -> Augmented:
@@ -107,6 +98,16 @@ def augment_scenes(count: int, day: int, night: int, executor: Executor, random:
         return _stacked(executor.map(lambda own: augment(scene(own), day, night, books, own), random.spawn(count)))
 
 
+def _labelled(photos: Photos, views: Mapping[int, Sequence[Bytes]]) -> Labelled:
+    """views: the features of each photo that could be read, by its position."""
+    _check_labels(photos.labels[position] for position in views)
+    most = MOST_PHOTOS // max(map(len, views.values()))
+    rows = [(view, photos.labels[at]) for at in balanced_sample(photos.labels, list(views), most) for view in views[at]]
+    books = codebooks()
+    cohort = [features(picture, books)[0] for picture in cohort_pictures(photos.background is not None)]
+    return Labelled(np.array([view for view, _ in rows]), [label for _, label in rows], np.array(cohort))
+
+
 def train(name: str, photos: Photos, settings: Settings, random: np.random.Generator) -> Signature:
     if settings.learn_labels:
         _check_labels(photos.labels)
@@ -115,23 +116,25 @@ def train(name: str, photos: Photos, settings: Settings, random: np.random.Gener
     randoms = dict(zip(chosen.tolist(), random.spawn(len(chosen)), strict=True))
     day, night = min(max(DAY_VIEWS // len(chosen), 6), 40), min(max(NIGHT_VIEWS // len(chosen), 1), 16)
 
-    def study(position: int, frame: Frame) -> tuple[Augmented, Array | None]:
-        return augment(frame, day, night, books, randoms[position]), teacher.embed(frame) if teacher else None
+    turns = range(OBJECT_VIEWS if photos.background else 1) if settings.learn_labels else ()
+
+    def study(position: int, frame: Frame) -> tuple[Augmented, Array | None, list[Bytes]]:
+        thumbnail = frame.thumbnail((SIDE, SIDE))
+        views = [features(np.rot90(thumbnail, turn, (1, 2)), books)[0] for turn in turns]
+        return augment(frame, day, night, books, randoms[position]), teacher.embed(frame) if teacher else None, views
 
     side = max(SOURCE_SIDE, *teacher.size) if teacher else SOURCE_SIDE
     with threadpool_limits(1):  # the photos are on every core already
         studied = dict(photos.map(study, side, "training", chosen))
-    labels = [photos.labels[position] for position in studied] if settings.learn_labels else None
-    if labels is not None:
-        _check_labels(labels)  # again, without the photos that could not be read
-    embeddings = np.array([embedding for _, embedding in studied.values()]) if teacher else None
+    each, embeddings, views = zip(*studied.values(), strict=True)
+    labelled = _labelled(photos, dict(zip(studied, views, strict=True))) if settings.learn_labels else None
     scenes = augment_scenes(max(SCENES, 2 * SCENES - len(studied)), 6, 1, photos.executor, random)
-    augmented = _stacked(augmented for augmented, _ in studied.values())
+    augmented = _stacked(each)
     if photos.background:
         augmented.grey[:] = False  # a cut-out counts as colour, even if its part is white
-    colour, grey, paired = fit(augmented, scenes, Guides(labels, embeddings))
+    colour, grey, paired, even_ratio = fit(
+        augmented, scenes, Guides(labelled, np.array(embeddings) if teacher else None)
+    )
     guides = [word for word, used in (("labels", settings.learn_labels), ("teacher", teacher)) if used]
-    impostor_gap = GUIDED_IMPOSTOR_GAP if guides else IMPOSTOR_GAP
-    if paired:
-        impostor_gap = impostor_gap * 4 // 5  # unrelated pictures lie closer in 32 dimensions
-    return Signature(books, colour, grey, COPY_GAP, impostor_gap, " and ".join(guides) or "photos", paired)
+    # Entries of both kinds must rank among one another, so grey and colour are kept only just past being copies.
+    return Signature(books, colour, grey, COPY_GAP, even_ratio, " and ".join(guides) or "photos", paired, COPY_GAP + 1)

@@ -11,6 +11,7 @@ from edge.arrays import Array, Bytes
 from edge.imaging.frame import Frame
 from edge.imaging.images import read_frame
 from edge.kernels.signature_features import GREY_FEATURES, SIDE, Codebooks, features
+from edge.methods.signature import GREY_STRAYS
 
 SOURCE_SIDE = 2 * SIDE
 """Views are cut at twice their size and then averaged, so that they are as sharp as a real thumbnail."""
@@ -35,7 +36,8 @@ class Augmented(NamedTuple):
 def augment(frame: Frame, day: int, night: int, codebooks: Codebooks, random: np.random.Generator) -> Augmented:
     """The features of `day` views in colour and `night` views in grey."""
     augmenter = Augmenter(frame, random)
-    itself, grey = features(frame.thumbnail((SIDE, SIDE)), codebooks)
+    itself, strays = features(frame.thumbnail((SIDE, SIDE)), codebooks)
+    grey = strays <= GREY_STRAYS
     by_day = [augmenter.copied(), *(augmenter.by_day(painted=grey) for _ in range(day - 2))]
     return Augmented(
         np.array([itself, *(features(view, codebooks)[0] for view in by_day)]),

@@ -10,29 +10,26 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
-from edge.arrays import Array
+from edge.arrays import Array, Bytes
 from edge.kernels.signature_features import FEATURES, GREY_FEATURES, GROUPS
 from edge.kernels.signature_scan import DIMENSIONS
-from edge.methods.signature import Projection
+from edge.methods.signature import EVEN_RATIO, GUIDED_EVEN_RATIO, Projection
+from edge.methods.signature_labels import TRUST, Learned, Linear, by_group, learn_labels, unit
 from export.trainers.signature_augmentation import Augmented
 
-
-def _by_group(**values: float) -> Array:
-    """A value for each feature, by the last word of its group's name. Other groups get 0."""
-    return np.repeat(np.array([values.get(name.split()[-1], 0) for name in GROUPS], np.float32), list(GROUPS.values()))
-
-
-# A ridge holds back a feature less the more it is scaled up.
-_TRUST = _by_group(edges=0.5, patterns=1.4, balanced=0.9, colour=0.6, step=2, spot=2)
-_TRUST_IF_GUIDED = _by_group(edges=1.5, patterns=1.3, balanced=1, colour=1, step=1, spot=1)
-_TRUST_IN_GREY = _by_group(edges=1, patterns=0.35)[:GREY_FEATURES]
-_LUMA = _by_group(edges=1, patterns=1)
+_TRUST = by_group(edges=0.5, patterns=1.4, balanced=0.9, colour=0.6, step=2, spot=2)
+_TRUST_IF_GUIDED = by_group(edges=1.5, patterns=1.3, balanced=1, colour=1, step=1, spot=1)
+_TRUST_IN_GREY = by_group(edges=1, patterns=0.35)[:GREY_FEATURES]
+_LUMA = by_group(edges=1, patterns=1)
 _RIDGE = 5e-4
 _RIDGE_IN_GREY = 1.5e-4
 _CANDIDATES = 2 * DIMENSIONS
 _NEIGHBOURS = 5
 _COPIES = 0.6
 """What a poor copy changes counts this much beside what an augmentation changes."""
+
+_BASE_STRENGTH = 0.8
+"""Beside the labels' scores. A projection of the same photos tells them apart at less than the built-in one needs."""
 
 _MIXED = 0.1
 """Where grey and colour photos each have this share, each kind gets half of the signature."""
@@ -41,10 +38,18 @@ Groups = Sequence[tuple[Augmented, float]]
 """The photos' views, if there are any, then the scenes', each with its share of the training."""
 
 
-class Guides(NamedTuple):
-    """What says which photos are alike, with an entry for each photo. The embeddings are a teacher's."""
+class Labelled(NamedTuple):
+    """What `learn_labels` learns from."""
 
-    labels: Sequence[str | None] | None = None
+    features: Bytes
+    labels: Sequence[str | None]
+    cohort: Bytes
+
+
+class Guides(NamedTuple):
+    """What says which photos are alike. The embeddings are a teacher's, one for each photo."""
+
+    labelled: Labelled | None = None
     embeddings: Array | None = None
 
 
@@ -52,6 +57,7 @@ class Fitted(NamedTuple):
     colour: Projection
     grey: Projection
     paired: bool
+    even_ratio: int
 
 
 class Space(NamedTuple):
@@ -119,10 +125,6 @@ def _leading(matrix: Array, count: int) -> tuple[Array, Array]:
     return values[::-1], vectors[:, ::-1]
 
 
-def _unit(rows: Array) -> Array:
-    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
-
-
 def _discriminant_whitening(space: Space) -> Array:
     """(FEATURES, _CANDIDATES) the directions that vary most between pictures, relative to within one."""
     roots = np.sqrt(space.shares)[:, None]
@@ -133,11 +135,11 @@ def _discriminant_whitening(space: Space) -> Array:
     return space.directions @ (vectors * roots / values**0.6)
 
 
-def _regress(space: Space, targets: Array, ridge: float, known: Array | None = None) -> Array:
-    """Directions that give the photos these targets, or the known ones of them. The rest are drawn gently to zero."""
+def _regress(space: Space, targets: Array, ridge: float) -> Array:
+    """Directions that give the photos these targets. The scenes are drawn gently to zero."""
     kernel, photos = space.kernel, space.photos
     ridges = np.full(len(kernel), 30 * ridge, np.float32)
-    ridges[:photos] = ridge if known is None else np.where(known, ridge, 30 * ridge)
+    ridges[:photos] = ridge
     padded = np.pad(targets.astype(np.float32), ((0, len(kernel) - photos), (0, 0)))
     return space.directions @ _solve(kernel.copy(), padded, ridges * (space.shares @ kernel.diagonal()))
 
@@ -147,7 +149,7 @@ def neighbour_diffusion(points: Array, sharpness: int) -> Array:
 
     sharpness: a link's strength is this power of its cosine.
     """
-    units = _unit(points)
+    units = unit(points)
     likeness = np.maximum(units @ units.T, 0)
     np.fill_diagonal(likeness, 0)
     links = likeness >= np.sort(likeness, 1)[:, -min(_NEIGHBOURS, len(points)), None]
@@ -155,7 +157,7 @@ def neighbour_diffusion(points: Array, sharpness: int) -> Array:
         links * np.float32(0.25) + links.T * np.float32(0.25) + (links & links.T) * np.float32(0.5)
     ) * likeness**sharpness
     scales = 1 / np.sqrt(graph.sum(1, keepdims=True) + 0.25)  # so a picture with no near neighbour stays put
-    return _unit(_solve(-0.96 * graph * scales * scales.T, units, 1)) * np.linalg.norm(points, axis=1, keepdims=True)
+    return unit(_solve(-0.96 * graph * scales * scales.T, units, 1)) * np.linalg.norm(points, axis=1, keepdims=True)
 
 
 def _from_photos(space: Space) -> Array:
@@ -164,16 +166,9 @@ def _from_photos(space: Space) -> Array:
     return matrix + _regress(space, neighbour_diffusion(points, 2) - points, 0.6)
 
 
-def _from_labels(space: Space, labels: Sequence[str | None]) -> Array:
-    names = sorted({label for label in labels if label is not None})
-    members = np.array(labels, object)[:, None] == np.array(names, object)
-    known = members.any(1)
-    return _regress(space, (members - members[known].mean(0)) * known[:, None], 0.1, known)
-
-
 def _from_teacher(space: Space, embeddings: Array) -> Array:
-    units = _unit(embeddings)
-    units = _unit(units - units.sum(0) / (len(units) + 1))
+    units = unit(embeddings)
+    units = unit(units - units.sum(0) / (len(units) + 1))
     values, vectors = _leading(units @ units.T, _CANDIDATES)
     return _regress(space, neighbour_diffusion(vectors * np.sqrt(np.maximum(values, 0)), 1), 0.1)
 
@@ -185,17 +180,17 @@ def _mixed(space: Space, parts: Sequence[tuple[Array, float]]) -> Array:
         lengths = np.linalg.norm(space.points[: space.photos or None] @ matrix, axis=1)
         scaled.append(matrix * (strength / max(float(lengths.mean()), 1e-12)))
     matrix = np.hstack(scaled)
-    units = _unit(space.points @ matrix)
+    units = unit(space.points @ matrix)
     return matrix @ _leading((units.T * space.shares) @ units, DIMENSIONS)[1]
 
 
-def _in_grey(groups: Groups, matrix: Array, centre: Array) -> tuple[Array, Array]:
-    """The matrix and offsets that best give a picture's signature from the luma of its views, by day or night."""
+def _in_grey(groups: Groups, colour: Linear, centre: Array) -> Linear:
+    """The projection that best gives a picture's signature from the luma of its views, by day or night."""
     size = GREY_FEATURES + 1  # the last input is a constant
     scatter, right = np.zeros((size, size), np.float32), np.zeros((size, DIMENSIONS), np.float32)
     middle = centre[:GREY_FEATURES]
     for augmented, share in groups:
-        targets = _unit((augmented.day[:, 0] - centre) @ matrix)
+        targets = unit(colour(augmented.day[:, 0]))
         for views in augmented.day[..., :GREY_FEATURES], augmented.night:
             rows = np.pad((views - middle) * _TRUST_IN_GREY, ((0, 0), (0, 0), (0, 1)), constant_values=100)
             weight = np.float32(share / (rows.shape[0] * rows.shape[1]))
@@ -204,42 +199,36 @@ def _in_grey(groups: Groups, matrix: Array, centre: Array) -> tuple[Array, Array
             scatter += rows.T @ rows * weight
     solved = _solve(scatter, right, _RIDGE_IN_GREY * np.trace(scatter[:-1, :-1]))
     grey = solved[:-1] * _TRUST_IN_GREY[:, None]
-    return grey, 100 * solved[-1] - middle @ grey
+    return Linear(grey, 100 * solved[-1] - middle @ grey)
 
 
-def _rounded(matrix: Array, offsets: Array, middle: Array) -> Projection:
-    """In bytes, with zeros past the matrix's columns. What rounding changes at the middle goes into the offsets."""
-    scale, width = 127 / np.abs(matrix).max(), matrix.shape[1]
-    weights = np.rint(matrix.T * scale)
-    offsets = (offsets + middle @ matrix) * scale - weights @ middle
+def _rounded(projection: Linear, centre: Array, features: int = FEATURES, width: int = DIMENSIONS) -> Projection:
+    """Of its first features and outputs."""
     # Views differ in exposure and tint, so training would learn to ignore all that a textureless picture has.
-    flat = GROUPS["textureless"]
-    weights[:, :flat] = np.random.default_rng(0).choice([-127, 127], (width, flat))
-    spare = 0, DIMENSIONS - width
-    weights, offsets = np.pad(weights, (spare, (0, 0))), np.pad(offsets, spare)
-    return Projection(np.ascontiguousarray(weights, np.int8), np.rint(offsets).astype(np.int32))
+    textureless = np.random.default_rng(0).choice([-127, 127], (DIMENSIONS, GROUPS["textureless"]))
+    part = Linear(projection.matrix[:features, :width], projection.offsets[:width])
+    return part.rounded(centre[:features], textureless)
 
 
-def _centred(matrix: Array, centre: Array) -> Projection:
-    return _rounded(matrix, -centre @ matrix, centre)
-
-
-def _learned(groups: Groups, guides: Guides, usable: Array | float = 1) -> tuple[Array, Array]:
-    """The (FEATURES, 64) matrix of the usable features, and their centre."""
-    count, (labels, embeddings) = sum(len(augmented.day) for augmented, _ in groups[:-1]), guides
-    if labels is None and embeddings is None:
+def _learned(groups: Groups, guides: Guides, usable: Array | float = 1) -> tuple[Learned, Array]:
+    """The projection of the usable features, and their centre."""
+    count, (labelled, embeddings) = sum(len(augmented.day) for augmented, _ in groups[:-1]), guides
+    if labelled is None and embeddings is None:
         space = _space(groups, count, _TRUST * usable)
-        return _mixed(space, [(_from_photos(space) if count else _discriminant_whitening(space), 1)]), space.centre
-    space = _space(groups, count, _TRUST_IF_GUIDED * usable, views=1)
-    # Labels and teachers draw a class together. The first part still tells its pictures apart.
-    # The unguided metric does that better, but loses a few poor copies where labels pull as well.
-    apart = _discriminant_whitening(space if labels is not None else _space(groups, count, _TRUST * usable))
-    parts = [(apart, 0.7 + groups[-1][1] / 2)]
-    if labels is not None:
-        parts.append((_from_labels(space, labels), 1))
-    if embeddings is not None:
-        parts.append((_from_teacher(space, embeddings), 1 if labels is None else 0.6))
-    return _mixed(space, parts), space.centre
+        parts = [(_from_photos(space) if count else _discriminant_whitening(space), 1.0)]
+    else:
+        # Labels and teachers draw a class together. The first part still tells its pictures apart.
+        # The unguided metric does that better, but loses a few poor copies where labels pull as well.
+        space = _space(groups, count, _TRUST_IF_GUIDED * usable, views=1)
+        apart = _discriminant_whitening(space if labelled else _space(groups, count, _TRUST * usable))
+        parts = [(apart, 0.7 + groups[-1][1] / 2)]
+        if embeddings is not None:
+            parts.append((_from_teacher(space, embeddings), 0.6 if labelled else 1))
+    matrix = _mixed(space, parts)
+    base = Linear(matrix, -space.centre @ matrix)
+    if labelled is None:
+        return Learned(base, EVEN_RATIO if embeddings is None else GUIDED_EVEN_RATIO), space.centre
+    return learn_labels(base, *labelled, TRUST * usable, _BASE_STRENGTH), space.centre
 
 
 def _at_any_hour(augmented: Augmented) -> Augmented:
@@ -251,9 +240,8 @@ def _pair(groups: Groups, guides: Guides, width: int) -> Fitted:
     """A signature by colour and another by luma, of this many bytes each."""
     colour, centre = _learned(groups, guides)
     luma, middle = _learned([(_at_any_hour(augmented), share) for augmented, share in groups], guides, _LUMA)
-    return Fitted(
-        _centred(colour[:, :width], centre), _centred(luma[:GREY_FEATURES, :width], middle[:GREY_FEATURES]), True
-    )
+    pair = _rounded(colour.projection, centre, FEATURES, width), _rounded(luma.projection, middle, GREY_FEATURES, width)
+    return Fitted(*pair, True, colour.even_ratio)
 
 
 def fit(photos: Augmented, scenes: Augmented, guides: Guides) -> Fitted:
@@ -263,8 +251,9 @@ def fit(photos: Augmented, scenes: Augmented, guides: Guides) -> Fitted:
     if min(grey, count - grey) >= _MIXED * count:
         return _pair(groups, guides, DIMENSIONS // 2)
     # Grey photos say nothing of their subjects' colours, so a gallery of them is searched by luma alone.
-    matrix, centre = _learned(groups, guides, _LUMA if grey > 3 + count / 2 else 1)
-    return Fitted(_centred(matrix, centre), _rounded(*_in_grey(groups, matrix, centre), centre[:GREY_FEATURES]), False)
+    (colour, even_ratio), centre = _learned(groups, guides, _LUMA if grey > 3 + count / 2 else 1)
+    in_grey = _rounded(_in_grey(groups, colour, centre), centre, GREY_FEATURES)
+    return Fitted(_rounded(colour, centre), in_grey, False, even_ratio)
 
 
 def fit_general(scenes: Augmented) -> Fitted:

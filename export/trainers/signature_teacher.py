@@ -51,6 +51,10 @@ class Teacher:
         self._batch = shape[0] or 1
         self.embed(Frame((np.full((8, 8, 3), 128, np.uint8),), "rgb"))
 
+    def __reduce__(self) -> tuple[type["Teacher"], tuple[str, list[float], list[float]]]:
+        """A worker of a cluster opens the file itself."""
+        return Teacher, (os.path.abspath(self._path), self._mean.tolist(), self._deviation.tolist())
+
     def embed(self, frame: Frame) -> Array:
         """The model's first output that is a vector, or else its first, averaged over tokens or positions."""
         pixels = np.asarray(to_image(frame, 2 * max(self.size)).resize(self.size, Image.Resampling.BICUBIC))

@@ -18,6 +18,7 @@ from edge.kernels.signature_features import (
 from edge.kernels.signature_project import MAX_OFFSET, RADIUS, project
 from edge.kernels.signature_scan import HEAD, nearest
 from edge.kernels.topk import NO_LIMIT
+from edge.methods.signature import GREY_STRAYS
 from edge.store.builtin import general
 from tests.support import same_on_every_backend
 
@@ -43,7 +44,9 @@ def picture(luma, blue=128, red=128):
 
 
 def measured(thumbnail):
-    return same_on_every_backend(features, thumbnail, general().codebooks)
+    """The features, and whether the picture is grey."""
+    found, strays = same_on_every_backend(features, thumbnail, general().codebooks)
+    return found, strays <= GREY_STRAYS
 
 
 @pytest.mark.parametrize("grain", [1, 2, 4, 32])

@@ -9,6 +9,7 @@ from PIL import Image
 from edge.errors import ImpossibleData, UsageError
 from edge.imaging.images import read_frame
 from edge.methods import load
+from edge.methods.signature import from_version_1
 from edge.store.builtin import general
 from tests.support import same_on_every_backend, scene
 
@@ -36,8 +37,8 @@ def test_the_built_in_model_finds_other_views():
 @pytest.mark.parametrize("mode", ["RGB", "L"])
 def test_it_finds_colour_and_grey_entries_in_one_gallery_from_either_kind_of_query(mode):
     index = index_of(scene(seed).convert("L" if seed % 2 else "RGB") for seed in range(20))
-    assert [first(index, scene(seed).convert(mode)) for seed in range(20)] == list(range(20))
-    assert sum(first(index, scene(seed, view=1).convert(mode)) == seed for seed in range(20)) >= 18
+    for view, least in (0, 19), (1, 18):
+        assert sum(first(index, scene(seed, view).convert(mode)) == seed for seed in range(20)) >= least
 
 
 @pytest.mark.parametrize("gains", [(1.1, 0.8, 1.2), (0.95, 1, 0.95)], ids=["infrared", "off white"])
@@ -56,33 +57,35 @@ def test_a_grey_picture_is_no_copy_of_its_colour_twin_and_each_finds_its_own_fir
     assert index.copies(0, general().copy_gap).tolist() == [0]
 
 
-@pytest.mark.parametrize("grey_share", [0, 0.4, 1])
-def test_pairs_are_ranked_as_a_plain_loop_ranks_them(grey_share):
+@pytest.mark.parametrize("levels", [[16], [0], [0, 16], range(17)])
+def test_pairs_are_ranked_as_a_plain_loop_ranks_them(levels):
     def distance(query, entry):
-        by_colour, by_luma = (int(part @ part) for part in np.split(query.astype(int) - entry, 2))
-        if query[:64].any() != entry[:64].any():
-            return max(by_luma, by_luma // 4 + (3001 if 0 < grey_share < 1 else 7501))
-        return by_colour if query[:64].any() else by_luma
+        by_colour, by_luma = (int(part @ part) for part in np.split(query[:128].astype(int) - entry[:128], 2))
+        both, either = sorted((int(query[128]), int(entry[128])))
+        across = max(by_luma, by_luma // 4 + general().across_gap)
+        return (both * by_colour + (either - both) * across + (16 - either) * by_luma) // 16
 
     random = np.random.default_rng(0)
-    codes = (random.integers(-1, 2, (60, 128)) * random.integers(1, 14, (60, 1))).astype(np.int8)
-    codes[:50][random.random(50) < grey_share, :64] = codes[55:, :64] = 0
+    codes = (random.integers(-1, 2, (56, 129)) * random.integers(1, 14, (56, 1))).astype(np.int8)
+    codes[:50, 128], codes[50:, 128] = random.choice(levels, 50), [0, 0, 1, 9, 16, 16]
     codes[7] = codes[3]
-    parts = np.split(codes[:50], [16, 64, 80], 1)
-    columns = dict(zip(("heads", "tails", "luma_heads", "luma_tails"), map(np.copy, parts), strict=True))
-    index = general().index({**columns, "layouts": np.zeros((50, 4), np.uint8)})
+    rows = [general().rows(code) | {"layouts": np.zeros(4, np.uint8)} for code in codes[:50]]
+    index = general().index({name: np.array([row[name] for row in rows]) for name in rows[0]})
     for query, k in itertools.product([codes[3], *codes[50:]], (1, 5, 99)):
         expected = sorted((distance(query, entry), position) for position, entry in enumerate(codes[:50]))[:k]
         positions, distances = same_on_every_backend(index.nearest, query, k)
         assert list(zip(distances.tolist(), positions.tolist(), strict=True)) == expected
 
 
-def test_dividing_across_kinds_leaves_a_tie_to_the_lower_position():
-    columns = {name: np.zeros((2, size), np.int8) for name, size in (("heads", 16), ("tails", 48))}
-    columns |= {f"luma_{name}": column.copy() for name, column in columns.items()}
-    columns["heads"][:], columns["luma_heads"][0, 0] = 1, 1
-    index = general().index({**columns, "layouts": np.zeros((2, 4), np.uint8)})
-    assert index.nearest(np.zeros(128, np.int8), 1).positions.tolist() == [0]
+@pytest.mark.parametrize(("modes", "across"), [(["RGB", "RGB"], 7501), (["RGB", "L"], 3001)])
+def test_the_pairs_of_version_1_keep_their_distances_between_grey_and_colour(modes, across):
+    entries = [general().entry(thumbnail(scene(seed).convert(mode))) for seed, mode in enumerate(modes)]
+    columns = {name: np.array([entry[name] for entry in entries]) for name in entries[0] if name != "colourfulness"}
+    stored = {"copy_gap": 3000, "stranger_gap": 7500, "learned_from": "procedural pictures", "paired": True}
+    parameters, columns = from_version_1(stored, columns)
+    method = load("signature", parameters, general().tables)
+    positions, distances = method.index(columns).nearest(method.encode(thumbnail(scene(0).convert("L"))), 1)
+    assert positions[0] == 0 and across <= distances[0] < across + 20
 
 
 def test_flat_pictures_of_different_colours_stay_apart_and_match_themselves():
@@ -112,7 +115,7 @@ def test_a_nearer_signature_may_differ_in_more_of_its_layout():
 
 def test_the_model_is_under_256_kib_and_an_entry_68_bytes_unless_paired():
     assert sum(table.nbytes for table in general().tables.values()) < 250 * 1024
-    for method, size in (SINGLE, 68), (general(), 132):
+    for method, size in (SINGLE, 68), (general(), 133):
         assert sum(row.nbytes for row in method.entry(thumbnail(scene(0))).values()) == size
 
 

@@ -16,7 +16,7 @@ def test_a_taught_thing_is_named_and_a_forgotten_one_is_not(things):
     assert gallery.add(scene(7), "mug", "a.jpg").names == ["mug/a.jpg"]
     for reader in (gallery, Gallery.open(things)):
         assert reader.search(scene(7, 1)).label == "mug"
-        assert reader.search(scene(7)).matches[0] == ("mug/a.jpg", "mug", 0)
+        assert reader.search(scene(7)).matches[0].name == "mug/a.jpg" and reader.search(scene(7)).confidence > 0.99
     assert gallery.remove("thing0/1.jpg", label="mug") == ["thing0/1.jpg", "mug/a.jpg"]
     assert not Gallery.open(things).search(scene(7, 1)).known
     assert sorted(gallery.pictures()) == sorted(gallery.names)
@@ -82,7 +82,7 @@ def test_a_label_is_any_text(things, label):
 def test_the_same_picture_is_not_added_twice(things, taught_once):
     before = Path(things).read_bytes()
     with pytest.raises(EdgeError, match=r"already, as thing0/0\.jpg"):
-        Gallery.open(things).add(taught_once / "photos/thing0/0.jpg", "other")
+        Gallery.open(things).add(taught_once / "photos/thing0/0.jpg", "thing0")
     assert Path(things).read_bytes() == before
 
 

@@ -165,7 +165,7 @@ def test_loading_and_saving_with_onnx_keeps_it_valid(path):
 
 def test_a_newer_format_says_to_upgrade(path):
     reseal(path, lambda model: setattr(model, "doc_string", "a new field"), format_version=GRAPH_VERSION + 1)
-    with pytest.raises(GalleryError, match=r"format version 2.*Upgrade edge-vq"):
+    with pytest.raises(GalleryError, match=rf"format version {GRAPH_VERSION + 1}.*Upgrade edge-vq"):
         Gallery.open(path)
 
 

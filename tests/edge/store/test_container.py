@@ -129,7 +129,7 @@ def test_searching_skips_the_taught_pictures_and_info_checks_them(things):
         lambda header, _: header.update(method="sift"),
         lambda header, _: header.update(method=["signature"]),
         lambda header, _: header.update(crop=[0, 0, 2, 1]),
-        lambda header, _: header.update(threshold=-1),
+        lambda header, _: header.update(settings={"threshold": -1}),
         lambda header, _: header.update(background={"cuts_out": True}),
         lambda _, sections: sections.pop("names"),
         lambda _, sections: sections.update({"column.other": sections["names"]}),

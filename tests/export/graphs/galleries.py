@@ -13,7 +13,6 @@ from edge.methods.signature import Projection
 from edge.objects.background import background_of
 from edge.recognition.encoder import encoder_of
 from edge.recognition.enrolment import kept_picture
-from edge.recognition.threshold import fitted
 from edge.store.builtin import general
 from export.convert import save_graph
 from export.trainers import train
@@ -62,7 +61,7 @@ def holding(empty, pictures):
     """Empty contents, with pictures by name."""
     gallery = Gallery.of(empty)
     entries = ((name, gallery.tables.encoder.entry(gallery.thumbnail(picture))) for name, picture in pictures.items())
-    return fitted(empty.extended(entries))
+    return empty.extended(entries)
 
 
 @functools.cache
@@ -126,7 +125,12 @@ def expected_outputs(contents, thumbnail, k):
     """What the graph must give, by the runtime's own kernels."""
     gallery = Gallery.of(contents)
     result, code = gallery.answer(thumbnail, k), gallery.tables.encode(gallery.tables.sighting(thumbnail).views[0])
-    verdict = {"known": result.known, "empty": result.empty, "baseline": contents.method.self_distortion(code)}
+    verdict = {
+        "known": result.known,
+        "confidence": np.float32(result.confidence),
+        "empty": result.empty,
+        "baseline": contents.method.self_distortion(code),
+    }
     return gallery.recogniser.nearest(code, k)._asdict() | verdict | {"code": code}
 
 

@@ -14,9 +14,7 @@ from edge import Crop, Gallery
 from edge.imaging.images import read_frame
 from edge.kernels.foreground import Drift
 from edge.kernels.foreground_align import AT_REST
-from edge.kernels.laplacian import TEXTURELESS, laplacian_energy
 from edge.kernels.signature_features import features
-from edge.kernels.topk import NO_LIMIT
 from edge.methods import FAMILIES
 from edge.objects.background import background_of, segment
 from edge.recognition.encoder import encoder_of
@@ -24,6 +22,7 @@ from edge.recognition.enrolment import kept_picture
 from edge.store.schema import write_gallery
 from export.graphs.model import model_bytes
 from export.trainers.photos import every_core
+from tests.edge.released import FOLDER
 from tests.export.graphs.galleries import (
     KINDS,
     assert_same_outputs,
@@ -137,14 +136,15 @@ def test_a_querys_trees_grow_and_are_pruned_as_the_runtimes(levels, tmp_path):
         assert graph.rank(code, 20) == Gallery.of(contents).rank(code, 20)
 
 
-def test_the_signature_turns_grey_where_the_runtimes_does():
-    contents = contents_of("signature")
+@pytest.mark.parametrize("kind", ["signature", "signature-paired"])
+def test_the_signature_turns_grey_where_the_runtimes_does(kind):
+    contents = contents_of(kind)
     session, luma = session_of(contents), Gallery.of(contents).thumbnail(scene(2))[0].astype(int)
     found = set()
-    for slope, contrast, specks in itertools.product((-9, -5, 0, 9, 30, 48, 70), (1, 20), (0, 8, 9)):
+    for slope, contrast, specks in itertools.product((-9, -5, 0, 9, 30, 48, 70), (1, 20), (0, 8, 9, 40)):
         planes = np.array([luma // contrast + 20, *[128 + (luma // contrast + 20) * slope // 128] * 2]).clip(0, 255)
         planes[1:, 14:18, : 2 * specks] = 60  # half of them where a timestamp may be
-        found.add((slope > 0, features(planes.astype(np.uint8), contents.method.codebooks)[1]))
+        found.add((slope > 0, features(planes.astype(np.uint8), contents.method.codebooks)[1] <= 16))
         assert_same_outputs(session, contents, planes.astype(np.uint8))
     assert len(found) == 4
 
@@ -170,17 +170,28 @@ def test_a_gallery_may_be_empty_or_have_one_entry(kind, count):
 @pytest.mark.parametrize("kind", ["signature", "color"])
 def test_the_verdict_turns_where_the_runtimes_does(kind):
     gallery = Gallery.of(contents_of(kind))
-    thumbnail = gallery.thumbnail(scene(1, 5))
-    gap = gallery.answer(thumbnail).matches[0].distance
-    for threshold in (gap - 1, gap):
-        contents = dataclasses.replace(gallery.tables.data, threshold=threshold)
-        assert assert_same_outputs(session_of(contents), contents, thumbnail)["known"] == (threshold == gap)
-    contents = dataclasses.replace(gallery.tables.data, threshold=NO_LIMIT)
-    session, fading = session_of(contents), []
-    for contrast in np.geomspace(0.01, 0.5, 30):
-        faded = np.concatenate([thumbnail[:1] * contrast + 40, thumbnail[1:]]).astype(np.uint8)
-        fading.append((laplacian_energy(faded) >= TEXTURELESS, assert_same_outputs(session, contents, faded)["known"]))
-    assert {(False, False), (True, True)} <= set(fading)
+    thumbnail = gallery.thumbnail(scene(1, 5, size=(60, 45)))
+    *_, gap, sure = gallery.answer(thumbnail)[:6]
+    for key, refusing, accepting in ("threshold", gap - 1, gap), ("min_confidence", sure + 0.001, sure):
+        for value in refusing, accepting:
+            contents = gallery.tables.data.with_settings(**{key: value})
+            assert assert_same_outputs(session_of(contents), contents, thumbnail)["known"] == (value == accepting)
+
+
+@pytest.mark.parametrize("kind", ONE_A_FAMILY)
+def test_the_nearest_other_label_counts_however_far_down_the_ranking_it_is(kind):
+    contents = repeated(contents_of(kind), 14 * 40)
+    contents = dataclasses.replace(
+        contents, names=[f"{name}-{n}" for n in range(40) for name in contents_of(kind).names]
+    )
+    session, gallery = session_of(contents), Gallery.of(contents)
+    for seed in 1, 2, 9:
+        assert_same_outputs(session, contents, gallery.thumbnail(scene(seed, 5)), 1)
+
+
+def test_the_cohort_adds_at_most_32_kib_to_a_compact_region_graph():
+    released = Gallery.open(FOLDER / "v1/region.msgpack").tables.data
+    assert len(model_bytes(released)) <= 131536 + 32 * 1024  # the first is its size from edge-vq 0.1
 
 
 @pytest.mark.parametrize(
@@ -222,7 +233,7 @@ def test_the_metadata_names_and_labels_every_entry():
     texts = session_of(contents).get_modelmeta().custom_metadata_map
     meta = {key: json.loads(text) for key, text in texts.items()}
     assert (meta["names"], meta["labels"], meta["label_numbers"]) == (names, ["cats", "Küche/東"], [0, None, 1, 0])
-    assert (meta["method"], meta["threshold"], meta["crop"]) == ("vq", contents.threshold, [0, 0.25, 1, 1])
+    assert (meta["method"], meta["threshold"], meta["crop"]) == ("vq", None, [0, 0.25, 1, 1])
     assert (meta["thumbnail_size"], meta["upright_thumbnail_size"]) == ([384, 256], [256, 384])
     assert "YCbCr" in meta["thumbnail_recipe"]
 
@@ -233,13 +244,3 @@ def test_the_signature_graph_is_at_most_half_as_large_again(kind, count, tmp_pat
     contents = repeated(contents_of(kind), count)
     write_gallery(contents, str(tmp_path / "g.msgpack"))
     assert len(model_bytes(contents)) <= 1.5 * (tmp_path / "g.msgpack").stat().st_size
-
-
-def test_a_black_frame_is_bare_although_its_cut_out_has_an_outline():
-    contents = dataclasses.replace(rig_of("signature-paired"), threshold=10**9)
-    session, gallery = session_of(contents), Gallery.of(contents)
-    frames = np.zeros((240, 320, 3), np.uint8), rig_queries()[5]
-    assert [assert_same_outputs(session, contents, gallery.thumbnail(frame))["known"] for frame in frames] == [
-        False,
-        True,
-    ]

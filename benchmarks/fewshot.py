@@ -1,0 +1,142 @@
+"""Teaching a few photos of each label through `add`: what is named, how honest the confidence is, and the cost."""
+
+import itertools
+import random
+import shutil
+import tempfile
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from benchmarks.bench import Bench, spread
+from benchmarks.findings import Findings, Goal, goals_table
+from edge import Gallery
+from edge.arrays import Array, Bytes
+from edge.errors import stop
+from edge.imaging.folders import Photo, label_of
+from edge.recognition.enrolment import enrol
+from export.evaluation.evaluate import find_queries
+from export.evaluation.tables import table
+from firmware_sim.cost import milliseconds
+from firmware_sim.counting import count_marked
+from firmware_sim.emulator import Emulator
+
+_TOP1 = {
+    ("wang", 5): (0.77, 0.85),
+    ("wang", 20): (0.89, 0.95),
+    ("grocery", 5): (0.58, 0.65),
+    ("grocery", 20): (0.67, 0.72),
+}
+"""The floor and the target, by set and photos a label."""
+
+_VERSION_0_1 = {
+    ("wang", 5): (0.55, 0.227),
+    ("wang", 20): (0.733, 0.452),
+    ("grocery", 5): (0.325, 0.293),
+    ("grocery", 20): (0.454, 0.344),
+}
+"""The shares named and of impostors accepted, which are the floors."""
+
+_DRAWS = 3
+_ADD = "import os, sys; from edge.cli import main; main(sys.argv[1:]); os.getppid()"
+
+
+class Answers(NamedTuple):
+    """A value for each query. taught: the gallery has its label. right: so has its first match."""
+
+    taught: Array
+    right: Array
+    known: Array
+    confidence: Array
+
+    @property
+    def named(self) -> float:
+        return float((self.right & self.known)[self.taught].mean())
+
+    @property
+    def impostors(self) -> float:
+        return float(self.known[~self.taught].mean())
+
+    @property
+    def overconfidence(self) -> float:
+        """By how much the mean confidence passes the share that is right, in the worst fifth by confidence."""
+        fifths = np.array_split(np.argsort(self.confidence, kind="stable"), 5)
+        return max(float(self.confidence[fifth].mean() - self.right[fifth].mean()) for fifth in fifths)
+
+
+def _joined(parts: Sequence[Answers]) -> Answers:
+    return Answers(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+def _taught(bench: Bench, photos: Sequence[Photo]) -> Gallery:
+    path = str(Path(tempfile.mkdtemp(dir=bench.scratch), "taught.msgpack"))
+    enrol(path, photos, lambda duplicate: None)
+    return Gallery.open(path)
+
+
+def few_shot(bench: Bench, name: str, shots: int) -> tuple[Answers, Answers]:
+    """With every label taught, and with every other one, over several draws of the photos."""
+    by_label = defaultdict(list)
+    for photo in find_queries([bench.data / name / "gallery"], stop):
+        by_label[label_of(photo.name)].append(photo)
+    groups = [sorted(by_label[label]) for label in sorted(by_label, key=str)][: 4 if bench.quick else None]
+    queries, thumbnails = bench.photos("queries", [name]), list[Bytes]()
+
+    def answers(groups: Sequence[list[Photo]], seed: int) -> Answers:
+        drawn = (random.Random(seed).sample(group, min(shots, len(group))) for group in groups)
+        gallery = _taught(bench, [photo for photos in drawn for photo in sorted(photos)])
+        thumbnails.extend(gallery.thumbnail(query.picture) for query in queries[len(thumbnails) :])
+        labels, rows = gallery.labels, []
+        for query, result in zip(queries, map(gallery.answer, thumbnails), strict=True):
+            label = label_of(query.name)
+            rows.append((label in labels, result.matches[0].label == label, result.known, result.confidence))
+        return Answers(*map(np.array, zip(*rows, strict=True)))
+
+    seeds = range(bench.rounds(_DRAWS) if max(map(len, groups)) > shots else 1)
+    return _joined([answers(groups, seed) for seed in seeds]), _joined([answers(groups[::2], seed) for seed in seeds])
+
+
+def goals(name: str, shots: int, every: Answers, half: Answers) -> Iterator[Goal]:
+    title, (named, impostors) = f"{name}, {shots} a label", _VERSION_0_1[name, shots]
+    yield Goal(f"{title}: top-1", float(every.right.mean()), "{:.3f}", *_TOP1[name, shots])
+    yield Goal(f"{title}: named", every.named, "{:.3f}", named)
+    yield Goal(f"{title}: wrong", float((every.known & ~every.right).mean()), "{:.3f}", 0.08, 0.03, True)
+    yield Goal(f"{title}, half taught: impostors accepted", half.impostors, "{:.3f}", impostors, None, True)
+    yield Goal(f"{title}: overconfidence", _joined([every, half]).overconfidence, "{:.3f}", 0.1, 0.05, True)
+
+
+def _reliability(every: Answers, half: Answers) -> str:
+    edges = np.linspace(0, 1, 6)
+
+    def shares(answers: Answers) -> list[str]:
+        bins = np.digitize(answers.confidence, edges[1:-1])
+        return [f"{answers.right[bins == n].mean():.2f}" if (bins == n).any() else "" for n in range(5)]
+
+    titles = [f"{low:.1f} to {high:.1f}" for low, high in itertools.pairwise(edges)]
+    rows = ["every label taught", *shares(every)], ["half the labels taught", *shares(half)]
+    return table(["Share right, at a confidence of", *titles], rows)
+
+
+def _seconds_on_a_zero(bench: Bench) -> float:
+    """The whole command that adds one photo to 100, from the emulator's counts: the middle of its range."""
+    first, *photos = spread(bench.photos("gallery", ["wang"]), 101)
+    gallery, emulator = _taught(bench, photos), Emulator.of("pi-zero2")
+    picture = shutil.copy(str(first.picture), bench.scratch)
+    words = ["-c", _ADD, "add", str(gallery.path), "--label", str(label_of(first.name)), picture]
+    (counts,) = count_marked(emulator, words).steps
+    return milliseconds(counts, emulator.board).middle / 1000
+
+
+def run(bench: Bench) -> Findings:
+    found = {case: few_shot(bench, *case) for case in _TOP1}
+    objects = few_shot(bench, "ukbench", 1)[1]
+    rows = [
+        *(goal for case, answers in found.items() for goal in goals(*case, *answers)),
+        Goal("ukbench, half taught: named", objects.named, "{:.3f}", 0.92, 0.95),
+        Goal("ukbench, half taught: impostors accepted", objects.impostors, "{:.3f}", 0.06, 0.02, True),
+        Goal("one `add` to 100 entries, estimated for a Zero 2 W", _seconds_on_a_zero(bench), "{:.1f} s", 5, 2, True),
+    ]
+    return Findings([goals_table(rows), _reliability(*map(_joined, zip(*found.values(), strict=True)))])

@@ -1,0 +1,170 @@
+"""Learning a signature's projection from labels, with numpy alone. `add` and `build --learn-labels` both use it.
+
+Ridge regression in its dual form gives each label a score. The scores join a projection that knows no labels,
+which still tells one label's pictures apart and serves things that were never taught.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.arrays import Array, Bytes
+from edge.kernels.signature_features import GREY_FEATURES, GROUPS
+from edge.kernels.signature_scan import DIMENSIONS
+from edge.methods.signature import EVEN_RATIO, Projection
+
+
+def by_group(**values: float) -> Array:
+    """A value for each feature, by the last word of its group's name. Other groups get 0."""
+    return np.repeat(np.array([values.get(name.split()[-1], 0) for name in GROUPS], np.float32), list(GROUPS.values()))
+
+
+TRUST = by_group(edges=1, patterns=2, balanced=0.6, colour=0.6, step=2, spot=1.5)
+"""A ridge holds back a feature less the more it is scaled up."""
+
+OBJECT_VIEWS = 4
+"""A cut-out object is learned at each quarter turn."""
+
+_ASYMMETRY = 0.3  # the trust in what tells a picture from its mirror image
+_RIDGE = 0.2
+_RIDGE_OF_OTHERS = 1.0  # for the cohort and for pictures with no label, which may resemble a label
+_OTHERS_SCORE = 0.25  # they get a weak score of their own, as a background class
+_WIDENING = 100  # in 1/256ths: what the even ratio would gain if new pictures got no score at all
+_LEAST_CARRY = 0.6
+_MOST_ERRORS, _LEAST_VARIANCE = 0.1, 0.05  # that variance is half the copy gap between two pictures
+
+
+class Linear(NamedTuple):
+    """A projection before it is rounded. matrix: (features, outputs) float32. offsets: (outputs,)."""
+
+    matrix: Array
+    offsets: Array
+
+    @classmethod
+    def of(cls, projection: Projection) -> "Linear":
+        return cls(projection.weights.T.astype(np.float32), projection.offsets.astype(np.float32))
+
+    def __call__(self, features: Array) -> Array:
+        return features @ self.matrix + self.offsets
+
+    def rounded(self, middle: Array, textureless: Array) -> Projection:
+        """In bytes, with zeros past the outputs. What rounding changes at the middle goes into the offsets.
+
+        textureless: (64, 32) int8 weights of the features that keep flat colours apart, which are not learned.
+        """
+        scale, width = 127 / np.abs(self.matrix).max(), self.matrix.shape[1]
+        weights = np.rint(self.matrix.T * scale)
+        offsets = self(middle) * scale - weights @ middle
+        weights[:, : GROUPS["textureless"]] = textureless[:width]
+        spare = 0, DIMENSIONS - width
+        weights, offsets = np.pad(weights, (spare, (0, 0))), np.pad(offsets, spare)
+        return Projection(np.ascontiguousarray(weights, np.int8), np.rint(offsets).astype(np.int32))
+
+
+class Learned(NamedTuple):
+    projection: Linear
+    even_ratio: int
+
+
+def unit(rows: Array) -> Array:
+    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
+
+
+def balanced_sample(labels: Sequence[str | None], order: Sequence[int], most: int) -> list[int]:
+    """At most this many positions, ascending. The labels take turns to draw from order, so rare ones stay whole."""
+    seen: Counter[str | None] = Counter()
+    turns = {}
+    for position in order:
+        seen[labels[position]] += 1
+        turns[position] = seen[labels[position]]
+    return sorted(sorted(order, key=turns.__getitem__)[:most])
+
+
+def _mirrored(count: int) -> Array:
+    """The order that turns this many features into those of the mirror image. Only edges and patterns move."""
+    edges = np.arange(128).reshape(4, 4, 8)[:, ::-1, -np.arange(8)].ravel()
+    bits = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], 1)
+    patterns = np.packbits(bits[:, 2 - np.arange(8)], 1).ravel()
+    order, start = np.arange(count), GROUPS["textureless"]
+    for group in edges, edges, patterns, patterns, patterns:
+        order[start : start + len(group)] = start + group.astype(int)
+        start += len(group)
+    return order
+
+
+def _weighted(rows: Array, trust: Array) -> Array:
+    """(n, features) in the metric of the regression."""
+    rows = rows * trust
+    luma = rows[:, :GREY_FEATURES]
+    luma += (luma[:, _mirrored(GREY_FEATURES)] - luma) * np.float32((1 - _ASYMMETRY) / 2)
+    return rows
+
+
+class _Scores(NamedTuple):
+    """A score for each label, and what leaving one picture out of the fit shows of them.
+
+    carry: the share of their size that the picture keeps. errors: the share of pictures that then get a wrong label.
+    """
+
+    projection: Linear
+    carry: float
+    errors: float
+
+
+def _label_scores(features: Array, labels: Sequence[str | None], trust: Array) -> _Scores:
+    numbers = {label: number for number, label in enumerate(sorted(set(labels) - {None}, key=str))}
+    members = np.array([numbers.get(label, -1) for label in labels])[:, None] == np.arange(len(numbers))
+    known = members.any(1)
+    targets = np.column_stack([(members - members[known].mean(0)) * known[:, None], ~known * _OTHERS_SCORE])
+    centre = features[known].mean(0)
+    rows = unit(_weighted(features - centre, trust))
+    kernel, ridges = rows @ rows.T, np.where(known, _RIDGE, _RIDGE_OF_OTHERS)[:, None]
+    kernel[np.diag_indices_from(kernel)] += ridges[:, 0]
+    inverse = np.linalg.inv(kernel)
+    duals = inverse @ targets.astype(np.float32)
+    fitted, left_out = targets - ridges * duals, targets - duals / inverse.diagonal()[:, None]
+    matrix = _weighted(duals.T @ rows, trust).T
+    testable = members[:, members.sum(0) > 1].any(1)  # a label's only picture cannot be left out
+    wrong = left_out[testable, :-1].argmax(1) != members[testable].argmax(1)
+    carry = _size(left_out[known]) / _size(fitted[known])
+    return _Scores(Linear(matrix, -centre @ matrix), carry, float(wrong.sum() / max(len(wrong), 1)))
+
+
+def _size(rows: Array) -> float:
+    return max(float(np.linalg.norm(rows, axis=1).mean()), 1e-6)
+
+
+def learn_labels(
+    base: Linear,
+    features: Bytes,
+    labels: Sequence[str | None],
+    cohort: Bytes,
+    trust: Array = TRUST,
+    strength: float = 1,
+) -> Learned:
+    """The projection of 64 outputs that draws each label's pictures together. It needs two labels or more.
+
+    features: (pictures, width), with a label or None for each. cohort: (others, width), of things not taught.
+    Only the features that base reads count. Any past the signature's own need rows in base, and a trust.
+    strength: of base, beside the scores.
+    """
+    width, count = len(base.matrix), len(features)
+    points = np.concatenate([features, cohort])[:, :width].astype(np.float32)
+    points[:, : GROUPS["textureless"]] = 0
+    scores, carry, errors = _label_scores(points, [*labels, *[None] * len(cohort)], trust[:width])
+    outputs = scores(points), base(points)
+    if errors > _MOST_ERRORS and unit(outputs[1][:count]).var(0).sum() < _LEAST_VARIANCE:
+        return Learned(base, EVEN_RATIO)  # the pictures are near-copies, and scores would only follow their noise
+    # A new picture scores less than a taught one does. The base is made as strong as those lesser scores,
+    # and the even ratio allows for the distance that the shortfall adds.
+    carry = min(max(carry, _LEAST_CARRY), 1)
+    strengths = 1 / _size(outputs[0][:count]), strength * carry / _size(outputs[1][:count])
+    scales = np.repeat(np.array(strengths, np.float32), [part.shape[1] for part in outputs])
+    joined = unit(np.hstack(outputs) * scales)
+    components = scales[:, None] * np.linalg.eigh(joined.T @ joined)[1][:, ::-1][:, :DIMENSIONS]
+    matrix = np.hstack([scores.matrix, base.matrix]) @ components
+    matrix[: GROUPS["textureless"]] = 0
+    projection = Linear(matrix, np.hstack([scores.offsets, base.offsets]) @ components)
+    return Learned(projection, EVEN_RATIO + round(_WIDENING * (1 - carry)))
