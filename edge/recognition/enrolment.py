@@ -25,6 +25,7 @@ from edge.results import Point
 from edge.store.builtin import general
 from edge.store.data import Background, GalleryData
 from edge.store.pictures import Pictures
+from edge.store.spool import Spool
 
 KEPT_SIDE = 384
 _MOST_SURVEYED = 400  # new entries that are checked for a look-alike under another label
@@ -115,10 +116,11 @@ def _look_alikes(tables: TableRecogniser, positions: range) -> Iterator[str]:
 
 
 def _with_photos(
-    old: TableRecogniser, photos: Iterable[Photo], on_error: OnError, at: Point | None
+    change: Change, photos: Iterable[Photo], on_error: OnError, at: Point | None
 ) -> tuple[GalleryData, Enrolment]:
+    old, added = change.tables, Spool(change.path)
     stored, taken, done = Pictures.of(old.data.pictures), set(old.names), Enrolment([], [])
-    added: dict[bytes, str] = {}
+    origins = dict(old.data.origins)
     corrected: dict[str, str] = {}
 
     def entries() -> Iterator[tuple[str, Arrays]]:
@@ -130,13 +132,14 @@ def _with_photos(
             except PictureError as error:
                 on_error(error)
                 continue
-            entry, same = old.encoder.entry(thumbnail, point), added.get(jpeg) or stored.name_of(jpeg)
+            again = added.name_of(jpeg)
+            entry, same = old.encoder.entry(thumbnail, point), again or stored.name_of(jpeg)
             for position in old.nearest(
                 old.encode(old.encoder.stored_views(thumbnail, point)[0]), 4
             ).positions.tolist():
                 if all(column[position].tobytes() == entry[key].tobytes() for key, column in old.data.columns.items()):
                     same = same or old.names[position]
-            if same and (jpeg in added or same in corrected or label_of(photo.name) in (None, label_of(same))):
+            if same and (again or same in corrected or label_of(photo.name) in (None, label_of(same))):
                 on_error(EdgeError(f"{photo.name} was not added: the gallery has that picture already, as {same}."))
                 continue
             name = free_name(photo.name, taken)
@@ -147,13 +150,15 @@ def _with_photos(
             taken.add(name)
             done.names.append(name)
             if same is None:
-                added[jpeg] = name
+                added.add(name, jpeg)
+                if name != photo.name:
+                    origins[name] = photo.name
                 yield name, entry
             else:
                 corrected[same] = name
                 done.warnings.append(f"The gallery had that picture as {same}, so it is relabelled to {name}.")
 
-    data = old.data.extended(entries()).with_pictures({name: jpeg for jpeg, name in added.items()})
+    data = dataclasses.replace(old.data.extended(entries()).with_pictures(added.pictures), origins=origins)
     if not done.names:
         return old.data, done
     data = data.renamed(corrected) if corrected else data
@@ -237,7 +242,9 @@ def enrol(
             raise UsageError(f"{path} has its crop already. Only edge-export build can give it another.")
         if point and old.crop:
             point = old.crop.inner(point)
-        data, done = _with_scenes(old, photos, on_error) if background else _with_photos(old, photos, on_error, point)
+        data, done = (
+            _with_scenes(old, photos, on_error) if background else _with_photos(change, photos, on_error, point)
+        )
         if done.names:
             change.save(data)
         return change.tables, done

@@ -9,7 +9,7 @@ from typing import IO
 
 from edge.errors import WriteError
 from edge.store.container import Place
-from edge.store.pictures import Pictures, Stored
+from edge.store.pictures import Stored
 
 _IN_MEMORY = 4 << 20
 
@@ -31,8 +31,8 @@ class Spool:
         weakref.finalize(self, _discard, self._file)
 
     @property
-    def pictures(self) -> Pictures:
-        return Pictures.of({name: Stored(self, place) for name, place in self._places.items()})
+    def pictures(self) -> dict[str, Stored]:
+        return {name: Stored(self, place) for name, place in self._places.items()}
 
     def add(self, name: str, jpeg: bytes) -> None:
         try:

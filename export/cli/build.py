@@ -8,6 +8,7 @@ example:
 
 import argparse
 import dataclasses
+import logging
 import os
 import time
 
@@ -42,6 +43,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.scheduler:
+        logging.disable(logging.ERROR)  # Dask logs a traceback for each failure that is then told in one line
     start, failures = time.monotonic(), Failures()
     settings = {field.name for method in FAMILIES for field in dataclasses.fields(trainer_of(method).Settings)}
     contents = build(

@@ -247,3 +247,10 @@ def test_the_object_that_was_pointed_at_is_the_one_that_is_retrained(tmp_path, o
     build([output, tmp_path / "photos"], output, "color", crop=crop)
     near, far = (Gallery.open(output).search(belt(part)).matches[0].distance for part in (small, large))
     assert near < far
+
+
+def test_a_removed_entry_whose_name_was_numbered_stays_out(photos, output):
+    gallery = Gallery.create(output)
+    gallery.add(scene(7), "thing0", "0.jpg")
+    gallery.remove(*gallery.add(photos / "thing0/0.jpg", "thing0").names)
+    assert sorted(build([output, photos / "thing0"], output, "color").names) == ["thing0/0.jpg", "thing0/1.jpg"]

@@ -7,8 +7,11 @@ import numpy as np
 import pytest
 
 from edge import Gallery, GalleryError
+from edge.imaging.folders import Photo
 from edge.recognition.changes import changing
+from edge.recognition.enrolment import enrol, kept_picture
 from edge.recognition.tables import open_tables
+from edge.store import spool
 from edge.store.container import BLOCK, Commit, Reader, Revision, Writer, read_sections, write_sections
 from edge.store.schema import write_gallery
 from edge.watch import followed
@@ -144,3 +147,13 @@ def test_a_watch_reloads_at_the_commit_and_not_while_a_change_is_appended(things
     ((reloaded, count, start),) = seen
     assert (reloaded, count) == (False, 9) and start != Revision.of(things).start
     assert watched.reloaded() and len(watched.gallery) == 10 and len(notes) == 1
+
+
+def test_pictures_that_wait_on_the_disk_are_taught_whole_and_only_once(things, tmp_path, monkeypatch):
+    monkeypatch.setattr(spool, "_IN_MEMORY", 1)
+    errors, photos = [], [Photo(f"mug/{number}.jpg", scene(7, number % 2)) for number in range(3)]
+    tables, _ = enrol(things, photos, errors.append)
+    assert ["already, as mug/0.jpg" in str(error) for error in errors] == [True]
+    for pictures in (tables.data.pictures, Gallery.open(things).pictures()):
+        assert [pictures[name] for name, _ in photos[:2]] == [kept_picture(photo, None) for _, photo in photos[:2]]
+    assert os.listdir(tmp_path) == ["things.msgpack"]
