@@ -16,7 +16,7 @@ _SMOOTHING_SECONDS = 0.2  # of the velocity
 _ACCELERATION = 0.3  # pictures a second by which the velocity may be wrong, beyond a dead stop
 _FASTEST, _LONGEST_STEP = 6, 0.25  # pictures a second, and between two frames
 _SAME_AREA = 1.25  # from frame to frame, within this factor
-_LEAST_SUPPORT = 1 / 3  # of a track's confidence: a frame that has it still shows the same thing
+_HYSTERESIS = 2  # a frame still shows a thing while its odds are within this factor of the worst that named it
 _LOOK_ALIKE = 1.5  # times the best distance: unlabelled entries within it may be shots of one thing
 
 
@@ -43,6 +43,7 @@ class Track:
         self.votes: defaultdict[str | None, float] = defaultdict(float)
         self.dissent: list[Thing] = []
         self._confidences: defaultdict[str | None, float] = defaultdict(float)
+        self._least: defaultdict[str | None, float] = defaultdict(lambda: 1.0)
         self._time, self._velocity, self._origin = now, (0.0, 0.0), thing.centre
         self._stood, self._moves = thing.box, (-math.inf, -math.inf)
 
@@ -122,6 +123,7 @@ class Track:
         name = name_of(thing)
         self.votes[name] += weight
         self._confidences[name] += weight * thing.confidence
+        self._least[name] = min(self._least[name], thing.confidence)
         if self.votes[name] > self.votes.get(self.name, 0):
             self.name = name
             self.dissent.clear()
@@ -130,7 +132,8 @@ class Track:
         """With hysteresis, so that a thing at the limit of known, or between look-alikes, does not come and go."""
         if name_of(thing) == self.name:
             return True
-        if self.name is None or not thing.matches or thing.confidence <= _LEAST_SUPPORT * self.confidence:
+        least, now = self._least[self.name], thing.confidence
+        if self.name is None or not thing.matches or _HYSTERESIS * now * (1 - least) <= least * (1 - now):
             return False
         first = thing.matches[0]
         if first.label is not None:

@@ -11,7 +11,6 @@ from tests.support import scene
 PARTS = [0, 0, 1, 2, 2, 2, 3, 0, 4, 4, 1, 1, 3, 2, 0, 4, 3, 3, 1, 2]
 
 
-@pytest.mark.xfail(reason="needs objects and confidence in results")
 def test_20_parts_on_a_belt_are_20_events_in_order(ffmpeg, tmp_path):
     """Each slides in from the left and out to the right, under sensor noise, with one wrong frame on the way."""
     random = np.random.default_rng(0)
@@ -40,7 +39,6 @@ def test_20_parts_on_a_belt_are_20_events_in_order(ffmpeg, tmp_path):
 
 @pytest.mark.parametrize("empty_scene", [True, False])
 @pytest.mark.parametrize("name", ["part{}/a", "part{}"], ids=["labels", "names"])
-@pytest.mark.xfail(reason="needs objects and confidence in results")
 def test_real_things_that_look_alike_when_half_in_view_are_20_events(data, tmp_path, name, empty_scene):
     folders = [data / f"ukbench/gallery/object{number:03}" for number in (77, 62, 33, 38, 102)]
     parts = [Image.open(next(folder.iterdir())).resize((150, 112)) for folder in folders]
@@ -57,7 +55,7 @@ def test_real_things_that_look_alike_when_half_in_view_are_20_events(data, tmp_p
     enrol(gallery, [Photo(name.format(part), shot(part, 85)) for part in range(5)], pytest.fail)
     passes = [b"".join(jpeg(shot(part, left)) for left in range(-190, 350, 14)) for part in range(5)]
     (tmp_path / "belt.mjpeg").write_bytes(b"".join(passes[part] for part in PARTS))
-    seen = list(edge.watch(gallery, tmp_path / "belt.mjpeg", k=1))
+    seen = list(edge.watch(gallery, tmp_path / "belt.mjpeg", k=1, min_confidence=None if empty_scene else 0.9))
     assert [each.event for each in seen if each.event] == [f"part{part}" for part in PARTS]
     assert {len(each.result.matches) for each in seen} == {1}
 
