@@ -12,7 +12,7 @@ from edge.imaging.images import Picture, rereadable
 from edge.objects.adaptive import AdaptiveBackground
 from edge.recognition.confidence import Acceptance
 from edge.recognition.recogniser import Recogniser, frame_for, matches_of
-from edge.recognition.tables import TableRecogniser, check_every_byte, open_tables
+from edge.recognition.tables import TableRecogniser, check_every_byte, open_tables, search
 from edge.results import Match, Point, Result
 from edge.store.container import is_onnx
 from edge.store.data import GalleryData
@@ -106,7 +106,7 @@ class Gallery:
         adaptive: for a stream of frames, so that the empty scene follows the light.
         """
         recogniser, acceptance = self.recogniser, Acceptance.of(threshold, min_confidence)
-        return recogniser.answer(_thumbnail(recogniser, image, crop), checked_k(k), acceptance, lambda: None, adaptive)
+        return search(recogniser, frame_for(recogniser, image, _crop(crop)), checked_k(k), acceptance, adaptive)
 
     def thumbnail(self, image: Picture, crop: CropLike = None) -> Bytes:
         """The first half of `search`: (3, height, width) planes of YCbCr."""

@@ -1,5 +1,6 @@
 """The stages of a search. `edge-query bench` times them on a board, and `edge-sim profile` counts them."""
 
+import itertools
 import os
 import zlib
 from collections.abc import Callable, Iterable
@@ -13,6 +14,7 @@ from edge.imaging.frame import Frame, Size
 from edge.imaging.images import read_frame
 from edge.recognition.confidence import STORED
 from edge.recognition.recogniser import frame_for
+from edge.recognition.tables import search
 from edge.results import Result
 
 ONCE = ("start-up", "opening")
@@ -40,15 +42,13 @@ def walk(path: str, queries: Iterable[str | CameraBuffer], k: int, mark: Callabl
     falls under ranking. Returns the last query's result.
     """
     recogniser = Gallery.open(path).recogniser
+    inner = itertools.cycle(["thumbnail", "encoding"])
     mark("opening")
     for query in queries:
         picture = Frame.from_yuv420(query.data, *query.size) if isinstance(query, CameraBuffer) else query
         frame = frame_for(recogniser, picture)
         mark("decoding")
-        thumbnail = recogniser.thumbnail(frame)
-        del frame  # as in `search`, which frees a decoded picture here
-        mark("thumbnail")
-        result = recogniser.answer(thumbnail, k, STORED, lambda: mark("encoding"))
+        result = search(recogniser, frame, k, STORED, None, lambda: mark(next(inner)))
         mark("ranking")
     return result
 

@@ -25,7 +25,7 @@ class _Workspace(_local):
 
     def resize(self, kibibytes: int) -> None:
         self.memory = np.empty(kibibytes << 10, np.uint8)
-        self.area = address(self.memory), kibibytes
+        self.area, self.numbers = (address(self.memory), kibibytes), self.memory.view(np.int32).data
 
 
 workspace = _Workspace()
@@ -70,6 +70,8 @@ def shrink(planes: tuple[Bytes, ...], space: str, size: tuple[int, int]) -> Byte
     result = np.empty((3, height, width), np.uint8)
     arguments = *described(planes), SPACES[space], describe(result)
     while needed := backend.library.evq_thumbnail(*arguments, *workspace.area, backend.simd):
+        if needed < 0:
+            return _shrink_in_numpy(planes, space, width, height)  # a side is too long for 32 bits
         workspace.resize(needed)
     return result
 

@@ -71,10 +71,13 @@ class Region:
     def thumbnail_size(self, picture: Size) -> Size:
         return SIDE, SIDE
 
+    @property
+    def colour_tables(self) -> Tables:
+        return Tables(self.linear, self.lightness, region_blocks.spread_table(self.raw_variance))
+
     def blocks(self, thumbnail: Bytes) -> Bytes:
         """(FEATURES, BLOCKS) features, region by region, and row by row within one."""
-        tables = Tables(self.linear, self.lightness, region_blocks.spread_table(self.raw_variance))
-        return block_features(thumbnail, tables, math.isqrt(self.regions))
+        return block_features(thumbnail, self.colour_tables, math.isqrt(self.regions))
 
     def sizes(self, curves: Array) -> Bytes:
         """(regions,) codebook sizes, from the training distortions that `grow_trees` gives."""

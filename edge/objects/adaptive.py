@@ -24,10 +24,14 @@ class AdaptiveBackground:
         """Say how much time has passed. It learns by that, so the frame rate does not matter."""
         self._elapsed += max(seconds, 0)
 
-    def segment(self, background: Background, scene: Bytes) -> Segmentation:
+    def next_step(self, background: Background) -> tuple[Drift, int]:
+        """The drift, and the rate at which the coming frame is to change it."""
         if background.looks is not self._looks and not np.array_equal(background.looks, self._looks):
             self._drift = Drift(np.zeros((4, *background.looks.shape[2:]), np.int16))
         self._looks, rate = background.looks, 0
         if self._elapsed >= _SHORTEST:
             self._elapsed, rate = 0.0, round(256 * min(self._elapsed, _LONGEST) / TIME_CONSTANT)
-        return segment(background, scene, self._drift, rate)
+        return self._drift, rate
+
+    def segment(self, background: Background, scene: Bytes) -> Segmentation:
+        return segment(background, scene, *self.next_step(background))

@@ -166,7 +166,7 @@ class GraphRecogniser:
             gap, sure = matches[0].distance - int(own), round(float(rough), 3)
             known = acceptance.over(self.acceptance).accepts(gap, sure)
             verdict = Result(known, matches[0].label if known else None, matches, False, gap, sure)
-        return placed([verdict], _sighting([], empty, *place), thumbnail, self.crop)
+        return placed([verdict], _sighting([], empty, *place), (thumbnail.shape[2], thumbnail.shape[1]), self.crop)
 
     def info(self) -> dict[str, Any]:
         """Mostly what was known of the gallery when it was converted."""

@@ -6,7 +6,7 @@ from typing import Any, Protocol
 from edge.arrays import Array, Bytes
 from edge.errors import UsageError
 from edge.imaging.folders import label_of
-from edge.imaging.frame import Crop, Frame
+from edge.imaging.frame import Crop, Frame, Size
 from edge.imaging.images import Picture, read_frame
 from edge.kernels.topk import NO_LIMIT, Ranking
 from edge.objects.adaptive import AdaptiveBackground
@@ -84,7 +84,7 @@ def answer_in_steps(
     codes = [recogniser.encode(view) for view in sighting.views]
     on_encoded()
     verdicts = [judge(recogniser, code, k, acceptance) for code in codes]
-    return placed(verdicts, sighting, thumbnail, recogniser.crop)
+    return placed(verdicts, sighting, (thumbnail.shape[2], thumbnail.shape[1]), recogniser.crop)
 
 
 def judge(recogniser: Recogniser, code: Array, k: int, acceptance: Acceptance) -> Result:
@@ -103,9 +103,9 @@ def judge(recogniser: Recogniser, code: Array, k: int, acceptance: Acceptance) -
     return Result(known, label if known else None, matches, False, gap, sure)
 
 
-def placed(verdicts: Sequence[Result], sighting: Sighting, thumbnail: Bytes, crop: Crop | None) -> Result:
-    """The answer for a thumbnail, from the verdict on each of its views."""
-    first, size = verdicts[0], (thumbnail.shape[2], thumbnail.shape[1])
+def placed(verdicts: Sequence[Result], sighting: Sighting, size: Size, crop: Crop | None) -> Result:
+    """The answer for a thumbnail of this size, from the verdict on each of its views."""
+    first = verdicts[0]
     if sighting.empty:
         return first._replace(known=False, label=None, confidence=0.0, empty=True, scene=sighting.scene)
     if sighting.scene is None:

@@ -2,15 +2,21 @@
 
 import dataclasses
 import functools
+from collections.abc import Callable
 from typing import Any
 
 from edge.arrays import Array
 from edge.errors import GalleryError, ImpossibleData
 from edge.imaging.folders import label_counts
+from edge.imaging.frame import Frame
 from edge.kernels import backend
+from edge.objects.adaptive import AdaptiveBackground
 from edge.recognition.confidence import COHORT_NEAREST, Acceptance, even_gap
 from edge.recognition.encoder import encoder_of
-from edge.recognition.recogniser import answer_in_steps
+from edge.recognition.layout import Layout, lacking, layout_of
+from edge.recognition.library import Library
+from edge.recognition.recogniser import Recogniser, answer_in_steps
+from edge.results import Result
 from edge.store.container import FORMAT_VERSION, Reader, reading
 from edge.store.data import GalleryData
 from edge.store.schema import data_in
@@ -31,6 +37,15 @@ class TableRecogniser:
         self.encode, self.self_distortion = self.method.encode, self.method.self_distortion
 
     answer = answer_in_steps
+
+    def layout(self, compact: bool = False) -> Layout:
+        """For a method that the C library does not lack."""
+        return layout_of(self.data, self.encoder, self.index, self.cohort, compact)
+
+    @functools.cached_property
+    def library(self) -> Library | None:
+        """Ask for it only while the C kernels are in use."""
+        return None if lacking(self.method) or not backend.library else Library(backend.library, self.layout())
 
     @functools.cached_property
     def label_counts(self) -> dict[str, int]:
@@ -64,6 +79,26 @@ class TableRecogniser:
             **self.method.facts(self.encoder.codes(data.columns)),
             "label_counts": labels,
         }
+
+
+def search(
+    recogniser: Recogniser,
+    frame: Frame,
+    k: int,
+    acceptance: Acceptance,
+    adaptive: AdaptiveBackground | None = None,
+    on_stage: Callable[[], object] | None = None,
+) -> Result:
+    """The answer for a cropped frame: one call of the C library if that holds the gallery, or else step by step.
+
+    on_stage: called after the thumbnail and after encoding, for whoever times them.
+    """
+    if backend.library and isinstance(recogniser, TableRecogniser) and recogniser.library:
+        return recogniser.library.search(frame, k, acceptance, adaptive, on_stage)
+    thumbnail, on_stage = recogniser.thumbnail(frame), on_stage or (lambda: None)
+    del frame  # a decoded picture is freed before a graph takes its own memory
+    on_stage()
+    return recogniser.answer(thumbnail, k, acceptance, on_stage, adaptive)
 
 
 def open_tables(path: str) -> TableRecogniser:

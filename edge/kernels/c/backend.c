@@ -1,4 +1,6 @@
 /* What only Python needs: the choice of instruction set, and single steps on numpy's arrays. */
+#include "library.h"
+#include "numbers.h"
 #include "region.h"
 #include "signature.h"
 
@@ -44,15 +46,33 @@ static evq_frame frame_of(const evq_array *first, const evq_array *second, const
 }
 
 /* Fills `thumbnail`, a contiguous (3, height, width) array.
- * The result is 0 or, if nothing was done because `kibibytes` of memory is too little, how many are needed. */
+ * The result is 0, a status, or how many kibibytes are needed if there are too few. */
 EVQ_API int32_t evq_thumbnail(const evq_array *first, const evq_array *second, const evq_array *third, int32_t space,
                               const evq_array *thumbnail, void *memory, int32_t kibibytes, int32_t simd) {
     const evq_frame frame = frame_of(first, second, third, space);
+    for (int c = 0; c < 3; c++)
+        if ((frame.channels[c].width | frame.channels[c].height) >= EVQ_MOST_SIDE) return EVQ_BAD_FRAME;
     evq_arena arena = evq_arena_of(memory, (size_t)kibibytes << 10);
     evq_shrinker shrinker;
     evq_shrinker_start(&shrinker, &frame, (int32_t)thumbnail->shape[2], (int32_t)thumbnail->shape[1], simd, &arena);
     if (!evq_fits(&arena)) return (int32_t)(arena.used >> 10) + 1;
     evq_shrink(&shrinker, thumbnail->data);
+    return 0;
+}
+
+/* evq_search, on a frame that is cropped already. The answer goes to the start of `memory`, as numbers.h has it.
+ * The result is 0, a status, or how many kibibytes are needed if there are too few. */
+EVQ_API int32_t evq_search_arrays(const evq_context *settings, const evq_array *first, const evq_array *second,
+                                  const evq_array *third, int32_t space, int32_t k, int32_t *memory, int32_t kibibytes) {
+    const evq_frame frame = frame_of(first, second, third, space);
+    const size_t bytes = (size_t)kibibytes << 10, kept = evq_numbers_bytes(k, settings->gallery->rotations > 1);
+    evq_context context = *settings;
+    evq_answer answer;
+    if (kept < bytes) context.work = (uint8_t *)memory + kept, context.work_bytes = bytes - kept;
+    const int status = evq_search(&context, &frame, k, &answer);
+    if (status == EVQ_SMALL_WORK) return (int32_t)((kept + evq_work_bytes(&context, &frame, k)) >> 10) + 1;
+    if (status) return status;
+    evq_write_numbers(&answer, memory);
     return 0;
 }
 

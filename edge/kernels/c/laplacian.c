@@ -1,5 +1,5 @@
 /* How much a picture shows. Its reference is laplacian.py. */
-#include "kernels.h"
+#include "signature.h"
 
 enum { GRID = 16, WIDEST = 1024 };
 

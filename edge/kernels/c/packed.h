@@ -44,6 +44,8 @@ EVQ_OF_TWO(plus_odd_bytes, "uxtab16 %0, %1, %2, ror #8")
 EVQ_OF_TWO(low_halves, "pkhbt %0, %1, %2, lsl #16")
 EVQ_OF_TWO(high_halves, "pkhtb %0, %2, %1, asr #16")
 
+EVQ_OF_ONE(swapped_bytes, "rev16 %0, %1")
+EVQ_OF_ONE(byte_from_14_bits, "usat %0, #8, %1, asr #14")
 EVQ_OF_ONE(twelve_bits, "ssat16 %0, #12, %1")
 EVQ_OF_TWO(qsub8, "qsub8 %0, %1, %2")
 EVQ_OF_TWO(shsub8, "shsub8 %0, %1, %2")
@@ -59,6 +61,7 @@ EVQ_OF_THREE(usada8, "usada8 %0, %1, %2, %3")
 #else
 EVQ_INLINE uint32_t even_bytes(uint32_t word) { return word & 0x00ff00ff; }
 EVQ_INLINE uint32_t odd_bytes(uint32_t word) { return word >> 8 & 0x00ff00ff; }
+EVQ_INLINE uint32_t swapped_bytes(uint32_t word) { return odd_bytes(word) | even_bytes(word) << 8; }
 #endif
 
 #endif

@@ -26,6 +26,14 @@ int32_t evq_features(evq_planes *planes, const int8_t *boundaries, const uint8_t
 EVQ_API void evq_signature_project(const uint8_t *features, const int8_t *weights, int32_t count,
                                    const int32_t *offsets, int8_t *code, int32_t simd);
 
+/* Scales sums to a signature's length. */
+void evq_normalise(const int32_t *sums, int8_t *code);
+
+uint32_t evq_signature_distance(const int8_t *head, const int8_t *tail, const int8_t *code);
+
+/* laplacian.c */
+EVQ_API uint32_t evq_laplacian_energy(const uint8_t *luma, int32_t width, int32_t height);
+
 /* Offers each of `count` entries as position `first` and up. */
 void evq_signature_scan(evq_topk *top, const int8_t *heads, const int8_t *tails, int32_t count, uint32_t first,
                         const int8_t *code, int32_t simd);

@@ -79,13 +79,8 @@ static uint32_t root_of(uint32_t value) {
     return root;
 }
 
-EVQ_API void evq_signature_project(const uint8_t *features, const int8_t *weights, int32_t count,
-                                   const int32_t *offsets, int8_t *code, int32_t simd) {
-    int32_t sums[DIMENSIONS];
+void evq_normalise(const int32_t *sums, int8_t *code) {
     uint32_t sizes[DIMENSIONS], peak = 0, squares = 0;
-    for (int i = 0; i < DIMENSIONS; i++) sums[i] = offsets[i];
-    for (int i = 0; i < DIMENSIONS; i += ROWS)
-        (simd ? multiply_vector : multiply_plain)(features, weights + i * count, count, sums + i);
     for (int i = 0; i < DIMENSIONS; i++) {
         sizes[i] = (uint32_t)(sums[i] < 0 ? -sums[i] : sums[i]);
         if (sizes[i] > peak) peak = sizes[i];
@@ -99,4 +94,13 @@ EVQ_API void evq_signature_project(const uint8_t *features, const int8_t *weight
         int32_t size = (int32_t)((sizes[i] * RADIUS + length / 2) / length);
         code[i] = (int8_t)(sums[i] < 0 ? -size : size);
     }
+}
+
+void evq_signature_project(const uint8_t *features, const int8_t *weights, int32_t count, const int32_t *offsets,
+                           int8_t *code, int32_t simd) {
+    int32_t sums[DIMENSIONS];
+    for (int i = 0; i < DIMENSIONS; i++) sums[i] = offsets[i];
+    for (int i = 0; i < DIMENSIONS; i += ROWS)
+        (simd ? multiply_vector : multiply_plain)(features, weights + i * count, count, sums + i);
+    evq_normalise(sums, code);
 }

@@ -14,6 +14,10 @@ static inline uint32_t squares(const int8_t *a, const int8_t *b, int count) {
     return (uint32_t)total;
 }
 
+uint32_t evq_signature_distance(const int8_t *head, const int8_t *tail, const int8_t *code) {
+    return squares(head, code, HEAD) + squares(tail, code + HEAD, TAIL);
+}
+
 #ifdef EVQ_PACKED
 /* Adds the squared differences of some words, each difference capped at a byte. */
 EVQ_INLINE uint32_t add_floor(uint32_t total, const int8_t *entry, const uint32_t *code, const int words) {
@@ -52,8 +56,8 @@ static int32_t next_near(const int8_t *heads, const int8_t *tails, int32_t i, in
 static void scan_plain(evq_topk *top, const int8_t *heads, const int8_t *tails, int32_t i, int32_t count,
                        uint32_t first, const int8_t *code) {
     for (; (i = next_near(heads, tails, i, count, code, top->bound)) < count; i++) {
-        uint32_t distance = squares(heads + (size_t)i * HEAD, code, HEAD);
-        evq_topk_offer(top, distance + squares(tails + (size_t)i * TAIL, code + HEAD, TAIL), first + (uint32_t)i);
+        const uint32_t distance = evq_signature_distance(heads + (size_t)i * HEAD, tails + (size_t)i * TAIL, code);
+        evq_topk_offer(top, distance, first + (uint32_t)i);
     }
 }
 

@@ -121,7 +121,7 @@ static void sum_columns(const evq_shrinker *shrinker, const evq_source *source, 
     const evq_channel *channel = shrinker->frame->channels + c;
     const ptrdiff_t length = padded(source->length);
     ptrdiff_t start = 0, step = 1;
-    if (is_565(shrinker->frame)) start = c, step = 3;
+    if (is_565(shrinker->frame)) start = c * channel->width;
     else if (is_near(channel)) start = channel->data - source->data, step = channel->step;
 #ifdef EVQ_VECTOR_FUNCTION
     if (shrinker->simd) {

@@ -89,7 +89,7 @@ void evq_vector_convert(uint8_t *const planes[3], ptrdiff_t count, const evq_mat
 
 void evq_plain_row(const uint8_t *in, ptrdiff_t length, ptrdiff_t stride, ptrdiff_t step, const uint8_t *weights,
                    int32_t count, uint8_t *out);
-/* As evq_plain_row, from `width` pixels of RGB565 to as many of R, G and B. */
+/* As evq_plain_row, from `width` pixels of RGB565 to as many of R, then of G, then of B. */
 void evq_rgb565_row(const uint8_t *in, ptrdiff_t width, ptrdiff_t stride, int swapped, const uint8_t *weights,
                     int32_t count, uint8_t *out);
 /* The sums along each of `rows` rows, which lie `length` bytes apart. */

@@ -47,32 +47,37 @@ void evq_plain_row(const uint8_t *in, ptrdiff_t length, ptrdiff_t stride, ptrdif
     }
 }
 
-/* One or two pixels. A field becomes a byte by repeating its top bits below it. */
+/* The top bits of each halfword, made a byte by repeating them below. */
+EVQ_INLINE uint32_t top_field(uint32_t word, const int bits) {
+    const uint32_t field = word & (0xff00u << (8 - bits) & 0xff00) * 0x00010001;
+    return odd_bytes(field | field >> bits);
+}
+
+/* One or two pixels. */
 EVQ_INLINE void sum_rgb565(const uint8_t *in, const int pixels, ptrdiff_t stride, const int swapped,
-                           const uint8_t *weights, int32_t count, uint8_t *out) {
-    uint32_t red = HALVES / 2, green = red, blue = red;
-    for (const uint8_t *end = weights + count;; in += stride) {
+                           const uint8_t *weights, const uint8_t *end, uint8_t *out, ptrdiff_t width) {
+    uint32_t sums[3] = {HALVES / 2, HALVES / 2, HALVES / 2};
+    STEPPED(weights);
+    do {
         uint32_t word = pixels == 2 ? load_word(in) : (uint32_t)(in[0] | in[1] << 8), weight = *weights;
-        if (swapped) word = odd_bytes(word) | even_bytes(word) << 8;
-        red += even_bytes((word >> 11 & 0x001f001f) * 33 >> 2) * weight;
-        green += even_bytes((word >> 5 & 0x003f003f) * 65 >> 4) * weight;
-        blue += even_bytes((word & 0x001f001f) * 33 >> 2) * weight;
-        if (++weights == end) break;
-    }
-    UNROLLED for (int p = 0; p < pixels; p++, out += 3) {
-        const int shift = 7 + 16 * p;
-        out[0] = (uint8_t)(red >> shift), out[1] = (uint8_t)(green >> shift), out[2] = (uint8_t)(blue >> shift);
-    }
+        if (swapped) word = swapped_bytes(word);
+        sums[0] += top_field(word, 5) * weight;
+        sums[1] += top_field(word << 5, 6) * weight;
+        sums[2] += top_field(word << 11, 5) * weight;
+        in += stride;
+    } while (++weights != end);
+    UNROLLED for (int c = 0; c < 3; c++)
+        UNROLLED for (int p = 0; p < pixels; p++) out[c * width + p] = (uint8_t)(sums[c] >> (7 + 16 * p));
 }
 
 void evq_rgb565_row(const uint8_t *in, ptrdiff_t width, ptrdiff_t stride, int swapped, const uint8_t *weights,
                     int32_t count, uint8_t *out) {
-    const uint8_t *end = in + 2 * (width & -2);
+    const uint8_t *last = in + 2 * (width & -2), *end = weights + count;
     if (swapped)
-        for (; in != end; in += 4, out += 6) sum_rgb565(in, 2, stride, 1, weights, count, out);
+        for (; in != last; in += 4, out += 2) sum_rgb565(in, 2, stride, 1, weights, end, out, width);
     else
-        for (; in != end; in += 4, out += 6) sum_rgb565(in, 2, stride, 0, weights, count, out);
-    if (width % 2) sum_rgb565(in, 1, stride, swapped, weights, count, out);
+        for (; in != last; in += 4, out += 2) sum_rgb565(in, 2, stride, 0, weights, end, out, width);
+    if (width % 2) sum_rgb565(in, 1, stride, swapped, weights, end, out, width);
 }
 
 /* Every sum of one phase along a row. */
@@ -122,8 +127,13 @@ void evq_plain_convert(uint8_t *const planes[3], ptrdiff_t first, ptrdiff_t last
     for (ptrdiff_t x = first; x < last; x++) {
         const int32_t a = at[0][x], b = at[1][x], c = at[2][x];
         UNROLLED for (int i = 0; i < 3; i++) {
-            int32_t mixed = (m.factors[i][0] * a + m.factors[i][1] * b + m.factors[i][2] * c + m.offsets[i]) >> 14;
+            int32_t mixed = m.factors[i][2] * c + m.offsets[i];
+#ifdef EVQ_PACKED
+            at[i][x] = (uint8_t)byte_from_14_bits(smlad(load_word(m.factors[i]), (uint32_t)(a | b << 16), (uint32_t)mixed));
+#else
+            mixed = (mixed + m.factors[i][0] * a + m.factors[i][1] * b) >> 14;
             at[i][x] = (uint8_t)(mixed < 0 ? 0 : mixed > 255 ? 255 : mixed);
+#endif
         }
     }
 }

@@ -17,7 +17,7 @@ static void make_heap(uint64_t *keys, int32_t size) {
 }
 
 void evq_topk_offer(evq_topk *top, uint32_t distance, uint32_t position) {
-    if (distance >= top->bound) return;
+    if (distance >= top->bound || (distance = evq_adjusted(top->adjustment, distance, position)) >= top->bound) return;
     uint64_t key = (uint64_t)distance << 32 | position;
     if (top->size == top->k) {
         sink(top->keys, top->size, 0, key);

@@ -1,0 +1,110 @@
+/* Entries that are taught on the device. The caller's buffer holds a header, each entry's label, and then the columns. */
+#include "library.h"
+
+typedef struct {
+    uint32_t checksum;
+    int32_t capacity, count;
+} header;
+
+enum { MOST_ENTRIES = 1 << 20 };
+
+static size_t entry_bytes(const evq_gallery *gallery) {
+    size_t bytes = EVQ_LABEL_BYTES;
+    for (int c = 0; c < EVQ_COLUMNS; c++) bytes += (size_t)gallery->row_bytes[c];
+    return bytes;
+}
+
+size_t evq_taught_bytes(const evq_gallery *gallery, int32_t entries) {
+    if (!gallery || entries < 0 || entries > MOST_ENTRIES) return 0;
+    const uint64_t bytes = sizeof(header) + (uint64_t)entries * entry_bytes(gallery);
+    return bytes == (size_t)bytes ? (size_t)bytes : 0;
+}
+
+int evq_open_taught(const evq_context *context, evq_taught *taught) {
+    __builtin_memset(taught, 0, sizeof *taught);
+    if (!context || !context->gallery) return EVQ_BAD_ARGUMENT;
+    if (!context->taught || context->taught_bytes < sizeof(header)) return EVQ_OK;
+    const evq_gallery *gallery = context->gallery;
+    const size_t room = (context->taught_bytes - sizeof(header)) / entry_bytes(gallery);
+    header head;
+    __builtin_memcpy(&head, context->taught, sizeof head);
+    taught->capacity = room < MOST_ENTRIES ? (int32_t)room : MOST_ENTRIES;
+    const int is_ours = head.checksum == gallery->checksum && head.capacity == taught->capacity;
+    if (head.count && (!is_ours || head.count < 0 || head.count > head.capacity)) return EVQ_BAD_TAUGHT;
+    taught->codes.count = head.count;
+    taught->labels = (char(*)[EVQ_LABEL_BYTES])((char *)context->taught + sizeof head);
+    const uint8_t *column = (const uint8_t *)(taught->labels + taught->capacity);
+    for (int c = 0; c < EVQ_COLUMNS; column += (size_t)taught->capacity * (size_t)gallery->row_bytes[c++])
+        taught->codes.columns[c] = column;
+    for (int32_t i = 0; i < head.count; i++)
+        if (taught->labels[i][EVQ_LABEL_BYTES - 1]) return EVQ_BAD_TAUGHT;
+    return EVQ_OK;
+}
+
+static uint8_t *row_of(const evq_context *context, const evq_taught *taught, int column, int32_t entry) {
+    return (uint8_t *)taught->codes.columns[column] + (size_t)entry * (size_t)context->gallery->row_bytes[column];
+}
+
+static void set_count(const evq_context *context, const evq_taught *taught, int32_t count) {
+    const header head = {context->gallery->checksum, taught->capacity, count};
+    __builtin_memcpy(context->taught, &head, sizeof head);
+}
+
+/* Copies a label and pads it with zeros, if it fits. */
+static int pad(const char *label, char padded[EVQ_LABEL_BYTES]) {
+    __builtin_memset(padded, 0, EVQ_LABEL_BYTES);
+    for (int i = 0; label && label[i] && i < EVQ_LABEL_BYTES; i++)
+        if ((padded[i] = label[i]) && i == EVQ_LABEL_BYTES - 1) return 0;
+    return padded[0] != 0;
+}
+
+int evq_teach(const evq_context *context, const evq_frame *frame, const char *label) {
+    evq_taught taught;
+    char padded[EVQ_LABEL_BYTES];
+    int status = evq_open_taught(context, &taught);
+    if (status) return status;
+    if (!pad(label, padded)) return EVQ_BAD_LABEL;
+    const int32_t count = taught.codes.count;
+    if (count == taught.capacity) return EVQ_FULL;
+    uint8_t *rows[EVQ_COLUMNS];
+    for (int c = 0; c < EVQ_COLUMNS; c++) rows[c] = row_of(context, &taught, c, count);
+    if ((status = evq_store(context, frame, rows)) != EVQ_OK) return status;
+    __builtin_memcpy(taught.labels[count], padded, sizeof padded);
+    set_count(context, &taught, count + 1);
+    return EVQ_OK;
+}
+
+static void move_entry(const evq_context *context, const evq_taught *taught, int32_t from, int32_t to) {
+    __builtin_memcpy(taught->labels[to], taught->labels[from], EVQ_LABEL_BYTES);
+    for (int c = 0; c < EVQ_COLUMNS; c++)
+        __builtin_memcpy(row_of(context, taught, c, to), row_of(context, taught, c, from),
+                         (size_t)context->gallery->row_bytes[c]);
+}
+
+static void wipe_entry(const evq_context *context, const evq_taught *taught, int32_t entry) {
+    __builtin_memset(taught->labels[entry], 0, EVQ_LABEL_BYTES);
+    for (int c = 0; c < EVQ_COLUMNS; c++)
+        __builtin_memset(row_of(context, taught, c, entry), 0, (size_t)context->gallery->row_bytes[c]);
+}
+
+int evq_forget(const evq_context *context, const char *label) {
+    evq_taught taught;
+    char padded[EVQ_LABEL_BYTES];
+    const int status = evq_open_taught(context, &taught);
+    const int32_t count = status ? 0 : taught.codes.count;
+    if (!label && status != EVQ_BAD_ARGUMENT) {
+        if (context->taught) __builtin_memset(context->taught, 0, context->taught_bytes);
+        return count;
+    }
+    if (status) return status;
+    if (!pad(label, padded)) return EVQ_BAD_LABEL;
+    int32_t kept = 0;
+    for (int32_t i = 0; i < count; i++) {
+        int differs = 0;
+        for (int at = 0; at < EVQ_LABEL_BYTES; at++) differs |= taught.labels[i][at] != padded[at];
+        if (differs && kept++ != i) move_entry(context, &taught, i, kept - 1);
+    }
+    for (int32_t i = kept; i < count; i++) wipe_entry(context, &taught, i);
+    if (count) set_count(context, &taught, kept);
+    return count - kept;
+}
