@@ -1,14 +1,15 @@
-"""Writing a gallery in another form: as an ONNX graph, or as a copy that may leave its pictures out."""
+"""Writing a gallery in another form: as an ONNX graph, as C, or as a copy that may leave its pictures out."""
 
 import os
 from collections.abc import Sequence
 
 from edge.errors import GalleryError, UsageError
-from edge.recognition.tables import open_tables
+from edge.recognition.tables import TableRecogniser, open_tables
 from edge.store.atomic import atomic_write, locked
 from edge.store.container import is_onnx
 from edge.store.data import GalleryData
 from edge.store.schema import write_gallery
+from export.firmware.folder import exportable, summary, write_folder
 from export.graphs.model import model_bytes
 from export.replacing import replaced_gallery
 
@@ -20,6 +21,20 @@ def save_graph(contents: GalleryData, path: str, made_from: Sequence[str] = ()) 
         file.write(data)
 
 
+def _opened(source: str) -> TableRecogniser:
+    if is_onnx(source):
+        raise UsageError(f"{source} is an ONNX file, which cannot be converted. The msgpack gallery comes first.")
+    return open_tables(source)
+
+
+def convert_to_c(source: str, folder: str) -> tuple[GalleryData, str]:
+    """Write the C library with a gallery in it. Returns the gallery, and a sentence on the memory that it needs."""
+    tables = _opened(source)
+    layout = exportable(tables)
+    write_folder(layout, folder, source)
+    return tables.data, summary(layout)
+
+
 def convert(source: str | os.PathLike[str], output: str | os.PathLike[str], pictures: bool = True) -> GalleryData:
     """Write the graph of a msgpack gallery, or a copy of it, which nobody can read who cannot read the source.
 
@@ -27,11 +42,11 @@ def convert(source: str | os.PathLike[str], output: str | os.PathLike[str], pict
     pictures: whether a copy keeps them. A graph never does.
     """
     source, output = os.fspath(source), os.fspath(output)
-    if is_onnx(source):
-        raise UsageError(f"{source} is an ONNX file, which cannot be converted. The msgpack gallery comes first.")
     if not output.lower().endswith((".onnx", ".msgpack")):
-        raise UsageError(f"The new file's name must end in .onnx or .msgpack, and {output} does not.")
-    contents = open_tables(source).data
+        raise UsageError(
+            f"The new file's name must end in .onnx or .msgpack, and {output} does not. For C, add --to c."
+        )
+    contents = _opened(source).data
     contents = contents if pictures else contents.without_pictures()
     with locked(output):
         old = replaced_gallery(output)

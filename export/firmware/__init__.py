@@ -1,0 +1,1 @@
+"""A gallery as C: the library, the gallery as constant data, and the files that build them."""

@@ -1,0 +1,146 @@
+"""The folder that `convert --to c` writes, and the memory that it needs."""
+
+import math
+import os
+from pathlib import Path
+from string import Template
+from typing import NamedTuple
+
+import edge
+from edge.errors import EdgeError, UsageError
+from edge.kernels import backend
+from edge.kernels.foreground_regions import MOST_OBJECTS
+from edge.recognition.layout import Layout, lacking
+from edge.recognition.tables import TableRecogniser
+from edge.store.atomic import atomic_write
+from export.firmware import gallery
+
+KERNELS = Path(edge.__file__).parent / "kernels" / "c"
+_TEMPLATES = Path(__file__).with_name("templates")
+_LIBRARY = "bytes_* foreground* frame.c kernels.h lanes.h laplacian.c library.h numbers.h outline* packed.h region* "
+_LIBRARY += "scene* search.c signature* taught.c thumbnail* topk.* verdict.c"
+_HEADER = "src/edge_vq_gallery.h"
+_EXAMPLES = {"examples/desktop/main.c": "main.c", "examples/Camera/Camera.ino": "Camera.ino"}
+_WRITTEN = "Written by edge-export convert, which writes it anew each time."
+
+
+class Work(NamedTuple):
+    """A bound on the work area: the fixed bytes, and those for each column and row of the frame and for each match."""
+
+    fixed: int
+    column: int
+    row: int = 2
+    match: int = 32
+
+    def for_frame(self, width: int, height: int, k: int) -> int:
+        return self.fixed + self.column * width + self.row * height + self.match * k
+
+
+class Costs(NamedTuple):
+    """A method's bytes. Code and stack were measured on a Cortex-M4, and tests hold all of these to the library."""
+
+    code: int
+    stack: int
+    work: Work
+    simd_work: Work
+
+
+COSTS = {
+    "signature": Costs(25_000, 6_000, Work(35_500, 14), Work(53_000, 200)),
+    "region": Costs(20_000, 8_500, Work(33_500, 14), Work(86_000, 200)),
+}
+
+
+_SCENE_CODE, _SCENE_STACK = 16_000, 500
+_SCENE_RESULTS = 5_000  # the regions and objects of the fullest scene
+_VIEW = 3 * 128 * 128
+
+
+def costs_of(layout: Layout) -> Costs:
+    """With an empty scene, the scene, its labels and a cut-out are held, and segmenting takes the method's turn."""
+    costs = COSTS[layout.method.name]
+    if not layout.background:
+        return costs
+    if backend.library is None:
+        raise EdgeError("Sizing the work area for an empty scene needs the C kernels. Install again, with a compiler.")
+    size, cuts_out = layout.background.size, layout.background.cuts_out
+    held = 13 * math.prod(size) // 4 + cuts_out * _VIEW + _SCENE_RESULTS
+    segmenting = backend.library.evq_foreground_work_bytes(*size)
+
+    def widened(work: Work) -> Work:
+        return work._replace(fixed=held + max(work.fixed, segmenting), match=work.match * MOST_OBJECTS**cuts_out)
+
+    return Costs(costs.code + _SCENE_CODE, costs.stack + _SCENE_STACK, widened(costs.work), widened(costs.simd_work))
+
+
+def exportable(tables: TableRecogniser) -> Layout:
+    """The gallery as the C library reads it, or a refusal that says why it cannot."""
+    if part := lacking(tables.method):
+        raise UsageError(f"The C library cannot hold {part}. It holds the plain methods signature and region.")
+    return tables.layout(compact=True)
+
+
+def flash_bytes(layout: Layout) -> int:
+    return costs_of(layout).code + gallery.data_bytes(layout)
+
+
+def ram_bytes(layout: Layout, width: int, height: int, k: int) -> int:
+    """The work area and the stack, without the frame."""
+    costs = costs_of(layout)
+    return costs.work.for_frame(width, height, k) + costs.stack
+
+
+def _formula(work: Work) -> str:
+    return f"({work.fixed} + {work.column} * (width) + {work.row} * (height) + {work.match} * (k))"
+
+
+def _filled(template: str, **values: object) -> str:
+    return Template((_TEMPLATES / template).read_text("utf-8")).safe_substitute(values, written=_WRITTEN)
+
+
+def files(layout: Layout) -> dict[str, str]:
+    """The text of each file but the examples, by its path in the folder."""
+    costs = costs_of(layout)
+    library = sorted(path for pattern in _LIBRARY.split() for path in KERNELS.glob(pattern))
+    texts = {
+        _HEADER: _filled(
+            "edge_vq_gallery.h",
+            work=_formula(costs.work),
+            simd_work=_formula(costs.simd_work),
+            drift_values=math.prod(layout.background.size) if layout.background else 1,
+            entry_bytes=sum(layout.row_bytes),
+        ),
+        "src/edge_vq_gallery.c": f"/* {_WRITTEN} */\n{gallery.source(layout)}",
+        "src/edge_vq.h": (KERNELS / "edge_vq.h").read_text("utf-8"),
+        **{f"src/evq/{path.name}": path.read_text("utf-8") for path in library},
+    }
+    sources = "\n    ".join(name for name in texts if name.endswith(".c"))
+    return texts | {
+        "CMakeLists.txt": _filled("CMakeLists.txt", sources=sources),
+        "library.properties": _filled("library.properties"),
+    }
+
+
+def _check_ours(folder: Path) -> None:
+    if not folder.exists() or (folder / _HEADER).is_file():
+        return
+    if not folder.is_dir() or any(path.is_file() for path in folder.rglob("*")):
+        raise EdgeError(f"{folder} exists and is not an earlier export, so it was left alone. Name a new folder.")
+
+
+def write_folder(layout: Layout, output: str, source: str) -> None:
+    """Write a new folder, or bring an earlier one up to date. Its examples, which a user may have changed, stay."""
+    folder = Path(output)
+    _check_ours(folder)
+    examples = {name: _filled(template) for name, template in _EXAMPLES.items() if not os.path.lexists(folder / name)}
+    for name, text in (files(layout) | examples).items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        private = [source] if name == "src/edge_vq_gallery.c" else []
+        with atomic_write(str(folder / name), made_from=private, durable=False) as file:
+            file.write(text.encode())
+
+
+def summary(layout: Layout) -> str:
+    """What a maker needs in order to choose a chip."""
+    flash, ram = (math.ceil(size / 1024) for size in (flash_bytes(layout), ram_bytes(layout, 320, 240, 3)))
+    return f"It needs about {flash:,} KiB of flash, and {ram:,} KiB of RAM beside a 320×240 frame."
