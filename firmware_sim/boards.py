@@ -6,11 +6,11 @@ import os
 import tomllib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from edge.errors import EdgeError, UsageError
 from edge.stages import STAGES
-from firmware_sim.targets import TARGETS, Target
+from firmware_sim.targets import CORES, TARGETS, Core, Target
 
 
 @dataclasses.dataclass(frozen=True)
@@ -37,7 +37,25 @@ class Board:
     """For a stage, the measured low and high times as multiples of the model's middle estimate."""
 
 
-_KINDS = {field.name: field.type for field in dataclasses.fields(Board) if field.name != "name"}
+@dataclasses.dataclass(frozen=True)
+class Chip:
+    """A microcontroller, which runs the C library with no system."""
+
+    name: str
+    title: str
+    target: Core
+    mhz: float
+    mips: float
+    flash_kib: int
+    ram_kib: int
+    idle_watts: float
+    busy_watts: float
+    cores: ClassVar[int] = 1
+    corrections: ClassVar[Mapping[str, list[float]]] = {}
+
+
+_KINDS = {field.name: field.type for kind in (Board, Chip) for field in dataclasses.fields(kind)}
+_TARGETS: dict[str, Target | Core] = {**TARGETS, **CORES}
 _POWERS_OF_TWO = {"line_bytes": (16, 256), "l1_kib": (1, 2**10), "l2_kib": (1, 2**16)}
 
 
@@ -54,7 +72,7 @@ def _positive(value: Any) -> bool:
 def _expected(key: str, value: Any) -> str | None:
     """What a key's value should have been, or None if it is fine."""
     if key == "target":
-        return None if value in list(TARGETS) else f"one of {', '.join(TARGETS)}"
+        return None if value in list(_TARGETS) else f"one of {', '.join(_TARGETS)}"
     if key == "corrections":
         pairs = list(value.values()) if isinstance(value, dict) and value.keys() <= set(STAGES) else [None]
         fine = all(isinstance(p, list) and len(p) == 2 and all(map(_positive, p)) and p[0] <= p[1] for p in pairs)
@@ -70,32 +88,33 @@ def _expected(key: str, value: Any) -> str | None:
     return None if _positive(value) else "a positive number"
 
 
-def _board(name: str, table: Any, known: Mapping[str, Board]) -> Board:
+def _board(name: str, table: Any, known: Mapping[str, Board | Chip]) -> Board | Chip:
     if not isinstance(table, dict):
         raise ValueError(f"{name} stands outside a board. Begin with a line such as [my-board]")
     values: dict[str, Any] = {}
     if (like := table.pop("like", None)) is not None:
         if like not in list(known):
             raise ValueError(f"[{name}] is like {like!r}, which is none of {', '.join(known)}")
-        values = vars(known[like]) | {"corrections": {}}  # they held for that board alone
+        values = vars(known[like]) | {"target": known[like].target.name}
+    values |= {"title": name, "corrections": {}} | table  # another board's corrections held for that one alone
+    kind = Chip if values.get("target") in list(CORES) else Board
+    keys = [field.name for field in dataclasses.fields(kind)][1:]
     for key, value in table.items():
-        if key not in _KINDS:
-            raise ValueError(f"[{name}] has the key {key}, which is none of like, {', '.join(_KINDS)}")
+        if key not in keys:
+            raise ValueError(f"[{name}] has the key {key}, which is none of like, {', '.join(keys)}")
         if expected := _expected(key, value):
             raise ValueError(f"[{name}] has {key} = {value!r}, expected {expected}")
-    values |= {"name": name, "title": name, "corrections": {}} | table
-    if missing := [key for key in _KINDS if key not in values]:
+    if missing := [key for key in keys if key not in values]:
         raise ValueError(f'[{name}] lacks {", ".join(missing)}. Add them, or a line such as like = "pi4"')
-    if "target" in table:
-        values["target"] = TARGETS[table["target"]]
     if values["busy_watts"] <= values["idle_watts"]:
         raise ValueError(f"[{name}] must have busy_watts above idle_watts")
-    return Board(**values)
+    values["target"] = _TARGETS[values["target"]]
+    return kind(name, *(values[key] for key in keys))
 
 
-def all_boards() -> dict[str, Board]:
+def all_boards() -> dict[str, Board | Chip]:
     """The built-in boards, then the user's, file by file in order of name. A later one replaces its namesake."""
-    known: dict[str, Board] = {}
+    known: dict[str, Board | Chip] = {}
     for path in [Path(__file__).with_name("boards.toml"), *sorted(user_folder().glob("[!.]*.toml"))]:
         try:
             for name, table in tomllib.loads(path.read_text("utf-8-sig")).items():
@@ -105,10 +124,17 @@ def all_boards() -> dict[str, Board]:
     return known
 
 
-def find_board(board: str | Board) -> Board:
-    if isinstance(board, Board):
+def find_any(board: str | Board | Chip) -> Board | Chip:
+    if not isinstance(board, str):
         return board
     known = all_boards()
     if board not in known:
         raise UsageError(f"There is no board {board!r}. Choose from {', '.join(known)}.")
     return known[board]
+
+
+def find_board(board: str | Board) -> Board:
+    """One that runs Python."""
+    if isinstance(found := find_any(board), Chip):
+        raise UsageError(f"{found.name} is a microcontroller, with no Python. It serves `run` and `profile` only.")
+    return found

@@ -17,9 +17,8 @@ _UNVECTORISED = ["-DEVQ_PLAIN", "-fno-vectorize", "-fno-slp-vectorize"]
 _FLOAT_ABI_BYTE = 37  # of a 32-bit ELF header: bits 8 to 15 of e_flags, which name the floating-point convention
 
 
-def _compile(flags: list[str], sources: list[Path], output: Path, what: str) -> None:
+def compile_with_zig(flags: list[str], sources: list[Path], output: Path, what: str) -> None:
     require("ziglang", "sim", f"Compiling {what}")
-    say(f"Compiling {what}.")
     output_of([sys.executable, "-m", "ziglang", "cc", *flags, *sources, "-o", output], f"zig cannot compile {what}")
 
 
@@ -37,7 +36,8 @@ def kernel_library(target: Target, vectorised: bool = True, sources: Path = KERN
 
     def make(folder: Path) -> None:
         library = folder / LIBRARY_NAME
-        _compile(flags, sorted(sources.glob("*.c")), library, f"the kernels for {target.name}")
+        say(f"Compiling the kernels for {target.name}.")
+        compile_with_zig(flags, sorted(sources.glob("*.c")), library, f"the kernels for {target.name}")
         if target.name == "armv6":
             # A Zero's system passes floats in VFP registers and Debian's ARMv6 port does not. The kernels pass
             # none, so the library may name neither convention. Then the file that is tested is the one that ships.
@@ -53,6 +53,12 @@ def counting_plugin() -> Path:
     source = Path(__file__).with_name("counter.c")
 
     def make(folder: Path) -> None:
-        _compile([*_SHARED, "-mcpu=baseline"], [source], folder / "counter.so", "the counting plugin")
+        compile_with_zig([*_SHARED, "-mcpu=baseline"], [source], folder / "counter.so", "the counting plugin")
 
     return cached(f"plugins/{digest(_SHARED, [source])}", make) / "counter.so"
+
+
+def plugin_options(output: str, mark: str, line: int = 64, l1: int = 0, l2: int = 0) -> list[str]:
+    """qemu's options for counting. counter.c explains them."""
+    settings = [f"file={counting_plugin()}", f"out={output}", mark, f"line={line}", f"l1={l1}", f"l2={l2}"]
+    return ["-plugin", ",".join(setting.replace(",", ",,") for setting in settings)]

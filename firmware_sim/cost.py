@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from firmware_sim.boards import Board
+from firmware_sim.boards import Board, Chip
 from firmware_sim.counting import Counts
 
 
@@ -37,9 +37,11 @@ class Parts(NamedTuple):
 _SLOWEST, _FASTEST = 0.7, 1.3
 
 
-def parts_of(counts: Counts, board: Board) -> Parts:
+def parts_of(counts: Counts, board: Board | Chip) -> Parts:
     computing = counts.instructions / (board.mips * 1000)
     computed = Range(computing / _FASTEST, computing / _SLOWEST)
+    if isinstance(board, Chip):  # its rate allows for its flash and its RAM
+        return Parts(computed, Range(0, 0), Range(0, 0))
     if counts.traffic is None:  # unmeasured: from nothing to as much again as the computing
         return Parts(computed, Range(0, 0), Range(0, computed.high))
     streamed, near, far = counts.traffic
@@ -49,7 +51,7 @@ def parts_of(counts: Counts, board: Board) -> Parts:
     return Parts(computed, Range(copying / 2, copying), Range(missing / 2, missing))
 
 
-def milliseconds(counts: Counts, board: Board, stage: str = "") -> Range:
+def milliseconds(counts: Counts, board: Board | Chip, stage: str = "") -> Range:
     """At best, streaming hides behind computing; at worst, nothing overlaps. A stage may have a correction."""
     computing, streaming, misses = parts = parts_of(counts, board)
     modelled = Range(max(computing.low, streaming.low) + misses.low, Range.total(parts).high)
@@ -58,19 +60,19 @@ def milliseconds(counts: Counts, board: Board, stage: str = "") -> Range:
     return modelled
 
 
-def busy_watts(board: Board) -> Range:
+def busy_watts(board: Board | Chip) -> Range:
     """What one busy core adds to the idle board: its share of full load, or twice that, since it wakes the memory."""
     share = (board.busy_watts - board.idle_watts) / board.cores
     return Range(share, share * min(2, board.cores))
 
 
-def millijoules(time: Range, board: Board) -> Range:
+def millijoules(time: Range, board: Board | Chip) -> Range:
     """What the whole board uses in this time, with one core busy."""
     added = busy_watts(board)
     return time.times(board.idle_watts + added.low, board.idle_watts + added.high)
 
 
-def watts(query: Range, fps: float, board: Board) -> Range:
+def watts(query: Range, fps: float, board: Board | Chip) -> Range:
     """The board's mean power while it answers fps frames a second, or as many as it can."""
     added = busy_watts(board).times(*(min(1, ms * fps / 1000) for ms in query))
     return Range(board.idle_watts + added.low, board.idle_watts + added.high)

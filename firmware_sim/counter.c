@@ -1,8 +1,9 @@
 /* A qemu plugin that counts a guest's instructions and passes its memory accesses through model caches.
  *
- * At each marking system call it appends a line of running totals to the output file:
+ * At each mark it appends a line of running totals to the output file:
  * instructions, bytes streamed from memory, random reads that the L2 served, random reads that memory served.
- * Arguments, in this order: out=FILE mark=SYSCALL line=BYTES l1=BYTES l2=BYTES. With l1=0 it only counts.
+ * Arguments, in this order: out=FILE call=SYSCALL line=BYTES l1=BYTES l2=BYTES. With l1=0 it only counts.
+ * On bare metal, at=ADDRESS takes the place of call=SYSCALL, and the function there is the mark.
  * The totals are not atomic: they are exact for a guest that computes on one thread. */
 #include <stdint.h>
 #include <stdio.h>
@@ -40,7 +41,7 @@ typedef struct {
 static cache code, data, shared;
 static uint64_t streams[STREAMS], oldest_stream;
 static uint64_t instructions, streamed, near_misses, far_misses;
-static int64_t mark;
+static int64_t marking_call = -1, marking_address = -1;
 static int line_bits;
 static FILE *out;
 
@@ -93,29 +94,34 @@ static void executed(unsigned cpu, void *block) {
         if (!holds(&code, line)) miss(line);
 }
 
+static void marked(unsigned cpu, void *unused) {
+    fprintf(out, "%llu %llu %llu %llu\n", (unsigned long long)instructions, (unsigned long long)streamed,
+            (unsigned long long)near_misses, (unsigned long long)far_misses);
+    fflush(out);
+}
+
 static void translated(plugin_id id, struct block *block) {
     size_t count = qemu_plugin_tb_n_insns(block);
     extent *e = malloc(sizeof *e); /* lives as long as the translation, which is to the end */
     *e = (extent){count, qemu_plugin_insn_vaddr(qemu_plugin_tb_get_insn(block, 0)) >> line_bits,
                   qemu_plugin_insn_vaddr(qemu_plugin_tb_get_insn(block, count - 1)) >> line_bits};
     qemu_plugin_register_vcpu_tb_exec_cb(block, executed, NO_REGISTERS, e);
+    if ((int64_t)qemu_plugin_insn_vaddr(qemu_plugin_tb_get_insn(block, 0)) == marking_address)
+        qemu_plugin_register_vcpu_tb_exec_cb(block, marked, NO_REGISTERS, NULL);
     for (size_t i = 0; data.sets && i < count; i++)
         qemu_plugin_register_vcpu_mem_cb(qemu_plugin_tb_get_insn(block, i), accessed, NO_REGISTERS, READS_AND_WRITES, NULL);
 }
 
 static void called(plugin_id id, unsigned cpu, int64_t number, uint64_t a, uint64_t b, uint64_t c, uint64_t d,
                    uint64_t e, uint64_t f, uint64_t g, uint64_t h) {
-    if (number != mark) return;
-    fprintf(out, "%llu %llu %llu %llu\n", (unsigned long long)instructions, (unsigned long long)streamed,
-            (unsigned long long)near_misses, (unsigned long long)far_misses);
-    fflush(out);
+    if (number == marking_call) marked(cpu, NULL);
 }
 
 static const char *value(const char *argument) { return strchr(argument, '=') + 1; }
 
 int qemu_plugin_install(plugin_id id, const void *info, int argc, char **argv) {
     if (argc != 5 || !(out = fopen(value(argv[0]), "w"))) return 1;
-    mark = atoll(value(argv[1]));
+    *(strncmp(argv[1], "at=", 3) ? &marking_call : &marking_address) = atoll(value(argv[1]));
     line_bits = __builtin_ctzll(atoll(value(argv[2])));
     code = new_cache(atoll(value(argv[3])));
     data = new_cache(atoll(value(argv[3])));

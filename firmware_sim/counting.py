@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 from edge.errors import EdgeError
 from firmware_sim.boards import Board
-from firmware_sim.compiler import counting_plugin
+from firmware_sim.compiler import plugin_options
 from firmware_sim.emulator import Emulator
 from firmware_sim.memory import peak_resident_bytes
 
@@ -56,9 +56,7 @@ def takes_plugin(emulator: Emulator) -> bool:
 def _plugin_options(emulator: Emulator, output: str, caches: bool) -> list[str]:
     board = emulator.board
     l1, l2 = (board.l1_kib << 10, board.l2_kib << 10) if caches else (0, 0)
-    settings = {"file": counting_plugin(), "out": output, "mark": board.target.getppid}
-    settings |= {"line": board.line_bytes, "l1": l1, "l2": l2}
-    return ["-plugin", ",".join(f"{key}={str(value).replace(',', ',,')}" for key, value in settings.items())]
+    return plugin_options(output, f"call={board.target.getppid}", board.line_bytes, l1, l2)
 
 
 def check_exit(board: Board, status: int, messages: str) -> None:

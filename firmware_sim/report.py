@@ -8,10 +8,10 @@ import jinja2
 
 from edge.stages import EACH_QUERY
 from firmware_sim import cost, table
-from firmware_sim.profiling import Profile
+from firmware_sim.profiling import BATTERY_WH, Profile
 
 
-def page(profiles: Sequence[Profile], gallery: str, image: str, fps: float) -> str:
+def page(profiles: Sequence[Profile], gallery: str, image: str, fps: float, watt_hours: float = BATTERY_WH) -> str:
     ran = [profile for profile in profiles if profile.stages]
     # The axis of time is logarithmic, and runs over whole decades that include the frame interval.
     times = [1000 / fps, *(ms for profile in ran for ms in profile.query.ms)]
@@ -28,6 +28,7 @@ def page(profiles: Sequence[Profile], gallery: str, image: str, fps: float) -> s
         image=image,
         fps=fps,
         table=table,
+        sections=table.sections(profiles, fps, watt_hours),
         stages=EACH_QUERY,
         kinds=kinds,
         ticks=[10.0**power for power in range(first, last + 1)],

@@ -5,8 +5,10 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from edge.stages import STAGES
+from firmware_sim.bare_metal import Footprint
+from firmware_sim.boards import Chip
 from firmware_sim.cost import Range
-from firmware_sim.profiling import PAPER_MULTIPLICATIONS, Profile, Search, Stage
+from firmware_sim.profiling import BATTERY_WH, PAPER_MULTIPLICATIONS, Profile, Search, Stage
 
 
 class Section(NamedTuple):
@@ -25,12 +27,24 @@ def span(estimate: Range, digits: int = 2) -> str:
 
 
 def describe(search: Search) -> str:
-    picture = "a {}×{} YUV420 frame".format(*search.frame) if search.frame else "a picture file"
+    picture = "a {}×{} {} frame".format(*search.frame, search.format.upper()) if search.frame else "a picture file"
     return f"From {picture} to the top {search.k} of {search.images:,} images, by the method {search.method}"
+
+
+def _kib(size: int) -> str:
+    return f"{math.ceil(size / 1024):,}"
 
 
 def misfit(profile: Profile) -> str:
     board = profile.board
+    if isinstance(board, Chip):
+        used = profile.footprint
+        if used is None or used.flash > board.flash_kib << 10:
+            return f"The gallery does not fit {board.name}: it needs more than its {board.flash_kib:,} KiB of flash."
+        return (
+            f"The search does not fit {board.name}: with its frame it takes {_kib(used.ram)} KiB of RAM, "
+            f"and the chip has {board.ram_kib:,}. Try a smaller frame."
+        )
     if profile.memory_bytes is None:
         return (
             f"The gallery does not fit {board.name}: searching it needs more than the board's {board.memory_mb:,} MB."
@@ -54,6 +68,8 @@ def assumptions(profiles: Sequence[Profile]) -> list[str]:
         "Counts are exact for the emulated core. Times and energies are estimates from published board figures:",
         "one core at full clock; no time in Linux itself or waiting for the SD card; no power for a camera.",
     ]
+    if any(isinstance(profile.board, Chip) for profile in profiles):
+        lines.append("A microcontroller's rate and powers are assumed, not published: put your own in a board file.")
     if profiles[0].search.onnx:
         lines.append("An ONNX graph encodes and ranks in one run, which is all counted under ranking.")
     if corrected := [profile.board.name for profile in profiles if profile.board.corrections]:
@@ -61,7 +77,9 @@ def assumptions(profiles: Sequence[Profile]) -> list[str]:
     return lines
 
 
-def sections(profiles: Sequence[Profile], fps: float) -> list[Section]:
+def sections(profiles: Sequence[Profile], fps: float, watt_hours: float = BATTERY_WH) -> list[Section]:
+    """The answer first, and then what it rests on."""
+
     def row(cell: Callable[[Profile], str]) -> list[str]:
         return [cell(profile) if profile.stages else "–" for profile in profiles]
 
@@ -73,30 +91,45 @@ def sections(profiles: Sequence[Profile], fps: float) -> list[Section]:
     def keeps_up(profile: Profile) -> str:
         return "yes" if profile.fps.low >= fps else "no" if profile.fps.high < fps else "perhaps"
 
-    rates = {
-        "frames a second": row(lambda p: span(p.fps)),
-        "energy a query, mJ": row(lambda p: span(p.millijoules)),
+    def memory(profile: Profile, size: int) -> str:
+        return f"{_kib(size)} KiB" if isinstance(profile.board, Chip) else f"{size / 2**20:,.0f} MB"
+
+    def on_chips(cell: Callable[[Footprint], int]) -> list[str]:
+        return row(lambda p: _kib(cell(p.footprint)) if p.footprint else "–")
+
+    answer = {
+        "frames a second, estimated": row(lambda p: span(p.fps)),
         f"reaches {fps:g} a second": row(keeps_up),
-        "power at that rate, W": row(lambda p: span(p.watts(fps), 3)),
-        "power when idle, W": row(lambda p: f"{p.board.idle_watts:g}"),
-    }
-    memory = {
-        "the runtime's peak": row(lambda p: f"{(p.memory_bytes or 0) / 2**20:,.0f}"),
-        "available": [f"{profile.available_bytes >> 20:,}" for profile in profiles],
+        f"hours on {watt_hours:g} Wh, estimated": row(lambda p: span(p.battery_hours(fps, watt_hours))),
+        "memory used": row(lambda p: memory(p, p.memory_bytes or 0)),
+        "memory available": [memory(profile, profile.available_bytes) for profile in profiles],
         "fits": ["yes" if profile.fits else "no" for profile in profiles],
     }
+    footprint = {
+        "work area": on_chips(lambda used: used.work),
+        "stack": on_chips(lambda used: used.stack),
+        "frame": on_chips(lambda used: used.frame),
+        "flash": on_chips(lambda used: used.flash),
+        "flash available": [f"{p.board.flash_kib:,}" if isinstance(p.board, Chip) else "–" for p in profiles],
+    }
+    energy = {
+        "energy a query, mJ": row(lambda p: span(p.millijoules)),
+        f"power at {fps:g} a second, W": row(lambda p: span(p.watts(fps), 3)),
+        "power when idle, W": row(lambda p: f"{p.board.idle_watts:g}"),
+    }
     return [
+        Section("The answer", answer),
+        *([Section("Memory in KiB, measured", footprint)] if any(p.footprint for p in profiles) else []),
         Section("Instructions, counted", by_stage(lambda stage: f"{stage.counts.instructions:,}")),
         Section("Time in ms, estimated", by_stage(lambda stage: span(stage.ms))),
-        Section("Rate and energy, estimated", rates),
-        Section("Memory in MB", memory),
+        Section("Energy, estimated", energy),
     ]
 
 
-def as_text(profiles: Sequence[Profile], fps: float) -> list[str]:
+def as_text(profiles: Sequence[Profile], fps: float, watt_hours: float = BATTERY_WH) -> list[str]:
     """The lines for a terminal."""
     rows: list[list[str]] = []
-    for title, cells in sections(profiles, fps):
+    for title, cells in sections(profiles, fps, watt_hours):
         rows += [[""], [title, *(profile.board.name for profile in profiles)]]
         rows += [[f"  {name}", *values] for name, values in cells.items()]
     first, other = max(len(row[0]) for row in rows), max(len(cell) for row in rows for cell in row[1:]) + 2

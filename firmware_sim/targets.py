@@ -1,4 +1,4 @@
-"""The three instruction sets that Raspberry Pis run, as each tool names them."""
+"""The three instruction sets that Raspberry Pis run, and three microcontrollers' cores, as each tool names them."""
 
 from typing import NamedTuple
 
@@ -33,4 +33,31 @@ TARGETS = {
         "armv7": ("armhf", "arm-linux-gnueabihf", "arm-linux-gnueabihf", "cortex_a7", "armv7l", 32),
         "aarch64": ("arm64", "aarch64-linux-gnu", "aarch64-linux-gnu", "cortex_a53", "aarch64", 64),
     }.items()
+}
+
+
+class Core(NamedTuple):
+    """A microcontroller's core, and the machine that qemu puts it in."""
+
+    name: str
+    features: str  # what zig compiles for
+    triple: str
+    qemu: str
+    package: str  # Debian's, of that program
+    machine: str
+    flash: int  # addresses, of 4 MiB, 4 MiB and 16 MiB
+    ram: int
+    request: int
+
+
+_ARM = "thumb-freestanding-eabi", "qemu-system-arm", "qemu-system-arm"
+_RISCV = "riscv32-freestanding-none", "qemu-system-riscv32", "qemu-system-misc"
+_WITHOUT_EXTENSIONS = "-M virt -bios none -cpu rv32,a=false,f=false,d=false"
+CORES = {
+    core.name: core
+    for core in [
+        Core("cortex-m4", "cortex_m4", *_ARM, "-M mps2-an386", 0, 0x2000_0000, 0x2100_0000),
+        Core("cortex-m33", "cortex_m33+dsp", *_ARM, "-M mps2-an505", 0x1000_0000, 0x3800_0000, 0x8000_0000),
+        Core("rv32imc", "generic_rv32+m+c", *_RISCV, _WITHOUT_EXTENSIONS, 0x8000_0000, 0x8040_0000, 0x8100_0000),
+    ]
 }

@@ -42,7 +42,12 @@ def test_the_device_needs_three_libraries_and_no_other_package():
     when_needed = {"onnxruntime", "picamera2", "libcamera", "pillow_heif"}
     assert imported_by("edge") - when_needed == {"numpy", "PIL", "msgpack"}
     assert not imported_by("export") & {"firmware_sim", "benchmarks", "tests"}
-    assert not imported_by("firmware_sim") & {"export", "benchmarks", "tests"}
+    assert not imported_by("firmware_sim") & {"benchmarks", "tests"}
+
+
+def test_the_simulator_needs_none_of_the_exporters_libraries():
+    script = "import sys, firmware_sim.cli.profile; print(*{'onnx', 'scipy', 'sklearn'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == ""
 
 
 @pytest.mark.parametrize("package", LAYERS)

@@ -1,4 +1,4 @@
-"""Run and profile the device runtime on emulated Raspberry Pis.
+"""Run and profile the device runtime on emulated Raspberry Pis and microcontrollers.
 
 example:
   edge-sim profile shelf.msgpack photo.jpg --board pi-zero2

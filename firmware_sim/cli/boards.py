@@ -7,7 +7,7 @@ example:
 import argparse
 
 from edge.cli.command import printable, say
-from firmware_sim.boards import all_boards, user_folder
+from firmware_sim.boards import Chip, all_boards, user_folder
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -17,14 +17,14 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def run(arguments: argparse.Namespace) -> int:
     boards = all_boards()
     width = max(map(len, boards))
-    print(f"{'board':{width}}  {'target':8} {'emulated core':13} {'MHz':>5} {'MB':>5}")
+    print(f"{'board':{width}}  {'target':10} {'emulated core':13} {'MHz':>5} {'MB':>5}")
     for name, board in boards.items():
         title = board.title + (", calibrated" if board.corrections else "")
-        print(
-            printable(
-                f"{name:{width}}  {board.target.name:8} {board.cpu:13} {board.mhz:5g} {board.memory_mb:5}  {title}"
-            ),
-            flush=True,
+        cpu, mb = (
+            (board.target.name, round(board.ram_kib / 1024, 2))
+            if isinstance(board, Chip)
+            else (board.cpu, board.memory_mb)
         )
+        print(printable(f"{name:{width}}  {board.target.name:10} {cpu:13} {board.mhz:5g} {mb:5}  {title}"), flush=True)
     say(f"Your own boards go in {user_folder()}.")
     return 0

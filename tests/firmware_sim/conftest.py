@@ -3,10 +3,11 @@ import os
 import pytest
 
 from edge.errors import EdgeError
-from firmware_sim.boards import find_board
+from firmware_sim import bare_metal as chips
+from firmware_sim.boards import find_any, find_board
 from firmware_sim.emulator import find_qemu
 from firmware_sim.roots import system_root
-from tests.firmware_sim.workloads import BOARDS, save_galleries
+from tests.firmware_sim.workloads import BOARDS, CHIPS, save_galleries
 
 
 @pytest.fixture(autouse=True)
@@ -26,6 +27,15 @@ def emulation():
             target = find_board(board).target
             find_qemu(target)
             system_root(target)
+    except EdgeError as error:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
+
+
+@pytest.fixture(scope="session")
+def bare_metal():
+    try:
+        for chip in CHIPS:
+            chips.find_qemu(find_any(chip))
     except EdgeError as error:
         (pytest.fail if os.environ.get("CI") else pytest.skip)(str(error))
 

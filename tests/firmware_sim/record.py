@@ -7,9 +7,9 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.bench import Bench
-from edge.stages import STAGES
+from edge.stages import EACH_QUERY
 from export.evaluation.tables import table
-from firmware_sim.boards import all_boards, find_board
+from firmware_sim.boards import Board, all_boards, find_board
 from firmware_sim.cost import milliseconds
 from firmware_sim.counting import count_statements
 from firmware_sim.emulator import Emulator
@@ -59,22 +59,38 @@ def kernel_table(bench):
 
 
 def frame_table(bench):
-    network = workloads.mobilenet_counts(bench.model, A53).instructions
-    counts = workloads.frame_counts(bench, A53)
-    rows = {"median frame": round(statistics.median(counts)), "costliest frame": max(counts)}
-    cells = [[f"`signature`, {name}", f"{count:,}", f"1/{network / count:.0f}"] for name, count in rows.items()]
-    return table(["On the A53", "Instructions", "Share"], [*cells, ["MobileNetV3-Small", f"{network:,}", "1"]])
+    rows = []
+    for board, goals in workloads.FRAME_GOALS.items():
+        counts = workloads.frame_counts(bench, board)
+        rows.append([f"`{board}`", *(f"{count:,.0f}" for count in (statistics.median(counts), max(counts), *goals))])
+    rows.append(
+        [f"MobileNetV3-Small on `{A53}`", f"{workloads.mobilenet_counts(bench.model, A53).instructions:,}", "", "", ""]
+    )
+    return table(["Instructions", "Median frame", "Costliest", "Floor", "Target"], rows)
 
 
 def board_table(bench):
     gallery = bench.saved(bench.gallery("signature", 10_000))
-    profiles = profile_boards(gallery, bench.jpeg, list(all_boards()), frame=VGA)
-    counted, times, rates, memory = (section.rows for section in sections(profiles, 10))
-    rows = [[f"{name}, instructions", *counted[name]] for name in STAGES]
-    rows += [[f"{name}, ms (estimate)", *times[name]] for name in ("a query", "a cold search")]
-    rows += [[f"{name} (estimate)", *rates[name]] for name in ("frames a second", "energy a query, mJ")]
-    rows += [["peak memory, MB", *memory["the runtime's peak"]]]
-    return table(["", *(f"`{profile.board.name}`" for profile in profiles)], rows)
+    boards = [name for name, board in all_boards().items() if isinstance(board, Board)]
+    profiles = profile_boards(gallery, bench.jpeg, boards, frame=VGA)
+    answer, counted, times, energy = (section.rows for section in sections(profiles, 10))
+    rows = [[name, *answer[name]] for name in ("frames a second, estimated", "memory used")]
+    rows += [["energy a query, mJ, estimated", *energy["energy a query, mJ"]]]
+    rows += [["a cold search, ms, estimated", *times["a cold search"]]]
+    rows += [[f"{name}, instructions", *counted[name]] for name in EACH_QUERY[1:]]
+    return table(["", *(f"`{name}`" for name in boards)], rows)
+
+
+def chip_table(bench):
+    rows = []
+    for method, formats in {"signature": ("yuv420", "rgb565"), "region": ("yuv420",)}.items():
+        gallery = bench.saved(bench.gallery(method, 100))
+        for format in formats:
+            for cost in profile_boards(gallery, bench.jpeg, workloads.CHIPS, format=format):
+                used, case = cost.footprint, [f"`{method}`, {format.upper()}", f"`{cost.board.name}`"]
+                sizes = (f"{size / 1024:.1f}" for size in (used.work + used.stack, used.flash))
+                rows.append([*case, span(cost.fps), f"{cost.query.counts.instructions:,}", *sizes])
+    return table(["", "Core", "Frames a second, estimated", "Instructions", "RAM, KiB", "Flash, KiB"], rows, 2)
 
 
 def check_table(bench):
@@ -99,7 +115,13 @@ def check_table(bench):
     return table(["Program", "Board", "Estimate, ms", "Published, ms", "Error of the middle", "In range"], rows, 2)
 
 
-TABLES = {"kernels": kernel_table, "frame": frame_table, "boards": board_table, "check": check_table}
+TABLES = {
+    "kernels": kernel_table,
+    "frame": frame_table,
+    "boards": board_table,
+    "chips": chip_table,
+    "check": check_table,
+}
 
 
 def main():

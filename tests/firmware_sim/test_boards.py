@@ -5,9 +5,9 @@ from firmware_sim.cli import main
 from tests.support import assert_refused, run
 
 
-def test_boards_lists_the_six():
+def test_boards_lists_the_pis_and_the_microcontrollers():
     listed = [line.split()[0] for line in run("edge-sim", "boards").stdout.splitlines()[1:]]
-    assert listed == ["pi-zero", "pi-zero2", "pi-zero2-32", "pi3", "pi4", "pi5"]
+    assert listed == ["pi-zero", "pi-zero2", "pi-zero2-32", "pi3", "pi4", "pi5", "cortex-m4", "cortex-m33", "rv32imc"]
 
 
 def test_an_unknown_board_is_refused_with_the_known_ones():
@@ -31,6 +31,7 @@ def test_a_user_adds_a_board_in_a_file_as_notepad_saves_it(own_boards):
         ('[x]\nlike = "pi9"', "pi9"),
         ("[x]\nmips = 900", "lacks target, cpu"),
         ('[x]\nlike = "pi4"\nspeed = 2', "speed"),
+        ('[x]\nlike = "cortex-m4"\nl2_kib = 2', "flash_kib, ram_kib"),
         ('[x]\nlike = "pi4"\nmips = 0', "a positive number"),
         ('[x]\nlike = "pi4"\nmips = nan', "a positive number"),
         ('[x]\nlike = "pi4"\nmemory_mb = "1G"', "whole number"),

@@ -1,11 +1,14 @@
 """Instruction counts against their recorded budgets, against plain C and against MobileNet."""
 
+import statistics
+
 import pytest
 
 from benchmarks.bench import Bench
 from tests.firmware_sim.workloads import (
     A53,
     BOARDS,
+    FRAME_GOALS,
     KERNELS,
     frame_counts,
     kernel_counts,
@@ -34,8 +37,10 @@ def test_neon_takes_at_most_a_third_of_unvectorised_c(counts, kernel):
     assert 3 * counts[A53, True][kernel] <= counts[A53, False][kernel]
 
 
-def test_a_frame_takes_three_million_instructions_and_a_tenth_of_mobilenet_at_most(emulation, shared, tmp_path):
+def test_a_frame_keeps_within_its_floors_and_a_fiftieth_of_mobilenet(emulation, shared, tmp_path):
     bench = Bench(shared / "data", shared / "models" / "mobilenetv3-small.onnx", tmp_path)
-    worst = max(frame_counts(bench, A53))
-    assert worst <= 3_000_000
-    assert 10 * worst <= mobilenet_counts(bench.model, A53).instructions
+    bench.gallery("signature", 10_000)  # once, before the threads
+    counts = on_each(lambda board: frame_counts(bench, board), FRAME_GOALS)
+    for board, (floor, _) in FRAME_GOALS.items():
+        assert statistics.median(counts[board]) <= floor, board
+    assert 50 * max(counts[A53]) <= mobilenet_counts(bench.model, A53).instructions

@@ -18,11 +18,17 @@ from export.trainers.photos import Photos, every_core
 from firmware_sim.counting import count_statements
 from firmware_sim.emulator import Emulator
 from firmware_sim.scaling import scaled
+from firmware_sim.targets import CORES
 from tests.support import scene
 
 A53 = "pi-zero2"
 BOARDS = (A53, "pi-zero2-32", "pi-zero")
 """One for each target."""
+
+CHIPS = tuple(CORES)
+
+FRAME_GOALS = {A53: (1_200_000, 800_000), "pi-zero": (7_000_000, 4_000_000)}
+"""The floor and the target for the instructions of a VGA frame."""
 
 BUDGETS = Path(__file__).with_name("budgets.json")
 GALLERIES = {
@@ -42,7 +48,7 @@ from edge import Frame
 from edge import Gallery
 from edge.objects.background import segment
 from edge.store.data import Background
-from edge.kernels.foreground import scene_map
+from edge.kernels.foreground_cells import cells_of
 from edge.kernels.signature_features import features
 from edge.kernels.signature_project import project
 from edge.kernels.laplacian import laplacian_energy
@@ -57,8 +63,8 @@ indexes = {name: Gallery.open(f"{folder}/{name} scaled.msgpack").tables.index fo
 codes = {name: galleries[name].tables.method.encode(thumbnails[name]) for name in scans}
 signature = galleries["signature"].tables.method
 values = features(thumbnails["signature"], signature.codebooks)[0]
-belt = planar.thumbnail((256, 192))
-background = Background((), scene_map(belt)[None], cuts_out=True)
+belt = planar.thumbnail((320, 240))
+background = Background((), cells_of(belt)[None], cuts_out=True)
 belt[:, 60:134, 80:180] = 255 - belt[:, 60:134, 80:180]
 segmentation = segment(background, belt)
 """
@@ -74,7 +80,7 @@ KERNELS = {
     },
     "projection": "project(values, *signature.colour)",
     "top 10 of 10,000 distances": "smallest(distances, 10)",
-    "structure": "laplacian_energy(thumbnails['signature'])",
+    "Laplacian energy": "laplacian_energy(thumbnails['signature'])",
     "fixed camera, finding the object": "segment(background, belt)",
     "fixed camera, cutting it out": "segmentation.thumbnails((128, 128))",
 }
@@ -95,7 +101,7 @@ def save_galleries(folder):
             contents = assemble(Photos(pictures, executor, stop), trained)
             write_gallery(contents, f"{folder}/{name}.msgpack")
             if name in _SCANS:
-                scaled(contents, _SCANS[name]).save(f"{folder}/{name} scaled.msgpack")
+                write_gallery(scaled(contents, _SCANS[name]), f"{folder}/{name} scaled.msgpack")
     for ending in "png", "jpg":
         scene(3, 2, VGA).save(folder / f"query.{ending}")
     CameraBuffer.showing(f"{folder}/query.png", VGA).data.tofile(folder / "query.yuv")

@@ -20,6 +20,7 @@ def oldest(dist, tmp_path_factory):
     """An environment that had those libraries, and then installed the wheel. `added` is what that changed."""
     environment = Environment(tmp_path_factory.mktemp("oldest"))
     environment.pip("install", "numpy==1.24.2", "Pillow==9.4.0", "msgpack==1.0.3", "pytest", "hypothesis")
+    environment.pip("install", "paho-mqtt==1.6.1", "pyserial==3.5", "jinja2")
     before = set(environment.pip("list", "--format=freeze").split())
     environment.pip("install", dist["wheel"])
     environment.added = before ^ set(environment.pip("list", "--format=freeze").split())

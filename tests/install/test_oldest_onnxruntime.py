@@ -28,6 +28,7 @@ print(json.dumps(answers))
 
 def test_every_kind_of_graph_gives_the_same_answers(tmp_path):
     (declared,) = tomllib.loads((CHECKOUT / "pyproject.toml").read_text())["project"]["optional-dependencies"]["onnx"]
+    declared = declared.partition(",")[0]  # without the versions that are excluded
     oldest = Environment(tmp_path)
     oldest.pip("install", "--no-compile", declared.replace(">=", "=="), "Pillow", "msgpack")
 

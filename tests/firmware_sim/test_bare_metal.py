@@ -1,0 +1,102 @@
+"""The C export on bare microcontroller cores: the host's answers, within the floors."""
+
+import json
+
+import pytest
+
+from edge import Frame, Gallery
+from export.firmware import folder as exported
+from firmware_sim.bare_metal import Firmware
+from firmware_sim.boards import find_any
+from firmware_sim.cli import main
+from firmware_sim.formats import FORMATS, RawFrame
+from firmware_sim.profiling import QVGA, profile
+from tests.edge.kernels.test_library import BELTS, METHODS, RIGS, picture, rig, taught
+from tests.export.firmware.test_interface import framed
+from tests.firmware_sim.workloads import CHIPS
+from tests.support import assert_refused, run
+
+pytestmark = pytest.mark.usefixtures("bare_metal")
+
+
+@pytest.mark.parametrize("method", METHODS)
+@pytest.mark.parametrize("chip", CHIPS)
+def test_a_chip_gives_the_hosts_answers(chip, method, tmp_path):
+    gallery = taught(method)
+    firmware = Firmware.built(find_any(chip), gallery.tables, tmp_path)
+    for frame in picture(0, 6), picture(1, 6), picture(2, 6), framed(0, 333, 171)[1], framed(4, 900, 31)[1]:
+        assert firmware.search(frame, 99).result == gallery.search(frame, 99)
+
+
+@pytest.mark.parametrize(("chip", "kind"), list(zip(CHIPS, RIGS, strict=True)))
+def test_a_chip_finds_the_hosts_objects(chip, kind, tmp_path):
+    gallery = rig(*kind)
+    firmware = Firmware.built(find_any(chip), gallery.tables, tmp_path)
+    for frame in BELTS:
+        result, used, _ = firmware.search(frame, 3)
+        assert result == gallery.search(frame, 3)
+        assert used.work + used.stack <= exported.ram_bytes(firmware.layout, *frame.size, 3)
+    assert exported.flash_bytes(firmware.layout) == pytest.approx(used.flash, rel=0.06)
+
+
+@pytest.mark.parametrize("chip", CHIPS)
+def test_a_chip_reads_each_format_as_the_host_does(chip, tmp_path):
+    gallery = taught("pairs")
+    firmware = Firmware.built(find_any(chip), gallery.tables, tmp_path)
+    for number, name in enumerate(FORMATS):
+        command, frame = framed(number, 322, 202)
+        raw = RawFrame(command.partition(b"\n")[2], (322, 202), name)
+        assert firmware.search(raw, 99).result == gallery.search(frame, 99), name
+
+
+def test_each_format_of_a_profiled_frame_shows_the_picture(galleries, tmp_path):
+    gallery, image = Gallery.open(galleries / "region.msgpack"), str(galleries / "query.png")
+    firmware = Firmware.built(find_any("cortex-m4"), gallery.tables, tmp_path)
+    for name in FORMATS[:-1]:
+        assert firmware.search(RawFrame.showing(image, QVGA, name), 1).result.matches[0].label == "thing3"
+    grey = RawFrame.showing(image, QVGA, "grey").data
+    assert grey == Frame.from_yuv420(RawFrame.showing(image, QVGA, "yuv420").data, *QVGA).planes[0].tobytes()
+
+
+def test_run_prints_what_edge_query_prints_and_runs_nothing_but_search(galleries):
+    for options in ["--json", "-k", "3"], ["--crop", "0.1,0.145,0.9,1", "--min-confidence", "0.99"]:
+        words = "search", galleries / "signature.msgpack", galleries / "query.jpg", galleries / "query.png", *options
+        assert (
+            run("edge-sim", "run", "--board", "cortex-m33", "--", *words).stdout
+            == run("edge-query", *words).stdout
+            != ""
+        )
+    assert_refused(run("edge-sim", "run", "--board", "rv32imc", "--", "info", words[1]), "only `search`", status=2)
+    assert_refused(run("edge-sim", "python", "--board", "rv32imc", "--", "-V"), "no Python", status=2)
+    assert_refused(
+        run("edge-sim", "run", "--board", "rv32imc", "--", "search", galleries / "vq.msgpack", words[2]), "vq", status=2
+    )
+
+
+@pytest.mark.parametrize(("method", "instructions", "flash_kib"), [("signature", 4e6, 384), ("region", 8e6, 96)])
+def test_a_cortex_m4_keeps_within_its_floors_and_convert_says_what_it_takes(galleries, method, instructions, flash_kib):
+    path = galleries / f"{method}.msgpack"
+    cost, tables = profile(path, galleries / "query.jpg", "cortex-m4"), Gallery.open(path).tables
+    used, layout = cost.footprint, exported.exportable(tables)
+    assert cost.fits and cost.search.images == 100 and used.frame == 320 * 240 * 3 // 2
+    assert 1e6 < cost.query.counts.instructions <= instructions
+    assert used.work + used.stack <= 48 << 10 and used.flash <= flash_kib << 10
+    assert exported.flash_bytes(layout) == pytest.approx(used.flash, abs=3000)
+    assert 0 <= exported.ram_bytes(layout, *QVGA, 10) - used.work - used.stack < 6000
+
+
+def test_a_profile_leads_with_the_answer_and_says_what_does_not_fit(galleries, own_boards, tmp_path, capsys):
+    def said(*options):
+        status = main(["profile", str(galleries / "signature.msgpack"), str(galleries / "query.jpg"), *options])
+        return status, *capsys.readouterr()
+
+    status, output, _ = said("--board", "cortex-m4,rv32imc", "--report", str(tmp_path / "cost.html"), "--battery", "2")
+    for text in output, (tmp_path / "cost.html").read_text():
+        places = [text.index(words) for words in ("frames a second", "hours on 2 Wh", "memory used", "Instructions,")]
+        assert status == 0 and places == sorted(places)
+    status, output, message = said("--board", "cortex-m4", "--frame", "640x480", "--format", "rgb565", "--json")
+    assert (status, json.loads(output)["frame_bytes"]) == (1, 640 * 480 * 2) and "KiB of RAM" in message
+    (own_boards / "small.toml").write_text('[small]\nlike = "cortex-m4"\nflash_kib = 256')
+    for options in [], ["--images", "2000000000"]:
+        status, _, message = said("--board", "small", *options)
+        assert status == 1 and "256 KiB of flash" in message
