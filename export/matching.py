@@ -9,7 +9,7 @@ from concurrent.futures import Executor
 
 import numpy as np
 
-from edge.arrays import Arrays
+from edge.arrays import Array, Arrays
 from edge.errors import PictureError
 from edge.imaging.folders import Photo, name_of
 from edge.imaging.frame import Frame
@@ -23,6 +23,11 @@ _SAME_LEVELS = 8
 _NUMBER = re.compile(r" \(\d+\)(?=(\.[^./]*)?$)")  # as `free_name` adds it
 
 
+def _sketch(frame: Frame) -> Array:
+    """Chroma is coarser, since a JPEG may have halved it."""
+    return np.concatenate([frame.thumbnail((32, 32))[0], frame.thumbnail((16, 16))[1:]], axis=None).astype(int)
+
+
 def is_original(picture: Picture, jpeg: bytes) -> bool:
     """Whether a gallery made its JPEG from this picture, perhaps with another version of Pillow."""
     kept = read_frame(jpeg, KEPT_SIDE)
@@ -30,7 +35,7 @@ def is_original(picture: Picture, jpeg: bytes) -> bool:
         again = read_frame(kept_picture(picture, kept.part), KEPT_SIDE)
     except PictureError:
         return False  # it is named when it is trained on
-    return bool(abs(kept.thumbnail((32, 32)).astype(int) - again.thumbnail((32, 32))).max() <= _SAME_LEVELS)
+    return bool(abs(_sketch(kept) - _sketch(again)).max() <= _SAME_LEVELS)
 
 
 def _entry(encoder: Encoder, _: int, frame: Frame) -> Arrays:

@@ -42,7 +42,9 @@ class Recipe:
             if threshold is not None and self.threshold is None:
                 on_note(f"The threshold {threshold:,} suits only {data.method.name}. Give --threshold to set another.")
             return Recipe(self.method, self.options, seed, self.threshold)
-        options = _options_shown(earlier) if stored is None else options
+        shown = _options_shown(earlier)
+        # `add` learns from labels by itself, and retraining should not forget them.
+        options = shown if stored is None else {key: shown[key] for key in shown.keys() & {"learn_labels"}} | options
         if options.get("teacher") is True and "teacher" not in self.options:
             raise GalleryError(f"{path} learned from a teacher.", "Give --teacher again, or --reset to do without.")
         return Recipe(

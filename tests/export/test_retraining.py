@@ -254,3 +254,11 @@ def test_a_removed_entry_whose_name_was_numbered_stays_out(photos, output):
     gallery.add(scene(7), "thing0", "0.jpg")
     gallery.remove(*gallery.add(photos / "thing0/0.jpg", "thing0").names)
     assert sorted(build([output, photos / "thing0"], output, "color").names) == ["thing0/0.jpg", "thing0/1.jpg"]
+
+
+def test_what_add_learned_from_labels_is_learned_again(photos, output):
+    run("edge-query", "add", output, photos)
+    with changing(str(output)) as change:
+        change.save(change.tables.data.with_settings(training=Recipe(None, {}, 0, None).setting))
+    recipe = Recipe(None, {}, None, None).after(str(output), open_tables(str(output)), pytest.fail)
+    assert recipe.options == {"learn_labels": True}
