@@ -16,6 +16,8 @@ PARTS = {
     "archive": "build on 100,000 photos, on threads and on a Dask cluster",
     "teaching": "the bytes written and the memory for a change to 5,000 taught entries",
     "camera": "the camera loop, against bare reading and searching",
+    "objects": "a frame with three objects, named, against MOG2",
+    "clips": "the boxes of the objects in real clips, against MOG2",
     "endurance": "the camera loop's memory over 100,000 frames",
     "size": "installed size, and the gallery's",
     "unknown": "false accepts and misses at the default least confidence, and the fixed camera",
@@ -25,7 +27,7 @@ PARTS = {
     "copies": "the copies that duplicates finds, and its false groups",
 }
 
-UNTIMED = {"teaching", "endurance", "size", "unknown", "fewshot", "quality", "cases", "copies"}
+UNTIMED = {"clips", "teaching", "endurance", "size", "unknown", "fewshot", "quality", "cases", "copies"}
 """The parts that give the same figures on a busy machine."""
 
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")

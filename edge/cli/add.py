@@ -8,17 +8,18 @@ example:
 
 import argparse
 import os
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 
 from edge.cli.command import Failures, Once, crop_argument, printable, say, share_argument, whole_number
 from edge.cli.source_options import add_source_options, source_of
 from edge.errors import UsageError
 from edge.gallery import Gallery
-from edge.imaging.folders import Photo, find_photos
+from edge.imaging.folders import Found, Photo, find_photos
+from edge.imaging.frame import Crop
 from edge.recognition.confidence import Acceptance
 from edge.recognition.enrolment import enrol, entry_name, store_acceptance
-from edge.sources.capture import Source, is_video
+from edge.sources.capture import Source, SourceError, is_video
 from edge.sources.videos import with_frames
 
 
@@ -27,7 +28,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("images", metavar="IMAGE", nargs="*", help="a picture, a folder of them, or a video")
     what = parser.add_mutually_exclusive_group()
     what.add_argument("--label", action=Once, metavar="NAME", help="what they show (default: a folder's subfolders)")
-    what.add_argument("--background", action="store_true", help="they show a fixed camera's empty scene")
+    what.add_argument(
+        "--background", action="store_true", help="they show a fixed camera's empty scene, in which things may pass"
+    )
     parser.add_argument("--at", metavar="X,Y", help="a point on the object to teach (default: the largest whole one)")
     parser.add_argument("--crop", type=crop_argument, metavar="L,T,R,B", help="a new gallery's region of interest")
     parser.add_argument(
@@ -42,6 +45,19 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_source_options(parser, required=False, more="; watch for what a running watch sees")
 
 
+def _empty_scenes(found: Iterable[Found], crop: Crop | None, failures: Failures) -> Iterator[Photo]:
+    for name, path in found:
+        if not is_video(path):
+            yield Photo(name, path)
+            continue
+        from edge.sources.selection import empty_scene_of
+
+        try:
+            yield empty_scene_of(Source(path), failures, say, crop)
+        except SourceError as error:
+            failures(error)
+
+
 def _photos(arguments: argparse.Namespace, failures: Failures, stack: ExitStack) -> Iterator[Photo]:
     if bool(arguments.images) == (arguments.where is not None):
         raise UsageError("edge-query add: give either pictures to teach or --source. See edge-query add --help.")
@@ -50,13 +66,17 @@ def _photos(arguments: argparse.Namespace, failures: Failures, stack: ExitStack)
     has_frames = not arguments.images or any(map(is_video, arguments.images))
     gallery = Gallery.open(arguments.gallery) if has_frames and os.path.exists(arguments.gallery) else None
     crop = arguments.crop if gallery is None else gallery.crop
+    if arguments.background and arguments.images:
+        return _empty_scenes(find_photos(arguments.images, failures), crop, failures)
     against = None if gallery is None or arguments.background else gallery.tables
     if arguments.images:
         return with_frames(find_photos(arguments.images, failures), crop, failures, against=against)
-    from edge.sources.selection import distinct_frames
+    from edge.sources.selection import distinct_frames, empty_scene_of
     from edge.sources.stored_camera import teaching_from
 
     source = stack.enter_context(teaching_from(source_of(arguments), arguments.gallery, say))
+    if arguments.background and not arguments.frames:
+        return iter([empty_scene_of(source, failures, say, crop, arguments.gallery)])
     return distinct_frames(source, failures, say, crop, arguments.frames, arguments.gallery, against)
 
 

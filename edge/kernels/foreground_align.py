@@ -50,21 +50,28 @@ def best_look(cells: Array, looks: Array, pose: Pose) -> int:
 def aligned(brightness: Array, look: Array, pose: Pose) -> Pose:
     """The pose at which a look's brightness fits a frame's, by a compass search from the last one.
 
-    It is kept if the look's edges are in place already, or if no other brings many more into place.
+    It is kept if the look's edges are in place already, or if no other brings half of the others into place.
     """
     seen, expected = sampled(brightness), _samples(look, pose)
-    edges, misfit = _steps(expected), _steps(seen - expected)
-    if 8 * np.minimum(edges, misfit).sum() <= edges.sum():
+    edges = _steps(expected)
+    misplaced = np.minimum(edges, _steps(seen - expected)).sum()
+    if 8 * misplaced <= edges.sum():
         return pose
-    best, least = pose, int(misfit.sum())
+
+    def cost_of(trial: Pose) -> int:
+        """With a pull towards rest, or a belt's rails would let it slide along them."""
+        pull = int(edges.sum()) * sum(map(abs, trial)) >> 9
+        return int(_steps(seen - _samples(look, trial)).sum()) + pull
+
+    best, least = pose, (before := cost_of(pose))
     for stride in (32, 16, 8, 4, 2):
         for _ in range(8):
             start = best
             for axis, step in np.ndindex(4, 2):
                 trial = tuple(part + (i == axis) * (stride, -stride)[step] for i, part in enumerate(start))
-                cost = int(_steps(seen - _samples(look, trial)).sum())
+                cost = cost_of(trial)
                 if cost < least and abs(trial[axis]) <= FARTHEST:
                     best, least = trial, cost
             if best == start:
                 break
-    return best if 8 * (misfit.sum() - least) > edges.sum() else pose
+    return best if 2 * (before - least) > misplaced else pose

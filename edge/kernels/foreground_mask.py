@@ -23,7 +23,7 @@ BOLD = 12
 DIM = 112
 """The level below which a sensor's noise is a growing share of the light."""
 TEXTURED = 12
-"""Levels of contrast from which a cell of the empty scene shows how well that is aligned."""
+"""Levels of contrast from which a cell of the empty scene shows how well it is aligned, and if it is hidden."""
 
 BLACK, WHITE = 338, 1280
 """The brightness of a luma of 12 and of 250."""
@@ -49,15 +49,27 @@ class Comparison(NamedTuple):
 
 
 def _light_of_rows(change: Array) -> Array:
-    """(rows, 1): the change that three quarters of each row share, such as a band of flicker, up to half a stop."""
-    ordered = np.sort(change[:, places(change.shape[1], 16)])
-    return np.clip(ordered[:, 4:5], 0, STOP // 2) + np.clip(ordered[:, 11:12], -STOP // 2, 0)
+    """(rows, 1): the change that three quarters of each row share, such as flicker. Over half a stop is a thing."""
+    samples = change[:, places(change.shape[1], 16)]
+    ordered = np.sort(samples * (abs(samples) <= STOP // 2))
+    return np.maximum(ordered[:, 4:5], 0) + np.minimum(ordered[:, 11:12], 0)
 
 
 def _edge_energy(change: Array) -> Array:
     """The mean size of the Laplacian about each cell, as a byte."""
     laplacian = np.minimum(abs(9 * change - around(np.add, change)) >> 2, 255)
     return np.minimum(around(np.add, laplacian) >> 3, 255)
+
+
+def _range_around(brightness: Array) -> tuple[Array, Array]:
+    levels = np.clip(brightness >> LEVEL, 0, 255)
+    return around(np.minimum, levels, 2), around(np.maximum, levels, 2)
+
+
+def _own_contrast(brightness: Array) -> Array:
+    """About each cell of a frame. Where that is burnt out it may have any."""
+    low, high = _range_around(brightness)
+    return np.where(high < WHITE >> LEVEL, high - low, 255)
 
 
 def _fringe(colours: Array) -> Array:
@@ -87,7 +99,10 @@ def _tidied(mask: Array) -> Array:
 
 
 def compare(cells: Array, empty: Array, seen: Array, restless: Array) -> Comparison:
-    """cells, empty: (3, rows, columns) int32. seen: where empty is known. restless: each cell's usual edge energy."""
+    """cells, empty: (3, rows, columns) int32. restless: each cell's usual edge energy.
+
+    seen: where empty is known. Elsewhere it repeats its border, which serves to continue an object if it is plain.
+    """
     gain, blue, red = (median(sampled(plane)) for plane in cells - empty)
     residual = cells - empty - np.array([gain, blue, red], np.int32)[:, None, None]
     light = _light_of_rows(residual[0])
@@ -96,8 +111,7 @@ def compare(cells: Array, empty: Array, seen: Array, restless: Array) -> Compari
     level, tint = np.minimum(abs(change) >> LEVEL, 255), np.minimum(abs(residual[1]) + abs(residual[2]), 255)
 
     # Noise is the scene's median edge energy, and more where the empty scene is dim, has contrast or is restless.
-    levels = np.clip(empty[0] >> LEVEL, 0, 255)
-    low, high = around(np.minimum, levels, 2), around(np.maximum, levels, 2)
+    low, high = _range_around(empty[0])
     contrast = high - low
     textured = sampled(contrast) >= TEXTURED
     slope = min(quartile(32 * sampled(energy)[textured] // sampled(contrast)[textured], 3), 127)
@@ -110,12 +124,13 @@ def compare(cells: Array, empty: Array, seen: Array, restless: Array) -> Compari
     masking = around(np.maximum, np.clip(level + tint - BOLD, 0, 255), 4)
     crisp = energy > 3 * noise + contrast + (5 * masking >> 3)
     coloured, deep = tint > tint_limit, level > DEEP + (noise >> 2) + (contrast >> 1)
-    changed = seen & ((level >= level_limit) | (2 * tint > tint_limit))
-    relit, margin = empty[0] + change >> LEVEL, level_limit + (contrast >> 2)
-    novel = coloured | (relit > high + margin) | (relit < low - margin)
+    hidden = (contrast >= TEXTURED) & (2 * _own_contrast(cells[0]) < contrast)  # a shadow would keep the texture
+    changed = (seen | (contrast < TEXTURED)) & ((level >= level_limit) | (2 * tint > tint_limit))
+    relit, margin = empty[0] + change >> LEVEL, level_limit + (contrast >> 1)
+    novel = seen & (coloured | (relit > high + margin) | (relit < low - margin))
 
     brightness = sampled(cells[0])
     blank = abs(gain) > STOP // 4 and (brightness.max() <= BLACK or brightness.min() >= WHITE)
     lit = abs(gain) <= 2 * STOP and abs(blue) + abs(red) <= MOST_TINT and not blank
-    mask = _tidied(_enclosed(changed & (crisp | coloured | deep), changed))
-    return Comparison(mask, novel, gain + light, residual, energy, lit and median(sampled(level)) <= BOLD)
+    mask = _tidied(_enclosed(changed & (crisp | coloured | deep | hidden), changed))
+    return Comparison(mask, novel, gain + light, residual, energy, lit and median(sampled(level + (tint >> 1))) <= BOLD)

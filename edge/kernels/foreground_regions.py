@@ -45,15 +45,15 @@ def box_of(mask: Array) -> tuple[int, int, int, int]:
 def label(mask: Array, novel: Array, brightness: Array, empty: Array) -> tuple[Bytes, bool]:
     """Each cell's object, from 1 for the largest, and whether there were too many to number.
 
-    A connected piece counts if a third of it is novel, and it is no ghost: the place of a thing that has left,
-    whose outline is twice as strong in the empty scene's brightness as in the frame's.
+    A connected piece counts if a fifth of it is novel, and it is no ghost: the place of a thing that has left,
+    whose outline is four times as strong in the empty scene's brightness as in the frame's.
     """
     components = _components(mask)
-    outline = 2 * _outline_steps(mask, brightness) - _outline_steps(mask, empty)
+    outline = 4 * _outline_steps(mask, brightness) - _outline_steps(mask, empty)
     areas, novelty, presence = (
         np.bincount(components[mask], weights[mask]).astype(np.int32) for weights in (mask, novel, outline)
     )
-    found = np.flatnonzero((novelty >= FEWEST_CELLS) & (3 * novelty >= areas) & (presence >= 0))
+    found = np.flatnonzero((novelty >= FEWEST_CELLS) & (5 * novelty >= areas) & (presence >= 0))
     pieces = found[np.argsort(-areas[found], kind="stable")][:MOST_PIECES]
     sizes, boxes = areas[pieces], np.array([box_of(components == piece) for piece in pieces]).reshape(-1, 4)
     owners = np.arange(len(pieces))

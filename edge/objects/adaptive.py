@@ -9,7 +9,7 @@ from edge.store.data import Background
 
 TIME_CONSTANT = 4.0
 """The seconds in which most of a change is learned, wherever no object is."""
-_SHORTEST, _LONGEST = 0.25, 1.0  # seconds that one frame may stand for: less would round away, more would learn noise
+_SHORTEST, _LONGEST = 0.125, 1.0  # seconds that one frame may stand for: less would round away, more is noisy
 
 
 class AdaptiveBackground:
@@ -18,7 +18,7 @@ class AdaptiveBackground:
     def __init__(self) -> None:
         self._looks = np.zeros(0, np.int16)
         self._drift = Drift(self._looks)
-        self._elapsed = 0.0
+        self._elapsed = self._learned = 0.0
 
     def advance(self, seconds: float) -> None:
         """Say how much time has passed. It learns by that, so the frame rate does not matter."""
@@ -27,10 +27,13 @@ class AdaptiveBackground:
     def next_step(self, background: Background) -> tuple[Drift, int]:
         """The drift, and the rate at which the coming frame is to change it."""
         if background.looks is not self._looks and not np.array_equal(background.looks, self._looks):
-            self._drift = Drift(np.zeros((4, *background.looks.shape[2:]), np.int16))
+            self._drift, self._learned = Drift(np.zeros((4, *background.looks.shape[2:]), np.int16)), 0.0
         self._looks, rate = background.looks, 0
         if self._elapsed >= _SHORTEST:
-            self._elapsed, rate = 0.0, round(256 * min(self._elapsed, _LONGEST) / TIME_CONSTANT)
+            seconds, self._elapsed = min(self._elapsed, _LONGEST), 0.0
+            self._learned += seconds
+            # At first it is the plain mean of the taught picture and the frames so far, which settles sooner.
+            rate = round(256 * seconds / min(self._learned + seconds, TIME_CONSTANT))
         return self._drift, rate
 
     def segment(self, background: Background, scene: Bytes) -> Segmentation:

@@ -1,4 +1,4 @@
-"""Choosing the frames of a source that are worth teaching, and naming them."""
+"""Choosing the frames of a source that are worth teaching, or its empty scene, and naming them."""
 
 import dataclasses
 import datetime
@@ -15,18 +15,23 @@ from edge.errors import OnError, PictureError
 from edge.imaging.folders import Photo
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture, read_frame
+from edge.kernels.foreground_cells import LONGEST
 from edge.objects.background import segment
-from edge.recognition.recogniser import frame_for
+from edge.objects.empty_scene import Footage, as_background, in_front_of
 from edge.recognition.tables import TableRecogniser
 from edge.sources.capture import Capture, Source, SourceError
 from edge.sources.feed import Feed, Note, camera_of, open_feed
 from edge.sources.sharing import WATCH, shared_feed
+from edge.store.data import Background
 
 _SIDE = 32
 _LEVELS = 10  # by which a cell must stand out: over noise, compression and a flicker of exposure
 _CELLS = 12  # of the 1,024 that must stand out
 _RECENT = 64
 _CAMERA_FPS = 2  # a hand needs time to turn a thing and get out of the way
+_STILL_SECONDS, _PASSING_SECONDS = 1, 10  # for which a live source is watched for its empty scene
+_TRAVEL = 0.25  # of the view, that a thing must cross to count as passing
+_SMALLEST_VIEW = 4  # times smaller than a thing's largest view is no view of it
 
 
 class Views:
@@ -65,33 +70,92 @@ def frame_name(feed: Feed, capture: Capture) -> str:
     return f"{'stdin' if where == '-' else os.path.basename(where)}@{capture.time:.2f}"
 
 
-def _thing_in(picture: Picture, tables: TableRecogniser) -> tuple[int, bool]:
-    """How many cells a thing covers of the empty scene, and whether it is clear of the edges."""
-    assert tables.data.background
-    segmentation = segment(tables.data.background, tables.thumbnail(frame_for(tables, picture)))
-    region = segmentation.taught()
-    return 0 if segmentation.empty else region.cells, segmentation.is_whole(region)
+def empty_scene_of(
+    source: Source, on_error: OnError, on_note: Note, crop: Crop | None, gallery: str | None = None
+) -> Photo:
+    """As `empty_scene_in`. gallery: as for `distinct_frames`."""
+    with shared_feed(_paced(source), gallery, on_note) as feed:
+        return empty_scene_in(feed, on_error, on_note, crop)
 
 
-def _worth_teaching(source: Source, tables: TableRecogniser | None) -> Callable[[Picture], bool]:
-    """Against an empty scene: a test for frames that show a thing, and not just an end of it sliding in or out.
+def empty_scene_in(feed: Feed, on_error: OnError, on_note: Note, crop: Crop | None) -> Photo:
+    """A feed's empty scene, though things pass in it. A live one is watched briefly, and for longer if any do."""
+    footage, name, moving = Footage(crop), None, False
+    for capture in feed.settled():
+        try:
+            kept = footage.add(capture.picture)
+        except PictureError as error:
+            feed.refuse(error)
+            continue
+        if name is None:
+            name, start = frame_name(feed, capture), time.monotonic()
+        if feed.live and kept and not moving and not in_front_of(footage.samples[0], footage.samples[-1:])[0].empty:
+            moving = True
+            on_note(f"Something is passing. Watching for {_PASSING_SECONDS} s to work out the empty scene.")
+        if feed.live and time.monotonic() - start >= (_PASSING_SECONDS if moving else _STILL_SECONDS):
+            break
+    if name is None:
+        raise SourceError(f"{feed.name} gave no frame.")
+    if feed.broken and not feed.live:
+        on_error(SourceError(feed.losses))
+    scene = footage.empty_scene()
+    if 2 * sum(found.state == "changed" for found in in_front_of(scene, footage.samples)) > len(footage.samples):
+        raise SourceError(f"{feed.name} shows no one scene. Fix the camera, or teach a picture of the empty scene.")
+    return Photo(name, footage.picture(scene))
+
+
+def _paced(source: Source) -> Source:
+    if source.fps:
+        return source
+    held = not source.every_frame and (camera_of(source) or source.where == WATCH)
+    return dataclasses.replace(source, **{"fps": _CAMERA_FPS} if held else {"every_frame": True})
+
+
+def _belt_of(source: Source, crop: Crop | None) -> Background | None:
+    """The empty scene of a recording, if the camera is fixed and a thing crosses a good part of its view."""
+    footage = Footage(crop)
+    with open_feed(source, lambda note: None) as feed:
+        for capture in feed:
+            with suppress(PictureError):
+                kept = footage.add(capture.picture)
+                if kept and in_front_of(footage.samples[0], footage.samples[-1:])[0].state != "ok":
+                    return None
+    if not footage.samples:
+        return None
+    scene = footage.empty_scene()
+    frames = in_front_of(scene, footage.samples)
+    things = [found.taught() for found in frames if found.regions and found.is_whole(found.taught())]
+    if not things or not any(found.empty for found in frames):
+        return None
+    travel = np.ptp([(thing.y / thing.cells, thing.x / thing.cells) for thing in things], 0) / frames[0].labels.shape
+    return as_background(scene) if travel.max() >= _TRAVEL else None
+
+
+def _worth_teaching(source: Source, background: Background | None, crop: Crop | None) -> Callable[[Picture], bool]:
+    """A test for frames that show a thing, and not the bare belt, a mark on it, or an end sliding in or out.
 
     One part's end looks like any other's. A file is read ahead to find how large the thing is when all in view.
     """
-    if tables is None or tables.data.background is None:
+    if background is None:
         return lambda picture: True
-    whole = 0
+    largest = largest_whole = 0
+
+    def shows_thing(picture: Picture) -> bool:
+        nonlocal largest, largest_whole
+        found = segment(background, read_frame(picture, LONGEST, crop).cropped(crop).thumbnail(background.size))
+        if not found.regions:
+            return not found.empty and not largest_whole
+        cells, whole = found.taught().cells, found.is_whole(found.taught())
+        largest, largest_whole = max(largest, cells), max(largest_whole, cells * whole)
+        if largest_whole * _SMALLEST_VIEW**2 < largest:  # the thing never fits in view, and what does is a mark
+            return cells * _SMALLEST_VIEW >= largest
+        return whole and cells * _SMALLEST_VIEW >= largest_whole
+
     if os.path.isfile(source.where):
         with open_feed(source, lambda note: None) as feed:
             for capture in feed:
                 with suppress(PictureError):
-                    cells, clear = _thing_in(capture.picture, tables)
-                    whole = max(whole, cells * clear)
-
-    def shows_thing(picture: Picture) -> bool:
-        cells, clear = _thing_in(picture, tables)
-        return cells > 0 and (clear or cells >= whole)
-
+                    shows_thing(capture.picture)
     return shows_thing
 
 
@@ -108,14 +172,15 @@ def distinct_frames(
 
     most: by default, all of a recording and one of a live source, which is given up if it stops changing.
     gallery: whose running watch the source `watch` means. A camera that a watch holds is read through it.
-    against: if it has an empty scene, frames that show only that, or only an end of a passing thing, are left out.
+    against: frames that show only its empty scene, or only an end of a passing thing, are left out. If it has none,
+    that of a fixed camera's recording is worked out.
     on_error: told, at the end, if a recording had broken frames.
     """
-    if not source.fps:
-        held = not source.every_frame and (camera_of(source) or source.where == WATCH)
-        source = dataclasses.replace(source, **{"fps": _CAMERA_FPS} if held else {"every_frame": True})
+    source, background = _paced(source), against and against.data.background
+    if background is None and most is None and os.path.isfile(source.where):
+        background = _belt_of(source, crop)
     views, count, names = Views(), 0, set[str]()
-    worth_teaching = _worth_teaching(source, against)
+    worth_teaching = _worth_teaching(source, background, crop)
     with shared_feed(source, gallery, on_note) as feed:
         most = most or (1 if feed.live else None)
         last_new = None

@@ -60,8 +60,14 @@ def _best_look(samples: Tensor, looks: Array) -> Tensor:
 
 
 def _light_of_rows(change: Tensor, columns: int) -> Tensor:
-    ordered = change.take(places(columns, 16), 1).smallest(12)[0]
-    return ordered[:, 4:5].clip(0, STOP // 2) + ordered[:, 11:].clip(-STOP // 2, 0)
+    samples = change.take(places(columns, 16), 1)
+    ordered = where(abs(samples) <= STOP // 2, samples, 0).smallest(12)[0]
+    return ordered[:, 4:5].maximum(0) + ordered[:, 11:].minimum(0)
+
+
+def _range_around(brightness: Tensor) -> tuple[Tensor, Tensor]:
+    levels = (brightness // 2**limits.LEVEL).clip(0, 255)
+    return around(Tensor.minimum, levels, 2), around(Tensor.maximum, levels, 2)
 
 
 def _fringe(colours: Tensor) -> Tensor:
@@ -107,8 +113,7 @@ def compare(scene: Tensor, looks: Array) -> Comparison:
     energy = (around(Tensor.__add__, laplacian) // 8).minimum(255)
     level, tint = (abs(change) // 2**limits.LEVEL).minimum(255), (abs(bluer - blue) + abs(redder - red)).minimum(255)
 
-    levels = (empty // 2**limits.LEVEL).clip(0, 255)
-    low, high = around(Tensor.minimum, levels, 2), around(Tensor.maximum, levels, 2)
+    (low, high), (own_low, own_high) = _range_around(empty), _range_around(brightness)
     contrast = high - low
     textured = sampled(contrast) >= limits.TEXTURED
     slopes = where(textured, (32 * sampled(energy) // sampled(contrast).maximum(1)).minimum(127), 127)
@@ -122,12 +127,14 @@ def compare(scene: Tensor, looks: Array) -> Comparison:
     masking = around(Tensor.maximum, (level + tint - limits.BOLD).clip(0, 255), 4)
     crisp = energy > 3 * noise + contrast + 5 * masking // 8
     coloured, deep = tint > tint_limit, level > limits.DEEP + noise // 4 + contrast // 2
+    unburnt = own_high < limits.WHITE >> limits.LEVEL
+    hidden = (contrast >= limits.TEXTURED) & (2 * (own_high - own_low) < contrast) & unburnt
     changed = (level >= level_limit) | (2 * tint > tint_limit)
-    relit, margin = shifted(empty + change, limits.LEVEL), level_limit + contrast // 4
+    relit, margin = shifted(empty + change, limits.LEVEL), level_limit + contrast // 2
     novel = coloured | (relit > high + margin) | (relit < low - margin)
 
     samples = sampled(brightness).reshape(-1)
     blank = (abs(gain) > STOP // 4) & ((samples.max(0) <= limits.BLACK) | (samples.min(0) >= limits.WHITE))
     lit = (abs(gain) <= 2 * STOP) & (abs(blue) + abs(red) <= limits.MOST_TINT) & ~blank
-    mask = _tidy_mask(changed & (crisp | coloured | deep), changed, shape)
-    return Comparison(mask, novel, light, lit & (median(level) <= limits.BOLD), brightness, empty)
+    mask = _tidy_mask(changed & (crisp | coloured | deep | hidden), changed, shape)
+    return Comparison(mask, novel, light, lit & (median(level + tint // 2) <= limits.BOLD), brightness, empty)

@@ -46,12 +46,12 @@ def largest_object(found: Comparison, shape: Shape) -> tuple[Tensor, Tensor]:
     (rows, columns), size = shape, shape[0] * shape[1]
     mask = found.mask & found.matches
     components = _components(mask, shape)
-    outline = 2 * _outline_steps(mask, found.brightness) - _outline_steps(mask, found.empty)
+    outline = 4 * _outline_steps(mask, found.brightness) - _outline_steps(mask, found.empty)
     areas, novelty, presence = (
         bincount(components, size + 1, weights.astype(np.int32).reshape(-1))[:size]
         for weights in (mask, found.novel, outline)
     )
-    counts = (novelty >= FEWEST_CELLS) & (3 * novelty >= areas) & (presence >= 0)
+    counts = (novelty >= FEWEST_CELLS) & (5 * novelty >= areas) & (presence >= 0)
     negated, pieces = where(counts, 0 - areas, 0).smallest(MOST_PIECES)
     sizes, order = 0 - negated, areas.like(np.arange(MOST_PIECES))
     unranked = areas.like(MOST_PIECES).op("Expand", areas.graph.integers([size + 1]))

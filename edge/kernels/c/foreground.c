@@ -39,7 +39,8 @@ static void adapt(foreground_work *work, const uint8_t *labels, int32_t rate, in
     extremes_around(work, labels, 2, 1, work->low);
     for (int32_t plane = 0; plane < 3; plane++, drift += count) {
         const int16_t *change = work->cells + plane * count, offset = work->offsets[plane];
-        for (int32_t i = 0; i < count; i++) drift[i] = moved(drift[i], (change[i] - offset) * (1 << FINE), rate, taken[i]);
+        for (int32_t i = 0; i < count; i++)
+            drift[i] = moved(drift[i], (change[i] - offset) * (1 << FINE), rate, taken[i]);
     }
     for (int32_t i = 0; i < count; i++) drift[i] = moved(drift[i], (energy[i] << FINE) - drift[i], rate, taken[i]);
 }
@@ -69,8 +70,9 @@ static void segment(foreground_work *work, const uint8_t *scene, const int16_t *
 }
 
 #ifdef AVX2_COPY
-AVX2_COPY static void segment_avx2(foreground_work *work, const uint8_t *scene, const int16_t *looks, int32_t look_count,
-                                   int16_t *drift, int32_t rate, evq_objects *found, uint8_t *labels) {
+AVX2_COPY static void segment_avx2(foreground_work *work, const uint8_t *scene, const int16_t *looks,
+                                   int32_t look_count, int16_t *drift, int32_t rate, evq_objects *found,
+                                   uint8_t *labels) {
     segment(work, scene, looks, look_count, drift, rate, found, labels);
 }
 #else

@@ -1,6 +1,6 @@
 /* Which look a frame shows, and how the camera has moved. The definition is foreground_align.py. */
 
-enum { FARTHEST = 128, FLAT = 16, UNSEEN = 255 };
+enum { FARTHEST = 128, FLAT = 16, UNSEEN = 128 };
 
 static inline int at_rest(const int32_t *pose) { return !(pose[0] | pose[1] | pose[2] | pose[3]); }
 
@@ -28,7 +28,8 @@ static void sample_look(const foreground_work *work, const int16_t *plane, const
 }
 
 /* One plane of the frame, less its drift. */
-static void sample_frame(const foreground_work *work, int32_t plane, const int16_t *drift, int16_t *__restrict samples) {
+static void sample_frame(const foreground_work *work, int32_t plane, const int16_t *drift,
+                         int16_t *__restrict samples) {
     const int32_t start = plane * work->count;
     FOR_SAMPLES(work, samples[s] = (int16_t)(work->cells[start + i] - (drift ? drift[start + i] >> FINE : 0)))
 }
@@ -72,12 +73,19 @@ static const int16_t *best_look(foreground_work *work, const int16_t *looks, int
     return best;
 }
 
+static int32_t cost_of(foreground_work *work, const int16_t *look, const int32_t *pose, int32_t edges) {
+    int32_t distance = 0;
+    for (int32_t i = 0; i < 4; i++) distance += most(pose[i], -pose[i]);
+    return steps(misfit_of(work, look, pose)) + (edges * distance >> 9);
+}
+
 static void align(foreground_work *work, const int16_t *look, const int16_t *drift, int32_t *pose) {
     sample_frame(work, 0, drift, work->samples[0]);
     sample_look(work, look, pose, work->samples[2]);
-    const int16_t *misfit = misfit_of(work, look, pose);
-    const int32_t edges = steps(work->samples[2]), before = steps(misfit);
-    if (8 * shared_steps(work->samples[2], misfit) <= edges) return;
+    const int32_t edges = steps(work->samples[2]);
+    const int32_t misplaced = shared_steps(work->samples[2], misfit_of(work, look, pose));
+    if (8 * misplaced <= edges) return;
+    const int32_t before = cost_of(work, look, pose, edges);
     int32_t best[4] = {pose[0], pose[1], pose[2], pose[3]}, lowest = before;
     for (int32_t stride = 32; stride >= 2; stride /= 2)
         for (int32_t moves = 0, moved = 1; moved && moves < 8; moves++) {
@@ -87,11 +95,11 @@ static void align(foreground_work *work, const int16_t *look, const int16_t *dri
                 int32_t trial[4] = {start[0], start[1], start[2], start[3]};
                 trial[way / 2] += way % 2 ? -stride : stride;
                 if (trial[way / 2] < -FARTHEST || trial[way / 2] > FARTHEST) continue;
-                int32_t cost = steps(misfit_of(work, look, trial));
+                int32_t cost = cost_of(work, look, trial, edges);
                 if (cost < lowest) lowest = cost, moved = 1, __builtin_memcpy(best, trial, sizeof best);
             }
         }
-    if (8 * (before - lowest) > edges) __builtin_memcpy(pose, best, sizeof best);
+    if (2 * (before - lowest) > misplaced) __builtin_memcpy(pose, best, sizeof best);
 }
 
 static inline void add_drift(const int16_t *__restrict drift, int32_t columns, int16_t *__restrict line) {
@@ -129,7 +137,8 @@ static void subtract_empty(foreground_work *work, const int16_t *look, const int
         if (at_rest(pose)) continue;
         for (int32_t x = 0; x < columns; x++) {
             int32_t across = x_in_look(pose, x, y, rows, columns), down = y_in_look(pose, x, y, rows, columns);
-            if (across < 0 || across > 16 * (columns - 1) || down < 0 || down > 16 * (rows - 1)) saturation[x] = UNSEEN;
+            if (across < 0 || across > 16 * (columns - 1) || down < 0 || down > 16 * (rows - 1))
+                saturation[x] |= UNSEEN;
         }
     }
 }

@@ -27,7 +27,8 @@ static void cells_of(const uint8_t *scene, int32_t rows, int32_t columns, int16_
         cells[i] = (int16_t)(both & 0xffff), reciprocals[i] = (int16_t)(both >> 16);
     }
     for (int16_t *chroma = cells + count; chroma < cells + 3 * count; chroma += count)
-        for (int32_t i = 0; i < count; i++) chroma[i] = (int16_t)((int16_t)((chroma[i] - 512) * 32) * reciprocals[i] >> 16);
+        for (int32_t i = 0; i < count; i++)
+            chroma[i] = (int16_t)((int16_t)((chroma[i] - 512) * 32) * reciprocals[i] >> 16);
 }
 
 static inline int32_t sample_place(int32_t length, int32_t index, int32_t count) {
@@ -36,11 +37,11 @@ static inline int32_t sample_place(int32_t length, int32_t index, int32_t count)
 }
 
 /* Runs a statement for each sample `s`, which is cell `i`, at `x` and `y`. */
-#define FOR_SAMPLES(work, ...)                                                                        \
-    for (int32_t row_ = 0, s = 0; row_ < GRID; row_++)                                                \
-        for (int32_t column_ = 0, y = (work)->down[row_]; column_ < GRID; column_++, s++) {           \
-            const int32_t x = (work)->across[column_], i = y * (work)->columns + x;                   \
-            __VA_ARGS__;                                                                              \
+#define FOR_SAMPLES(work, ...)                                                                                         \
+    for (int32_t row_ = 0, s = 0; row_ < GRID; row_++)                                                                 \
+        for (int32_t column_ = 0, y = (work)->down[row_]; column_ < GRID; column_++, s++) {                            \
+            const int32_t x = (work)->across[column_], i = y * (work)->columns + x;                                    \
+            __VA_ARGS__;                                                                                               \
         }
 
 /* By bisection, since counting vectorises. Values are within 4,096 of zero. */
@@ -66,13 +67,16 @@ EVQ_INLINE void extremes_around(foreground_work *work, const uint8_t *__restrict
         for (int32_t k = 0; k <= 2 * radius; k++) near[k] = in + clip(y + k - radius, 0, rows - 1) * columns;
         for (ptrdiff_t x = 0; x < columns; x++) {
             uint8_t value = near[0][x];
-            UNROLLED for (ptrdiff_t k = 1; k <= 2 * radius; k++) value = extreme(value, near[k][x], greatest);
+            UNROLLED for (ptrdiff_t k = 1; k <= 2 * radius; k++)
+                value = extreme(value, near[k][x], greatest);
             line[radius + x] = value;
         }
-        for (int32_t k = 0; k < radius; k++) line[k] = line[radius], line[radius + columns + k] = line[radius + columns - 1];
+        for (int32_t k = 0; k < radius; k++)
+            line[k] = line[radius], line[radius + columns + k] = line[radius + columns - 1];
         for (ptrdiff_t x = 0; x < columns; x++) {
             uint8_t value = line[x];
-            UNROLLED for (ptrdiff_t k = 1; k <= 2 * radius; k++) value = extreme(value, line[x + k], greatest);
+            UNROLLED for (ptrdiff_t k = 1; k <= 2 * radius; k++)
+                value = extreme(value, line[x + k], greatest);
             out[x] = value;
         }
     }

@@ -58,7 +58,8 @@ static void place_grid(cutting *job, int32_t cosine, int32_t sine) {
     for (int32_t y = 1; y < job->mask_height - 1; y++) {
         const uint8_t *row = job->mask + y * job->mask_width;
         int32_t cells = 0;
-        for (int32_t x = 1; x < job->mask_width - 1; x++) cells += row[x], sum_x += row[x] * x, squares += row[x] * x * x;
+        for (int32_t x = 1; x < job->mask_width - 1; x++)
+            cells += row[x], sum_x += row[x] * x, squares += row[x] * x * x;
         count += cells, sum_y += cells * y, squares += cells * y * y;
     }
     const int64_t spread = (int64_t)count * squares - (int64_t)sum_x * sum_x - (int64_t)sum_y * sum_y;
@@ -93,7 +94,8 @@ static inline uint16_t sample(const uint8_t *plane, int32_t pitch, place x, plac
 
 static inline uint8_t cover_of(uint16_t inside) { return (uint8_t)most16((int16_t)(inside - 128), 0); }
 
-/* A sample, times 256, in the taught light and on grey. Luma and chroma each just fit 16 bits, so that it vectorises. */
+/* A sample, times 256, in the taught light and on grey. Luma and chroma each just fit 16 bits, so that it vectorises.
+ */
 static inline uint8_t finished(uint16_t sampled, int chroma, int16_t gain, uint8_t cover) {
     const int16_t value = (int16_t)((uint16_t)(sampled + 128) >> 8);
     const int16_t lit = chroma ? (int16_t)(((int16_t)((value - 128) * gain + 32) >> 6) + 128)
@@ -107,8 +109,9 @@ static void cut_turned(const cutting *job, uint8_t *__restrict view) {
         for (int32_t column = 0; column < job->width; column++, view++) {
             const int32_t x = job->first[0] + column * job->along[0] + row * job->down[0];
             const int32_t y = job->first[1] + column * job->along[1] + row * job->down[1];
-            const uint8_t cover = cover_of(sample(job->mask, job->mask_width, in_mask(x, job->region.left, job->mask_width),
-                                                  in_mask(y, job->region.top, job->mask_height)));
+            const uint8_t cover =
+                cover_of(sample(job->mask, job->mask_width, in_mask(x, job->region.left, job->mask_width),
+                                in_mask(y, job->region.top, job->mask_height)));
             for (int32_t c = 0; cover && c < 3; c++) {
                 uint16_t value = sample(job->scene + c * across * down, across, in_scene(x, across), in_scene(y, down));
                 view[c * count] = finished(value, c > 0, (int16_t)job->region.gain, cover);
@@ -141,15 +144,18 @@ static void cut_straight(cutting *job, uint8_t *__restrict view) {
     for (int32_t row = 0, at = job->first[1]; row < job->height; row++, at += job->down[1]) {
         const place y = in_scene(at, down), cell = in_mask(at, job->region.top, job->mask_height);
         if (!cell.second || cell.first == job->mask_height - 1) continue;
-        const uint16_t *upper = sampled_row(job->pairs + 3, job->mask, job->mask_width, cell.first, job->cells, first, end);
-        const uint16_t *lower = sampled_row(job->pairs + 3, job->mask, job->mask_width, cell.second, job->cells, first, end);
+        const uint16_t *upper =
+            sampled_row(job->pairs + 3, job->mask, job->mask_width, cell.first, job->cells, first, end);
+        const uint16_t *lower =
+            sampled_row(job->pairs + 3, job->mask, job->mask_width, cell.second, job->cells, first, end);
         for (int32_t x = 0; x < width; x++) cover[x] = cover_of(between(upper[x], lower[x], cell.share));
         UNROLLED for (int32_t c = 0; c < 3; c++) {
             const uint8_t *plane = job->scene + c * across * down;
             uint8_t *__restrict out = view + (c * job->height + row) * width;
             upper = sampled_row(job->pairs + c, plane, across, y.first, job->pixels, first, end);
             lower = sampled_row(job->pairs + c, plane, across, y.second, job->pixels, first, end);
-            for (int32_t x = 0; x < width; x++) out[x] = finished(between(upper[x], lower[x], y.share), c > 0, gain, cover[x]);
+            for (int32_t x = 0; x < width; x++)
+                out[x] = finished(between(upper[x], lower[x], y.share), c > 0, gain, cover[x]);
         }
     }
 }

@@ -12,13 +12,17 @@ static inline void order(int16_t *__restrict lower, int16_t *__restrict upper, i
 
 /* The light of each row or column, from its 16 samples in `sorted`. Batcher's network sorts them all at once. */
 static void shared_light(foreground_work *work, int32_t count, int16_t *light) {
+    for (int32_t k = 0; k < 16; k++) {
+        int16_t *samples = work->sorted[k];
+        for (int32_t i = 0; i < count; i++) samples[i] = size16(samples[i]) <= STOP / 2 ? samples[i] : 0;
+    }
     for (int32_t run = 1; run < 16; run *= 2)
         for (int32_t apart = run; apart; apart /= 2)
             for (int32_t first = apart % run; first + apart < 16; first += 2 * apart)
                 for (int32_t k = first; k < first + apart && k + apart < 16; k++)
                     if ((k ^ (k + apart)) < 2 * run) order(work->sorted[k], work->sorted[k + apart], count);
     for (int32_t i = 0; i < count; i++)
-        light[i] = (int16_t)(clip(work->sorted[4][i], 0, STOP / 2) + clip(work->sorted[11][i], -STOP / 2, 0));
+        light[i] = (int16_t)(most16(work->sorted[4][i], 0) + least16(work->sorted[11][i], 0));
 }
 
 static void measure_light(foreground_work *work) {
@@ -72,8 +76,13 @@ typedef struct {
 
 static inline change_row row_at(const foreground_work *work, int32_t y) {
     const int16_t *cells = work->cells + y * work->columns;
-    change_row row = {cells, cells + work->count, cells + 2 * work->count, work->column_light,
-                      (int16_t)(work->offsets[0] + work->row_light[y]), work->offsets[1], work->offsets[2]};
+    change_row row = {cells,
+                      cells + work->count,
+                      cells + 2 * work->count,
+                      work->column_light,
+                      (int16_t)(work->offsets[0] + work->row_light[y]),
+                      work->offsets[1],
+                      work->offsets[2]};
     return row;
 }
 
@@ -94,7 +103,7 @@ static int scene_matches(foreground_work *work) {
     FOR_SAMPLES(work, {
         int32_t brightness = work->cells[i] + work->empty[i];
         darkest = least(darkest, brightness), brightest = most(brightest, brightness);
-        work->samples[0][s] = level_of(change_at(row_at(work, y), x));
+        work->samples[0][s] = (int16_t)(level_of(change_at(row_at(work, y), x)) + (tint_at(row_at(work, y), x) >> 1));
     })
     const int blank = gain > STOP / 4 && (brightest <= BLACK || darkest >= WHITE);
     const int lit = gain <= 2 * STOP && size16(work->offsets[1]) + size16(work->offsets[2]) <= MOST_TINT && !blank;
@@ -112,19 +121,23 @@ static void find_fringe(foreground_work *work, const uint8_t *colour, uint8_t *_
         __builtin_memcpy(line + 1, colour, (size_t)columns);
         line[0] = line[1], line[columns + 1] = line[columns];
         for (ptrdiff_t x = 0; x < columns; x++)
-            fringe[x] = (uint8_t)least16((int16_t)(fringe[x] + apart(above[x], below[x]) + apart(line[x], line[x + 2])), 255);
+            fringe[x] =
+                (uint8_t)least16((int16_t)(fringe[x] + apart(above[x], below[x]) + apart(line[x], line[x + 2])), 255);
     }
 }
 
-/* Fills in fringe, low, high and masking, by way of a spare plane. */
-static void measure_surroundings(foreground_work *work, uint8_t *plane) {
+/* Fills in fringe, low, high, masking and the frame's own contrast, by way of the plane of flags. */
+static void measure_surroundings(foreground_work *work, uint8_t *own) {
     const int32_t rows = work->rows, columns = work->columns, count = work->count;
-    const int16_t *empty = work->empty;
+    const int16_t *empty = work->empty, *change = work->cells;
+    uint8_t *plane = work->flags, *low = work->low, *high = work->high;
     __builtin_memset(work->fringe, 0, (size_t)count);
     find_fringe(work, work->low, work->fringe), find_fringe(work, work->high, work->fringe);
+    for (int32_t i = 0; i < count; i++) plane[i] = (uint8_t)((int16_t)(empty[i] + change[i]) >> LEVEL);
+    extremes_around(work, plane, 2, 0, low), extremes_around(work, plane, 2, 1, high);
+    for (int32_t i = 0; i < count; i++) own[i] = (uint8_t)((high[i] - low[i]) | (high[i] < WHITE >> LEVEL ? 0 : 255));
     for (int32_t i = 0; i < count; i++) plane[i] = (uint8_t)byte16(empty[i] >> LEVEL);
-    extremes_around(work, plane, 2, 0, work->low);
-    extremes_around(work, plane, 2, 1, work->high);
+    extremes_around(work, plane, 2, 0, low), extremes_around(work, plane, 2, 1, high);
     for (int32_t y = 0; y < rows; y++) {
         const change_row row = row_at(work, y);
         uint8_t *out = plane + y * columns;
@@ -150,9 +163,9 @@ static scene_noise measure_noise(foreground_work *work) {
     return noise;
 }
 
-/* restless: a row of the drift's last plane. */
+/* restless, own: a row of the drift's last plane, and of the frame's own contrast. */
 static void classify_row(const foreground_work *work, int32_t y, scene_noise scene, const int16_t *restless,
-                         uint8_t *__restrict flags) {
+                         const uint8_t *own, uint8_t *__restrict flags) {
     const int32_t columns = work->columns, start = y * columns;
     const change_row row = row_at(work, y);
     const uint8_t *lows = work->low + start, *highs = work->high + start, *saturation = work->saturation + start;
@@ -162,15 +175,19 @@ static void classify_row(const foreground_work *work, int32_t y, scene_noise sce
         int16_t change = change_at(row, x), level = level_of(change), tint = tint_at(row, x);
         int16_t low = lows[x], high = highs[x], contrast = (int16_t)(high - low);
         int16_t floor = (int16_t)(scene.floor * most16((int16_t)(32 + DIM - high), 32));
-        int16_t noise = least16(most16(most16((int16_t)(contrast * scene.slope), floor) >> 5, restless[x] >> FINE), 255);
-        int16_t shading = (int16_t)(level * (saturation[x] & 127)) >> 5, level_limit = (int16_t)(FAINT + (noise >> 3));
+        int16_t noise =
+            least16(most16(most16((int16_t)(contrast * scene.slope), floor) >> 5, restless[x] >> FINE), 255);
+        int16_t shading = (int16_t)(level * (saturation[x] & ~UNSEEN)) >> 5,
+                level_limit = (int16_t)(FAINT + (noise >> 3));
         int16_t tint_limit = (int16_t)(least_tint + (noise >> 3) + fringe[x] + shading);
-        int16_t relit = (int16_t)(empty[x] + change) >> LEVEL, margin = (int16_t)(level_limit + (contrast >> 2));
+        int16_t relit = (int16_t)(empty[x] + change) >> LEVEL, margin = (int16_t)(level_limit + (contrast >> 1));
         int16_t crisp = (int16_t)energy[x] > (int16_t)(3 * noise + contrast + ((int16_t)(5 * masking[x]) >> 3));
         int16_t coloured = tint > tint_limit, deep = level > (int16_t)(DEEP + (noise >> 2) + (contrast >> 1));
-        int16_t changed = (saturation[x] != UNSEEN) & ((level >= level_limit) | ((int16_t)(2 * tint) > tint_limit));
-        int16_t novel = coloured | (relit > (int16_t)(high + margin)) | (relit < (int16_t)(low - margin));
-        flags[x] = (uint8_t)((changed & (crisp | coloured | deep)) * SURE + changed * CHANGED + novel * NOVEL);
+        int16_t hidden = (contrast >= TEXTURED) & ((int16_t)(2 * own[x]) < contrast);
+        int16_t seen = saturation[x] < UNSEEN, known = seen | (contrast < TEXTURED);
+        int16_t changed = known & ((level >= level_limit) | ((int16_t)(2 * tint) > tint_limit));
+        int16_t novel = seen & (coloured | (relit > (int16_t)(high + margin)) | (relit < (int16_t)(low - margin)));
+        flags[x] = (uint8_t)((changed & (crisp | coloured | deep | hidden)) * SURE + changed * CHANGED + novel * NOVEL);
     }
 }
 
@@ -179,7 +196,8 @@ static inline uint8_t ray_through(uint8_t flags, uint8_t met) { return (flags | 
 
 static inline void vote_down(const uint8_t *__restrict flags, int32_t columns, uint8_t *__restrict met,
                              uint8_t *__restrict votes) {
-    for (ptrdiff_t x = 0; x < columns; x++) met[x] = ray_through(flags[x], met[x]), votes[x] = (uint8_t)(votes[x] + met[x]);
+    for (ptrdiff_t x = 0; x < columns; x++)
+        met[x] = ray_through(flags[x], met[x]), votes[x] = (uint8_t)(votes[x] + met[x]);
 }
 
 /* Only the runs of changed cells that hold a sure one get votes: one either side of the sure cells, two between. */
@@ -230,11 +248,11 @@ static void tidy(foreground_work *work, uint8_t *__restrict mask) {
 /* restless: the drift's last plane, or NULL. */
 static void find_mask(foreground_work *work, const int16_t *restless, uint8_t *mask) {
     edge_energy(work);
-    measure_surroundings(work, work->flags);
+    measure_surroundings(work, mask);
     const scene_noise noise = measure_noise(work);
     const int16_t *calm = (const int16_t *)__builtin_memset(work->lines[0], 0, sizeof work->lines[0]);
     for (int32_t y = 0, start = 0; y < work->rows; y++, start += work->columns)
-        classify_row(work, y, noise, restless ? restless + start : calm, work->flags + start);
+        classify_row(work, y, noise, restless ? restless + start : calm, mask + start, work->flags + start);
     enclose(work, mask);
     tidy(work, mask);
 }

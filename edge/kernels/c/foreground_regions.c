@@ -7,12 +7,12 @@ enum { WAITING = 1, QUEUED = 2 }; /* cells of the mask */
 /* A cell in the queue is its row, then its column, a byte each. */
 static inline uint16_t queued(int32_t x, int32_t y) { return (uint16_t)(y << 8 | x); }
 
-/* Twice the frame's step from a cell of the mask to a neighbour outside it, less the empty scene's. */
+/* Four times the frame's step from a cell of the mask to a neighbour outside it, less the empty scene's. */
 static inline int32_t outline_at(const foreground_work *work, const uint8_t *mask, int32_t cell, int32_t beside) {
     if (mask[beside]) return 0;
     int16_t empty = (int16_t)(work->empty[cell] - work->empty[beside]);
     int16_t frame = (int16_t)(empty + work->cells[cell] - work->cells[beside]);
-    return 2 * least(size16(frame), STEEP) - least(size16(empty), STEEP);
+    return 4 * least(size16(frame), STEEP) - least(size16(empty), STEEP);
 }
 
 /* Queues the whole run of waiting cells about one. */
@@ -45,7 +45,7 @@ static int flood(const foreground_work *work, uint8_t *mask, int32_t x, int32_t 
         }
     }
     part->cells = end - part->start, part->left = left, part->right = right + 1, part->bottom = bottom + 1;
-    return novel >= FEWEST_CELLS && 3 * novel >= part->cells && presence >= 0;
+    return novel >= FEWEST_CELLS && 5 * novel >= part->cells && presence >= 0;
 }
 
 /* Keeps the largest, in order. Returns how many there were in all. */

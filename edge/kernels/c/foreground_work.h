@@ -52,7 +52,7 @@ typedef struct {
     int32_t rows, columns, count;
     int16_t *cells;            /* three planes: the frame's cells, and then those less the empty scene */
     int16_t *empty;            /* the brightness of the empty scene */
-    uint8_t *saturation;       /* half that of the empty scene, or UNSEEN */
+    uint8_t *saturation;       /* half that of the empty scene, and the bit UNSEEN */
     uint8_t *energy, *masking; /* edge energy; the boldest change near each cell */
     uint8_t *low, *high;       /* the range of the empty scene near each cell; later, together, the queue */
     uint8_t *fringe;           /* how far colour may bleed into each cell */

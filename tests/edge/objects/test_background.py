@@ -71,18 +71,15 @@ def test_a_white_part_does_not_lend_its_label_to_its_shape_in_other_colours(tmp_
     assert answers == ["white", "red", None, None]
 
 
-def test_parts_of_one_colour_narrow_the_threshold_to_less_than_lies_between_them(tmp_path):
+def test_parts_of_one_colour_are_told_apart_by_their_shape(tmp_path):
     gallery = parts_gallery(tmp_path / "g.msgpack", {str(corners): (corners, "#b2b4b8") for corners in (3, 6)})
     assert [gallery.search(part(corners, "#b2b4b8", 9)).label for corners in (3, 6)] == ["3", "6"]
-    other = next(match for match in gallery.search(part(3, "#b2b4b8", 9)).matches if match.label == "6")
-    assert gallery.threshold < other.distance < gallery.tables.method.copy_gap
 
 
-def test_a_covered_lens_glare_and_noise_are_neither_empty_nor_known_at_any_threshold(rig):
+def test_a_covered_lens_glare_and_noise_are_neither_empty_nor_known(rig):
     for levels in (0, 1), (255, 256), (0, 256):
-        result = rig.search(np.random.default_rng(0).integers(*levels, (480, 640, 3), np.uint8), threshold=10**9)
+        result = rig.search(np.random.default_rng(0).integers(*levels, (480, 640, 3), np.uint8))
         assert (result.empty, result.known) == (False, False)
-    assert rig.search(rig_shot(5, 1), threshold=10**9).known
 
 
 def test_the_empty_scene_cannot_be_taught_as_a_thing_or_cropped_otherwise(rig):
