@@ -176,7 +176,7 @@ def distinct_frames(
     that of a fixed camera's recording is worked out.
     on_error: told, at the end, if a recording had broken frames.
     """
-    source, background = _paced(source), against and against.data.background
+    source, background = _paced(source), against.data.background if against else None
     if background is None and most is None and os.path.isfile(source.where):
         background = _belt_of(source, crop)
     views, count, names = Views(), 0, set[str]()
