@@ -33,7 +33,8 @@ _RIDGE_OF_OTHERS = 1.0  # for the cohort and for pictures with no label, which m
 _OTHERS_SCORE = 0.25  # they get a weak score of their own, as a background class
 _WIDENING = 100  # in 1/256ths: what the even ratio would gain if new pictures got no score at all
 _LEAST_CARRY = 0.6
-_MOST_ERRORS, _LEAST_VARIANCE = 0.1, 0.05  # that variance is half the copy gap between two pictures
+_BLOCK = 24  # rows of features that fit a small board's cache
+_MOST_ERRORS, _LEAST_VARIANCE = 0.25, 0.05  # that variance is half the copy gap between two pictures
 
 
 class Linear(NamedTuple):
@@ -94,42 +95,75 @@ def _mirrored(count: int) -> Array:
     return order
 
 
-def _weighted(rows: Array, trust: Array) -> Array:
-    """(n, features) in the metric of the regression."""
-    rows = rows * trust
+def _weigh(rows: Array, trust: Array) -> Array:
+    """Turn (n, features) rows, in place, into the metric of the regression."""
+    rows *= trust
     luma = rows[:, :GREY_FEATURES]
-    luma += (luma[:, _mirrored(GREY_FEATURES)] - luma) * np.float32((1 - _ASYMMETRY) / 2)
+    luma += (luma.take(_mirrored(GREY_FEATURES), 1) - luma) * np.float32((1 - _ASYMMETRY) / 2)
     return rows
+
+
+def _dots(left: Array, right: Array) -> Array:
+    """`left @ right.T` in float32. A board may have only the reference BLAS, which takes seven times einsum's work."""
+    left, right = (np.ascontiguousarray(side, np.float32) for side in (left, right))
+    return np.hstack([np.einsum("ik,jk->ij", left, right[at : at + _BLOCK]) for at in range(0, len(right), _BLOCK)])
+
+
+def _gram(rows: Array) -> Array:
+    """`rows @ rows.T`, of which only half is worked out."""
+    gram = np.empty((len(rows), len(rows)), np.float32)
+    for at in range(0, len(rows), _BLOCK):
+        block = slice(at, at + _BLOCK)
+        gram[at:, block] = _dots(rows[at:], rows[block])
+        gram[block, at:] = gram[at:, block].T
+    return gram
 
 
 class _Scores(NamedTuple):
     """A score for each label, and what leaving one picture out of the fit shows of them.
 
-    carry: the share of their size that the picture keeps. errors: the share of pictures that then get a wrong label.
+    fitted: the pictures' own scores. carry: the share of their size that a picture keeps when it is left out.
+    errors: the share of pictures that then get a wrong label.
     """
 
     projection: Linear
+    fitted: Array
     carry: float
     errors: float
 
 
-def _label_scores(features: Array, labels: Sequence[str | None], trust: Array) -> _Scores:
+def _errors(inverse: Array, members: Array) -> float:
+    """The leave-one-out error, from the kernel's inverse and (pictures, labels) truth.
+
+    It is that of the fit with an intercept, since the centre would give a left-out picture's label away.
+    """
+    known = members.any(1)
+    sums = inverse[:, known].sum(1)
+    duals = _dots(inverse, members.T)
+    duals -= np.outer(sums, duals[known].sum(0)) / sums[known].sum()
+    left_out = members - duals / (inverse.diagonal() - sums**2 / sums[known].sum())[:, None]
+    testable = members[:, members.sum(0) > 1].any(1)  # a label's only picture cannot be left out
+    return float((left_out.argmax(1) != members.argmax(1))[testable].sum() / max(testable.sum(), 1))
+
+
+def _label_scores(rows: Array, labels: Sequence[str | None], trust: Array) -> _Scores:
+    """rows: (pictures, features) float32, which are overwritten."""
     numbers = {label: number for number, label in enumerate(sorted(set(labels) - {None}, key=str))}
     members = np.array([numbers.get(label, -1) for label in labels])[:, None] == np.arange(len(numbers))
     known = members.any(1)
     targets = np.column_stack([(members - members[known].mean(0)) * known[:, None], ~known * _OTHERS_SCORE])
-    centre = features[known].mean(0)
-    rows = unit(_weighted(features - centre, trust))
-    kernel, ridges = rows @ rows.T, np.where(known, _RIDGE, _RIDGE_OF_OTHERS)[:, None]
+    centre = rows[known].mean(0)
+    rows -= centre
+    lengths = np.sqrt(np.einsum("ij,ij->i", _weigh(rows, trust), rows))[:, None]
+    rows /= np.maximum(lengths, 1e-6)
+    kernel, ridges = _gram(rows), np.where(known, _RIDGE, _RIDGE_OF_OTHERS)[:, None]
     kernel[np.diag_indices_from(kernel)] += ridges[:, 0]
     inverse = np.linalg.inv(kernel)
-    duals = inverse @ targets.astype(np.float32)
+    duals = _dots(inverse, targets.T)
     fitted, left_out = targets - ridges * duals, targets - duals / inverse.diagonal()[:, None]
-    matrix = _weighted(duals.T @ rows, trust).T
-    testable = members[:, members.sum(0) > 1].any(1)  # a label's only picture cannot be left out
-    wrong = left_out[testable, :-1].argmax(1) != members[testable].argmax(1)
+    matrix = _weigh(np.einsum("ij,ik->jk", duals, rows), trust).T
     carry = _size(left_out[known]) / _size(fitted[known])
-    return _Scores(Linear(matrix, -centre @ matrix), carry, float(wrong.sum() / max(len(wrong), 1)))
+    return _Scores(Linear(matrix, -centre @ matrix), fitted * lengths, carry, _errors(inverse, members))
 
 
 def _size(rows: Array) -> float:
@@ -153,18 +187,19 @@ def learn_labels(
     width, count = len(base.matrix), len(features)
     points = np.concatenate([features, cohort])[:, :width].astype(np.float32)
     points[:, : GROUPS["textureless"]] = 0
-    scores, carry, errors = _label_scores(points, [*labels, *[None] * len(cohort)], trust[:width])
-    outputs = scores(points), base(points)
-    if errors > _MOST_ERRORS and unit(outputs[1][:count]).var(0).sum() < _LEAST_VARIANCE:
+    by_base = _dots(points, base.matrix.T) + base.offsets
+    scores, by_scores, carry, errors = _label_scores(points, [*labels, *[None] * len(cohort)], trust[:width])
+    outputs = by_scores, by_base
+    if errors > _MOST_ERRORS and unit(by_base[:count]).var(0).sum() < _LEAST_VARIANCE:
         return Learned(base, EVEN_RATIO)  # the pictures are near-copies, and scores would only follow their noise
     # A new picture scores less than a taught one does. The base is made as strong as those lesser scores,
     # and the even ratio allows for the distance that the shortfall adds.
     carry = min(max(carry, _LEAST_CARRY), 1)
-    strengths = 1 / _size(outputs[0][:count]), strength * carry / _size(outputs[1][:count])
+    strengths = 1 / _size(by_scores[:count]), strength * carry / _size(by_base[:count])
     scales = np.repeat(np.array(strengths, np.float32), [part.shape[1] for part in outputs])
     joined = unit(np.hstack(outputs) * scales)
-    components = scales[:, None] * np.linalg.eigh(joined.T @ joined)[1][:, ::-1][:, :DIMENSIONS]
-    matrix = np.hstack([scores.matrix, base.matrix]) @ components
+    components = scales[:, None] * np.linalg.eigh(_gram(joined.T))[1][:, ::-1][:, :DIMENSIONS]
+    matrix = np.einsum("ij,ik->jk", components, np.vstack([scores.matrix.T, base.matrix.T])).T
     matrix[: GROUPS["textureless"]] = 0
     projection = Linear(matrix, np.hstack([scores.offsets, base.offsets]) @ components)
     return Learned(projection, EVEN_RATIO + round(_WIDENING * (1 - carry)))

@@ -7,8 +7,8 @@ from edge.errors import ImpossibleData, UsageError
 from edge.imaging.folders import label_of
 from edge.kernels.topk import NO_LIMIT, Ranking
 
-MIN_CONFIDENCE = 0.4
-"""The default. Confidence allows for up to half of all queries being impostors, so most answers at this are right."""
+MIN_CONFIDENCE = 0.35
+"""The default. A confidence allows for half of all queries being impostors; with few, most at this are right."""
 
 COHORT_NEAREST = 4
 """The cohort's gap is the mean of this many of its nearest codes."""

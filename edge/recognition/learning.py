@@ -72,18 +72,21 @@ def learned(data: GalleryData, changed: int) -> GalleryData:
         return list(map(describer.describe, tables.encoder.stored_views(tables.thumbnail(frame), frame.at)))
 
     sample = {at: describe(at) for at in balanced_sample(labels, range(len(labels))[::-1], MOST_VIEWS // views)}
-    model = general()
+    model, cohort = general(), list(map(describer.describe, cohort_pictures(describer.cut_outs)))
     if several:
         described = [one for each in sample.values() for one in each[:: len(each) // views]]
-        cohort = list(map(describer.describe, cohort_pictures(describer.cut_outs)))
         model = _model(described, [labels[at] for at in sample for _ in range(views)], cohort)
-    encoder, method = encoder_of(model, data.background), model.cutting_out(describer.cut_outs)
+    method = model.cutting_out(describer.cut_outs)
+
+    def signatures(described: Sequence[Description]) -> dict[str, Array]:
+        rows = [method.rows(method.code(one)) for one in described]
+        return {key: np.array([row[key] for row in rows]) for key in rows[0]}
 
     def entries() -> Iterator[tuple[str, Arrays]]:
         for position, name in enumerate(data.names):
-            rows = [method.rows(method.code(one)) for one in sample.get(position) or describe(position)]
-            signatures: dict[str, Array] = {key: np.array([row[key] for row in rows]) for key in rows[0]}
-            yield name, {key: column[position] for key, column in data.columns.items()} | signatures
+            kept = {key: column[position] for key, column in data.columns.items()}
+            yield name, kept | signatures(sample.get(position) or describe(position))
 
-    new = encoder.empty().extended(entries())
-    return dataclasses.replace(data, method=model, columns=new.columns, cohort=new.cohort)
+    columns = encoder_of(model, data.background).no_entries()
+    empty = dataclasses.replace(data, method=model, names=[], columns=columns)
+    return dataclasses.replace(empty.extended(entries()), cohort={**tables.data.cohort, **signatures(cohort)})

@@ -10,7 +10,7 @@ from export.trainers.signature import COPY_GAP, augment_scenes
 from export.trainers.signature_codebooks import codebooks
 from export.trainers.signature_fit import fit_general
 
-ACROSS_GAP = 5250
+ACROSS_GAP = 5400
 """A white part is not known as the red one of its shape, and grey and colour entries still rank together."""
 
 

@@ -116,6 +116,12 @@ def test_a_large_gallery_learns_only_from_a_large_change_and_from_a_sample(thing
     assert [gallery.search(scene(seed, 6)).label for seed in range(5)] == [f"thing{seed}" for seed in range(5)]
 
 
+def test_two_labels_for_one_scene_are_not_told_apart_by_its_noise(tmp_path):
+    random = np.random.default_rng(0)
+    gallery = taught(tmp_path / "g.msgpack", {f"{n % 2}/{n}": lit(scene(0), random, 0.01) for n in range(10)})
+    assert np.mean([gallery.search(lit(scene(0), random, 0.01)).confidence for _ in range(20)]) < 0.55
+
+
 def test_flat_colours_can_be_labels(tmp_path):
     colours = "black", "white", "red", "blue"
     gallery = taught(tmp_path / "g.msgpack", {f"{colour}/0": Image.new("RGB", (64, 48), colour) for colour in colours})
