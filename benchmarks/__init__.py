@@ -22,12 +22,13 @@ PARTS = {
     "size": "installed size, and the gallery's",
     "unknown": "false accepts and misses at the default least confidence, and the fixed camera",
     "fewshot": "a few photos a label through add, the confidence against the share right, and the cost of an add",
+    "routes": "following a walk by day and by night, at several speeds",
     "quality": "mAP and top-1 on the four sets, for us and the peers",
     "cases": "the signature on few photos or none, on grey pictures and on poor copies",
     "copies": "the copies that duplicates finds, and its false groups",
 }
 
-UNTIMED = {"clips", "teaching", "endurance", "size", "unknown", "fewshot", "quality", "cases", "copies"}
+UNTIMED = {"routes", "clips", "teaching", "endurance", "size", "unknown", "fewshot", "quality", "cases", "copies"}
 """The parts that give the same figures on a busy machine."""
 
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")

@@ -27,6 +27,7 @@ def add_watch_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-k", type=whole_number(1), default=10, help="matches in each JSON line (default: 10)")
     parser.add_argument("--crop", type=crop_argument, metavar="L,T,R,B", help="in place of the stored crop")
     add_acceptance(parser)
+    parser.add_argument("--route", action="store_true", help="follow a walk through a gallery of its frames")
     option = parser.add_argument_group("events").add_argument
     option("--line", type=_line, metavar="X1,Y1,X2,Y2", help="count what crosses it; 0.5,0,0.5,1 is down the middle")
     option(

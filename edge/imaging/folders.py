@@ -2,6 +2,7 @@
 
 import itertools
 import os
+import re
 import stat
 import unicodedata
 import warnings
@@ -66,6 +67,11 @@ def free_name(name: str, taken: Container[str]) -> str:
     stem, ending = os.path.splitext(name)
     choices = itertools.chain([name], (f"{stem} ({number}){ending}" for number in itertools.count(2)))
     return next(choice for choice in choices if choice not in taken)
+
+
+def in_counting_order(name: str) -> list[str | int]:
+    """A sorting key that puts 9.jpg before 10.jpg."""
+    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", name)]
 
 
 def name_of(text: str) -> str:

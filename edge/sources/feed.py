@@ -12,7 +12,7 @@ from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING
 
 from edge.errors import EdgeError, PictureError, UsageError
-from edge.imaging.folders import find_photos
+from edge.imaging.folders import find_photos, in_counting_order
 from edge.imaging.frame import Frame
 from edge.sources import streams
 from edge.sources.addresses import checked_url, public_name
@@ -86,11 +86,6 @@ def _parsed(source: Source, format_: str, reader: streams.Reader, file: io.FileI
         file.seek(start)
         reader.ahead.clear()
     return levels.applied(_raw(source, reader), source.matrix, on_note)
-
-
-def _in_counting_order(path: str) -> list[str | int]:
-    """A sorting key that puts 9.jpg before 10.jpg."""
-    return [int(part) if part.isdecimal() else part for part in re.split(r"(\d+)", path)]
 
 
 class Feed:
@@ -245,7 +240,7 @@ class Feed:
         elif not os.path.exists(where):
             raise SourceError(_missing(where))
         elif os.path.isdir(where):
-            paths = sorted((photo.path for photo in find_photos([where], self._count)), key=_in_counting_order)
+            paths = sorted((photo.path for photo in find_photos([where], self._count)), key=in_counting_order)
             self._captures = self._numbered(iter(paths), lambda frame: frame / ASSUMED_FPS)
         elif camera_of(source):
             self._take_device()

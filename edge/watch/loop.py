@@ -72,6 +72,7 @@ def watch(
     steady: int | None = None,
     line: tuple[float, float, float, float] | None = None,
     on: str | Collection[str] | None = None,
+    route: bool = False,
     on_note: Note = lambda note: None,
     **options: Any,
 ) -> Generator[Observation, None, None]:
@@ -82,7 +83,7 @@ def watch(
     gallery: its file is read again whenever it changes.
     source: `picamera`, a device, a file, a folder, a URL, `-` for standard input, or any iterable of pictures.
     k, crop, threshold, min_confidence: as for `Gallery.search`.
-    steady, line, on: as the command's options, such as line=(0.5, 0, 0.5, 1) and on=["cross"].
+    steady, line, on, route: as the command's options, such as line=(0.5, 0, 0.5, 1) and on=["cross"].
     on_note: gets the messages that the command would print.
     options: the fields of `edge.sources.capture.Source`, such as size=(640, 480) or fps=2.
         Pictures take only fps, which is the rate at which they were taken.
@@ -95,6 +96,7 @@ def watch(
         steady=steady,
         line=None if line is None else Line.of(line),
         on=on.split(",") if isinstance(on, str) else on,
+        route=route,
     )
     followed = Followed(gallery, on_note)
     watcher = Watcher(followed.gallery, settings, on_note)

@@ -13,6 +13,8 @@ from edge.objects.adaptive import AdaptiveBackground
 from edge.objects.boxes import WHOLE
 from edge.objects.line import Line
 from edge.objects.tracking import KINDS, Event, Tracker
+from edge.recognition.confidence import Acceptance
+from edge.recognition.routes import RouteFilter
 from edge.results import Box, Result, Thing
 from edge.sources.capture import Capture
 from edge.sources.feed import Note
@@ -39,6 +41,7 @@ class Settings:
     line: Line | None = None
     on: Collection[str] | None = None
     min_confidence: float | None = None
+    route: bool = False
 
     def __post_init__(self) -> None:
         checked_k(self.k)
@@ -58,6 +61,7 @@ class Watcher:
         self._tracker, self._stillness = Tracker(), Stillness()
         self._adaptive, self._scene_notes = AdaptiveBackground(), SceneNotes(on_note)
         self._idle_line: Line | None = None
+        self._route: RouteFilter | None = None
         self._waiting: deque[str] = deque(maxlen=_MOST_WAITING)
         self._result, self._tracks = Result(False, None, []), list[Thing]()
         self._basis: tuple[object, Settings] | None = None
@@ -90,12 +94,14 @@ class Watcher:
         """Answer a frame and move the tracks on. Returns the events, and those of them to report."""
         result = gallery.search(
             frame,
-            max(settings.k, 10),
+            max(settings.k, len(gallery) if settings.route else 10),
             settings.crop,
             settings.threshold,
             settings.min_confidence,
             adaptive=self._adaptive,
         )
+        if settings.route:
+            result = self._along_route(result, gallery, settings)
         self._tracker.steady = settings.steady
         things = result.objects
         if not (things or result.scene or result.empty):
@@ -114,6 +120,14 @@ class Watcher:
         reported = update.named if settings.on is None else [e for e in update.events if e.kind in settings.on]
         self._waiting.extend(event.label for event in reported if event.label)
         return update.events, reported
+
+    def _along_route(self, result: Result, gallery: Gallery, settings: Settings) -> Result:
+        if result.objects:
+            raise UsageError("--route follows whole pictures, and this gallery finds objects.")
+        if self._route is None or self._route.names is not gallery.names:
+            self._route = RouteFilter(gallery.names)
+        asked = Acceptance(settings.threshold, settings.min_confidence)
+        return self._route.follow(result, asked.over(gallery.recogniser.acceptance))
 
 
 def _whole_picture(result: Result, view: Box) -> Thing:
