@@ -30,7 +30,6 @@ def test_a_released_gallery_opens_whole_and_answers_as_it_did(name):
     then, now = [json.loads(line) for line in (FOLDER / f"{name}.jsonl").read_text().splitlines()], answers(gallery)
     if "rig" in name:  # the cut-out follows today's masks, so its distances may differ
         assert [answer["empty"] for answer in now] == [answer["empty"] for answer in then]
-        now = [answer | {"label": answer["matches"][0]["label"]} for answer in now]
     else:
         assert list(map(recognised, now)) == list(map(recognised, then))
     # The last query is a grey copy, which a confidence may doubt where the fitted threshold did not.
