@@ -6,4 +6,4 @@ from edge.store.data import GalleryData
 
 def note_scene(data: GalleryData, output: str) -> None:
     if data.background:
-        say(f"{output} holds a small picture of the empty scene, which it needs. Share it only where you would that.")
+        say(f"{output} holds a small picture of the empty scene, which it needs. Whoever gets the file can see it.")
