@@ -1,37 +1,43 @@
 """From a frame to what a method encodes and stores: the whole picture, or each object on a taught background."""
 
-from collections.abc import Iterable, Sequence
+import functools
+import itertools
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from edge.arrays import Array, Arrays, Bytes
+from edge.arrays import Array, Arrays, Bytes, checked
 from edge.errors import ImpossibleData
 from edge.imaging.frame import Crop, Frame
 from edge.kernels.foreground import Region, SceneState
-from edge.kernels.topk import NO_LIMIT, Ranking
+from edge.kernels.outline import COLUMN, MEASURES, ONE, STORED, outline
 from edge.methods import Index, Method
 from edge.objects.adaptive import AdaptiveBackground
 from edge.objects.background import Segmentation, segment
+from edge.objects.tolerances import measured
+from edge.recognition.object_index import ROTATIONS, ObjectIndex, joined, parted
 from edge.results import Point
 from edge.store.builtin import cohort_pictures
 from edge.store.data import Background, GalleryData
-
-ROTATIONS = 16
-"""An object is stored at this many angles, so that a query needs only one."""
 
 
 class Sighting(NamedTuple):
     """views: what the method encodes of a thumbnail: each object, largest first, or else one view of all of it.
 
     empty: it shows the empty scene. regions: where the objects are. scene: as in `Result`.
+    outlines: of each view that was cut out.
     """
 
     views: Sequence[Bytes]
     empty: bool = False
     regions: Sequence[Region] = ()
     scene: SceneState | None = None
+    outlines: Sequence[Array] = ()
+
+    def codes(self, encode: Callable[[Bytes, Array | None], Array]) -> list[Array]:
+        return [encode(view, outline) for view, outline in itertools.zip_longest(self.views, self.outlines)]
 
 
 def _segmented(background: Background, scene: Bytes, adaptive: AdaptiveBackground | None) -> Segmentation:
@@ -58,6 +64,14 @@ class Encoder:
         empty = self.background is not None and _segmented(self.background, thumbnail, adaptive).empty
         return Sighting([thumbnail], empty)
 
+    def encode(self, view: Bytes, outline: Array | None = None) -> Array:
+        """A query's code. An object with no outline is compared by appearance alone."""
+        return self.method.encode(view)
+
+    def appearance(self, code: Array) -> Array:
+        """The method's own part of a query's code."""
+        return code
+
     def stored_views(self, thumbnail: Bytes, at: Point | None = None) -> list[Bytes]:
         """What the method encodes for an entry. at: which object, as in `Segmentation.taught`."""
         return [thumbnail]
@@ -70,7 +84,8 @@ class Encoder:
         """The columns as the method sees them, with a row for each code."""
         return columns
 
-    def index(self, columns: Arrays) -> Index:
+    def index(self, columns: Arrays, names: Sequence[str] = ()) -> Index:
+        """names: the entries', for an index that learns from their labels."""
         if self.background and (size := self.method.thumbnail_size(self.background.size)) != self.background.size:
             raise ImpossibleData(f"its background is {self.background.size}, expected {size}")
         return self.method.index(columns)
@@ -96,57 +111,51 @@ class Encoder:
 
 @dataclass(frozen=True, eq=False)
 class ObjectEncoder(Encoder):
-    """For the objects that differ from the background. An entry has a row of every column for each rotation."""
+    """For the objects that differ from the background. An entry has an outline, and a code for each rotation."""
 
     background: Background
     rotations = ROTATIONS
 
     def sighting(self, thumbnail: Bytes, adaptive: AdaptiveBackground | None = None) -> Sighting:
         found, size = _segmented(self.background, thumbnail, adaptive), self.method.thumbnail_size((1, 1))
-        views = [found.cut_out(region, size) for region in found.regions or [found.everything]]
-        return Sighting(views, found.empty, found.regions, found.state)
+        regions = found.regions or [found.everything]
+        views = [found.cut_out(region, size) for region in regions]
+        outlines = [outline(found.labels, region) for region in regions]
+        return Sighting(views, found.empty, found.regions, found.state, outlines)
+
+    def encode(self, view: Bytes, outline: Array | None = None) -> Array:
+        return joined(self.method.encode(view), np.zeros(MEASURES, np.int16) if outline is None else outline)
+
+    @functools.cached_property
+    def appearance_shape(self) -> tuple[int, ...]:
+        return self.method.encode(np.zeros((3, *self.method.thumbnail_size((1, 1))[::-1]), np.uint8)).shape
+
+    def appearance(self, code: Array) -> Array:
+        return parted(code, self.appearance_shape)[0]
 
     def stored_views(self, thumbnail: Bytes, at: Point | None = None) -> list[Bytes]:
         return segment(self.background, thumbnail).thumbnails(self.method.thumbnail_size((1, 1)), ROTATIONS, at)
 
     def entry(self, thumbnail: Bytes, at: Point | None = None) -> Arrays:
-        return self._stacked(self.stored_views(thumbnail, at))
+        found = segment(self.background, thumbnail)
+        views = found.thumbnails(self.method.thumbnail_size((1, 1)), ROTATIONS, at)
+        return {**self._stacked(views), COLUMN: measured(found, found.taught(at))}
 
     def codes(self, columns: Arrays) -> Arrays:
-        return {name: column.reshape(len(column) * ROTATIONS, *column.shape[2:]) for name, column in columns.items()}
-
-    def index(self, columns: Arrays) -> Index:
-        if any(column.shape[1:2] != (ROTATIONS,) for column in columns.values()):
+        turned = {name: column for name, column in columns.items() if name != COLUMN}
+        if any(column.shape[1:2] != (ROTATIONS,) for column in turned.values()):
             raise ImpossibleData(f"its entries do not have {ROTATIONS} turns each")
-        return _RotatedIndex(self.method.index(self.codes(columns)))
+        return {name: column.reshape(len(column) * ROTATIONS, *column.shape[2:]) for name, column in turned.items()}
+
+    def index(self, columns: Arrays, names: Sequence[str] = ()) -> ObjectIndex:
+        codes = self.method.index(self.codes(columns))
+        outlines = checked(columns, COLUMN, np.int16, (len(codes) // ROTATIONS, STORED))
+        if outlines.size and not 0 <= outlines.min() <= outlines.max() <= 4 * ONE:
+            raise ImpossibleData("its outlines have values that no object gives")
+        return ObjectIndex(self.method, codes, outlines, names, self.appearance_shape)
 
 
 def encoder_of(method: Method, background: Background | None = None) -> Encoder:
     if background and background.cuts_out:
         return ObjectEncoder(method.cutting_out(True), background)
     return Encoder(method.cutting_out(False), background)
-
-
-@dataclass(frozen=True, eq=False)
-class _RotatedIndex:
-    """An index of entries that each have ROTATIONS codes, of which the nearest counts."""
-
-    codes: Index
-
-    def __len__(self) -> int:
-        return len(self.codes) // ROTATIONS
-
-    def nearest(self, code: Array, k: int) -> Ranking:
-        return _best_rotations(self.codes.nearest(code, k * ROTATIONS), k)
-
-    def neighbours(self, position: int, k: int, limit: int = NO_LIMIT) -> Ranking:
-        return _best_rotations(self.codes.neighbours(position * ROTATIONS, k * ROTATIONS, limit), k)
-
-    def copies(self, position: int, gap: int) -> Array:
-        return np.unique(self.codes.copies(position * ROTATIONS, gap) // ROTATIONS)
-
-
-def _best_rotations(ranking: Ranking, k: int) -> Ranking:
-    entries = ranking.positions // ROTATIONS
-    firsts = np.sort(np.unique(entries, return_index=True)[1])[:k]
-    return Ranking(entries[firsts], ranking.distances[firsts])

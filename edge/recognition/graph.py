@@ -120,11 +120,15 @@ class GraphRecogniser:
         """Of the largest object only, and against the empty scene as it was taught."""
         if not self.has_background:
             return Sighting([thumbnail])
-        view, empty, *place = self._graph.run_part("subject", "empty", *self._place, thumbnail=thumbnail)
-        return _sighting([view], empty, *place)
+        if not self._place:
+            view, empty = self._graph.run_part("subject", "empty", thumbnail=thumbnail)
+            return _sighting([view], empty)
+        view, outline, *rest = self._graph.run_part("subject", "outline", "empty", *self._place, thumbnail=thumbnail)
+        return _sighting([view], *rest)._replace(outlines=[outline])
 
-    def encode(self, view: Bytes) -> Array:
-        return self._graph.run_part("code", **{"subject" if self.has_background else "thumbnail": view})[0]
+    def encode(self, view: Bytes, outline: Array | None = None) -> Array:
+        inputs = {"subject" if self.has_background else "thumbnail": view}
+        return self._graph.run_part("code", **inputs, **({} if outline is None else {"outline": outline}))[0]
 
     def self_distortion(self, code: Array) -> int:
         return int(self._graph.run_part("baseline", code=self._checked(code))[0])

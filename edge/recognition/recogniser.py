@@ -41,7 +41,7 @@ class Recogniser(Protocol):
     def sighting(self, thumbnail: Bytes, adaptive: AdaptiveBackground | None = None) -> Sighting:
         """What is encoded of a thumbnail, and where its objects are."""
 
-    def encode(self, view: Bytes) -> Array: ...
+    def encode(self, view: Bytes, outline: Array | None = None) -> Array: ...
 
     def self_distortion(self, code: Array) -> int:
         """The distance from a query to its own picture, had that been stored."""
@@ -81,7 +81,7 @@ def answer_in_steps(
     adaptive: AdaptiveBackground | None = None,
 ) -> Result:
     sighting = recogniser.sighting(thumbnail, adaptive)
-    codes = [recogniser.encode(view) for view in sighting.views]
+    codes = sighting.codes(recogniser.encode)
     on_encoded()
     verdicts = [judge(recogniser, code, k, acceptance) for code in codes]
     return placed(verdicts, sighting, (thumbnail.shape[2], thumbnail.shape[1]), recogniser.crop)

@@ -28,13 +28,13 @@ class TableRecogniser:
     def __init__(self, data: GalleryData, file: Reader | None = None) -> None:
         self.encoder = encoder = encoder_of(data.method, data.background)
         self.data, self.file = data if data.cohort else dataclasses.replace(data, cohort=encoder.cohort()), file
-        self.method, self.index = encoder.method, encoder.index(data.columns)
+        self.method, self.index = encoder.method, encoder.index(data.columns, data.names)
         self.cohort, self.acceptance = self.method.index(self.data.cohort), Acceptance.stored_in(data.settings)
         self.names, self.crop, self.side = data.names, data.crop, encoder.side
         self.method_name, self.copy_gap = self.method.name, self.method.copy_gap
         self.has_background = data.background is not None
         self.thumbnail, self.sighting, self.nearest = encoder.thumbnail, encoder.sighting, self.index.nearest
-        self.encode, self.self_distortion = self.method.encode, self.method.self_distortion
+        self.encode = encoder.encode
 
     answer = answer_in_steps
 
@@ -45,14 +45,21 @@ class TableRecogniser:
     @functools.cached_property
     def library(self) -> Library | None:
         """Ask for it only while the C kernels are in use."""
-        return None if lacking(self.method) or not backend.library else Library(backend.library, self.layout())
+        return (
+            None
+            if lacking(self.method) or self.encoder.rotations > 1 or not backend.library
+            else Library(backend.library, self.layout())
+        )
 
     @functools.cached_property
     def label_counts(self) -> dict[str, int]:
         return label_counts(self.names)
 
+    def self_distortion(self, code: Array) -> int:
+        return self.method.self_distortion(self.encoder.appearance(code))
+
     def even_gap(self, code: Array, self_distortion: int) -> int:
-        distances = self.cohort.nearest(code, COHORT_NEAREST).distances.tolist()
+        distances = self.cohort.nearest(self.encoder.appearance(code), COHORT_NEAREST).distances.tolist()
         return even_gap([distance - self_distortion for distance in distances], self.method.even_ratio)
 
     def check_columns(self) -> None:

@@ -12,6 +12,7 @@ from edge.arrays import Array, Arrays, checked
 from edge.errors import ImpossibleData, PictureError, UsageError
 from edge.imaging.frame import Crop, Size
 from edge.imaging.images import read_frame
+from edge.kernels import outline
 from edge.kernels.foreground_cells import LOGARITHMS, LONGEST, cells_of
 from edge.methods import signature
 from edge.store.atomic import atomic_write
@@ -100,10 +101,12 @@ _NO_HISTORY = {**join([], "origins"), "origins.positions": np.zeros(0, np.uint32
 
 
 def _from_version_1(fields: Mapping[str, Any], sections: Arrays) -> tuple[dict[str, Any], dict[str, Array]]:
-    """Its threshold stays only if the user had set it. It has no cohort, which is encoded when it is opened."""
+    """Its threshold stays only if the user had set it. It has no outlines, and its cohort is encoded on opening."""
     parameters, columns = fields.get("parameters"), _group(sections, "column.")
     if fields.get("method") == "signature" and isinstance(parameters, dict):
         parameters, columns = signature.from_version_1(parameters, columns)
+    if isinstance(background := fields.get("background"), dict) and background.get("cuts_out") is True:
+        columns = {**columns, outline.COLUMN: np.zeros((len(Names(sections)), outline.STORED), np.int16)}
     settings = {"threshold": fields.get("threshold")} if fields.get("threshold_fixed") is True else {}
     sections = {**sections, **{f"column.{name}": column for name, column in columns.items()}}
     return {**fields, "parameters": parameters, "settings": settings}, sections | _NO_HISTORY

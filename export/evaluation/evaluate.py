@@ -39,8 +39,8 @@ def score(
     def ask(number: int, frame: Frame) -> tuple[Outcome, bool]:
         name = queries.photos[number].name
         thumbnail = recogniser.thumbnail(frame)
-        (view, *_), empty, *_ = recogniser.sighting(thumbnail)
-        code = recogniser.encode(view)
+        sighting = recogniser.sighting(thumbnail)
+        code = sighting.codes(recogniser.encode)[0]
         positions, distances = recogniser.nearest(code, len(names))
         baseline = recogniser.self_distortion(code)
         gaps = distances.astype(np.int64) - baseline
@@ -49,7 +49,7 @@ def score(
         stored = bool(own.any() if leave_one_out else (gaps[own] == 0).any())
         if leave_one_out:
             positions, gaps = positions[~own], gaps[~own]
-        known = len(gaps) > 0 and not empty
+        known = len(gaps) > 0 and not sighting.empty
         if known:
             gap, rival = int(gaps[0]), rival_distance(names, Ranking(positions, gaps))
             known = acceptance.accepts(gap, confidence(gap, rival, recogniser.even_gap(code, baseline)) / 1000)

@@ -11,6 +11,7 @@ from edge.kernels.foreground_cut import REACH
 from edge.store.data import Background
 from export.graphs.foreground import Shape, compare, shifted
 from export.graphs.foreground_regions import ends, largest_object
+from export.graphs.outline import outline
 from export.graphs.tensors import Tensor, concatenate, where
 
 
@@ -24,6 +25,7 @@ class Subject(NamedTuple):
     empty: Tensor
     region: Tensor
     scene: Tensor
+    outline: Tensor
 
 
 def _region(mask: Tensor, found: Tensor, light: Tensor, shape: Shape) -> Tensor:
@@ -92,4 +94,4 @@ def subject_of(scene: Tensor, background: Background, size: Size) -> Subject:
     region = _region(mask, found, comparison.light, shape)
     view = _cut_object(scene, mask, region.take(6), shape, size) if background.cuts_out else scene
     state = where(comparison.matches, 2 * crowded.astype(np.int32), 1)
-    return Subject(view, comparison.matches & ~found, region, state)
+    return Subject(view, comparison.matches & ~found, region, state, outline(mask, region, shape[1]))

@@ -1,12 +1,16 @@
 """A whole gallery as one ONNX model: from a thumbnail and k to the matches and the verdict."""
 
+import functools
+
 import numpy as np
 import onnx
 from onnx import helper
 
 from edge.imaging.frame import Size
 from edge.kernels.foreground import Region
+from edge.kernels.outline import MEASURES
 from edge.recognition.confidence import COHORT_NEAREST
+from edge.recognition.object_index import ROTATIONS, ObjectIndex
 from edge.recognition.tables import TableRecogniser
 from edge.store.data import GalleryData
 from edge.store.graph_file import IR_VERSION, PRODUCER, seal
@@ -15,6 +19,7 @@ from export.graphs.background import subject_of
 from export.graphs.confidence import accepts, confidence, even_gap, label_numbers, rival_distance, rival_rank
 from export.graphs.limits import check_size
 from export.graphs.metadata import metadata, thumbnail_sizes
+from export.graphs.outline import joined, outline_distances, parted
 from export.graphs.tensors import Graph, Shape, Tensor, where
 
 OPSET = 16
@@ -24,17 +29,18 @@ def _planes(*sizes: Size) -> Shape:
     return [3, *sizes[0][::-1]] if len(set(sizes)) == 1 else [3, "height", "width"]
 
 
-def _nearest(tables: TableRecogniser, code: Tensor, k: Tensor) -> list[Tensor]:
+def _nearest(tables: TableRecogniser, code: Tensor, outline: Tensor | None, own: Tensor, k: Tensor) -> list[Tensor]:
     """The distances and positions of the k nearest entries, or of all if there are fewer, and the rival's."""
     if not tables.names:
         return [code.graph.constant([], dtype) for dtype in (np.int32, np.int64, np.int32)]
     k = k.clip(1, len(tables.names))
-    rotations, codes = tables.encoder.rotations, tables.encoder.codes(tables.data.columns)
-    numbers = label_numbers(tables.names)
-    wanted = k.maximum(rival_rank(numbers)) * rotations  # that many codes hold the best rotation of k entries
-    distances = builder_of(tables.method).distances(tables.method, codes, code, wanted)
-    if rotations > 1:
-        distances = distances.reshape(-1, rotations).min(1)
+    codes, numbers, index = tables.encoder.codes(tables.data.columns), label_numbers(tables.names), tables.index
+    scan = functools.partial(builder_of(tables.method).distances, tables.method, codes, code)
+    if isinstance(index, ObjectIndex) and outline is not None:
+        appearances = scan(k.maximum(len(index.codes))).reshape(-1, ROTATIONS).min(1)
+        distances = outline_distances(appearances, outline, index.tolerances, own)
+    else:
+        distances = scan(k.maximum(rival_rank(numbers)))
     nearest, positions = distances.smallest(k)
     return [nearest, positions, rival_distance(numbers, distances, positions.take(0))]
 
@@ -44,16 +50,23 @@ def _graph(tables: TableRecogniser) -> onnx.GraphProto:
     thumbnail, k = graph.tensor(np.uint8, "thumbnail"), graph.tensor(np.int64, "k")
     size, planes = method.thumbnail_size((1, 1)), _planes(*thumbnail_sizes(tables))
     if tables.data.background:
-        view, empty, region, scene = subject_of(thumbnail, tables.data.background, size)
+        view, empty, region, scene, measures = subject_of(thumbnail, tables.data.background, size)
         view = view.named("subject")
         inner = [view.declared(_planes(size) if tables.encoder.rotations > 1 else planes)]
     else:
         view, empty, inner = thumbnail, graph.constant(False), []
-    code = builder.encode(method, view).named("code")
+    code, outline = builder.encode(method, view), None
+    if isinstance(tables.index, ObjectIndex):
+        measures = measures.named("outline")
+        inner.append(measures.declared([MEASURES]))
+        query = joined(code, measures).named("code")
+        code, outline = parted(query, tables.index.shape)
+    else:
+        query = code = code.named("code")
     own = builder.self_distortion(method, code)
     cohort = builder.distances(method, tables.data.cohort, code, graph.integers([COHORT_NEAREST]))
     even = even_gap(cohort, own, method.even_ratio)
-    distances, positions, rival = _nearest(tables, code, k)
+    distances, positions, rival = _nearest(tables, code, outline, own, k)
     if tables.names:
         gap = distances.take(0) - own
         thousandths = where(~empty, confidence(gap, rival - own, even), 0)
@@ -69,7 +82,7 @@ def _graph(tables: TableRecogniser) -> onnx.GraphProto:
         empty.named("empty").declared([]),
         own.named("baseline").declared([]),
         even.named("even_gap").declared([]),
-        code.declared(method.encode(np.zeros((3, *size[::-1]), np.uint8)).shape),
+        query.declared(tables.encode(np.zeros((3, *size[::-1]), np.uint8)).shape),
     ]
     if tables.encoder.rotations > 1:
         outputs += [region.named("region").declared([len(Region._fields)]), scene.named("scene").declared([])]

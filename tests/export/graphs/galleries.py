@@ -124,12 +124,12 @@ def graph_of(contents, folder):
 def expected_outputs(contents, thumbnail, k):
     """What the graph must give, by the runtime's own kernels."""
     gallery = Gallery.of(contents)
-    result, code = gallery.answer(thumbnail, k), gallery.tables.encode(gallery.tables.sighting(thumbnail).views[0])
+    result, code = gallery.answer(thumbnail, k), gallery.tables.sighting(thumbnail).codes(gallery.tables.encode)[0]
     verdict = {
         "known": result.known,
         "confidence": np.float32(result.confidence),
         "empty": result.empty,
-        "baseline": contents.method.self_distortion(code),
+        "baseline": gallery.tables.self_distortion(code),
     }
     return gallery.recogniser.nearest(code, k)._asdict() | verdict | {"code": code}
 

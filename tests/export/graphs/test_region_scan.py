@@ -8,10 +8,11 @@ import pytest
 from onnx.reference import ReferenceEvaluator
 
 from edge import Gallery
+from edge.kernels.outline import MEASURES
 from edge.kernels.region_blocks import BLOCKS, FEATURES
 from edge.kernels.region_scan import distortions
 from edge.kernels.topk import NO_LIMIT
-from edge.recognition.encoder import ROTATIONS
+from edge.recognition.object_index import ROTATIONS, joined
 from export.graphs import region
 from export.graphs.tensors import Graph
 from tests.export.graphs.galleries import contents_of, graph_of, repeated, rig_of
@@ -107,4 +108,6 @@ def test_the_turns_of_one_entry_do_not_crowd_out_the_next(tmp_path):
         return entries.repeat(ROTATIONS, 0).reshape(shape)
 
     code = code_of(contents.method, random.integers(0, 256, (FEATURES, BLOCKS)), random, least_size=2)
-    assert_same_rankings(with_codewords(contents, alike), [code], tmp_path)
+    assert_same_rankings(
+        with_codewords(contents, alike), [joined(code, contents.columns["outlines"][0, :MEASURES])], tmp_path
+    )

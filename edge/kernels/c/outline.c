@@ -1,0 +1,71 @@
+/* An object's size and outline, and what they add to its distance from an entry. The definition is ../outline.py. */
+#include "outline.h"
+
+enum { ONE = 1024, POINT = 14, HARMONICS = 5, FREE = 24, MOST_EXCESS = 96 };
+
+static int32_t root_of(int64_t value) {
+    int64_t root = 0;
+    for (int64_t bit = 1 << 30; bit; bit >>= 1)
+        if ((root + bit) * (root + bit) <= value) root += bit;
+    return (int32_t)root;
+}
+
+static inline int32_t larger(int32_t a, int32_t b) { return a > b ? a : b; }
+
+static inline int32_t at_most(int64_t value, int32_t most) { return value < most ? (int32_t)value : most; }
+
+EVQ_API void evq_outline(const uint8_t *labels, int32_t columns, const evq_region *region, int16_t *measures) {
+    const int32_t left = region->left, right = region->right, number = region->number, cells = region->cells;
+    /* The region that stands for a whole scene has no sums. */
+    const int32_t centre_x = number ? 16 * region->x / cells : 8 * (right - 1);
+    const int32_t centre_y = number ? 16 * region->y / cells : 8 * (region->bottom - 1);
+    const int32_t across = larger(centre_x - 16 * left, 16 * (right - 1) - centre_x);
+    const int32_t down = larger(centre_y - 16 * region->top, 16 * (region->bottom - 1) - centre_y);
+    const int32_t reach = root_of(across * across + down * down) + 1, step = (1 << (POINT + 8)) / reach;
+
+    /* Each term is about 2^14 at most, and a scene has under 2^16 cells. */
+    int32_t reals[HARMONICS] = {0}, imaginaries[HARMONICS] = {0}, second = 0, fourth = 0, sixth = 0;
+    for (int32_t row = region->top; row < region->bottom; row++) {
+        const uint8_t *line = labels + row * columns;
+        for (int32_t column = left; column < right; column++) {
+            /* Other cells count as the centre, where every term is zero. With no branch, the loop vectorises. */
+            const int32_t inside = -(int32_t)(line[column] == number);
+            const int16_t x = (int16_t)(((16 * column - centre_x) * step >> 8) & inside);
+            const int16_t y = (int16_t)(((16 * row - centre_y) * step >> 8) & inside);
+            int16_t real = x, imaginary = y;
+            UNROLLED for (int n = 0; n < HARMONICS; n++) {
+                const int16_t next = (int16_t)((real * x - imaginary * y) >> POINT);
+                imaginary = (int16_t)((real * y + imaginary * x) >> POINT), real = next;
+                reals[n] += real, imaginaries[n] += imaginary;
+            }
+            const int16_t square = (int16_t)((x * x + y * y) >> POINT), squared = (int16_t)(square * square >> POINT);
+            second += square, fourth += squared, sixth += squared * square >> POINT;
+        }
+    }
+
+    const int32_t norms[HARMONICS] = {second, root_of((int64_t)second * fourth), fourth, root_of((int64_t)fourth * sixth),
+                                      sixth};
+    const int32_t radius = larger(root_of((int64_t)second * reach * reach / (cells << POINT)), 1);
+    measures[0] = (int16_t)radius;
+    measures[1] = (int16_t)at_most((int64_t)cells * (ONE * 256 * 113 / 710) / (radius * radius), 2 * ONE);
+    for (int n = 0; n < HARMONICS; n++) {
+        const int64_t moment = root_of((int64_t)reals[n] * reals[n] + (int64_t)imaginaries[n] * imaginaries[n]);
+        measures[2 + n] = (int16_t)at_most(ONE * moment / larger(norms[n], 1), ONE);
+    }
+}
+
+uint32_t evq_outline_distance(const int16_t *measures, const evq_tolerance *tolerance, int32_t own, uint32_t appearance) {
+    int32_t squares = 0;
+    for (int i = 0; i < EVQ_MEASURES; i++) {
+        const int32_t deviation = larger(measures[i] - tolerance->middles[i], tolerance->middles[i] - measures[i]);
+        const int32_t excess = at_most(((int64_t)deviation * tolerance->scales[i] >> 12) - FREE, MOST_EXCESS);
+        if (excess > 0) squares += excess * excess;
+    }
+    const int64_t far = appearance, discounted = far > own ? (far - own) * tolerance->discount >> 8 : 0;
+    return (uint32_t)at_most(far - discounted + ((int64_t)squares * tolerance->weight >> 8), INT32_MAX);
+}
+
+EVQ_API void evq_outline_distances(const int16_t *measures, const evq_tolerance *tolerances, int32_t count, int32_t own,
+                                   uint32_t *distances) {
+    for (int32_t i = 0; i < count; i++) distances[i] = evq_outline_distance(measures, tolerances + i, own, distances[i]);
+}
