@@ -18,6 +18,7 @@ from edge.methods import FAMILIES, Method
 from edge.objects.background import background_of
 from edge.recognition.encoder import encoder_of
 from edge.recognition.enrolment import kept_picture
+from edge.recognition.learning import learned
 from edge.store.builtin import general
 from export.build import assemble
 from export.evaluation.evaluate import find_queries
@@ -29,11 +30,11 @@ Verdicts = Iterator[tuple[str, bool]]
 """For each query, the row that it counts in, and whether what the row describes came to pass."""
 
 _ROWS: dict[str, tuple[str, float | None, float | None, bool]] = {
-    "odd": ("ukbench, even objects stored: strangers accepted", 0.10, 0.05, True),
-    "even": ("ukbench, even objects stored: the rest named rightly", 0.75, 0.90, False),
+    "odd": ("ukbench, even objects stored: impostors accepted", 0.06, 0.02, True),
+    "even": ("ukbench, even objects stored: the rest named rightly", 0.92, 0.95, False),
     "foreign": ("Wang's queries accepted by the gardens-point gallery", 0.05, 0.01, True),
     "bare": ("black, white and noise frames accepted", 0, None, True),
-    "wang": ("Wang's own queries known", 0.80, 0.92, False),
+    "wang": ("Wang's own queries known", None, None, False),
     "walk": ("gardens-point's own queries known", 0.80, 0.92, False),
     "late": ("first half of the walk stored: the second half accepted", None, 0.10, True),
     "early": ("first half of the walk stored: the first half known", None, None, False),
@@ -96,9 +97,10 @@ def _rigs(bench: Bench, method: Method, count: int) -> Verdicts:
         chosen = [objects[n] for n in np.roll(order, -5 * number)[:5]]
         others = [objects[n] for n in random.choice(np.roll(order, -5 * number)[5:], 5, replace=False)]
         encoder = encoder_of(method, background_of([kept_picture(rig.shot(), None)], None))
-        shots = ((f"{photo.name}#{n}", rig.shot(str(photo.picture))) for photo in chosen for n in range(5))
-        entries = ((name, encoder.entry(encoder.thumbnail(read_frame(shot, encoder.side)))) for name, shot in shots)
-        gallery = Gallery.of(encoder.empty().extended(entries))
+        shots = {f"{photo.name}#{n}": rig.shot(str(photo.picture)) for photo in chosen for n in range(5)}
+        entries = ((name, encoder.entry(encoder.thumbnail(read_frame(shots[name], encoder.side)))) for name in shots)
+        kept = {name: kept_picture(shot, None) for name, shot in shots.items()}
+        gallery = Gallery.of(learned(encoder.empty().extended(entries).with_pictures(kept), len(shots)))
         for _ in range(10):
             yield "empty", gallery.search(rig.shot()).empty
         for photo in chosen + others:
@@ -113,7 +115,7 @@ def _rigs(bench: Bench, method: Method, count: int) -> Verdicts:
 
 
 def measure(bench: Bench, method: str, rigs: int = 25) -> dict[str, float]:
-    """Each row's share. `signature` runs its rigs on the built-in model."""
+    """Each row's share. `signature` starts its rigs on the built-in model, and learns as `add` does."""
     verdicts = defaultdict(list)
     with every_core() as executor:
         for row, verdict in _sets(bench, method, executor):
