@@ -11,7 +11,9 @@ from edge.kernels.signature_features import GROUPS
 from edge.methods.signature import Description, Signature
 from edge.methods.signature_index import FULL_COLOUR
 from edge.methods.signature_labels import OBJECT_VIEWS, Linear, balanced_sample, learn_labels
+from edge.recognition.classes import classes
 from edge.recognition.encoder import encoder_of
+from edge.recognition.object_index import ObjectIndex
 from edge.recognition.recogniser import frame_for
 from edge.recognition.tables import TableRecogniser
 from edge.store.builtin import cohort_pictures, general
@@ -33,6 +35,10 @@ def can_learn(data: GalleryData) -> bool:
     return (
         isinstance(method, Signature) and "teacher" not in method.learned_from and len(data.pictures) == len(data.names)
     )
+
+
+def _has_several(labels: Sequence[str | None]) -> bool:
+    return len(set(labels) - {None}) > 1
 
 
 def _model(described: Sequence[Description], labels: Sequence[str | None], cohort: Sequence[Description]) -> Signature:
@@ -62,8 +68,7 @@ def learned(data: GalleryData, changed: int) -> GalleryData:
     views = min(tables.encoder.rotations, OBJECT_VIEWS)
     if len(labels) * views > ALWAYS_LEARNED and changed * LARGE_CHANGE < len(labels):
         return data
-    several = len(set(labels) - {None}) > 1
-    if not several and data.method.parameters["learned_from"] != "labels":
+    if not _has_several(labels) and data.method.parameters["learned_from"] != "labels":
         return data
     describer = general().cutting_out(tables.encoder.rotations > 1)
 
@@ -73,7 +78,9 @@ def learned(data: GalleryData, changed: int) -> GalleryData:
 
     sample = {at: describe(at) for at in balanced_sample(labels, range(len(labels))[::-1], MOST_VIEWS // views)}
     model, cohort = general(), list(map(describer.describe, cohort_pictures(describer.cut_outs)))
-    if several:
+    if _has_several(labels) and isinstance(tables.index, ObjectIndex):
+        labels = classes(tables.index, labels, {at: np.array(list(map(describer.code, sample[at]))) for at in sample})
+    if _has_several(labels):
         described = [one for each in sample.values() for one in each[:: len(each) // views]]
         model = _model(described, [labels[at] for at in sample for _ in range(views)], cohort)
     method = model.cutting_out(describer.cut_outs)

@@ -42,7 +42,6 @@ def nuts(tmp_path_factory):
     return taught(tmp_path_factory.mktemp("nuts"), m8=[{}] * 4, m6=[{"radius": 23}] * 4)
 
 
-@pytest.mark.xfail(reason="labels that look alike are still learned apart")
 def test_size_tells_two_nuts_apart_and_refuses_a_third(nuts):
     assert [labels(nuts, radius=radius) for radius in (30, 23, 40)] == [{"m8"}, {"m6"}, {None}]
 
