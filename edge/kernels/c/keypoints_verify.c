@@ -1,0 +1,116 @@
+/* Grows one match into a homography and its inliers. Its reference is keypoints_verify.py. */
+#include "keypoints.h"
+
+#ifdef __clang__
+#pragma STDC FP_CONTRACT OFF /* a fused multiply-add rounds otherwise than numpy does; GCC's C99 mode makes none */
+#endif
+
+enum { MOST_TURN = 24, MOST_ZOOM = 9, FARTHEST = 28, RIVALRY = 6, SLACK = 6, FITS = 6 };
+
+/* A stored point and the query's point most like it. (x, y) and (u, v) are their places from the seed's. */
+typedef struct {
+    int32_t stored, query, rivals, x, y, u, v, tolerance;
+} pair;
+
+/* The query's points are in order of angle. Those from firsts[a] on have an angle of a or more. */
+INLINE int pairs_of(const evq_point *points, const evq_bits *bits, int32_t count, const evq_stored *stored,
+                    int32_t stored_count, const evq_point *to, const evq_stored *from, const int32_t *tables,
+                    pair *pairs) {
+    const int turn = to->angle - from->angle, zoom = to->scale - from->scale;
+    int32_t cosine, sine, firsts[257], made = 0;
+    similarity(tables, turn, zoom + SCALE_OFFSET, &cosine, &sine);
+    for (int angle = 0, q = 0; angle <= 256; firsts[angle++] = q)
+        while (q < count && points[q].angle < angle) q++;
+    for (int32_t s = 0; s < stored_count; s++) {
+        const uint64_t signs = signs_of(stored + s);
+        const int low = (stored[s].angle + turn - MOST_TURN) & 255, high = low + 2 * MOST_TURN + 1;
+        const int32_t spans[2][2] = {{0, firsts[most(high - 256, 0)]}, {firsts[low], firsts[least(high, 256)]}};
+        int32_t alike[MOST_POINTS + 1], n = 0, best = FARTHEST;
+        for (int span = 0; span < 2; span++)
+            for (int32_t q = spans[span][0]; q < spans[span][1]; q++) {
+                const uint64_t differ = bits[q].signs ^ signs;
+                const int32_t distance = __builtin_popcountll(differ) + 2 * __builtin_popcountll(differ & bits[q].sure);
+                alike[n] = distance * MOST_POINTS + q, n += distance < FARTHEST + RIVALRY;
+            }
+        pair *p = pairs + made;
+        p->stored = s, p->x = stored[s].x - from->x, p->y = stored[s].y - from->y, p->rivals = 0;
+        for (int i = 0; i < n; i++) {
+            const evq_point *point = points + alike[i] % MOST_POINTS;
+            if (alike[i] / MOST_POINTS >= best || magnitude(point->scale - stored[s].scale - zoom) > MOST_ZOOM) continue;
+            const int32_t u = point->x - to->x, v = point->y - to->y;
+            if (miss(cosine, sine, p->x, p->y, u, v) > (magnitude(u) + magnitude(v)) / 32 + SLACK) continue;
+            best = alike[i] / MOST_POINTS, p->query = alike[i] % MOST_POINTS, p->u = u, p->v = v;
+            p->tolerance = 32 + tables[512 + (point->scale & 255)] / 20;
+        }
+        for (int i = 0; i < n; i++) p->rivals += alike[i] / MOST_POINTS <= best + RIVALRY;
+        made += best < FARTHEST;
+    }
+    return made;
+}
+
+/* Whether `h` takes a pair's stored point near enough to its query point. `slope` widens that far from the seed. */
+INLINE int fits(const double *h, const pair *p, double slope) {
+    const double w = h[6] * p->x + h[7] * p->y + 1;
+    const double across = h[0] * p->x + h[1] * p->y + h[2] - p->u * w, down = h[3] * p->x + h[4] * p->y + h[5] - p->v * w;
+    const double allowed = p->tolerance * p->tolerance + slope * (p->u * p->u + p->v * p->v);
+    return (w > 0) & (across * across + down * down < allowed * (w * w));
+}
+
+/* Replaces `h` by the least-squares homography of the pairs that it fits, drawn towards `prior`. */
+INLINE void refit(double *h, const double *prior, const pair *pairs, int count, double slope) {
+    static const double stiffness[8] = {50, 50, 0.01, 50, 50, 0.01, 2e9, 2e9};
+    static const uint8_t product[3][3] = {{0, 1, 3}, {1, 2, 4}, {3, 4, 5}};
+    int64_t sums[4][6] = {{0}}; /* of 1, u, v and u² + v², each times x², xy, y², x, y and 1 */
+    for (const pair *p = pairs; p < pairs + count; p++) {
+        if (!fits(h, p, slope)) continue;
+        const int32_t left[4] = {1, p->u, p->v, p->u * p->u + p->v * p->v};
+        const int32_t right[6] = {p->x * p->x, p->x * p->y, p->y * p->y, p->x, p->y, 1};
+        for (int i = 0; i < 4; i++)
+            for (int j = 0; j < 6; j++) sums[i][j] += (int64_t)left[i] * right[j];
+    }
+    double m[8][9] = {{0}}; /* the normal equations */
+    for (int i = 0; i < 3; i++)
+        for (int j = 0; j < 3; j++) {
+            const int k = product[i][j], sign = j < 2 ? -1 : 1;
+            m[i][j] = m[3 + i][3 + j] = (double)sums[0][k];
+            m[i][6 + j] = (double)(sign * sums[1][k]), m[3 + i][6 + j] = (double)(sign * sums[2][k]);
+            if (i == 2) continue;
+            m[6 + i][j] = (double)-sums[1][k], m[6 + i][3 + j] = (double)-sums[2][k];
+            m[6 + i][6 + j] = (double)(-sign * sums[3][k]);
+        }
+    for (int i = 0; i < 8; i++) m[i][i] += stiffness[i], m[i][8] += stiffness[i] * prior[i];
+    for (int i = 0; i < 8; i++)
+        for (int row = 0; row < 8; row++) {
+            if (row == i) continue;
+            const double factor = m[row][i] / m[i][i];
+            for (int j = 0; j < 9; j++) m[row][j] -= factor * m[i][j];
+        }
+    for (int i = 0; i < 8; i++) h[i] = m[i][8] / m[i][i];
+}
+
+/* Fills the eight terms of `h` and (ENTRY_POINTS, 3) `inliers`, and returns how many those are. */
+INLINE int32_t evq_keypoints_verify_body(const evq_point *points, const evq_bits *bits, int32_t count,
+                                         const evq_stored *stored, int32_t stored_count, int32_t query_seed,
+                                         int32_t stored_seed, const int32_t *tables, double *h, int32_t *inliers) {
+    static const double slopes[FITS] = {0.09, 0.027, 0.008, 0.0025, 0.0007, 0};
+    const evq_point *to = points + query_seed;
+    const evq_stored *from = stored + stored_seed;
+    pair pairs[ENTRY_POINTS];
+    const int made = pairs_of(points, bits, count, stored, stored_count, to, from, tables, pairs);
+    int32_t cosine, sine, kept = 0;
+    similarity(tables, to->angle - from->angle, to->scale + SCALE_OFFSET - from->scale, &cosine, &sine);
+    const double prior[8] = {cosine / 8., -sine / 8., 0, sine / 8., cosine / 8., 0, 0, 0};
+    for (int i = 0; i < 8; i++) h[i] = prior[i];
+    for (int fit = 0; fit < FITS; fit++) refit(h, prior, pairs, made, slopes[fit]);
+    for (const pair *p = pairs; p < pairs + made; p++) {
+        if (!fits(h, p, 0)) continue;
+        inliers[3 * kept] = p->stored, inliers[3 * kept + 1] = p->query, inliers[3 * kept + 2] = p->rivals;
+        kept++;
+    }
+    return kept;
+}
+
+VECTORISED(evq_keypoints_verify,
+           (const evq_point *points, const evq_bits *bits, int32_t count, const evq_stored *stored, int32_t stored_count,
+            int32_t query_seed, int32_t stored_seed, const int32_t *tables, double *h, int32_t *inliers),
+           (points, bits, count, stored, stored_count, query_seed, stored_seed, tables, h, inliers))

@@ -1,0 +1,86 @@
+"""Grows one match into a homography and its inliers. The reference for c/keypoints_verify.c.
+
+Each stored point is paired with the query's most alike among those that the seed allows (guided matching). The
+homography is then fitted again and again to the pairs that it suits, each time more strictly. Sums are of integers, and
+the floating-point steps are taken in one order, so that C gives the same bits.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.arrays import Array, Bytes
+from edge.kernels import backend
+from edge.kernels.backend import address
+from edge.kernels.keypoints_describe import ANGLE, SCALE_OFFSET, VALUES
+from edge.kernels.keypoints_detect import SCALE
+from edge.kernels.keypoints_vote import ENTRY_POINTS, as_integers, miss, similarity, tables, weighed
+
+_MOST_TURN, _MOST_ZOOM = 24, 9  # between a pair and the seed
+_FARTHEST = 28
+_RIVALRY = 6
+_SLACK = 6  # pixels
+_SLOPES = 0.09, 0.027, 0.008, 0.0025, 0.0007, 0  # for each fit: the square of the miss allowed per pixel from the seed
+_STIFFNESS = np.array([50, 50, 0.01, 50, 50, 0.01, 2e9, 2e9])  # holds a fit to a few pairs near the seed's similarity
+
+backend.declare("evq_keypoints_verify", "ippipiiippp", "i")
+
+
+class Fit(NamedTuple):
+    """homography: its first eight terms. It takes pairs of pixels from the seed's stored point to sixteenths from the
+    seed's query point.
+    inliers: (count, 3) int32: a stored point, its query point, and how many of the query's are about as alike.
+    """
+
+    homography: Array
+    inliers: Array
+
+
+def _fits(h: Array, pairs: Array, slope: float) -> Array:
+    x, y, u, v, tolerance = pairs.T
+    w = h[6] * x + h[7] * y + 1
+    across, down = h[0] * x + h[1] * y + h[2] - u * w, h[3] * x + h[4] * y + h[5] - v * w
+    return (w > 0) & (across * across + down * down < (tolerance * tolerance + slope * (u * u + v * v)) * (w * w))
+
+
+def _homography(pairs: Array, prior: Array) -> Array:
+    """By ridge regression towards the prior, and Gauss-Jordan elimination."""
+    x, y, u, v, _ = pairs.T
+    one, zero = np.ones_like(x), np.zeros_like(x)
+    rows = np.hstack([[x, y, one, zero, zero, zero, -u * x, -u * y, u], [zero, zero, zero, x, y, one, -v * x, -v * y, v]])
+    m = rows[:8] @ rows.T + np.column_stack([np.diag(_STIFFNESS), _STIFFNESS * prior])
+    for i in range(8):
+        factors = m[:, i] / m[i, i]
+        factors[i] = 0
+        m -= factors[:, None] * m[i]
+    return m[:, 8] / m.diagonal()
+
+
+def verify(points: Array, bits: Array, stored: Bytes, query_seed: int, stored_seed: int) -> Fit:
+    """points: a query's, in order of angle, with their `bits_of`. stored: (count, STORED_BYTES), one entry's."""
+    if backend.library is not None:
+        h, inliers = np.empty(8), np.empty((ENTRY_POINTS, 3), np.int32)
+        query, entry = (address(points), address(bits), len(points)), (address(stored), len(stored))
+        count = backend.library.evq_keypoints_verify(
+            backend.simd, *query, *entry, query_seed, stored_seed, address(tables()), address(h), address(inliers)
+        )
+        return Fit(h, inliers[:count])
+    target, source = points[:, :VALUES].astype(np.int64), stored[:, :VALUES].astype(np.int64)
+    seed = target[query_seed] - source[stored_seed]
+    cosine, sine = similarity(seed[ANGLE], seed[SCALE] + SCALE_OFFSET)
+    sizes = tables()[2, target[:, SCALE] & 255]
+    (u, v, scales, angles), (x, y, from_scales, from_angles) = (target - target[query_seed]).T, (source - source[stored_seed]).T
+    s, q = np.nonzero((angles - from_angles[:, None] + _MOST_TURN) & 255 <= 2 * _MOST_TURN)
+    distances = weighed(bits[q, 0] ^ as_integers(stored[:, VALUES:])[s], bits[q, 1])
+    allowed = (distances < _FARTHEST) & (abs(scales[q] - from_scales[s]) <= _MOST_ZOOM)
+    allowed &= miss(cosine, sine, x[s], y[s], u[q], v[q]) <= (abs(u[q]) + abs(v[q])) // 32 + _SLACK
+    order = np.flatnonzero(allowed)[np.argsort(distances[allowed], kind="stable")]
+    paired, firsts = np.unique(s[order], return_index=True)
+    partners, best = q[order[firsts]], np.zeros(len(stored), np.int64)
+    best[paired] = distances[order[firsts]]
+    rivals = np.bincount(s[distances <= best[s] + _RIVALRY], minlength=len(stored))[paired]
+    pairs = np.column_stack([x[paired], y[paired], u[partners], v[partners], 32 + sizes[partners] // 20])
+    h = prior = np.array([cosine, -sine, 0, sine, cosine, 0, 0, 0]) / 8
+    for slope in _SLOPES:
+        h = _homography(pairs[_fits(h, pairs, slope)], prior)
+    return Fit(h, np.column_stack([paired, partners, rivals])[_fits(h, pairs, 0)].astype(np.int32))
