@@ -4,8 +4,6 @@
 
 #include "lanes.h"
 
-#define INLINE static inline __attribute__((always_inline))
-
 #define LISTED(...) __VA_ARGS__
 
 /* Defines `name`, which takes `simd` and then the parameters of `name_body`. The bodies are loops that compilers
@@ -47,46 +45,46 @@ typedef struct {
     int32_t start, width, height;
 } evq_octave;
 
-INLINE evq_octave next_octave(evq_octave o) {
+EVQ_INLINE evq_octave next_octave(evq_octave o) {
     return (evq_octave){o.start + 3 * o.width * o.height, (o.width + 1) / 2, (o.height + 1) / 2};
 }
 
-INLINE int32_t least(int32_t a, int32_t b) { return a < b ? a : b; }
-INLINE int32_t most(int32_t a, int32_t b) { return a > b ? a : b; }
-INLINE int32_t magnitude(int32_t a) { return a < 0 ? -a : a; }
+EVQ_INLINE int32_t least(int32_t a, int32_t b) { return a < b ? a : b; }
+EVQ_INLINE int32_t most(int32_t a, int32_t b) { return a > b ? a : b; }
+EVQ_INLINE int32_t magnitude(int32_t a) { return a < 0 ? -a : a; }
 
 /* Where the parabola through three values peaks, in 1/steps from the middle one, which is the greatest. */
-INLINE int32_t peak(int32_t before, int32_t at, int32_t after, int32_t steps) {
+EVQ_INLINE int32_t peak(int32_t before, int32_t at, int32_t after, int32_t steps) {
     int32_t left = at - before, sum = left + at - after + 1;
     return (steps * left + sum / 2) / sum - steps / 2;
 }
 
 /* Eight bytes that are each 0 or 1 as eight bits, the first byte lowest. */
-INLINE uint64_t packed(const uint8_t *flags) {
+EVQ_INLINE uint64_t packed(const uint8_t *flags) {
     uint64_t eight;
     __builtin_memcpy(&eight, flags, 8);
     return eight * 0x0102040810204080u >> 56;
 }
 
 /* The same, the first byte highest. */
-INLINE uint64_t packed_backwards(const uint8_t *flags) {
+EVQ_INLINE uint64_t packed_backwards(const uint8_t *flags) {
     uint64_t eight;
     __builtin_memcpy(&eight, flags, 8);
     return eight * 0x8040201008040201u >> 56;
 }
 
 /* The similarity of a match: the cosine and sine of its turn, times its zoom, in 256ths. */
-INLINE void similarity(const int32_t *tables, int turn, int zoom, int32_t *cosine, int32_t *sine) {
+EVQ_INLINE void similarity(const int32_t *tables, int turn, int zoom, int32_t *cosine, int32_t *sine) {
     *cosine = tables[turn & 255] * tables[512 + (zoom & 255)] >> 8;
     *sine = tables[256 + (turn & 255)] * tables[512 + (zoom & 255)] >> 8;
 }
 
 /* How far a similarity misses, in pixels, when it takes (dx, dy) pairs of pixels to (du, dv) sixteenths. */
-INLINE int32_t miss(int32_t cosine, int32_t sine, int32_t dx, int32_t dy, int32_t du, int32_t dv) {
+EVQ_INLINE int32_t miss(int32_t cosine, int32_t sine, int32_t dx, int32_t dy, int32_t du, int32_t dv) {
     return (magnitude(cosine * dx - sine * dy - 8 * du) + magnitude(sine * dx + cosine * dy - 8 * dv)) >> 7;
 }
 
-INLINE uint64_t signs_of(const evq_stored *point) {
+EVQ_INLINE uint64_t signs_of(const evq_stored *point) {
     uint64_t signs = 0;
     for (int i = 0; i < BITS / 8; i++) signs = signs << 8 | point->signs[i];
     return signs;

@@ -6,15 +6,16 @@
 enum { LANES = 16, WINDOW = 16, SIDE = 13, SAMPLES = 176, BINS = 32 };
 enum { CELLS = 4, DIRECTIONS = 8, FEATURES = CELLS * CELLS * DIRECTIONS };
 
-#define EACH_LANE _Pragma("GCC unroll 1") for (int l = 0; l < LANES; l++)
+#define EACH_LANE _Pragma("GCC unroll 1") for (ptrdiff_t l = 0; l < LANES; l++)
 
 typedef uint16_t lanes[LANES];
 
-INLINE int16_t lesser(int16_t a, int16_t b) { return a < b ? a : b; }
-INLINE uint16_t positive(int16_t a) { return (uint16_t)(a > 0 ? a : 0); }
+EVQ_INLINE int16_t lesser(int16_t a, int16_t b) { return a < b ? a : b; }
+EVQ_INLINE uint16_t exceeds(int16_t a, int16_t b) { return (uint16_t)(b - a) >> 15; }
+EVQ_INLINE uint16_t positive(int16_t a) { return (uint16_t)(a > 0 ? a : 0); }
 
 /* The plane of a blob's level. */
-INLINE evq_octave plane_of(int32_t level, int32_t width, int32_t height) {
+EVQ_INLINE evq_octave plane_of(int32_t level, int32_t width, int32_t height) {
     evq_octave octave = {0, width, height};
     for (int i = 0; i < level / 2; i++) octave = next_octave(octave);
     octave.start += (level & 1) * octave.width * octave.height;
@@ -22,17 +23,17 @@ INLINE evq_octave plane_of(int32_t level, int32_t width, int32_t height) {
 }
 
 /* A bell over WINDOW pixels from `first`, around `centre` and out to `radius`, both in sixteenths. It peaks at 255. */
-INLINE void bell(int first, int centre, int radius, uint16_t *weights) {
+EVQ_INLINE void bell(int first, int centre, int radius, uint16_t *weights) {
     const uint16_t inverse = (uint16_t)((255 << 16) / (radius * radius));
     EACH_LANE {
-        int16_t offset = (int16_t)(16 * (first + l) - centre), size = lesser(offset < 0 ? -offset : offset, radius);
+        int16_t offset = (int16_t)(16 * (first + (int)l) - centre), size = lesser(offset < 0 ? -offset : offset, radius);
         uint16_t left = (uint16_t)((uint32_t)(uint16_t)(radius * radius - size * size) * inverse >> 16);
         weights[l] = (uint16_t)(left * left) >> 8;
     }
 }
 
 /* Counts the gradients around (x, y) by direction. There are two tallies, so that neighbours need not wait in turn. */
-INLINE void directions(const uint16_t *plane, int width, int height, int x, int y, int radius, int32_t (*tallies)[BINS]) {
+EVQ_INLINE void directions(const uint16_t *plane, int width, int height, int x, int y, int radius, int32_t (*tallies)[BINS]) {
     const int left = least(most(x / 16 - 7, 1), width - WINDOW - 1), top = least(most(y / 16 - 7, 1), height - WINDOW - 1);
     const int first = most((y - radius) / 16 + 1 - top, 0), last = least((y + radius) / 16 - top, WINDOW - 1);
     const int start = most((x - radius) / 16 + 1 - left, 0), stop = least((x + radius) / 16 - left, WINDOW - 1);
@@ -44,8 +45,8 @@ INLINE void directions(const uint16_t *plane, int width, int height, int x, int 
             int16_t gx = (int16_t)(at[l + 1] - at[l - 1]), gy = (int16_t)(at[l + width] - at[l - width]);
             int16_t ax = gx < 0 ? -gx : gx, ay = gy < 0 ? -gy : gy, big = ax > ay ? ax : ay, small = lesser(ax, ay);
             int16_t five = (int16_t)(5 * small), twice = (int16_t)(2 * big);
-            int16_t bin = (five > big) + (five > twice) + ((int16_t)(3 * small) > twice);
-            bins[row][l] = (uint16_t)(bin ^ (ay > ax ? 7 : 0) ^ (gx >> 15 & 15) ^ (gy >> 15 & 31));
+            int16_t bin = (int16_t)(exceeds(five, big) + exceeds(five, twice) + exceeds((int16_t)(3 * small), twice));
+            bins[row][l] = (uint16_t)(bin ^ ((int16_t)(ax - ay) >> 15 & 7) ^ (gx >> 15 & 15) ^ (gy >> 15 & 31));
             uint16_t size = (uint16_t)(8 * big + 3 * small), weight = (uint16_t)(across[l] * down[row]);
             sizes[row][l] = (uint16_t)((uint32_t)size * weight >> 16);
         }
@@ -61,7 +62,7 @@ INLINE void directions(const uint16_t *plane, int width, int height, int x, int 
 }
 
 /* Each blob's angle: the peak of its smoothed histogram of directions. `radii` is by scale within the octave. */
-INLINE int32_t evq_keypoints_orient_body(const uint16_t *pyramid, int32_t width, int32_t height, const evq_blob *blobs,
+EVQ_INLINE int32_t evq_keypoints_orient_body(const uint16_t *pyramid, int32_t width, int32_t height, const evq_blob *blobs,
                                          int32_t count, const int32_t *radii, uint8_t *angles) {
     for (int32_t first = 0; first < count; first += LANES) {
         const int used = least(LANES, count - first);
@@ -100,7 +101,7 @@ typedef struct {
 } grid;
 
 /* A point's turned grid of interpolated samples. (x, y) is in sixteenths of a pixel, and the steps in 1024ths. */
-INLINE void sample(const uint16_t *restrict plane, int width, int height, int16_t x, int16_t y, int16_t cosine,
+EVQ_INLINE void sample(const uint16_t *restrict plane, int width, int height, int16_t x, int16_t y, int16_t cosine,
                    int16_t sine, const grid *restrict places, uint16_t *restrict patch) {
     const int16_t right = (int16_t)(16 * width - 17), bottom = (int16_t)(16 * height - 17), pitch = (int16_t)width;
     uint32_t offsets[SAMPLES], upper[SAMPLES], lower[SAMPLES];
@@ -124,7 +125,7 @@ INLINE void sample(const uint16_t *restrict plane, int width, int height, int16_
 }
 
 /* Stretches each lane's patch to fill 0 to 511 at most. */
-INLINE void stretch(lanes *restrict patches) {
+EVQ_INLINE void stretch(lanes *restrict patches) {
     lanes low, high, gain;
     EACH_LANE low[l] = 65535, high[l] = 0;
     for (int i = 0; i < SIDE * SIDE; i++)
@@ -138,7 +139,7 @@ INLINE void stretch(lanes *restrict patches) {
 }
 
 /* A cell's weighted sum of the five values around in[0], of which the outermost cells lack one. */
-INLINE uint16_t tent(const uint16_t *in, int step, int cell) {
+EVQ_INLINE uint16_t tent(const uint16_t *in, int step, int cell) {
     uint16_t sum = (uint16_t)(3 * in[0] + 2 * (in[-step] + in[step]));
     if (cell > 0) sum += in[-2 * step];
     if (cell < CELLS - 1) sum += in[2 * step];
@@ -146,7 +147,7 @@ INLINE uint16_t tent(const uint16_t *in, int step, int cell) {
 }
 
 /* Histograms of gradient directions in CELLS × CELLS cells, scaled to one total, with large bins compressed. */
-INLINE void histograms(const lanes *restrict patches, lanes *restrict features) {
+EVQ_INLINE void histograms(const lanes *restrict patches, lanes *restrict features) {
     lanes rows[SIDE - 1][CELLS][DIRECTIONS], parts[SIDE - 1][DIRECTIONS], gains;
     uint32_t totals[LANES] = {0};
     for (int row = 0; row < SIDE - 1; row++) {
@@ -182,7 +183,7 @@ INLINE void histograms(const lanes *restrict patches, lanes *restrict features) 
 
 /* Makes the points of blobs, or with no `weights`, their (count, FEATURES) `raw` features for training.
  * steps: (scales, 256, 2) the cosine and sine of each angle, times the grid's spacing at each scale. */
-INLINE int32_t evq_keypoints_describe_body(const uint16_t *pyramid, int32_t width, int32_t height, const evq_blob *blobs,
+EVQ_INLINE int32_t evq_keypoints_describe_body(const uint16_t *pyramid, int32_t width, int32_t height, const evq_blob *blobs,
                                            const uint8_t *angles, int32_t count, const int16_t *steps,
                                            const int16_t *weights, const int16_t *offsets, evq_point *points,
                                            int16_t *raw) {

@@ -13,7 +13,7 @@ typedef struct {
 } pair;
 
 /* The query's points are in order of angle. Those from firsts[a] on have an angle of a or more. */
-INLINE int pairs_of(const evq_point *points, const evq_bits *bits, int32_t count, const evq_stored *stored,
+EVQ_INLINE int pairs_of(const evq_point *points, const evq_bits *bits, int32_t count, const evq_stored *stored,
                     int32_t stored_count, const evq_point *to, const evq_stored *from, const int32_t *tables,
                     pair *pairs) {
     const int turn = to->angle - from->angle, zoom = to->scale - from->scale;
@@ -49,7 +49,7 @@ INLINE int pairs_of(const evq_point *points, const evq_bits *bits, int32_t count
 }
 
 /* Whether `h` takes a pair's stored point near enough to its query point. `slope` widens that far from the seed. */
-INLINE int fits(const double *h, const pair *p, double slope) {
+EVQ_INLINE int fits(const double *h, const pair *p, double slope) {
     const double w = h[6] * p->x + h[7] * p->y + 1;
     const double across = h[0] * p->x + h[1] * p->y + h[2] - p->u * w, down = h[3] * p->x + h[4] * p->y + h[5] - p->v * w;
     const double allowed = p->tolerance * p->tolerance + slope * (p->u * p->u + p->v * p->v);
@@ -57,7 +57,7 @@ INLINE int fits(const double *h, const pair *p, double slope) {
 }
 
 /* Replaces `h` by the least-squares homography of the pairs that it fits, drawn towards `prior`. */
-INLINE void refit(double *h, const double *prior, const pair *pairs, int count, double slope) {
+EVQ_INLINE void refit(double *h, const double *prior, const pair *pairs, int count, double slope) {
     static const double stiffness[8] = {50, 50, 0.01, 50, 50, 0.01, 2e9, 2e9};
     static const uint8_t product[3][3] = {{0, 1, 3}, {1, 2, 4}, {3, 4, 5}};
     int64_t sums[4][6] = {{0}}; /* of 1, u, v and u² + v², each times x², xy, y², x, y and 1 */
@@ -89,7 +89,7 @@ INLINE void refit(double *h, const double *prior, const pair *pairs, int count, 
 }
 
 /* Fills the eight terms of `h` and (ENTRY_POINTS, 3) `inliers`, and returns how many those are. */
-INLINE int32_t evq_keypoints_verify_body(const evq_point *points, const evq_bits *bits, int32_t count,
+EVQ_INLINE int32_t evq_keypoints_verify_body(const evq_point *points, const evq_bits *bits, int32_t count,
                                          const evq_stored *stored, int32_t stored_count, int32_t query_seed,
                                          int32_t stored_seed, const int32_t *tables, double *h, int32_t *inliers) {
     static const double slopes[FITS] = {0.09, 0.027, 0.008, 0.0025, 0.0007, 0};

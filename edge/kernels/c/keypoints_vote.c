@@ -20,7 +20,7 @@ EVQ_API void evq_keypoints_invert(const evq_stored *stored, const uint8_t *count
         }
 }
 
-INLINE int32_t evq_keypoints_bits_body(const evq_point *points, int32_t count, evq_bits *bits) {
+EVQ_INLINE int32_t evq_keypoints_bits_body(const evq_point *points, int32_t count, evq_bits *bits) {
     for (int32_t i = 0; i < count; i++) {
         uint8_t signs[BITS], sure[BITS];
         for (int j = 0; j < BITS; j++) {
@@ -37,12 +37,12 @@ INLINE int32_t evq_keypoints_bits_body(const evq_point *points, int32_t count, e
 
 VECTORISED(evq_keypoints_bits, (const evq_point *points, int32_t count, evq_bits *bits), (points, count, bits))
 
-INLINE int32_t weighed(uint32_t differ, uint32_t sure) {
+EVQ_INLINE int32_t weighed(uint32_t differ, uint32_t sure) {
     return __builtin_popcount(differ) + 2 * __builtin_popcount(differ & sure);
 }
 
 /* Each sieve gives a bit for each of STEP residuals that is nearer than `bound`. */
-INLINE uint32_t sieve_plain(const uint32_t *residuals, uint32_t signs, uint32_t sure, int32_t bound) {
+EVQ_INLINE uint32_t sieve_plain(const uint32_t *residuals, uint32_t signs, uint32_t sure, int32_t bound) {
     uint32_t near = 0;
     for (int i = 0; i < STEP; i++) near |= (uint32_t)(weighed(residuals[i] ^ signs, sure) < bound) << i;
     return near;
@@ -89,7 +89,7 @@ typedef struct {
 } inverted;
 
 /* A point's word, and those that differ from it in its DOUBTFUL least certain bits. */
-INLINE void probes_of(const evq_point *point, uint64_t signs, int word_bits, uint32_t *words) {
+EVQ_INLINE void probes_of(const evq_point *point, uint64_t signs, int word_bits, uint32_t *words) {
     int32_t keys[16], last = -1;
     for (int j = 0; j < 16; j++) keys[j] = magnitude(point->values[j]) * 16 + j + (j < word_bits ? 0 : 1 << 24);
     words[0] = (uint32_t)(signs >> (BITS - word_bits));
@@ -104,7 +104,7 @@ INLINE void probes_of(const evq_point *point, uint64_t signs, int word_bits, uin
     }
 }
 
-INLINE void neighbours(sieve_function *sieve, const evq_point *points, const evq_bits *bits, int32_t count,
+EVQ_INLINE void neighbours(sieve_function *sieve, const evq_point *points, const evq_bits *bits, int32_t count,
                        inverted file, uint32_t *found, uint8_t *weights) {
     const int shift = BITS - RESIDUAL - file.word_bits;
     uint32_t words[4][PROBES];
@@ -163,7 +163,7 @@ EVQ_API void evq_keypoints_neighbours(int32_t simd, const evq_point *points, con
 }
 
 /* Gives each entry that has a match its votes and its seed. Both start as zeros. */
-INLINE int32_t evq_keypoints_seeds_body(const evq_point *points, int32_t count, const uint32_t *found,
+EVQ_INLINE int32_t evq_keypoints_seeds_body(const evq_point *points, int32_t count, const uint32_t *found,
                                         const uint8_t *weights, const evq_stored *stored, const int32_t *tables,
                                         int32_t *votes, int32_t *seeds) {
     /* Matches are chained by weight and then by entry, so that each entry's come heaviest first. */
