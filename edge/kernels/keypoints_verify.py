@@ -20,6 +20,7 @@ _MOST_TURN, _MOST_ZOOM = 24, 9  # between a pair and the seed
 _FARTHEST = 28
 _RIVALRY = 6
 _SLACK = 6  # pixels
+_REACH = 200  # in the entry's pixels: a look-alike farther off may be on another copy of the thing, so it is no rival
 _SLOPES = 0.09, 0.027, 0.008, 0.0025, 0.0007, 0  # for each fit: the square of the miss allowed per pixel from the seed
 _STIFFNESS = np.array([50, 50, 0.01, 50, 50, 0.01, 2e9, 2e9])  # holds a fit to a few pairs near the seed's similarity
 
@@ -29,7 +30,8 @@ backend.declare("evq_keypoints_verify", "ippipiiippp", "i")
 class Fit(NamedTuple):
     """homography: its first eight terms. It takes pairs of pixels from the seed's stored point to sixteenths from the
     seed's query point.
-    inliers: (count, 3) int32: a stored point, its query point, and how many of the query's are about as alike.
+    inliers: (count, 3) int32: a stored point, its query point, and its rivals: how many of the query's points near there
+    are about as alike, that one among them.
     """
 
     homography: Array
@@ -72,13 +74,15 @@ def verify(points: Array, bits: Array, stored: Bytes, query_seed: int, stored_se
     (u, v, scales, angles), (x, y, from_scales, from_angles) = (target - target[query_seed]).T, (source - source[stored_seed]).T
     s, q = np.nonzero((angles - from_angles[:, None] + _MOST_TURN) & 255 <= 2 * _MOST_TURN)
     distances = weighed(bits[q, 0] ^ as_integers(stored[:, VALUES:])[s], bits[q, 1])
-    allowed = (distances < _FARTHEST) & (abs(scales[q] - from_scales[s]) <= _MOST_ZOOM)
-    allowed &= miss(cosine, sine, x[s], y[s], u[q], v[q]) <= (abs(u[q]) + abs(v[q])) // 32 + _SLACK
+    missed = miss(cosine, sine, x[s], y[s], u[q], v[q])
+    near = missed <= _REACH * tables()[2, (seed[SCALE] + SCALE_OFFSET) & 255] >> 8
+    allowed = near & (distances < _FARTHEST) & (abs(scales[q] - from_scales[s]) <= _MOST_ZOOM)
+    allowed &= missed <= (abs(u[q]) + abs(v[q])) // 32 + _SLACK
     order = np.flatnonzero(allowed)[np.argsort(distances[allowed], kind="stable")]
     paired, firsts = np.unique(s[order], return_index=True)
     partners, best = q[order[firsts]], np.zeros(len(stored), np.int64)
     best[paired] = distances[order[firsts]]
-    rivals = np.bincount(s[distances <= best[s] + _RIVALRY], minlength=len(stored))[paired]
+    rivals = np.bincount(s[near & (distances <= best[s] + _RIVALRY)], minlength=len(stored))[paired]
     pairs = np.column_stack([x[paired], y[paired], u[partners], v[partners], 32 + sizes[partners] // 20])
     h = prior = np.array([cosine, -sine, 0, sine, cosine, 0, 0, 0]) / 8
     for slope in _SLOPES:

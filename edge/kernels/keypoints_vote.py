@@ -26,9 +26,11 @@ DEVIATION = 1024
 """The standard deviation that a vocabulary gives each value."""
 
 NEIGHBOURS = 4
+_RESIDUAL = 32
+MOST_WORD_BITS = BITS - _RESIDUAL
 
 _SURE = DEVIATION * 5 // 8  # about half of all values lie this far from zero
-_RESIDUAL = 32
+
 _DOUBTFUL = 3  # a point probes each word that differs from its own in these many least certain signs
 _FARTHEST = 20
 _MOST_MATCHES, _MOST_SEEDS = 128, 24  # of one entry: they bound the time that a repeated pattern takes
@@ -96,7 +98,7 @@ def weighed(differ: Array, sure: Array) -> Array:
 def invert(stored: Bytes, counts: Bytes) -> InvertedFile:
     """File the first `counts` points of each of (entries, ENTRY_POINTS, STORED_BYTES) contiguous rows by word."""
     total = int(counts.sum(dtype=np.int64))
-    word_bits = min(max(total.bit_length() - 4, _DOUBTFUL), BITS - _RESIDUAL)
+    word_bits = min(max(total.bit_length() - 4, _DOUBTFUL), MOST_WORD_BITS)
     starts, residuals = np.zeros(2**word_bits + 2, np.uint32), np.zeros(total + 8, np.uint32)  # C reads 8 at a time
     ids = np.empty(total, np.uint32)
     if backend.library is not None:

@@ -5,7 +5,7 @@
 #pragma STDC FP_CONTRACT OFF /* a fused multiply-add rounds otherwise than numpy does; GCC's C99 mode makes none */
 #endif
 
-enum { MOST_TURN = 24, MOST_ZOOM = 9, FARTHEST = 28, RIVALRY = 6, SLACK = 6, FITS = 6 };
+enum { MOST_TURN = 24, MOST_ZOOM = 9, FARTHEST = 28, RIVALRY = 6, SLACK = 6, REACH = 200, FITS = 6 };
 
 /* A stored point and the query's point most like it. (x, y) and (u, v) are their places from the seed's. */
 typedef struct {
@@ -19,6 +19,7 @@ EVQ_INLINE int pairs_of(const evq_point *points, const evq_bits *bits, int32_t c
     const int turn = to->angle - from->angle, zoom = to->scale - from->scale;
     int32_t cosine, sine, firsts[257], made = 0;
     similarity(tables, turn, zoom + SCALE_OFFSET, &cosine, &sine);
+    const int32_t reach = REACH * tables[512 + ((zoom + SCALE_OFFSET) & 255)] >> 8;
     for (int angle = 0, q = 0; angle <= 256; firsts[angle++] = q)
         while (q < count && points[q].angle < angle) q++;
     for (int32_t s = 0; s < stored_count; s++) {
@@ -34,15 +35,18 @@ EVQ_INLINE int pairs_of(const evq_point *points, const evq_bits *bits, int32_t c
             }
         pair *p = pairs + made;
         p->stored = s, p->x = stored[s].x - from->x, p->y = stored[s].y - from->y, p->rivals = 0;
+        int near = 0;
         for (int i = 0; i < n; i++) {
             const evq_point *point = points + alike[i] % MOST_POINTS;
+            const int32_t u = point->x - to->x, v = point->y - to->y, missed = miss(cosine, sine, p->x, p->y, u, v);
+            if (missed > reach) continue;
+            alike[near++] = alike[i];
             if (alike[i] / MOST_POINTS >= best || magnitude(point->scale - stored[s].scale - zoom) > MOST_ZOOM) continue;
-            const int32_t u = point->x - to->x, v = point->y - to->y;
-            if (miss(cosine, sine, p->x, p->y, u, v) > (magnitude(u) + magnitude(v)) / 32 + SLACK) continue;
+            if (missed > (magnitude(u) + magnitude(v)) / 32 + SLACK) continue;
             best = alike[i] / MOST_POINTS, p->query = alike[i] % MOST_POINTS, p->u = u, p->v = v;
             p->tolerance = 32 + tables[512 + (point->scale & 255)] / 20;
         }
-        for (int i = 0; i < n; i++) p->rivals += alike[i] / MOST_POINTS <= best + RIVALRY;
+        for (int i = 0; i < near; i++) p->rivals += alike[i] / MOST_POINTS <= best + RIVALRY;
         made += best < FARTHEST;
     }
     return made;

@@ -1,0 +1,28 @@
+"""Makes the built-in vocabulary from procedural pictures alone: python -m export.trainers.keypoints_general"""
+
+import numpy as np
+
+from edge.imaging.frame import Frame
+from edge.methods.keypoints import Keypoints
+from edge.store.builtin import path_of
+from edge.store.container import write_sections
+from export.trainers.keypoints import fit, pairs_in
+from export.trainers.signature_scenes import scene
+
+
+def mosaic(random: np.random.Generator) -> Frame:
+    """The luma of four procedural scenes, which together have about a thumbnail's pixels."""
+    luma = np.block([[scene(random).planes[0] for _ in range(2)] for _ in range(2)])
+    return Frame((luma, luma, luma))
+
+
+def train_general(mosaics: int = 200) -> Keypoints:
+    random = np.random.default_rng(0)
+    pairs = np.concatenate([pairs_in(mosaic(random), random) for _ in range(mosaics)])
+    return Keypoints(fit(pairs, random), "procedural pictures")
+
+
+if __name__ == "__main__":
+    model = train_general()
+    with open(path_of(model.name), "wb") as file:
+        write_sections(file, model.parameters, model.tables)
