@@ -16,6 +16,8 @@ from edge.kernels.keypoints_describe import ANGLE, SCALE_OFFSET, VALUES
 from edge.kernels.keypoints_detect import SCALE
 from edge.kernels.keypoints_vote import ENTRY_POINTS, as_integers, miss, similarity, tables, weighed
 
+FULL_WORTH = 64
+
 _MOST_TURN, _MOST_ZOOM = 24, 9  # between a pair and the seed
 _FARTHEST = 28
 _RIVALRY = 6
@@ -30,8 +32,8 @@ backend.declare("evq_keypoints_verify", "ippipiiippp", "i")
 class Fit(NamedTuple):
     """homography: its first eight terms. It takes pairs of pixels from the seed's stored point to sixteenths from the
     seed's query point.
-    inliers: (count, 3) int32: a stored point, its query point, and its rivals: how many of the query's points near there
-    are about as alike, that one among them.
+    inliers: (count, 3) int32: a stored point, its query point, and its worth. That is FULL_WORTH if the two are much
+    alike and the stored one has no rival: no other point near there that is about as alike.
     """
 
     homography: Array
@@ -43,6 +45,19 @@ def _fits(h: Array, pairs: Array, slope: float) -> Array:
     w = h[6] * x + h[7] * y + 1
     across, down = h[0] * x + h[1] * y + h[2] - u * w, h[3] * x + h[4] * y + h[5] - v * w
     return (w > 0) & (across * across + down * down < (tolerance * tolerance + slope * (u * u + v * v)) * (w * w))
+
+
+def _turns_and_grows(h: Array, pairs: Array, source: Array, target: Array) -> Array:
+    """Whether each pair's two points differ in angle and in scale as h says that they should at their place."""
+    (x, y, u, v, _), (cosines, sines, zooms) = pairs.T, tables()
+    a, b, c, d = h[0] - u * h[6], h[1] - u * h[7], h[3] - v * h[6], h[4] - v * h[7]
+    cosine, sine = cosines[target[:, ANGLE] & 255], sines[target[:, ANGLE] & 255]
+    back_x, back_y = a * cosine + c * sine, b * cosine + d * sine  # a gradient goes back by the Jacobian's transpose
+    cosine, sine = cosines[source[:, ANGLE]], sines[source[:, ANGLE]]
+    turns = abs(3 * (back_x * sine - back_y * cosine)) < back_x * cosine + back_y * sine
+    zoom = (h[6] * x + h[7] * y + 1) * zooms[(target[:, SCALE] + SCALE_OFFSET - source[:, SCALE]) & 255] / 8
+    area = a * d - b * c
+    return turns & (area < 1.6 * (zoom * zoom)) & (zoom * zoom < 1.6 * area)
 
 
 def _homography(pairs: Array, prior: Array) -> Array:
@@ -83,8 +98,10 @@ def verify(points: Array, bits: Array, stored: Bytes, query_seed: int, stored_se
     partners, best = q[order[firsts]], np.zeros(len(stored), np.int64)
     best[paired] = distances[order[firsts]]
     rivals = np.bincount(s[near & (distances <= best[s] + _RIVALRY)], minlength=len(stored))[paired]
+    worth = (rivals[:, None] <= [1, 2, 4, 8]).sum(1) * np.minimum(_FARTHEST - best[paired], FULL_WORTH // 4)
     pairs = np.column_stack([x[paired], y[paired], u[partners], v[partners], 32 + sizes[partners] // 20])
     h = prior = np.array([cosine, -sine, 0, sine, cosine, 0, 0, 0]) / 8
     for slope in _SLOPES:
         h = _homography(pairs[_fits(h, pairs, slope)], prior)
-    return Fit(h, np.column_stack([paired, partners, rivals])[_fits(h, pairs, 0)].astype(np.int32))
+    kept = _fits(h, pairs, 0) & _turns_and_grows(h, pairs, source[paired], target[partners])
+    return Fit(h, np.column_stack([paired, partners, worth])[kept].astype(np.int32))

@@ -26,16 +26,22 @@ QUERY_POINTS = 700
 ENTRY_COARSENESS = 5
 """An entry prefers large blobs, which still show when its thing is far away. A query takes the strongest."""
 
+_CANDIDATES = ENTRY_POINTS * 5 // 4
+_TWIN_BITS, _MOST_TWINS = 7, 3
 _MOST_ENLARGEMENT = 2
 _TRIAL_SHRINK = 0.45  # at this size, sensor noise is too faint to make blobs
 
 
-def blobs_of(luma: Bytes, entry: bool) -> tuple[Pyramid, Array, Bytes]:
-    """The pyramid of an entry's or a query's plane, with its blobs and their angles, in order of angle."""
-    pyramid, blobs = detect(luma, ENTRY_POINTS, ENTRY_COARSENESS) if entry else detect(luma, QUERY_POINTS, 0)
-    angles = orient(pyramid, blobs)
-    order = angles.argsort(kind="stable")
-    return pyramid, blobs.take(order, 0), angles[order]
+def blobs_of(luma: Bytes, room: int, coarseness: int = 0) -> tuple[Pyramid, Array, Bytes]:
+    """A plane's pyramid, its best blobs and their angles."""
+    pyramid, blobs = detect(luma, room, coarseness)
+    return pyramid, blobs, orient(pyramid, blobs)
+
+
+def _unrepeated(points: Array) -> Array:
+    """Without the points of a repeated pattern, which could match anywhere on it (bursts of visual words)."""
+    signs = np.where(points[:, VALUES:] > 0, np.float32(1), np.float32(-1))
+    return points[np.count_nonzero(signs @ signs.T >= BITS - 2 * _TWIN_BITS, axis=1) <= 1 + _MOST_TWINS]
 
 
 def thumbnail_size(picture: Size) -> Size:
@@ -47,7 +53,7 @@ def thumbnail_size(picture: Size) -> Size:
 
 @dataclass(frozen=True, eq=False)
 class Keypoints:
-    """A query's code is its (count, VALUES + BITS) int16 points."""
+    """A query's code is its (count, VALUES + BITS) int16 points, in order of angle."""
 
     vocabulary: Vocabulary
     learned_from: str
@@ -67,14 +73,17 @@ class Keypoints:
         return self.vocabulary._asdict()
 
     def encode(self, thumbnail: Bytes) -> Array:
-        return describe(*blobs_of(thumbnail[0], entry=False), self.vocabulary)
+        pyramid, blobs, angles = blobs_of(thumbnail[0], QUERY_POINTS)
+        order = angles.argsort(kind="stable")
+        return describe(pyramid, blobs.take(order, 0), angles[order], self.vocabulary)
 
     def self_distortion(self, code: Array) -> int:
         return 0
 
     def entry(self, thumbnail: Bytes) -> Arrays:
         """`points` is padded with zeros from `counts` on. `sizes` is the thumbnail's width and height."""
-        points = describe(*blobs_of(thumbnail[0], entry=True), self.vocabulary)
+        points = describe(*blobs_of(thumbnail[0], _CANDIDATES, ENTRY_COARSENESS), self.vocabulary)
+        points = _unrepeated(points)[:ENTRY_POINTS]
         stored = np.zeros((ENTRY_POINTS, STORED_BYTES), np.uint8)
         places, signs = (points[:, :SCALE] + 16) // 32, np.packbits(points[:, VALUES:] > 0, axis=1)
         stored[: len(points)] = np.column_stack([places, points[:, SCALE] + SCALE_OFFSET, points[:, ANGLE], signs])
@@ -82,11 +91,11 @@ class Keypoints:
         return {"points": stored, "counts": np.array(len(points), np.uint8), "sizes": size}
 
     def finds_again(self, thumbnail: Bytes, entry: Arrays) -> bool:
-        """Whether a picture's entry is found in the same picture from farther away."""
+        """Whether a picture's entry is clearly found in the same picture from farther away."""
         width, height = (max(round(side * _TRIAL_SHRINK), 1) for side in thumbnail.shape[:0:-1])
         code = self.encode(Frame(tuple(thumbnail)).thumbnail((width, height)))
         alone = self.index({name: row[None] for name, row in entry.items()})
-        return int(alone.nearest(code, 1).distances[0]) < EVEN_GAP
+        return int(alone.nearest(code, 1).distances[0]) < EVEN_GAP // 2
 
     def index(self, columns: Arrays) -> KeypointIndex:
         counts = checked(columns, "counts", np.uint8, (None,), below=ENTRY_POINTS + 1)

@@ -1,6 +1,7 @@
 """Finding stored pictures in a query's points: words vote, geometry verifies, and what is found is taken away."""
 
 import functools
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -8,11 +9,10 @@ import numpy as np
 from edge.arrays import Array, Bytes
 from edge.kernels.keypoints_describe import ANGLE, SCALE_OFFSET, VALUES
 from edge.kernels.keypoints_detect import SCALE
-from edge.kernels.keypoints_verify import verify
+from edge.kernels.keypoints_verify import FULL_WORTH, verify
 from edge.kernels.keypoints_vote import (
     DEVIATION,
     ENTRY_POINTS,
-    MOST_POINTS,
     NEIGHBOURS,
     InvertedFile,
     bits_of,
@@ -21,13 +21,13 @@ from edge.kernels.keypoints_vote import (
     seeds,
 )
 from edge.kernels.topk import NO_LIMIT, Ranking, smallest
-from edge.methods import Placement
+from edge.methods.locator import Placement, area_of
 
 FAR = 100_000
 """A verified entry's distance is this over one more than its evidence. Any other's is twice this, less its votes."""
 
-EVEN_GAP = FAR // 12
-"""Unrelated pictures reach an evidence of 10, by a word that two titles share."""
+EVEN_GAP = FAR // 8
+"""An evidence of 7. Unrelated covers reach 6 about once in 300 photos, by words that they share."""
 
 SHORTLIST = 4
 LEAST_VOTES = 20
@@ -35,8 +35,10 @@ LEAST_VOTES = 20
 
 MOST_ROUNDS = 12
 
-_CELL = 4  # in pairs of pixels
-_MIDDLE = 32
+_FULL_SPREAD = 0.8  # of the spread of all the entry's points
+_WHOLE_VIEW = 0.7  # of its taught area: a picture that is seen this large may have been taught with its surroundings
+_STRAY = 0.03  # the share of a missing subject's points that still find a match
+_MISSING = 9  # the log-likelihood ratio from which a subject counts as missing
 
 
 class _Candidate(NamedTuple):
@@ -65,30 +67,34 @@ class _Candidate(NamedTuple):
         return inside
 
 
-@functools.cache
-def _worth() -> Array:
-    """In sixteenths, what an inlier with so many rivals shows: 1 if it is alone, and a quarter less for each doubling."""
-    return np.rint(np.maximum(16 - 4 * np.log2(np.arange(MOST_POINTS + 1).clip(1)), 0)).astype(np.int32)
+def lacks_subject(stored: Bytes, size: Array, found: Array) -> bool:
+    """Whether only the surroundings of a picture's middle were found, as of a shelf from which a box has gone.
 
-
-def evidence(stored: Bytes, size: Array, inliers: Array) -> int:
-    """In sixteenths: the inliers' worth, counting one in each cell of 8×8 pixels, or 0 if the middle is missing.
-
-    A picture's subject is in its middle. If the points nearest to there are hardly found, while the rest are found so
-    well that many should have been, then only the subject's surroundings are in view.
+    Going outwards from the centre, each point that was not found adds to a log-likelihood ratio, the more so the more
+    were found overall, and each that was found takes from it (a CUSUM test).
     """
-    places = stored[:, :SCALE].astype(np.int32)
-    expected = _MIDDLE * len(inliers) // len(stored)
-    if expected >= 5:
-        offsets = ((4 * places - size) * size[::-1]).astype(np.int64)
-        from_centre = (offsets * offsets).sum(1)
-        edge = np.sort(from_centre)[:_MIDDLE][-1]
-        if 5 * np.count_nonzero(from_centre[inliers[:, 0]] <= edge) < expected:
-            return 0
-    worth = _worth()[inliers[:, 2]]
-    cells = places[inliers[:, 0]] // _CELL @ (256, 1)
-    order = worth.argsort(kind="stable")
-    return sum(dict(zip(cells[order].tolist(), worth[order].tolist(), strict=True)).values())  # the last of a cell stays
+    share = min(len(found) / len(stored), 0.9)
+    if share <= _STRAY:
+        return False
+    steps = np.full(len(stored), math.log((1 - _STRAY) / (1 - share)))
+    steps[found] = math.log(_STRAY / share)
+    offsets = 4 * stored[:, :SCALE].astype(np.int32) - size
+    return bool(steps[(offsets * offsets).sum(1).argsort(kind="stable")].cumsum().max() >= _MISSING)
+
+
+def _spread(places: Array, weights: Array) -> float:
+    """The geometric mean of the deviations along the two axes of (count, 3) rows of x, y and 1. A line has none."""
+    (xx, xy, x), (_, yy, y), (_, _, total) = (places.T * weights @ places).tolist()
+    determinant = (total * xx - x * x) * (total * yy - y * y) - (total * xy - x * y) ** 2
+    return math.sqrt(math.sqrt(determinant)) / max(total, 1)
+
+
+def evidence(stored: Bytes, inliers: Array) -> float:
+    """The inliers' worth, less if they lie close together: one line of print matches many another."""
+    places = stored[:, :3].astype(np.int64)
+    places[:, 2] = 1
+    found, everything = _spread(places[inliers[:, 0]], inliers[:, 2]), _spread(places, places[:, 2])
+    return sum(inliers[:, 2].tolist()) / FULL_WORTH * min(found / (_FULL_SPREAD * everything + 1), 1)
 
 
 class KeypointIndex:
@@ -116,7 +122,9 @@ class KeypointIndex:
             x, y = (across - 0.5) / 2 - x0, (down - 0.5) / 2 - y0
             w = max(g * x + h * y + 1, 0.1)  # a corner past the horizon is put far away
             corners.append((u0 + (a * x + b * y + c) / w, v0 + (d * x + e * y + f) / w))
-        distance = 16 * FAR // (16 + evidence(stored, size, inliers))
+        distance = int(FAR / (1 + evidence(stored, inliers)))
+        if area_of(corners) >= _WHOLE_VIEW * 256 * width * height and lacks_subject(stored, size, inliers[:, 0]):
+            distance = max(distance, FAR // 2)
         return _Candidate(distance, position, set(inliers[:, 1].tolist()), corners)
 
     def _search(self, points: Array) -> tuple[list[list[_Candidate]], list[_Candidate], Array]:

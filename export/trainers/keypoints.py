@@ -16,9 +16,9 @@ from edge.arrays import Array, Bytes
 from edge.imaging.frame import Frame
 from edge.kernels.keypoints_describe import BITS, FEATURES, Vocabulary, features
 from edge.kernels.keypoints_detect import SCALE
-from edge.kernels.keypoints_vote import DEVIATION, MOST_WORD_BITS
+from edge.kernels.keypoints_vote import DEVIATION, ENTRY_POINTS, MOST_WORD_BITS
 from edge.methods import Method
-from edge.methods.keypoints import Keypoints, blobs_of, thumbnail_size
+from edge.methods.keypoints import ENTRY_COARSENESS, QUERY_POINTS, Keypoints, blobs_of, thumbnail_size
 from edge.store.builtin import built_in
 from export.trainers.photos import Photos
 
@@ -60,13 +60,13 @@ def _seen(luma: Bytes, matrix: Array, random: np.random.Generator) -> Bytes:
 def pairs_in(frame: Frame, random: np.random.Generator) -> Array:
     """(count, 2, FEATURES): the descriptor of an entry's point, and that of the same point in a view of its picture."""
     luma = frame.thumbnail(thumbnail_size(frame.size))[0]
-    pyramid, blobs, angles = blobs_of(luma, entry=True)
+    pyramid, blobs, angles = blobs_of(luma, ENTRY_POINTS, ENTRY_COARSENESS)
     stored, centre, pairs = features(pyramid, blobs, angles), (np.array(luma.shape[::-1]) - 1) / 2, []
     for _ in range(VIEWS):
         turn, axis = random.uniform(0, 2 * np.pi, 2)
         octaves, squash = random.uniform(-1, 0.3), np.sqrt(random.uniform(0.7, 1))
         matrix = 2**octaves * _rotation(turn + axis) @ np.diag([squash, 1 / squash]) @ _rotation(-axis)
-        _, seen, seen_angles = view = blobs_of(_seen(luma, matrix, random), entry=False)
+        _, seen, seen_angles = view = blobs_of(_seen(luma, matrix, random), QUERY_POINTS)
         expected = (blobs[:, :SCALE] / 16 - centre) @ matrix.T + centre
         same = np.linalg.norm(expected[:, None] - seen[:, :SCALE] / 16, axis=2) < 1 + 0.7 * 2 ** (seen[:, SCALE] / 16)
         same &= abs(seen[:, SCALE] - blobs[:, SCALE, None] - 16 * octaves) < 6

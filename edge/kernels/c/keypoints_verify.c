@@ -9,7 +9,7 @@ enum { MOST_TURN = 24, MOST_ZOOM = 9, FARTHEST = 28, RIVALRY = 6, SLACK = 6, REA
 
 /* A stored point and the query's point most like it. (x, y) and (u, v) are their places from the seed's. */
 typedef struct {
-    int32_t stored, query, rivals, x, y, u, v, tolerance;
+    int32_t stored, query, worth, x, y, u, v, tolerance;
 } pair;
 
 /* The query's points are in order of angle. Those from firsts[a] on have an angle of a or more. */
@@ -34,8 +34,8 @@ EVQ_INLINE int pairs_of(const evq_point *points, const evq_bits *bits, int32_t c
                 alike[n] = distance * MOST_POINTS + q, n += distance < FARTHEST + RIVALRY;
             }
         pair *p = pairs + made;
-        p->stored = s, p->x = stored[s].x - from->x, p->y = stored[s].y - from->y, p->rivals = 0;
-        int near = 0;
+        p->stored = s, p->x = stored[s].x - from->x, p->y = stored[s].y - from->y;
+        int near = 0, rivals = 0;
         for (int i = 0; i < n; i++) {
             const evq_point *point = points + alike[i] % MOST_POINTS;
             const int32_t u = point->x - to->x, v = point->y - to->y, missed = miss(cosine, sine, p->x, p->y, u, v);
@@ -46,7 +46,8 @@ EVQ_INLINE int pairs_of(const evq_point *points, const evq_bits *bits, int32_t c
             best = alike[i] / MOST_POINTS, p->query = alike[i] % MOST_POINTS, p->u = u, p->v = v;
             p->tolerance = 32 + tables[512 + (point->scale & 255)] / 20;
         }
-        for (int i = 0; i < near; i++) p->rivals += alike[i] / MOST_POINTS <= best + RIVALRY;
+        for (int i = 0; i < near; i++) rivals += alike[i] / MOST_POINTS <= best + RIVALRY;
+        p->worth = ((rivals <= 1) + (rivals <= 2) + (rivals <= 4) + (rivals <= 8)) * least(FARTHEST - best, 16);
         made += best < FARTHEST;
     }
     return made;
@@ -58,6 +59,19 @@ EVQ_INLINE int fits(const double *h, const pair *p, double slope) {
     const double across = h[0] * p->x + h[1] * p->y + h[2] - p->u * w, down = h[3] * p->x + h[4] * p->y + h[5] - p->v * w;
     const double allowed = p->tolerance * p->tolerance + slope * (p->u * p->u + p->v * p->v);
     return (w > 0) & (across * across + down * down < allowed * (w * w));
+}
+
+/* Whether a pair's two points differ in angle and in scale as `h` says that they should at their place. */
+EVQ_INLINE int turns_and_grows(const double *h, const pair *p, const evq_stored *from, const evq_point *to,
+                               const int32_t *tables) {
+    const double a = h[0] - p->u * h[6], b = h[1] - p->u * h[7], c = h[3] - p->v * h[6], d = h[4] - p->v * h[7];
+    const double x = a * tables[to->angle & 255] + c * tables[256 + (to->angle & 255)];
+    const double y = b * tables[to->angle & 255] + d * tables[256 + (to->angle & 255)];
+    const double cosine = tables[from->angle], sine = tables[256 + from->angle];
+    const double along = x * cosine + y * sine, across = 3 * (x * sine - y * cosine);
+    const double zoom = (h[6] * p->x + h[7] * p->y + 1) * tables[512 + ((to->scale + SCALE_OFFSET - from->scale) & 255)] / 8;
+    const double area = a * d - b * c;
+    return (across < along) & (-across < along) & (area < 1.6 * (zoom * zoom)) & (zoom * zoom < 1.6 * area);
 }
 
 /* Replaces `h` by the least-squares homography of the pairs that it fits, drawn towards `prior`. */
@@ -107,8 +121,8 @@ EVQ_INLINE int32_t evq_keypoints_verify_body(const evq_point *points, const evq_
     for (int i = 0; i < 8; i++) h[i] = prior[i];
     for (int fit = 0; fit < FITS; fit++) refit(h, prior, pairs, made, slopes[fit]);
     for (const pair *p = pairs; p < pairs + made; p++) {
-        if (!fits(h, p, 0)) continue;
-        inliers[3 * kept] = p->stored, inliers[3 * kept + 1] = p->query, inliers[3 * kept + 2] = p->rivals;
+        if (!fits(h, p, 0) || !turns_and_grows(h, p, stored + p->stored, points + p->query, tables)) continue;
+        inliers[3 * kept] = p->stored, inliers[3 * kept + 1] = p->query, inliers[3 * kept + 2] = p->worth;
         kept++;
     }
     return kept;

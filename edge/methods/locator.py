@@ -1,0 +1,36 @@
+"""What a method offers beyond `Method` if it finds where stored pictures lie in a frame."""
+
+from collections.abc import Sequence
+from typing import NamedTuple, Protocol, runtime_checkable
+
+from edge.arrays import Array, Arrays, Bytes
+from edge.kernels.topk import Ranking
+
+
+class Placement(NamedTuple):
+    """ranking: the entries nearest to what lies at one place.
+    corners: the first entry's, clockwise from its top left, in the thumbnail's pixels. None if it has no place at all.
+    """
+
+    ranking: Ranking
+    corners: Sequence[tuple[float, float]] | None
+
+
+def area_of(corners: Sequence[tuple[float, float]]) -> float:
+    """Of a polygon, by the shoelace formula. It is positive if the corners go clockwise in a picture."""
+    return sum(x0 * y1 - x1 * y0 for (x0, y0), (x1, y1) in zip(corners, [*corners[1:], *corners[:1]], strict=True)) / 2
+
+
+@runtime_checkable
+class Locator(Protocol):
+    """Its codes vary in length, and it takes a whole frame, so it has no use for an empty scene."""
+
+    def finds_again(self, thumbnail: Bytes, entry: Arrays) -> bool:
+        """Whether a picture shows enough for its entry to be found."""
+
+
+class LocatingIndex(Protocol):
+    """A `Locator`'s index."""
+
+    def locate(self, code: Array, k: int) -> list[Placement]:
+        """Each thing that is likely there, or else the one least unlikely."""
