@@ -21,7 +21,7 @@ SOURCES = ("procedural pictures", "photos")
 PIXELS = 400 * 300
 """Of a thumbnail. With more, the same number of points covers less of the picture."""
 
-QUERY_POINTS = 700
+QUERY_POINTS = 900
 
 ENTRY_COARSENESS = 5
 """An entry prefers large blobs, which still show when its thing is far away. A query takes the strongest."""
