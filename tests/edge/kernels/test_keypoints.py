@@ -43,7 +43,7 @@ def test_the_longest_planes_are_the_same_on_every_backend(shape):
     assert len(same_on_every_backend(extracted, luma, 200, 0, built_in("keypoints").vocabulary)[0]) == 200
 
 
-@pytest.mark.parametrize("radius", [2, 4, 8])
+@pytest.mark.parametrize("radius", [2, 3, 7])
 def test_a_blob_is_found_at_its_place_and_scale(radius):
     y, x = np.mgrid[:120, :160]
     luma = (40 + 150 * np.exp(-((x - 70.25) ** 2 + (y - 51.5) ** 2) / (2 * radius**2))).astype(np.uint8)
