@@ -1,173 +1,147 @@
 """Finding stored pictures in a query's points: words vote, geometry verifies, and what is found is taken away."""
 
 import functools
-import math
 from typing import NamedTuple
 
 import numpy as np
 
 from edge.arrays import Array, Bytes
-from edge.kernels.keypoints_describe import ANGLE, SCALE_OFFSET, VALUES
-from edge.kernels.keypoints_detect import SCALE
-from edge.kernels.keypoints_verify import FULL_WORTH, verify
-from edge.kernels.keypoints_vote import (
-    DEVIATION,
-    ENTRY_POINTS,
-    NEIGHBOURS,
-    InvertedFile,
-    bits_of,
-    invert,
-    neighbours,
-    seeds,
-)
+from edge.kernels.keypoints_describe import BITS, VALUES
+from edge.kernels.keypoints_vote import ENTRY_POINTS, NEIGHBOURS, InvertedFile, bits_of, invert, neighbours, seeds
 from edge.kernels.topk import NO_LIMIT, Ranking, smallest
-from edge.methods.locator import Placement, area_of
+from edge.methods import Index
+from edge.methods.keypoints_evidence import Candidate, verified
+from edge.methods.locator import Placement
 
 FAR = 100_000
-"""A verified entry's distance is this over one more than its evidence. Any other's is twice this, less its votes."""
+"""A verified entry's distance is this over one more than its evidence. Any other's is above this."""
 
-EVEN_GAP = FAR // 8
-"""An evidence of 7. Unrelated covers reach 6 about once in 300 photos, by words that they share."""
+EVEN_EVIDENCE = 7
+"""From this on, a thing is more likely there than not. Unrelated covers reach 6 by words that they share."""
+
+LEAST_EVIDENCE = 3
+"""With less, an entry does not count as verified."""
 
 SHORTLIST = 4
 LEAST_VOTES = 20
-"""A round verifies the SHORTLIST entries with most votes, if they have this many. The very first needs only one."""
+"""A round verifies the SHORTLIST entries with most votes, if they have this many and an eighth of the first's."""
 
 MOST_ROUNDS = 12
 
-_FULL_SPREAD = 0.8  # of the spread of all the entry's points
-_WHOLE_VIEW = 0.7  # of its taught area: a picture that is seen this large may have been taught with its surroundings
-_STRAY = 0.03  # the share of a missing subject's points that still find a match
-_MISSING = 9  # the log-likelihood ratio from which a subject counts as missing
+_LOOKS = 32  # the entries whose signatures are compared exactly. The rest count as the last of them.
+_PRIOR_VOTES = 40  # what an entry with no match is credited, so that its signature can still rank it
 
 
-class _Candidate(NamedTuple):
-    """inliers: the query's points that it explains. corners: in sixteenths of the query's pixels."""
+class Query(NamedTuple):
+    """points: (count, VALUES + BITS) int16, in order of angle. look: the whole frame's signature."""
 
-    distance: int
-    position: int
-    inliers: set[int]
-    corners: list[tuple[float, float]]
+    points: Array
+    look: Array
 
-    def is_same_thing(self, other: "_Candidate") -> bool:
-        """Whether the two explain the same points, or lie in the same place."""
-        if 4 * len(self.inliers & other.inliers) >= min(len(self.inliers), len(other.inliers)):
-            return True
-        shared, mine, theirs = 1.0, 1.0, 1.0
-        for a, b in zip(zip(*self.corners, strict=True), zip(*other.corners, strict=True), strict=True):
-            shared *= max(min(max(a), max(b)) - max(min(a), min(b)), 0)
-            mine, theirs = mine * (max(a) - min(a)), theirs * (max(b) - min(b))
-        return 2 * shared > mine + theirs - shared
+    def packed(self) -> Array:
+        """As one int16 array, which is the method's code."""
+        return np.concatenate([[len(self.look)], self.look, self.points.ravel()], dtype=np.int16)
 
-    def covers(self, points: Array) -> Array:
-        x, y, inside = points[:, 0], points[:, 1], np.ones(len(points), bool)
-        for (x0, y0), (x1, y1) in zip(self.corners, self.corners[1:] + self.corners[:1], strict=True):
-            inside &= (x1 - x0) * (y - y0) >= (y1 - y0) * (x - x0)
-        inside[list(self.inliers)] = True
-        return inside
+    @classmethod
+    def unpacked(cls, code: Array) -> "Query":
+        end = 1 + int(code[0])
+        return cls(code[end:].reshape(-1, VALUES + BITS), code[1:end].astype(np.int8))
 
 
-def lacks_subject(stored: Bytes, size: Array, found: Array) -> bool:
-    """Whether only the surroundings of a picture's middle were found, as of a shelf from which a box has gone.
-
-    Going outwards from the centre, each point that was not found adds to a log-likelihood ratio, the more so the more
-    were found overall, and each that was found takes from it (a CUSUM test).
-    """
-    share = min(len(found) / len(stored), 0.9)
-    if share <= _STRAY:
-        return False
-    steps = np.full(len(stored), math.log((1 - _STRAY) / (1 - share)))
-    steps[found] = math.log(_STRAY / share)
-    offsets = 4 * stored[:, :SCALE].astype(np.int32) - size
-    return bool(steps[(offsets * offsets).sum(1).argsort(kind="stable")].cumsum().max() >= _MISSING)
-
-
-def _spread(places: Array, weights: Array) -> float:
-    """The geometric mean of the deviations along the two axes of (count, 3) rows of x, y and 1. A line has none."""
-    (xx, xy, x), (_, yy, y), (_, _, total) = (places.T * weights @ places).tolist()
-    determinant = (total * xx - x * x) * (total * yy - y * y) - (total * xy - x * y) ** 2
-    return math.sqrt(math.sqrt(determinant)) / max(total, 1)
-
-
-def evidence(stored: Bytes, inliers: Array) -> float:
-    """The inliers' worth, less if they lie close together: one line of print matches many another."""
-    places = stored[:, :3].astype(np.int64)
-    places[:, 2] = 1
-    found, everything = _spread(places[inliers[:, 0]], inliers[:, 2]), _spread(places, places[:, 2])
-    return sum(inliers[:, 2].tolist()) / FULL_WORTH * min(found / (_FULL_SPREAD * everything + 1), 1)
-
-
-class KeypointIndex:
+class PointIndex:
     """stored: (entries, ENTRY_POINTS, STORED_BYTES). counts: each entry's points. sizes: its width and height."""
 
     def __init__(self, stored: Bytes, counts: Bytes, sizes: Array) -> None:
         self.stored, self.counts, self.sizes = stored, counts, sizes
-
-    def __len__(self) -> int:
-        return len(self.counts)
 
     @functools.cached_property
     def file(self) -> InvertedFile:
         """Made at the first search, since removing an entry or reading `info` needs none."""
         return invert(self.stored, self.counts)
 
-    def _verified(self, points: Array, bits: Array, query_seed: int, stored_id: int) -> _Candidate:
-        position, stored_seed = divmod(stored_id, ENTRY_POINTS)
-        stored, size = self.stored[position, : self.counts[position]], self.sizes[position].astype(np.int32)
-        homography, inliers = verify(points, bits, stored, query_seed, stored_seed)
-        a, b, c, d, e, f, g, h = homography.tolist()
-        (x0, y0), (u0, v0) = stored[stored_seed, :SCALE].tolist(), points[query_seed, :SCALE].tolist()
-        (width, height), corners = size.tolist(), []
-        for across, down in (0, 0), (width, 0), (width, height), (0, height):
-            x, y = (across - 0.5) / 2 - x0, (down - 0.5) / 2 - y0
-            w = max(g * x + h * y + 1, 0.1)  # a corner past the horizon is put far away
-            corners.append((u0 + (a * x + b * y + c) / w, v0 + (d * x + e * y + f) / w))
-        distance = int(FAR / (1 + evidence(stored, inliers)))
-        if area_of(corners) >= _WHOLE_VIEW * 256 * width * height and lacks_subject(stored, size, inliers[:, 0]):
-            distance = max(distance, FAR // 2)
-        return _Candidate(distance, position, set(inliers[:, 1].tolist()), corners)
-
-    def _search(self, points: Array) -> tuple[list[list[_Candidate]], list[_Candidate], Array]:
-        """For each thing found, the entries that verify there, the best first. Then those that fail, and the votes."""
+    def search(self, points: Array) -> tuple[list[list[Candidate]], Array]:
+        """For each thing found, the entries that verify there, the best first. Then every entry's votes."""
         bits = bits_of(points)
         matches = neighbours(self.file, points, bits)
-        things: list[list[_Candidate]] = []
-        failed: list[_Candidate] = []
+        things: list[list[Candidate]] = []
         tried: set[int] = set()
         first_votes, _ = votes, best = seeds(self.stored, points, matches)
         for _ in range(MOST_ROUNDS):
-            candidates = []
-            for position in smallest(FAR - votes, SHORTLIST).positions.tolist():
-                if votes[position] >= (LEAST_VOTES if tried else 1) and (seed := int(best[position])) not in tried:
-                    tried.add(seed)
-                    candidates.append(self._verified(points, bits, seed // NEIGHBOURS, int(matches.ids.flat[seed])))
-            failed += [candidate for candidate in candidates if candidate.distance > EVEN_GAP]
-            if not (found := sorted(candidate for candidate in candidates if candidate.distance <= EVEN_GAP)):
-                break
-            for candidate in found:
-                if not (thing := next((thing for thing in things if thing[0].is_same_thing(candidate)), [])):
+            shortlist = smallest(FAR - votes, SHORTLIST, FAR - max(LEAST_VOTES, int(votes.max(initial=0)) // 8))
+            found = []
+            for seed in sorted(set(best[shortlist.positions].tolist()) - tried):
+                tried.add(seed)
+                at, stored_seed = divmod(int(matches.ids.flat[seed]), ENTRY_POINTS)
+                stored, size = self.stored[at, : self.counts[at]], self.sizes[at].tolist()
+                found.append(verified(points, bits, seed // NEIGHBOURS, at, stored, stored_seed, size))
+            found = sorted((one for one in found if one.evidence >= LEAST_EVIDENCE), key=_doubt)
+            for one in found:
+                if not (thing := next((thing for thing in things if thing[0].is_same_thing(one)), [])):
                     things.append(thing)
-                thing[:] = sorted([*thing, candidate])
-                matches.weights[candidate.covers(points)] = 0
+                thing[:] = sorted([*thing, one], key=_doubt)
+            if not (likely := [one for one in found if one.evidence >= EVEN_EVIDENCE]):
+                break
+            for one in likely:
+                matches.weights[one.covers(points)] = 0
             votes, best = seeds(self.stored, points, matches)
-        return things, sorted(failed), first_votes
+        return things, first_votes
+
+
+def _doubt(candidate: Candidate) -> float:
+    return -candidate.evidence
+
+
+class KeypointIndex:
+    """Geometry decides which entries are there. The whole frame's signature orders what geometry leaves open: the
+    entries that do not verify, and several that each fill the frame, as neighbouring views of one place do.
+    """
+
+    def __init__(self, points: PointIndex, looks: Index) -> None:
+        self.points, self.looks = points, looks
+
+    def __len__(self) -> int:
+        return len(self.looks)
+
+    def _measured(self, code: Array, k: int) -> tuple[list[list[Candidate]], Array, Array]:
+        """The things found, each entry's distance if it does not verify, and the square of its signature's."""
+        query = Query.unpacked(code)
+        things, votes = self.points.search(query.points)
+        positions, distances = self.looks.nearest(query.look, max(k, _LOOKS))
+        squares = np.square(distances + 1.0)
+        looks = np.full(len(self), squares[-1])
+        looks[positions] = squares
+        unverified = np.minimum(FAR * _PRIOR_VOTES / squares[0] * looks / (votes + _PRIOR_VOTES), NO_LIMIT - FAR - 1)
+        return things, unverified.astype(np.uint32) + np.uint32(FAR + 1), looks
 
     @staticmethod
-    def _ranking(verified: list[_Candidate], votes: Array, k: int, limit: int = NO_LIMIT) -> Ranking:
-        distances = 2 * FAR - votes
-        for candidate in sorted(verified, reverse=True):
-            distances[candidate.position] = candidate.distance
-        return smallest(distances, k, limit)
+    def _verified_distances(thing: list[Candidate], looks: Array) -> list[tuple[int, Candidate]]:
+        """Nearest first."""
+        factors = [float(looks[one.position]) if thing[0].whole_view else 1.0 for one in thing]
+        scaled = (FAR / (1 + one.evidence) * factor / min(factors) for one, factor in zip(thing, factors, strict=True))
+        return sorted(zip((min(int(far), FAR) for far in scaled), thing, strict=True), key=lambda pair: pair[0])
+
+    @staticmethod
+    def _ranking(unverified: Array, found: list[tuple[int, Candidate]], k: int) -> Ranking:
+        distances = unverified.copy()
+        for distance, one in found:
+            distances[one.position] = min(distance, distances[one.position])
+        return smallest(distances, k)
 
     def locate(self, code: Array, k: int) -> list[Placement]:
-        things, failed, votes = self._search(code)
-        return [
-            Placement(
-                self._ranking(thing + failed, votes, k), [(x / 16 + 0.5, y / 16 + 0.5) for x, y in thing[0].corners]
-            )
-            for thing in things or ([failed[:1]] if failed else [])
-        ] or [Placement(self._ranking([], votes, k), None)]
+        things, unverified, looks = self._measured(code, k)
+        found = [self._verified_distances(thing, looks) for thing in things]
+        placements = [Placement(self._ranking(unverified, there, k), there[0][1].corners) for there in found]
+        return placements or [Placement(smallest(unverified, k), None)]
 
-    def nearest(self, code: Array, k: int, limit: int = NO_LIMIT) -> Ranking:
-        things, failed, votes = self._search(code)
-        return self._ranking([candidate for thing in things for candidate in thing] + failed, votes, k, limit)
+    def nearest(self, code: Array, k: int) -> Ranking:
+        if not len(self):
+            return smallest(np.empty(0), k)
+        things, unverified, looks = self._measured(code, k)
+        return self._ranking(unverified, [pair for thing in things for pair in self._verified_distances(thing, looks)], k)
+
+    def neighbours(self, position: int, k: int, limit: int = NO_LIMIT) -> Ranking:
+        """By signature, since stored pictures are compared to find copies, and a copy is of the whole picture."""
+        return self.looks.neighbours(position, k, limit)
+
+    def copies(self, position: int, gap: int) -> Array:
+        return self.looks.copies(position, gap)

@@ -17,7 +17,7 @@
     EVQ_API int32_t name(int32_t simd, LISTED parameters) { return (void)simd, name##_body arguments; }
 #endif
 
-enum { SMALLEST_SIDE = 18, LEVEL_STEPS = 8, SCALE_OFFSET = 4, BITS = 48, ENTRY_POINTS = 240, MOST_POINTS = 1024 };
+enum { SMALLEST_SIDE = 18, LEVEL_STEPS = 8, SCALE_OFFSET = 4, BITS = 48, ENTRY_POINTS = 232, MOST_POINTS = 1024 };
 
 /* x and y are in sixteenths of a thumbnail pixel, scale in sixteenths of an octave. */
 typedef struct {
