@@ -16,7 +16,7 @@ from edge.arrays import Bytes
 from edge.imaging.folders import Photo, label_of
 from edge.recognition.encoder import encoder_of
 from edge.recognition.recogniser import frame_for
-from edge.store.builtin import built_in
+from edge.store.builtin import general_keypoints
 from edge.store.data import GalleryData
 from export.evaluation.tables import table
 
@@ -26,7 +26,7 @@ PASTES = 3
 
 def taught(photos: Iterable[tuple[str, Any]], data: GalleryData | None = None) -> GalleryData:
     """A gallery on the built-in vocabulary, or data, with an entry for each named picture."""
-    data = data or encoder_of(built_in("keypoints")).empty()
+    data = data or encoder_of(general_keypoints()).empty()
     tables = Gallery.of(data).tables
     thumbnails = ((name, tables.thumbnail(frame_for(tables, picture))) for name, picture in photos)
     return data.extended((name, tables.method.entry(thumbnail)) for name, thumbnail in thumbnails)

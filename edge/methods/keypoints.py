@@ -13,13 +13,18 @@ from edge.imaging.frame import Frame, Size
 from edge.kernels.keypoints_describe import ANGLE, BITS, FEATURES, SCALE_OFFSET, VALUES, Vocabulary, describe, orient
 from edge.kernels.keypoints_detect import LONGEST, SCALE, Pyramid, detect
 from edge.kernels.keypoints_vote import ENTRY_POINTS, STORED_BYTES
-from edge.methods.keypoints_index import EVEN_GAP, KeypointIndex
+from edge.kernels.signature_features import SIDE
+from edge.methods import signature
+from edge.methods.keypoints_index import EVEN_EVIDENCE, FAR, KeypointIndex, PointIndex, Query
 
 SOURCES = ("procedural pictures", "photos")
 """What a vocabulary can have been learned from."""
 
 PIXELS = 400 * 300
 """Of a thumbnail. With more, the same number of points covers less of the picture."""
+
+DECODED_SIDE = 200
+"""Decoding keeps a picture's shorter side at one and a half times this or more, which fills a thumbnail."""
 
 QUERY_POINTS = 900
 
@@ -51,31 +56,51 @@ def thumbnail_size(picture: Size) -> Size:
     return max(round(width * scale), 1), max(round(height * scale), 1)
 
 
+def _square(thumbnail: Bytes) -> Bytes:
+    return Frame(tuple(thumbnail)).thumbnail((SIDE, SIDE))
+
+
 @dataclass(frozen=True, eq=False)
 class Keypoints:
-    """A query's code is its (count, VALUES + BITS) int16 points, in order of angle."""
+    """A `Method` and a `Locator`. look: the model for a signature of the whole picture, which each entry has too."""
 
     vocabulary: Vocabulary
-    learned_from: str
+    vocabulary_from: str
+    look: signature.Signature
 
     name = "keypoints"
-    side = math.isqrt(PIXELS)
-    even_gap = EVEN_GAP
-    copy_gap = EVEN_GAP // 12
-    thumbnail_size = staticmethod(thumbnail_size)
+    side = DECODED_SIDE
+    even_gap = FAR // (1 + EVEN_EVIDENCE)
 
     @property
     def parameters(self) -> Mapping[str, Any]:
-        return {"learned_from": self.learned_from}
+        return {**self.look.parameters, "vocabulary_from": self.vocabulary_from}
 
     @property
     def tables(self) -> Arrays:
-        return self.vocabulary._asdict()
+        return {**self.look.tables, **self.vocabulary._asdict()}
 
-    def encode(self, thumbnail: Bytes) -> Array:
-        pyramid, blobs, angles = blobs_of(thumbnail[0], QUERY_POINTS)
+    @property
+    def copy_gap(self) -> int:
+        return self.look.copy_gap
+
+    @property
+    def even_ratio(self) -> int:
+        return self.look.even_ratio
+
+    def cutting_out(self, on: bool) -> "Keypoints":
+        return self
+
+    def thumbnail_size(self, picture: Size) -> Size:
+        return thumbnail_size(picture)
+
+    def _query_points(self, luma: Bytes) -> Array:
+        pyramid, blobs, angles = blobs_of(luma, QUERY_POINTS)
         order = angles.argsort(kind="stable")
         return describe(pyramid, blobs.take(order, 0), angles[order], self.vocabulary)
+
+    def encode(self, thumbnail: Bytes) -> Array:
+        return Query(self._query_points(thumbnail[0]), self.look.encode(_square(thumbnail))).packed()
 
     def self_distortion(self, code: Array) -> int:
         return 0
@@ -87,32 +112,37 @@ class Keypoints:
         stored = np.zeros((ENTRY_POINTS, STORED_BYTES), np.uint8)
         places, signs = (points[:, :SCALE] + 16) // 32, np.packbits(points[:, VALUES:] > 0, axis=1)
         stored[: len(points)] = np.column_stack([places, points[:, SCALE] + SCALE_OFFSET, points[:, ANGLE], signs])
-        size = np.array(thumbnail.shape[:0:-1], np.uint16)
-        return {"points": stored, "counts": np.array(len(points), np.uint8), "sizes": size}
+        count, size = np.array(len(points), np.uint8), np.array(thumbnail.shape[:0:-1], np.uint16)
+        return {"points": stored, "counts": count, "sizes": size, **self.look.entry(_square(thumbnail))}
 
     def finds_again(self, thumbnail: Bytes, entry: Arrays) -> bool:
         """Whether a picture's entry is clearly found in the same picture from farther away."""
         width, height = (max(round(side * _TRIAL_SHRINK), 1) for side in thumbnail.shape[:0:-1])
-        code = self.encode(Frame(tuple(thumbnail)).thumbnail((width, height)))
-        alone = self.index({name: row[None] for name, row in entry.items()})
-        return int(alone.nearest(code, 1).distances[0]) < EVEN_GAP // 2
+        points = self._query_points(Frame(tuple(thumbnail)).thumbnail((width, height))[0])
+        things, _ = PointIndex(entry["points"][None], entry["counts"][None], entry["sizes"][None]).search(points)
+        return any(thing[0].evidence >= 2 * EVEN_EVIDENCE for thing in things)
 
     def index(self, columns: Arrays) -> KeypointIndex:
-        counts = checked(columns, "counts", np.uint8, (None,), below=ENTRY_POINTS + 1)
-        return KeypointIndex(
-            checked(columns, "points", np.uint8, (len(counts), ENTRY_POINTS, STORED_BYTES)),
-            counts,
-            checked(columns, "sizes", np.uint16, (len(counts), 2), below=LONGEST + 1),
+        looks = self.look.index(columns)
+        points = PointIndex(
+            checked(columns, "points", np.uint8, (len(looks), ENTRY_POINTS, STORED_BYTES)),
+            checked(columns, "counts", np.uint8, (len(looks),), below=ENTRY_POINTS + 1),
+            checked(columns, "sizes", np.uint16, (len(looks), 2), below=LONGEST + 1),
         )
+        return KeypointIndex(points, looks)
 
     def facts(self, columns: Arrays) -> dict[str, Any]:
         counts = columns["counts"]
-        return {"learned_from": self.learned_from, "points_per_entry": int(counts.sum()) // max(len(counts), 1)}
+        return {"learned_from": self.vocabulary_from, "points_per_image": int(counts.sum()) // max(len(counts), 1)}
 
 
 def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Keypoints:
-    learned_from = parameters.get("learned_from")
-    if learned_from not in SOURCES:
-        raise ImpossibleData(f"learned_from is {learned_from!r}, expected one of {', '.join(SOURCES)}")
+    source = parameters.get("vocabulary_from")
+    if source not in SOURCES:
+        raise ImpossibleData(f"vocabulary_from is {source!r}, expected one of {', '.join(SOURCES)}")
+    return Keypoints(vocabulary_in(tables), source, signature.load("signature", parameters, tables))
+
+
+def vocabulary_in(tables: Arrays) -> Vocabulary:
     weights = checked(tables, "weights", np.int16, (BITS, FEATURES))
-    return Keypoints(Vocabulary(weights, checked(tables, "offsets", np.int16, (BITS,))), learned_from)
+    return Vocabulary(weights, checked(tables, "offsets", np.int16, (BITS,)))

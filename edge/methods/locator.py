@@ -5,6 +5,7 @@ from typing import NamedTuple, Protocol, runtime_checkable
 
 from edge.arrays import Array, Arrays, Bytes
 from edge.kernels.topk import Ranking
+from edge.methods import Method
 
 
 class Placement(NamedTuple):
@@ -22,8 +23,16 @@ def area_of(corners: Sequence[tuple[float, float]]) -> float:
 
 
 @runtime_checkable
-class Locator(Protocol):
+class Locator(Method, Protocol):
     """Its codes vary in length, and it takes a whole frame, so it has no use for an empty scene."""
+
+    @property
+    def side(self) -> int:
+        """The pixels each way that a picture should keep when it is decoded."""
+
+    @property
+    def even_gap(self) -> int:
+        """The gap at which a thing is as likely there as not. Its gaps need no cohort to be judged by."""
 
     def finds_again(self, thumbnail: Bytes, entry: Arrays) -> bool:
         """Whether a picture shows enough for its entry to be found."""
@@ -33,4 +42,4 @@ class LocatingIndex(Protocol):
     """A `Locator`'s index."""
 
     def locate(self, code: Array, k: int) -> list[Placement]:
-        """Each thing that is likely there, or else the one least unlikely."""
+        """Each thing that may be there, or else one placement with no corners. The index must have entries."""

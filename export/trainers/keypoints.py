@@ -6,6 +6,7 @@ that few values lie near zero, where a sign is unsure.
 """
 
 import argparse
+import dataclasses
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,9 +18,9 @@ from edge.imaging.frame import Frame
 from edge.kernels.keypoints_describe import BITS, FEATURES, Vocabulary, features
 from edge.kernels.keypoints_detect import SCALE
 from edge.kernels.keypoints_vote import DEVIATION, ENTRY_POINTS, MOST_WORD_BITS
-from edge.methods import Method
 from edge.methods.keypoints import ENTRY_COARSENESS, QUERY_POINTS, Keypoints, blobs_of, thumbnail_size
-from edge.store.builtin import built_in
+from edge.store.builtin import general_keypoints
+from export.trainers import signature
 from export.trainers.photos import Photos
 
 MOST_PHOTOS = 200
@@ -100,13 +101,14 @@ def fit(pairs: Array, random: np.random.Generator) -> Vocabulary:
     return Vocabulary(weights, np.rint(-np.median(descriptors @ weights.T, 0)).astype(np.int64).astype(np.int16))
 
 
-def train(name: str, photos: Photos, settings: Settings, random: np.random.Generator) -> Method:
+def train(name: str, photos: Photos, settings: Settings, random: np.random.Generator) -> Keypoints:
     chosen, seed = np.sort(random.permutation(len(photos))[:MOST_PHOTOS]), int(random.integers(2**32))
 
     def work(position: int, frame: Frame) -> Array:
         return pairs_in(frame, np.random.default_rng([seed, position]))
 
     found = [pairs for _, pairs in photos.frames(work, Keypoints.side, "matching views", chosen)]
+    look = signature.train("signature", photos, signature.Settings(), random)
     if sum(map(len, found)) < LEAST_PAIRS:
-        return built_in(name)
-    return Keypoints(fit(np.concatenate(found), random), "photos")
+        return dataclasses.replace(general_keypoints(), look=look)
+    return Keypoints(fit(np.concatenate(found), random), "photos", look)

@@ -3,8 +3,8 @@
 import numpy as np
 
 from edge.imaging.frame import Frame
-from edge.methods.keypoints import Keypoints
-from edge.store.builtin import path_of
+from edge.kernels.keypoints_describe import Vocabulary
+from edge.store.builtin import VOCABULARY_PATH
 from edge.store.container import write_sections
 from export.trainers.keypoints import fit, pairs_in
 from export.trainers.signature_scenes import scene
@@ -16,13 +16,13 @@ def mosaic(random: np.random.Generator) -> Frame:
     return Frame((luma, luma, luma))
 
 
-def train_general(mosaics: int = 200) -> Keypoints:
+def train_general(mosaics: int = 200) -> Vocabulary:
     random = np.random.default_rng(0)
     pairs = np.concatenate([pairs_in(mosaic(random), random) for _ in range(mosaics)])
-    return Keypoints(fit(pairs, random), "procedural pictures")
+    return fit(pairs, random)
 
 
 if __name__ == "__main__":
-    model = train_general()
-    with open(path_of(model.name), "wb") as file:
-        write_sections(file, model.parameters, model.tables)
+    vocabulary = train_general()
+    with open(VOCABULARY_PATH, "wb") as file:
+        write_sections(file, {}, vocabulary._asdict())

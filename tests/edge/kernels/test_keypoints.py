@@ -7,7 +7,7 @@ from edge.kernels.keypoints_describe import BITS, FEATURES, VALUES, Vocabulary, 
 from edge.kernels.keypoints_detect import LONGEST, detect
 from edge.kernels.keypoints_verify import verify
 from edge.kernels.keypoints_vote import ENTRY_POINTS, NEIGHBOURS, STORED_BYTES, bits_of, invert, neighbours, seeds
-from edge.store.builtin import built_in
+from edge.store.builtin import general_keypoints
 from tests.support import BYTE_KINDS, random_bytes, same_on_every_backend, scene
 
 seed = st.integers(0, 2**32 - 1)
@@ -40,7 +40,7 @@ def test_points_are_the_same_on_every_backend(seed, kind, width, height, grain, 
 @pytest.mark.parametrize("shape", [(LONGEST, 19), (40, LONGEST)])
 def test_the_longest_planes_are_the_same_on_every_backend(shape):
     luma = random_bytes(np.random.default_rng(0), "extreme", shape)
-    assert len(same_on_every_backend(extracted, luma, 200, 0, built_in("keypoints").vocabulary)[0]) == 200
+    assert len(same_on_every_backend(extracted, luma, 200, 0, general_keypoints().vocabulary)[0]) == 200
 
 
 @pytest.mark.parametrize("radius", [2, 3, 7])
@@ -65,7 +65,7 @@ def test_any_stored_bytes_match_the_same_on_every_backend(seed, kind, entries):
 
 
 def test_a_turned_view_verifies_the_same_on_every_backend():
-    method = built_in("keypoints")
+    method = general_keypoints()
     entries = [method.entry(np.asarray(scene(number).convert("L"))[None]) for number in range(3)]
     stored, counts = (np.stack([entry[name] for entry in entries]) for name in ("points", "counts"))
     points = method.encode(np.asarray(scene(1, 1).convert("L").rotate(40, 2))[None])
