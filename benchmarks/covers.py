@@ -76,12 +76,17 @@ def run(bench: Bench) -> Findings:
     covers = [(photo.name, pixels(photo)) for photo in bench.photos("gallery", ["covers"])]
     queries = [(photo.name, pixels(photo)) for photo in bench.photos("queries", ["covers"])]
     grounds, random = spread(bench.photos("queries", ["wang"]), len(covers) * PASTES), np.random.default_rng(0)
-    small = [(name, pasted(cover, pixels(ground), random)) for (name, cover), ground in zip(covers * PASTES, grounds, strict=False)]
+    small = [
+        (name, pasted(cover, pixels(ground), random))
+        for (name, cover), ground in zip(covers * PASTES, grounds, strict=False)
+    ]
     dim = [(name, (picture // 8 + random.normal(20, 1.5, picture.shape)).astype(np.uint8)) for name, picture in queries]
     data = taught(covers)
     crowd = taught(((f"other {n}.jpg", photo.picture) for n, photo in enumerate(bench.photos("gallery"))), data)
     gallery, orb = Gallery.of(data), Orb([cover for _, cover in covers])
-    entry_bytes = (os.path.getsize(bench.saved(crowd)) - os.path.getsize(bench.saved(data))) / (len(crowd.names) - len(covers))
+    entry_bytes = (os.path.getsize(bench.saved(crowd)) - os.path.getsize(bench.saved(data))) / (
+        len(crowd.names) - len(covers)
+    )
 
     def by_orb(asked: Sequence[tuple[str, Bytes]]) -> float:
         found = ((name, orb.search(picture)) for name, picture in asked)
@@ -93,8 +98,14 @@ def run(bench: Bench) -> Findings:
     share = "{:.1%}"
     goals = [
         Goal("covers named", ours["phone photos"], share, 0.93, 0.98),
-        Goal("accepted with their own entry left out", np.mean(list(_left_out(data, queries))), share, 0.01, 0, True),
-        Goal(f"named among {len(crowd.names) - len(covers):,} other photos", _named(Gallery.of(crowd), queries), share, 0.9, 0.96),
+        Goal("accepted with their own entry left out", sum(_left_out(data, queries)) / len(queries), share, 0.01, 0, True),
+        Goal(
+            f"named among {len(crowd.names) - len(covers):,} other photos",
+            _named(Gallery.of(crowd), queries),
+            share,
+            0.9,
+            0.96,
+        ),
         Goal("named when pasted into a photo", ours["pasted into photos"], share, 0.75, 0.92),
         Goal("ukbench, top-1", _top_1(bench, "ukbench", "queries"), share),
         Goal("gardens-point, top-1", _top_1(bench, "gardens-point", "queries"), share),

@@ -13,7 +13,7 @@ SHORTLIST = 4
 LEAST_INLIERS = 12
 RATIO = 0.8
 
-_LSH = {"algorithm": 6, "table_number": 6, "key_size": 20, "multi_probe_level": 1}
+_LSH: Any = {"algorithm": 6, "table_number": 6, "key_size": 20, "multi_probe_level": 1}
 """OpenCV's tutorial gives a key of 12 bits, which suits one picture and is many times slower for a thousand."""
 
 
@@ -22,17 +22,17 @@ class Orb:
 
     def __init__(self, pictures: Iterable[Bytes]) -> None:
         cv2.setNumThreads(1)
-        self._orb = cv2.ORB_create()
+        self._orb: Any = cv2.ORB.create()
         places, descriptors = zip(*map(self._described, pictures), strict=True)
         self._owners = np.repeat(np.arange(len(places)), list(map(len, places)))
         self._places, self._descriptors = np.concatenate(places), np.concatenate(descriptors)
-        self._index = cv2.flann_Index(self._descriptors, _LSH)
+        self._index: Any = cv2.flann.Index(self._descriptors, _LSH)
 
     def _described(self, picture: Bytes) -> tuple[Any, Any]:
         points, descriptors = self._orb.detectAndCompute(cv2.cvtColor(picture, cv2.COLOR_RGB2GRAY), None)
         if descriptors is None:
             return np.empty((0, 2), np.float32), np.empty((0, 32), np.uint8)
-        return cv2.KeyPoint_convert(points), descriptors
+        return cv2.KeyPoint.convert(points), descriptors
 
     def search(self, picture: Bytes) -> int | None:
         """The position of the picture with most inliers, among those with most matches that pass the ratio test."""

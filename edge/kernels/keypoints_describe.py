@@ -79,7 +79,7 @@ def _directions(pyramid: Pyramid, blobs: Array) -> Array:
     sizes = (8 * big + 3 * small) * _bell(columns, x, radius) * _bell(rows, y, radius) >> 16
     bins += _BINS * np.arange(len(blobs))[:, None, None]
     counts = np.bincount(bins.ravel(), sizes.ravel(), _BINS * len(blobs)).astype(np.int64).reshape(-1, _BINS)
-    return sum(weight * np.roll(counts, shift, 1) for shift, weight in enumerate((1, 3, 5, 6, 5, 3, 1), -3)) >> 4
+    return np.stack([np.roll(counts, shift, 1) for shift in range(-3, 4)], -1) @ (1, 3, 5, 6, 5, 3, 1) >> 4
 
 
 def _source(pyramid: Pyramid, blobs: Array) -> tuple[int, ...]:
@@ -90,7 +90,9 @@ def orient(pyramid: Pyramid, blobs: Array) -> Bytes:
     """The commonest direction of the gradient around each of (count, 4) contiguous blobs."""
     angles = np.empty(len(blobs), np.uint8)
     if backend.library is not None:
-        backend.library.evq_keypoints_orient(*_source(pyramid, blobs), len(blobs), address(_tables()[0]), address(angles))
+        backend.library.evq_keypoints_orient(
+            *_source(pyramid, blobs), len(blobs), address(_tables()[0]), address(angles)
+        )
     elif len(blobs):
         counts = _directions(pyramid, blobs)
         bins = (counts * _BINS + np.arange(_BINS)).argmax(1)

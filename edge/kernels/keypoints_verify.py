@@ -64,7 +64,9 @@ def _homography(pairs: Array, prior: Array) -> Array:
     """By ridge regression towards the prior, and Gauss-Jordan elimination."""
     x, y, u, v, _ = pairs.T
     one, zero = np.ones_like(x), np.zeros_like(x)
-    rows = np.hstack([[x, y, one, zero, zero, zero, -u * x, -u * y, u], [zero, zero, zero, x, y, one, -v * x, -v * y, v]])
+    rows = np.hstack(
+        [[x, y, one, zero, zero, zero, -u * x, -u * y, u], [zero, zero, zero, x, y, one, -v * x, -v * y, v]]
+    )
     m = rows[:8] @ rows.T + np.column_stack([np.diag(_STIFFNESS), _STIFFNESS * prior])
     for i in range(8):
         factors = m[:, i] / m[i, i]
@@ -86,7 +88,10 @@ def verify(points: Array, bits: Array, stored: Bytes, query_seed: int, stored_se
     seed = target[query_seed] - source[stored_seed]
     cosine, sine = similarity(seed[ANGLE], seed[SCALE] + SCALE_OFFSET)
     sizes = tables()[2, target[:, SCALE] & 255]
-    (u, v, scales, angles), (x, y, from_scales, from_angles) = (target - target[query_seed]).T, (source - source[stored_seed]).T
+    (u, v, scales, angles), (x, y, from_scales, from_angles) = (
+        (target - target[query_seed]).T,
+        (source - source[stored_seed]).T,
+    )
     s, q = np.nonzero((angles - from_angles[:, None] + _MOST_TURN) & 255 <= 2 * _MOST_TURN)
     distances = weighed(bits[q, 0] ^ as_integers(stored[:, VALUES:])[s], bits[q, 1])
     missed = miss(cosine, sine, x[s], y[s], u[q], v[q])

@@ -158,9 +158,7 @@ def seeds(stored: Bytes, points: Array, matches: Matches) -> tuple[Array, Array]
     votes, best = np.zeros((2, len(stored)), np.int32)
     if backend.library is not None:
         arguments = address(points), len(points), address(matches.ids), address(matches.weights), address(stored)
-        backend.library.evq_keypoints_seeds(
-            backend.simd, *arguments, address(tables()), address(votes), address(best)
-        )
+        backend.library.evq_keypoints_seeds(backend.simd, *arguments, address(tables()), address(votes), address(best))
         return votes, best
     ids, weights = matches.ids.ravel().astype(np.intp), matches.weights.ravel().astype(np.int32)
     order = np.lexsort((-weights, ids // ENTRY_POINTS))

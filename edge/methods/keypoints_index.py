@@ -137,7 +137,9 @@ class KeypointIndex:
         if not len(self):
             return smallest(np.empty(0), k)
         things, unverified, looks = self._measured(code, k)
-        return self._ranking(unverified, [pair for thing in things for pair in self._verified_distances(thing, looks)], k)
+        return self._ranking(
+            unverified, [pair for thing in things for pair in self._verified_distances(thing, looks)], k
+        )
 
     def neighbours(self, position: int, k: int, limit: int = NO_LIMIT) -> Ranking:
         """By signature, since stored pictures are compared to find copies, and a copy is of the whole picture."""

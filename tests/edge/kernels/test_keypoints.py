@@ -58,7 +58,9 @@ def test_any_stored_bytes_match_the_same_on_every_backend(seed, kind, entries):
     random = np.random.default_rng(seed)
     stored = random_bytes(random, kind, (entries, ENTRY_POINTS, STORED_BYTES))
     copied = stored.reshape(-1, STORED_BYTES)[random.integers(ENTRY_POINTS, size=60)].astype(int)
-    values = (np.unpackbits(copied[:, VALUES:].astype(np.uint8), axis=1) - 0.5) * 2000 + random.normal(0, 700, (60, BITS))
+    values = (np.unpackbits(copied[:, VALUES:].astype(np.uint8), axis=1) - 0.5) * 2000 + random.normal(
+        0, 700, (60, BITS)
+    )
     places = np.column_stack([copied[:, :2] * 32, copied[:, 2] % 77 - 4, copied[:, 3]])
     points = np.column_stack([places, values])[places[:, 3].argsort()].astype(np.int16)
     same_on_every_backend(matched, stored, random.integers(1, ENTRY_POINTS + 1, entries).astype(np.uint8), points)
