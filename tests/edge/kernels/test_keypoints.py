@@ -13,6 +13,10 @@ from tests.support import BYTE_KINDS, random_bytes, same_on_every_backend, scene
 seed = st.integers(0, 2**32 - 1)
 
 
+def planes(image):
+    return np.asarray(image.convert("YCbCr")).transpose(2, 0, 1)
+
+
 def extracted(luma, room, coarseness, vocabulary):
     pyramid, blobs = detect(luma, room, coarseness)
     angles = orient(pyramid, blobs)
@@ -68,9 +72,9 @@ def test_any_stored_bytes_match_the_same_on_every_backend(seed, kind, entries):
 
 def test_a_turned_view_verifies_the_same_on_every_backend():
     method = general_keypoints()
-    entries = [method.entry(np.asarray(scene(number).convert("L"))[None]) for number in range(3)]
+    entries = [method.entry(planes(scene(number))) for number in range(3)]
     stored, counts = (np.stack([entry[name] for entry in entries]) for name in ("points", "counts"))
-    points = method.encode(np.asarray(scene(1, 1).convert("L").rotate(40, 2))[None])
+    points = method.encode(planes(scene(1, 1).rotate(40, 2)))
     *_, votes, _, (homography, inliers) = same_on_every_backend(matched, stored, counts, points)
     assert votes.argmax() == 1 and len(inliers) > 40
     assert np.degrees(np.arctan2(homography[1], homography[0])) == pytest.approx(40, abs=1)

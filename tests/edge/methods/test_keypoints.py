@@ -162,6 +162,7 @@ def test_watch_tracks_and_counts_a_card_that_crosses_a_line(cards):
     assert middle.as_json()["objects"][0]["corners"]
 
 
+@pytest.mark.slow
 def test_the_commands_teach_search_remove_and_refuse_what_the_method_cannot_do(tmp_path):
     gallery, picture, query = tmp_path / "g.msgpack", tmp_path / "card.png", tmp_path / "query.png"
     card(0).save(picture)
