@@ -10,6 +10,9 @@ from edge.kernels.keypoints_detect import SCALE
 from edge.kernels.keypoints_verify import FULL_WORTH, verify
 from edge.methods.locator import area_of
 
+LEAST_EVIDENCE = 3
+"""With less, an entry does not count as verified."""
+
 WHOLE_VIEW = 0.7
 """Of its taught area. A picture that is seen this large fills the frame, and may have been taught with surroundings."""
 
@@ -19,31 +22,24 @@ _MISSING = 9  # the log-likelihood ratio from which a subject counts as missing
 
 
 class Candidate(NamedTuple):
-    """inliers: the query's points that it explains. corners: in the query's pixels."""
+    """corners: in the query's pixels. inliers: the query's points that it explains. covers: whether each is inside."""
 
     evidence: float
     position: int
-    inliers: set[int]
     corners: list[tuple[float, float]]
+    inliers: Array
+    covers: Array
     whole_view: bool
 
     def is_same_thing(self, other: "Candidate") -> bool:
-        """Whether the two share a quarter of their points, or their boxes overlap by half (intersection over union)."""
-        if 4 * len(self.inliers & other.inliers) >= min(len(self.inliers), len(other.inliers)):
-            return True
-        shared, mine, theirs = 1.0, 1.0, 1.0
-        for a, b in zip(zip(*self.corners, strict=True), zip(*other.corners, strict=True), strict=True):
-            shared *= max(min(max(a), max(b)) - max(min(a), min(b)), 0)
-            mine, theirs = mine * (max(a) - min(a)), theirs * (max(b) - min(b))
-        return 2 * shared > mine + theirs - shared
+        """Whether each has inliers inside the other. Of two things, one at most can show there, by lying on top."""
+        return all(8 * np.count_nonzero(a.covers[b.inliers]) > len(b.inliers) for a, b in ((self, other), (other, self)))
 
-    def covers(self, points: Array) -> Array:
-        """Which of a query's points lie inside its corners."""
-        x, y = (points[:, :SCALE].T + 8) / 16
-        inside = np.ones(len(points), bool)
-        for (x0, y0), (x1, y1) in zip(self.corners, self.corners[1:] + self.corners[:1], strict=True):
-            inside &= (x1 - x0) * (y - y0) >= (y1 - y0) * (x - x0)
-        return inside
+
+def _inside(corners: list[tuple[float, float]], points: Array) -> Array:
+    x, y = (points[:, :SCALE].T + 8) / 16
+    (x0, y0), (x1, y1) = np.array([corners, corners[1:] + corners[:1]]).transpose(0, 2, 1)[..., None]
+    return ((x1 - x0) * (y - y0) >= (y1 - y0) * (x - x0)).all(0)
 
 
 def _lacks_subject(stored: Bytes, size: list[int], found: Array) -> bool:
@@ -78,9 +74,14 @@ def _evidence(stored: Bytes, inliers: Array) -> float:
 
 def verified(
     points: Array, bits: Array, query_seed: int, position: int, stored: Bytes, stored_seed: int, size: list[int]
-) -> Candidate:
-    """Grow a match between a query's point and one of an entry's. size: the entry's width and height."""
+) -> Candidate | None:
+    """Grow a match between a query's point and one of an entry's. None if too little shows the entry there.
+
+    size: the entry's width and height.
+    """
     homography, inliers = verify(points, bits, stored, query_seed, stored_seed)
+    if len(inliers) <= LEAST_EVIDENCE or (evidence := _evidence(stored, inliers)) < LEAST_EVIDENCE:
+        return None
     a, b, c, d, e, f, g, h = homography.tolist()
     (x0, y0), (u0, v0) = stored[stored_seed, :SCALE].tolist(), points[query_seed, :SCALE].tolist()
     (width, height), corners = size, []
@@ -89,6 +90,6 @@ def verified(
         w = max(g * x + h * y + 1, 0.1)  # a corner past the horizon is put far away
         corners.append(((u0 + (a * x + b * y + c) / w) / 16 + 0.5, (v0 + (d * x + e * y + f) / w) / 16 + 0.5))
     whole_view = area_of(corners) >= WHOLE_VIEW * width * height
-    absent = len(inliers) < 4 or (whole_view and _lacks_subject(stored, size, inliers[:, 0]))
-    evidence = 0 if absent else _evidence(stored, inliers)
-    return Candidate(evidence, position, set(inliers[:, 1].tolist()), corners, whole_view)
+    if whole_view and _lacks_subject(stored, size, inliers[:, 0]):
+        return None
+    return Candidate(evidence, position, corners, inliers[:, 1], _inside(corners, points), whole_view)

@@ -19,9 +19,6 @@ FAR = 100_000
 EVEN_EVIDENCE = 7
 """From this on, a thing is more likely there than not. Unrelated covers reach 6 by words that they share."""
 
-LEAST_EVIDENCE = 3
-"""With less, an entry does not count as verified."""
-
 SHORTLIST = 4
 LEAST_VOTES = 20
 """A round verifies the SHORTLIST entries with most votes, if they have this many and an eighth of the first's."""
@@ -68,13 +65,13 @@ class PointIndex:
         first_votes, _ = votes, best = seeds(self.stored, points, matches)
         for _ in range(MOST_ROUNDS):
             shortlist = smallest(FAR - votes, SHORTLIST, FAR - max(LEAST_VOTES, int(votes.max(initial=0)) // 8))
-            found = []
+            attempts = []
             for seed in sorted(set(best[shortlist.positions].tolist()) - tried):
                 tried.add(seed)
                 at, stored_seed = divmod(int(matches.ids.flat[seed]), ENTRY_POINTS)
                 stored, size = self.stored[at, : self.counts[at]], self.sizes[at].tolist()
-                found.append(verified(points, bits, seed // NEIGHBOURS, at, stored, stored_seed, size))
-            found = sorted((one for one in found if one.evidence >= LEAST_EVIDENCE), key=_doubt)
+                attempts.append(verified(points, bits, seed // NEIGHBOURS, at, stored, stored_seed, size))
+            found = sorted(filter(None, attempts), key=_doubt)
             for one in found:
                 if not (thing := next((thing for thing in things if thing[0].is_same_thing(one)), [])):
                     things.append(thing)
@@ -82,7 +79,7 @@ class PointIndex:
             if not (likely := [one for one in found if one.evidence >= EVEN_EVIDENCE]):
                 break
             for one in likely:
-                matches.weights[one.covers(points)] = 0
+                matches.weights[one.covers] = 0
             votes, best = seeds(self.stored, points, matches)
         return things, first_votes
 
@@ -116,7 +113,8 @@ class KeypointIndex:
     @staticmethod
     def _verified_distances(thing: list[Candidate], looks: Array) -> list[tuple[int, Candidate]]:
         """Nearest first."""
-        factors = [float(looks[one.position]) if thing[0].whole_view else 1.0 for one in thing]
+        whole_view = any(one.whole_view for one in thing)
+        factors = [float(looks[one.position]) if whole_view else 1.0 for one in thing]
         scaled = (FAR / (1 + one.evidence) * factor / min(factors) for one, factor in zip(thing, factors, strict=True))
         return sorted(zip((min(int(far), FAR) for far in scaled), thing, strict=True), key=lambda pair: pair[0])
 
