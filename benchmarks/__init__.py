@@ -10,6 +10,7 @@ PARTS = {
     "kernels": "look-up encoding and region ranking, against BLAS",
     "ranking": "1,000 to 1,000,000 signatures, against FAISS and a plain read",
     "backends": "each method from msgpack and from ONNX",
+    "locating": "the keypoints method on 1,000 and 10,000 entries, against ORB and MobileNet",
     "startup": "cold start and peak memory",
     "duplicates": "the time and memory of duplicates on 5,000 and 50,000 photos",
     "building": "the time and memory of build",
@@ -25,10 +26,23 @@ PARTS = {
     "routes": "following a walk by day and by night, at several speeds",
     "quality": "mAP and top-1 on the four sets, for us and the peers",
     "cases": "the signature on few photos or none, on grey pictures and on poor copies",
+    "covers": "the keypoints method on book covers, objects and places",
     "copies": "the copies that duplicates finds, and its false groups",
 }
 
-UNTIMED = {"routes", "clips", "teaching", "endurance", "size", "unknown", "fewshot", "quality", "cases", "copies"}
+UNTIMED = {
+    "routes",
+    "clips",
+    "teaching",
+    "endurance",
+    "size",
+    "unknown",
+    "fewshot",
+    "quality",
+    "cases",
+    "copies",
+    "covers",
+}
 """The parts that give the same figures on a busy machine."""
 
 ONE_THREAD = dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"], "1")

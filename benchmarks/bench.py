@@ -30,8 +30,11 @@ T = TypeVar("T")
 
 SETS = ("wang", "grocery", "ukbench", "gardens-point")
 
+METHODS = [method for method in FAMILIES if method != "keypoints"]
+"""Those that describe a whole picture. The keypoints method has parts of its own."""
+
 SYSTEMS = {
-    **{method: Candidate(method) for method in FAMILIES},
+    **{method: Candidate(method) for method in METHODS},
     "region 5.41": BEST_REGION,
 }
 

@@ -98,7 +98,9 @@ def run(bench: Bench) -> Findings:
     share = "{:.1%}"
     goals = [
         Goal("covers named", ours["phone photos"], share, 0.93, 0.98),
-        Goal("accepted with their own entry left out", sum(_left_out(data, queries)) / len(queries), share, 0.01, 0, True),
+        Goal(
+            "accepted with their own entry left out", sum(_left_out(data, queries)) / len(queries), share, 0.01, 0, True
+        ),
         Goal(
             f"named among {len(crowd.names) - len(covers):,} other photos",
             _named(Gallery.of(crowd), queries),

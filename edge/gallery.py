@@ -9,6 +9,7 @@ from edge.errors import GalleryError, UsageError, stop
 from edge.imaging.folders import Photo, label_counts
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture, rereadable
+from edge.methods import DEFAULT
 from edge.objects.adaptive import AdaptiveBackground
 from edge.recognition.confidence import Acceptance
 from edge.recognition.recogniser import Recogniser, frame_for, matches_of
@@ -48,11 +49,11 @@ class Gallery:
         return Gallery(open_tables(path), path)
 
     @staticmethod
-    def create(path: str | os.PathLike[str], crop: CropLike = None) -> "Gallery":
-        """Start a gallery file with no entries, on the built-in general model."""
+    def create(path: str | os.PathLike[str], crop: CropLike = None, method: str = DEFAULT) -> "Gallery":
+        """Start a gallery file with no entries, on the built-in model of `signature` or `keypoints`."""
         from edge.recognition.enrolment import create
 
-        create(os.fspath(path), _crop(crop))
+        create(os.fspath(path), _crop(crop), method)
         return Gallery.open(path)
 
     def __len__(self) -> int:
@@ -106,7 +107,8 @@ class Gallery:
         adaptive: for a stream of frames, so that the empty scene follows the light.
         """
         recogniser, acceptance = self.recogniser, Acceptance.of(threshold, min_confidence)
-        return search(recogniser, frame_for(recogniser, image, _crop(crop)), checked_k(k), acceptance, adaptive)
+        part = _crop(crop)
+        return search(recogniser, frame_for(recogniser, image, part), checked_k(k), acceptance, adaptive, crop=part)
 
     def thumbnail(self, image: Picture, crop: CropLike = None) -> Bytes:
         """The first half of `search`: (3, height, width) planes of YCbCr."""

@@ -37,19 +37,22 @@ def _listed(paths: Paths) -> list[str]:
 def assemble(photos: Photos, method: Method, kept: Container[str] = ()) -> GalleryData:
     """Encode photos with a trained method, by the runtime's own code.
 
-    As in teaching, a photo of the empty scene is named and left out, unless its name is in kept.
+    As in teaching, a photo of the empty scene, or one that could not be found again, is named and left out,
+    unless its name is in kept.
     """
     encoder, background = encoder_of(method, photos.background), photos.background
 
-    def encode(_: int, frame: Frame) -> tuple[Arrays, bool]:
+    def encode(_: int, frame: Frame) -> tuple[Arrays, str | None]:
         thumbnail = encoder.thumbnail(frame)
-        return encoder.entry(thumbnail, frame.at), background is not None and segment(background, thumbnail).empty
+        entry = encoder.entry(thumbnail, frame.at)
+        if background is not None and segment(background, thumbnail).empty:
+            return entry, "it shows only the empty scene. Each of those needs --background."
+        return entry, encoder.objection(thumbnail, entry)
 
     def entries() -> Iterator[tuple[str, Arrays]]:
-        for position, (entry, empty) in photos.frames(encode, encoder.side, "encoding"):
+        for position, (entry, why) in photos.frames(encode, encoder.side, "encoding"):
             name = photos.photos[position].name
-            if empty and name not in kept:
-                why = "it shows only the empty scene. Each of those needs --background."
+            if why and name not in kept:
                 photos.leave_out(position, PictureError(f"{name} was left out: {why}"))
             else:
                 yield name, entry

@@ -4,6 +4,7 @@ example:
   edge-query add parts.msgpack --background empty-belt.jpg
   edge-query add parts.msgpack --label nut nut-*.jpg
   edge-query add parts.msgpack --label bolt --source picamera --frames 5
+  edge-query add cards.msgpack --method keypoints --label dragon dragon.jpg
 """
 
 import argparse
@@ -21,6 +22,7 @@ from edge.recognition.confidence import Acceptance
 from edge.recognition.enrolment import enrol, entry_name, store_acceptance
 from edge.sources.capture import Source, SourceError, is_video
 from edge.sources.videos import with_frames
+from edge.store.builtin import BUILT_IN
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +34,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--background", action="store_true", help="they show a fixed camera's empty scene, in which things may pass"
     )
     parser.add_argument("--at", metavar="X,Y", help="a point on the object to teach (default: the largest whole one)")
+    parser.add_argument(
+        "--method",
+        choices=BUILT_IN,
+        help="a new gallery's: keypoints finds printed things in clutter (default: signature)",
+    )
     parser.add_argument("--crop", type=crop_argument, metavar="L,T,R,B", help="a new gallery's region of interest")
     parser.add_argument(
         "--frames",
@@ -95,7 +102,9 @@ def _teach(arguments: argparse.Namespace) -> int:
             Photo(entry_name(arguments.label, photo.name), photo.picture)
             for photo in _photos(arguments, failures, stack)
         )
-        _, enrolment = enrol(arguments.gallery, photos, failures, arguments.background, arguments.crop, arguments.at)
+        _, enrolment = enrol(
+            arguments.gallery, photos, failures, arguments.background, arguments.crop, arguments.at, arguments.method
+        )
     for name in enrolment.names:
         print(printable(f"added {name}{' as the empty scene' * arguments.background}"))
     for warning in enrolment.warnings:

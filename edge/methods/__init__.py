@@ -16,8 +16,9 @@ FAMILIES = {
     "mrvq": "histogram",
     "region": "region",
     "signature": "signature",
+    "keypoints": "keypoints",
 }
-"""Each method's module in `edge.methods`, `export.trainers` and `export.graphs`."""
+"""Each method's module in `edge.methods`, `export.trainers` and, unless it is a `Locator`, `export.graphs`."""
 
 DEFAULT = "signature"
 

@@ -33,7 +33,9 @@ class Candidate(NamedTuple):
 
     def is_same_thing(self, other: "Candidate") -> bool:
         """Whether each has inliers inside the other. Of two things, one at most can show there, by lying on top."""
-        return all(8 * np.count_nonzero(a.covers[b.inliers]) > len(b.inliers) for a, b in ((self, other), (other, self)))
+        return all(
+            8 * np.count_nonzero(a.covers[b.inliers]) > len(b.inliers) for a, b in ((self, other), (other, self))
+        )
 
 
 def _inside(corners: list[tuple[float, float]], points: Array) -> Array:

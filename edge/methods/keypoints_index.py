@@ -128,7 +128,7 @@ class KeypointIndex:
     def locate(self, code: Array, k: int) -> list[Placement]:
         things, unverified, looks = self._measured(code, k)
         found = [self._verified_distances(thing, looks) for thing in things]
-        placements = [Placement(self._ranking(unverified, there, k), there[0][1].corners) for there in found]
+        placements = [Placement(self._ranking(unverified, at, max(k, len(at))), at[0][1].corners) for at in found]
         return placements or [Placement(smallest(unverified, k), None)]
 
     def nearest(self, code: Array, k: int) -> Ranking:

@@ -9,7 +9,7 @@ from edge.methods import Method
 
 
 class Placement(NamedTuple):
-    """ranking: the entries nearest to what lies at one place.
+    """ranking: the entries nearest to what lies at one place: k, or all that may lie there.
     corners: the first entry's, clockwise from its top left, in the thumbnail's pixels. None if it has no place at all.
     """
 

@@ -9,11 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.arrays import Array, Arrays, Bytes, checked
-from edge.errors import ImpossibleData
+from edge.errors import ImpossibleData, UsageError
 from edge.imaging.frame import Crop, Frame
 from edge.kernels.foreground import Region, SceneState
 from edge.kernels.outline import COLUMN, MEASURES, ONE, STORED, outline
 from edge.methods import Index, Method
+from edge.methods.locator import Locator
 from edge.objects.adaptive import AdaptiveBackground
 from edge.objects.background import Segmentation, segment
 from edge.objects.tolerances import measured
@@ -79,6 +80,10 @@ class Encoder:
     def entry(self, thumbnail: Bytes, at: Point | None = None) -> Arrays:
         """What is stored of a thumbnail: a row of each column."""
         return self.method.entry(thumbnail)
+
+    def objection(self, thumbnail: Bytes, entry: Arrays) -> str | None:
+        """Why a picture's entry is not worth storing, if it is not."""
+        return None
 
     def codes(self, columns: Arrays) -> Arrays:
         """The columns as the method sees them, with a row for each code."""
@@ -155,7 +160,30 @@ class ObjectEncoder(Encoder):
         return ObjectIndex(self.method, codes, outlines, names, self.appearance_shape)
 
 
+@dataclass(frozen=True, eq=False)
+class LocatingEncoder(Encoder):
+    """For a method that finds its things in the whole frame by itself."""
+
+    method: Locator
+
+    @property
+    def side(self) -> int:
+        return self.method.side
+
+    def objection(self, thumbnail: Bytes, entry: Arrays) -> str | None:
+        if self.method.finds_again(thumbnail, entry):
+            return None
+        return "it has too little texture of its own to be found again. The signature method can learn such things."
+
+    def cohort(self) -> Arrays:
+        return self.no_entries()
+
+
 def encoder_of(method: Method, background: Background | None = None) -> Encoder:
+    if isinstance(method, Locator):
+        if background:
+            raise UsageError(f"The {method.name} method finds things in any surroundings, so it takes no empty scene.")
+        return LocatingEncoder(method)
     if background and background.cuts_out:
         return ObjectEncoder(method.cutting_out(True), background)
     return Encoder(method.cutting_out(False), background)

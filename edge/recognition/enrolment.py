@@ -13,6 +13,7 @@ from edge.imaging.folders import Photo, free_name, label_of, name_of
 from edge.imaging.frame import Crop, point_comment, point_of
 from edge.imaging.images import Picture, read_frame, to_image
 from edge.kernels.foreground import Region
+from edge.methods import DEFAULT
 from edge.objects.background import background_of, extended, segment
 from edge.objects.places import place_of
 from edge.recognition.changes import Change, changing
@@ -22,7 +23,7 @@ from edge.recognition.learning import learned
 from edge.recognition.recogniser import frame_for
 from edge.recognition.tables import TableRecogniser
 from edge.results import Point
-from edge.store.builtin import general
+from edge.store.builtin import BUILT_IN
 from edge.store.data import Background, GalleryData
 from edge.store.pictures import Pictures
 from edge.store.spool import Spool
@@ -66,15 +67,19 @@ def kept_picture(picture: Picture, crop: Crop | None, at: Point | None = None) -
     return jpeg.getvalue()
 
 
-def _started(path: str, crop: Crop | None) -> GalleryData:
+def _started(path: str, crop: Crop | None, method: str) -> GalleryData:
     if not path.lower().endswith(".msgpack"):
         raise UsageError(f"There is no gallery {path}, and a new one's name must end in .msgpack.")
-    return encoder_of(general()).empty(crop)
+    if method not in BUILT_IN:
+        raise UsageError(
+            f"A gallery starts on {' or '.join(BUILT_IN)}, not {method!r}. edge-export build trains others."
+        )
+    return encoder_of(BUILT_IN[method]()).empty(crop)
 
 
-def create(path: str, crop: Crop | None = None) -> None:
+def create(path: str, crop: Crop | None = None, method: str = DEFAULT) -> None:
     """Write a gallery with no entries, on the built-in model."""
-    with changing(path, lambda: _started(path, crop)) as change:
+    with changing(path, lambda: _started(path, crop, method)) as change:
         if change.tables.file:
             raise GalleryError(f"{path} exists already.")
         change.save(change.tables.data)
@@ -86,6 +91,8 @@ def _choice(old: TableRecogniser, name: str, thumbnail: Bytes, at: Point | None)
     found = background and segment(background, thumbnail)
     if found and found.empty:
         raise PictureError(f"{name} was not added: it shows only the empty scene.")
+    if old.locates:
+        return at and f"{name} was taught whole: the {old.method_name} method cuts nothing out. Crop it to the thing."
     if not (background and found and background.cuts_out):
         return at and f"{name} was taught whole: objects are cut out only once the empty scene is taught."
     if found.state == "changed":
@@ -134,6 +141,9 @@ def _with_photos(
                 continue
             again = added.name_of(jpeg)
             entry, same = old.encoder.entry(thumbnail, point), again or stored.name_of(jpeg)
+            if objection := old.encoder.objection(thumbnail, entry):
+                on_error(PictureError(f"{photo.name} was not added: {objection}"))
+                continue
             for position in old.nearest(
                 old.encode(old.encoder.stored_views(thumbnail, point)[0]), 4
             ).positions.tolist():
@@ -224,22 +234,25 @@ def enrol(
     background: bool = False,
     crop: Crop | None = None,
     at: Point | str | None = None,
+    method: str | None = None,
 ) -> tuple[TableRecogniser, Enrolment]:
     """Add photos to the gallery at path in one write, starting it on the built-in model if there is none.
 
     on_error: gets each photo that cannot be read or is there already. The rest are still added.
     background: the photos show the empty scene.
-    crop: for a new gallery.
+    crop, method: for a new gallery.
     at: a point on the object to teach, in fractions of the uncropped picture.
     Other writers wait while the photos are read.
     """
     point = None if at is None else point_of(at)
     if point and background:
         raise UsageError("The empty scene has no object to point at.")
-    with changing(path, lambda: _started(path, crop)) as change:
+    with changing(path, lambda: _started(path, crop, method or DEFAULT)) as change:
         old = change.tables
         if crop not in (None, old.crop):
             raise UsageError(f"{path} has its crop already. Only edge-export build can give it another.")
+        if method not in (None, old.method_name):
+            raise UsageError(f"{path} has the {old.method_name} method. Only edge-export build can give it another.")
         if point and old.crop:
             point = old.crop.inner(point)
         data, done = (

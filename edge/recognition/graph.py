@@ -12,7 +12,7 @@ import numpy as np
 from edge.arrays import Array, Bytes, checked_integer
 from edge.errors import GalleryError, ImpossibleData, UsageError, require
 from edge.imaging.folders import label_counts
-from edge.imaging.frame import Frame, Size
+from edge.imaging.frame import Crop, Frame, Size
 from edge.kernels import backend
 from edge.kernels.foreground import Region, SceneState
 from edge.kernels.topk import NO_LIMIT, Ranking
@@ -92,6 +92,8 @@ def _typed(metadata: Mapping[str, Any], key: str, kind: type[Any]) -> Any:
 class GraphRecogniser:
     """A `Recogniser` whose every step is a part of the graph."""
 
+    locates = False
+
     def __init__(self, path: str) -> None:
         with reading(path):
             file = GraphFile(path)
@@ -150,6 +152,7 @@ class GraphRecogniser:
         acceptance: Acceptance,
         on_encoded: Callable[[], object],
         adaptive: AdaptiveBackground | None = None,
+        crop: Crop | None = None,
     ) -> Result:
         """One run of the whole graph, all of which counts as ranking."""
         if thumbnail.dtype != np.uint8 or thumbnail.shape not in [(3, height, width) for width, height in self._sizes]:

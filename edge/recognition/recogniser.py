@@ -22,6 +22,7 @@ class Recogniser(Protocol):
     """One state of a gallery, which never changes, so that several threads may use it at once.
 
     side: the pixels each way that a picture's cropped part should keep when it is decoded.
+    locates: its method finds things in clutter, so an answer with no objects means that none is there.
     """
 
     names: Sequence[str]
@@ -31,6 +32,7 @@ class Recogniser(Protocol):
     copy_gap: int
     side: int
     has_background: bool
+    locates: bool
 
     @property
     def label_counts(self) -> Mapping[str, int]: ...
@@ -58,8 +60,12 @@ class Recogniser(Protocol):
         acceptance: Acceptance,
         on_encoded: Callable[[], object],
         adaptive: AdaptiveBackground | None = None,
+        crop: Crop | None = None,
     ) -> Result:
-        """What `answer_in_steps` gives. on_encoded: called as ranking starts, for whoever times the stages."""
+        """on_encoded: called as ranking starts, for whoever times the stages.
+
+        crop: the part that the thumbnail shows, if that is not the stored one.
+        """
 
     def info(self) -> dict[str, Any]: ...
 

@@ -3,18 +3,20 @@
 import dataclasses
 import functools
 from collections.abc import Callable
-from typing import Any
+from typing import Any, cast
 
-from edge.arrays import Array
+from edge.arrays import Array, Bytes
 from edge.errors import GalleryError, ImpossibleData
 from edge.imaging.folders import label_counts
-from edge.imaging.frame import Frame
+from edge.imaging.frame import Crop, Frame
 from edge.kernels import backend
+from edge.methods.locator import LocatingIndex
 from edge.objects.adaptive import AdaptiveBackground
 from edge.recognition.confidence import COHORT_NEAREST, Acceptance, even_gap
-from edge.recognition.encoder import encoder_of
+from edge.recognition.encoder import LocatingEncoder, encoder_of
 from edge.recognition.layout import Layout, lacking, layout_of
 from edge.recognition.library import Library
+from edge.recognition.located import located
 from edge.recognition.recogniser import Recogniser, answer_in_steps
 from edge.results import Result
 from edge.store.container import FORMAT_VERSION, Reader, reading
@@ -33,10 +35,25 @@ class TableRecogniser:
         self.names, self.crop, self.side = data.names, data.crop, encoder.side
         self.method_name, self.copy_gap = self.method.name, self.method.copy_gap
         self.has_background = data.background is not None
+        self.locates = isinstance(encoder, LocatingEncoder)
         self.thumbnail, self.sighting, self.nearest = encoder.thumbnail, encoder.sighting, self.index.nearest
         self.encode = encoder.encode
 
-    answer = answer_in_steps
+    def answer(
+        self,
+        thumbnail: Bytes,
+        k: int,
+        acceptance: Acceptance,
+        on_encoded: Callable[[], object],
+        adaptive: AdaptiveBackground | None = None,
+        crop: Crop | None = None,
+    ) -> Result:
+        if not (self.locates and self.names):
+            return answer_in_steps(self, thumbnail, k, acceptance, on_encoded, adaptive)
+        code, size = self.encode(thumbnail), (thumbnail.shape[2], thumbnail.shape[1])
+        on_encoded()
+        placements, acceptance = cast(LocatingIndex, self.index).locate(code, k), acceptance.over(self.acceptance)
+        return located(placements, self.names, k, self.even_gap(code, 0), acceptance, size, crop or self.crop)
 
     def layout(self, compact: bool = False) -> Layout:
         """For a method that the C library does not lack."""
@@ -59,6 +76,8 @@ class TableRecogniser:
         return self.method.self_distortion(self.encoder.appearance(code))
 
     def even_gap(self, code: Array, self_distortion: int) -> int:
+        if isinstance(self.encoder, LocatingEncoder):
+            return self.encoder.method.even_gap
         distances = self.cohort.nearest(self.encoder.appearance(code), COHORT_NEAREST).distances.tolist()
         return even_gap([distance - self_distortion for distance in distances], self.method.even_ratio)
 
@@ -95,17 +114,19 @@ def search(
     acceptance: Acceptance,
     adaptive: AdaptiveBackground | None = None,
     on_stage: Callable[[], object] | None = None,
+    crop: Crop | None = None,
 ) -> Result:
     """The answer for a cropped frame: one call of the C library if that holds the gallery, or else step by step.
 
     on_stage: called after the thumbnail and after encoding, for whoever times them.
+    crop: the part of the picture that the frame is, if that is not the stored one.
     """
     if backend.library and isinstance(recogniser, TableRecogniser) and recogniser.library:
         return recogniser.library.search(frame, k, acceptance, adaptive, on_stage)
     thumbnail, on_stage = recogniser.thumbnail(frame), on_stage or (lambda: None)
     del frame  # a decoded picture is freed before a graph takes its own memory
     on_stage()
-    return recogniser.answer(thumbnail, k, acceptance, on_stage, adaptive)
+    return recogniser.answer(thumbnail, k, acceptance, on_stage, adaptive, crop)
 
 
 def open_tables(path: str) -> TableRecogniser:

@@ -2,16 +2,22 @@
 
 import functools
 import os
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 import numpy as np
 from PIL import Image
 
 from edge.arrays import Bytes
 from edge.kernels.signature_features import SIDE
-from edge.methods import signature
+from edge.methods import Method, signature
 from edge.store.container import read_sections, reading
 
+if TYPE_CHECKING:  # imported on demand, so that it adds nothing to another method's cold search
+    from edge.methods.keypoints import Keypoints
+
 GENERAL_PATH = os.path.join(os.path.dirname(signature.__file__), "general.msgpack")
+VOCABULARY_PATH = os.path.join(os.path.dirname(GENERAL_PATH), "vocabulary.msgpack")
 
 
 @functools.cache
@@ -19,6 +25,19 @@ def general() -> signature.Signature:
     """It has seen no photo. `python -m export.trainers.signature_general` makes its file."""
     with reading(GENERAL_PATH):
         return signature.load("signature", *read_sections(GENERAL_PATH))
+
+
+@functools.cache
+def general_keypoints() -> "Keypoints":
+    """Nor has its vocabulary, which `python -m export.trainers.keypoints_general` makes."""
+    from edge.methods.keypoints import Keypoints, vocabulary_in
+
+    with reading(VOCABULARY_PATH):
+        return Keypoints(vocabulary_in(read_sections(VOCABULARY_PATH)[1]), "procedural pictures", general())
+
+
+BUILT_IN: dict[str, Callable[[], Method]] = {"signature": general, "keypoints": general_keypoints}
+"""The methods on which a gallery can start without a trainer."""
 
 
 def cohort_path(cut_outs: bool) -> str:

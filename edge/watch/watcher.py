@@ -104,7 +104,7 @@ class Watcher:
             result = self._along_route(result, gallery, settings)
         self._tracker.steady = settings.steady
         things = result.objects
-        if not (things or result.scene or result.empty):
+        if not (things or result.scene or result.empty or gallery.recogniser.locates):
             things = [_whole_picture(result, view)]
             if settings.line and not self._idle_line:
                 self._on_note("Nothing can cross the line: to find objects, teach the empty scene with --background.")

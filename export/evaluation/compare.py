@@ -87,7 +87,8 @@ def _seconds(search: Callable[[Frame], object], queries: Photos, side: int) -> f
 
 def method_row(candidate: Candidate, photos: Photos, queries: Photos, relevant: Sequence[Array], seed: int) -> Row:
     """Train on the photos alone, as `build` would, and score the queries."""
-    contents = assemble(photos, train(candidate.method, photos, candidate.options, seed))
+    every = {photo.name for photo in photos.photos}  # each method is scored on the same gallery
+    contents = assemble(photos, train(candidate.method, photos, candidate.options, seed), every)
     gallery = Gallery.of(contents)
     scores = score(gallery, queries, relevant)
     seconds = _seconds(

@@ -4,7 +4,9 @@ import importlib
 from typing import Any, NamedTuple, Protocol, cast
 
 from edge.arrays import Arrays
+from edge.errors import UsageError
 from edge.methods import FAMILIES, Method
+from edge.methods.locator import Locator
 from export.graphs.tensors import Tensor
 
 
@@ -37,4 +39,8 @@ class Builder(Protocol):
 
 
 def builder_of(method: Method) -> Builder:
+    if isinstance(method, Locator):
+        raise UsageError(
+            f"An ONNX graph cannot hold the {method.name} method's geometric search. Use a .msgpack gallery."
+        )
     return cast(Builder, importlib.import_module(f"{__name__}.{FAMILIES[method.name]}"))

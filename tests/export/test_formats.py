@@ -31,7 +31,8 @@ def photos(tmp_path_factory):
     return folder
 
 
-@pytest.fixture(scope="module", params=FAMILIES)
+# The keypoints method refuses the plain pictures here, and the variants differ in colour, which it does not match by.
+@pytest.fixture(scope="module", params=[method for method in FAMILIES if method != "keypoints"])
 def gallery(request, photos):
     return Gallery.of(build([photos / "plain"], photos / f"{request.param}.msgpack", request.param))
 

@@ -7,6 +7,7 @@ from edge.kernels.keypoints_describe import BITS, FEATURES, VALUES, Vocabulary, 
 from edge.kernels.keypoints_detect import LONGEST, detect
 from edge.kernels.keypoints_verify import verify
 from edge.kernels.keypoints_vote import ENTRY_POINTS, NEIGHBOURS, STORED_BYTES, bits_of, invert, neighbours, seeds
+from edge.methods.keypoints_index import Query
 from edge.store.builtin import general_keypoints
 from tests.support import BYTE_KINDS, random_bytes, same_on_every_backend, scene
 
@@ -74,7 +75,7 @@ def test_a_turned_view_verifies_the_same_on_every_backend():
     method = general_keypoints()
     entries = [method.entry(planes(scene(number))) for number in range(3)]
     stored, counts = (np.stack([entry[name] for entry in entries]) for name in ("points", "counts"))
-    points = method.encode(planes(scene(1, 1).rotate(40, 2)))
+    points = Query.unpacked(method.encode(planes(scene(1, 1).rotate(40, 2)))).points
     *_, votes, _, (homography, inliers) = same_on_every_backend(matched, stored, counts, points)
     assert votes.argmax() == 1 and len(inliers) > 40
     assert np.degrees(np.arctan2(homography[1], homography[0])) == pytest.approx(40, abs=1)

@@ -63,7 +63,7 @@ def assert_standard(contents, pictures):
 
 
 def test_every_method_is_tested():
-    assert {method for method, _ in KINDS.values()} == set(FAMILIES)
+    assert {method for method, _ in KINDS.values()} == set(FAMILIES) - {"keypoints"}  # which no graph can hold
 
 
 @pytest.mark.parametrize("kind", KINDS)
