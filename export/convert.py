@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from edge.errors import GalleryError, UsageError
+from edge.errors import UsageError
 from edge.recognition.tables import TableRecogniser, open_tables
 from edge.store.atomic import atomic_write, locked
 from edge.store.container import is_onnx
@@ -11,7 +11,7 @@ from edge.store.data import GalleryData
 from edge.store.schema import write_gallery
 from export.firmware.folder import exportable, summary, write_folder
 from export.graphs.model import model_bytes
-from export.replacing import replaced_gallery
+from export.replacing import check_earlier_copy, replaced_gallery
 
 
 def save_graph(contents: GalleryData, path: str, made_from: Sequence[str] = ()) -> None:
@@ -38,7 +38,7 @@ def convert_to_c(source: str, folder: str) -> tuple[GalleryData, str]:
 def convert(source: str | os.PathLike[str], output: str | os.PathLike[str], pictures: bool = True) -> GalleryData:
     """Write the graph of a msgpack gallery, or a copy of it, which nobody can read who cannot read the source.
 
-    It takes the place only of a graph, or of a gallery that keeps no pictures.
+    It takes the place only of a graph, or of an earlier copy without pictures.
     pictures: whether a copy keeps them. A graph never does.
     """
     source, output = os.fspath(source), os.fspath(output)
@@ -46,11 +46,10 @@ def convert(source: str | os.PathLike[str], output: str | os.PathLike[str], pict
         raise UsageError(
             f"The new file's name must end in .onnx or .msgpack, and {output} does not. For C, add --to c."
         )
-    contents = _opened(source).data
-    contents = contents if pictures else contents.without_pictures()
+    whole = _opened(source).data
+    contents = whole if pictures else whole.without_pictures()
     with locked(output):
-        old = replaced_gallery(output)
-        if old and (old.pictures or (old.background and old.background.pictures)):
-            raise GalleryError(f"{output} keeps pictures, which would be lost.", "Choose another name.")
+        if old := replaced_gallery(output):
+            check_earlier_copy(output, old, whole)
         (save_graph if is_onnx(output) else write_gallery)(contents, output, [source])
     return contents

@@ -53,3 +53,16 @@ def check_nothing_lost(output: str, old: GalleryData, sources: Sources) -> None:
                 f"{output} has {what} that would be lost: {some(names)}.",
                 "Give it as one of the sources, or choose another name.",
             )
+
+
+def check_earlier_copy(output: str, old: GalleryData, source: GalleryData) -> None:
+    """Refuse to copy over a gallery that holds anything which the source neither has nor has given up."""
+    known = {*source.names, *source.origins.values()}
+    if old.pictures or (old.background and old.background.pictures):
+        raise GalleryError(f"{output} keeps pictures, which would be lost.", "Choose another name.")
+    if (
+        old.removed
+        or old.origins
+        or any(name not in known and name_digest(name) not in source.removed for name in old.names)
+    ):
+        raise GalleryError(f"{output} has entries or changes that would be lost.", "Choose another name.")

@@ -159,3 +159,16 @@ def test_a_copy_without_pictures_answers_alike_and_holds_no_jpeg(tmp_path):
     for output in (source, shared):
         with pytest.raises(EdgeError, match="keeps pictures, which would be lost"):
             convert(source, output, pictures=False)
+
+
+def test_a_copy_takes_the_place_of_an_earlier_one_but_of_no_other_gallery(tmp_path):
+    source, shared, other = (tmp_path / f"{name}.msgpack" for name in ("source", "shared", "other"))
+    build([save_scenes(tmp_path / "photos", range(2), range(2))], source, "color")
+    build([save_scenes(tmp_path / "more", [5], [0])], other, "color")
+    convert(source, shared, pictures=False)
+    Gallery.open(source).remove(label="thing0")
+    convert(source, shared, pictures=False)
+    assert Gallery.open(shared).labels == {"thing1": 2}
+    for output in (other, source):
+        with pytest.raises(EdgeError, match="would be lost"):
+            convert(source, output, pictures=False)
