@@ -105,7 +105,7 @@ def goals(name: str, shots: int, every: Answers, half: Answers) -> Iterator[Goal
     yield Goal(f"{title}: named", every.named, "{:.3f}", named)
     yield Goal(f"{title}: wrong", float((every.known & ~every.right).mean()), "{:.3f}", 0.08, 0.03, True)
     yield Goal(f"{title}, half taught: impostors accepted", half.impostors, "{:.3f}", impostors, None, True)
-    yield Goal(f"{title}: overconfidence", _joined([every, half]).overconfidence, "{:.3f}", 0.1, 0.05, True)
+    yield Goal(f"{title}: overconfidence", max(every.overconfidence, half.overconfidence), "{:.3f}", 0.1, 0.05, True)
 
 
 def _reliability(every: Answers, half: Answers) -> str:

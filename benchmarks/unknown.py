@@ -7,14 +7,14 @@ from concurrent.futures import Executor
 import numpy as np
 from PIL import Image
 
-from benchmarks.bench import Bench, spread
+from benchmarks.bench import METHODS, Bench, spread
 from benchmarks.findings import Findings, Goal, goals_table
 from benchmarks.rig import FRAME, Rig
 from edge import Gallery
 from edge.errors import stop
 from edge.imaging.folders import Photo, label_of
 from edge.imaging.images import read_frame
-from edge.methods import FAMILIES, Method
+from edge.methods import Method
 from edge.objects.background import background_of
 from edge.recognition.encoder import encoder_of
 from edge.recognition.enrolment import kept_picture
@@ -130,7 +130,7 @@ def goals(shares: dict[str, float]) -> Sequence[Goal]:
 
 
 def run(bench: Bench) -> Findings:
-    shares = {method: measure(bench, method) for method in FAMILIES}
+    shares = {method: measure(bench, method) for method in METHODS}
     ours = goals(shares.pop("signature"))
     rows = ([title, *(f"{found[row]:.1%}" for found in shares.values())] for row, (title, *_) in _ROWS.items())
     return Findings([goals_table(ours), table(["", *(f"`{method}`" for method in shares)], rows)])
