@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -44,11 +44,12 @@ def cohort_path(cut_outs: bool) -> str:
     return os.path.join(os.path.dirname(GENERAL_PATH), "cohort-shapes.jpg" if cut_outs else "cohort-scenes.jpg")
 
 
-def cohort_pictures(cut_outs: bool) -> Bytes:
-    """(count, 3, SIDE, SIDE) thumbnails of procedural shapes or scenes, which stand for all that was not taught.
+def cohort_pictures(cut_outs: bool) -> Iterator[Bytes]:
+    """(3, SIDE, SIDE) thumbnails of procedural shapes or scenes, which stand for all that was not taught.
 
     `python -m export.trainers.cohort` draws them, one under another.
     """
     with Image.open(cohort_path(cut_outs)) as strip:
         strip.draft("YCbCr", strip.size)
-        return np.ascontiguousarray(np.asarray(strip).reshape(-1, SIDE, SIDE, 3).transpose(0, 3, 1, 2))
+        for top in range(0, strip.height, SIDE):  # one at a time: an array of them all would take another 19 MB
+            yield np.ascontiguousarray(np.asarray(strip.crop((0, top, SIDE, top + SIDE))).transpose(2, 0, 1))
