@@ -3,11 +3,13 @@
 import itertools
 import json
 import os
+import re
 import statistics
 import subprocess
 import sys
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 from edge.errors import EdgeError
@@ -69,3 +71,8 @@ def race_processes(commands: Mapping[str, Sequence[str]], rounds: int) -> dict[s
     """Each command's medians, after one round that fills the page cache and compiles the bytecode."""
     runs = [{name: run_process(command) for name, command in commands.items()} for _ in range(rounds + 1)][1:]
     return {name: Usage(*map(statistics.median, zip(*(run[name] for run in runs), strict=True))) for name in commands}
+
+
+def resident_megabytes(pid: int, field: str) -> float:
+    """Of a running process. field: VmRSS for now, or VmHWM for its peak."""
+    return int(re.findall(rf"{field}:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())[0]) * 1024 / 1e6

@@ -39,7 +39,7 @@ def imported_by(package):
 
 
 def test_the_device_needs_three_libraries_and_no_other_package():
-    when_needed = {"onnxruntime", "picamera2", "libcamera", "pillow_heif"}
+    when_needed = {"aiohttp", "onnxruntime", "picamera2", "libcamera", "pillow_heif"}
     assert imported_by("edge") - when_needed == {"numpy", "PIL", "msgpack"}
     assert not imported_by("export") & {"firmware_sim", "benchmarks", "tests"}
     assert not imported_by("firmware_sim") & {"benchmarks", "tests"}

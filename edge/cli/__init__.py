@@ -11,6 +11,7 @@ from collections.abc import Sequence
 COMMANDS = {
     "search": "find the stored pictures nearest to each image",
     "watch": "answer for every frame of a camera, video or stream",
+    "serve": "watch with a live page, to aim, teach and correct",
     "add": "teach pictures, or the empty scene",
     "relabel": "give pictures another label",
     "remove": "forget pictures",

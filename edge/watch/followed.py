@@ -13,12 +13,12 @@ _LOOK_EVERY = 0.25  # seconds between looks at the gallery's file
 
 
 class Followed:
-    """The last whole gallery that a file has held."""
+    """The last whole gallery that a file has held, and the `revision` of the file that held it."""
 
     def __init__(self, gallery: Gallery | str | os.PathLike[str], on_note: Note) -> None:
         path = gallery.path if isinstance(gallery, Gallery) else os.fspath(gallery)
         self._path = path and os.path.abspath(path)
-        self._loaded = self._seen = self._reported = Revision.of(path) if path else Revision()
+        self.revision = self._seen = self._reported = Revision.of(path) if path else Revision()
         self.gallery = gallery if isinstance(gallery, Gallery) and path is None else Gallery.open(path or "")
         self._on_note, self._due = on_note, time.monotonic() + _LOOK_EVERY
         self._given, self._looking = self.gallery, threading.Lock()
@@ -40,7 +40,7 @@ class Followed:
     def _look(self, path: str) -> None:
         version = Revision.of(path)
         still, self._seen = version == self._seen, version
-        if version in (self._loaded, self._reported) or version.only_extends(self._loaded):
+        if version in (self.revision, self._reported) or version.only_extends(self.revision):
             return
         try:
             self.gallery = Gallery.open(path)
@@ -49,5 +49,5 @@ class Followed:
                 self._reported = version
                 self._on_note(f"Keeping the old gallery. {str(error) or 'The new one does not fit in memory.'}")
         else:
-            self._loaded = self._reported = version
+            self.revision = self._reported = version
             self._on_note(f"Reloaded {path}: {len(self.gallery):,} entries.")

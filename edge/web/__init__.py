@@ -1,0 +1,1 @@
+"""The live page and its HTTP interface. See docs/serve.md."""

@@ -1,0 +1,108 @@
+"""Who may use the server: this machine alone, or whoever has the token. No other site may, through a browser."""
+
+import contextlib
+import ipaddress
+import os
+import secrets
+import socket
+import urllib.parse
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from aiohttp import web
+
+from edge.errors import EdgeError
+from edge.store.atomic import locked
+
+COOKIE = "edge-vq-token"
+
+HEADERS = {
+    "Content-Security-Policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+
+_TOKEN_BYTES = 16
+
+
+def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(host)
+    except ValueError:
+        return None
+
+
+def is_loopback(host: str) -> bool:
+    return address.is_loopback if (address := _address(host)) else host == "localhost"
+
+
+def kept_token() -> str:
+    """This user's token, which is made the first time. One that others could have read is replaced."""
+    folder = os.path.join(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "edge-vq")
+    path = os.path.join(folder, "token")
+    try:
+        os.makedirs(folder, 0o700, exist_ok=True)
+        with locked(path):
+            with contextlib.suppress(FileNotFoundError):
+                with open(path, "rb") as file:
+                    token, mode = file.read(200).strip(), os.fstat(file.fileno()).st_mode
+                if len(token) >= 2 * _TOKEN_BYTES and token.isalnum() and not mode & 0o077:
+                    return token.decode()
+                os.unlink(path)
+            with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as new:
+                new.write(made := secrets.token_hex(_TOKEN_BYTES))
+            return made
+    except OSError as error:
+        raise EdgeError(f"Cannot keep a token in {folder}: {error.strerror}. Set XDG_STATE_HOME.") from None
+
+
+@dataclass(frozen=True)
+class Access:
+    """host: the address to listen on. token: None if only this machine can connect. names: that it answers to."""
+
+    host: str
+    token: str | None = None
+    names: frozenset[str] = frozenset()
+
+    @classmethod
+    def of(cls, host: str, more_names: Iterable[str] = ()) -> "Access":
+        """Another name for a loopback server is a proxy's, through which other machines come."""
+        names = {name.lower() for name in more_names}
+        if is_loopback(host) and not names:
+            return cls(host)
+        own = socket.gethostname().lower()
+        return cls(host, kept_token(), frozenset({*names, host.lower(), own, f"{own.partition('.')[0]}.local"}))
+
+    def link(self, port: int) -> str:
+        host, address = self.host, _address(self.host)
+        if address and address.is_unspecified:
+            host = f"{socket.gethostname().partition('.')[0]}.local"
+        return f"http://{f'[{host}]' if ':' in host else host}:{port}/" + (f"?token={self.token}" if self.token else "")
+
+    def _is_own(self, authority: str) -> bool:
+        """A name that is not ours may be another site's, pointed at this address (DNS rebinding)."""
+        try:
+            host = urllib.parse.urlsplit(f"//{authority}").hostname or ""
+        except ValueError:
+            return False
+        return is_loopback(host) or host in self.names or bool(self.token and _address(host))
+
+    def is_token(self, text: str) -> bool:
+        return self.token is not None and text.isascii() and secrets.compare_digest(text, self.token)
+
+    def check(self, request: web.Request) -> None:
+        """Raises the refusal, if there is one."""
+        headers, authority = request.headers, request.headers.get("Host", "")
+        if not self._is_own(authority):
+            raise web.HTTPForbidden(text="This server does not answer to that name. See --allow-host.")
+        is_link = request.method == "GET" and request.path == "/"
+        from_elsewhere = headers.get("Sec-Fetch-Site") in ("cross-site", "same-site") and not is_link
+        if from_elsewhere or headers.get("Origin") not in (None, f"http://{authority}", f"https://{authority}"):
+            raise web.HTTPForbidden(text="Requests from other sites are refused.")
+        bearer = headers.get("Authorization", "").removeprefix("Bearer ")
+        offered = bearer, request.query.get("token", ""), request.cookies.get(COOKIE, "")
+        if self.token and not any(map(self.is_token, offered)):
+            text = "Open the link that edge-query serve printed, with its token."
+            raise web.HTTPUnauthorized(text=text, headers={"WWW-Authenticate": "Bearer"})

@@ -1,0 +1,121 @@
+"""The things that were lately unknown or doubtful, kept for a person to name."""
+
+import itertools
+import threading
+import time
+from typing import Any, NamedTuple
+
+from edge.errors import PictureError
+from edge.imaging.frame import Frame
+from edge.imaging.images import read_frame
+from edge.objects import boxes
+from edge.recognition.confidence import MIN_CONFIDENCE
+from edge.recognition.enrolment import KEPT_SIDE
+from edge.results import Result, Thing
+from edge.sources.selection import Views
+from edge.watch.observation import Observation
+from edge.watch.views import BestViews, View
+from edge.web.library import Library
+from edge.web.pictures import NEAREST, tile, verdict_json
+
+MOST_RECENT = 20
+
+DOUBT = 1 / 3
+"""An answer is doubtful until its confidence has come this far from the least confidence to certainty."""
+
+_WHOLE_EVERY = 1.0  # seconds between looks at a whole picture, which is one track however much it changes
+
+
+class Unsure(NamedTuple):
+    """frame: the part in the crop, shrunk and not encoded. thing: None for a whole picture.
+    revision: of the library that gave the answer.
+    """
+
+    time: float
+    frame: Frame
+    thing: Thing | None
+    answer: Thing | Result
+    revision: int
+
+    def tile(self) -> bytes:
+        box, part = self.thing and self.thing.box, self.frame.part
+        return tile(self.frame, part.inner(box[:2]) + part.inner(box[2:]) if box and part else box)
+
+
+class Recent:
+    """An output that keeps the best view of each such thing, while it is among the newest few.
+
+    revision: it changes whenever they do.
+    """
+
+    def __init__(self, library: Library) -> None:
+        self._library, self._lock, self._numbers = library, threading.Lock(), itertools.count(1)
+        self._kept: dict[int, Unsure] = {}
+        self._best, self._distinct, self._due = BestViews(self._take), Views(), 0.0
+        self.revision = 0
+
+    def __call__(self, observation: Observation) -> None:
+        result, tracks = observation.result, observation.tracks
+        if self._library.gallery.recogniser.locates:  # it is taught clean pictures, not views with clutter
+            return
+        if result.objects or not tracks:
+            self._best(observation)
+        elif time.monotonic() >= self._due and len(self._library.gallery):
+            self._due = time.monotonic() + _WHOLE_EVERY
+            if self._is_unsure(result) and self._distinct.keep_if_new(observation.picture, observation.crop):
+                self._keep(observation, None)
+
+    def _is_unsure(self, answer: Thing | Result) -> bool:
+        least = self._library.acceptance.min_confidence
+        least = MIN_CONFIDENCE if least is None else least
+        return not answer.known or answer.confidence < least + DOUBT * (1 - least)
+
+    def _take(self, view: View) -> None:
+        if self._is_unsure(view.thing):
+            self._keep(view.observation, view.thing)
+
+    def _keep(self, seen: Observation, thing: Thing | None) -> None:
+        side = max(KEPT_SIDE, self._library.gallery.recogniser.side)
+        part = read_frame(seen.picture, side, seen.crop).cropped(seen.crop)
+        scale = min(1, side / max(part.size))
+        planes = part.thumbnail((max(1, round(part.size[0] * scale)), max(1, round(part.size[1] * scale))))
+        # A track's verdict may be from before the last change, so it has no revision until it is checked.
+        unsure = Unsure(seen.time, Frame(tuple(planes), part=seen.crop), thing, thing or seen.result, -1)
+        with self._lock:
+            self._kept = dict([*self._kept.items(), (next(self._numbers), unsure)][-MOST_RECENT:])
+            self.revision += 1
+
+    def get(self, number: int) -> Unsure | None:
+        return self._kept.get(number)
+
+    def dismiss(self, number: int | None = None) -> None:
+        """Forget one, or all."""
+        with self._lock:
+            self._kept = {key: unsure for key, unsure in self._kept.items() if number not in (None, key)}
+            self.revision += 1
+
+    def _answer(self, unsure: Unsure) -> Thing | Result | None:
+        """What the gallery says of it now. None if the thing is no longer found."""
+        try:
+            result = self._library.search(unsure.frame, NEAREST)
+        except PictureError:  # the crop has grown past what was kept
+            return None
+        if unsure.thing is None:
+            return None if result.scene or result.empty else result
+        return next((thing for thing in result.objects if boxes.holds(thing.box, unsure.thing.centre)), None)
+
+    def listing(self) -> list[dict[str, Any]]:
+        """Those that the gallery is still unsure of, newest first. Naming one takes its like off the list."""
+        revision, listed = self._library.revision, []
+        for number, unsure in reversed(list(self._kept.items())):
+            if unsure.revision != revision:
+                if (answer := self._answer(unsure)) is None:
+                    continue
+                unsure = unsure._replace(answer=answer, revision=revision)
+                with self._lock:
+                    if number in self._kept:
+                        self._kept[number] = unsure
+            if self._is_unsure(unsure.answer):
+                age = round(max(time.time() - unsure.time, 0))
+                listed.append({"id": number, "seconds_ago": age, **verdict_json(unsure.answer, self._library.gallery)})
+        return listed
