@@ -48,6 +48,13 @@ def print_result(query: str, result: Result) -> None:
     print(printable(f"{query}: {result.verdict}"))
     for rank, match in enumerate(result.matches, 1):
         print(f"{rank:4}  {match.distance:11,}  {printable(match.name)}")
+    # On stderr, since programs read each indented line of stdout as a match.
+    for thing in result.objects[1:]:
+        say("{} also shows {} at {:.2f},{:.2f}.".format(query, thing.label or "an unknown thing", *thing.centre))
+    if result.scene == "changed":
+        say(f"{query} does not show the taught empty scene, so it was matched whole.")
+    elif result.scene == "crowded":
+        say(f"{query} has more objects than the {len(result.objects)} listed.")
 
 
 def _queries(images: list[str], failures: Failures) -> list[str]:

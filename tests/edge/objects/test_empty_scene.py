@@ -1,11 +1,14 @@
 """Teaching with no picture of the empty scene to hand."""
 
+from types import SimpleNamespace
+
 import pytest
 from PIL import Image
 
 from edge import Frame, Gallery
 from edge.objects.empty_scene import MOST_SAMPLES, Footage
-from edge.sources.capture import Source
+from edge.sources import selection
+from edge.sources.capture import Capture, Source
 from edge.sources.selection import distinct_frames
 from tests.edge.footage import y4m
 from tests.edge.objects.belts import belt
@@ -40,6 +43,24 @@ def test_a_lane_that_is_covered_most_of_the_time_is_cleared_too(tmp_path):
     assert len(footage.samples) <= MOST_SAMPLES
     gallery.add(footage.picture(footage.empty_scene()), background=True)
     assert len(gallery.search(frame).objects) >= 4
+
+
+@pytest.mark.parametrize(("parts", "seconds"), [(0, 1), (1, 10)])
+def test_a_live_source_is_watched_for_longer_if_something_passes(monkeypatch, tmp_path, parts, seconds):
+    clock, notes = SimpleNamespace(now=0), []
+    monkeypatch.setattr(selection, "time", SimpleNamespace(monotonic=lambda: clock.now))
+
+    def frames():
+        for step in range(99):
+            clock.now = step / 2
+            yield Capture(step, clock.now, belt(*[(1, step * 40 % 260, 90)] * parts, shot=step))
+
+    feed = SimpleNamespace(live=True, broken=0, source=Source("camera"), settled=frames)
+    photo = selection.empty_scene_in(feed, pytest.fail, notes.append, None)
+    assert (clock.now, len(notes)) == (seconds, parts)
+    gallery = Gallery.create(tmp_path / "g.msgpack")
+    gallery.add(photo.picture, background=True)
+    assert len(gallery.search(belt((1, 0, 90))).objects) == 1
 
 
 def test_a_video_from_a_moving_camera_is_refused_as_an_empty_scene(tmp_path):

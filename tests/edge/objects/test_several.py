@@ -48,6 +48,14 @@ def test_the_answer_is_the_largest_objects_and_an_untaught_one_is_listed_too(gal
     assert keys == {"box", "centre", "area", "angle", "known", "label", "confidence"}
 
 
+def test_search_names_the_further_objects_beside_its_usual_lines(gallery, tmp_path):
+    ground = BELT.copy()
+    ground.paste(scene(7, size=(100, 80)), (190, 130))
+    Image.fromarray(belt((1, 32, 48), ground=ground)).save(photo := tmp_path / "a.png")
+    result = run("edge-query", "search", gallery.path, photo, "-k", 1)
+    assert (len(result.stdout.splitlines()), result.stderr) == (2, f"{photo} also shows part1 at 0.20,0.30.\n")
+
+
 @pytest.mark.parametrize("angle", [0, 30, -60])
 def test_the_angle_is_clockwise_from_level(gallery, angle):
     ground, reach = BELT.copy(), 70 * np.exp(1j * np.radians(angle))
