@@ -1,5 +1,6 @@
 import dataclasses
 import itertools
+import shutil
 
 import numpy as np
 import pytest
@@ -12,16 +13,21 @@ from edge.store.schema import write_gallery
 from tests.support import rig_shot, scene
 
 
-@pytest.fixture(params=["background first", "background last"])
-def rig(request, tmp_path):
-    gallery = Gallery.create(tmp_path / "rig.msgpack")
+@pytest.fixture(scope="module", params=["background first", pytest.param("background last", marks=pytest.mark.slow)])
+def rig_file(request, tmp_path_factory):
+    gallery = Gallery.create(tmp_path_factory.mktemp("rig") / "rig.msgpack")
     lessons = [(rig_shot(seed, shot), {"label": f"part{seed}"}) for seed in range(3) for shot in range(2)]
     lessons.insert(
         0 if request.param == "background first" else len(lessons), (rig_shot(None, 0), {"background": True})
     )
     for picture, options in lessons:
         gallery.add(picture, **options)
-    return Gallery.open(gallery.path)
+    return gallery.path
+
+
+@pytest.fixture
+def rig(rig_file, tmp_path):
+    return Gallery.open(shutil.copy(rig_file, tmp_path))
 
 
 def test_the_empty_scene_is_nothing_there_whatever_the_exposure(rig):
