@@ -23,6 +23,7 @@ PARTS = {
     "size": "installed size, and the gallery's",
     "unknown": "false accepts and misses at the default least confidence, and the fixed camera",
     "fewshot": "a few photos a label through add, the confidence against the share right, and the cost of an add",
+    "backbone": "five photos a label with --backbone, against MobileNet with ridge regression",
     "routes": "following a walk by day and by night, at several speeds",
     "quality": "mAP and top-1 on the four sets, for us and the peers",
     "cases": "the signature on few photos or none, on grey pictures and on poor copies",
@@ -31,6 +32,7 @@ PARTS = {
 }
 
 UNTIMED = {
+    "backbone",
     "routes",
     "clips",
     "teaching",

@@ -17,6 +17,7 @@ from edge import Gallery
 from edge.arrays import Array, Bytes
 from edge.errors import stop
 from edge.imaging.folders import Photo, label_of
+from edge.methods.signature_backbone import Backbone
 from edge.recognition.enrolment import enrol
 from export.evaluation.evaluate import find_queries
 from export.evaluation.tables import table
@@ -40,7 +41,7 @@ _VERSION_0_1 = {
 }
 """The shares named and of impostors accepted, which are the floors."""
 
-_DRAWS = 3
+DRAWS = 3
 _ADD = "import os, sys; from edge.cli import main; main(sys.argv[1:]); os.getppid()"
 
 
@@ -71,23 +72,27 @@ def _joined(parts: Sequence[Answers]) -> Answers:
     return Answers(*map(np.concatenate, zip(*parts, strict=True)))
 
 
-def _taught(bench: Bench, photos: Sequence[Photo]) -> Gallery:
+def _taught(bench: Bench, photos: Sequence[Photo], backbone: Backbone | None = None) -> Gallery:
     path = str(Path(tempfile.mkdtemp(dir=bench.scratch), "taught.msgpack"))
-    enrol(path, photos, lambda duplicate: None)
-    return Gallery.open(path)
+    return Gallery(enrol(path, photos, lambda duplicate: None, backbone=backbone)[0], path)
 
 
-def few_shot(bench: Bench, name: str, shots: int) -> tuple[Answers, Answers]:
-    """With every label taught, and with every other one, over several draws of the photos."""
+def label_groups(bench: Bench, name: str) -> list[list[Photo]]:
+    """The photos of each label in a set's gallery."""
     by_label = defaultdict(list)
     for photo in find_queries([bench.data / name / "gallery"], stop):
         by_label[label_of(photo.name)].append(photo)
-    groups = [sorted(by_label[label]) for label in sorted(by_label, key=str)][: 4 if bench.quick else None]
+    return [sorted(by_label[label]) for label in sorted(by_label, key=str)][: 4 if bench.quick else None]
+
+
+def few_shot(bench: Bench, name: str, shots: int, backbone: Backbone | None = None) -> tuple[Answers, Answers]:
+    """With every label taught, and with every other one, over several draws of the photos."""
+    groups = label_groups(bench, name)
     queries, thumbnails = bench.photos("queries", [name]), list[Bytes]()
 
     def answers(groups: Sequence[list[Photo]], seed: int) -> Answers:
         drawn = (random.Random(seed).sample(group, min(shots, len(group))) for group in groups)
-        gallery = _taught(bench, [photo for photos in drawn for photo in sorted(photos)])
+        gallery = _taught(bench, [photo for photos in drawn for photo in sorted(photos)], backbone)
         thumbnails.extend(gallery.thumbnail(query.picture) for query in queries[len(thumbnails) :])
         labels, rows = gallery.labels, []
         for query, result in zip(queries, map(gallery.answer, thumbnails), strict=True):
@@ -95,7 +100,7 @@ def few_shot(bench: Bench, name: str, shots: int) -> tuple[Answers, Answers]:
             rows.append((label in labels, result.matches[0].label == label, result.known, result.confidence))
         return Answers(*map(np.array, zip(*rows, strict=True)))
 
-    seeds = range(bench.rounds(_DRAWS) if max(map(len, groups)) > shots else 1)
+    seeds = range(bench.rounds(DRAWS) if max(map(len, groups)) > shots else 1)
     return _joined([answers(groups, seed) for seed in seeds]), _joined([answers(groups[::2], seed) for seed in seeds])
 
 

@@ -49,11 +49,19 @@ class Gallery:
         return Gallery(open_tables(path), path)
 
     @staticmethod
-    def create(path: str | os.PathLike[str], crop: CropLike = None, method: str = DEFAULT) -> "Gallery":
-        """Start a gallery file with no entries, on the built-in model of `signature` or `keypoints`."""
+    def create(
+        path: str | os.PathLike[str],
+        crop: CropLike = None,
+        method: str = DEFAULT,
+        backbone: str | os.PathLike[str] | None = None,
+    ) -> "Gallery":
+        """Start a gallery file with no entries, on the built-in model of `signature` or `keypoints`.
+
+        backbone: an image-embedding model in ONNX, which a signature's gallery then carries and runs on every picture.
+        """
         from edge.recognition.enrolment import create
 
-        create(os.fspath(path), _crop(crop), method)
+        create(os.fspath(path), _crop(crop), method, backbone)
         return Gallery.open(path)
 
     def __len__(self) -> int:

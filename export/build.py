@@ -13,6 +13,7 @@ from edge.imaging.folders import Photo
 from edge.imaging.frame import Crop, Frame
 from edge.kernels.topk import NO_LIMIT
 from edge.methods import Method
+from edge.methods.signature_backbone import Backbone
 from edge.objects.background import background_of, segment
 from edge.recognition.confidence import STORED, Acceptance
 from edge.recognition.encoder import encoder_of
@@ -156,6 +157,13 @@ def build(
     recipe = given = Recipe(method, options or {}, seed, threshold)
     if galleries and not reset:
         recipe = given.after(*next(iter(galleries.items())), on_note)
+    if is_onnx(output) and recipe.options.get("backbone"):
+        raise UsageError(f"{output} would be an ONNX graph, which cannot hold a backbone. Name a .msgpack file.")
+    if isinstance(model := recipe.options.get("backbone"), str | os.PathLike):
+        backbone = Backbone.read(model)
+        recipe = dataclasses.replace(recipe, options={**recipe.options, "backbone": backbone})
+        for note in backbone.notes:
+            on_note(note)
     workers = (
         require("export.trainers.cluster", "cluster", "--scheduler").cluster(scheduler) if scheduler else every_core()
     )

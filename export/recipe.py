@@ -10,6 +10,7 @@ import numpy as np
 from edge.errors import GalleryError
 from edge.methods import DEFAULT, FAMILIES
 from edge.methods.region import FIXED_SIZE
+from edge.methods.signature_backbone import backbone_of
 from edge.recognition.tables import TableRecogniser
 
 
@@ -28,6 +29,7 @@ class Recipe:
         plain = {
             name: os.fspath(value) if isinstance(value, os.PathLike) else np.asarray(value).tolist()
             for name, value in sorted(self.options.items())
+            if name != "backbone"  # the gallery has the model itself
         }
         return {"options": plain, "seed": self.seed or 0}
 
@@ -45,6 +47,8 @@ class Recipe:
         shown = _options_shown(earlier)
         # `add` learns from labels by itself, and retraining should not forget them.
         options = shown if stored is None else {key: shown[key] for key in shown.keys() & {"learn_labels"}} | options
+        if backbone := backbone_of(data.method):
+            options = {**options, "backbone": backbone}
         if options.get("teacher") is True and "teacher" not in self.options:
             raise GalleryError(f"{path} learned from a teacher.", "Give --teacher again, or --reset to do without.")
         return Recipe(

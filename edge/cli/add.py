@@ -14,10 +14,11 @@ from contextlib import ExitStack
 
 from edge.cli.command import Failures, Once, crop_argument, printable, say, share_argument, whole_number
 from edge.cli.source_options import add_source_options, source_of
-from edge.errors import UsageError
+from edge.errors import UsageError, stop
 from edge.gallery import Gallery
 from edge.imaging.folders import Found, Photo, find_photos
 from edge.imaging.frame import Crop
+from edge.methods.signature_backbone import Backbone
 from edge.recognition.confidence import Acceptance
 from edge.recognition.enrolment import enrol, entry_name, store_acceptance
 from edge.sources.capture import Source, SourceError, is_video
@@ -48,6 +49,11 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--min-confidence", type=share_argument, metavar="P", help="store the least confidence that counts as known"
+    )
+    parser.add_argument(
+        "--backbone",
+        metavar="MODEL.onnx",
+        help="an image-embedding model that the gallery keeps and runs",
     )
     add_source_options(parser, required=False, more="; watch for what a running watch sees")
 
@@ -88,14 +94,20 @@ def _photos(arguments: argparse.Namespace, failures: Failures, stack: ExitStack)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    least = arguments.min_confidence
-    status = _teach(arguments) if arguments.images or arguments.where is not None or least is None else 0
+    least, status = arguments.min_confidence, 0
+    backbone = None if arguments.backbone is None else Backbone.read(arguments.backbone)
+    if arguments.images or arguments.where is not None or (least is None and backbone is None):
+        status = _teach(arguments, backbone)
+    elif backbone:
+        enrol(arguments.gallery, [], stop, crop=arguments.crop, method=arguments.method, backbone=backbone)
+    for note in backbone.notes if backbone else ():
+        say(note)
     if least is not None:
         store_acceptance(arguments.gallery, Acceptance(min_confidence=least))
     return status
 
 
-def _teach(arguments: argparse.Namespace) -> int:
+def _teach(arguments: argparse.Namespace, backbone: Backbone | None) -> int:
     failures = Failures()
     with ExitStack() as stack:
         photos = (
@@ -103,7 +115,14 @@ def _teach(arguments: argparse.Namespace) -> int:
             for photo in _photos(arguments, failures, stack)
         )
         _, enrolment = enrol(
-            arguments.gallery, photos, failures, arguments.background, arguments.crop, arguments.at, arguments.method
+            arguments.gallery,
+            photos,
+            failures,
+            arguments.background,
+            arguments.crop,
+            arguments.at,
+            arguments.method,
+            backbone,
         )
     for name in enrolment.names:
         print(printable(f"added {name}{' as the empty scene' * arguments.background}"))

@@ -90,5 +90,6 @@ def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Method:
     """The method that a file describes. Its family's `load` refuses whatever a kernel could not safely read."""
     if name not in FAMILIES:
         raise ImpossibleData(f"the method is {name!r}, expected one of {', '.join(FAMILIES)}")
-    method: Method = importlib.import_module(f"edge.methods.{FAMILIES[name]}").load(name, parameters, tables)
+    module = "signature_backbone" if name == "signature" and "backbone" in parameters else FAMILIES[name]
+    method: Method = importlib.import_module(f"edge.methods.{module}").load(name, parameters, tables)
     return method

@@ -143,7 +143,8 @@ class Signature:
     def thumbnail_size(self, picture: Size) -> Size:
         return SIDE, SIDE
 
-    def describe(self, thumbnail: Bytes) -> Description:
+    def describe(self, thumbnail: Bytes, row: Arrays | None = None) -> Description:
+        """row: what is stored of this picture, if anything. With a backbone, that saves running the network."""
         values, strays = features(thumbnail, self.codebooks)
         if any(values[:_TEXTURELESS_FEATURES].tobytes()) and laplacian_energy(thumbnail) >= TEXTURELESS:
             values[:_TEXTURELESS_FEATURES] = 0  # or a small part on a plain belt would be a near-copy of the bare belt
@@ -208,7 +209,8 @@ def _projection(tables: Arrays, kind: str, count: int) -> Projection:
     return Projection(checked(tables, f"{kind}_weights", np.int8, (DIMENSIONS, count)), offsets)
 
 
-def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Signature:
+def load(name: str, parameters: Mapping[str, Any], tables: Arrays, extra: int = 0) -> Signature:
+    """extra: the features that a backbone adds."""
     learned_from = parameters.get("learned_from")
     if learned_from not in SOURCES:
         raise ImpossibleData(f"learned_from is {learned_from!r}, expected one of {', '.join(SOURCES)}")
@@ -218,8 +220,8 @@ def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Signature:
     boundaries = checked(tables, "boundaries", np.int8, (BOUNDARIES, 2 * PHASES))
     return Signature(
         Codebooks(boundaries, checked(tables, "roots", np.uint8, (POWER_STEPS,), below=128)),
-        _projection(tables, "colour", FEATURES),
-        _projection(tables, "grey", GREY_FEATURES),
+        _projection(tables, "colour", FEATURES + extra),
+        _projection(tables, "grey", GREY_FEATURES + extra),
         checked_integer(parameters, "copy_gap", 0, NO_LIMIT // 2),
         checked_integer(parameters, "even_ratio", 1, 256),
         learned_from,

@@ -4,16 +4,20 @@ Ridge regression in its dual form gives each label a score. The scores join a pr
 which still tells one label's pictures apart and serves things that were never taught.
 """
 
+import dataclasses
 from collections import Counter
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from edge.arrays import Array, Bytes
 from edge.kernels.signature_features import GREY_FEATURES, GROUPS
 from edge.kernels.signature_scan import DIMENSIONS
-from edge.methods.signature import EVEN_RATIO, Projection
+from edge.methods.signature import EVEN_RATIO, Description, Projection, Signature
+from edge.methods.signature_index import FULL_COLOUR
+
+S = TypeVar("S", bound=Signature)
 
 
 def by_group(**values: float) -> Array:
@@ -73,6 +77,10 @@ def unit(rows: Array) -> Array:
     return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
 
 
+def has_several(labels: Sequence[str | None]) -> bool:
+    return len(set(labels) - {None}) > 1
+
+
 def balanced_sample(labels: Sequence[str | None], order: Sequence[int], most: int) -> list[int]:
     """At most this many positions, ascending. The labels take turns to draw from order, so rare ones stay whole."""
     seen: Counter[str | None] = Counter()
@@ -95,7 +103,7 @@ def _mirrored(count: int) -> Array:
     return order
 
 
-def _weigh(rows: Array, trust: Array) -> Array:
+def weigh(rows: Array, trust: Array) -> Array:
     """Turn (n, features) rows, in place, into the metric of the regression."""
     rows *= trust
     luma = rows[:, :GREY_FEATURES]
@@ -103,18 +111,18 @@ def _weigh(rows: Array, trust: Array) -> Array:
     return rows
 
 
-def _dots(left: Array, right: Array) -> Array:
+def dots(left: Array, right: Array) -> Array:
     """`left @ right.T` in float32. A board may have only the reference BLAS, which takes seven times einsum's work."""
     left, right = (np.ascontiguousarray(side, np.float32) for side in (left, right))
     return np.hstack([np.einsum("ik,jk->ij", left, right[at : at + _BLOCK]) for at in range(0, len(right), _BLOCK)])
 
 
-def _gram(rows: Array) -> Array:
+def gram_of(rows: Array) -> Array:
     """`rows @ rows.T`, of which only half is worked out."""
     gram = np.empty((len(rows), len(rows)), np.float32)
     for at in range(0, len(rows), _BLOCK):
         block = slice(at, at + _BLOCK)
-        gram[at:, block] = _dots(rows[at:], rows[block])
+        gram[at:, block] = dots(rows[at:], rows[block])
         gram[block, at:] = gram[at:, block].T
     return gram
 
@@ -139,7 +147,7 @@ def _errors(inverse: Array, members: Array) -> float:
     """
     known = members.any(1)
     sums = inverse[:, known].sum(1)
-    duals = _dots(inverse, members.T)
+    duals = dots(inverse, members.T)
     duals -= np.outer(sums, duals[known].sum(0)) / sums[known].sum()
     left_out = members - duals / (inverse.diagonal() - sums**2 / sums[known].sum())[:, None]
     testable = members[:, members.sum(0) > 1].any(1)  # a label's only picture cannot be left out
@@ -154,19 +162,19 @@ def _label_scores(rows: Array, labels: Sequence[str | None], trust: Array) -> _S
     targets = np.column_stack([(members - members[known].mean(0)) * known[:, None], ~known * _OTHERS_SCORE])
     centre = rows[known].mean(0)
     rows -= centre
-    lengths = np.sqrt(np.einsum("ij,ij->i", _weigh(rows, trust), rows))[:, None]
+    lengths = np.sqrt(np.einsum("ij,ij->i", weigh(rows, trust), rows))[:, None]
     rows /= np.maximum(lengths, 1e-6)
-    kernel, ridges = _gram(rows), np.where(known, _RIDGE, _RIDGE_OF_OTHERS)[:, None]
+    kernel, ridges = gram_of(rows), np.where(known, _RIDGE, _RIDGE_OF_OTHERS)[:, None]
     kernel[np.diag_indices_from(kernel)] += ridges[:, 0]
     inverse = np.linalg.inv(kernel)
-    duals = _dots(inverse, targets.T)
+    duals = dots(inverse, targets.T)
     fitted, left_out = targets - ridges * duals, targets - duals / inverse.diagonal()[:, None]
-    matrix = _weigh(np.einsum("ij,ik->jk", duals, rows), trust).T
-    carry = _size(left_out[known]) / _size(fitted[known])
+    matrix = weigh(np.einsum("ij,ik->jk", duals, rows), trust).T
+    carry = mean_length(left_out[known]) / mean_length(fitted[known])
     return _Scores(Linear(matrix, -centre @ matrix), fitted * lengths, carry, _errors(inverse, members))
 
 
-def _size(rows: Array) -> float:
+def mean_length(rows: Array) -> float:
     return max(float(np.linalg.norm(rows, axis=1).mean()), 1e-6)
 
 
@@ -187,7 +195,7 @@ def learn_labels(
     width, count = len(base.matrix), len(features)
     points = np.concatenate([features, cohort])[:, :width].astype(np.float32)
     points[:, : GROUPS["textureless"]] = 0
-    by_base = _dots(points, base.matrix.T) + base.offsets
+    by_base = dots(points, base.matrix.T) + base.offsets
     scores, by_scores, carry, errors = _label_scores(points, [*labels, *[None] * len(cohort)], trust[:width])
     outputs = by_scores, by_base
     if errors > _MOST_ERRORS and unit(by_base[:count]).var(0).sum() < _LEAST_VARIANCE:
@@ -195,11 +203,32 @@ def learn_labels(
     # A new picture scores less than a taught one does. The base is made as strong as those lesser scores,
     # and the even ratio allows for the distance that the shortfall adds.
     carry = min(max(carry, _LEAST_CARRY), 1)
-    strengths = 1 / _size(by_scores[:count]), strength * carry / _size(by_base[:count])
+    strengths = 1 / mean_length(by_scores[:count]), strength * carry / mean_length(by_base[:count])
     scales = np.repeat(np.array(strengths, np.float32), [part.shape[1] for part in outputs])
     joined = unit(np.hstack(outputs) * scales)
-    components = scales[:, None] * np.linalg.eigh(_gram(joined.T))[1][:, ::-1][:, :DIMENSIONS]
+    components = scales[:, None] * np.linalg.eigh(gram_of(joined.T))[1][:, ::-1][:, :DIMENSIONS]
     matrix = np.einsum("ij,ik->jk", components, np.vstack([scores.matrix.T, base.matrix.T])).T
     matrix[: GROUPS["textureless"]] = 0
     projection = Linear(matrix, np.hstack([scores.offsets, base.offsets]) @ components)
     return Learned(projection, EVEN_RATIO + round(_WIDENING * (1 - carry)))
+
+
+def with_labels(
+    base: S,
+    described: Sequence[Description],
+    labels: Sequence[str | None],
+    cohort: Sequence[Description],
+    trust: Array = TRUST,
+) -> S:
+    """A paired signature, with the labels learned by colour and by luma."""
+    features, others = (np.array([one.features for one in group]) for group in (described, cohort))
+    projections, ratios = [], []
+    for projection in base.colour, base.grey:
+        learned, even_ratio = learn_labels(Linear.of(projection), features, labels, others, trust)
+        middle, textureless = features[:, : len(learned.matrix)].mean(0), projection.weights[:, : GROUPS["textureless"]]
+        projections.append(learned.rounded(middle, textureless))
+        ratios.append(even_ratio)
+    in_colour = np.mean([one.colourfulness for one in described]) / FULL_COLOUR
+    even_ratio = round(in_colour * ratios[0] + (1 - in_colour) * ratios[1])
+    colour, grey = projections
+    return dataclasses.replace(base, colour=colour, grey=grey, even_ratio=even_ratio, learned_from="labels")

@@ -14,12 +14,13 @@ from edge.imaging.frame import Crop, point_comment, point_of
 from edge.imaging.images import Picture, read_frame, to_image
 from edge.kernels.foreground import Region
 from edge.methods import DEFAULT
+from edge.methods.signature_backbone import Backbone
 from edge.objects.background import background_of, extended, segment
 from edge.objects.places import place_of
 from edge.recognition.changes import Change, changing
 from edge.recognition.confidence import Acceptance
 from edge.recognition.encoder import encoder_of
-from edge.recognition.learning import learned
+from edge.recognition.learning import learned, with_backbone
 from edge.recognition.recogniser import frame_for
 from edge.recognition.tables import TableRecogniser
 from edge.results import Point
@@ -77,12 +78,15 @@ def _started(path: str, crop: Crop | None, method: str) -> GalleryData:
     return encoder_of(BUILT_IN[method]()).empty(crop)
 
 
-def create(path: str, crop: Crop | None = None, method: str = DEFAULT) -> None:
-    """Write a gallery with no entries, on the built-in model."""
+def create(
+    path: str, crop: Crop | None = None, method: str = DEFAULT, backbone: str | os.PathLike[str] | None = None
+) -> None:
+    """Write a gallery with no entries, on the built-in model. backbone: the file of a network that joins that."""
     with changing(path, lambda: _started(path, crop, method)) as change:
         if change.tables.file:
             raise GalleryError(f"{path} exists already.")
-        change.save(change.tables.data)
+        data = change.tables.data
+        change.save(data if backbone is None else with_backbone(data, Backbone.read(backbone), path))
 
 
 def _choice(old: TableRecogniser, name: str, thumbnail: Bytes, at: Point | None) -> str | None:
@@ -235,6 +239,7 @@ def enrol(
     crop: Crop | None = None,
     at: Point | str | None = None,
     method: str | None = None,
+    backbone: Backbone | None = None,
 ) -> tuple[TableRecogniser, Enrolment]:
     """Add photos to the gallery at path in one write, starting it on the built-in model if there is none.
 
@@ -242,6 +247,7 @@ def enrol(
     background: the photos show the empty scene.
     crop, method: for a new gallery.
     at: a point on the object to teach, in fractions of the uncropped picture.
+    backbone: the gallery takes it first, in a write of its own, if it has none or another.
     Other writers wait while the photos are read.
     """
     point = None if at is None else point_of(at)
@@ -255,6 +261,9 @@ def enrol(
             raise UsageError(f"{path} has the {old.method_name} method. Only edge-export build can give it another.")
         if point and old.crop:
             point = old.crop.inner(point)
+        if backbone and (joined := with_backbone(old.data, backbone, path)) is not old.data:
+            change.save(joined)
+            old = change.tables
         data, done = (
             _with_scenes(old, photos, on_error) if background else _with_photos(change, photos, on_error, point)
         )

@@ -1,21 +1,20 @@
 """A gallery that is one ONNX graph, run by onnxruntime. See docs/onnx.md."""
 
 import functools
-import os
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from types import ModuleType
 from typing import Any, get_args
 
 import numpy as np
 
 from edge.arrays import Array, Bytes, checked_integer
-from edge.errors import GalleryError, ImpossibleData, UsageError, require
+from edge.errors import GalleryError, ImpossibleData, UsageError
 from edge.imaging.folders import label_counts
 from edge.imaging.frame import Crop, Frame, Size
 from edge.kernels import backend
 from edge.kernels.foreground import Region, SceneState
 from edge.kernels.topk import NO_LIMIT, Ranking
+from edge.methods.onnx_models import import_onnxruntime
 from edge.objects.adaptive import AdaptiveBackground
 from edge.recognition.confidence import STORED, Acceptance
 from edge.recognition.encoder import Sighting
@@ -28,12 +27,6 @@ from edge.store.schema import stored_crop
 _ANSWER = ("positions", "distances", "confidence", "empty", "baseline")
 _LONGEST = 4096  # side of a thumbnail
 _FATAL = 4  # onnxruntime would log each error that it raises
-
-
-def import_onnxruntime(purpose: str) -> ModuleType:
-    """With its telemetry off: recent builds report to Microsoft, unless told otherwise before they start."""
-    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-    return require("onnxruntime", "onnx", purpose)
 
 
 class _Graph:

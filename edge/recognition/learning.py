@@ -1,16 +1,16 @@
 """Learning a gallery's signature again from the labels of its kept pictures, whenever those change."""
 
 import dataclasses
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from edge.arrays import Array, Arrays
+from edge.arrays import Arrays
+from edge.errors import GalleryError
 from edge.imaging.folders import label_of
-from edge.kernels.signature_features import GROUPS
 from edge.methods.signature import Description, Signature
-from edge.methods.signature_index import FULL_COLOUR
-from edge.methods.signature_labels import OBJECT_VIEWS, Linear, balanced_sample, learn_labels
+from edge.methods.signature_backbone import Backbone, BackboneSignature, backbone_of, learn_embedding
+from edge.methods.signature_labels import OBJECT_VIEWS, balanced_sample, has_several, with_labels
 from edge.recognition.classes import classes
 from edge.recognition.encoder import encoder_of
 from edge.recognition.object_index import ObjectIndex
@@ -37,24 +37,13 @@ def can_learn(data: GalleryData) -> bool:
     )
 
 
-def _has_several(labels: Sequence[str | None]) -> bool:
-    return len(set(labels) - {None}) > 1
+def _rows(columns: Arrays) -> Iterator[Arrays]:
+    return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
 
 
-def _model(described: Sequence[Description], labels: Sequence[str | None], cohort: Sequence[Description]) -> Signature:
-    """The built-in model, with the labels learned by colour and by luma."""
-    base = general()
-    features, others = (np.array([one.features for one in group]) for group in (described, cohort))
-    projections, ratios = [], []
-    for projection in base.colour, base.grey:
-        learned, even_ratio = learn_labels(Linear.of(projection), features, labels, others)
-        middle, textureless = features[:, : len(learned.matrix)].mean(0), projection.weights[:, : GROUPS["textureless"]]
-        projections.append(learned.rounded(middle, textureless))
-        ratios.append(even_ratio)
-    in_colour = np.mean([one.colourfulness for one in described]) / FULL_COLOUR
-    even_ratio = round(in_colour * ratios[0] + (1 - in_colour) * ratios[1])
-    colour, grey = projections
-    return dataclasses.replace(base, colour=colour, grey=grey, even_ratio=even_ratio, learned_from="labels")
+def _signatures(method: Signature, described: Iterable[Description]) -> Arrays:
+    rows = [method.rows(method.code(one)) for one in described]
+    return {key: np.array([row[key] for row in rows]) for key in rows[0]}
 
 
 def learned(data: GalleryData, changed: int) -> GalleryData:
@@ -64,36 +53,53 @@ def learned(data: GalleryData, changed: int) -> GalleryData:
     """
     if not can_learn(data):
         return data
-    tables, labels = TableRecogniser(data), list(map(label_of, data.names))
-    views = min(tables.encoder.rotations, OBJECT_VIEWS)
+    tables, labels, backbone = TableRecogniser(data), list(map(label_of, data.names)), backbone_of(data.method)
+    views, cut_outs = min(tables.encoder.rotations, OBJECT_VIEWS), tables.encoder.rotations > 1
     if len(labels) * views > ALWAYS_LEARNED and changed * LARGE_CHANGE < len(labels):
         return data
-    if not _has_several(labels) and data.method.parameters["learned_from"] != "labels":
+    if not (has_several(labels) or backbone or data.method.parameters["learned_from"] == "labels"):
         return data
-    describer = general().cutting_out(tables.encoder.rotations > 1)
+    model = BackboneSignature.of(general(), backbone) if backbone else general()
+    describer = model.cutting_out(cut_outs)
 
     def describe(position: int) -> list[Description]:
         frame = frame_for(tables, data.pictures[data.names[position]])
-        return list(map(describer.describe, tables.encoder.stored_views(tables.thumbnail(frame), frame.at)))
+        stored = tables.encoder.codes({key: column[position : position + 1] for key, column in data.columns.items()})
+        thumbnails = tables.encoder.stored_views(tables.thumbnail(frame), frame.at)
+        return list(map(describer.describe, thumbnails, _rows(stored)))
 
     sample = {at: describe(at) for at in balanced_sample(labels, range(len(labels))[::-1], MOST_VIEWS // views)}
-    model, cohort = general(), list(map(describer.describe, cohort_pictures(describer.cut_outs)))
-    if _has_several(labels) and isinstance(tables.index, ObjectIndex):
+    if has_several(labels) and isinstance(tables.index, ObjectIndex):
         labels = classes(tables.index, labels, {at: np.array(list(map(describer.code, sample[at]))) for at in sample})
-    if _has_several(labels):
-        described = [one for each in sample.values() for one in each[:: len(each) // views]]
-        model = _model(described, [labels[at] for at in sample for _ in range(views)], cohort)
-    method = model.cutting_out(describer.cut_outs)
+    described = [one for each in sample.values() for one in each[:: len(each) // views]]
+    their_labels = [labels[at] for at in sample for _ in range(views)]
+    cohort = list(map(describer.describe, cohort_pictures(cut_outs), _rows(tables.data.cohort)))
+    if isinstance(model, BackboneSignature):
+        model = learn_embedding(model, described, their_labels, cohort)
+    elif has_several(labels):
+        model = with_labels(model, described, their_labels, cohort)
+    method, no_entries = model.cutting_out(cut_outs), encoder_of(model, data.background).no_entries()
+    entries = (
+        (name, {**row, **_signatures(method, sample.get(position) or describe(position))})
+        for position, (name, row) in enumerate(zip(data.names, _rows(data.columns), strict=True))
+    )
+    empty = dataclasses.replace(data, method=model, names=[], columns=no_entries)
+    return dataclasses.replace(empty.extended(entries), cohort={**tables.data.cohort, **_signatures(method, cohort)})
 
-    def signatures(described: Sequence[Description]) -> dict[str, Array]:
-        rows = [method.rows(method.code(one)) for one in described]
-        return {key: np.array([row[key] for row in rows]) for key in rows[0]}
 
-    def entries() -> Iterator[tuple[str, Arrays]]:
-        for position, name in enumerate(data.names):
-            kept = {key: column[position] for key, column in data.columns.items()}
-            yield name, kept | signatures(sample.get(position) or describe(position))
-
-    columns = encoder_of(model, data.background).no_entries()
-    empty = dataclasses.replace(data, method=model, names=[], columns=columns)
-    return dataclasses.replace(empty.extended(entries()), cohort={**tables.data.cohort, **signatures(cohort)})
+def with_backbone(data: GalleryData, backbone: Backbone, path: str) -> GalleryData:
+    """With this backbone in place of any other, and every entry encoded again. path: the gallery's, for a refusal."""
+    if (old := backbone_of(data.method)) and old.is_same(backbone):
+        return data
+    if not isinstance(data.method, Signature):
+        raise GalleryError(f"{path} has the method {data.method.name}, and only signature takes a backbone.")
+    if not can_learn(data) or (data.background and not data.background.cuts_out):
+        raise GalleryError(
+            f"{path} cannot be encoded again here: edge-export trained it, or left out its pictures.",
+            "Give it and its photos to edge-export build --backbone.",
+        )
+    new = TableRecogniser(encoder_of(BackboneSignature.of(general(), backbone), data.background).empty(data.crop))
+    frames = ((name, frame_for(new, data.pictures[name])) for name in data.names)
+    encoded = new.data.extended((name, new.encoder.entry(new.thumbnail(frame), frame.at)) for name, frame in frames)
+    data = dataclasses.replace(data, method=encoded.method, columns=encoded.columns, cohort=encoded.cohort)
+    return learned(data, len(data.names))

@@ -1,7 +1,4 @@
-"""An ONNX gallery's file: its checksum, and as much of protobuf as it takes to check a graph and cut parts from it.
-
-The device has no `onnx` package, and onnxruntime cannot be asked what a model would do before it loads it.
-"""
+"""An ONNX gallery's file: its checksum, the check of its graph, and cutting parts from that."""
 
 import json
 import os
@@ -12,6 +9,7 @@ from typing import Any, NamedTuple
 
 from edge.arrays import checked_integer
 from edge.errors import GalleryError, ImpossibleData
+from edge.methods.onnx_models import fields_of
 
 GRAPH_VERSION = 2
 IR_VERSION = 8
@@ -55,28 +53,13 @@ def seal(model: bytes) -> bytes:
     return model + _last_entry(zlib.crc32(model))
 
 
-def _read_varint(data: memoryview, at: int) -> tuple[int, int]:
-    number = 0
-    for shift, byte in enumerate(data[at : at + 10]):
-        number |= (byte & 127) << 7 * shift
-        if byte < 128:
-            return number, at + shift + 1
-    raise ImpossibleData("a number in its protobuf has no end")
-
-
 def _fields(data: memoryview, kind: str | None = None) -> Iterator[tuple[int, memoryview]]:
     """The number and bytes of each field that has a length. A message of a kind may have only the written fields."""
-    at = 0
-    while at < len(data):
-        tag, at = _read_varint(data, at)
-        length, at = _read_varint(data, at)
-        if tag & 7 not in (0, 2) or (kind and tag >> 3 not in _WRITTEN[kind]):
-            raise ImpossibleData(f"its {kind or 'protobuf'} has field {tag >> 3}, as for external data or custom code")
-        if tag & 7 == 2:
-            if at + length > len(data):
-                raise ImpossibleData("a field of its protobuf runs past the end")
-            yield tag >> 3, data[at : at + length]
-            at += length
+    for number, value in fields_of(data):
+        if kind and number not in _WRITTEN[kind]:
+            raise ImpossibleData(f"its {kind} has field {number}, as for external data or custom code")
+        if value is not None:
+            yield number, value
 
 
 def _text(data: memoryview, wanted: int, kind: str | None = None) -> bytes:

@@ -30,7 +30,9 @@ def file_bytes(tables: TableRecogniser, names: Sequence[str]) -> int:
 
 
 def check_size(tables: TableRecogniser, names: Sequence[str]) -> None:
-    """Refuse a graph with entries of these names, if it would be too large. They need not be encoded yet."""
+    """Refuse a graph with entries of these names, if it could not hold them. They need not be encoded yet."""
+    if "backbone" in tables.method.parameters:
+        raise GalleryError("An ONNX graph cannot hold a backbone.", "Use a msgpack gallery, or do without --backbone.")
     working = builder_of(tables.method).footprint(tables.method).working
     file = file_bytes(tables, names)
     memory = _COPIES * file + _ENCODING + _codes(tables, names) * (working + _RANKING)

@@ -5,16 +5,18 @@ import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
 from edge.arrays import Array, Bytes
-from edge.errors import UsageError
+from edge.errors import EdgeError, UsageError
 from edge.imaging.frame import Frame
 from edge.kernels.signature_features import SIDE, features
-from edge.methods.signature import Signature
+from edge.methods.embedder import Embedder, Normalisation
+from edge.methods.signature import Description, Signature
+from edge.methods.signature_backbone import VIEW_SIDE, Backbone, BackboneSignature, learn_embedding
 from edge.methods.signature_labels import OBJECT_VIEWS, balanced_sample
 from edge.store.builtin import cohort_pictures
 from export.trainers.photos import Photos
@@ -22,7 +24,6 @@ from export.trainers.signature_augmentation import SOURCE_SIDE, Augmented, augme
 from export.trainers.signature_codebooks import codebooks
 from export.trainers.signature_fit import Guides, Labelled, fit
 from export.trainers.signature_scenes import scene
-from export.trainers.signature_teacher import Teacher
 
 COPY_GAP = 3000
 """Wide enough for a half-size copy of a small photo at JPEG quality 50. Perceptual hashes keep look-alikes out."""
@@ -42,6 +43,7 @@ class Settings:
     teacher: str | os.PathLike[str] | None = None
     teacher_mean: str | Sequence[float] | None = None
     teacher_deviation: str | Sequence[float] | None = None
+    backbone: Backbone | None = None
 
 
 def add_arguments(group: argparse._ArgumentGroup) -> None:
@@ -49,6 +51,7 @@ def add_arguments(group: argparse._ArgumentGroup) -> None:
     group.add_argument("--teacher", metavar="MODEL.onnx", help="learn what is alike from an image-embedding model")
     group.add_argument("--teacher-mean", metavar="R,G,B", help="taken from the teacher's input of 0 to 1 (default 0)")
     group.add_argument("--teacher-deviation", metavar="R,G,B", help="which is then divided by this (default 1)")
+    group.add_argument("--backbone", metavar="MODEL.onnx", help="an image-embedding model that runs in every search")
 
 
 def _per_channel(value: str | Sequence[float] | None, flag: str, default: float, above: float) -> list[float]:
@@ -64,14 +67,21 @@ def _per_channel(value: str | Sequence[float] | None, flag: str, default: float,
     return numbers
 
 
-def _teacher(settings: Settings) -> Teacher | None:
+def _teacher(settings: Settings) -> Embedder | None:
     mean = _per_channel(settings.teacher_mean, "--teacher-mean", 0, -math.inf)
     deviation = _per_channel(settings.teacher_deviation, "--teacher-deviation", 1, 0)
-    if settings.teacher is not None:
-        return Teacher(os.fspath(settings.teacher), mean, deviation)
-    if settings.teacher_mean is not None or settings.teacher_deviation is not None:
-        raise UsageError("--teacher-mean and --teacher-deviation need --teacher.")
-    return None
+    given = settings.teacher_mean is not None or settings.teacher_deviation is not None
+    if settings.teacher is None:
+        if given:
+            raise UsageError("--teacher-mean and --teacher-deviation need --teacher.")
+        return None
+    path = os.fspath(settings.teacher)
+    if not os.path.isfile(path):
+        raise EdgeError(f"The teacher {path} is not a file.")
+    normalisation = Normalisation(mean, deviation) if given else Normalisation.beside(path)
+    teacher = Embedder(os.path.abspath(path), f"The teacher {path}", normalisation)  # a cluster's worker opens it too
+    teacher.tried()
+    return teacher
 
 
 def _check_labels(labels: Iterable[str | None]) -> None:
@@ -108,15 +118,13 @@ def _labelled(photos: Photos, views: Mapping[int, Sequence[Bytes]]) -> Labelled:
     return Labelled(np.array([view for view, _ in rows]), [label for _, label in rows], np.array(cohort))
 
 
-def train(name: str, photos: Photos, settings: Settings, random: np.random.Generator) -> Signature:
-    if settings.learn_labels:
-        _check_labels(photos.labels)
-    teacher, books = _teacher(settings), codebooks()
-    chosen = sample(photos, settings.learn_labels, random)
+def _signature(photos: Photos, chosen: Array, settings: Settings, random: np.random.Generator) -> Signature:
+    """From the chosen photos. For a backbone it is paired, and the labels are left until that has joined it."""
+    teacher, books, labels = _teacher(settings), codebooks(), settings.learn_labels and settings.backbone is None
     randoms = dict(zip(chosen.tolist(), random.spawn(len(chosen)), strict=True))
     day, night = min(max(DAY_VIEWS // len(chosen), 6), 40), min(max(NIGHT_VIEWS // len(chosen), 1), 16)
 
-    turns = range(OBJECT_VIEWS if photos.background else 1) if settings.learn_labels else ()
+    turns = range(OBJECT_VIEWS if photos.background else 1) if labels else ()
 
     def study(position: int, frame: Frame) -> tuple[Augmented, Array | None, list[Bytes]]:
         thumbnail = frame.thumbnail((SIDE, SIDE))
@@ -127,14 +135,50 @@ def train(name: str, photos: Photos, settings: Settings, random: np.random.Gener
     with threadpool_limits(1):  # the photos are on every core already
         studied = dict(photos.map(study, side, "training", chosen))
     each, embeddings, views = zip(*studied.values(), strict=True)
-    labelled = _labelled(photos, dict(zip(studied, views, strict=True))) if settings.learn_labels else None
+    labelled = _labelled(photos, dict(zip(studied, views, strict=True))) if labels else None
     scenes = augment_scenes(max(SCENES, 2 * SCENES - len(studied)), 6, 1, photos.executor, random)
     augmented = _stacked(each)
     if photos.background:
         augmented.grey[:] = False  # a cut-out counts as colour, even if its part is white
     colour, grey, paired, even_ratio = fit(
-        augmented, scenes, Guides(labelled, np.array(embeddings) if teacher else None)
+        augmented,
+        scenes,
+        Guides(labelled, np.array(embeddings) if teacher else None),
+        paired=settings.backbone is not None,
     )
-    guides = [word for word, used in (("labels", settings.learn_labels), ("teacher", teacher)) if used]
+    guides = [word for word, used in (("labels", labels), ("teacher", teacher)) if used]
     # Entries of both kinds must rank among one another, so grey and colour are kept only just past being copies.
     return Signature(books, colour, grey, COPY_GAP, even_ratio, " and ".join(guides) or "photos", paired, COPY_GAP + 1)
+
+
+def _with_backbone(base: Signature, backbone: Backbone, photos: Photos, chosen: Array, labels: bool) -> Signature:
+    start, cut_outs = BackboneSignature.of(base, backbone), photos.background is not None
+    describer, turns = start.cutting_out(cut_outs), range(OBJECT_VIEWS if cut_outs else 1)
+
+    def describe(_: int, frame: Frame) -> list[Description]:
+        thumbnail = frame.thumbnail((VIEW_SIDE, VIEW_SIDE))
+        return [describer.describe(np.rot90(thumbnail, turn, (1, 2))) for turn in turns]
+
+    taught = photos.labels if labels else [None] * len(photos)
+    positions = balanced_sample(taught, chosen.tolist(), MOST_PHOTOS // len(turns))
+    views = [
+        (view, taught[at]) for at, each in photos.map(describe, VIEW_SIDE, "embedding", positions) for view in each
+    ]
+    described, their_labels = zip(*views, strict=True)
+    if labels:
+        _check_labels(their_labels)
+    cohort = [
+        describer.describe(Frame(tuple(one)).thumbnail((VIEW_SIDE, VIEW_SIDE))) for one in cohort_pictures(cut_outs)
+    ]
+    model = learn_embedding(start, described, their_labels, cohort)
+    if base.learned_from == "teacher":
+        return replace(model, learned_from="labels and teacher" if labels else "teacher")
+    return model
+
+
+def train(name: str, photos: Photos, settings: Settings, random: np.random.Generator) -> Signature:
+    if settings.learn_labels:
+        _check_labels(photos.labels)
+    backbone, chosen = settings.backbone, sample(photos, settings.learn_labels, random)
+    model = _signature(photos, chosen, settings, random)
+    return _with_backbone(model, backbone, photos, chosen, settings.learn_labels) if backbone else model

@@ -244,10 +244,13 @@ def _pair(groups: Groups, guides: Guides, width: int) -> Fitted:
     return Fitted(*pair, True, colour.even_ratio)
 
 
-def fit(photos: Augmented, scenes: Augmented, guides: Guides) -> Fitted:
+def fit(photos: Augmented, scenes: Augmented, guides: Guides, paired: bool = False) -> Fitted:
+    """paired: whatever the photos, give a whole signature by colour and another by luma."""
     count, grey = len(photos.day), int(photos.grey.sum())
     share = _scenes_share(count)
     groups = [(photos, 1 - share), (scenes, share)]
+    if paired:
+        return _pair(groups, guides, DIMENSIONS)
     if min(grey, count - grey) >= _MIXED * count:
         return _pair(groups, guides, DIMENSIONS // 2)
     # Grey photos say nothing of their subjects' colours, so a gallery of them is searched by luma alone.

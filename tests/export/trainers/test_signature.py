@@ -10,13 +10,13 @@ from edge.errors import EdgeError, UsageError
 from edge.gallery import Gallery
 from edge.imaging.folders import Photo
 from edge.imaging.images import read_frame
+from edge.methods.embedder import Embedder, Normalisation
 from edge.store.builtin import general
 from edge.store.schema import write_gallery
 from export.build import assemble
 from export.trainers import signature, train
 from export.trainers.photos import Photos, every_core
 from export.trainers.signature_general import train_general
-from export.trainers.signature_teacher import Teacher
 from tests.support import scene
 
 
@@ -164,7 +164,7 @@ def test_a_wrong_teacher_is_refused_by_name_before_any_photo_is_read(tmp_path):
     ],
 )
 def test_a_teacher_gets_normalised_rgb_at_its_own_size_and_layout(tmp_path, shape, node, size):
-    teacher = Teacher(graph(tmp_path / "t.onnx", shape, node), [0.5, 0.4, 0], [0.25])
+    teacher = Embedder(graph(tmp_path / "t.onnx", shape, node), "It", Normalisation([0.5, 0.4, 0], [0.25]))
     assert teacher.size == size
     embedding = teacher.embed(read_frame(Image.new("RGB", (50, 40), (204, 102, 51)), 128))
     np.testing.assert_allclose(embedding, [1.2, 0, 0.8], atol=0.04)

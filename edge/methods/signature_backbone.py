@@ -1,0 +1,229 @@
+"""A signature with a backbone: a network whose embedding joins the features before the projection.
+
+The embedding lies after the features of luma, so both projections read it. See docs/backbone.md.
+"""
+
+import dataclasses
+import math
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from edge.arrays import Array, Arrays, Bytes, checked, checked_integer
+from edge.errors import EdgeError, ImpossibleData
+from edge.imaging.frame import Frame, Size
+from edge.kernels.signature_features import GREY_FEATURES, GROUPS, SIDE
+from edge.kernels.signature_scan import DIMENSIONS
+from edge.methods import Method, signature
+from edge.methods.embedder import CONFIG, Embedder, Normalisation
+from edge.methods.signature import EVEN_RATIO, Description, Projection, Signature, perceptual_hash
+from edge.methods.signature_index import SignatureIndex
+from edge.methods.signature_labels import (
+    TRUST,
+    Linear,
+    dots,
+    gram_of,
+    has_several,
+    mean_length,
+    unit,
+    weigh,
+    with_labels,
+)
+
+MOST_BYTES = 2**28
+"""Of a model. Loading one takes about four times its size, which a 2 GB board still has."""
+
+LEAST_WIDTH, MOST_WIDTH = 16, 4096
+"""Of an embedding."""
+
+VIEW_SIDE = 2 * SIDE
+"""Of the thumbnail, since networks are trained on more pixels than the signature's own features need."""
+
+_ZERO, _STEPS = 64, 12  # as a feature, an embedding's value is _ZERO plus _STEPS for each root mean square
+
+# These were chosen on splits of the galleries of wang and grocery.
+_STRENGTH = 1.5  # of the embedding beside the signature, before any labels are learned
+_EVEN_SHARE = 0.75  # to a network the cohort's drawings are farther than a real impostor is
+
+
+@dataclass(frozen=True, eq=False)
+class Backbone:
+    """name: of the file that it came from. width: of its embedding."""
+
+    name: str
+    width: int
+    embedder: Embedder
+
+    @classmethod
+    def read(cls, path: str | os.PathLike[str]) -> "Backbone":
+        """From a user's file, which is tried at once."""
+        path, title = os.fspath(path), f"The backbone {os.fspath(path)}"
+        if not os.path.isfile(path):
+            raise EdgeError(f"{title} is not a file.")
+        if (size := os.path.getsize(path)) > MOST_BYTES:
+            raise EdgeError(f"{title} has {size:,} bytes, and the limit is {MOST_BYTES:,}.")
+        try:
+            embedder = Embedder(Path(path).read_bytes(), title, Normalisation.beside(path))
+        except OSError as error:
+            raise EdgeError(f"{title} cannot be read: {error.strerror}.") from error
+        first, second = embedder.tried()
+        if not LEAST_WIDTH <= len(first) <= MOST_WIDTH:
+            expected = f"{LEAST_WIDTH} to {MOST_WIDTH:,}"
+            raise EdgeError(f"{title} gives no embedding: it gives {len(first):,} numbers, expected {expected}.")
+        if np.array_equal(first, second):
+            raise EdgeError(f"{title} gives no embedding: it gives the same numbers for different pictures.")
+        return cls(os.path.basename(path).encode(errors="replace").decode(), len(first), embedder)
+
+    @property
+    def count(self) -> int:
+        """Of its features. A projection takes them 32 at a time."""
+        return -(-self.width // 32) * 32
+
+    @property
+    def notes(self) -> list[str]:
+        """What the user should know when it is new to a gallery."""
+        if self.embedder.normalisation != Normalisation():
+            return []
+        return [f"{self.name} gets RGB from 0 to 1. If it needs a mean and deviation, put its {CONFIG} beside it."]
+
+    def is_same(self, other: "Backbone") -> bool:
+        ours, theirs = self.embedder, other.embedder
+        return ours.model == theirs.model and (theirs.normalisation in (ours.normalisation, Normalisation()))
+
+    def features(self, thumbnail: Bytes) -> Bytes:
+        """(count,) from 0 to 127: the direction of the thumbnail's embedding."""
+        embedding = self.embedder.embed(Frame(tuple(thumbnail))).astype(np.float64)
+        if len(embedding) != self.width:
+            raise EdgeError(f"{self.embedder.title} gives {len(embedding):,} numbers, expected {self.width:,}.")
+        steps = np.pad(unit(embedding[None])[0] * math.sqrt(self.width) * _STEPS, (0, self.count - self.width))
+        return np.asarray(np.clip(np.rint(_ZERO + steps), 0, 127), np.uint8)
+
+
+def _inserted(own: Array, embedding: Array) -> Array:
+    """Along the last axis, in the order of the features."""
+    return np.concatenate([own[..., :GREY_FEATURES], embedding, own[..., GREY_FEATURES:]], -1)
+
+
+def _shrunk(thumbnail: Bytes) -> Bytes:
+    return Frame(tuple(thumbnail)).thumbnail((SIDE, SIDE))
+
+
+@dataclass(frozen=True, eq=False)
+class BackboneSignature(Signature):
+    """Each entry keeps its embedding, so that learning again does not run the network."""
+
+    backbone: Backbone = field(kw_only=True)
+
+    @classmethod
+    def of(cls, base: Signature, backbone: Backbone) -> "BackboneSignature":
+        """One that projects as base does, until `learn_embedding` gives the embedding its weights."""
+        zeros = np.zeros((DIMENSIONS, backbone.count), np.int8)
+        colour, grey = (Projection(_inserted(weights, zeros), offsets) for weights, offsets in (base.colour, base.grey))
+        return cls(**_fields(dataclasses.replace(base, colour=colour, grey=grey)), backbone=backbone)
+
+    @property
+    def embedding(self) -> slice:
+        """Where it lies among the features."""
+        return slice(GREY_FEATURES, GREY_FEATURES + self.backbone.count)
+
+    @property
+    def parameters(self) -> Mapping[str, Any]:
+        name, width, (mean, deviation) = self.backbone.name, self.backbone.width, self.backbone.embedder.normalisation
+        return {**super().parameters, "backbone": {"name": name, "width": width, "mean": mean, "deviation": deviation}}
+
+    @property
+    def tables(self) -> Arrays:
+        model = self.backbone.embedder.model
+        assert isinstance(model, bytes)
+        return {**super().tables, "backbone": np.frombuffer(model, np.uint8)}
+
+    def thumbnail_size(self, picture: Size) -> Size:
+        return VIEW_SIDE, VIEW_SIDE
+
+    def describe(self, thumbnail: Bytes, row: Arrays | None = None) -> Description:
+        own, colourfulness = super().describe(_shrunk(thumbnail))
+        embedding = row["embeddings"] if row else self.backbone.features(thumbnail)
+        return Description(_inserted(own, embedding), colourfulness)
+
+    def entry(self, thumbnail: Bytes) -> Arrays:
+        description = self.describe(thumbnail)
+        kept = {"layouts": perceptual_hash(_shrunk(thumbnail)), "embeddings": description.features[self.embedding]}
+        return {**self.rows(self.code(description)), **kept}
+
+    def index(self, columns: Arrays) -> SignatureIndex:
+        index = super().index(columns)
+        checked(columns, "embeddings", np.uint8, (len(index), self.backbone.count), below=128)
+        return index
+
+    def facts(self, columns: Arrays) -> dict[str, Any]:
+        """The network's multiplications are not known, so none are given."""
+        return {"learned_from": self.learned_from, "backbone": self.backbone.name}
+
+
+def _fields(base: Signature) -> dict[str, Any]:
+    return {one.name: getattr(base, one.name) for one in dataclasses.fields(Signature)}
+
+
+def backbone_of(method: Method) -> Backbone | None:
+    return method.backbone if isinstance(method, BackboneSignature) else None
+
+
+def _joined(projection: Projection, features: Array, embedding: slice) -> Projection:
+    """The principal components of a projection's outputs and the centred embedding, side by side."""
+    points, own = features[:, : projection.weights.shape[1]].astype(np.float32), Linear.of(projection)
+    points[:, : GROUPS["textureless"]] = 0
+    middle = points.mean(0)
+    parts = dots(points, own.matrix.T) + own.offsets, points[:, embedding] - middle[embedding]
+    scales = 1 / mean_length(parts[0]), _STRENGTH / mean_length(parts[1])
+    rows = unit(np.hstack([part * scale for part, scale in zip(parts, scales, strict=True)]))
+    components = unit(dots(np.linalg.eigh(gram_of(rows))[1].T[::-1][:DIMENSIONS], rows.T)).T
+    of_own, of_embedding = components[:DIMENSIONS] * scales[0], components[DIMENSIONS:] * scales[1]
+    matrix = own.matrix @ of_own
+    matrix[: GROUPS["textureless"]], matrix[embedding] = 0, of_embedding
+    joined = Linear(matrix, own.offsets @ of_own - middle[embedding] @ of_embedding)
+    return joined.rounded(middle, projection.weights[:, : GROUPS["textureless"]])
+
+
+def _trust(features: Bytes, embedding: slice) -> Array:
+    """Such that these pictures vary as much by their embeddings as by their other features, whatever the network."""
+    centred = features - features.mean(0, np.float32)
+    count = embedding.stop - embedding.start
+    own = mean_length(weigh(np.delete(centred, embedding, 1), TRUST))
+    spread = max(mean_length(centred[:, embedding]), math.sqrt(count))  # less than a step each is only rounding
+    return _inserted(TRUST, np.full(count, own / spread, np.float32))
+
+
+def learn_embedding(
+    start: BackboneSignature,
+    described: Sequence[Description],
+    labels: Sequence[str | None],
+    cohort: Sequence[Description],
+) -> BackboneSignature:
+    """With weights for the embedding, from any number of pictures, and from their labels if they have two or more.
+
+    start: as `BackboneSignature.of` makes it, from a paired signature.
+    """
+    features = np.array([one.features for one in (*described, *cohort)])
+    colour, grey = (_joined(projection, features, start.embedding) for projection in (start.colour, start.grey))
+    model = dataclasses.replace(start, colour=colour, grey=grey, even_ratio=EVEN_RATIO, learned_from="photos")
+    if has_several(labels):
+        model = with_labels(model, described, labels, cohort, _trust(features[: len(described)], start.embedding))
+    return dataclasses.replace(model, even_ratio=round(model.even_ratio * _EVEN_SHARE))
+
+
+def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> BackboneSignature:
+    stored = parameters["backbone"]
+    try:
+        file_name, normalisation = str(stored["name"]), Normalisation.of(stored["mean"], stored["deviation"])
+    except (KeyError, TypeError, ValueError) as error:
+        raise ImpossibleData(f"backbone is {stored!r:.100}") from error
+    model = checked(tables, "backbone", np.uint8, (None,))
+    if len(model) > MOST_BYTES:
+        raise ImpossibleData(f"its backbone has {len(model):,} bytes, expected {MOST_BYTES:,} at most")
+    embedder = Embedder(model.tobytes(), "The gallery's backbone", normalisation)
+    backbone = Backbone(file_name, checked_integer(stored, "width", LEAST_WIDTH, MOST_WIDTH), embedder)
+    return BackboneSignature(**_fields(signature.load(name, parameters, tables, backbone.count)), backbone=backbone)
