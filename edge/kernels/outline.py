@@ -21,8 +21,11 @@ ONE = 1024
 POINT = 14
 """The fractional bits of a cell's place, as a complex number within the unit circle."""
 
-FREE, MOST_EXCESS = 24, 96
-"""In sixteenths of a spread: the deviation that costs nothing, and the most beyond it that counts."""
+FREE, MOST_EXCESS = 24, 56
+"""In sixteenths of a spread: the deviation that costs nothing, and the most beyond it that counts, over all measures.
+
+That is enough to refuse a match. Any more would let a faulty mask, and not appearance, order the entries.
+"""
 
 TOLERANCE_FIELDS = 2 * MEASURES + 2
 """An entry's tolerance: each measure's middle; 2¹⁶ over each one's spread; then a weight and a discount.
@@ -91,5 +94,6 @@ def outline_distances(appearances: Array, measures: Array, tolerances: Array, ow
     middles, scales, weights, discounts = np.split(tolerances.astype(np.int64), [MEASURES, -2, -1], 1)
     excess = np.clip((abs(measures - middles) * scales >> 12) - FREE, 0, MOST_EXCESS)
     far = appearances.astype(np.int64)
-    far += ((excess * excess).sum(1) * weights[:, 0] >> 8) - (np.maximum(far - own, 0) * discounts[:, 0] >> 8)
+    squares = np.minimum((excess * excess).sum(1), MOST_EXCESS**2)
+    far += (squares * weights[:, 0] >> 8) - (np.maximum(far - own, 0) * discounts[:, 0] >> 8)
     return np.minimum(far, NO_LIMIT).astype(np.uint32)

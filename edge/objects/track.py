@@ -7,6 +7,9 @@ from edge.objects import boxes
 from edge.objects.line import Crossing
 from edge.results import Box, Thing
 
+MOST_ODDS = 9
+"""A known frame votes with its odds, up to this: a faulty mask often makes a thing unknown, but seldom sure."""
+
 PARTIAL_WEIGHT = 0.1
 """The vote of a frame that shows only part of a thing, or shows it joined to another."""
 
@@ -31,6 +34,7 @@ class Track:
     seen, missed: the frames that have shown it, and those since the last that did.
     score: the sightings that bore out the one before, less the misses. Clutter flickers, and so gains little.
     is_piece: it began by breaking from another track, so it may be a fault of segmentation.
+    frames: how many have given each verdict, a partial view counting less.
     dissent: recent frames that showed something other than its name. Each frame that agrees cancels one.
     """
 
@@ -40,7 +44,8 @@ class Track:
         self.is_confirmed = self.has_arrived = self.was_named = False
         self.crossing: Crossing | None = None
         self.name: str | None = None
-        self.votes: defaultdict[str | None, float] = defaultdict(float)
+        self.frames: defaultdict[str | None, float] = defaultdict(float)
+        self._votes: defaultdict[str | None, float] = defaultdict(float)
         self.dissent: list[Thing] = []
         self._confidences: defaultdict[str | None, float] = defaultdict(float)
         self._least: defaultdict[str | None, float] = defaultdict(lambda: 1.0)
@@ -50,7 +55,7 @@ class Track:
     @property
     def confidence(self) -> float:
         """The weighted mean over the frames that voted for its name."""
-        return self._confidences[self.name] / self.votes[self.name]
+        return self._confidences[self.name] / self.frames[self.name]
 
     @property
     def is_at_rest(self) -> bool:
@@ -104,7 +109,7 @@ class Track:
         if is_partial and not (thing.known and self.is_at_rest):
             self._vote(thing, PARTIAL_WEIGHT)
             return
-        if not self.votes or self._is_shown_by(thing):
+        if not self.frames or self._is_shown_by(thing):
             del self.dissent[:1]
         else:
             self.dissent.append(thing)
@@ -113,18 +118,20 @@ class Track:
 
     def start_again(self, frames: list[Thing]) -> None:
         """Forget the votes, and count only those of these frames."""
-        self.votes.clear()
-        self._confidences.clear()
+        for tally in self.frames, self._votes, self._confidences, self._least:
+            tally.clear()
         self.score, self.dissent = len(frames), []
         for thing in frames:
             self._vote(thing, 1)
 
     def _vote(self, thing: Thing, weight: float) -> None:
         name = name_of(thing)
-        self.votes[name] += weight
+        odds = thing.confidence / max(1 - thing.confidence, 0.001) if thing.known and weight == 1 else 1
+        self.frames[name] += weight
+        self._votes[name] += weight * min(max(odds, 1), MOST_ODDS)
         self._confidences[name] += weight * thing.confidence
         self._least[name] = min(self._least[name], thing.confidence)
-        if self.votes[name] > self.votes.get(self.name, 0):
+        if self._votes[name] > self._votes.get(self.name, 0):
             self.name = name
             self.dissent.clear()
 

@@ -145,7 +145,7 @@ class Tracker:
 
     def _was_there(self, track: Track, patience: int) -> bool:
         """Whether a track that ends before it has arrived was a thing: it passed by, or it stayed a little."""
-        stayed = sum(track.votes.values()) >= (self.steady or patience / 2)
+        stayed = sum(track.frames.values()) >= (self.steady or patience / 2)
         return track.is_confirmed and (stayed or track.journey >= _PASSAGE)
 
     def _successor(self, track: Track, update: Update) -> Track:
@@ -169,7 +169,7 @@ class Tracker:
         if not track.is_confirmed:
             return
         direction = track.crossing and track.crossing.take(thing)
-        if direction or track.votes[track.name] >= (patience if track.name is None else steady):
+        if direction or track.frames[track.name] >= (patience if track.name is None else steady):
             self._arrive(track, update)
         if direction:
             update.events.append(_event("cross", track, direction))

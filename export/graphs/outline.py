@@ -63,7 +63,7 @@ def parted(code: Tensor, shape: tuple[int, ...]) -> tuple[Tensor, Tensor]:
 def outline_distances(appearances: Tensor, measures: Tensor, tolerances: Array, own: Tensor) -> Tensor:
     middles, scales, weights, discounts = np.split(tolerances, [MEASURES, -2, -1], 1)
     excess = (abs(measures - middles) * scales // 2**12 - FREE).clip(0, MOST_EXCESS)
-    added = (excess * excess).sum(1).astype(np.int64) * weights[:, 0] // 256
+    added = (excess * excess).sum(1).minimum(MOST_EXCESS**2).astype(np.int64) * weights[:, 0] // 256
     discounted = (appearances - own).maximum(0).astype(np.int64) * discounts[:, 0] // 256
     far = appearances.astype(np.int64) + added - discounted
     return where(far < NO_LIMIT, far, NO_LIMIT).astype(np.int32)

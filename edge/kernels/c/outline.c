@@ -1,7 +1,7 @@
 /* An object's size and outline, and what they add to its distance from an entry. The definition is ../outline.py. */
 #include "outline.h"
 
-enum { ONE = 1024, POINT = 14, HARMONICS = 5, FREE = 24, MOST_EXCESS = 96 };
+enum { ONE = 1024, POINT = 14, HARMONICS = 5, FREE = 24, MOST_EXCESS = 56 };
 
 static int32_t root_of(int64_t value) {
     int64_t root = 0;
@@ -61,6 +61,7 @@ uint32_t evq_outline_distance(const int16_t *measures, const evq_tolerance *tole
         const int32_t excess = at_most(((int64_t)deviation * tolerance->scales[i] >> 12) - FREE, MOST_EXCESS);
         if (excess > 0) squares += excess * excess;
     }
+    squares = at_most(squares, MOST_EXCESS * MOST_EXCESS);
     const int64_t far = appearance, discounted = far > own ? (far - own) * tolerance->discount >> 8 : 0;
     return (uint32_t)at_most(far - discounted + ((int64_t)squares * tolerance->weight >> 8), INT32_MAX);
 }
