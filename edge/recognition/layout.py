@@ -25,7 +25,7 @@ class Layout(NamedTuple):
     method: Method
     tables: Sequence[Array | None]
     parameters: Sequence[int]
-    entries: Sequence[Array]
+    entries: Sequence[Array | None]
     cohort: Sequence[Array]
     row_bytes: Sequence[int]
     names: Sequence[str]
@@ -78,8 +78,13 @@ def lacking(method: Method) -> str | None:
 def layout_of(data: GalleryData, encoder: Encoder, index: Any, cohort: Index, compact: bool) -> Layout:
     """For a method that lacks nothing. compact: leave out the tables that only save time."""
     tables, parameters, columns_of = _METHODS[encoder.method.name](encoder.method, compact)
-    entries = columns_of(index.codes if encoder.rotations > 1 else index)
-    row_bytes = [encoder.rotations * math.prod(column.shape[1:]) for column in entries]
+    codes = columns_of(index.codes if encoder.rotations > 1 else index)
+    entries: list[Array | None] = list(codes)
+    row_bytes = [encoder.rotations * math.prod(column.shape[1:]) for column in codes]
+    if encoder.rotations > 1:  # a search needs no outlines, only the tolerances that come of them
+        unused = COLUMNS - 2 - len(codes)
+        entries += [*[None] * unused, index.tolerances]
+        row_bytes += [*[0] * unused, *(rows.itemsize * rows.shape[1] for rows in (index.tolerances, index.outlines))]
     rest = data.names, data.crop, Acceptance.stored_in(data.settings), data.background, encoder.rotations
     return Layout(encoder.method, tables, parameters, entries, columns_of(cohort), row_bytes, *rest)
 

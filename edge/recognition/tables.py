@@ -62,11 +62,7 @@ class TableRecogniser:
     @functools.cached_property
     def library(self) -> Library | None:
         """Ask for it only while the C kernels are in use."""
-        return (
-            None
-            if lacking(self.method) or self.encoder.rotations > 1 or not backend.library
-            else Library(backend.library, self.layout())
-        )
+        return None if lacking(self.method) or not backend.library else Library(backend.library, self.layout())
 
     @functools.cached_property
     def label_counts(self) -> dict[str, int]:

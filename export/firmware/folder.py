@@ -18,22 +18,33 @@ from export.firmware import gallery
 KERNELS = Path(edge.__file__).parent / "kernels" / "c"
 _TEMPLATES = Path(__file__).with_name("templates")
 _LIBRARY = "bytes_* foreground* frame.c kernels.h lanes.h laplacian.c library.h numbers.h outline* packed.h region* "
-_LIBRARY += "scene* search.c signature* taught.c thumbnail* topk.* verdict.c"
+_LIBRARY += "scene* search.c signature* taught* thumbnail* topk.* verdict.c"
 _HEADER = "src/edge_vq_gallery.h"
 _EXAMPLES = {"examples/desktop/main.c": "main.c", "examples/Camera/Camera.ino": "Camera.ino"}
 _WRITTEN = "Written by edge-export convert, which writes it anew each time."
 
 
 class Work(NamedTuple):
-    """A bound on the work area: the fixed bytes, and those for each column and row of the frame and for each match."""
+    """A bound on the work area, in bytes. Beside what is held, encoding and shrinking take turns.
 
-    fixed: int
+    Shrinking takes more for each column and row of the frame, and each match is held.
+    """
+
+    held: int
+    encoding: int
+    shrinking: int
     column: int
     row: int = 2
     match: int = 32
 
     def for_frame(self, width: int, height: int, k: int) -> int:
-        return self.fixed + self.column * width + self.row * height + self.match * k
+        return self.held + self.match * k + max(self.encoding, self.shrinking + self.column * width + self.row * height)
+
+    @property
+    def macro(self) -> str:
+        """The same in C."""
+        shrinking = f"{self.shrinking} + {self.column} * (width) + {self.row} * (height)"
+        return f"({self.held} + {self.match} * (k) + EVQ_GREATER({self.encoding}, {shrinking}))"
 
 
 class Costs(NamedTuple):
@@ -46,12 +57,10 @@ class Costs(NamedTuple):
 
 
 COSTS = {
-    "signature": Costs(25_000, 6_000, Work(35_500, 14), Work(53_000, 200)),
-    "region": Costs(20_000, 8_500, Work(33_500, 14), Work(86_000, 200)),
+    "signature": Costs(25_000, 6_000, Work(29_100, 10_500, 7_100, 14), Work(29_100, 10_500, 32_200, 200)),
+    "region": Costs(20_000, 8_500, Work(26_900, 6_700, 7_100, 14), Work(26_900, 59_000, 32_200, 200)),
 }
-
-
-_SCENE_CODE, _SCENE_STACK = 16_000, 500
+_SCENE_CODE, _SCENE_STACK = 25_000, 500
 _SCENE_RESULTS = 5_000  # the regions and objects of the fullest scene
 _VIEW = 3 * 128 * 128
 
@@ -68,7 +77,8 @@ def costs_of(layout: Layout) -> Costs:
     segmenting = backend.library.evq_foreground_work_bytes(*size)
 
     def widened(work: Work) -> Work:
-        return work._replace(fixed=held + max(work.fixed, segmenting), match=work.match * MOST_OBJECTS**cuts_out)
+        turns = max(work.held + work.encoding, segmenting), 2 * work.shrinking  # a scene may be larger than a view
+        return Work(held, *turns, work.column, work.row, work.match * (MOST_OBJECTS if cuts_out else 1))
 
     return Costs(costs.code + _SCENE_CODE, costs.stack + _SCENE_STACK, widened(costs.work), widened(costs.simd_work))
 
@@ -90,10 +100,6 @@ def ram_bytes(layout: Layout, width: int, height: int, k: int) -> int:
     return costs.work.for_frame(width, height, k) + costs.stack
 
 
-def _formula(work: Work) -> str:
-    return f"({work.fixed} + {work.column} * (width) + {work.row} * (height) + {work.match} * (k))"
-
-
 def _filled(template: str, **values: object) -> str:
     return Template((_TEMPLATES / template).read_text("utf-8")).safe_substitute(values, written=_WRITTEN)
 
@@ -105,8 +111,8 @@ def files(layout: Layout) -> dict[str, str]:
     texts = {
         _HEADER: _filled(
             "edge_vq_gallery.h",
-            work=_formula(costs.work),
-            simd_work=_formula(costs.simd_work),
+            work=costs.work.macro,
+            simd_work=costs.simd_work.macro,
             drift_values=math.prod(layout.background.size) if layout.background else 1,
             entry_bytes=sum(layout.row_bytes),
         ),

@@ -32,12 +32,16 @@ def _definition(name: str, array: Array) -> str:
     return "\n".join([head, *rows, "};"])
 
 
+def _as_bytes(column: Array | None) -> Array | None:
+    return None if column is None else column.reshape(-1).view(np.uint8)
+
+
 def _arrays(layout: Layout) -> dict[str, list[Array | None]]:
     """By the prefix of their names. Columns are bytes, whatever they mean."""
     return {
         "table": list(layout.tables),
-        "column": [column.reshape(-1).view(np.uint8) for column in layout.entries],
-        "cohort": [column.reshape(-1).view(np.uint8) for column in layout.cohort],
+        "column": list(map(_as_bytes, layout.entries)),
+        "cohort": list(map(_as_bytes, layout.cohort)),
         "looks": [layout.background.looks if layout.background else None],
     }
 

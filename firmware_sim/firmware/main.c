@@ -68,7 +68,8 @@ __attribute__((used)) static void run(void) {
         host(WRITE_TEXT, (uintptr_t)evq_explain(status));
         host(EXIT, 0);
     }
-    print((int32_t)(flash_end - flash_start)), print((int32_t)context.work_bytes), print(4 * (int32_t)(stack_top - deepest));
+    print((int32_t)(flash_end - flash_start)), print((int32_t)context.work_bytes),
+        print(4 * (int32_t)(stack_top - deepest));
     int32_t *numbers = (int32_t *)guard, *end = evq_write_numbers(&answer, numbers);
     while (numbers != end) print(*numbers++);
     host(EXIT, EXITED);

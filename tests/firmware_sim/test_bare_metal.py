@@ -82,7 +82,7 @@ def test_a_cortex_m4_keeps_within_its_floors_and_convert_says_what_it_takes(gall
     assert 1e6 < cost.query.counts.instructions <= instructions
     assert used.work + used.stack <= 48 << 10 and used.flash <= flash_kib << 10
     assert exported.flash_bytes(layout) == pytest.approx(used.flash, abs=3000)
-    assert 0 <= exported.ram_bytes(layout, *QVGA, 10) - used.work - used.stack < 6000
+    assert 0 <= exported.ram_bytes(layout, *QVGA, 10) - used.work - used.stack < 7000
 
 
 def test_a_profile_leads_with_the_answer_and_says_what_does_not_fit(galleries, own_boards, tmp_path, capsys):

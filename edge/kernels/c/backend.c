@@ -63,7 +63,8 @@ EVQ_API int32_t evq_thumbnail(const evq_array *first, const evq_array *second, c
 /* evq_search, on a frame that is cropped already. The answer goes to the start of `memory`, as numbers.h has it.
  * The result is 0, a status, or how many kibibytes are needed if there are too few. */
 EVQ_API int32_t evq_search_arrays(const evq_context *settings, const evq_array *first, const evq_array *second,
-                                  const evq_array *third, int32_t space, int32_t k, int32_t *memory, int32_t kibibytes) {
+                                  const evq_array *third, int32_t space, int32_t k, int32_t *memory,
+                                  int32_t kibibytes) {
     const evq_frame frame = frame_of(first, second, third, space);
     const size_t bytes = (size_t)kibibytes << 10, kept = evq_numbers_bytes(k, settings->gallery->rotations > 1);
     evq_context context = *settings;

@@ -18,7 +18,9 @@ INLINE bytes excess(bytes a, bytes b) { return vqsubq_u8(a, b); }
 INLINE bytes quarter_of(bytes a) { return vshrq_n_u8(a, 2); }
 INLINE bytes plus_saturated(bytes a, bytes b) { return vqaddq_u8(a, b); }
 INLINE bytes distance(bytes a, bytes b) { return vabdq_u8(a, b); }
-INLINE bytes quartered(uint16x8_t low, uint16x8_t high) { return vcombine_u8(vrshrn_n_u16(low, 2), vrshrn_n_u16(high, 2)); }
+INLINE bytes quartered(uint16x8_t low, uint16x8_t high) {
+    return vcombine_u8(vrshrn_n_u16(low, 2), vrshrn_n_u16(high, 2));
+}
 
 INLINE bytes mean(bytes a, bytes b, bytes c, bytes d) {
     uint16x8_t low = vaddq_u16(vaddl_u8(vget_low_u8(a), vget_low_u8(b)), vaddl_u8(vget_low_u8(c), vget_low_u8(d)));
@@ -43,7 +45,9 @@ INLINE int32_t total(const uint8_t *at, int count) {
 INLINE int8x16_t as_signed(bytes a) { return vreinterpretq_s8_u8(a); }
 INLINE bytes centred(bytes a) { return veorq_u8(a, splat(128)); }
 INLINE bytes minus_saturated(bytes a, bytes b) { return vreinterpretq_u8_s8(vqsubq_s8(as_signed(a), as_signed(b))); }
-INLINE bytes count_above(bytes count, bytes a, bytes b) { return vsubq_u8(count, vcgtq_s8(as_signed(a), as_signed(b))); }
+INLINE bytes count_above(bytes count, bytes a, bytes b) {
+    return vsubq_u8(count, vcgtq_s8(as_signed(a), as_signed(b)));
+}
 
 INLINE bytes sixteenths(bytes a, bytes b) {
     int16x8_t low = vmull_s8(vget_low_s8(as_signed(a)), vget_low_s8(as_signed(b)));

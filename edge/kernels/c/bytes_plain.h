@@ -37,7 +37,9 @@ INLINE bytes saturated(int32_t value) { return (uint8_t)(value < -128 ? -128 : v
 INLINE bytes minus_saturated(bytes a, bytes b) { return saturated((int8_t)a - (int8_t)b); }
 INLINE bytes sixteenths(bytes a, bytes b) { return saturated(((int8_t)a * (int8_t)b + 8) >> 4); } /* b >= 0 */
 INLINE bytes count_above(bytes count, bytes a, bytes b) { return count + ((int8_t)a > (int8_t)b); }
-INLINE bytes where_above(bytes a, bytes b, bytes then, bytes otherwise) { return (int8_t)a > (int8_t)b ? then : otherwise; }
+INLINE bytes where_above(bytes a, bytes b, bytes then, bytes otherwise) {
+    return (int8_t)a > (int8_t)b ? then : otherwise;
+}
 
 INLINE void store_codes(uint16_t *at, uint16_t first, bytes major, uint8_t radix, bytes minor) {
     *at = (uint16_t)(first + major * radix + minor);

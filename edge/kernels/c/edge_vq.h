@@ -44,9 +44,9 @@ const char *evq_explain(int status);
 /* Frames. */
 
 typedef enum {
-    EVQ_YUV420,    /* planes of Y, Cb and Cr, of which the last two have half the rows and half the stride, rounded up */
-    EVQ_YUYV,      /* Y, Cb, Y, Cr for each two pixels; the width is even */
-    EVQ_RGB565,    /* with the low byte first */
+    EVQ_YUV420, /* planes of Y, Cb and Cr, of which the last two have half the rows and half the stride, rounded up */
+    EVQ_YUYV,   /* Y, Cb, Y, Cr for each two pixels; the width is even */
+    EVQ_RGB565, /* with the low byte first */
     EVQ_RGB565_BE, /* with the high byte first, as the ESP32's camera driver gives it */
     EVQ_RGB,
     EVQ_GREY

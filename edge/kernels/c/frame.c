@@ -18,14 +18,16 @@ int evq_wrap(evq_frame *frame, evq_format format, const void *data, size_t bytes
     const int64_t pitch = stride ? stride : width * step, half_pitch = (pitch + 1) / 2;
     const int64_t luma = pitch * height, chroma = half_pitch * half_height;
     /* The last row needs no padding. */
-    const int64_t end = format == EVQ_YUV420 ? luma + 2 * chroma - half_pitch + half_width : luma - pitch + width * step;
+    const int64_t end =
+        format == EVQ_YUV420 ? luma + 2 * chroma - half_pitch + half_width : luma - pitch + width * step;
     if (pitch < width * step || (uint64_t)end > bytes || (format == EVQ_YUYV && width % 2)) return EVQ_BAD_FRAME;
 
     const uint8_t *first = (const uint8_t *)data;
     frame->channels[0] = channel_of(first, width, height, pitch, step);
     for (int c = 1; c < 3; c++) {
         evq_channel *channel = frame->channels + c;
-        if (format == EVQ_YUV420) *channel = channel_of(first + luma + (c - 1) * chroma, half_width, half_height, half_pitch, 1);
+        if (format == EVQ_YUV420)
+            *channel = channel_of(first + luma + (c - 1) * chroma, half_width, half_height, half_pitch, 1);
         else if (format == EVQ_YUYV) *channel = channel_of(first + 2 * c - 1, half_width, height, pitch, 4);
         else if (format == EVQ_GREY) *channel = channel_of(&neutral, 1, 1, 1, 1);
         else *channel = channel_of(first + (format == EVQ_RGB ? c : 0), width, height, pitch, step);

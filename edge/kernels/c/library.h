@@ -66,6 +66,11 @@ typedef struct {
 } evq_taught;
 
 int evq_open_taught(const evq_context *context, evq_taught *taught);
+/* label: padded with zeros to EVQ_LABEL_BYTES. */
+int evq_has_label(const evq_taught *taught, int32_t entry, const char *label);
+
+/* taught_outlines.c: gives each entry of a padded label the tolerance that their outlines show. */
+void evq_update_tolerances(const evq_taught *taught, const char *label, int32_t copy_gap);
 
 /* One call, which searches or else stores. */
 struct evq_job {

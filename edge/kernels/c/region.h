@@ -88,7 +88,7 @@ static inline const uint8_t *evq_children(evq_boxes boxes, int32_t i) {
 
 /* The steps that have AVX2 and NEON versions. */
 typedef struct {
-    /* These two take planes of blocks. The SIMD versions read the GROUP blocks before the end, even if count is less. */
+    /* These two take planes of blocks. The SIMD versions read the GROUP blocks before the end, whatever the count. */
     void (*measure)(const uint8_t *blocks, int32_t count, evq_moments *moments);
     /* The count and the sums, but not the squares, of the blocks whose height over a plane is positive. */
     void (*sum_above)(const uint8_t *blocks, int32_t count, const evq_plane *plane, evq_moments *above);

@@ -97,7 +97,7 @@ INLINE __m256i root_terms(const evq_root_terms *terms, const int vectors, const 
 }
 
 INLINE void sum_roots_of(const evq_root_terms *terms, const int vectors, const uint8_t *roots, int32_t count,
-                         uint32_t *restrict totals) {
+                         uint32_t *__restrict totals) {
     __m256i counts = _mm256_setzero_si256();
     for (int j = 0; j < 16 * vectors; j += 16) counts = _mm256_add_epi16(counts, load(terms->count + j));
     uint32_t constant = terms->constant + (total_of_halves(counts) << 15); /* makes up for each square's 2¹⁵ */

@@ -83,7 +83,8 @@ static void row_plain(const uint8_t *const planes[3], tables by, uint8_t (*__res
 }
 
 #ifdef EVQ_VECTOR_FUNCTION
-EVQ_VECTOR_FUNCTION static void row_simd(const uint8_t *const planes[3], tables by, uint8_t (*__restrict features)[GRID]) {
+EVQ_VECTOR_FUNCTION static void row_simd(const uint8_t *const planes[3], tables by,
+                                         uint8_t (*__restrict features)[GRID]) {
     row_features(planes, by, 1, features);
 }
 #else

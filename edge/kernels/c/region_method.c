@@ -21,11 +21,13 @@ enum { CURVES = MAX_REGIONS * MAX_LEAVES };
 
 static void add_rows(void *state, const evq_context *context, int32_t top, int32_t count, uint8_t *const rows[3]) {
     const evq_gallery *gallery = context->gallery;
-    const evq_region_tables tables = {(const uint16_t *)gallery->tables[LINEAR], (const uint8_t *)gallery->tables[LIGHTNESS],
+    const evq_region_tables tables = {(const uint16_t *)gallery->tables[LINEAR],
+                                      (const uint8_t *)gallery->tables[LIGHTNESS],
                                       (const uint8_t *)gallery->tables[SPREAD], gallery->parameters[RAW_VARIANCE]};
     for (int32_t y = 0; y < count; y += 2) {
         const uint8_t *const pair[3] = {rows[0] + y * EVQ_VIEW, rows[1] + y * EVQ_VIEW, rows[2] + y * EVQ_VIEW};
-        evq_block_row(pair, (top + y) / 2, &tables, gallery->parameters[SIDE], ((region *)state)->blocks, context->simd);
+        evq_block_row(pair, (top + y) / 2, &tables, gallery->parameters[SIDE], ((region *)state)->blocks,
+                      context->simd);
     }
 }
 
@@ -81,4 +83,5 @@ static void store(void *state, const evq_context *context, uint8_t *const rows[E
 }
 
 const evq_method evq_region_method = {
-    sizeof(region), {sizeof(own_trees), sizeof(own_trees) + EVQ_LAID_OUT * sizeof(int16_t)}, add_rows, encode, scan, store};
+    sizeof(region), {sizeof(own_trees), sizeof(own_trees) + EVQ_LAID_OUT * sizeof(int16_t)}, add_rows, encode, scan,
+    store};

@@ -73,7 +73,7 @@ static void sum_above(const uint8_t *blocks, int32_t count, const evq_plane *pla
 }
 
 INLINE void sum_roots_of(const evq_root_terms *terms, const int vectors, const uint8_t *roots, int32_t count,
-                         uint32_t *restrict totals) {
+                         uint32_t *__restrict totals) {
     for (int32_t i = 0; i < count; i++, roots += terms->width) {
         uint32x4_t quadratic = vdupq_n_u32(0);
         int32x4_t linear = vdupq_n_s32(0);

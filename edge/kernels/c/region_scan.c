@@ -160,7 +160,7 @@ void evq_region_offer(evq_topk *top, query *q, evq_trees trees, int32_t leaves, 
     batch now;
     for (int32_t first = 0, size; first < count; first += size) {
         int32_t safe = count - OVERREAD - first;
-        size = safe <= 0 ? count - first : safe < BATCH ? safe : BATCH;
+        size = safe <= 0 ? count - first : safe < BATCH ? safe : (int32_t)BATCH;
         now.first = (size_t)first;
         start_batch(&now, q, safe > 0 ? q->steps : &evq_region_plain, trees.roots, top->bound, size);
         q->work += (uint64_t)(2 * q->terms.width * size);

@@ -1,9 +1,8 @@
 /* Looking at a fixed camera's scene. The references are edge/recognition/encoder.py and edge/objects/background.py. */
-#include "foreground.h"
-#include "library.h"
+#include "scene.h"
 #include "thumbnail.h"
 
-enum { UNIT_GAIN = 64, SLIVER = 5, VIEW_AREA = EVQ_VIEW * EVQ_VIEW };
+enum { UNIT_GAIN = 1 << EVQ_GAIN_BITS, SLIVER = 5, VIEW_AREA = EVQ_VIEW * EVQ_VIEW };
 
 /* The work area in its parts. Shrinking, segmenting, cutting out and encoding take turns in the last of it. */
 typedef struct {
@@ -53,8 +52,8 @@ static void encode(evq_job *job, const parts *p, const evq_region *region, int r
     static const int16_t cosines[16] = {256, 237, 181, 98, 0, -98, -181, -237, -256, -237, -181, -98, 0, 98, 181, 237};
     const evq_context *context = job->context;
     if (cuts_out(job))
-        evq_cut_object(p->scene, p->width, p->height, p->labels, region, cosines[rotation], cosines[(rotation + 12) % 16],
-                       p->view, EVQ_VIEW, EVQ_VIEW, p->foreground, context->simd);
+        evq_cut_object(p->scene, p->width, p->height, p->labels, region, cosines[rotation],
+                       cosines[(rotation + 12) % 16], p->view, EVQ_VIEW, EVQ_VIEW, p->foreground, context->simd);
     uint8_t *const planes[3] = {p->view, p->view + VIEW_AREA, p->view + 2 * VIEW_AREA};
     context->gallery->method->add_rows(job->state, context, 0, EVQ_VIEW, planes);
     job->self_distortion = context->gallery->method->encode(job->state, context, p->scratch);
@@ -68,16 +67,22 @@ static void find_rows(const evq_gallery *gallery, const uint8_t *const *columns,
     }
 }
 
-/* An entry's distance is its nearest rotation's. */
+/* An entry's distance is its nearest rotation's, changed by how well the outline suits its label. */
 static void scan_objects(const evq_job *job, const evq_codes *entries, uint32_t first, evq_topk *top) {
     const evq_gallery *gallery = job->context->gallery;
+    const int32_t own = (int32_t)job->self_distortion;
     evq_codes rotations = {{NULL}, gallery->rotations};
     for (int32_t i = 0; i < entries->count; i++) {
         uint64_t key;
-        evq_topk nearest = evq_topk_start(&key, 1, top->bound);
+        evq_tolerance tolerance;
+        __builtin_memcpy(&tolerance, entries->columns[EVQ_TOLERANCES] + (size_t)i * sizeof tolerance, sizeof tolerance);
+        if (evq_outline_distance(job->measures, &tolerance, own, 0) >= top->bound) continue;
+        evq_topk nearest = evq_topk_start(&key, 1, tolerance.discount ? EVQ_NO_BOUND : top->bound);
         find_rows(gallery, entries->columns, (size_t)i * (size_t)gallery->rotations, rotations.columns);
         gallery->method->scan(job->state, job->context, &rotations, 0, &nearest);
-        if (evq_topk_finish(&nearest)) evq_topk_offer(top, (uint32_t)(key >> 32), first + (uint32_t)i);
+        if (!evq_topk_finish(&nearest)) continue;
+        const uint32_t distance = evq_outline_distance(job->measures, &tolerance, own, (uint32_t)(key >> 32));
+        evq_topk_offer(top, distance, first + (uint32_t)i);
     }
 }
 
@@ -117,13 +122,16 @@ static void place(const evq_job *job, const parts *p, const evq_region *region, 
 }
 
 static void search(evq_job *job, const parts *p) {
-    const int32_t columns = p->width / EVQ_CELL, rows = p->height / EVQ_CELL, count = cuts_out(job) ? p->found->count : 0;
+    const int32_t columns = p->width / EVQ_CELL, rows = p->height / EVQ_CELL,
+                  count = cuts_out(job) ? p->found->count : 0;
     const evq_region everything = {0, rows * columns, 0, 0, columns, rows, UNIT_GAIN, 0, 0, 0, 0, 0};
     evq_answer *answer = job->answer;
-    if (cuts_out(job)) job->scan = scan_objects, answer->scene = p->found->state;
+    int16_t measures[EVQ_MEASURES];
+    if (cuts_out(job)) job->scan = scan_objects, job->measures = measures, answer->scene = p->found->state;
     for (int32_t i = 0; i == 0 || i < count; i++) {
         const evq_region *region = count ? p->found->regions + i : &everything;
         encode(job, p, region, 0);
+        if (cuts_out(job)) evq_outline(p->labels, columns, region, measures);
         if (i + 1 >= count) evq_end_stage(job->context);
         p->objects[i].verdict = evq_judge(job, p->matches + i * job->k);
         if (count) place(job, p, region, p->objects + i);
@@ -154,6 +162,7 @@ static int store(evq_job *job, const parts *p) {
     const evq_gallery *gallery = job->context->gallery;
     if (!p->found->count && (cuts_out(job) || p->found->state == EVQ_SCENE_OK)) return EVQ_NO_OBJECT;
     const evq_region *region = taught_object(p);
+    if (cuts_out(job)) evq_store_outline(p->scene, p->width, p->height, p->labels, region, job->rows[EVQ_OUTLINES]);
     for (int rotation = 0; rotation < gallery->rotations; rotation++) {
         const uint8_t *rows[EVQ_COLUMNS];
         find_rows(gallery, (const uint8_t *const *)job->rows, (size_t)rotation, rows);

@@ -91,7 +91,8 @@ const char *evq_explain(int status) {
     case EVQ_BAD_ARGUMENT: return "A pointer is NULL, k is under 1, or the crop is not four fractions in order.";
     case EVQ_BAD_FRAME: return "The frame's format, size or stride is wrong, or its buffer is too short.";
     case EVQ_SMALL_WORK: return "The work area is too small. evq_work_bytes gives the size.";
-    case EVQ_BAD_TAUGHT: return "The taught buffer is damaged, or from another model or size. evq_forget(NULL) clears it.";
+    case EVQ_BAD_TAUGHT:
+        return "The taught buffer is damaged, or from another model or size. evq_forget(NULL) clears it.";
     case EVQ_FULL: return "The taught buffer has no room for another entry.";
     case EVQ_BAD_LABEL: return "A label has 1 to 31 bytes.";
     case EVQ_NO_OBJECT: return "No object stands out from the empty scene.";

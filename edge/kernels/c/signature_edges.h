@@ -51,7 +51,8 @@ INLINE void orientations(const uint8_t *luma, const int side, uint32_t *__restri
         sum_slopes(luma + row * 8 * side, side, slopes);
         for (int d = 0; d < 8; d++)
             for (int c = 0; c < cells; c++) /* 48 pixels x 765 fit in 16 bits */
-                sums[(d + 1) * cells + c] = four_columns(slopes + d * side + 4 * c, slopes + d * side + side / 2 + 4 * c);
+                sums[(d + 1) * cells + c] =
+                    four_columns(slopes + d * side + 4 * c, slopes + d * side + side / 2 + 4 * c);
         for (int c = 0; c < cells; c++) { /* the directions form a ring */
             sums[c] = sums[8 * cells + c];
             sums[9 * cells + c] = sums[cells + c];
@@ -65,7 +66,8 @@ INLINE void orientations(const uint8_t *luma, const int side, uint32_t *__restri
             }
         for (int c = 0; c < cells; c++) scales[c] = (1u << 24) / scales[c];
         for (int d = 0; d < 8; d++)
-            for (int c = 0; c < cells; c++) shares[d * cells + c] = (uint16_t)(contrast[d * cells + c] * scales[c] >> 16);
+            for (int c = 0; c < cells; c++)
+                shares[d * cells + c] = (uint16_t)(contrast[d * cells + c] * scales[c] >> 16);
         for (int down = 0; down < 4; down++) {
             uint16_t weight = region_weight(down, row, cells);
             for (int i = 0; weight && i < side; i++) bands[down][i] = (uint16_t)(bands[down][i] + shares[i] * weight);

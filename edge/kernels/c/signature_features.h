@@ -1,4 +1,4 @@
-/* From a thumbnail to the powers of its code histograms. Its reference is signature_features.py, which explains each step.
+/* From a thumbnail to the powers of its code histograms. signature_features.py explains each step.
  *
  * It is written once, in the operations of bytes_plain.h, and compiled after whichever version of those suits the
  * core. Plain loops along a row have a fixed length and no branch, so that compilers vectorise them too.
@@ -26,7 +26,9 @@ enum {
 /* Where each quantiser's boundaries start, and how far apart they lie. */
 enum { BALANCED_AXES = 0, COLOUR_AXES = 22, STEP_AXES = 38, SPOT_AXES = 60, BOUNDARY = 2 * PHASES };
 
-INLINE int16_t clipped(int16_t value, int16_t low, int16_t high) { return value < low ? low : value > high ? high : value; }
+INLINE int16_t clipped(int16_t value, int16_t low, int16_t high) {
+    return value < low ? low : value > high ? high : value;
+}
 INLINE int16_t size_of(int16_t value) { return (int16_t)__builtin_abs(value); }
 
 #include "signature_edges.h"
@@ -65,7 +67,7 @@ INLINE int32_t count_strays(const evq_planes *planes, int32_t flatness) {
         int32_t slope = (excess[p] * sign * 128 + light / 2) / (light + 1);
         count = add_strays(count, planes->half[p + 1], luma, sign, (int16_t)(slope < steepest ? slope : steepest));
     }
-    return count < MOST_STRAYS ? count : MOST_STRAYS;
+    return count < MOST_STRAYS ? count : (int32_t)MOST_STRAYS;
 }
 
 INLINE bytes edges_at(const uint8_t *at) {
@@ -175,8 +177,10 @@ INLINE void code_row(const evq_planes *planes, int y, const uint8_t casts[2], co
         bytes minor = levels(load(row->edges + x), signed_at(luma + x), axes + 12 * BOUNDARY, 2);
         store_codes(row->colour + x, COLOUR, major, 9, minor);
     }
-    for (int x = 0; x < COLUMNS; x += WIDTH) step_codes(luma + x, 1, boundaries + STEP_AXES * BOUNDARY + x, row->across + x);
-    for (int x = 0; x < COLUMNS; x += WIDTH) step_codes(luma + x, HALF, boundaries + STEP_AXES * BOUNDARY + x, row->down + x);
+    for (int x = 0; x < COLUMNS; x += WIDTH)
+        step_codes(luma + x, 1, boundaries + STEP_AXES * BOUNDARY + x, row->across + x);
+    for (int x = 0; x < COLUMNS; x += WIDTH)
+        step_codes(luma + x, HALF, boundaries + STEP_AXES * BOUNDARY + x, row->down + x);
     for (int x = 0; x < COLUMNS; x += WIDTH) {
         const int8_t *axes = boundaries + SPOT_AXES * BOUNDARY + x;
         bytes major = levels(spot_at(blue + x), spot_at(red + x), axes, 6);

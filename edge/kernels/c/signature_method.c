@@ -3,7 +3,7 @@
 #include "signature.h"
 
 enum { BOUNDARIES, POWERS, COLOUR_WEIGHTS, COLOUR_OFFSETS, GREY_WEIGHTS, GREY_OFFSETS }; /* the tables */
-enum { PAIRED, ACROSS_GAP, COLOUR_RAMP };                     /* the parameters. A ramp of 0 makes every picture colour */
+enum { PAIRED, ACROSS_GAP, COLOUR_RAMP }; /* the parameters. A ramp of 0 makes every picture colour */
 enum { HEADS, TAILS, LUMA_HEADS, LUMA_TAILS, COLOURFULNESS }; /* the columns */
 
 enum { FULL_COLOUR = 16, GREY_STRAYS = 16, LUMA_EIGHTHS = 7, TEXTURELESS = 150 };
@@ -37,10 +37,12 @@ static uint32_t encode(void *state, const evq_context *context, evq_arena scratc
         __builtin_memset(values, 0, EVQ_TEXTURELESS_FEATURES);
 
     const int32_t ramp = gallery->parameters[COLOUR_RAMP], excess = strays > GREY_STRAYS ? strays - GREY_STRAYS : 0;
-    const int32_t share = s->colourfulness = excess >= ramp ? FULL_COLOUR : (FULL_COLOUR * excess + ramp - 1) / ramp;
+    const int32_t share = excess >= ramp ? (int32_t)FULL_COLOUR : (FULL_COLOUR * excess + ramp - 1) / ramp;
+    s->colourfulness = share;
     __builtin_memset(s->colour, 0, sizeof s->colour);
     if (share) project(context, values, COLOUR_WEIGHTS, EVQ_FEATURES, s->colour);
-    if (share < FULL_COLOUR || gallery->parameters[PAIRED]) project(context, values, GREY_WEIGHTS, EVQ_GREY_FEATURES, s->luma);
+    if (share < FULL_COLOUR || gallery->parameters[PAIRED])
+        project(context, values, GREY_WEIGHTS, EVQ_GREY_FEATURES, s->luma);
     if (gallery->parameters[PAIRED]) {
         for (int i = 0; i < EVQ_DIMENSIONS; i++) s->luma[i] = (int8_t)((s->luma[i] * LUMA_EIGHTHS + 4) >> 3);
     } else if (!share) {
@@ -53,7 +55,7 @@ static uint32_t encode(void *state, const evq_context *context, evq_arena scratc
     return 0;
 }
 
-/* A run of pairs that are equally colourful. `low` and `high` are the lesser and the greater of that and the query's. */
+/* A run of pairs that are equally colourful. low, high: the lesser and the greater of that and the query's. */
 typedef struct {
     const signature *query;
     const evq_codes *codes;
@@ -63,7 +65,8 @@ typedef struct {
 
 static uint32_t distance_to(const pairs *run, int column, size_t i, const int8_t *code) {
     const uint8_t *const *columns = run->codes->columns + column;
-    return evq_signature_distance((const int8_t *)columns[0] + i * EVQ_HEAD, (const int8_t *)columns[1] + i * EVQ_TAIL, code);
+    return evq_signature_distance((const int8_t *)columns[0] + i * EVQ_HEAD, (const int8_t *)columns[1] + i * EVQ_TAIL,
+                                  code);
 }
 
 static uint32_t blend(const pairs *run, uint32_t colour, uint32_t luma) {
@@ -95,7 +98,8 @@ static void scan_run(const evq_context *context, const pairs *run, int32_t start
         for (size_t i = (size_t)start; i < (size_t)end; i++) {
             const uint32_t luma = distance_to(run, LUMA_HEADS, i, run->query->luma);
             if (blend(run, 0, luma) >= top->bound) continue;
-            evq_topk_offer(top, blend(run, distance_to(run, HEADS, i, run->query->colour), luma), run->first + (uint32_t)i);
+            evq_topk_offer(top, blend(run, distance_to(run, HEADS, i, run->query->colour), luma),
+                           run->first + (uint32_t)i);
         }
     }
 }
@@ -137,5 +141,9 @@ static void store(void *state, const evq_context *context, uint8_t *const rows[E
     *rows[COLOURFULNESS] = (uint8_t)s->colourfulness;
 }
 
-const evq_method evq_signature_method = {
-    sizeof(signature), {EVQ_FEATURES * sizeof(uint32_t), EVQ_FEATURES * sizeof(uint32_t)}, add_rows, encode, scan, store};
+const evq_method evq_signature_method = {sizeof(signature),
+                                         {EVQ_FEATURES * sizeof(uint32_t), EVQ_FEATURES * sizeof(uint32_t)},
+                                         add_rows,
+                                         encode,
+                                         scan,
+                                         store};

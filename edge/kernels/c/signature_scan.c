@@ -6,7 +6,7 @@
 #include "packed.h"
 #include "signature.h"
 
-enum { HEAD = EVQ_HEAD, TAIL = EVQ_TAIL, BATCH = 256, STEP = 8 };
+enum { HEAD = EVQ_HEAD, TAIL = EVQ_TAIL, BATCH = 512, WORD = 64, STEP = 8 };
 
 static inline uint32_t squares(const int8_t *a, const int8_t *b, int count) {
     int32_t total = 0;
@@ -22,7 +22,8 @@ uint32_t evq_signature_distance(const int8_t *head, const int8_t *tail, const in
 /* Adds the squared differences of some words, each difference capped at a byte. */
 EVQ_INLINE uint32_t add_floor(uint32_t total, const int8_t *entry, const uint32_t *code, const int words) {
     UNROLLED for (int i = 0; i < words; i++) {
-        const uint32_t gaps = qsub8(load_word(entry + 4 * i), code[i]), even = even_signed(gaps), odd = odd_signed(gaps);
+        const uint32_t gaps = qsub8(load_word(entry + 4 * i), code[i]), even = even_signed(gaps),
+                       odd = odd_signed(gaps);
         total = smlad(odd, odd, smlad(even, even, total));
     }
     return total;
@@ -52,10 +53,9 @@ static int32_t next_near(const int8_t *heads, const int8_t *tails, int32_t i, in
 }
 #endif
 
-/* Offers the entries from i on. */
-static void scan_plain(evq_topk *top, const int8_t *heads, const int8_t *tails, int32_t i, int32_t count,
-                       uint32_t first, const int8_t *code) {
-    for (; (i = next_near(heads, tails, i, count, code, top->bound)) < count; i++) {
+static void scan_plain(evq_topk *top, const int8_t *heads, const int8_t *tails, int32_t count, uint32_t first,
+                       const int8_t *code) {
+    for (int32_t i = 0; (i = next_near(heads, tails, i, count, code, top->bound)) < count; i++) {
         const uint32_t distance = evq_signature_distance(heads + (size_t)i * HEAD, tails + (size_t)i * TAIL, code);
         evq_topk_offer(top, distance, first + (uint32_t)i);
     }
@@ -131,16 +131,20 @@ static inline uint32_t distance_of(const int8_t *head, const int8_t *tail, const
 #endif
 
 #ifdef EVQ_VECTOR_FUNCTION
-/* Offers the first `count` entries, a multiple of STEP. */
 EVQ_VECTOR_FUNCTION static void scan_vector(evq_topk *top, const int8_t *heads, const int8_t *tails, int32_t count,
                                             uint32_t position, const int8_t *query) {
     int8_t code[HEAD + TAIL]; /* a copy that no store can alias stays in registers */
     __builtin_memcpy(code, query, sizeof code);
-    for (int32_t first = 0; first < count && top->bound;) {
-        int32_t passed[BATCH], found = 0, last = count - first < BATCH ? count : first + BATCH;
-        for (uint32_t bound = top->bound; first < last; first += STEP) {
-            for (uint32_t bits = sieve(heads + (size_t)first * HEAD, code, bound); bits; bits &= bits - 1) {
-                int32_t i = passed[found++] = first + __builtin_ctz(bits);
+    const int32_t whole = count - count % WORD;
+    /* Batches start small, while the bound is loose, and grow so that the tails have time to arrive. */
+    for (int32_t first = 0, size = WORD; first < whole && top->bound; size += size < BATCH ? size : 0) {
+        int32_t passed[BATCH], found = 0, last = whole - first < size ? whole : first + size;
+        for (const uint32_t bound = top->bound; first < last; first += WORD) {
+            uint64_t bits = 0; /* gathered, so that few branches depend on them */
+            UNROLLED for (int at = 0; at < WORD; at += STEP)
+                bits |= (uint64_t)sieve(heads + (size_t)(first + at) * HEAD, code, bound) << at;
+            for (; bits; bits &= bits - 1) {
+                int32_t i = passed[found++] = first + __builtin_ctzll(bits);
                 __builtin_prefetch(tails + (size_t)i * TAIL);
                 __builtin_prefetch(tails + (size_t)i * TAIL + TAIL - 1);
             }
@@ -151,15 +155,21 @@ EVQ_VECTOR_FUNCTION static void scan_vector(evq_topk *top, const int8_t *heads, 
             if (distance < top->bound) evq_topk_offer(top, distance, position + (uint32_t)i);
         }
     }
+    for (size_t i = (size_t)whole; i < (size_t)count; i++) {
+        uint32_t distance = distance_of(heads + i * HEAD, tails + i * TAIL, code);
+        if (distance < top->bound) evq_topk_offer(top, distance, position + (uint32_t)i);
+    }
 }
 #endif
 
 void evq_signature_scan(evq_topk *top, const int8_t *heads, const int8_t *tails, int32_t count, uint32_t first,
                         const int8_t *code, int32_t simd) {
-    int32_t done = 0;
 #ifdef EVQ_VECTOR_FUNCTION
-    if (simd) scan_vector(top, heads, tails, done = count - count % STEP, first, code);
+    if (simd) {
+        scan_vector(top, heads, tails, count, first, code);
+        return;
+    }
 #endif
     (void)simd;
-    if (done < count) scan_plain(top, heads, tails, done, count, first, code);
+    scan_plain(top, heads, tails, count, first, code);
 }

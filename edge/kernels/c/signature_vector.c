@@ -9,7 +9,9 @@
 #endif
 #include "signature_features.h"
 
-EVQ_VECTOR_FUNCTION void evq_vector_halve(const uint8_t *plane, int32_t rows, uint8_t *half) { halve(plane, rows, half); }
+EVQ_VECTOR_FUNCTION void evq_vector_halve(const uint8_t *plane, int32_t rows, uint8_t *half) {
+    halve(plane, rows, half);
+}
 
 EVQ_VECTOR_FUNCTION int32_t evq_vector_features(evq_planes *planes, const int8_t *boundaries, const uint8_t *powers,
                                                 uint32_t *counts, uint8_t *values) {

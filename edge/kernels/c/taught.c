@@ -1,4 +1,4 @@
-/* Entries that are taught on the device. The caller's buffer holds a header, each entry's label, and then the columns. */
+/* Entries that are taught on the device. The caller's buffer holds a header, the labels, and then the columns. */
 #include "library.h"
 
 typedef struct {
@@ -28,7 +28,7 @@ int evq_open_taught(const evq_context *context, evq_taught *taught) {
     const size_t room = (context->taught_bytes - sizeof(header)) / entry_bytes(gallery);
     header head;
     __builtin_memcpy(&head, context->taught, sizeof head);
-    taught->capacity = room < MOST_ENTRIES ? (int32_t)room : MOST_ENTRIES;
+    taught->capacity = (int32_t)(room < MOST_ENTRIES ? room : (size_t)MOST_ENTRIES);
     const int is_ours = head.checksum == gallery->checksum && head.capacity == taught->capacity;
     if (head.count && (!is_ours || head.count < 0 || head.count > head.capacity)) return EVQ_BAD_TAUGHT;
     taught->codes.count = head.count;
@@ -39,6 +39,12 @@ int evq_open_taught(const evq_context *context, evq_taught *taught) {
     for (int32_t i = 0; i < head.count; i++)
         if (taught->labels[i][EVQ_LABEL_BYTES - 1]) return EVQ_BAD_TAUGHT;
     return EVQ_OK;
+}
+
+int evq_has_label(const evq_taught *taught, int32_t entry, const char *label) {
+    int at = 0;
+    while (at < EVQ_LABEL_BYTES && taught->labels[entry][at] == label[at]) at++;
+    return at == EVQ_LABEL_BYTES;
 }
 
 static uint8_t *row_of(const evq_context *context, const evq_taught *taught, int column, int32_t entry) {
@@ -70,7 +76,8 @@ int evq_teach(const evq_context *context, const evq_frame *frame, const char *la
     for (int c = 0; c < EVQ_COLUMNS; c++) rows[c] = row_of(context, &taught, c, count);
     if ((status = evq_store(context, frame, rows)) != EVQ_OK) return status;
     __builtin_memcpy(taught.labels[count], padded, sizeof padded);
-    set_count(context, &taught, count + 1);
+    set_count(context, &taught, ++taught.codes.count);
+    if (context->gallery->rotations > 1) evq_update_tolerances(&taught, padded, context->gallery->copy_gap);
     return EVQ_OK;
 }
 
@@ -100,9 +107,7 @@ int evq_forget(const evq_context *context, const char *label) {
     if (!pad(label, padded)) return EVQ_BAD_LABEL;
     int32_t kept = 0;
     for (int32_t i = 0; i < count; i++) {
-        int differs = 0;
-        for (int at = 0; at < EVQ_LABEL_BYTES; at++) differs |= taught.labels[i][at] != padded[at];
-        if (differs && kept++ != i) move_entry(context, &taught, i, kept - 1);
+        if (!evq_has_label(&taught, i, padded) && kept++ != i) move_entry(context, &taught, i, kept - 1);
     }
     for (int32_t i = kept; i < count; i++) wipe_entry(context, &taught, i);
     if (count) set_count(context, &taught, kept);

@@ -47,8 +47,8 @@ INLINE void sum_runs(const uint8_t *in, ptrdiff_t advance, ptrdiff_t stride, con
         sums total = {_mm256_setzero_si256(), _mm256_setzero_si256()};
         for (int32_t i = 0; i < taps; i += 2) {
             const uint8_t *upper = in + n * advance + i * stride, *lower = i + 1 < taps ? upper + stride : upper;
-            /* A fresh frame is not in the cache, and reading several rows at once hides the stream from the processor. */
-            const uintptr_t ahead = (uintptr_t)(n & 1 ? upper : lower) + (uintptr_t)(2 * (taps - 1) * stride);
+            /* A fresh frame is not in the cache, and reading several rows at once hides it from the prefetcher. */
+            const uintptr_t ahead = (uintptr_t)(n & 1 ? upper : lower) + (uintptr_t)(taps * stride + 4096);
             if (prefetch) __builtin_prefetch((const void *)ahead);
             total = add(total, weigh(upper, lower, taps <= EVQ_FEW_TAPS ? kept[i / 2] : paired(weights, i, taps)));
         }

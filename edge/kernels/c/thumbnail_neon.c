@@ -27,7 +27,7 @@ EVQ_INLINE void sum_runs(const uint8_t *in, ptrdiff_t gap, ptrdiff_t advance, pt
                          const int32_t taps, ptrdiff_t count, uint8_t *out, ptrdiff_t out_gap, ptrdiff_t out_advance) {
     uint8x16_t kept[EVQ_FEW_TAPS];
     const uint8_t *rows[EVQ_FEW_TAPS];
-    const int32_t few = taps < EVQ_FEW_TAPS ? taps : EVQ_FEW_TAPS;
+    const int32_t few = taps < EVQ_FEW_TAPS ? taps : (int32_t)EVQ_FEW_TAPS;
     UNROLLED for (int32_t i = 0; i < few; i++) kept[i] = vld1q_dup_u8(weights + i), rows[i] = in + i * stride;
     for (; count--; out += out_advance) {
         uint16x8_t total[4];

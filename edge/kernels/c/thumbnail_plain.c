@@ -20,8 +20,8 @@ enum { HALVES = 0x00800080 };
 
 EVQ_INLINE void sum_words(const uint8_t *in, ptrdiff_t length, ptrdiff_t stride, const uint8_t *weights,
                           const int32_t taps, uint8_t *out) {
-    uint32_t kept[EVQ_FEW_TAPS] = {0};
-    UNROLLED for (int32_t i = 0; i < taps && i < EVQ_FEW_TAPS; i++) kept[i] = 2u * weights[i];
+    uint32_t kept[EVQ_FEW_TAPS];
+    UNROLLED for (int32_t i = 0; i < EVQ_FEW_TAPS; i++) kept[i] = i < taps ? 2u * weights[i] : 0;
     for (const uint8_t *end = out + length; out != end; in += 4, out += 4) {
         const uint8_t *at = in;
         uint32_t even = HALVES, odd = HALVES;
@@ -84,8 +84,8 @@ void evq_rgb565_row(const uint8_t *in, ptrdiff_t width, ptrdiff_t stride, int sw
 EVQ_INLINE void sum_phase(const uint8_t *in, const ptrdiff_t step, const evq_axis *axis, const uint8_t *weights,
                           const int32_t taps, uint8_t *out) {
     const ptrdiff_t advance = axis->advance * step, period = axis->period;
-    uint32_t kept[EVQ_FEW_TAPS] = {0};
-    UNROLLED for (int32_t i = 0; i < taps && i < EVQ_FEW_TAPS; i++) kept[i] = weights[i];
+    uint32_t kept[EVQ_FEW_TAPS];
+    UNROLLED for (int32_t i = 0; i < EVQ_FEW_TAPS; i++) kept[i] = i < taps ? weights[i] : 0;
     for (int32_t left = axis->repeats; left--; in += advance, out += period) {
         uint32_t total = 64;
         int32_t done = 0;
@@ -93,7 +93,8 @@ EVQ_INLINE void sum_phase(const uint8_t *in, const ptrdiff_t step, const evq_axi
 #ifdef EVQ_PACKED
         if (step == 1 && taps >= 3 && taps <= EVQ_FEW_TAPS) { /* a strip has room for the byte after three */
             const uint32_t word = load_word(in);
-            total = smlad(odd_bytes(word), kept[1] | kept[3] << 16, smlad(even_bytes(word), kept[0] | kept[2] << 16, total));
+            total = smlad(odd_bytes(word), kept[1] | kept[3] << 16,
+                          smlad(even_bytes(word), kept[0] | kept[2] << 16, total));
             done = 4;
         }
 #endif
@@ -129,7 +130,8 @@ void evq_plain_convert(uint8_t *const planes[3], ptrdiff_t first, ptrdiff_t last
         UNROLLED for (int i = 0; i < 3; i++) {
             int32_t mixed = m.factors[i][2] * c + m.offsets[i];
 #ifdef EVQ_PACKED
-            at[i][x] = (uint8_t)byte_from_14_bits(smlad(load_word(m.factors[i]), (uint32_t)(a | b << 16), (uint32_t)mixed));
+            at[i][x] =
+                (uint8_t)byte_from_14_bits(smlad(load_word(m.factors[i]), (uint32_t)(a | b << 16), (uint32_t)mixed));
 #else
             mixed = (mixed + m.factors[i][0] * a + m.factors[i][1] * b) >> 14;
             at[i][x] = (uint8_t)(mixed < 0 ? 0 : mixed > 255 ? 255 : mixed);

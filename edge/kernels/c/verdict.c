@@ -35,7 +35,8 @@ typedef struct {
 static int is_of(const own_class *own, uint32_t entry) {
     const text label = label_of(own->job, entry);
     size_t same = 0;
-    while (label.length == own->label.length && same < label.length && label.start[same] == own->label.start[same]) same++;
+    while (label.length == own->label.length && same < label.length && label.start[same] == own->label.start[same])
+        same++;
     return same == own->label.length && same == label.length;
 }
 
@@ -79,13 +80,15 @@ static uint64_t even_gap(const evq_job *job, int64_t self_distortion) {
 }
 
 static uint64_t weight_of(uint64_t gap, uint64_t other) {
-    const uint64_t ratio = UNIT * (gap + 1) / (other + 1), square = ratio < MOST_RATIO ? ratio * ratio : MOST_RATIO * MOST_RATIO;
+    const uint64_t ratio = UNIT * (gap + 1) / (other + 1),
+                   square = ratio < MOST_RATIO ? ratio * ratio : MOST_RATIO * MOST_RATIO;
     return square * square;
 }
 
 static int32_t confidence(int64_t gap, int64_t rival, uint64_t even) {
     const uint64_t own = (uint64_t)UNIT * UNIT * UNIT * UNIT;
-    const uint64_t others = weight_of(positive(gap), positive(rival) * RIVAL_RATIO / UNIT) + weight_of(positive(gap), even);
+    const uint64_t others =
+        weight_of(positive(gap), positive(rival) * RIVAL_RATIO / UNIT) + weight_of(positive(gap), even);
     return (int32_t)(1000 * own / (own + others));
 }
 
@@ -103,7 +106,8 @@ evq_verdict evq_judge(const evq_job *job, evq_match *matches) {
     const int64_t own = job->self_distortion;
     verdict.gap = (int32_t)(matches[0].distance - own);
     verdict.confidence = confidence(verdict.gap, rival_distance(job, &verdict) - own, even_gap(job, own));
-    verdict.known = context->threshold >= 0 ? verdict.gap <= context->threshold : verdict.confidence >= context->min_confidence;
+    verdict.known =
+        context->threshold >= 0 ? verdict.gap <= context->threshold : verdict.confidence >= context->min_confidence;
     if (verdict.known) verdict.label = matches[0].label;
     return verdict;
 }

@@ -24,7 +24,8 @@ void loop() {
         char line[EVQ_LABEL_BYTES + 2] = "";
         size_t length = Serial.readBytesUntil('\n', line, sizeof line - 1);
         if (length && line[length - 1] == '\r') line[length - 1] = 0;
-        Serial.println(evq_explain(line[0] == '-' ? evq_forget(&context, line + 1) : evq_teach(&context, &frame, line)));
+        Serial.println(
+            evq_explain(line[0] == '-' ? evq_forget(&context, line + 1) : evq_teach(&context, &frame, line)));
     }
     evq_answer answer;
     int status = evq_search(&context, &frame, 1, &answer);

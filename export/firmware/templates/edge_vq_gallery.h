@@ -4,6 +4,8 @@
 
 #include "edge_vq.h"
 
+#define EVQ_GREATER(a, b) ((a) > (b) ? (a) : (b))
+
 /* Enough work area for k matches in a frame of this size, in any format of evq_wrap. */
 #if EVQ_SIMD
 #define EVQ_WORK_BYTES(width, height, k) $simd_work

@@ -50,6 +50,7 @@ static void pass_nulls(void) {
 
 int main(void) {
     context = evq_open(&evq_exported, NULL, 0);
+    context.simd = EVQ_SIMD; /* as this file was compiled */
     for (char line[200], word[100] = ""; fgets(line, sizeof line, stdin); puts(""), *word = 0) {
         int a, width, height, stride;
         size_t bytes;

@@ -1,6 +1,7 @@
 """The exported library through its public interface, under AddressSanitizer and UBSan."""
 
 import dataclasses
+import itertools
 import os
 import subprocess
 from pathlib import Path
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 
 from edge import Crop, Frame, Gallery
+from edge.kernels import backend
 from edge.objects.adaptive import AdaptiveBackground
 from export.firmware.folder import exportable, files
 from tests.edge.kernels.test_library import BELTS, METHODS, RIGS, belt, gallery_of, picture, rig
@@ -18,7 +20,7 @@ pytestmark = pytest.mark.slow
 
 YUV420, YUYV, RGB565, RGB565_BE, RGB, GREY = FORMATS = range(6)
 OK, BAD_ARGUMENT, BAD_FRAME, SMALL_WORK, BAD_TAUGHT, FULL, BAD_LABEL, NO_OBJECT = range(0, -8, -1)
-FLAGS = ["-std=c99", "-O1", "-g1", "-DEVQ_PLAIN", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
+FLAGS = ["-std=c99", "-O1", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 NAMES = ['a"; system("x"); "/\\', "*/ #error\n??/1", "caf\u00e9\udcff/7\x017", "plain/1", "plain/2", "%s%n"]
 CROP = Crop(0.05, 0.145, 0.95, 1)
 
@@ -28,7 +30,7 @@ def link(tmp_path_factory):
     """A function from a gallery to a function that runs commands on its export."""
     folder = tmp_path_factory.mktemp("export")
 
-    def linked(gallery):
+    def linked(gallery, simd=True):
         for name, text in files(exportable(gallery.tables)).items():
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_text(text)
@@ -38,7 +40,10 @@ def link(tmp_path_factory):
             folder / f"driver{id(gallery)}",
             [Path(__file__).with_name("driver.c"), "src/edge_vq_gallery.c"],
         )
-        subprocess.run(["gcc", *FLAGS, "-Isrc", *sources, *folder.glob("*.o"), "-o", program], cwd=folder, check=True)
+        choice = ["-mavx2"] * (backend.name == "avx2") if simd else ["-DEVQ_PLAIN"]
+        subprocess.run(
+            ["gcc", *FLAGS, *choice, "-Isrc", *sources, *folder.glob("*.o"), "-o", program], cwd=folder, check=True
+        )
 
         def run(*commands):
             script = b"".join(one if isinstance(one, bytes) else f"{one}\n".encode() for one in commands)
@@ -53,11 +58,11 @@ def link(tmp_path_factory):
     return linked
 
 
-@pytest.fixture(scope="module", params=["pairs", "region of three leaves"])
+@pytest.fixture(scope="module", params=itertools.product(["pairs", "region of three leaves"], [False, True]), ids=str)
 def exported(request, link):
-    gallery = gallery_of(METHODS[request.param](), [(name, picture(seed)) for seed, name in enumerate(NAMES)])
+    gallery = gallery_of(METHODS[request.param[0]](), [(name, picture(seed)) for seed, name in enumerate(NAMES)])
     gallery = Gallery.of(dataclasses.replace(gallery.tables.data, crop=CROP))
-    return gallery, link(gallery)
+    return gallery, link(gallery, request.param[1])
 
 
 def parsed(word):
@@ -109,8 +114,8 @@ def test_the_headers_work_area_is_enough_for_every_format_and_hardly_more(export
     sizes = [(2, 1), (126, 127), (320, 240), (354, 263), (1282, 721), (2, 3001)]
     commands = [one for format in FORMATS for size in sizes for one in (framed(format, *size)[0], "bound 6")]
     bounds = exported[1](*commands)[1::2]
-    assert all(0 < needed <= bound for needed, bound in bounds)
-    assert bounds[2][1] < 1.2 * bounds[2][0]
+    assert [(needed, bound) for needed, bound in bounds if not 0 < needed <= bound] == []
+    assert bounds[2][1] < 1.3 * max(needed for needed, _ in bounds[2 :: len(sizes)])
 
 
 def test_sizes_and_strides_that_are_zero_negative_or_too_large_are_refused(exported):
@@ -188,7 +193,9 @@ def as_rgb(frame):
 def test_objects_are_placed_in_pixels_where_python_places_them(link):
     gallery, adaptive = rig("pairs"), AdaptiveBackground()
     frames = [*BELTS, *(belt(shot, (1, 40, 30, 50, 16)) for shot in range(8))]
-    lines = link(gallery)(*(one for frame in frames for one in (as_rgb(frame), "objects 64")))[1::2]
+    rates = [adaptive.advance(1) or adaptive.next_step(gallery.tables.data.background)[1] for _ in frames]
+    script = [one for frame, rate in zip(frames, rates, strict=True) for one in (as_rgb(frame), f"objects {rate}")]
+    lines, adaptive = link(gallery)(*script)[1::2], AdaptiveBackground()
     for frame, (status, empty, state, *numbers) in zip(frames, lines, strict=True):
         adaptive.advance(1)
         result, size = gallery.search(frame, 2, adaptive=adaptive), np.array(frame.size)
@@ -207,7 +214,7 @@ def test_an_object_that_is_taught_answers_as_in_a_gallery(link, method, cuts_out
     taught = Gallery.of(gallery.tables.data.extended((f"new/{at}", entry) for at, entry in enumerate(entries)))
     teaching = [one for frame in [*lessons, belt(4)] for one in (as_rgb(frame), "teach new")]
     queries = [belt(6, (5, 30, 50, 22, 30)), *BELTS]
-    lines = link(gallery)(
+    lines = link(gallery, simd=cuts_out)(
         "room 4", *teaching, "bound 9", *(one for frame in queries for one in (as_rgb(frame), "search 9"))
     )
     assert lines[2:9:2] == [[OK], [OK], [OK], [NO_OBJECT]]

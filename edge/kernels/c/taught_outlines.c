@@ -1,0 +1,88 @@
+/* What an object that is taught here keeps of its outline, and what its label then allows.
+ * The reference is edge/objects/tolerances.py. A label's views are its taught entries alone. */
+#include "scene.h"
+
+enum { SIZE_SPREAD = 20, SHAPE_SPREAD = 27, ONE = 1024, BLUR = 2, MOST_NARROWING = 3, SPREADS_A_COPY_GAP = 4 };
+enum { MOST_DISCOUNT = 240, STORED = EVQ_MEASURES + 3 };
+
+void evq_store_outline(const uint8_t *scene, int32_t width, int32_t height, const uint8_t *labels,
+                       const evq_region *region, uint8_t *row) {
+    int16_t stored[STORED];
+    evq_outline(labels, width / EVQ_CELL, region, stored);
+    for (int c = 0; c < 3; c++, scene += width * height) {
+        int32_t sum = 0, count = 0;
+        for (int32_t y = region->top; y < region->bottom; y++)
+            for (int32_t x = region->left; x < region->right; x++)
+                if (labels[y * (width / EVQ_CELL) + x] == region->number)
+                    sum += scene[EVQ_CELL * (y * width + x)], count++;
+        const int32_t neutral = c ? 128 : 0, lit = neutral + ((sum / count - neutral) * region->gain >> EVQ_GAIN_BITS);
+        stored[EVQ_MEASURES + c] = (int16_t)(lit < 0 ? 0 : lit > 255 ? 255 : lit);
+    }
+    __builtin_memcpy(row, stored, sizeof stored);
+}
+
+typedef struct {
+    const evq_taught *taught;
+    const char *label;
+    int32_t count;
+} views;
+
+/* One measure of an entry, or -1 if it has another label. */
+static int32_t measure_of(const views *own, int32_t entry, int measure) {
+    uint16_t value;
+    if (!evq_has_label(own->taught, entry, own->label)) return -1;
+    __builtin_memcpy(&value, own->taught->codes.columns[EVQ_OUTLINES] + 2 * ((size_t)entry * STORED + measure), 2);
+    return value;
+}
+
+/* The measure that has this many views before it in rising order, by bisection. */
+static int32_t ranked(const views *own, int measure, int32_t rank) {
+    int32_t found = 0;
+    for (int32_t bit = 1 << 15; bit; bit >>= 1) {
+        int32_t below = 0;
+        for (int32_t i = 0; i < own->taught->codes.count; i++)
+            below += (uint32_t)measure_of(own, i, measure) < (uint32_t)(found | bit);
+        if (below <= rank) found |= bit;
+    }
+    return found;
+}
+
+static int has_several_colours(const views *own) {
+    int several = 0;
+    for (int c = 0; c < 3; c++)
+        several |= ranked(own, EVQ_MEASURES + c, own->count - 1) - ranked(own, EVQ_MEASURES + c, 0) > (c ? 32 : 80);
+    return several;
+}
+
+static evq_tolerance tolerance_of(const views *own, int32_t copy_gap) {
+    evq_tolerance tolerance = {{0}, {0}, copy_gap / SPREADS_A_COPY_GAP, 0};
+    int64_t looseness = 0;
+    for (int m = 0; m < EVQ_MEASURES; m++) {
+        const int32_t middle = (ranked(own, m, (own->count - 1) / 2) + ranked(own, m, own->count / 2)) / 2;
+        tolerance.middles[m] = middle;
+        const int64_t radius = tolerance.middles[0] ? tolerance.middles[0] : 1;
+        const int64_t assumed = (m ? SHAPE_SPREAD * ONE : SIZE_SPREAD * radius) * (radius + 16 * BLUR) / radius;
+        int64_t deviations = 0;
+        for (int32_t i = 0, value; i < own->taught->codes.count; i++)
+            if ((value = measure_of(own, i, m)) >= 0)
+                deviations += 320 * (value > middle ? value - middle : middle - value);
+        const int64_t spread = (assumed + deviations) / own->count, least = assumed / MOST_NARROWING;
+        tolerance.scales[m] = (int32_t)((1 << 24) / (spread > least ? spread : least));
+        looseness += 256 * deviations / assumed;
+    }
+    if (has_several_colours(own)) {
+        const int64_t discount = MOST_DISCOUNT - 2 * (looseness / (EVQ_MEASURES * (own->count - 1))) / 3;
+        tolerance.discount = discount > 0 ? (int32_t)discount : 0;
+    }
+    return tolerance;
+}
+
+void evq_update_tolerances(const evq_taught *taught, const char *label, int32_t copy_gap) {
+    views own = {taught, label, 0};
+    for (int32_t i = 0; i < taught->codes.count; i++) own.count += evq_has_label(taught, i, label);
+    const evq_tolerance tolerance = tolerance_of(&own, copy_gap);
+    for (int32_t i = 0; i < taught->codes.count; i++)
+        if (evq_has_label(taught, i, label))
+            __builtin_memcpy((uint8_t *)taught->codes.columns[EVQ_TOLERANCES] + (size_t)i * sizeof tolerance,
+                             &tolerance, sizeof tolerance);
+}
