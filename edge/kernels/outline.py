@@ -18,6 +18,9 @@ COLUMN, STORED = "outlines", MEASURES + 3
 ONE = 1024
 """Of the area, and of a harmonic."""
 
+REACH = 7
+"""In quarters of the radius of gyration: just past the ends of a rod. Farther cells, as of a seam, are left out."""
+
 POINT = 14
 """The fractional bits of a cell's place, as a complex number within the unit circle."""
 
@@ -38,7 +41,7 @@ backend.declare("evq_outline_distances", "ppiip")
 
 
 def outline(labels: Bytes, region: Region) -> Array:
-    """(MEASURES,) int16, none of which changes as the object turns.
+    """(MEASURES,) int16, none of which changes as the object turns. A scene with no object has zeros.
 
     Harmonic n, from 2 to 6, is |Σ zⁿ| / Σ |z|ⁿ over its cells z about their centre (a normalised complex moment).
     So 2 is elongation, a square shows in 4 and a hexagon in 6.
@@ -48,16 +51,17 @@ def outline(labels: Bytes, region: Region) -> Array:
         address = backend.address
         backend.library.evq_outline(address(labels), labels.shape[1], address(fields), address(result))
         return result
-    rows, columns = np.nonzero(labels == region.number)
-    centre_x, centre_y = (16 * int(places.sum()) // region.cells for places in (columns, rows))
-    across = max(centre_x - 16 * region.left, 16 * (region.right - 1) - centre_x)
-    down = max(centre_y - 16 * region.top, 16 * (region.bottom - 1) - centre_y)
-    reach = math.isqrt(across**2 + down**2) + 1
-    step = (1 << POINT + 8) // reach
+    if not region.number:
+        return np.zeros(MEASURES, np.int16)
+    variance = 256 * (region.cells * (region.xx + region.yy) - region.x**2 - region.y**2) // region.cells**2
+    reach = math.isqrt(variance) * REACH // 4 + 1
+    rows, columns = np.array(np.nonzero(labels == region.number), np.int64)
     x, y = (
-        (16 * places.astype(np.int64) - centre) * step >> 8
-        for places, centre in ((columns, centre_x), (rows, centre_y))
+        (16 * places - 16 * total // region.cells) * ((1 << POINT + 8) // reach) >> 8
+        for places, total in ((columns, region.x), (rows, region.y))
     )
+    near = x * x + y * y < 1 << 2 * POINT
+    x, y, cells = x[near], y[near], max(int(near.sum()), 1)
 
     moments, (real, imaginary) = [], (x, y)
     for _ in range(5):
@@ -73,8 +77,8 @@ def outline(labels: Bytes, region: Region) -> Array:
         math.isqrt(fourth * sixth),
         sixth,
     )  # odd ones need no root a cell
-    radius = max(math.isqrt(second * reach**2 // (region.cells << POINT)), 1)
-    area = min(region.cells * (ONE * 256 * 113 // 710) // radius**2, 2 * ONE)  # 710 / 113 is 2π
+    radius = max(math.isqrt(second * reach**2 // (cells << POINT)), 1)
+    area = min(cells * (ONE * 256 * 113 // 710) // radius**2, 2 * ONE)  # 710 / 113 is 2π
     harmonics = (min(ONE * moment // max(norm, 1), ONE) for moment, norm in zip(moments, norms, strict=True))
     return np.array([radius, area, *harmonics], np.int16)
 
@@ -82,7 +86,7 @@ def outline(labels: Bytes, region: Region) -> Array:
 def outline_distances(appearances: Array, measures: Array, tolerances: Array, own: int) -> Array:
     """(entries,) uint32: each distance by appearance, less its discount, plus a Mahalanobis term with a dead zone.
 
-    appearances: (entries,) uint32, which may be written over. measures: the query's `outline`.
+    appearances: (entries,) uint32, which may be written over. measures: the query's `outline`, or zeros.
     tolerances: (entries, TOLERANCE_FIELDS) int32. own: the query's self-distortion, which is not discounted.
     """
     if backend.library is not None:
@@ -90,6 +94,8 @@ def outline_distances(appearances: Array, measures: Array, tolerances: Array, ow
         backend.library.evq_outline_distances(
             address(measures), address(tolerances), len(tolerances), own, address(appearances)
         )
+        return appearances
+    if not measures[0]:
         return appearances
     middles, scales, weights, discounts = np.split(tolerances.astype(np.int64), [MEASURES, -2, -1], 1)
     excess = np.clip((abs(measures - middles) * scales >> 12) - FREE, 0, MOST_EXCESS)

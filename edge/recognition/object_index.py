@@ -69,6 +69,4 @@ class ObjectIndex:
         table = np.full(len(self.codes), NO_LIMIT, np.uint32)
         table[ranking.positions] = ranking.distances
         distances = table.reshape(-1, ROTATIONS).min(1)
-        if outline.any():
-            distances = outline_distances(distances, outline, self.tolerances, own)
-        return smallest(distances, k, limit)
+        return smallest(outline_distances(distances, outline, self.tolerances, own), k, limit)

@@ -3,7 +3,8 @@
 import numpy as np
 
 from edge.arrays import Array
-from edge.kernels.outline import FREE, MEASURES, MOST_EXCESS, ONE, POINT
+from edge.kernels.foreground import Region
+from edge.kernels.outline import FREE, MEASURES, MOST_EXCESS, ONE, POINT, REACH
 from edge.kernels.topk import NO_LIMIT
 from edge.recognition.object_index import BASE
 from export.graphs.foreground import shifted
@@ -16,16 +17,15 @@ def _wide_sum(terms: Tensor) -> Tensor:
 
 def outline(mask: Tensor, region: Tensor, columns: int) -> Tensor:
     """(MEASURES,) int32. region: the mask's `Region`."""
-    _, cells, left, top, right, bottom, _, sum_x, sum_y = (region.take(field) for field in range(9))
-    centre_x, centre_y = 16 * sum_x // cells, 16 * sum_y // cells
-    across = (centre_x - 16 * left).maximum(16 * (right - 1) - centre_x)
-    down = (centre_y - 16 * top).maximum(16 * (bottom - 1) - centre_y)
-    reach = (across * across + down * down).isqrt() + 1
-    step, places = reach.like(1 << POINT + 8) // reach, mask.reshape(-1).nonzero().astype(np.int32)
+    number, total, *_, sum_x, sum_y, xx, _, yy = (region.astype(np.int64).take(at) for at in range(len(Region._fields)))
+    reach = (256 * (total * (xx + yy) - sum_x * sum_x - sum_y * sum_y) // (total * total)).isqrt() * REACH // 4 + 1
+    step, places = (reach.like(1 << POINT + 8) // reach).astype(np.int32), mask.reshape(-1).nonzero().astype(np.int32)
     x, y = (
-        shifted((16 * at - centre) * step, 8)
-        for at, centre in ((places % columns, centre_x), (places // columns, centre_y))
+        shifted((16 * at - (16 * sum_ // total).astype(np.int32)) * step, 8).clip(-(2**POINT), 2**POINT)
+        for at, sum_ in ((places % columns, sum_x), (places // columns, sum_y))
     )
+    near = (x * x + y * y < 4**POINT).astype(np.int32)
+    x, y, count = x * near, y * near, _at_least_one(_wide_sum(near))
 
     moments, (real, imaginary) = [], (x, y)
     for _ in range(5):
@@ -36,14 +36,14 @@ def outline(mask: Tensor, region: Tensor, columns: int) -> Tensor:
     squared = square * square // 2**POINT
     second, fourth, sixth = map(_wide_sum, (square, squared, squared * square // 2**POINT))
     norms = second, (second * fourth).isqrt(), fourth, (fourth * sixth).isqrt(), sixth
-    count = cells.astype(np.int64)
-    radius = _at_least_one((second * (reach * reach).astype(np.int64) // (count * 2**POINT)).isqrt())
+    radius = _at_least_one((second * reach * reach // (count * 2**POINT)).isqrt())
     area = (count * (ONE * 256 * 113 // 710) // (radius * radius)).astype(np.int32).minimum(2 * ONE)
     harmonics = [
         (ONE * moment // _at_least_one(norm)).astype(np.int32).minimum(ONE)
         for moment, norm in zip(moments, norms, strict=True)
     ]
-    return concatenate([measure.reshape(1) for measure in (radius.astype(np.int32), area, *harmonics)])
+    measures = concatenate([measure.reshape(1) for measure in (radius.astype(np.int32), area, *harmonics)])
+    return where(number > 0, measures, 0)
 
 
 def _at_least_one(value: Tensor) -> Tensor:
@@ -66,4 +66,4 @@ def outline_distances(appearances: Tensor, measures: Tensor, tolerances: Array, 
     added = (excess * excess).sum(1).minimum(MOST_EXCESS**2).astype(np.int64) * weights[:, 0] // 256
     discounted = (appearances - own).maximum(0).astype(np.int64) * discounts[:, 0] // 256
     far = appearances.astype(np.int64) + added - discounted
-    return where(far < NO_LIMIT, far, NO_LIMIT).astype(np.int32)
+    return where(measures.take(0) > 0, where(far < NO_LIMIT, far, NO_LIMIT).astype(np.int32), appearances)

@@ -1,7 +1,7 @@
 /* An object's size and outline, and what they add to its distance from an entry. The definition is ../outline.py. */
 #include "outline.h"
 
-enum { ONE = 1024, POINT = 14, HARMONICS = 5, FREE = 24, MOST_EXCESS = 56 };
+enum { ONE = 1024, REACH = 7, POINT = 14, HARMONICS = 5, FREE = 24, MOST_EXCESS = 56 };
 
 static int32_t root_of(int64_t value) {
     int64_t root = 0;
@@ -14,24 +14,29 @@ static inline int32_t larger(int32_t a, int32_t b) { return a > b ? a : b; }
 
 static inline int32_t at_most(int64_t value, int32_t most) { return value < most ? (int32_t)value : most; }
 
+/* A place that is clipped here is out of reach, and its square fits. */
+static inline int32_t to_unit(int32_t place) { return -larger(-larger(place, -(1 << POINT)), -(1 << POINT)); }
+
 EVQ_API void evq_outline(const uint8_t *labels, int32_t columns, const evq_region *region, int16_t *measures) {
-    const int32_t left = region->left, right = region->right, number = region->number, cells = region->cells;
-    /* The region that stands for a whole scene has no sums. */
-    const int32_t centre_x = number ? 16 * region->x / cells : 8 * (right - 1);
-    const int32_t centre_y = number ? 16 * region->y / cells : 8 * (region->bottom - 1);
-    const int32_t across = larger(centre_x - 16 * left, 16 * (right - 1) - centre_x);
-    const int32_t down = larger(centre_y - 16 * region->top, 16 * (region->bottom - 1) - centre_y);
-    const int32_t reach = root_of(across * across + down * down) + 1, step = (1 << (POINT + 8)) / reach;
+    const int32_t left = region->left, right = region->right, number = region->number, total = region->cells;
+    __builtin_memset(measures, 0, EVQ_MEASURES * sizeof *measures);
+    if (!number) return;
+    const int64_t sum_x = region->x, sum_y = region->y, squares = (int64_t)region->xx + region->yy;
+    const int64_t variance = 256 * (total * squares - sum_x * sum_x - sum_y * sum_y) / ((int64_t)total * total);
+    const int32_t centre_x = 16 * region->x / total, centre_y = 16 * region->y / total;
+    const int32_t reach = root_of(variance) * REACH / 4 + 1, step = (1 << (POINT + 8)) / reach;
 
     /* Each term is about 2^14 at most, and a scene has under 2^16 cells. */
-    int32_t reals[HARMONICS] = {0}, imaginaries[HARMONICS] = {0}, second = 0, fourth = 0, sixth = 0;
+    int32_t reals[HARMONICS] = {0}, imaginaries[HARMONICS] = {0}, cells = 0, second = 0, fourth = 0, sixth = 0;
     for (int32_t row = region->top; row < region->bottom; row++) {
         const uint8_t *line = labels + row * columns;
+        const int32_t down = to_unit((16 * row - centre_y) * step >> 8);
         for (int32_t column = left; column < right; column++) {
             /* Other cells count as the centre, where every term is zero. With no branch, the loop vectorises. */
-            const int32_t inside = -(int32_t)(line[column] == number);
-            const int16_t x = (int16_t)(((16 * column - centre_x) * step >> 8) & inside);
-            const int16_t y = (int16_t)(((16 * row - centre_y) * step >> 8) & inside);
+            const int32_t across = to_unit((16 * column - centre_x) * step >> 8);
+            const int32_t inside = (line[column] == number) & (across * across + down * down < 1 << 2 * POINT);
+            const int16_t x = (int16_t)(across & -inside), y = (int16_t)(down & -inside);
+            cells += inside;
             int16_t real = x, imaginary = y;
             UNROLLED for (int n = 0; n < HARMONICS; n++) {
                 const int16_t next = (int16_t)((real * x - imaginary * y) >> POINT);
@@ -45,6 +50,7 @@ EVQ_API void evq_outline(const uint8_t *labels, int32_t columns, const evq_regio
 
     const int32_t norms[HARMONICS] = {second, root_of((int64_t)second * fourth), fourth, root_of((int64_t)fourth * sixth),
                                       sixth};
+    cells = larger(cells, 1);
     const int32_t radius = larger(root_of((int64_t)second * reach * reach / (cells << POINT)), 1);
     measures[0] = (int16_t)radius;
     measures[1] = (int16_t)at_most((int64_t)cells * (ONE * 256 * 113 / 710) / (radius * radius), 2 * ONE);
@@ -56,6 +62,7 @@ EVQ_API void evq_outline(const uint8_t *labels, int32_t columns, const evq_regio
 
 uint32_t evq_outline_distance(const int16_t *measures, const evq_tolerance *tolerance, int32_t own, uint32_t appearance) {
     int32_t squares = 0;
+    if (!measures[0]) return appearance;
     for (int i = 0; i < EVQ_MEASURES; i++) {
         const int32_t deviation = larger(measures[i] - tolerance->middles[i], tolerance->middles[i] - measures[i]);
         const int32_t excess = at_most(((int64_t)deviation * tolerance->scales[i] >> 12) - FREE, MOST_EXCESS);

@@ -15,7 +15,7 @@ from tests.support import same_on_every_backend
 def measure(mask):
     y, x = np.nonzero(mask)
     box = [int(edge) for edge in (x.min(), y.min(), x.max() + 1, y.max() + 1)]
-    region = Region(2, len(x), *box, 64, int(x.sum()), int(y.sum()), 0, 0, 0)
+    region = Region(2, len(x), *box, 64, *(int(terms.sum()) for terms in (x, y, x * x, x * y, y * y)))
     return same_on_every_backend(lambda: outline(mask.astype(np.uint8) + 1, region))
 
 
@@ -44,6 +44,12 @@ def test_a_polygon_shows_in_its_own_harmonic_however_it_is_turned(sides):
     measures = np.array([measure(polygon(sides, 30, degrees)) for degrees in range(0, 90, 13)])
     assert (measures[:, sides] > ONE / 6).all() and (measures[:, 2:sides] < ONE / 12).all()
     assert np.ptp(measures, axis=0).max() < ONE / 12
+
+
+def test_a_long_thin_seam_that_joins_a_part_hardly_shows():
+    seamed = polygon(6, 20).copy()
+    seamed[60:62, 80:130] = True
+    assert abs(measure(seamed) - measure(polygon(6, 20))).max() < ONE / 8
 
 
 @given(st.integers(0, 999), st.sampled_from([0, 900, NO_LIMIT]))
