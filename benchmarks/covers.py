@@ -82,7 +82,8 @@ def run(bench: Bench) -> Findings:
     ]
     dim = [(name, (picture // 8 + random.normal(20, 1.5, picture.shape)).astype(np.uint8)) for name, picture in queries]
     data = taught(covers)
-    crowd = taught(((f"other {n}.jpg", photo.picture) for n, photo in enumerate(bench.photos("gallery"))), data)
+    others = taught((f"other {n}.jpg", photo.picture) for n, photo in enumerate(bench.photos("gallery")))
+    crowd = taught(covers, others)  # last, where long lists are cut off
     gallery, orb = Gallery.of(data), Orb([cover for _, cover in covers])
     entry_bytes = (os.path.getsize(bench.saved(crowd)) - os.path.getsize(bench.saved(data))) / (
         len(crowd.names) - len(covers)
@@ -114,4 +115,4 @@ def run(bench: Bench) -> Findings:
         Goal("gardens-point at night, top-1", _top_1(bench, "gardens-point", "queries-night"), share),
         Goal("bytes an entry, with its name", entry_bytes, "{:,.0f}", 5000, 2500, at_most=True),
     ]
-    return Findings([table(["covers named", "keypoints", "OpenCV's ORB"], rows), goals_table(goals)])
+    return Findings([table(["covers named", "keypoints", "ORB with LSH"], rows), goals_table(goals)])

@@ -106,9 +106,13 @@ def detect(luma: Bytes, room: int, coarseness: int) -> tuple[Pyramid, Array]:
     height, width = luma.shape
     if max(width, height) > LONGEST:
         raise ValueError(f"a plane of {width}×{height} is over {LONGEST} pixels long")
-    pyramid = Pyramid(np.empty(4 * (width + 8) * (height + 8), np.uint16), width, height)
+    samples = 4 * (width + 8) * (height + 8)
+    memory = np.empty(
+        samples + 6 * luma.size, np.uint16
+    )  # C's summits too: two such blocks are paged in at every frame
+    pyramid = Pyramid(memory[:samples], width, height)
     if backend.library is not None:
-        blobs, summits = np.empty((room, 4), np.int32), np.empty((luma.size, 3), np.int32)
+        blobs, summits = np.empty((room, 4), np.int32), memory[samples:]
         arguments = address(luma), width, height, coarseness, address(pyramid.samples), address(summits), address(blobs)
         return pyramid, blobs[: backend.library.evq_keypoints_detect(backend.simd, *arguments, room)]
     found, start, under = [np.empty((0, 7), np.int32)], _blurred(luma.astype(np.uint16) << 4, 1, 4), None

@@ -5,6 +5,7 @@ homography is then fitted again and again to the pairs that it suits, each time 
 the floating-point steps are taken in one order, so that C gives the same bits.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -13,7 +14,7 @@ from edge.arrays import Array, Bytes
 from edge.kernels import backend
 from edge.kernels.backend import address
 from edge.kernels.keypoints_describe import ANGLE, SCALE_OFFSET, VALUES
-from edge.kernels.keypoints_detect import SCALE
+from edge.kernels.keypoints_detect import SCALE, X, Y
 from edge.kernels.keypoints_vote import ENTRY_POINTS, as_integers, miss, similarity, tables, weighed
 
 FULL_WORTH = 64
@@ -26,18 +27,21 @@ _REACH = 200  # in the entry's pixels: a look-alike farther off may be on anothe
 _SLOPES = 0.09, 0.027, 0.008, 0.0025, 0.0007, 0  # for each fit: the square of the miss allowed per pixel from the seed
 _STIFFNESS = np.array([50, 50, 0.01, 50, 50, 0.01, 2e9, 2e9])  # holds a fit to a few pairs near the seed's similarity
 
-backend.declare("evq_keypoints_verify", "ippipiiippp", "i")
+backend.declare("evq_keypoints_verify", "ippipiiipppp", "i")
+backend.declare("evq_keypoints_inside", "pipp")
 
 
 class Fit(NamedTuple):
     """homography: its first eight terms. It takes pairs of pixels from the seed's stored point to sixteenths from the
     seed's query point.
-    inliers: (count, 3) int32: a stored point, its query point, and its worth. That is FULL_WORTH if the two are much
-    alike and the stored one has no rival: no other point near there that is about as alike.
+    inliers: (count, 2) int32: a stored point and its query point.
+    moments: (2, 6) int64 sums of 1, x, y, x², xy and y²: over the inliers, each times its worth, and over all the stored
+    points. An inlier has FULL_WORTH if its two points are much alike, and no other near there is about as alike.
     """
 
     homography: Array
     inliers: Array
+    moments: Array
 
 
 def _fits(h: Array, pairs: Array, slope: float) -> Array:
@@ -75,15 +79,25 @@ def _homography(pairs: Array, prior: Array) -> Array:
     return m[:, 8] / m.diagonal()
 
 
+def _terms(x: Array, y: Array) -> Array:
+    return np.stack([np.ones_like(x), x, y, x * x, x * y, y * y])
+
+
 def verify(points: Array, bits: Array, stored: Bytes, query_seed: int, stored_seed: int) -> Fit:
     """points: a query's, in order of angle, with their `bits_of`. stored: (count, STORED_BYTES), one entry's."""
     if backend.library is not None:
-        h, inliers = np.empty(8), np.empty((ENTRY_POINTS, 3), np.int32)
+        h, inliers, moments = np.empty(8), np.empty((ENTRY_POINTS, 2), np.int32), np.zeros((2, 6), np.int64)
         query, entry = (address(points), address(bits), len(points)), (address(stored), len(stored))
         count = backend.library.evq_keypoints_verify(
-            backend.simd, *query, *entry, query_seed, stored_seed, address(tables()), address(h), address(inliers)
+            backend.simd,
+            *query,
+            *entry,
+            query_seed,
+            stored_seed,
+            address(tables()),
+            *map(address, (h, inliers, moments)),
         )
-        return Fit(h, inliers[:count])
+        return Fit(h, inliers[:count], moments)
     target, source = points[:, :VALUES].astype(np.int64), stored[:, :VALUES].astype(np.int64)
     seed = target[query_seed] - source[stored_seed]
     cosine, sine = similarity(seed[ANGLE], seed[SCALE] + SCALE_OFFSET)
@@ -109,4 +123,17 @@ def verify(points: Array, bits: Array, stored: Bytes, query_seed: int, stored_se
     for slope in _SLOPES:
         h = _homography(pairs[_fits(h, pairs, slope)], prior)
     kept = _fits(h, pairs, 0) & _turns_and_grows(h, pairs, source[paired], target[partners])
-    return Fit(h, np.column_stack([paired, partners, worth])[kept].astype(np.int32))
+    terms = _terms(*source[:, :SCALE].T)
+    moments = np.stack([terms[:, paired[kept]] @ worth[kept], terms.sum(1)])
+    return Fit(h, np.column_stack([paired, partners])[kept].astype(np.int32), moments)
+
+
+def inside(points: Array, corners: Sequence[tuple[float, float]]) -> Array:
+    """(count,) bool: which points lie within four clockwise corners, which are in the points' own units."""
+    sides = zip(corners, [*corners[1:], corners[0]], strict=True)
+    lines = np.array([(y0 - y1, x1 - x0, x0 * y1 - x1 * y0) for (x0, y0), (x1, y1) in sides], np.float64)
+    if backend.library is None:
+        return (lines[:, 0] * points[:, X, None] + lines[:, 1] * points[:, Y, None] + lines[:, 2] >= 0).all(1)
+    result = np.empty(len(points), bool)
+    backend.library.evq_keypoints_inside(address(points), len(points), address(lines), address(result))
+    return result

@@ -32,7 +32,8 @@ MOST_WORD_BITS = BITS - _RESIDUAL
 _SURE = DEVIATION * 5 // 8  # about half of all values lie this far from zero
 
 _DOUBTFUL = 3  # a point probes each word that differs from its own in these many least certain signs
-_FARTHEST = 20
+_FARTHEST = 18
+_LONG_LIST = 64
 _MOST_MATCHES, _MOST_SEEDS = 128, 24  # of one entry: they bound the time that a repeated pattern takes
 _MOST_TURN, _MOST_ZOOM = 20, 8  # between two matches that agree
 _NEAREST = 4  # pixels within which two matches are of one feature, so that their agreement shows nothing
@@ -40,14 +41,18 @@ _AGREEMENT = 2
 
 backend.declare("evq_keypoints_invert", "ppiippp")
 backend.declare("evq_keypoints_bits", "ipip", "i")
-backend.declare("evq_keypoints_neighbours", "ippiippppp")
-backend.declare("evq_keypoints_seeds", "ipipppppp", "i")
+backend.declare("evq_keypoints_neighbours", "ippiiippppp")
+backend.declare("evq_keypoints_seeds", "ipippppppp", "i")
 
 
 class InvertedFile(NamedTuple):
-    """Word w's points lie from starts[w] to starts[w + 1]. An id is an entry times ENTRY_POINTS plus a point."""
+    """Word w's points lie from starts[w] to starts[w + 1]. An id is an entry times ENTRY_POINTS plus a point.
+
+    longest: how much of a list is read. A word that is commoner says little, as a stop word does, and would cost most.
+    """
 
     word_bits: int
+    longest: int
     starts: Array
     residuals: Array
     ids: Array
@@ -99,8 +104,8 @@ def invert(stored: Bytes, counts: Bytes) -> InvertedFile:
     """File the first `counts` points of each of (entries, ENTRY_POINTS, STORED_BYTES) contiguous rows by word."""
     total = int(counts.sum(dtype=np.int64))
     word_bits = min(max(total.bit_length() - 4, _DOUBTFUL), MOST_WORD_BITS)
-    starts, residuals = np.zeros(2**word_bits + 2, np.uint32), np.zeros(total + 8, np.uint32)  # C reads 8 at a time
-    ids = np.empty(total, np.uint32)
+    starts = np.zeros(2**word_bits + 2, np.uint32)
+    residuals, ids = np.zeros((2, total + 8), np.uint32)  # C reads 8 at a time
     if backend.library is not None:
         arguments = len(counts), word_bits, address(starts), address(residuals), address(ids)
         backend.library.evq_keypoints_invert(address(stored), address(counts), *arguments)
@@ -109,8 +114,8 @@ def invert(stored: Bytes, counts: Bytes) -> InvertedFile:
         signs = as_integers(stored.reshape(-1, STORED_BYTES)[used, VALUES:]) >> (BITS - _RESIDUAL - word_bits)
         order = np.argsort((signs >> _RESIDUAL).astype(np.uint16), kind="stable")
         starts[1:] = np.cumsum(np.bincount((signs >> _RESIDUAL).astype(np.intp), minlength=2**word_bits + 1))
-        residuals[:total], ids[:] = signs[order] & (2**_RESIDUAL - 1), used[order]
-    return InvertedFile(word_bits, starts, residuals, ids)
+        residuals[:total], ids[:total] = signs[order] & (2**_RESIDUAL - 1), used[order]
+    return InvertedFile(word_bits, max(4 * total >> word_bits, _LONG_LIST), starts, residuals, ids)
 
 
 def bits_of(points: Array) -> Array:
@@ -126,10 +131,10 @@ def bits_of(points: Array) -> Array:
 
 def neighbours(file: InvertedFile, points: Array, bits: Array) -> Matches:
     """Each point's nearest stored points. One weighs more the nearer it is than the first that was left out."""
-    count, (word_bits, starts, residuals, ids) = len(points), file
+    count, (word_bits, longest, starts, residuals, ids) = len(points), file
     found, weights = np.zeros((count, NEIGHBOURS), np.uint32), np.zeros((count, NEIGHBOURS), np.uint8)
     if backend.library is not None:
-        lists = word_bits, address(starts), address(residuals), address(ids)
+        lists = word_bits, longest, address(starts), address(residuals), address(ids)
         backend.library.evq_keypoints_neighbours(
             backend.simd, address(points), address(bits), count, *lists, address(found), address(weights)
         )
@@ -138,6 +143,7 @@ def neighbours(file: InvertedFile, points: Array, bits: Array) -> Matches:
     flips = np.arange(2**_DOUBTFUL)[:, None] >> np.arange(_DOUBTFUL) & 1
     words = bits[:, :1] >> (BITS - word_bits) ^ (1 << (word_bits - 1 - doubtful)) @ flips.T
     firsts, ends = starts[words].astype(np.intp), starts[words + 1].astype(np.intp)
+    ends = np.minimum(ends, firsts + longest)
     signs, sure = (bits >> (BITS - _RESIDUAL - word_bits) & (2**_RESIDUAL - 1)).T
     for point in range(count):
         places = np.concatenate(list(map(np.arange, firsts[point], ends[point])))
@@ -150,17 +156,20 @@ def neighbours(file: InvertedFile, points: Array, bits: Array) -> Matches:
     return Matches(found, weights)
 
 
-def seeds(stored: Bytes, points: Array, matches: Matches) -> tuple[Array, Array]:
+def seeds(stored: Bytes, points: Array, matches: Matches, taken: Array) -> tuple[Array, Array]:
     """Each entry's votes and its seed: the match, by its flat index, with which most weight agrees, and that weight.
 
     One match fixes a turn, a zoom and a shift. Another agrees if it has about the same (weak geometric consistency).
+    taken: (count,) bool, the points that do not vote.
     """
     votes, best = np.zeros((2, len(stored)), np.int32)
     if backend.library is not None:
-        arguments = address(points), len(points), address(matches.ids), address(matches.weights), address(stored)
-        backend.library.evq_keypoints_seeds(backend.simd, *arguments, address(tables()), address(votes), address(best))
+        arguments = address(points), len(points), address(matches.ids), address(matches.weights), address(taken)
+        backend.library.evq_keypoints_seeds(
+            backend.simd, *arguments, address(stored), address(tables()), address(votes), address(best)
+        )
         return votes, best
-    ids, weights = matches.ids.ravel().astype(np.intp), matches.weights.ravel().astype(np.int32)
+    ids, weights = matches.ids.ravel().astype(np.intp), (matches.weights * ~taken[:, None]).ravel().astype(np.int32)
     order = np.lexsort((-weights, ids // ENTRY_POINTS))
     order = order[weights[order] > 0]
     entries, firsts = np.unique(ids[order] // ENTRY_POINTS, return_index=True)

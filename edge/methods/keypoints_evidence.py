@@ -7,7 +7,7 @@ import numpy as np
 
 from edge.arrays import Array, Bytes
 from edge.kernels.keypoints_detect import SCALE
-from edge.kernels.keypoints_verify import FULL_WORTH, verify
+from edge.kernels.keypoints_verify import FULL_WORTH, inside, verify
 from edge.methods.locator import area_of
 
 LEAST_EVIDENCE = 3
@@ -38,12 +38,6 @@ class Candidate(NamedTuple):
         )
 
 
-def _inside(corners: list[tuple[float, float]], points: Array) -> Array:
-    x, y = (points[:, :SCALE].T + 8) / 16
-    (x0, y0), (x1, y1) = np.array([corners, corners[1:] + corners[:1]]).transpose(0, 2, 1)[..., None]
-    return ((x1 - x0) * (y - y0) >= (y1 - y0) * (x - x0)).all(0)
-
-
 def _lacks_subject(stored: Bytes, size: list[int], found: Array) -> bool:
     """Whether only the surroundings of a picture's middle were found, as of a shelf from which a box has gone.
 
@@ -59,19 +53,15 @@ def _lacks_subject(stored: Bytes, size: list[int], found: Array) -> bool:
     return bool(steps[(offsets * offsets).sum(1).argsort(kind="stable")].cumsum().max() >= _MISSING)
 
 
-def _spread(places: Array, weights: Array) -> float:
-    """The geometric mean of the deviations along the two axes of (count, 3) rows of x, y and 1. A line has none."""
-    (xx, xy, x), (_, yy, y), (_, _, total) = (places.T * weights @ places).tolist()
+def _spread(total: int, x: int, y: int, xx: int, xy: int, yy: int) -> float:
+    """From points' moments, the geometric mean of their deviations along their two axes. A line has none."""
     determinant = (total * xx - x * x) * (total * yy - y * y) - (total * xy - x * y) ** 2
     return math.sqrt(math.sqrt(determinant)) / max(total, 1)
 
 
-def _evidence(stored: Bytes, inliers: Array) -> float:
+def _evidence(found: list[int], everything: list[int]) -> float:
     """The inliers' worth, less if they lie close together: one line of print matches many another."""
-    places = stored[:, :3].astype(np.int64)
-    places[:, 2] = 1
-    found, everything = _spread(places[inliers[:, 0]], inliers[:, 2]), _spread(places, places[:, 2])
-    return sum(inliers[:, 2].tolist()) / FULL_WORTH * min(found / (_FULL_SPREAD * everything + 1), 1)
+    return found[0] / FULL_WORTH * min(_spread(*found) / (_FULL_SPREAD * _spread(*everything) + 1), 1)
 
 
 def verified(
@@ -81,17 +71,18 @@ def verified(
 
     size: the entry's width and height.
     """
-    homography, inliers = verify(points, bits, stored, query_seed, stored_seed)
-    if len(inliers) <= LEAST_EVIDENCE or (evidence := _evidence(stored, inliers)) < LEAST_EVIDENCE:
+    homography, inliers, moments = verify(points, bits, stored, query_seed, stored_seed)
+    if (evidence := _evidence(*moments.tolist())) < LEAST_EVIDENCE:
         return None
     a, b, c, d, e, f, g, h = homography.tolist()
     (x0, y0), (u0, v0) = stored[stored_seed, :SCALE].tolist(), points[query_seed, :SCALE].tolist()
-    (width, height), corners = size, []
+    (width, height), outline = size, []
     for across, down in (0, 0), (width, 0), (width, height), (0, height):
         x, y = (across - 0.5) / 2 - x0, (down - 0.5) / 2 - y0  # points are placed by the centres of pixels
         w = max(g * x + h * y + 1, 0.1)  # a corner past the horizon is put far away
-        corners.append(((u0 + (a * x + b * y + c) / w) / 16 + 0.5, (v0 + (d * x + e * y + f) / w) / 16 + 0.5))
+        outline.append((u0 + (a * x + b * y + c) / w, v0 + (d * x + e * y + f) / w))
+    corners = [(u / 16 + 0.5, v / 16 + 0.5) for u, v in outline]
     whole_view = area_of(corners) >= WHOLE_VIEW * width * height
     if whole_view and _lacks_subject(stored, size, inliers[:, 0]):
         return None
-    return Candidate(evidence, position, corners, inliers[:, 1], _inside(corners, points), whole_view)
+    return Candidate(evidence, position, corners, inliers[:, 1], inside(points, outline), whole_view)

@@ -20,7 +20,7 @@ EVEN_EVIDENCE = 7
 """From this on, a thing is more likely there than not. Unrelated covers reach 6 by words that they share."""
 
 SHORTLIST = 4
-LEAST_VOTES = 20
+LEAST_VOTES = 16
 """A round verifies the SHORTLIST entries with most votes, if they have this many and an eighth of the first's."""
 
 MOST_ROUNDS = 12
@@ -37,7 +37,7 @@ class Query(NamedTuple):
 
     def packed(self) -> Array:
         """As one int16 array, which is the method's code."""
-        return np.concatenate([[len(self.look)], self.look, self.points.ravel()], dtype=np.int16)
+        return np.concatenate([np.array([len(self.look)], np.int16), self.look.astype(np.int16), self.points.ravel()])
 
     @classmethod
     def unpacked(cls, code: Array) -> "Query":
@@ -62,7 +62,8 @@ class PointIndex:
         matches = neighbours(self.file, points, bits)
         things: list[list[Candidate]] = []
         tried: set[int] = set()
-        first_votes, _ = votes, best = seeds(self.stored, points, matches)
+        taken = np.zeros(len(points), bool)
+        first_votes, _ = votes, best = seeds(self.stored, points, matches, taken)
         for _ in range(MOST_ROUNDS):
             shortlist = smallest(FAR - votes, SHORTLIST, FAR - max(LEAST_VOTES, int(votes.max(initial=0)) // 8))
             attempts = []
@@ -79,9 +80,13 @@ class PointIndex:
             if not (likely := [one for one in found if one.evidence >= EVEN_EVIDENCE]):
                 break
             for one in likely:
-                matches.weights[one.covers] = 0
-            votes, best = seeds(self.stored, points, matches)
+                taken |= one.covers
+            votes, best = seeds(self.stored, points, matches, taken)
         return things, first_votes
+
+
+def _fills_frame(thing: list[Candidate]) -> bool:
+    return any(one.whole_view for one in thing)
 
 
 def _doubt(candidate: Candidate) -> float:
@@ -100,20 +105,23 @@ class KeypointIndex:
         return len(self.looks)
 
     def _measured(self, code: Array, k: int) -> tuple[list[list[Candidate]], Array, Array]:
-        """The things found, each entry's distance if it does not verify, and the square of its signature's."""
+        """The things found, each entry's distance if it does not verify, and the factor that its signature gives."""
         query = Query.unpacked(code)
         things, votes = self.points.search(query.points)
-        positions, distances = self.looks.nearest(query.look, max(k, _LOOKS))
-        squares = np.square(distances + 1.0)
-        looks = np.full(len(self), squares[-1])
-        looks[positions] = squares
-        unverified = np.minimum(FAR * _PRIOR_VOTES / squares[0] * looks / (votes + _PRIOR_VOTES), NO_LIMIT - FAR - 1)
+        if any(thing[0].evidence >= EVEN_EVIDENCE for thing in things) and not any(map(_fills_frame, things)):
+            looks = np.ones(len(self))  # the frame's signature is then mostly of clutter
+        else:
+            positions, distances = self.looks.nearest(query.look, max(k, _LOOKS))
+            squares = np.square((distances + 1.0) / (distances[0] + 1.0))
+            looks = np.full(len(self), squares[-1])
+            looks[positions] = squares
+        unverified = np.minimum(FAR * _PRIOR_VOTES * looks / (votes + _PRIOR_VOTES), NO_LIMIT - FAR - 1)
         return things, unverified.astype(np.uint32) + np.uint32(FAR + 1), looks
 
     @staticmethod
     def _verified_distances(thing: list[Candidate], looks: Array) -> list[tuple[int, Candidate]]:
         """Nearest first."""
-        whole_view = any(one.whole_view for one in thing)
+        whole_view = _fills_frame(thing)
         factors = [float(looks[one.position]) if whole_view else 1.0 for one in thing]
         scaled = (FAR / (1 + one.evidence) * factor / min(factors) for one, factor in zip(thing, factors, strict=True))
         return sorted(zip((min(int(far), FAR) for far in scaled), thing, strict=True), key=lambda pair: pair[0])

@@ -9,6 +9,7 @@ import numpy as np
 from edge.arrays import Array, Arrays, Bytes, checked
 from edge.errors import UsageError
 from edge.kernels.signature_scan import DIMENSIONS, HEAD, nearest
+from edge.kernels.squared_distances import squared_distances
 from edge.kernels.topk import NO_LIMIT, Ranking, smallest
 
 FULL_COLOUR = 16
@@ -32,8 +33,7 @@ class Signatures(NamedTuple):
 
     def distances(self, signature: Array) -> Array:
         """(count,) int32 squared distances."""
-        steps = np.concatenate(self, 1, dtype=np.int16) - signature
-        return np.asarray(np.einsum("ij,ij->i", steps, steps, dtype=np.int32))
+        return squared_distances(*self, signature)
 
 
 @dataclass(frozen=True, eq=False)

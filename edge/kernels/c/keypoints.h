@@ -3,19 +3,7 @@
 #define EVQ_KEYPOINTS_H
 
 #include "lanes.h"
-
-#define LISTED(...) __VA_ARGS__
-
-/* Defines `name`, which takes `simd` and then the parameters of `name_body`. The bodies are loops that compilers
- * vectorise, so on x86-64 each is compiled a second time for AVX2, and on ARM the one copy uses NEON. */
-#ifdef EVQ_AVX2
-#define VECTORISED(name, parameters, arguments)                                               \
-    EVQ_AVX2_FUNCTION static int32_t name##_avx2 parameters { return name##_body arguments; } \
-    EVQ_API int32_t name(int32_t simd, LISTED parameters) { return simd ? name##_avx2 arguments : name##_body arguments; }
-#else
-#define VECTORISED(name, parameters, arguments) \
-    EVQ_API int32_t name(int32_t simd, LISTED parameters) { return (void)simd, name##_body arguments; }
-#endif
+#include "vectorised.h"
 
 enum { SMALLEST_SIDE = 18, LEVEL_STEPS = 8, SCALE_OFFSET = 4, BITS = 48, ENTRY_POINTS = 232, MOST_POINTS = 1024 };
 

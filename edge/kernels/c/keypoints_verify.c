@@ -106,10 +106,17 @@ EVQ_INLINE void refit(double *h, const double *prior, const pair *pairs, int cou
     for (int i = 0; i < 8; i++) h[i] = m[i][8] / m[i][i];
 }
 
-/* Fills the eight terms of `h` and (ENTRY_POINTS, 3) `inliers`, and returns how many those are. */
+EVQ_INLINE void add_moments(int64_t *moments, const evq_stored *point, int32_t weight) {
+    const int32_t x = point->x, y = point->y, terms[6] = {1, x, y, x * x, x * y, y * y};
+    for (int i = 0; i < 6; i++) moments[i] += weight * terms[i];
+}
+
+/* Fills the eight terms of `h` and (ENTRY_POINTS, 2) `inliers`, and returns how many those are. `moments` is (2, 6)
+ * zeros. */
 EVQ_INLINE int32_t evq_keypoints_verify_body(const evq_point *points, const evq_bits *bits, int32_t count,
                                          const evq_stored *stored, int32_t stored_count, int32_t query_seed,
-                                         int32_t stored_seed, const int32_t *tables, double *h, int32_t *inliers) {
+                                         int32_t stored_seed, const int32_t *tables, double *h, int32_t *inliers,
+                                         int64_t *moments) {
     static const double slopes[FITS] = {0.09, 0.027, 0.008, 0.0025, 0.0007, 0};
     const evq_point *to = points + query_seed;
     const evq_stored *from = stored + stored_seed;
@@ -122,13 +129,24 @@ EVQ_INLINE int32_t evq_keypoints_verify_body(const evq_point *points, const evq_
     for (int fit = 0; fit < FITS; fit++) refit(h, prior, pairs, made, slopes[fit]);
     for (const pair *p = pairs; p < pairs + made; p++) {
         if (!fits(h, p, 0) || !turns_and_grows(h, p, stored + p->stored, points + p->query, tables)) continue;
-        inliers[3 * kept] = p->stored, inliers[3 * kept + 1] = p->query, inliers[3 * kept + 2] = p->worth;
-        kept++;
+        inliers[2 * kept] = p->stored, inliers[2 * kept + 1] = p->query, kept++;
+        add_moments(moments, stored + p->stored, p->worth);
     }
+    for (int32_t s = 0; s < stored_count; s++) add_moments(moments + 6, stored + s, 1);
     return kept;
 }
 
 VECTORISED(evq_keypoints_verify,
            (const evq_point *points, const evq_bits *bits, int32_t count, const evq_stored *stored, int32_t stored_count,
-            int32_t query_seed, int32_t stored_seed, const int32_t *tables, double *h, int32_t *inliers),
-           (points, bits, count, stored, stored_count, query_seed, stored_seed, tables, h, inliers))
+            int32_t query_seed, int32_t stored_seed, const int32_t *tables, double *h, int32_t *inliers,
+            int64_t *moments),
+           (points, bits, count, stored, stored_count, query_seed, stored_seed, tables, h, inliers, moments))
+
+/* Marks the points that lie on the positive side of four lines, each given as a, b and c of ax + by + c. */
+EVQ_API void evq_keypoints_inside(const evq_point *points, int32_t count, const double *lines, uint8_t *inside) {
+    for (int32_t i = 0; i < count; i++) {
+        int all = 1;
+        for (int j = 0; j < 12; j += 3) all &= lines[j] * points[i].x + lines[j + 1] * points[i].y + lines[j + 2] >= 0;
+        inside[i] = (uint8_t)all;
+    }
+}

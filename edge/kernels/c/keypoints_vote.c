@@ -1,8 +1,8 @@
 /* Each query point's nearest stored points, and the entries that they vote for. Its reference is keypoints_vote.py. */
 #include "keypoints.h"
 
-enum { SURE = 640, RESIDUAL = 32, DOUBTFUL = 3, PROBES = 1 << DOUBTFUL, NEIGHBOURS = 4, FARTHEST = 20 };
-enum { MOST_MATCHES = 128, MOST_SEEDS = 24, MOST_TURN = 20, MOST_ZOOM = 8, NEAREST = 4, AGREEMENT = 2, STEP = 8 };
+enum { SURE = 640, RESIDUAL = 32, DOUBTFUL = 3, PROBES = 1 << DOUBTFUL, NEIGHBOURS = 4, FARTHEST = 18 };
+enum { MOST_MATCHES = 128, MOST_SEEDS = 24, MOST_TURN = 20, MOST_ZOOM = 8, NEAREST = 4, AGREEMENT = 2, STEP = 8, BATCH = 64 };
 
 /* Files every stored point under its word, by a counting sort. `starts` has 2^word_bits + 2 zeros. */
 EVQ_API void evq_keypoints_invert(const evq_stored *stored, const uint8_t *counts, int32_t entries, int32_t word_bits,
@@ -82,9 +82,9 @@ static inline uint32_t sieve_vector(const uint32_t *residuals, uint32_t signs, u
 
 typedef uint32_t sieve_function(const uint32_t *, uint32_t, uint32_t, int32_t);
 
-/* The inverted file. `residuals` may be read up to STEP past its end. */
+/* The inverted file. `residuals` and `ids` may be read up to STEP past their ends. */
 typedef struct {
-    int32_t word_bits;
+    int32_t word_bits, longest;
     const uint32_t *starts, *residuals, *ids;
 } inverted;
 
@@ -101,6 +101,35 @@ EVQ_INLINE void probes_of(const evq_point *point, uint64_t signs, int word_bits,
         }
         last += (int32_t)step + 1;
         for (int i = 0; i < made; i++) words[made + i] = words[i] ^ 1u << (word_bits - 1 - last % 16);
+    }
+}
+
+/* Up to STEP places of one word's list, and which of them passed the sieve. */
+typedef struct {
+    uint32_t first, end, probe, passed;
+} run;
+
+/* Keeps the nearest of some runs' residuals in `near`. */
+EVQ_INLINE void offer(sieve_function *sieve, run *runs, int count, const uint32_t *residuals, uint32_t signs,
+                      uint32_t sure, uint64_t *near) {
+    const int32_t bound = (int32_t)(near[NEIGHBOURS] >> 40);
+    int kept = 0;
+    for (int i = 0; i < count; i++) {
+        const uint32_t first = runs[i].first, probe = runs[i].probe;
+        const uint32_t passed = sieve(residuals + first, signs, sure, bound - __builtin_popcount(probe)) &
+                                ((1u << least((int32_t)(runs[i].end - first), STEP)) - 1);
+        runs[kept].first = first, runs[kept].probe = probe, runs[kept].passed = passed;
+        kept += passed != 0;
+    }
+    for (run *r = runs; r < runs + kept; r += !r->passed) {
+        const uint32_t at = r->first + (uint32_t)__builtin_ctz(r->passed);
+        const uint32_t distance = (uint32_t)(__builtin_popcount(r->probe) + weighed(residuals[at] ^ signs, sure));
+        uint64_t key = (uint64_t)(distance << 8 | r->probe) << 32 | at;
+        UNROLLED for (int i = 0; i <= NEIGHBOURS; i++) {
+            const uint64_t lower = key < near[i] ? key : near[i];
+            key ^= near[i] ^ lower, near[i] = lower;
+        }
+        r->passed &= r->passed - 1;
     }
 }
 
@@ -121,28 +150,26 @@ EVQ_INLINE void neighbours(sieve_function *sieve, const evq_point *points, const
         const uint32_t signs = (uint32_t)(bits[q].signs >> shift), sure = (uint32_t)(bits[q].sure >> shift);
         uint64_t near[NEIGHBOURS + 1]; /* a distance, then a probe's number, then a place in the file */
         for (int i = 0; i <= NEIGHBOURS; i++) near[i] = (uint64_t)FARTHEST << 40;
+        run runs[BATCH + 4];
+        int made = 0;
         for (uint32_t probe = 0; probe < PROBES; probe++) {
-            const int32_t flipped = __builtin_popcount(probe);
-            const uint32_t word = words[q & 3][probe], end = file.starts[word + 1];
-            for (uint32_t first = file.starts[word]; first < end; first += STEP) {
-                uint32_t passed = sieve(file.residuals + first, signs, sure, (int32_t)(near[NEIGHBOURS] >> 40) - flipped);
-                for (passed &= (1u << least((int32_t)(end - first), STEP)) - 1; passed; passed &= passed - 1) {
-                    const uint32_t at = first + (uint32_t)__builtin_ctz(passed);
-                    uint64_t key = (uint64_t)((flipped + weighed(file.residuals[at] ^ signs, sure)) << 8 | probe) << 32 | at;
-                    __builtin_prefetch(file.ids + at);
-                    UNROLLED for (int i = 0; i <= NEIGHBOURS; i++) {
-                        const uint64_t lower = key < near[i] ? key : near[i];
-                        key ^= near[i] ^ lower, near[i] = lower;
-                    }
-                }
-            }
+            const uint32_t word = words[q & 3][probe];
+            uint32_t first = file.starts[word];
+            const uint32_t end = first + (uint32_t)least((int32_t)(file.starts[word + 1] - first), file.longest);
+            do { /* most lists fit in four runs, so that no branch depends on their length */
+                UNROLLED for (uint32_t i = 0; i < 4; i++) runs[made + i] = (run){first + i * STEP, end, probe, 0};
+                made += least((int32_t)(end - first + STEP - 1) / STEP, 4), first += 4 * STEP;
+                if (made >= BATCH) offer(sieve, runs, made, file.residuals, signs, sure, near), made = 0;
+            } while (first < end);
         }
+        offer(sieve, runs, made, file.residuals, signs, sure, near);
         for (int i = 0; i < NEIGHBOURS; i++) {
             weights[q * NEIGHBOURS + i] = (uint8_t)((near[NEIGHBOURS] >> 40) - (near[i] >> 40) + (near[i] >> 40 < FARTHEST));
             found[q * NEIGHBOURS + i] = (uint32_t)near[i];
+            __builtin_prefetch(file.ids + (uint32_t)near[i]);
         }
     }
-    for (int32_t i = 0; i < count * NEIGHBOURS; i++) found[i] = weights[i] ? file.ids[found[i]] : 0;
+    for (int32_t i = 0; i < count * NEIGHBOURS; i++) found[i] = file.ids[found[i]] & -(uint32_t)(weights[i] != 0);
 }
 
 #ifdef EVQ_AVX2
@@ -155,34 +182,42 @@ static void neighbours_vector(const evq_point *points, const evq_bits *bits, int
 
 /* Fills (count, NEIGHBOURS) `found` and `weights`. word_bits is from DOUBTFUL to 16. */
 EVQ_API void evq_keypoints_neighbours(int32_t simd, const evq_point *points, const evq_bits *bits, int32_t count,
-                                      int32_t word_bits, const uint32_t *starts, const uint32_t *residuals,
-                                      const uint32_t *ids, uint32_t *found, uint8_t *weights) {
-    const inverted file = {word_bits, starts, residuals, ids};
+                                      int32_t word_bits, int32_t longest, const uint32_t *starts,
+                                      const uint32_t *residuals, const uint32_t *ids, uint32_t *found, uint8_t *weights) {
+    const inverted file = {word_bits, longest, starts, residuals, ids};
     if (simd) neighbours_vector(points, bits, count, file, found, weights);
     else neighbours(sieve_plain, points, bits, count, file, found, weights);
 }
 
-/* Gives each entry that has a match its votes and its seed. Both start as zeros. */
+/* Gives each entry that has a match its votes and its seed. Both start as zeros. Points that are `taken` do not vote. */
 EVQ_INLINE int32_t evq_keypoints_seeds_body(const evq_point *points, int32_t count, const uint32_t *found,
-                                        const uint8_t *weights, const evq_stored *stored, const int32_t *tables,
-                                        int32_t *votes, int32_t *seeds) {
+                                        const uint8_t *weights, const uint8_t *taken, const evq_stored *stored,
+                                        const int32_t *tables, int32_t *votes, int32_t *seeds) {
     /* Matches are chained by weight and then by entry, so that each entry's come heaviest first. */
     int16_t next[MOST_POINTS * NEIGHBOURS], by_weight[FARTHEST + 2];
+    int32_t entries[MOST_POINTS * NEIGHBOURS + 1], voted = 0;
     for (int i = 0; i < FARTHEST + 2; i++) by_weight[i] = -1;
-    for (int m = 0; m < count * NEIGHBOURS; m++) next[m] = by_weight[weights[m]], by_weight[weights[m]] = (int16_t)m;
+    for (int m = 0; m < count * NEIGHBOURS; m++) {
+        const int weight = weights[m] & (taken[m / NEIGHBOURS] - 1);
+        if (weight) next[m] = by_weight[weight], by_weight[weight] = (int16_t)m;
+    }
     for (int weight = 1; weight < FARTHEST + 2; weight++)
         for (int m = by_weight[weight], following; m >= 0; m = following) {
             int32_t *head = seeds + found[m] / ENTRY_POINTS;
             __builtin_prefetch(stored + found[m]);
+            entries[voted] = (int32_t)(head - seeds), voted += !*head;
             following = next[m], next[m] = (int16_t)(*head - 1), *head = m + 1;
         }
     int32_t x[MOST_MATCHES] = {0}, y[MOST_MATCHES] = {0}, u[MOST_MATCHES] = {0}, v[MOST_MATCHES] = {0};
     int32_t turn[MOST_MATCHES] = {0}, zoom[MOST_MATCHES] = {0}, weight[MOST_MATCHES] = {0}, number[MOST_MATCHES];
-    for (int m = 0; m < count * NEIGHBOURS; m++) {
-        const uint32_t entry = found[m] / ENTRY_POINTS;
-        if (!weights[m] || votes[entry]) continue;
+    while (voted--) {
+        const int32_t entry = entries[voted], head = seeds[entry] - 1;
+        if (next[head] < 0) {
+            votes[entry] = weights[head], seeds[entry] = head;
+            continue;
+        }
         int n = 0;
-        for (int i = seeds[entry] - 1; i >= 0 && n < MOST_MATCHES; i = next[i], n++) {
+        for (int i = head; i >= 0 && n < MOST_MATCHES; i = next[i], n++) {
             const evq_stored *from = stored + found[i];
             const evq_point *to = points + i / NEIGHBOURS;
             x[n] = from->x, y[n] = from->y, u[n] = to->x, v[n] = to->y, turn[n] = to->angle - from->angle;
@@ -205,6 +240,6 @@ EVQ_INLINE int32_t evq_keypoints_seeds_body(const evq_point *points, int32_t cou
 }
 
 VECTORISED(evq_keypoints_seeds,
-           (const evq_point *points, int32_t count, const uint32_t *found, const uint8_t *weights,
+           (const evq_point *points, int32_t count, const uint32_t *found, const uint8_t *weights, const uint8_t *taken,
             const evq_stored *stored, const int32_t *tables, int32_t *votes, int32_t *seeds),
-           (points, count, found, weights, stored, tables, votes, seeds))
+           (points, count, found, weights, taken, stored, tables, votes, seeds))

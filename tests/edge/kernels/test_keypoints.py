@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from edge.kernels.keypoints_describe import BITS, FEATURES, VALUES, Vocabulary, describe, features, orient
 from edge.kernels.keypoints_detect import LONGEST, detect
-from edge.kernels.keypoints_verify import verify
+from edge.kernels.keypoints_verify import inside, verify
 from edge.kernels.keypoints_vote import ENTRY_POINTS, NEIGHBOURS, STORED_BYTES, bits_of, invert, neighbours, seeds
 from edge.methods.keypoints_index import Query
 from edge.store.builtin import general_keypoints
@@ -27,10 +27,11 @@ def extracted(luma, room, coarseness, vocabulary):
 def matched(stored, counts, points):
     file, bits = invert(stored, counts), bits_of(points)
     matches = neighbours(file, points, bits)
-    votes, best = seeds(stored, points, matches)
+    votes, best = seeds(stored, points, matches, np.arange(len(points)) % 7 == 6)
     position, point = divmod(int(matches.ids.flat[best[votes.argmax()]]), ENTRY_POINTS)
     fit = verify(points, bits, stored[position, : counts[position]], int(best[position]) // NEIGHBOURS, point)
-    return tuple(file), bits, tuple(matches), votes, best, tuple(fit)
+    covered = inside(points, [(900.5, -40), (7000, 800), (5000, 6000.25), (100, 3000)])
+    return tuple(file), bits, tuple(matches), covered, votes, best, tuple(fit)
 
 
 @settings(max_examples=20)
@@ -76,6 +77,6 @@ def test_a_turned_view_verifies_the_same_on_every_backend():
     entries = [method.entry(planes(scene(number))) for number in range(3)]
     stored, counts = (np.stack([entry[name] for entry in entries]) for name in ("points", "counts"))
     points = Query.unpacked(method.encode(planes(scene(1, 1).rotate(40, 2)))).points
-    *_, votes, _, (homography, inliers) = same_on_every_backend(matched, stored, counts, points)
+    *_, votes, _, (homography, inliers, _) = same_on_every_backend(matched, stored, counts, points)
     assert votes.argmax() == 1 and len(inliers) > 40
     assert np.degrees(np.arctan2(homography[1], homography[0])) == pytest.approx(40, abs=1)
