@@ -20,6 +20,7 @@ PARTS = {
     "objects": "a frame with three objects, named, against MOG2",
     "clips": "the boxes of the objects in real clips, against MOG2",
     "endurance": "the camera loop's memory over 100,000 frames",
+    "page": "serve's memory with a viewer over 100,000 frames, and the lag of its view",
     "size": "installed size, and the gallery's",
     "unknown": "false accepts and misses at the default least confidence, and the fixed camera",
     "fewshot": "a few photos a label through add, the confidence against the share right, and the cost of an add",

@@ -38,6 +38,8 @@ from edge.web.memory import share_one_heap
 from edge.web.recent import Recent
 
 _RETRY_SECONDS = 2
+_FOR_THIS_MACHINE = "It is for this machine only. For a phone or another computer, add --host 0.0.0.0."
+_FOR_OTHERS = "Keep the link private. If it is not found, put this machine's address (hostname -I) in it."
 _NEED_A_SOURCE = "json", "events", "frames", "hook", "mqtt", "serial", "snapshot", "save_unknown"
 
 
@@ -126,7 +128,7 @@ def run(arguments: argparse.Namespace) -> int:
         stack.enter_context(serving(listener, access, Api(library, live, recent), console.note))
         tell = console.note if arguments.json or arguments.events else console.print
         tell(f"Open {access.link(listener.getsockname()[1])}")
-        tell("Keep that link private." if access.token else "For a phone or another computer, add --host 0.0.0.0.")
+        tell(_FOR_OTHERS if access.token else _FOR_THIS_MACHINE)
         if has_source:
             _watch(arguments, console, library, live, recent)
         else:

@@ -5,7 +5,6 @@ import threading
 import time
 from typing import Any, NamedTuple
 
-from edge.errors import PictureError
 from edge.imaging.frame import Frame
 from edge.imaging.images import read_frame
 from edge.objects import boxes
@@ -86,7 +85,9 @@ class Recent:
             self.revision += 1
 
     def get(self, number: int) -> Unsure | None:
-        return self._kept.get(number)
+        """None if it has gone, or was kept with another crop."""
+        unsure = self._kept.get(number)
+        return unsure if unsure and unsure.frame.part == self._library.crop else None
 
     def dismiss(self, number: int | None = None) -> None:
         """Forget one, or all."""
@@ -96,10 +97,7 @@ class Recent:
 
     def _answer(self, unsure: Unsure) -> Thing | Result | None:
         """What the gallery says of it now. None if the thing is no longer found."""
-        try:
-            result = self._library.search(unsure.frame, NEAREST)
-        except PictureError:  # the crop has grown past what was kept
-            return None
+        result = self._library.search(unsure.frame, NEAREST)
         if unsure.thing is None:
             return None if result.scene or result.empty else result
         return next((thing for thing in result.objects if boxes.holds(thing.box, unsure.thing.centre)), None)
@@ -107,7 +105,9 @@ class Recent:
     def listing(self) -> list[dict[str, Any]]:
         """Those that the gallery is still unsure of, newest first. Naming one takes its like off the list."""
         revision, listed = self._library.revision, []
-        for number, unsure in reversed(list(self._kept.items())):
+        for number in reversed(list(self._kept)):
+            if (unsure := self.get(number)) is None:
+                continue
             if unsure.revision != revision:
                 if (answer := self._answer(unsure)) is None:
                     continue

@@ -22,11 +22,14 @@ function drawStatus() {
 
 function drawControls() {
   const { gallery, live, shown } = state;
-  for (const control of document.querySelectorAll("[data-camera], [data-changes]")) {
-    const [needsCamera, changes] = ["camera", "changes"].map((key) => key in control.dataset);
-    control.disabled = live.camera === "offline" || (changes && !gallery.changeable) || (needsCamera && !(live.camera === "live" && shown));
-    if (needsCamera) control.hidden = live.camera === "none" || (control.id === "scene" && gallery.locates);
+  const isLive = live.camera === "live" && shown;
+  const has = { changes: gallery.changeable, camera: isLive, picture: isLive || shown?.name };
+  for (const control of document.querySelectorAll("[data-camera], [data-picture], [data-changes]")) {
+    const lacks = Object.keys(control.dataset).filter((need) => !has[need]);
+    control.disabled = live.camera === "offline" || lacks.length > 0;
+    if (control.id !== "lock") control.hidden = live.camera === "none" && lacks.some((need) => need !== "changes");
   }
+  $("scene").hidden ||= gallery.locates;
 }
 
 function drawHeader() {
@@ -97,6 +100,7 @@ async function follow() {
       if (view.bitmap) showFrame(view);
       else if (isFirst) await sleep(100);
       catchUp(view);
+      if (!$("stage").offsetParent) await sleep(500); // on a phone, another panel has the screen
     } catch (error) {
       after = 0;
       update("live", { camera: "offline", counts: state.live.counts, trouble: error.status ? error.message : "" });

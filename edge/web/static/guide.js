@@ -6,6 +6,7 @@ import { onChange, state } from "./server.js";
 import { addPhotos, captureScene } from "./teaching.js";
 
 const UNKNOWN = "(unknown)";
+const PASSING = 2000; // milliseconds for which a hand may cover the view
 const skipped = new Set(JSON.parse(sessionStorage.skipped ?? "[]"));
 
 function skip(step) {
@@ -24,13 +25,16 @@ const STEPS = {
   changed: ["Check the camera", "The scene has changed", "The camera has moved or is covered, or the light is very different. Put it back, or clear the view and capture it again.", { "Capture empty scene": captureScene }],
 };
 
+let lastMatched = Date.now();
+
 function nextStep() {
   const { gallery, live } = state;
   if (!gallery.changeable) return null;
   if (live.camera === "none") return gallery.entries ? null : "photos";
   if (live.camera !== "live") return null;
   if (state.capturing) return "capturing";
-  if (live.scene === "changed") return "changed";
+  if (live.scene !== "changed") lastMatched = Date.now();
+  if (Date.now() - lastMatched > PASSING) return "changed";
   if (!gallery.entries) return gallery.cuts_out ? "tap" : gallery.locates || skipped.has("scene") ? "whole" : "scene";
   return gallery.cuts_out && !gallery.line && !skipped.has("line") ? "line" : null;
 }

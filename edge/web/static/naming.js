@@ -56,7 +56,7 @@ export function askAbout({ label, confidence, matches, corners }, picture) {
   if (!changeable) return askName({ title: verdict({ label, confidence }), picture, matches, changeable });
   const [title, text] =
     label !== null ? [label, `${percent(confidence)} sure. Tap its name to teach this view too, or give the right one.`]
-    : matches.length ? ["What is this?", `Unknown: only ${percent(confidence)} sure of ${matches[0].label ?? matches[0].name}.`]
+    : matches.length && confidence >= 0.05 ? ["What is this?", `Unknown: only ${percent(confidence)} sure of ${matches[0].label ?? matches[0].name}.`]
     : ["What is this?", "Name it, and it is known from now on."];
   return askName({ title, text, verb: "Teach", picture, matches });
 }

@@ -160,6 +160,8 @@ def test_a_doubt_is_named_with_a_tap_and_a_held_button_teaches(person, tmp_path)
         assert served.labels() == {"nut": 2}
 
         person.tap(page.get_by_role("tab", name="Teach"))
+        served.show(shot(None))
+        person.sees("Nothing there")
         served.show(shot(3))
         expect(person.button("Unknown")).to_be_visible()
         page.get_by_label("Teach by name").fill("bolt")
@@ -218,8 +220,8 @@ def test_with_no_camera_photos_are_taught_tried_and_put_in_order_and_labels_stay
         person.sees("2 labels, 3 pictures")
 
         person.tap(page.get_by_role("tab", name="Settings"))
-        page.get_by_label("Least confidence").press("ArrowRight")
-        wait_until(lambda: served.get("gallery")["min_confidence"] == 0.45)
+        page.get_by_label("Least confidence").press("End")
+        wait_until(lambda: served.get("gallery")["min_confidence"] == 1)
         with page.expect_download() as download:
             person.tap(page.get_by_role("link", name="Without pictures"))
         assert download.value.suggested_filename == "new-no-pictures.msgpack"
