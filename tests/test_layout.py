@@ -9,7 +9,7 @@ import pytest
 import edge.cli
 import export.cli
 import firmware_sim.cli
-from tests.support import MODULES
+from tests.support import MODULES, run
 
 ROOT = Path(__file__).parents[1]
 PROGRAMS = {"edge-query": edge.cli, "edge-export": export.cli, "edge-sim": firmware_sim.cli}
@@ -79,3 +79,9 @@ def test_every_help_has_an_example(program, words, capsys):
     with pytest.raises(SystemExit):
         PROGRAMS[program].main([*words, "--help"])
     assert " ".join([program, *words]) in capsys.readouterr().out.partition("example")[2]
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_every_program_gives_the_changelogs_newest_version(program):
+    newest = (ROOT / "CHANGELOG.md").read_text().partition("\n## ")[2].split()[0]
+    assert run(program, "--version").stdout == f"edge-vq {newest}\n"

@@ -13,6 +13,7 @@ import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn, TextIO, cast
 
+from edge import __version__
 from edge.errors import EdgeError, UsageError, require
 from edge.imaging.frame import Crop
 from edge.kernels import backend
@@ -149,6 +150,7 @@ class _Parser(argparse.ArgumentParser):
 def _dispatch(program: str, package: str, commands: Mapping[str, str], extra: str | None, words: list[str]) -> int:
     if not words or words[0] not in commands:
         parser = _Parser(program, description=sys.modules[package].__doc__)
+        parser.add_argument("--version", action="version", version=f"edge-vq {__version__}")
         choices = parser.add_subparsers(metavar="COMMAND", required=True)
         for name, summary in commands.items():
             choices.add_parser(name, help=summary)

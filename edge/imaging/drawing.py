@@ -53,10 +53,11 @@ def annotated(
         corners = thing.corners or ((left, top), (right, top), (right, bottom), (left, bottom))
         points = [(x * (width - 1), y * (height - 1)) for x, y in corners]
         colour = KNOWN if thing.known else UNKNOWN
-        for ink, stroke in (_HALO, scale + 2), (colour, scale + 1):  # the halo shows on a dark belt
+        for ink, stroke in (_HALO, 2 * scale + 3), (colour, 2 * scale + 1):  # the halo shows on a dark belt
             draw.line([*points, *points[:2]], ink, stroke, "curve")
         tag = _tag(_caption(thing), colour, scale)
-        place = max(min(round(left * width), width - tag.width), 0), max(round(top * height) - tag.height, 0)
+        x, y = min(points, key=lambda point: point[::-1])  # the highest corner
+        place = max(min(round(x), width - tag.width), 0), max(round(y) - tag.height, 0)
         tags.append((tag, place))
     for tag, place in reversed(tags):  # the largest thing's goes on top
         result.paste(tag, place)

@@ -10,10 +10,11 @@ import argparse
 import dataclasses
 import logging
 import os
+import shlex
 import time
+from typing import Any
 
 from edge.cli.command import Failures, add_acceptance, crop_argument, printable, say, whole_number
-from edge.cli.info import describe
 from edge.gallery import Gallery
 from edge.methods import DEFAULT, FAMILIES
 from edge.store.container import is_onnx
@@ -42,6 +43,17 @@ def configure(parser: argparse.ArgumentParser) -> None:
         trainer_of(methods[0]).add_arguments(group)
 
 
+def _summary(info: dict[str, Any], file_bytes: int) -> str:
+    lines = [
+        f"Images: {info['images']:,}. Labels: {info['labels']:,}. Method: {info['method']}.",
+        f"The file takes {file_bytes / 1000:,.0f} kB, and each image's code {info['code_bytes']:,} bytes of that.",
+    ]
+    if "mean_size" in info:
+        size, cost = info["mean_size"], info["multiplications_per_block"]
+        lines.append(f"A region has {size:.2f} codewords on average: a nominal {cost:.2f} multiplications a block.")
+    return "\n".join(lines)
+
+
 def run(arguments: argparse.Namespace) -> int:
     if arguments.scheduler:
         logging.disable(logging.ERROR)  # Dask logs a traceback for each failure that is then told in one line
@@ -63,9 +75,11 @@ def run(arguments: argparse.Namespace) -> int:
         on_note=say,
         min_confidence=arguments.min_confidence,
     )
+    info = Gallery.of(contents).info()
     skipped = f", skipping {failures.count:,} that could not be used" if failures.count else ""
     print(printable(f"Wrote {arguments.output} in {time.monotonic() - start:.1f} s{skipped}."))
-    print(describe(Gallery.of(contents).info() | {"bytes": os.path.getsize(arguments.output)}))
+    print(_summary(info, os.path.getsize(arguments.output)))
+    print(printable(f"To try it: edge-query search {shlex.quote(arguments.output)} PHOTO"))
     if is_onnx(arguments.output):
         note_scene(contents, arguments.output)
     return failures.status

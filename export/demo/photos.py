@@ -1,4 +1,4 @@
-"""Sample photos for the demo: views of real photographs that scikit-image ships."""
+"""Views of real photographs that scikit-image ships."""
 
 from pathlib import Path
 
@@ -8,8 +8,12 @@ from PIL import Image, ImageEnhance
 from edge.errors import require
 
 STORED = ("astronaut", "chelsea", "coffee", "rocket", "hubble_deep_field", "retina", "brick", "coins")
-STRANGER = "immunohistochemistry"
+UNTAUGHT = "immunohistochemistry"
 VIEWS = 6
+
+
+def sample(name: str) -> Image.Image:
+    return Image.fromarray(getattr(require("skimage.data", "demo", "edge-export demo"), name)()).convert("RGB")
 
 
 def _view(photo: Image.Image, random: np.random.Generator) -> Image.Image:
@@ -23,15 +27,14 @@ def _view(photo: Image.Image, random: np.random.Generator) -> Image.Image:
 
 def write_samples(folder: Path) -> tuple[Path, list[Path]]:
     """A folder of labelled views, and queries: one more view of each photo, and one of a photo that is not stored."""
-    samples = require("skimage.data", "demo", "edge-export demo")
     random = np.random.default_rng(0)
     photos, queries = folder / "photos", []
     (folder / "queries").mkdir(parents=True, exist_ok=True)
-    for name in (*STORED, STRANGER):
-        photo = Image.fromarray(getattr(samples, name)()).convert("RGB")
+    for name in (*STORED, UNTAUGHT):
+        photo = sample(name)
         queries.append(folder / "queries" / f"{name}.jpg")
         _view(photo, random).save(queries[-1], quality=90)
-        if name != STRANGER:
+        if name != UNTAUGHT:
             (photos / name).mkdir(parents=True, exist_ok=True)
             for number in range(1, VIEWS + 1):
                 _view(photo, random).save(photos / name / f"{number}.jpg", quality=90)
