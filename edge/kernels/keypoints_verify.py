@@ -35,8 +35,8 @@ class Fit(NamedTuple):
     """homography: its first eight terms. It takes pairs of pixels from the seed's stored point to sixteenths from the
     seed's query point.
     inliers: (count, 2) int32: a stored point and its query point.
-    moments: (2, 6) int64 sums of 1, x, y, x², xy and y²: over the inliers, each times its worth, and over all the stored
-    points. An inlier has FULL_WORTH if its two points are much alike, and no other near there is about as alike.
+    moments: (2, 6) int64 sums of 1, x, y, x², xy and y²: over the inliers, each times its worth, and over all the
+    stored points. An inlier has FULL_WORTH if its two points are much alike, and no other near there is as alike.
     """
 
     homography: Array
@@ -87,6 +87,7 @@ def verify(points: Array, bits: Array, stored: Bytes, query_seed: int, stored_se
     """points: a query's, in order of angle, with their `bits_of`. stored: (count, STORED_BYTES), one entry's."""
     if backend.library is not None:
         h, inliers, moments = np.empty(8), np.empty((ENTRY_POINTS, 2), np.int32), np.zeros((2, 6), np.int64)
+        results = address(h), address(inliers), address(moments)
         query, entry = (address(points), address(bits), len(points)), (address(stored), len(stored))
         count = backend.library.evq_keypoints_verify(
             backend.simd,
@@ -95,7 +96,7 @@ def verify(points: Array, bits: Array, stored: Bytes, query_seed: int, stored_se
             query_seed,
             stored_seed,
             address(tables()),
-            *map(address, (h, inliers, moments)),
+            *results,
         )
         return Fit(h, inliers[:count], moments)
     target, source = points[:, :VALUES].astype(np.int64), stored[:, :VALUES].astype(np.int64)
@@ -133,7 +134,7 @@ def inside(points: Array, corners: Sequence[tuple[float, float]]) -> Array:
     sides = zip(corners, [*corners[1:], corners[0]], strict=True)
     lines = np.array([(y0 - y1, x1 - x0, x0 * y1 - x1 * y0) for (x0, y0), (x1, y1) in sides], np.float64)
     if backend.library is None:
-        return (lines[:, 0] * points[:, X, None] + lines[:, 1] * points[:, Y, None] + lines[:, 2] >= 0).all(1)
+        return (lines[:, 0] * points[:, X, None] + lines[:, 1] * points[:, Y, None] + lines[:, 2]).min(1) >= 0
     result = np.empty(len(points), bool)
     backend.library.evq_keypoints_inside(address(points), len(points), address(lines), address(result))
     return result
