@@ -19,6 +19,8 @@ PARTS = {
     "camera": "the camera loop, against bare reading and searching",
     "objects": "a frame with three objects, named, against MOG2",
     "clips": "the boxes of the objects in real clips, against MOG2",
+    "counting": "the crossings of a line in real clips, at three frame rates",
+    "outlines": "what size, outline and colour add to appearance, on generated and real parts",
     "endurance": "the camera loop's memory over 100,000 frames",
     "page": "serve's memory with a viewer over 100,000 frames, and the lag of its view",
     "size": "installed size, and the gallery's",
@@ -33,6 +35,8 @@ PARTS = {
 }
 
 UNTIMED = {
+    "counting",
+    "outlines",
     "backbone",
     "routes",
     "clips",

@@ -17,6 +17,7 @@ from edge.gallery import Gallery
 from edge.imaging.folders import Photo
 from edge.imaging.images import Picture
 from edge.recognition.confidence import Acceptance
+from edge.results import Thing
 from edge.sources.originals import originals
 from export.cli.scoring import add_scoring_options
 from export.evaluation.evaluate import Evaluation, evaluate, find_queries
@@ -83,7 +84,13 @@ def _report(
         [Section(gallery.recogniser.method_name, evaluation)],
     )
     pictures = {query.name: query.picture for query in queries}
-    write_report(arguments.report, title, notes, sections, pictures.get, match, gallery.crop, [arguments.gallery])
+
+    def objects(picture: Picture) -> Sequence[Thing]:
+        return gallery.search(picture, 1, None, arguments.threshold, arguments.min_confidence).objects
+
+    write_report(
+        arguments.report, title, notes, sections, pictures.get, match, gallery.crop, [arguments.gallery], objects
+    )
     if absent:
         say(f"The page has no photo for {len(absent):,} matches. Give --photos the sources that build was given.")
 

@@ -12,8 +12,10 @@ from matplotlib.figure import Figure
 
 from edge.cli.command import printable
 from edge.errors import PictureError
+from edge.imaging.drawing import annotated
 from edge.imaging.frame import Crop
-from edge.imaging.images import Picture, read_frame, to_image
+from edge.imaging.images import Picture, read_frame, shrunk, to_image
+from edge.results import Thing
 from edge.store.atomic import atomic_write
 from export.evaluation.plots import draw_curves, svg
 from export.evaluation.scores import Outcome, Scores
@@ -24,6 +26,8 @@ _EXAMPLES = 5
 
 Pictures = Callable[[str], Picture | None]
 """The picture of a name, or None if it is not at hand."""
+
+Objects = Callable[[Picture], Sequence[Thing]]
 
 
 @dataclass(frozen=True)
@@ -47,7 +51,7 @@ def _examples(scores: Scores) -> dict[str, list[Outcome]]:
     }
 
 
-def _embedder(pictures: Pictures, crop: Crop | None) -> Callable[[str], str | None]:
+def _embedder(pictures: Pictures, crop: Crop | None, objects: Objects | None = None) -> Callable[[str], str | None]:
     """From a name to its picture, as the method saw it, in a data URL."""
 
     @functools.cache
@@ -56,7 +60,11 @@ def _embedder(pictures: Pictures, crop: Crop | None) -> Callable[[str], str | No
         if picture is None:
             return None
         try:
-            to_image(read_frame(picture, _SIDE, crop).cropped(crop), _SIDE).save(jpeg, "JPEG", quality=75)
+            if objects and (things := objects(picture)):
+                image = annotated(shrunk(picture, _SIDE), things, crop=crop)
+            else:
+                image = to_image(read_frame(picture, _SIDE, crop).cropped(crop), _SIDE)
+            image.save(jpeg, "JPEG", quality=75)
         except PictureError:
             return None
         return f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
@@ -83,10 +91,11 @@ def write_report(
     matches: Pictures,
     crop: Crop | None = None,
     made_from: Sequence[str] = (),
+    objects: Objects | None = None,
 ) -> None:
     """Write the page. notes: sentences for its head. The first section is the one that opens.
 
-    made_from: the galleries whose permissions it takes.
+    made_from: the galleries whose permissions it takes. objects: finds those to draw on a query.
     """
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("export.evaluation"),
@@ -102,7 +111,7 @@ def write_report(
         sections=sections,
         curves=_curves(sections),
         examples=_examples,
-        query_picture=_embedder(queries, crop),
+        query_picture=_embedder(queries, crop, objects),
         match_picture=_embedder(matches, crop),
     )
     with atomic_write(os.fspath(path), made_from) as file:

@@ -1,15 +1,22 @@
 """Size, outline and colour, through teaching and searching plain parts."""
 
+import base64
 import dataclasses
+import io
+import re
+import shutil
 
 import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
 import edge
+import edge.cli
+import export.cli
 from edge.errors import ImpossibleData
 from edge.imaging.folders import Photo
 from edge.recognition.enrolment import enrol
+from tests.edge.released import FOLDER
 
 BELT, STEEL = (185, 185, 180), (75, 77, 80)
 RED, BLUE, GREEN, PURPLE = (200, 30, 30), (30, 60, 190), (30, 140, 50), (120, 40, 150)
@@ -86,3 +93,22 @@ def test_entries_that_were_never_measured_are_matched_by_appearance_alone(tmp_pa
 def test_impossible_outlines_are_refused(nuts):
     with pytest.raises(ImpossibleData):
         with_outlines(nuts, -5)
+
+
+def test_entries_of_version_1_are_measured_at_the_first_change_if_they_keep_a_picture(tmp_path):
+    gallery = edge.Gallery.open(shutil.copy(FOLDER / "v1" / "region-rig.msgpack", tmp_path))
+    assert not gallery.tables.data.columns["outlines"].any()
+    gallery.add(gallery.pictures()["café/taught.png"], "again")
+    radii, kept = gallery.tables.data.columns["outlines"][:, 0], gallery.pictures()
+    assert kept and [radius > 0 for radius in radii.tolist()] == [name in kept for name in gallery.names]
+
+
+def test_a_report_and_a_sheet_show_the_querys_box(nuts, tmp_path):
+    (tmp_path / "queries/m8").mkdir(parents=True)
+    Image.fromarray(part(100)).save(query := tmp_path / "queries/m8/a.png")
+    assert export.cli.main(["eval", nuts.path, str(tmp_path / "queries"), "--report", str(tmp_path / "r.html")]) == 0
+    assert edge.cli.main(["search", nuts.path, str(query), "--sheet", str(tmp_path / "s.png")]) == 0
+    embedded = re.search(r"jpeg;base64,([^\"]*)", (tmp_path / "r.html").read_text())[1]
+    for file in io.BytesIO(base64.b64decode(embedded)), tmp_path / "s.png":
+        red, green, _ = np.asarray(Image.open(file), int)[:160, :168].T
+        assert (green - red > 40).sum() > 300
