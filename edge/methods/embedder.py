@@ -136,7 +136,7 @@ class Embedder:
         planes, kind = np.array([np.asarray(band) for band in picture.split()]), _TYPES[image.type]
         if kind is not np.uint8:
             mean, deviation = (np.array(values, np.float32)[:, None, None] for values in self.normalisation)
-            planes = (planes / np.float32(255) - mean) / deviation
+            planes = (planes.astype(np.float32) / 255 - mean) / deviation
         batch = np.array([planes.transpose(1, 2, 0) if channels_last else planes] * count, kind)
         try:
             outputs = [np.asarray(output, np.float32) for output in session.run(None, {image.name: batch})]

@@ -14,7 +14,7 @@ from edge.imaging.frame import Crop, point_comment, point_of
 from edge.imaging.images import Picture, read_frame, to_image
 from edge.kernels.foreground import Region
 from edge.methods import DEFAULT
-from edge.methods.signature_backbone import Backbone
+from edge.methods.signature_backbone import Backbone, backbone_of
 from edge.objects.background import background_of, extended, segment
 from edge.objects.places import place_of
 from edge.recognition.changes import Change, changing
@@ -176,8 +176,10 @@ def _with_photos(
     if not done.names:
         return old.data, done
     data = data.renamed(corrected) if corrected else data
-    done.warnings.extend(_look_alikes(TableRecogniser(data), range(len(old.names), len(data.names))))
-    return learned(data, len(done.names)), done
+    new = learned(data, len(done.names))
+    surveyed = new if backbone_of(data.method) else data  # a new backbone has no weights until it has learned
+    done.warnings.extend(_look_alikes(TableRecogniser(surveyed), range(len(old.names), len(data.names))))
+    return new, done
 
 
 def _against(old: TableRecogniser, background: Background | None) -> GalleryData:

@@ -75,7 +75,7 @@ def labels_found(path):
 THINGS = ["thing0", "thing1", "thing2"]
 
 
-def test_what_only_the_network_tells_apart_is_learned(path, tmp_path, model):
+def test_what_only_the_network_tells_apart_is_learned(path, tmp_path, model, capsys):
     def lit(seed, side):
         """A grey texture whose middle is a little redder on one side."""
         pixels = np.random.default_rng(seed).normal(120, 25, (128, 128, 1)) + np.zeros(3)
@@ -95,6 +95,9 @@ def test_what_only_the_network_tells_apart_is_learned(path, tmp_path, model):
     assert right() <= 15
     add(path, "--backbone", model)
     assert right() == 20
+    assert "hard to tell apart" in capsys.readouterr().err
+    add(tmp_path / "new.msgpack", tmp_path / "sides", "--backbone", model)
+    assert "hard to tell apart" not in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("label", [None, "only"])
