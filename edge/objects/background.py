@@ -25,6 +25,14 @@ NEAR_POINT = 0.03
 """How far outside an object's box a point may lie and still mean it, as a fraction of the scene."""
 
 
+def _stands_apart(region: Region, larger: Region) -> bool:
+    """Whether it is a thing of its own, and neither a piece of the larger one nor a sliver of the belt."""
+    gap = max(
+        region.left - larger.right, larger.left - region.right, region.top - larger.bottom, larger.top - region.bottom
+    )
+    return gap > 0 and (2 * region.cells > larger.cells or breadth(region) > SLIVER)
+
+
 @dataclass(frozen=True, eq=False)
 class Segmentation:
     """What stands in a scene. labels: (rows, columns), each cell's region or 0. regions: largest first."""
@@ -57,10 +65,10 @@ class Segmentation:
         """The object that a picture teaches: the one at a point, else the largest that is whole, else the largest."""
         if chosen := at and self.at(at):
             return chosen
-        for region in self.regions:
-            if self.is_whole(region) and (4 * region.cells > self.regions[0].cells or breadth(region) > SLIVER):
-                return region
-        return self.regions[0] if self.regions else self.everything
+        largest, *others = self.regions or [self.everything]
+        if self.is_whole(largest):
+            return largest
+        return next((region for region in others if self.is_whole(region) and _stands_apart(region, largest)), largest)
 
     def at(self, point: Point) -> Region | None:
         """The object that covers a point of the scene, or else the one whose cells are nearest, if its box is near."""

@@ -28,10 +28,11 @@ def test_light_is_no_object_and_hides_none(gallery, light):
     assert labels(gallery.search(belt((0, 90, 40), (1, 210, 130), light=LIGHTS[light]))) == ["part0", "part1"]
 
 
-def test_a_parts_own_shadow_does_not_change_its_name(gallery):
+def test_a_parts_own_soft_shadow_changes_neither_its_name_nor_its_box(gallery):
     ground = BELT.copy()
     ground.paste((105, 105, 102), (112, 90, 176, 138))
-    assert labels(gallery.search(belt((1, 100, 80), ground=ground.filter(ImageFilter.GaussianBlur(3))))) == ["part1"]
+    (thing,) = gallery.search(belt((1, 100, 80), ground=ground.filter(ImageFilter.GaussianBlur(2.5)))).objects
+    assert (thing.label, thing.box) == ("part1", pytest.approx(box_of(100, 80), abs=0.02))
 
 
 def test_a_pale_part_that_is_no_darker_than_a_shadow_is_found_by_its_edges(gallery):

@@ -103,6 +103,13 @@ def test_the_largest_whole_object_is_taught_and_add_says_which(gallery):
     assert gallery.search(belt((7, 50, 150))).label == "new"
 
 
+def test_a_piece_within_the_box_of_a_part_at_the_edge_is_not_taught_in_its_place(gallery):
+    ground = BELT.copy()
+    for box in (100, 140, 120, 240), (100, 220, 200, 240), (150, 160, 180, 190):
+        ground.paste("navy", box)
+    assert "2 objects, and the one at 0.41," in gallery.add(belt(ground=ground), "new").warnings[0]
+
+
 def test_a_seam_is_not_taught_in_the_place_of_a_part_at_the_edge(gallery):
     ground = BELT.copy()
     ground.paste("black", (40, 30, 46, 130))
