@@ -43,7 +43,6 @@ def million(bench: Bench) -> GalleryData:
     columns = {
         "heads": heads,
         "tails": tails,
-        "layouts": np.resize(real.columns["layouts"], (len(heads), 4)),
     }
     return dataclasses.replace(real, names=list(map(name_of, range(count))), columns=columns)
 

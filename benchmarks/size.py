@@ -11,6 +11,7 @@ import edge
 from benchmarks.bench import SYSTEMS, Bench
 from benchmarks.findings import Findings, Goal, goals_table, megabytes
 from benchmarks.peers import PEERS
+from edge.gallery import Gallery
 from edge.recognition.encoder import encoder_of
 from export.evaluation.tables import table
 
@@ -35,11 +36,10 @@ def _installed(names: Iterable[str]) -> int:
 
 
 def _file(bench: Bench, system: str) -> tuple[int, float]:
-    """The bytes of a file with no images, and those that an image adds besides the letters of its name."""
+    """The bytes of a file with no images, and those of an image's code."""
     contents = bench.gallery(system, _IMAGES)
     model = os.path.getsize(bench.saved(encoder_of(contents.method).empty()))
-    added = os.path.getsize(bench.saved(contents)) - model - sum(map(len, contents.names))
-    return model, added / len(contents.names)
+    return model, Gallery.of(contents).info()["code_bytes"]
 
 
 def run(bench: Bench) -> Findings:

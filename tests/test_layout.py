@@ -17,7 +17,7 @@ PROGRAMS = {"edge-query": edge.cli, "edge-export": export.cli, "edge-sim": firmw
 
 LAYERS = {
     "edge": "__main__ cli web watch sources stages gallery recognition objects store methods imaging results kernels "
-    "arrays errors",
+    "arrays errors __version__",
     "export": "__main__ cli demo papers evaluation build convert replacing sources matching recipe "
     "firmware graphs trainers",
 }

@@ -34,9 +34,6 @@ class Index(Protocol):
     def neighbours(self, position: int, k: int, limit: int = NO_LIMIT) -> Ranking:
         """The k entries with the least gap, of at most limit, to a stored one. That one counts, with gap 0."""
 
-    def copies(self, position: int, gap: int) -> Array:
-        """The positions of a stored entry's near-copies, itself among them. They lie within gap."""
-
 
 class Method(Protocol):
     """A trained method: thumbnail to code, and code to distances, in integers throughout.

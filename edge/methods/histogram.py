@@ -116,9 +116,6 @@ class HistogramIndex:
     def neighbours(self, position: int, k: int, limit: int = NO_LIMIT) -> Ranking:
         return scan_histograms(self.histograms[position], self.histograms, k, limit)
 
-    def copies(self, position: int, gap: int) -> Array:
-        return self.neighbours(position, len(self), gap).positions
-
 
 def _checked_sizes(sizes: Any, stages: int) -> Array:
     def fits(channel: Any) -> bool:

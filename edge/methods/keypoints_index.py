@@ -150,6 +150,3 @@ class KeypointIndex:
     def neighbours(self, position: int, k: int, limit: int = NO_LIMIT) -> Ranking:
         """By signature, since stored pictures are compared to find copies, and a copy is of the whole picture."""
         return self.looks.neighbours(position, k, limit)
-
-    def copies(self, position: int, gap: int) -> Array:
-        return self.looks.copies(position, gap)

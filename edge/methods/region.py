@@ -191,9 +191,6 @@ class RegionIndex:
         order = np.lexsort((positions, gaps))
         return Ranking(positions[order], gaps[order])
 
-    def copies(self, position: int, gap: int) -> Array:
-        return self.neighbours(position, len(self), gap).positions
-
 
 def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Region:
     regions, raw_variance = checked_integer(parameters, "regions", 1, 16), parameters.get("raw_variance")

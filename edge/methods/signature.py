@@ -67,23 +67,6 @@ def _shortened() -> Array:
     return ((np.arange(256).astype(np.int8).astype(int) * LUMA_EIGHTHS + 4) // 8).astype(np.int8)
 
 
-@functools.cache
-def _waves() -> Array:
-    return np.rint(64 * np.cos(np.arange(6)[:, None] * np.arange(1, 32, 2) * np.pi / 32)).astype(np.int64)
-
-
-def perceptual_hash(thumbnail: Bytes) -> Bytes:
-    """32 bits that say where a picture is light and dark: the signs of its luma's slowest cosine waves.
-
-    A signature is taught to overlook that, so by itself it cannot tell a copy from a look-alike.
-    """
-    cells = thumbnail[0].reshape(16, 8, SIDE).sum(1, dtype=np.int32).reshape(16, 16, 8).sum(2)
-    sizes = np.delete(_waves() @ cells @ _waves().T, [0, 29, 34, 35])
-    return np.packbits(
-        sizes > 2**21
-    )  # a wave of an eighth of a level, so that noise sets no bit of a textureless picture
-
-
 @dataclass(frozen=True, eq=False)
 class Signature:
     codebooks: Codebooks
@@ -170,22 +153,22 @@ class Signature:
         return 0
 
     def rows(self, code: Array) -> Arrays:
-        """A code as a row of each column but the perceptual hash's."""
+        """A code as a row of each column."""
         rows = {"colourfulness": code[-1:].view(np.uint8)} if self.makes_pairs else {}
         for prefix, signature in zip(self._prefixes, (code, code[DIMENSIONS:]), strict=False):
             rows |= {f"{prefix}heads": signature[:HEAD], f"{prefix}tails": signature[HEAD : self.width]}
         return rows
 
     def entry(self, thumbnail: Bytes) -> Arrays:
-        return {**self.rows(self.encode(thumbnail)), "layouts": perceptual_hash(thumbnail)}
+        return self.rows(self.encode(thumbnail))
 
     def index(self, columns: Arrays) -> SignatureIndex:
-        hashes = checked(columns, "layouts", np.uint8, (None, 4))
-        first, *second = (Signatures.of(columns, prefix, len(hashes), self.width) for prefix in self._prefixes)
+        count = len(checked(columns, "heads", np.int8, (None, HEAD)))
+        first, *second = (Signatures.of(columns, prefix, count, self.width) for prefix in self._prefixes)
         if not self.makes_pairs:
-            return SignatureIndex(first, hashes)
-        colourfulness = checked(columns, "colourfulness", np.uint8, (len(hashes), 1), FULL_COLOUR + 1)
-        return PairIndex(first, hashes, second[0], colourfulness[:, 0], self.across_gap)
+            return SignatureIndex(first)
+        colourfulness = checked(columns, "colourfulness", np.uint8, (count, 1), FULL_COLOUR + 1)
+        return PairIndex(first, second[0], colourfulness[:, 0], self.across_gap)
 
     def facts(self, columns: Arrays) -> dict[str, Any]:
         """Multiplications are the matrices' and the scan's, with a stored entry as the query and ten matches."""
@@ -232,8 +215,11 @@ def load(name: str, parameters: Mapping[str, Any], tables: Arrays, extra: int = 
 
 
 def from_version_1(parameters: Mapping[str, Any], columns: Arrays) -> tuple[Mapping[str, Any], Arrays]:
-    """The parameters and columns that give a version 1 gallery's own distances. It had no steps of colourfulness."""
-    across = "stranger_gap"
+    """The parameters and columns that give a version 1 gallery's own distances.
+
+    It had no steps of colourfulness, and its perceptual hashes are no longer used.
+    """
+    across, columns = "stranger_gap", {name: column for name, column in columns.items() if name != "layouts"}
     if "luma_heads" in columns:
         heads = checked(columns, "heads", np.int8, (None, HEAD))
         in_colour = np.asarray(heads.any(1) | checked(columns, "tails", np.int8, (len(heads), None)).any(1))

@@ -20,7 +20,7 @@ from edge.kernels.signature_features import GREY_FEATURES, GROUPS, SIDE
 from edge.kernels.signature_scan import DIMENSIONS
 from edge.methods import Method, signature
 from edge.methods.embedder import CONFIG, Embedder, Normalisation
-from edge.methods.signature import EVEN_RATIO, Description, Projection, Signature, perceptual_hash
+from edge.methods.signature import EVEN_RATIO, Description, Projection, Signature
 from edge.methods.signature_index import SignatureIndex
 from edge.methods.signature_labels import (
     TRUST,
@@ -151,8 +151,7 @@ class BackboneSignature(Signature):
 
     def entry(self, thumbnail: Bytes) -> Arrays:
         description = self.describe(thumbnail)
-        kept = {"layouts": perceptual_hash(_shrunk(thumbnail)), "embeddings": description.features[self.embedding]}
-        return {**self.rows(self.code(description)), **kept}
+        return {**self.rows(self.code(description)), "embeddings": description.features[self.embedding]}
 
     def index(self, columns: Arrays) -> SignatureIndex:
         index = super().index(columns)

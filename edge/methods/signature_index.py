@@ -15,9 +15,6 @@ from edge.kernels.topk import NO_LIMIT, Ranking, smallest
 FULL_COLOUR = 16
 """The greatest colourfulness."""
 
-COPY_BITS = 2
-"""Near-copies' perceptual hashes differ in this many bits at most, plus one for each third of the copy gap to spare."""
-
 
 class Signatures(NamedTuple):
     """Stored signatures, split as the scan reads them."""
@@ -39,11 +36,10 @@ class Signatures(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class SignatureIndex:
     signatures: Signatures
-    hashes: Bytes
     code_bytes = DIMENSIONS
 
     def __len__(self) -> int:
-        return len(self.hashes)
+        return len(self.signatures.heads)
 
     def _code(self, position: int) -> Array:
         return np.concatenate([part[position] for part in self.signatures])
@@ -58,14 +54,6 @@ class SignatureIndex:
 
     def neighbours(self, position: int, k: int, limit: int = NO_LIMIT) -> Ranking:
         return self._scan(self._code(position), k, limit)
-
-    def copies(self, position: int, gap: int) -> Array:
-        positions, gaps = self.neighbours(position, len(self), gap)
-        if len(positions) == 1:
-            return positions
-        # A crop moves the hash but hardly the signature, and a poor JPEG does the reverse.
-        allowed = COPY_BITS + 3 * (gap - gaps.astype(np.int64)) // (gap + 1)
-        return positions[np.unpackbits(self.hashes[positions] ^ self.hashes[position], 1).sum(1) <= allowed]
 
 
 @dataclass(frozen=True, eq=False)

@@ -61,9 +61,6 @@ class ObjectIndex:
         near = self.codes.neighbours(position * ROTATIONS, len(self.codes), limit)
         return self._with_outline(near, self.outlines[position, :MEASURES].copy(), NO_LIMIT, k, limit)
 
-    def copies(self, position: int, gap: int) -> Array:
-        return np.unique(self.codes.copies(position * ROTATIONS, gap) // ROTATIONS)
-
     def _with_outline(self, ranking: Ranking, outline: Array, own: int, k: int, limit: int) -> Ranking:
         """ranking: of codes. own: the part of a distance that no discount touches."""
         table = np.full(len(self.codes), NO_LIMIT, np.uint32)

@@ -12,6 +12,7 @@ from edge.gallery import Gallery
 from edge.imaging.folders import find_photos
 from edge.imaging.images import Picture
 from edge.recognition.copies.pictures import File
+from edge.recognition.tables import TableRecogniser
 from edge.sources.videos import with_frames
 
 _NEAREST = 256  # among which a photo finds its own entry, even behind a burst
@@ -31,7 +32,9 @@ class Originals:
     """The pictures of a gallery's entries: photos and frames of the sources, photos nearby, and taught ones."""
 
     def __init__(self, gallery: Gallery, sources: Sequence[str], queries: Sequence[str], on_error: OnError) -> None:
-        found = find_photos(sources, on_error, gallery.names) if sources else []
+        self._origins = gallery.tables.data.origins if isinstance(gallery.recogniser, TableRecogniser) else {}
+        stored = (self._origins.get(name, name) for name in gallery.names)
+        found = find_photos(sources, on_error, stored) if sources else []
         photos = with_frames(found, gallery.crop, on_error, keep=True)
         self._given = {photo.name: cast(File, photo.picture) for photo in photos}
         self._gallery, self._folders = gallery, _likely_folders(gallery, queries)
@@ -62,6 +65,7 @@ class Originals:
         return files[0] if len(files) == 1 and name not in self.taught else self.file(name)
 
     def _namesakes(self, name: str) -> list[File]:
+        name = self._origins.get(name, name)  # relabelling moves no file
         if name in self._given:
             return [self._given[name]]
         return list(filter(os.path.isfile, dict.fromkeys(os.path.join(folder, name) for folder in self._folders)))

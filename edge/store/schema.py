@@ -108,7 +108,8 @@ def _from_version_1(fields: Mapping[str, Any], sections: Arrays) -> tuple[dict[s
     if isinstance(background := fields.get("background"), dict) and background.get("cuts_out") is True:
         columns = {**columns, outline.COLUMN: np.zeros((len(Names(sections)), outline.STORED), np.int16)}
     settings = {"threshold": fields.get("threshold")} if fields.get("threshold_fixed") is True else {}
-    sections = {**sections, **{f"column.{name}": column for name, column in columns.items()}}
+    others = {name: array for name, array in sections.items() if not name.startswith("column.")}
+    sections = others | {f"column.{name}": column for name, column in columns.items()}
     return {**fields, "parameters": parameters, "settings": settings}, sections | _NO_HISTORY
 
 

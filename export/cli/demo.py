@@ -101,8 +101,7 @@ def run(arguments: argparse.Namespace) -> int:
     both.save(folder / "found.jpg", quality=88)
     beside = Path(sys.executable).with_name("edge-query")
     program = "edge-query" if shutil.which("edge-query") == str(beside) else beside
-    print(
-        f"\nThe pictures are {folder / 'sheet.png'} and {folder / 'found.jpg'}. To watch the belt and teach it more, run:"
-    )
+    print(f"\nThe pictures are {folder / 'sheet.png'} and {folder / 'found.jpg'}.")
+    print("To watch the belt and teach it more, run:")
     print(f"  {shlex.join(map(str, [program, 'serve', *words]))}")
     return 0

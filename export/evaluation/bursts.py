@@ -15,7 +15,7 @@ def near_copies(index: Index, gap: int) -> Iterator[list[int]]:
     free = np.ones(len(index), bool)
     for position in range(len(index)):
         if free[position]:
-            near = index.copies(position, gap)
+            near = index.neighbours(position, len(index), gap).positions
             group = np.sort(near[free[near]])
             free[group] = False
             if len(group) > 1:

@@ -29,8 +29,6 @@ def _surveyed(photos: Photos) -> tuple[TableRecogniser, Array]:
     """The photos that can be read, on the built-in model, which has learned from none of them; and their positions."""
     encoder = encoder_of(general())
     entries = dict(photos.map(lambda _, frame: encoder.entry(encoder.thumbnail(frame)), encoder.side, "finding copies"))
-    for entry in entries.values():
-        entry["layouts"][:] = 0  # these tell a copy from a retake, and a hand-held burst is a set of retakes
     named = ((photos.photos[position].name, entry) for position, entry in entries.items())
     return TableRecogniser(encoder.empty().extended(named)), np.array(list(entries))
 

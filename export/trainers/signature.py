@@ -26,7 +26,7 @@ from export.trainers.signature_fit import Guides, Labelled, fit
 from export.trainers.signature_scenes import scene
 
 COPY_GAP = 3000
-"""Wide enough for a half-size copy of a small photo at JPEG quality 50. Perceptual hashes keep look-alikes out."""
+"""Wide enough for a half-size copy of a small photo at JPEG quality 50."""
 
 MOST_PHOTOS = 2000
 """A larger gallery is trained on a sample, which bounds time and memory."""

@@ -45,7 +45,7 @@ def test_every_method_stores_its_crop_finds_its_photos_and_can_be_taught(method,
 def test_the_command_summarises_and_the_same_seed_gives_the_same_file(photos, output, tmp_path):
     result = run("edge-export", "build", photos, "-o", output, "--method", "region", "--threshold", 5)
     assert result.returncode == 0, result.stderr
-    assert "mean codebook size" in result.stdout and "multiplications a block" in result.stdout
+    assert "codewords on average" in result.stdout and "multiplications a block" in result.stdout
     build([photos], tmp_path / "again.msgpack", "region", threshold=5)
     assert output.read_bytes() == (tmp_path / "again.msgpack").read_bytes()
     Gallery.open(output).add(scene(7))

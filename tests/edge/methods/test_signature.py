@@ -54,7 +54,7 @@ def test_a_grey_picture_is_no_copy_of_its_colour_twin_and_each_finds_its_own_fir
     twins = scene(0), scene(0).convert("L")
     index = index_of(twins)
     assert [first(index, twin) for twin in twins] == [0, 1]
-    assert index.copies(0, general().copy_gap).tolist() == [0]
+    assert index.neighbours(0, 2, general().copy_gap).positions.tolist() == [0]
 
 
 @pytest.mark.parametrize("levels", [[16], [0], [0, 16], range(17)])
@@ -69,7 +69,7 @@ def test_pairs_are_ranked_as_a_plain_loop_ranks_them(levels):
     codes = (random.integers(-1, 2, (56, 129)) * random.integers(1, 14, (56, 1))).astype(np.int8)
     codes[:50, 128], codes[50:, 128] = random.choice(levels, 50), [0, 0, 1, 9, 16, 16]
     codes[7] = codes[3]
-    rows = [general().rows(code) | {"layouts": np.zeros(4, np.uint8)} for code in codes[:50]]
+    rows = [general().rows(code) for code in codes[:50]]
     index = general().index({name: np.array([row[name] for row in rows]) for name in rows[0]})
     for query, k in itertools.product([codes[3], *codes[50:]], (1, 5, 99)):
         expected = sorted((distance(query, entry), position) for position, entry in enumerate(codes[:50]))[:k]
@@ -98,24 +98,16 @@ def test_flat_pictures_of_different_colours_stay_apart_and_match_themselves():
         assert distances[1] > general().copy_gap, colours[position]
 
 
-def test_a_poor_copy_is_within_the_copy_gap_and_a_mirror_image_is_not():
+def test_a_poor_copy_is_within_the_copy_gap_and_another_scene_is_not():
     file = io.BytesIO()
     scene(3, size=(640, 480)).reduce(2).save(file, "JPEG", quality=50)
-    index = index_of([scene(3, size=(640, 480)), scene(3).transpose(Image.Transpose.FLIP_LEFT_RIGHT), file.getvalue()])
-    assert index.copies(0, general().copy_gap).tolist() == [0, 2]
+    index = index_of([scene(3, size=(640, 480)), scene(4), file.getvalue()])
+    assert index.neighbours(0, 3, general().copy_gap).positions.tolist() == [0, 2]
 
 
-def test_a_nearer_signature_may_differ_in_more_of_its_layout():
-    heads, layouts = np.zeros((7, 16), np.int8), np.zeros((7, 4), np.uint8)
-    heads[:, 0], layouts[:, 0] = [0, 30, 30, 40, 40, 50, 50], [0, 15, 31, 7, 15, 3, 7]
-    index = SINGLE.index({"heads": heads, "tails": np.zeros((7, 48), np.int8), "layouts": layouts})
-    assert index.copies(0, SINGLE.copy_gap).tolist() == [0, 1, 3, 5]
-    assert index.neighbours(0, 7).distances.tolist() == [0, 900, 900, 1600, 1600, 2500, 2500]
-
-
-def test_the_model_is_under_256_kib_and_an_entry_68_bytes_unless_paired():
+def test_the_model_is_under_256_kib_and_an_entry_64_bytes_unless_paired():
     assert sum(table.nbytes for table in general().tables.values()) < 250 * 1024
-    for method, size in (SINGLE, 68), (general(), 133):
+    for method, size in (SINGLE, 64), (general(), 129):
         assert sum(row.nbytes for row in method.entry(thumbnail(scene(0))).values()) == size
 
 

@@ -97,8 +97,8 @@ def test_the_best_rows_build_line_gives_a_gallery_with_that_rows_figures(tmp_pat
     assert main(["compare", "my photos", "--queries", "asked", *options.split()]) == 0
     rows = json.loads(capsys.readouterr().out)
     assert {row["method"]: row["bytes_per_image"] for row in rows if "leaves" not in row["method"]} == {
-        "signature": 68,
-        "signature --learn-labels": 68,
+        "signature": 64,
+        "signature --learn-labels": 64,
         "color": 384,
         "region": 164,
         "joint": 256,

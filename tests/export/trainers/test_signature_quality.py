@@ -6,7 +6,6 @@ import pytest
 from benchmarks.cases import poor_copy
 from edge.gallery import Gallery
 from export.build import assemble, build
-from export.evaluation.bursts import near_copies
 from export.evaluation.evaluate import evaluate, find_queries
 from export.trainers.photos import Photos, every_core
 
@@ -30,7 +29,6 @@ def test_wang_and_its_copies(shared, data, tmp_path, way, floors):
     photos = find_queries([data / "wang/gallery"], pytest.fail)
     found = [gallery.search(poor_copy(photo), 1).matches[0].name == photo.name for photo in photos]
     assert np.mean(found) >= 0.99
-    assert len(list(near_copies(gallery.tables.index, gallery.tables.method.copy_gap))) <= 5
 
 
 @pytest.mark.parametrize(("learn_labels", "floors"), [(False, (0.59, 0.72)), (True, (0.705, 0.70))])
