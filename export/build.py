@@ -22,9 +22,9 @@ from edge.store.atomic import locked
 from edge.store.container import Revision, is_onnx
 from edge.store.data import GalleryData
 from edge.store.schema import write_gallery
-from export.recipe import Recipe
-from export.replacing import check_nothing_lost, replaced_gallery
-from export.sources import Galleries, Sources, gather, open_galleries, some
+from export.inputs.recipe import Recipe
+from export.inputs.replacing import check_nothing_lost, replaced_gallery
+from export.inputs.sources import Galleries, Sources, gather, open_galleries, some
 from export.trainers import train
 from export.trainers.photos import Photos, every_core
 

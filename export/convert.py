@@ -11,7 +11,7 @@ from edge.store.data import GalleryData
 from edge.store.schema import write_gallery
 from export.firmware.folder import exportable, summary, write_folder
 from export.graphs.model import model_bytes
-from export.replacing import check_earlier_copy, replaced_gallery
+from export.inputs.replacing import check_earlier_copy, replaced_gallery
 
 
 def save_graph(contents: GalleryData, path: str, made_from: Sequence[str] = ()) -> None:

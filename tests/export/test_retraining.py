@@ -11,7 +11,7 @@ from edge.recognition.tables import open_tables
 from export import build as building
 from export.build import build
 from export.convert import convert
-from export.recipe import Recipe
+from export.inputs.recipe import Recipe
 from tests.edge.released import FOLDER
 from tests.support import rig_shot, run, save_scenes, scene
 

@@ -7,8 +7,8 @@ from edge.recognition.tables import open_tables
 from edge.store.container import is_onnx, reading
 from edge.store.data import GalleryData, name_digest
 from edge.store.graph_file import GraphFile
-from export.matching import is_original
-from export.sources import Sources, some
+from export.inputs.matching import is_original
+from export.inputs.sources import Sources, some
 
 
 def replaced_gallery(output: str) -> GalleryData | None:

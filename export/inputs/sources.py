@@ -14,7 +14,7 @@ from edge.recognition.tables import TableRecogniser, open_tables
 from edge.sources.videos import with_frames
 from edge.store.container import is_onnx
 from edge.store.data import name_digest
-from export.matching import is_original, originals_among
+from export.inputs.matching import is_original, originals_among
 
 Galleries = Mapping[str, TableRecogniser]
 """By their paths. Where they disagree, the first counts."""

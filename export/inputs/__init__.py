@@ -1,0 +1,1 @@
+"""What a build starts from: its photos, and all that it must keep of earlier galleries."""
