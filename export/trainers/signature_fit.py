@@ -28,7 +28,7 @@ _NEIGHBOURS = 5
 _COPIES = 0.6
 """What a poor copy changes counts this much beside what an augmentation changes."""
 
-_BASE_STRENGTH = 0.8
+_BASE_STRENGTH = 0.75
 """Beside the labels' scores. A projection of the same photos tells them apart at less than the built-in one needs."""
 
 _MIXED = 0.1
@@ -228,7 +228,8 @@ def _learned(groups: Groups, guides: Guides, usable: Array | float = 1) -> tuple
     base = Linear(matrix, -space.centre @ matrix)
     if labelled is None:
         return Learned(base, EVEN_RATIO if embeddings is None else GUIDED_EVEN_RATIO), space.centre
-    return learn_labels(base, *labelled, TRUST * usable, _BASE_STRENGTH), space.centre
+    strength = _BASE_STRENGTH if embeddings is None else 1  # a teacher has a share of this base
+    return learn_labels(base, *labelled, TRUST * usable, strength), space.centre
 
 
 def _at_any_hour(augmented: Augmented) -> Augmented:
