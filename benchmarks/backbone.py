@@ -8,7 +8,7 @@ import numpy as np
 
 from benchmarks.bench import Bench
 from benchmarks.fewshot import DRAWS, few_shot, label_groups
-from benchmarks.findings import Findings, Goal, goals_table
+from benchmarks.findings import Findings, Goal, goals_grid
 from edge.arrays import Array
 from edge.imaging.folders import Photo, label_of
 from edge.imaging.frame import Frame
@@ -57,7 +57,7 @@ def _ridge_top1(bench: Bench, name: str, embedder: Embedder) -> float:
 
 def _goals(bench: Bench, name: str, backbone: Backbone) -> Iterator[Goal]:
     every, half = few_shot(bench, name, _SHOTS, backbone)
-    yield Goal(f"{name}: top-1", float(every.right.mean()), "{:.3f}", *_TOP1[name])
+    yield Goal("top-1", float(every.right.mean()), "{:.3f}", *_TOP1[name])
     yield Goal("MobileNet with ridge", _ridge_top1(bench, name, backbone.embedder), "{:.3f}")
     yield Goal("named", every.named, "{:.3f}")
     yield Goal("wrong", float((every.known & ~every.right).mean()), "{:.3f}", 0.08, 0.03, True)
@@ -68,4 +68,4 @@ def run(bench: Bench) -> Findings:
     backbone = Backbone.read(bench.model)
     model = backbone.embedder
     backbone = replace(backbone, embedder=_Remembering(model.model, model.title, model.normalisation))
-    return Findings([goals_table(goal for name in _TOP1 for goal in _goals(bench, name, backbone))])
+    return Findings([goals_grid({name: _goals(bench, name, backbone) for name in _TOP1})])

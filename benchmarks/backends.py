@@ -32,8 +32,8 @@ def _measure(bench: Bench, system: str) -> tuple[dict[str, float], dict[str, int
 def run(bench: Bench) -> Findings:
     measured = {system: _measure(bench, system) for system in SYSTEMS}
     rows = (
-        [f"`{system}`", *map(duration, seconds.values()), *(f"{size / 1e3:,.0f} kB" for size in sizes.values())]
-        for system, (seconds, sizes) in measured.items()
+        [f"`{system}`", duration(seconds["msgpack"]), duration(seconds["onnx"])]
+        for system, (seconds, _) in measured.items()
     )
     seconds, sizes = measured["signature"]
     goals = [
@@ -41,6 +41,6 @@ def run(bench: Bench) -> Findings:
         Goal("its size over the msgpack file's", sizes["onnx"] / sizes["msgpack"], "{:.2f}×", 1.5, at_most=True),
     ]
     first = f"640×480 RGB to the top 10 of {bench.sized(10_000):,}"
-    headings = [first, "msgpack", "ONNX", "MobileNet", "msgpack file", "ONNX file"]
+    headings = [first, "msgpack", "ONNX"]
     headline = {"method frame": {system: times["msgpack"] for system, (times, _) in measured.items()}}
     return Findings([table(headings, rows), goals_table(goals)], headline)

@@ -5,10 +5,9 @@ from pathlib import Path
 
 from benchmarks import ONE_THREAD
 from benchmarks.bench import SYSTEMS, Bench, spread
-from benchmarks.findings import Findings, Goal, duration, goals_table, megabytes
+from benchmarks.findings import Findings, Goal, goals_table
 from benchmarks.measure import Usage, program, run_process
 from edge.imaging.folders import Photo
-from export.evaluation.tables import table
 
 
 def _linked(folder: Path, photos: list[Photo]) -> Path:
@@ -31,17 +30,12 @@ def run(bench: Bench) -> Findings:
     many = spread(bench.photos("gallery") + bench.photos("queries"), 3000)
     few = many[::10]
     small, large = (_build(_linked(bench.scratch / f"mixed{len(some)}", some), "signature") for some in (few, many))
-    rows = [
-        *((f"`{system}`", f"Wang's {len(wang):,}", used) for system, used in usage.items()),
-        ("`signature`", f"{len(few):,} of all sets", small),
-        ("`signature`", f"{len(many):,} of all sets", large),
-    ]
-    cells = ([*titles, duration(used.seconds), megabytes(used.peak_bytes)] for *titles, used in rows)
-    slowest = max(used.seconds for used in usage.values())
+    default = usage.pop("signature")
     goals = [
-        Goal("`signature` on Wang", usage["signature"].seconds, "{:.1f} s", 60, 15, at_most=True),
-        Goal("the slowest method on Wang", slowest, "{:.1f} s", 60, at_most=True),
-        Goal("time for ten times the photos", large.seconds / small.seconds, floor=11, at_most=True),
-        Goal("peak memory for ten times the photos", large.peak_bytes / small.peak_bytes, "{:.2f}×"),
+        Goal(f"`signature` on Wang's {len(wang):,}", default.seconds, "{:.1f} s", 60, 15, at_most=True),
+        Goal("its peak memory", default.peak_bytes / 1e6, "{:.0f} MB"),
+        Goal("the slowest other method", max(used.seconds for used in usage.values()), "{:.1f} s", 60, at_most=True),
+        Goal(f"time for {len(many):,} photos over {len(few):,}", large.seconds / small.seconds, floor=11, at_most=True),
+        Goal("peak memory for those", large.peak_bytes / small.peak_bytes, "{:.2f}×"),
     ]
-    return Findings([table(["", "photos", "time", "peak memory"], cells, text_columns=2), goals_table(goals)])
+    return Findings([goals_table(goals)])

@@ -9,7 +9,7 @@ import cv2
 import numpy as np
 
 from benchmarks.bench import Bench
-from benchmarks.findings import Findings, Goal, goals_table
+from benchmarks.findings import Findings, Goal
 from edge import Frame, Gallery
 from edge.arrays import Array, Bytes
 from edge.objects.adaptive import AdaptiveBackground
@@ -87,6 +87,7 @@ def run(bench: Bench) -> Findings:
     boxed = [clip for clip, truth in truths.items() if "boxes" in truth and not (bench.quick and clip.name != "dice")]
     scores = [_scores(bench, clip, truths[clip]) for clip in boxed]
     by_system = {name: [clip[name] for clip in scores] for name in scores[0]}
-    rows = ([name, *(f"{score:.2f}" for score in (*each, np.mean(each)))] for name, each in by_system.items())
-    goal = Goal("mean F1 of `watch`", float(np.mean(by_system["`watch`"])), "{:.2f}", floor=0.8, target=0.9)
-    return Findings([table(["F1 of boxes", *(clip.name for clip in boxed), "mean"], rows), goals_table([goal])])
+    means = {name: f"{np.mean(each):.2f}" for name, each in by_system.items()}
+    means["`watch`"] = Goal("", float(np.mean(by_system["`watch`"])), "{:.2f}", floor=0.8, target=0.9).cell
+    rows = ([name, *(f"{score:.2f}" for score in each), means[name]] for name, each in by_system.items())
+    return Findings([table(["F1 of boxes", *(clip.name for clip in boxed), "mean"], rows)])

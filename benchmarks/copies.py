@@ -28,12 +28,14 @@ def _recall(bench: Bench) -> Iterator[Goal]:
     """Each kind in turn, among the originals. The constants were chosen on query photos, which are not here."""
     photos = [photo for name in SETS for photo in spread(bench.photos("gallery", [name]), 3 if bench.quick else 40)]
     originals = [Path(str(photo.picture)).read_bytes() for photo in photos]
-    count, false = len(originals), 0
+    count, false, found = len(originals), 0, {}
     for kind, alter in COPIES.items():
         copies = [_jpeg(alter(Image.open(io.BytesIO(file)).convert("RGB"))) for file in originals]
         sources = [{copy.position % count for copy in group} for group in find_copies(originals + copies, stop)]
         false += sum(len(group) > 1 for group in sources)
-        yield Goal(f"found: {kind}", sum(len(group) == 1 for group in sources) / count, "{:.1%}", 0.9)
+        found[kind] = sum(len(group) == 1 for group in sources) / count
+    hardest = min(found, key=found.__getitem__)
+    yield Goal(f"found, of the hardest of {len(found)} kinds of copy ({hardest})", found[hardest], "{:.1%}", 0.9)
     yield Goal("false groups among those", false, "{}", 0, at_most=True)
 
 

@@ -93,12 +93,17 @@ def run(bench: Bench) -> Findings:
         found = ((name, orb.search(picture)) for name, picture in asked)
         return float(np.mean([at is not None and label_of(covers[at][0]) == label_of(name) for name, at in found]))
 
-    sets = {"phone photos": queries, "an eighth of the contrast, with noise": dim, "pasted into photos": small}
-    ours = {title: _named(gallery, asked) for title, asked in sets.items()}
-    rows = ([title, f"{ours[title]:.1%}", f"{by_orb(asked):.1%}"] for title, asked in sets.items())
     share = "{:.1%}"
+    sets = {
+        "phone photos": (queries, 0.93, 0.98),
+        "an eighth of the contrast, with noise": (dim, None, None),
+        "pasted into photos": (small, 0.75, 0.92),
+    }
+    rows = (
+        [title, Goal(title, _named(gallery, asked), share, floor, target).cell, share.format(by_orb(asked))]
+        for title, (asked, floor, target) in sets.items()
+    )
     goals = [
-        Goal("covers named", ours["phone photos"], share, 0.93, 0.98),
         Goal(
             "accepted with their own entry left out", sum(_left_out(data, queries)) / len(queries), share, 0.01, 0, True
         ),
@@ -109,7 +114,6 @@ def run(bench: Bench) -> Findings:
             0.9,
             0.96,
         ),
-        Goal("named when pasted into a photo", ours["pasted into photos"], share, 0.75, 0.92),
         Goal("ukbench, top-1", _top_1(bench, "ukbench", "queries"), share),
         Goal("gardens-point, top-1", _top_1(bench, "gardens-point", "queries"), share),
         Goal("gardens-point at night, top-1", _top_1(bench, "gardens-point", "queries-night"), share),

@@ -7,9 +7,8 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.bench import Bench
-from benchmarks.findings import Findings, Goal, duration, goals_table, megabytes
+from benchmarks.findings import Findings, Goal, goals_table
 from benchmarks.measure import program, run_process
-from export.evaluation.tables import table
 
 _SIZE = (96, 72)
 _COPIED = 53  # one photo in this many has a mirrored copy
@@ -47,10 +46,10 @@ def run(bench: Bench) -> Findings:
     sources = [{Path(name).stem.removesuffix("-copy") for name in names} for names in groups]
     growth = usage[many].seconds / many / (usage[few].seconds / few)
     goals = [
-        Goal(f"peak memory with {many:,}", usage[many].peak_bytes / 1e6, "{:.0f} MB", 256, at_most=True),
+        Goal(f"time for {many:,} photos", usage[many].seconds, "{:.0f} s"),
+        Goal("peak memory", usage[many].peak_bytes / 1e6, "{:.0f} MB", 256, at_most=True),
         Goal(f"time a photo, over that with {few:,}", growth, "{:.2f}×", 1.5, at_most=True),
         Goal("copies found", sum(len(group) == 1 for group in sources) / len(range(0, many, _COPIED)), "{:.1%}", 0.9),
         Goal("false groups", sum(len(group) > 1 for group in sources), "{}", 0, at_most=True),
     ]
-    rows = ([f"{count:,}", duration(seconds), megabytes(peak)] for count, (seconds, peak) in usage.items())
-    return Findings([table(["photos", "start to exit", "peak memory"], rows), goals_table(goals)])
+    return Findings([goals_table(goals)])

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks.bench import Bench, spread
-from benchmarks.findings import Findings, Goal, goals_table
+from benchmarks.findings import Findings, Goal, goals_grid, goals_table
 from edge import Gallery
 from edge.arrays import Array, Bytes
 from edge.errors import stop
@@ -105,12 +105,12 @@ def few_shot(bench: Bench, name: str, shots: int, backbone: Backbone | None = No
 
 
 def goals(name: str, shots: int, every: Answers, half: Answers) -> Iterator[Goal]:
-    title, (named, impostors) = f"{name}, {shots} a label", _VERSION_0_1[name, shots]
-    yield Goal(f"{title}: top-1", float(every.right.mean()), "{:.3f}", *_TOP1[name, shots])
-    yield Goal(f"{title}: named", every.named, "{:.3f}", named)
-    yield Goal(f"{title}: wrong", float((every.known & ~every.right).mean()), "{:.3f}", 0.08, 0.03, True)
-    yield Goal(f"{title}, half taught: impostors accepted", half.impostors, "{:.3f}", impostors, None, True)
-    yield Goal(f"{title}: overconfidence", max(every.overconfidence, half.overconfidence), "{:.3f}", 0.1, 0.05, True)
+    named, impostors = _VERSION_0_1[name, shots]
+    yield Goal("top-1", float(every.right.mean()), "{:.3f}", *_TOP1[name, shots])
+    yield Goal("named", every.named, "{:.3f}", named)
+    yield Goal("wrong", float((every.known & ~every.right).mean()), "{:.3f}", 0.08, 0.03, True)
+    yield Goal("half taught: impostors accepted", half.impostors, "{:.3f}", impostors, None, True)
+    yield Goal("overconfidence", max(every.overconfidence, half.overconfidence), "{:.3f}", 0.1, 0.05, True)
 
 
 def _reliability(every: Answers, half: Answers) -> str:
@@ -138,10 +138,10 @@ def _seconds_on_a_zero(bench: Bench) -> float:
 def run(bench: Bench) -> Findings:
     found = {case: few_shot(bench, *case) for case in _TOP1}
     objects = few_shot(bench, "ukbench", 1)[1]
+    grid = goals_grid({f"{name}, {shots} a label": goals(name, shots, *found[name, shots]) for name, shots in found})
     rows = [
-        *(goal for case, answers in found.items() for goal in goals(*case, *answers)),
         Goal("ukbench, half taught: named", objects.named, "{:.3f}", 0.92, 0.95),
         Goal("ukbench, half taught: impostors accepted", objects.impostors, "{:.3f}", 0.06, 0.02, True),
         Goal("one `add` to 100 entries, estimated for a Zero 2 W", _seconds_on_a_zero(bench), "{:.1f} s", 5, 2, True),
     ]
-    return Findings([goals_table(rows), _reliability(*map(_joined, zip(*found.values(), strict=True)))])
+    return Findings([grid, goals_table(rows), _reliability(*map(_joined, zip(*found.values(), strict=True)))])

@@ -30,20 +30,34 @@ class Goal(NamedTuple):
         return bound is None or (self.value <= bound if self.at_most else self.value >= bound)
 
     @property
-    def verdict(self) -> str:
-        if not self.reaches(self.floor):
-            return "**floor missed**"
-        if self.target is None:
-            return "" if self.floor is None else "floor met"
-        return "target met" if self.reaches(self.target) else "target missed"
+    def bounds(self) -> dict[str, str]:
+        """The floor and the target that it has, as text. One that is missed says so, and a floor in bold."""
+        texts = {}
+        for kind, bound, missed in ("floor", self.floor, "**missed**"), ("target", self.target, "missed"):
+            if bound is not None:
+                text = "≤ " * self.at_most + self.form.format(bound)
+                texts[kind] = text if self.reaches(bound) else f"{text} {missed}"
+        return texts
+
+    @property
+    def cell(self) -> str:
+        """The value and its bounds, for a table of other figures."""
+        bounds = ", ".join(f"{kind} {text}" for kind, text in self.bounds.items())
+        return self.form.format(self.value) + (bounds and f" ({bounds})")
 
 
 def goals_table(goals: Iterable[Goal]) -> str:
-    def bound(goal: Goal, value: float | None) -> str:
-        return "" if value is None else f"{'≤' if goal.at_most else '≥'} {goal.form.format(value)}"
+    """A row for each goal, and a column for each kind of bound that any has."""
+    rows = [(goal.what, goal.form.format(goal.value), goal.bounds) for goal in goals]
+    kinds = [kind for kind in ("floor", "target") if any(kind in bounds for *_, bounds in rows)]
+    cells = ([what, value, *(bounds.get(kind, "") for kind in kinds)] for what, value, bounds in rows)
+    return table(["", "measured", *kinds], cells)
 
-    rows = ([g.what, g.form.format(g.value), bound(g, g.floor), bound(g, g.target), g.verdict] for g in goals)
-    return table(["", "measured", "floor", "target", ""], rows)
+
+def goals_grid(columns: Mapping[str, Iterable[Goal]]) -> str:
+    """The same goals, measured in several cases: a column for each case."""
+    rows = zip(*columns.values(), strict=True)
+    return table(["", *columns], ([row[0].what, *(goal.cell for goal in row)] for row in rows))
 
 
 def duration(seconds: float) -> str:

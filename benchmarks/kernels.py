@@ -7,7 +7,7 @@ from typing import cast
 import numpy as np
 
 from benchmarks.bench import Bench, spread
-from benchmarks.findings import Findings, Goal, duration, goals_table
+from benchmarks.findings import Findings, Goal, duration
 from benchmarks.measure import over, race
 from edge.arrays import Array, Bytes
 from edge.errors import EdgeError
@@ -95,6 +95,8 @@ def run(bench: Bench) -> Findings:
         (f"`region` top 10 of {count:,}, mean size 1.08", _ranking(bench, "region", 1.08), 40, 150),
         (f"`region` top 10 of {count:,}, mean size 5.41", _ranking(bench, "region 5.41", 5.41), 6, 20),
     ]
-    times = table(["", "ours", "numpy and BLAS"], ([what, *map(duration, pair)] for what, pair, _, _ in measured))
-    goals = (Goal(what, blas / ours, floor=floor, target=target) for what, (ours, blas), floor, target in measured)
-    return Findings([times, goals_table(goals)])
+    rows = (
+        [what, duration(ours), duration(blas), Goal(what, blas / ours, floor=floor, target=target).cell]
+        for what, (ours, blas), floor, target in measured
+    )
+    return Findings([table(["", "ours", "numpy and BLAS", "ratio"], rows)])

@@ -8,7 +8,7 @@ from PIL import Image
 from sklearn.linear_model import RidgeCV
 
 from benchmarks.bench import SETS, SYSTEMS, Bench
-from benchmarks.findings import Findings, Goal, goals_table
+from benchmarks.findings import Findings, Goal
 from benchmarks.headline import LABELS, TEACHER
 from benchmarks.peers import PEERS, SHRUNK, Peer
 from edge import Gallery
@@ -121,13 +121,18 @@ def _findings(figures: Mapping[tuple[str, str], Mapping[str, float]], systems: S
         found = figures.get((system, column))
         return f"{share(found['map'])} / {share(found['top1'])}" if found else ""
 
-    rows = ([system, *(cell(system, column) for column in _COLUMNS)] for system in systems)
-    goals = (
-        Goal(f"`{system}`, {column}, {title}", figures[system, column][key], "{:.3f}", *bounds)
-        for (system, column), both in _GOALS.items()
-        for (title, key), bounds in zip({"mAP": "map", "top-1": "top1"}.items(), both, strict=True)
-    )
+    def bound(system: str, column: str, kind: str) -> str:
+        both = zip(("map", "top1"), _GOALS.get((system, column), ()), strict=False)
+        return " / ".join(Goal("", figures[system, column][key], "{:g}", *bounds).bounds[kind] for key, bounds in both)
+
+    rows = []
+    for system in systems:
+        rows.append([system, *(cell(system, column) for column in _COLUMNS)])
+        if (system, "wang") in _GOALS:
+            rows += [
+                [f"*{kind}*", *(bound(system, column, kind) for column in _COLUMNS)] for kind in ("floor", "target")
+            ]
     everywhere = [system for system in systems if system not in (LABELS, _MAPPED)]
     headline = {column: {system: figures[system, column]["map"] for system in everywhere} for column in _COLUMNS}
     headline["mean"] = {system: float(np.mean([headline[name][system] for name in SETS])) for system in everywhere}
-    return Findings([table(["mAP / top-1", *_COLUMNS], rows), goals_table(goals)], headline)
+    return Findings([table(["mAP / top-1", *_COLUMNS], rows)], headline)

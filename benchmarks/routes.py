@@ -6,7 +6,7 @@ import numpy as np
 
 import edge
 from benchmarks.bench import Bench
-from benchmarks.findings import Findings, Goal, goals_table
+from benchmarks.findings import Findings, Goal
 from edge.imaging.images import read_frame
 from edge.recognition.routes import SAME_PLACE
 from export.build import build
@@ -38,12 +38,11 @@ def run(bench: Bench) -> Findings:
         found = np.array([gallery.names.index(result.matches[0].name) for result in results])
         return float(np.mean(abs(found - walk) <= SAME_PLACE)), float(np.mean([result.known for result in results]))
 
-    figures = {"without `--route`": {light: followed(light, range(200), False) for light in frames}}
-    figures |= {name: {light: followed(light, walk, True) for light in frames} for name, walk in _WALKS.items()}
-    rows = ([name, *(" / ".join(map(share, row[light])) for light in frames)] for name, row in figures.items())
-    goals = (
-        Goal(f"{light}, {name}", figures[name][light][0], "{:.3f}", *bounds)
-        for light, bounds in _GOALS.items()
-        for name in ("the same speed", "double speed")
-    )
-    return Findings([table(["top-1 / known", *frames], rows), goals_table(goals)])
+    def cell(light: str, name: str, walk: Sequence[int]) -> str:
+        placed, known = followed(light, walk, name in _WALKS)
+        bounds = _GOALS[light] if name in ("the same speed", "double speed") else (None, None)
+        return f"{Goal(name, placed, '{:.3f}', *bounds).cell} / {share(known)}"
+
+    walks = {"without `--route`": range(200), **_WALKS}
+    rows = ([name, *(cell(light, name, walk) for light in frames)] for name, walk in walks.items())
+    return Findings([table(["top-1 / known", *frames], rows)])

@@ -36,12 +36,14 @@ def run(bench: Bench) -> Findings:
     others[largest := f"signature, {many:,} images"] = program("edge", "search", large, bench.jpeg)
     usage = race_processes(ours, bench.rounds(30)) | race_processes(others, bench.rounds(5))
     cold, excess = usage["signature"], usage[largest].peak_bytes - os.path.getsize(large)
+    times = {name: duration(used.seconds) for name, used in usage.items()}
+    peaks = {name: megabytes(used.peak_bytes) for name, used in usage.items()}
+    peaks["signature"] = Goal("", cold.peak_bytes / 1e6, "{:.1f} MB", 45, at_most=True).cell
+    rows = ([name, times[name], peaks[name]] for name in usage)
     goals = [
         Goal("cold search over the bare imports", cold.seconds / usage[_BARE].seconds, "{:.2f}×", 1.3, 1.1, True),
-        Goal("its peak memory", cold.peak_bytes / 1e6, "{:.1f} MB", 45, at_most=True),
         Goal(f"with {many:,} images, peak memory less the file's size", excess / 1e6, "{:.1f} MB", 60, at_most=True),
     ]
-    rows = ([name, duration(seconds), megabytes(peak)] for name, (seconds, peak) in usage.items())
     systems = ["signature", *PEERS]
     headline = {
         "cold start": {name: usage[name].seconds for name in systems},

@@ -1,4 +1,4 @@
-"""How well each method, at the default least confidence, names what it was taught and nothing else."""
+"""How well a gallery, at the default least confidence, names what it was taught and nothing else."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -7,8 +7,8 @@ from concurrent.futures import Executor
 import numpy as np
 from PIL import Image
 
-from benchmarks.bench import METHODS, Bench, spread
-from benchmarks.findings import Findings, Goal, goals_table
+from benchmarks.bench import Bench, spread
+from benchmarks.findings import Findings, Goal
 from benchmarks.rig import FRAME, Rig
 from edge import Gallery
 from edge.errors import stop
@@ -46,6 +46,9 @@ _ROWS: dict[str, tuple[str, float | None, float | None, bool]] = {
     "taught, turned": ("rig, turned any way: taught objects named rightly", None, 0.90, False),
 }
 """A title, the floor and the target for `signature`, and whether less is better."""
+
+_OTHERS = ("mrvq", "region")
+"""A method from each paper."""
 
 
 def _bare_frames() -> list[Photo]:
@@ -130,7 +133,9 @@ def goals(shares: dict[str, float]) -> Sequence[Goal]:
 
 
 def run(bench: Bench) -> Findings:
-    shares = {method: measure(bench, method) for method in METHODS}
-    ours = goals(shares.pop("signature"))
-    rows = ([title, *(f"{found[row]:.1%}" for found in shares.values())] for row, (title, *_) in _ROWS.items())
-    return Findings([goals_table(ours), table(["", *(f"`{method}`" for method in shares)], rows)])
+    ours, others = goals(measure(bench, "signature")), [measure(bench, method) for method in _OTHERS]
+    rows = (
+        [goal.what, goal.cell, *(f"{found[row]:.1%}" for found in others)]
+        for row, goal in zip(_ROWS, ours, strict=True)
+    )
+    return Findings([table(["", *(f"`{method}`" for method in ("signature", *_OTHERS))], rows)])

@@ -1,22 +1,33 @@
 import pytest
 
-from benchmarks.findings import Findings, Goal, duration
+from benchmarks.findings import Findings, Goal, duration, goals_table
 from benchmarks.peers import PEERS
 from benchmarks.publish import publish
 
 
 @pytest.mark.parametrize(
-    ("goal", "verdict"),
+    ("goal", "cell"),
     [
-        (Goal("", 3, floor=4, target=8), "**floor missed**"),
-        (Goal("", 4, floor=4, target=8), "target missed"),
-        (Goal("", 9, floor=4, target=8), "target met"),
-        (Goal("", 1.4, floor=1.3, at_most=True), "**floor missed**"),
-        (Goal("", 1.2, floor=1.3, at_most=True), "floor met"),
+        (Goal("", 3, floor=4, target=8), "3.0× (floor 4.0× **missed**, target 8.0× missed)"),
+        (Goal("", 4, floor=4, target=8), "4.0× (floor 4.0×, target 8.0× missed)"),
+        (Goal("", 9, floor=4, target=8), "9.0× (floor 4.0×, target 8.0×)"),
+        (Goal("", 1.4, floor=1.3, at_most=True), "1.4× (floor ≤ 1.3× **missed**)"),
+        (Goal("", 1.2, floor=1.3, at_most=True), "1.2× (floor ≤ 1.3×)"),
+        (Goal("", 1.2), "1.2×"),
     ],
 )
-def test_a_figure_is_judged_against_its_floor_and_target(goal, verdict):
-    assert goal.verdict == verdict
+def test_a_figure_is_judged_against_its_floor_and_target(goal, cell):
+    assert goal.cell == cell
+
+
+def test_a_table_shows_a_miss_and_has_no_empty_column():
+    lines = goals_table([Goal("slow", 3, floor=4), Goal("other", 5)]).splitlines()
+    cells = [[cell.strip() for cell in line.split("|")[1:-1]] for line in lines]
+    assert cells[:1] + cells[2:] == [
+        ["", "measured", "floor"],
+        ["slow", "3.0×", "4.0× **missed**"],
+        ["other", "5.0×", ""],
+    ]
 
 
 def test_a_duration_keeps_three_figures():
