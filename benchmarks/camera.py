@@ -1,7 +1,8 @@
 """What `edge-query watch` costs on raw 640×480 frames: beside bare reading and searching, and while nothing moves."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
@@ -15,9 +16,12 @@ from benchmarks.measure import race
 from edge import EdgeError, Frame, Gallery
 from edge.arrays import Bytes
 from edge.cli import main
+from edge.sources.capture import Source
+from edge.sources.feed import open_feed
 
 _NOISE = 2  # levels, as from a small sensor in fair light
 _LOOP = 120  # frames that are made, and then repeated
+_START = 60  # frames
 
 
 @contextmanager
@@ -69,6 +73,17 @@ def _belt(parts: Iterable[Bytes], shift: int) -> Bytes:
     return np.roll(np.asarray(image), shift, 1)
 
 
+def _read(video: Path) -> None:
+    with open_feed(Source(video, size=(640, 480), range="full"), print) as feed:
+        deque(feed, 0)
+
+
+def _cost_beyond_reading(watch: Callable[..., None], read: Callable[[], None], count: int, rounds: int) -> float:
+    """Seconds a frame, once the watch has started and its first things have arrived."""
+    seconds = race({"all": watch, "start": partial(watch, "--frames", str(_START)), "read": read}, rounds)
+    return max((seconds["all"] - seconds["start"]) / (count - _START) - seconds["read"] / count, 1e-9)
+
+
 def run(bench: Bench) -> Findings:
     repeats, parts, rounds = bench.rounds(8), bench.frames[:3], bench.rounds(7)
     shifts, count = [640 * step // _LOOP for step in range(_LOOP)], repeats * _LOOP
@@ -87,15 +102,12 @@ def run(bench: Bench) -> Findings:
     fixed.add(_belt([], 0), background=True)
     for label, part in enumerate(parts):
         fixed.add(_belt([part], 0), str(label))
+    read = partial(_read, still)
     for name, gallery in {**galleries, "three objects": str(fixed.path)}.items():
-        runs: dict[str, tuple[Path, *tuple[str, ...]]] = {
-            "still": (still, "--events"),
-            "moving": (moving, "--events"),
-            "start": (still, "--frames", "1", "--events"),
-        }
-        contenders = {key: partial(_watch, gallery, *words) for key, words in runs.items()}
-        seconds = race({**contenders, "read": lambda: sum(1 for _ in _frames(still))}, rounds)
-        costs = [max(seconds[key] - seconds["start"] - seconds["read"], 0) / count for key in ("still", "moving")]
+        costs = [
+            _cost_beyond_reading(partial(_watch, gallery, video, "--events"), read, count, rounds)
+            for video in (still, moving)
+        ]
         what = f"a still scene against a moving one, less reading, {name} ({' against '.join(map(duration, costs))})"
         goals.append(Goal(what, costs[0] / costs[1], "{:.2f}", floor=1 / 3, target=0.1, at_most=True))
     moving.unlink()

@@ -65,23 +65,27 @@ class Watcher:
         self._waiting: deque[str] = deque(maxlen=_MOST_WAITING)
         self._result, self._tracks = Result(False, None, []), list[Thing]()
         self._basis: tuple[object, Settings] | None = None
+        self._in_force = settings
 
     def see(self, capture: Capture, seconds: float, broken: int = 0) -> Observation:
         """seconds: since the frame before. Raises PictureError if the picture cannot be decoded."""
-        gallery, settings = self.gallery, self.settings
-        if not settings.line and (line := stored_line(gallery)):
-            settings = replace(settings, line=line)
-        recogniser, crop = gallery.recogniser, settings.crop or gallery.crop
+        gallery, asked = self.gallery, self.settings
+        recogniser = gallery.recogniser
+        if self._basis != (recogniser, asked):
+            self._in_force = replace(asked, line=asked.line or stored_line(gallery))
+            self._basis = recogniser, asked
+            self._stillness.forget()
+        settings = self._in_force
+        crop = settings.crop or recogniser.crop
         frame = read_frame(capture.picture, recogniser.side, crop)
         self._tracker.advance(seconds)
         self._adaptive.advance(seconds)
-        if self._basis != (recogniser, settings) or not self._tracker.is_settled:
-            self._basis = recogniser, settings
-            self._stillness.forget()
         events: Sequence[Event] = ()
         reported: Sequence[Event] = ()
         if not self._stillness.holds(frame.cropped(crop), seconds):
             events, reported = self._look(gallery, settings, frame, crop or WHOLE)
+            if not self._tracker.is_settled:
+                self._stillness.forget()
         if self._result.scene:
             self._scene_notes.see(self._result.scene, seconds, self._tracker.steady_frames)
         event = self._waiting.popleft() if self._waiting else None
