@@ -96,7 +96,8 @@ def _photos(arguments: argparse.Namespace, failures: Failures, stack: ExitStack)
 def run(arguments: argparse.Namespace) -> int:
     least, status = arguments.min_confidence, 0
     backbone = None if arguments.backbone is None else Backbone.read(arguments.backbone)
-    if arguments.images or arguments.where is not None or (least is None and backbone is None):
+    teaches = arguments.images or arguments.where is not None or arguments.label is not None or arguments.background
+    if teaches or (least is None and backbone is None):
         status = _teach(arguments, backbone)
     elif backbone:
         enrol(arguments.gallery, [], stop, crop=arguments.crop, method=arguments.method, backbone=backbone)

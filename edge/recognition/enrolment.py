@@ -126,6 +126,19 @@ def _look_alikes(tables: TableRecogniser, positions: range) -> Iterator[str]:
     return (f"{pair} are hard to tell apart. Show more of what differs, or use one label." for pair in pairs.values())
 
 
+def _held_as(old: TableRecogniser, picture: Picture, entry: Arrays, view: Bytes) -> str | None:
+    """The name of an entry that has this picture's code or, as learning changes codes, version 1's JPEG of it."""
+    positions, distances = old.nearest(old.encode(view), 4)
+    for position in positions.tolist():
+        if all(column[position].tobytes() == entry[key].tobytes() for key, column in old.data.columns.items()):
+            return old.names[position]
+    if not len(distances) or distances[0] > old.copy_gap:
+        return None
+    jpeg = io.BytesIO()
+    to_image(read_frame(picture, KEPT_SIDE), KEPT_SIDE).save(jpeg, "JPEG", quality=90)
+    return Pictures.of(old.data.pictures).name_of(jpeg.getvalue())
+
+
 def _with_photos(
     change: Change, photos: Iterable[Photo], on_error: OnError, at: Point | None
 ) -> tuple[GalleryData, Enrolment]:
@@ -148,11 +161,7 @@ def _with_photos(
             if objection := old.encoder.objection(thumbnail, entry):
                 on_error(PictureError(f"{photo.name} was not added: {objection}"))
                 continue
-            for position in old.nearest(
-                old.encode(old.encoder.stored_views(thumbnail, point)[0]), 4
-            ).positions.tolist():
-                if all(column[position].tobytes() == entry[key].tobytes() for key, column in old.data.columns.items()):
-                    same = same or old.names[position]
+            same = same or _held_as(old, photo.picture, entry, old.encoder.stored_views(thumbnail, point)[0])
             if same and (again or same in corrected or label_of(photo.name) in (None, label_of(same))):
                 on_error(EdgeError(f"{photo.name} was not added: the gallery has that picture already, as {same}."))
                 continue

@@ -1,4 +1,5 @@
 import dataclasses
+import io
 
 import numpy as np
 import pytest
@@ -7,7 +8,7 @@ from PIL import Image, ImageDraw
 from edge import Gallery
 from edge.errors import EdgeError
 from edge.imaging.folders import Photo
-from edge.imaging.images import read_frame
+from edge.imaging.images import read_frame, to_image
 from edge.kernels.signature_features import FEATURES, features
 from edge.methods.signature_labels import TRUST, Linear, _mirrored, learn_labels, unit
 from edge.recognition import learning
@@ -93,6 +94,16 @@ def test_a_picture_taught_again_under_another_label_is_a_correction(things):
     for label in "other", None:
         with pytest.raises(EdgeError, match="has that picture already"):
             gallery.add(scene(5), label)
+
+
+def test_a_picture_that_version_1_kept_is_still_recognised_after_learning(things):
+    jpeg, gallery = io.BytesIO(), Gallery.open(things)
+    to_image(read_frame(scene(5), 384), 384).save(jpeg, "JPEG", quality=90)
+    gallery.add(scene(5), "old", "a.jpg")
+    write_gallery(gallery.tables.data.with_pictures({"old/a.jpg": jpeg.getvalue()}), things)
+    gallery.add(scene(6), "new")
+    with pytest.raises(EdgeError, match=r"already, as old/a\.jpg"):
+        gallery.add(scene(5), "old")
 
 
 @pytest.mark.parametrize("kind", ["no pictures", "teacher"])
