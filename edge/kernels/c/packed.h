@@ -4,6 +4,16 @@
 
 #include "kernels.h"
 
+/* Before a long loop of few instructions, unless the build is for size. */
+#if defined(__OPTIMIZE_SIZE__) || !defined(EVQ_PACKED) || (!defined(__clang__) && __GNUC__ < 8)
+#define IN_FOURS
+#else
+#define IN_FOURS _Pragma("GCC unroll 4")
+#endif
+
+/* Keeps a pointer as it is, where a compiler would spend registers or additions on what it derives from it. */
+#define STEPPED(pointer) __asm__("" : "+r"(pointer))
+
 EVQ_INLINE uint32_t load_word(const void *at) {
     uint32_t word;
     __builtin_memcpy(&word, at, sizeof word);

@@ -36,6 +36,16 @@ INLINE uint32_t four_columns(const uint16_t *even, const uint16_t *odd) {
     return (pairs + (pairs << 16)) >> 16;
 }
 
+/* 2^24 over a value that is under it. ARMv6 divides only floats, and their quotient is at most 1 too high. */
+INLINE uint32_t reciprocal(uint32_t value) {
+#if defined(__ARM_FP) && !defined(__ARM_FEATURE_IDIV)
+    const uint32_t estimate = (uint32_t)(16777216.0f / (float)value);
+    return estimate - (estimate * value > 1u << 24);
+#else
+    return (1u << 24) / value;
+#endif
+}
+
 INLINE uint16_t region_weight(int region, int cell, int cells) {
     int16_t centre = clipped((int16_t)((2 * cell + 1) * (16 / cells)), 4, 28);
     return (uint16_t)clipped((int16_t)(8 - size_of((int16_t)(centre - 4 - 8 * region))), 0, 8);
@@ -64,7 +74,7 @@ INLINE void orientations(const uint8_t *luma, const int side, uint32_t *__restri
                 contrast[at] = (sums[at] + sums[at + 2 * cells] - bends[d] * sums[at + cells]) * gains[d];
                 scales[c] += contrast[at];
             }
-        for (int c = 0; c < cells; c++) scales[c] = (1u << 24) / scales[c];
+        for (int c = 0; c < cells; c++) scales[c] = reciprocal(scales[c]);
         for (int d = 0; d < 8; d++)
             for (int c = 0; c < cells; c++)
                 shares[d * cells + c] = (uint16_t)(contrast[d * cells + c] * scales[c] >> 16);

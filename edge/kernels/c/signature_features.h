@@ -3,6 +3,7 @@
  * It is written once, in the operations of bytes_plain.h, and compiled after whichever version of those suits the
  * core. Plain loops along a row have a fixed length and no branch, so that compilers vectorise them too.
  * Right shifts of negative values round down. */
+#include "packed.h"
 #include "signature.h"
 
 enum { SIDE = EVQ_SIDE, HALF = EVQ_HALF, AREA = HALF * HALF, INNER = 60, PHASES = 64, ROW_PHASE = 23, POWERS = 2048 };
@@ -25,6 +26,13 @@ enum {
 
 /* Where each quantiser's boundaries start, and how far apart they lie. */
 enum { BALANCED_AXES = 0, COLOUR_AXES = 22, STEP_AXES = 38, SPOT_AXES = 60, BOUNDARY = 2 * PHASES };
+
+/* A load on 32-bit ARM reaches only a little way from its pointer, so it needs one that is near. */
+#ifdef __arm__
+#define NEARBY(pointer) STEPPED(pointer)
+#else
+#define NEARBY(pointer) (void)0
+#endif
 
 INLINE int16_t clipped(int16_t value, int16_t low, int16_t high) {
     return value < low ? low : value > high ? high : value;
@@ -109,6 +117,7 @@ INLINE bytes patterns(const uint8_t *at, const int side, const int reach, uint8_
 
 /* Appends an axis to a code: how many of `size` boundaries each value passes. */
 INLINE bytes quantised(bytes code, bytes values, const int8_t *boundaries, const int size) {
+    NEARBY(boundaries);
     code = times(code, (uint8_t)(size + 1));
     UNROLLED for (int n = 0; n < size; n += 2) {
         code = count_above(code, values, load(boundaries + n * BOUNDARY));
@@ -146,10 +155,10 @@ INLINE bytes spot_at(const uint8_t *at) {
     return minus_saturated(signed_at(at), centred(around));
 }
 
-/* The codes of one row of inner pixels. Those of the quantisers are places among the features. */
+/* The codes of one row of inner pixels. places: among the features, of balanced, colour, both steps and spot. */
 typedef struct {
     uint8_t fine[SIDE], strong[HALF], wide[HALF], edges[HALF];
-    uint16_t balanced[HALF], colour[HALF], across[HALF], down[HALF], spot[HALF];
+    uint16_t places[5][COLUMNS];
 } row_codes;
 
 /* Each loop needs few registers. */
@@ -169,35 +178,37 @@ INLINE void code_row(const evq_planes *planes, int y, const uint8_t casts[2], co
         const int8_t *axes = boundaries + BALANCED_AXES * BOUNDARY + x;
         bytes first = minus_saturated(signed_at(blue + x), splat(casts[0]));
         bytes major = levels(first, minus_saturated(signed_at(red + x), splat(casts[1])), axes, 10);
-        store_codes(row->balanced + x, BALANCED, major, 3, level(load(row->edges + x), axes + 20 * BOUNDARY, 2));
+        store_codes(row->places[0] + x, BALANCED, major, 3, level(load(row->edges + x), axes + 20 * BOUNDARY, 2));
     }
     for (int x = 0; x < COLUMNS; x += WIDTH) {
         const int8_t *axes = boundaries + COLOUR_AXES * BOUNDARY + x;
         bytes major = levels(signed_at(blue + x), signed_at(red + x), axes, 6);
         bytes minor = levels(load(row->edges + x), signed_at(luma + x), axes + 12 * BOUNDARY, 2);
-        store_codes(row->colour + x, COLOUR, major, 9, minor);
+        store_codes(row->places[1] + x, COLOUR, major, 9, minor);
     }
     for (int x = 0; x < COLUMNS; x += WIDTH)
-        step_codes(luma + x, 1, boundaries + STEP_AXES * BOUNDARY + x, row->across + x);
+        step_codes(luma + x, 1, boundaries + STEP_AXES * BOUNDARY + x, row->places[2] + x);
     for (int x = 0; x < COLUMNS; x += WIDTH)
-        step_codes(luma + x, HALF, boundaries + STEP_AXES * BOUNDARY + x, row->down + x);
+        step_codes(luma + x, HALF, boundaries + STEP_AXES * BOUNDARY + x, row->places[3] + x);
     for (int x = 0; x < COLUMNS; x += WIDTH) {
         const int8_t *axes = boundaries + SPOT_AXES * BOUNDARY + x;
         bytes major = levels(spot_at(blue + x), spot_at(red + x), axes, 6);
-        store_codes(row->spot + x, SPOT, major, 7, level(spot_at(luma + x), axes + 12 * BOUNDARY, 6));
+        store_codes(row->places[4] + x, SPOT, major, 7, level(spot_at(luma + x), axes + 12 * BOUNDARY, 6));
     }
 }
 
 /* Eight histograms at once, so that a run of one code does not stall. */
 INLINE void count_pixel(const row_codes *row, int x, uint32_t weight, uint32_t *counts) {
+    const uint16_t *middle = (const uint16_t *)row->places + 2 * COLUMNS + x;
+    NEARBY(middle);
     (counts + FINE_PATTERNS)[row->fine[2 * x]]++;
     (counts + STRONG_PATTERNS)[row->strong[x]] += weight;
-    counts[row->across[x]] += weight;
+    counts[middle[0]] += weight;
     (counts + WIDE_PATTERNS)[row->wide[x]] += weight;
-    counts[row->balanced[x]] += weight;
-    counts[row->colour[x]]++;
-    counts[row->down[x]] += weight;
-    counts[row->spot[x]] += weight;
+    counts[middle[-2 * COLUMNS]] += weight;
+    counts[middle[-COLUMNS]]++;
+    counts[middle[COLUMNS]] += weight;
+    counts[middle[2 * COLUMNS]] += weight;
 }
 
 /* The weights rise from both ends to the middle. */

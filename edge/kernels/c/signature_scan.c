@@ -34,9 +34,11 @@ static int32_t next_near(const int8_t *heads, const int8_t *tails, int32_t i, in
                          uint32_t bound) {
     uint32_t code[(HEAD + TAIL) / 4];
     __builtin_memcpy(code, query, sizeof code);
+    const uint32_t leading[2] = {code[0], code[1]};
     for (const int8_t *head = heads + i * HEAD, *end = heads + count * HEAD; head != end; head += HEAD) {
-        uint32_t floor = add_floor(0, head, code, 2);
-        if (floor >= bound || (floor = add_floor(floor, head + 8, code + 2, 2)) >= bound) continue;
+        STEPPED(head);
+        uint32_t floor = add_floor(0, head, leading, 2);
+        if (__builtin_expect(floor >= bound, 1) || (floor = add_floor(floor, head + 8, code + 2, 2)) >= bound) continue;
         const int8_t *tail = tails + (head - heads) * (TAIL / HEAD);
         if ((floor = add_floor(floor, tail, code + 4, 4)) >= bound) continue;
         if ((floor = add_floor(floor, tail + 16, code + 8, 4)) >= bound) continue;

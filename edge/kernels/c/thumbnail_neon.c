@@ -1,4 +1,5 @@
 /* The thumbnail's steps for NEON, on 64- and 32-bit ARM. thumbnail.h describes them. */
+#include "packed.h"
 #include "thumbnail.h"
 
 #ifdef EVQ_NEON
@@ -18,9 +19,6 @@ EVQ_INLINE void add_run(uint16x8_t *total, const uint8_t *in, uint8x16_t weight,
 EVQ_INLINE void store_run(const uint16x8_t *total, uint8_t *out) {
     vst1q_u8(out, vcombine_u8(vrshrn_n_u16(total[0], 7), vrshrn_n_u16(total[1], 7)));
 }
-
-/* Keeps a pointer as it is, where a compiler would add an index to it in the loop. */
-#define STEPPED(pointer) __asm__("" : "+r"(pointer))
 
 /* `count` sums of two runs of 16 bytes that lie `gap` apart, all with the same weights. */
 EVQ_INLINE void sum_runs(const uint8_t *in, ptrdiff_t gap, ptrdiff_t advance, ptrdiff_t stride, const uint8_t *weights,

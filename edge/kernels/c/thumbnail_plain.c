@@ -15,22 +15,21 @@ enum { HALVES = 0x00800080 };
 #define WORD_AT(at) load_word(__builtin_assume_aligned(at, 4))
 #endif
 
-/* Keeps a pointer as it is, where a compiler would spend registers on one for each tap. */
-#define STEPPED(pointer) __asm__("" : "+r"(pointer))
-
 EVQ_INLINE void sum_words(const uint8_t *in, ptrdiff_t length, ptrdiff_t stride, const uint8_t *weights,
                           const int32_t taps, uint8_t *out) {
     uint32_t kept[EVQ_FEW_TAPS];
     UNROLLED for (int32_t i = 0; i < EVQ_FEW_TAPS; i++) kept[i] = i < taps ? 2u * weights[i] : 0;
-    for (const uint8_t *end = out + length; out != end; in += 4, out += 4) {
-        const uint8_t *at = in;
-        uint32_t even = HALVES, odd = HALVES;
+    const ptrdiff_t back = 4 - (taps - 1) * stride;
+    uint32_t halves = HALVES;
+    __asm__("" : "+r"(halves)); /* or it is built again for each word */
+    IN_FOURS for (ptrdiff_t left = length / 4; left > 0; left--, out += 4) {
+        uint32_t even = halves, odd = halves;
         UNROLLED for (int32_t i = 0; i < taps; i++) {
-            if (i) at += stride;
-            STEPPED(at);
-            const uint32_t word = WORD_AT(at), weight = taps <= EVQ_FEW_TAPS ? kept[i] : 2u * weights[i];
+            const uint32_t word = WORD_AT(in), weight = taps <= EVQ_FEW_TAPS ? kept[i] : 2u * weights[i];
             even += even_bytes(word) * weight;
             odd += odd_bytes(word) * weight;
+            in += i + 1 < taps ? stride : back;
+            __asm__("" : "+r"(in), "+r"(even), "+r"(odd)); /* one tap at a time fits the registers */
         }
         store_word(__builtin_assume_aligned(out, 4), odd_bytes(even) | odd_bytes(odd) << 8);
     }
@@ -86,7 +85,7 @@ EVQ_INLINE void sum_phase(const uint8_t *in, const ptrdiff_t step, const evq_axi
     const ptrdiff_t advance = axis->advance * step, period = axis->period;
     uint32_t kept[EVQ_FEW_TAPS];
     UNROLLED for (int32_t i = 0; i < EVQ_FEW_TAPS; i++) kept[i] = i < taps ? weights[i] : 0;
-    for (int32_t left = axis->repeats; left--; in += advance, out += period) {
+    IN_FOURS for (int32_t left = axis->repeats; left > 0; left--, in += advance, out += period) {
         uint32_t total = 64;
         int32_t done = 0;
         STEPPED(in);
