@@ -148,14 +148,19 @@ static int is_broad(const evq_region *region) {
     return room > 0 && room * room > moments.difference * moments.difference + moments.mixed * moments.mixed;
 }
 
-/* The largest object that is clear of the scene's edges and is no mere sliver, or else the largest. */
+static int is_whole(const parts *p, const evq_region *r) {
+    return r->left && r->top && r->right < p->width / EVQ_CELL && r->bottom < p->height / EVQ_CELL;
+}
+
+/* The largest object, unless that is cut by the scene's edge and a whole one lies apart from it that is no sliver. */
 static const evq_region *taught_object(const parts *p) {
-    const evq_region *largest = p->found->regions;
-    for (const evq_region *r = largest; r < largest + p->found->count; r++) {
-        const int is_whole = r->left && r->top && r->right < p->width / EVQ_CELL && r->bottom < p->height / EVQ_CELL;
-        if (is_whole && (4 * r->cells > largest->cells || is_broad(r))) return r;
+    const evq_region *first = p->found->regions;
+    for (const evq_region *r = first + 1; r < first + p->found->count && !is_whole(p, first); r++) {
+        const int apart =
+            r->left > first->right || first->left > r->right || r->top > first->bottom || first->top > r->bottom;
+        if (is_whole(p, r) && apart && (2 * r->cells > first->cells || is_broad(r))) return r;
     }
-    return largest;
+    return first;
 }
 
 static int store(evq_job *job, const parts *p) {

@@ -6,7 +6,7 @@
 #include "packed.h"
 #include "signature.h"
 
-enum { HEAD = EVQ_HEAD, TAIL = EVQ_TAIL, BATCH = 512, WORD = 64, STEP = 8 };
+enum { HEAD = EVQ_HEAD, TAIL = EVQ_TAIL, BATCH = 512, WORD = 8 * sizeof(long), STEP = 8 };
 
 static inline uint32_t squares(const int8_t *a, const int8_t *b, int count) {
     int32_t total = 0;
@@ -142,11 +142,11 @@ EVQ_VECTOR_FUNCTION static void scan_vector(evq_topk *top, const int8_t *heads, 
     for (int32_t first = 0, size = WORD; first < whole && top->bound; size += size < BATCH ? size : 0) {
         int32_t passed[BATCH], found = 0, last = whole - first < size ? whole : first + size;
         for (const uint32_t bound = top->bound; first < last; first += WORD) {
-            uint64_t bits = 0; /* gathered, so that few branches depend on them */
+            unsigned long bits = 0; /* gathered, so that few branches depend on them */
             UNROLLED for (int at = 0; at < WORD; at += STEP)
-                bits |= (uint64_t)sieve(heads + (size_t)(first + at) * HEAD, code, bound) << at;
+                bits |= (unsigned long)sieve(heads + (size_t)(first + at) * HEAD, code, bound) << at;
             for (; bits; bits &= bits - 1) {
-                int32_t i = passed[found++] = first + __builtin_ctzll(bits);
+                int32_t i = passed[found++] = first + __builtin_ctzl(bits);
                 __builtin_prefetch(tails + (size_t)i * TAIL);
                 __builtin_prefetch(tails + (size_t)i * TAIL + TAIL - 1);
             }
