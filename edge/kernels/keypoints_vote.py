@@ -15,7 +15,7 @@ from edge.kernels.backend import address
 from edge.kernels.keypoints_describe import ANGLE, BITS, SCALE_OFFSET, VALUES
 from edge.kernels.keypoints_detect import SCALE, X, Y
 
-ENTRY_POINTS = 232
+ENTRY_POINTS = 224
 STORED_BYTES = VALUES + BITS // 8
 """A stored point is x and y in pairs of pixels, its scale plus SCALE_OFFSET, its angle, and its values' signs."""
 

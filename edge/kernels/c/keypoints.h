@@ -5,7 +5,7 @@
 #include "lanes.h"
 #include "vectorised.h"
 
-enum { SMALLEST_SIDE = 18, LEVEL_STEPS = 8, SCALE_OFFSET = 4, BITS = 48, ENTRY_POINTS = 232, MOST_POINTS = 1024 };
+enum { SMALLEST_SIDE = 18, LEVEL_STEPS = 8, SCALE_OFFSET = 4, BITS = 48, ENTRY_POINTS = 224, MOST_POINTS = 1024 };
 
 /* x and y are in sixteenths of a thumbnail pixel, scale in sixteenths of an octave. */
 typedef struct {
