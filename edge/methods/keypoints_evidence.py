@@ -17,12 +17,16 @@ WHOLE_VIEW = 0.7
 """Of its taught area. A picture that is seen this large fills the frame, and may have been taught with surroundings."""
 
 _FULL_SPREAD = 0.8  # of the spread of all the entry's points
+_MARGIN = 4  # around the inliers, in pairs of pixels
 _STRAY = 0.03  # the share of a missing subject's points that still find a match
 _MISSING = 9  # the log-likelihood ratio from which a subject counts as missing
 
 
 class Candidate(NamedTuple):
-    """corners: in the query's pixels. inliers: the query's points that it explains. covers: whether each is inside."""
+    """corners: in the query's pixels. inliers: the query's points that it explains.
+
+    covers: whether each of the query's points lies among the inliers. The corners may take in a taught margin too.
+    """
 
     evidence: float
     position: int
@@ -32,7 +36,7 @@ class Candidate(NamedTuple):
     whole_view: bool
 
     def is_same_thing(self, other: "Candidate") -> bool:
-        """Whether each has inliers inside the other. Of two things, one at most can show there, by lying on top."""
+        """Whether each has inliers among the other's. Of two things, one at most can show there, by lying on top."""
         return all(
             8 * np.count_nonzero(a.covers[b.inliers]) > len(b.inliers) for a, b in ((self, other), (other, self))
         )
@@ -76,13 +80,20 @@ def verified(
         return None
     a, b, c, d, e, f, g, h = homography.tolist()
     (x0, y0), (u0, v0) = stored[stored_seed, :SCALE].tolist(), points[query_seed, :SCALE].tolist()
-    (width, height), outline = size, []
-    for across, down in (0, 0), (width, 0), (width, height), (0, height):
-        x, y = (across - 0.5) / 2 - x0, (down - 0.5) / 2 - y0  # points are placed by the centres of pixels
-        w = max(g * x + h * y + 1, 0.1)  # a corner past the horizon is put far away
-        outline.append((u0 + (a * x + b * y + c) / w, v0 + (d * x + e * y + f) / w))
-    corners = [(u / 16 + 0.5, v / 16 + 0.5) for u, v in outline]
+
+    def seen(left: float, top: float, right: float, bottom: float) -> list[tuple[float, float]]:
+        """The corners of a box in the entry, from the stored points' units to the query's."""
+        corners = []
+        for x, y in (left - x0, top - y0), (right - x0, top - y0), (right - x0, bottom - y0), (left - x0, bottom - y0):
+            w = max(g * x + h * y + 1, 0.1)  # a corner past the horizon is put far away
+            corners.append((u0 + (a * x + b * y + c) / w, v0 + (d * x + e * y + f) / w))
+        return corners
+
+    width, height = size  # points are placed by the centres of pixels, and corners by their edges
+    corners = [(u / 16 + 0.5, v / 16 + 0.5) for u, v in seen(-0.25, -0.25, width / 2 - 0.25, height / 2 - 0.25)]
     whole_view = area_of(corners) >= WHOLE_VIEW * width * height
     if whole_view and _lacks_subject(stored, size, inliers[:, 0]):
         return None
-    return Candidate(evidence, position, corners, inliers[:, 1], inside(points, outline), whole_view)
+    xs, ys = stored[inliers[:, 0], :SCALE].T.tolist()
+    extent = seen(min(xs) - _MARGIN, min(ys) - _MARGIN, max(xs) + _MARGIN, max(ys) + _MARGIN)
+    return Candidate(evidence, position, corners, inliers[:, 1], inside(points, extent), whole_view)

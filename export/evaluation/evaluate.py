@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.arrays import Array
+from edge.arrays import Array, Bytes
 from edge.errors import EdgeError, OnError
 from edge.gallery import Gallery
 from edge.imaging.folders import Photo, find_photos
@@ -36,6 +36,14 @@ def score(
     position_of = {name: position for position, name in enumerate(names)}
     acceptance = acceptance.over(recogniser.acceptance)
 
+    def located(number: int, thumbnail: Bytes, left_out: bool) -> Outcome:
+        """Things in a frame compete for its points, so the verdict needs a whole search, with no own entry in it."""
+        name = queries.photos[number].name
+        others = Gallery.of(gallery.tables.data.without([name])) if left_out else gallery
+        result = others.answer(thumbnail, len(names), *acceptance)
+        positions = np.array([position_of[match.name] for match in result.matches], np.intp)
+        return Outcome.of(name, positions, relevant[number], names, result.known)
+
     def ask(number: int, frame: Frame) -> tuple[Outcome, bool]:
         name = queries.photos[number].name
         thumbnail = recogniser.thumbnail(frame)
@@ -47,6 +55,8 @@ def score(
         # A name alone does not make an entry the query's own: cameras reuse them.
         own = (positions == position_of.get(name, -1)) & (gaps <= recogniser.copy_gap)
         stored = bool(own.any() if leave_one_out else (gaps[own] == 0).any())
+        if recogniser.locates:
+            return located(number, thumbnail, leave_one_out and stored), stored
         if leave_one_out:
             positions, gaps = positions[~own], gaps[~own]
         known = len(gaps) > 0 and not sighting.empty
