@@ -37,7 +37,10 @@ function drawHeader() {
   setText($("name"), name.replace(/\.msgpack$/i, ""));
   document.title = `${$("name").textContent} · edge-vq`;
   Object.assign($("undo"), { disabled: !undo, title: undo ? `Undo ${undo}` : "" });
-  const named = labels.map(({ label }) => label).filter(Boolean).slice(0, 1000);
+  const named = labels
+    .map(({ label }) => label)
+    .filter(Boolean)
+    .slice(0, 1000);
   fill($("labels"), named, String, (value) => element("option", { value }));
 }
 
@@ -89,8 +92,9 @@ async function catchUp({ revision, recent }) {
 }
 
 async function follow() {
-  for (let after = 0; ; ) {
-    if (document.hidden) await new Promise((shown) => document.addEventListener("visibilitychange", shown, { once: true }));
+  for (let after = 0; ;) {
+    if (document.hidden)
+      await new Promise((shown) => document.addEventListener("visibilitychange", shown, { once: true }));
     try {
       if (!state.gallery) await loadGallery();
       const isFirst = ["starting", "offline"].includes(state.live.camera);

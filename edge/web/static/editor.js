@@ -20,7 +20,13 @@ const KINDS = {
     hint: "Drag around the part that matters. The rest is ignored.",
     clear: "Whole view",
     first: () => [0.1, 0.1, 0.9, 0.9],
-    grips: { "Move the crop": [0, 1, 2, 3], "Top left": [0, 1], "Top right": [2, 1], "Bottom left": [0, 3], "Bottom right": [2, 3] },
+    grips: {
+      "Move the crop": [0, 1, 2, 3],
+      "Top left": [0, 1],
+      "Top right": [2, 1],
+      "Bottom left": [0, 3],
+      "Bottom right": [2, 3],
+    },
     settled([x1, y1, x2, y2]) {
       const box = [Math.min(x1, x2), Math.min(y1, y2), Math.max(x1, x2), Math.max(y1, y2)];
       return Math.min(box[2] - box[0], box[3] - box[1]) >= LEAST ? box : null;
@@ -55,7 +61,12 @@ function shift(from, moves, by) {
 function drag(start) {
   const area = $("stage").getBoundingClientRect();
   const [x, y] = [(start.clientX - area.left) / area.width, (start.clientY - area.top) / area.height];
-  const [from, moves] = start.target.moves ? [points, start.target.moves] : [[x, y, x, y], [2, 3]];
+  const [from, moves] = start.target.moves
+    ? [points, start.target.moves]
+    : [
+        [x, y, x, y],
+        [2, 3],
+      ];
   const handles = $("handles");
   handles.setPointerCapture(start.pointerId);
   handles.onpointermove = ({ clientX, clientY }) =>
@@ -65,7 +76,12 @@ function drag(start) {
 
 function nudge(event) {
   const direction = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
-  if (direction) shift(points, event.target.moves, direction.map((sign) => sign * STEP * (event.shiftKey ? 5 : 1)));
+  if (direction)
+    shift(
+      points,
+      event.target.moves,
+      direction.map((sign) => sign * STEP * (event.shiftKey ? 5 : 1)),
+    );
   else if (event.key === "Enter") save(points);
   else return;
   event.preventDefault();
@@ -81,7 +97,11 @@ export function edit(kind) {
     const { hint, clear, first, grips } = KINDS[kind];
     points = state.gallery[kind] ?? first(state.gallery.crop ?? [0, 0, 1, 1]);
     const buttons = Object.entries(grips).map(([name, moves]) =>
-      element("button", { className: `grip ${moves.length > 2 ? "middle" : ""}`, "aria-label": `${name}, with the arrow keys`, moves }),
+      element("button", {
+        className: `grip ${moves.length > 2 ? "middle" : ""}`,
+        "aria-label": `${name}, with the arrow keys`,
+        moves,
+      }),
     );
     $("handles").replaceChildren(...(kind === "crop" ? [element("div", { className: "frame" })] : []), ...buttons);
     $("edit-hint").textContent = hint;

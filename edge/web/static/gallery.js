@@ -32,7 +32,10 @@ async function load() {
 
 function labelTile({ label, entries: count, cover }) {
   const picture = entryThumb({ name: cover ?? "No picture kept", pictured: cover });
-  const words = [element("span", { className: "clip" }, label ?? NO_LABEL), element("small", {}, counted(count, "picture"))];
+  const words = [
+    element("span", { className: "clip" }, label ?? NO_LABEL),
+    element("small", {}, counted(count, "picture")),
+  ];
   return element("li", {}, element("button", { className: "tile", onclick: () => open(label) }, picture, ...words));
 }
 
@@ -41,7 +44,11 @@ function entryTile(entry) {
     if (!selected.delete(entry.name)) selected.add(entry.name);
     draw();
   };
-  return element("li", {}, element("button", { className: "tile", title: entry.name, "aria-label": entry.name, onclick }, entryThumb(entry)));
+  return element(
+    "li",
+    {},
+    element("button", { className: "tile", title: entry.name, "aria-label": entry.name, onclick }, entryThumb(entry)),
+  );
 }
 
 function draw() {
@@ -54,7 +61,12 @@ function draw() {
   $("more").hidden = (isOpen ? entries : found).length <= most;
   $("filter").hidden = labels.length <= 12 && !wanted;
   $("no-labels").hidden = total > 0;
-  setText($("holdings"), total ? `${counted(labels.filter(({ label }) => label).length, "label")}, ${counted(total, "picture")}` : "Nothing taught yet");
+  setText(
+    $("holdings"),
+    total
+      ? `${counted(labels.filter(({ label }) => label).length, "label")}, ${counted(total, "picture")}`
+      : "Nothing taught yet",
+  );
   fill($("label-tiles"), found.slice(0, most), (item) => JSON.stringify(item), labelTile);
   const tiles = fill($("entry-tiles"), entries.slice(0, most), ({ name }) => name, entryTile);
   tiles.forEach((tile) => tile.firstChild.setAttribute("aria-pressed", selected.has(tile.key)));
@@ -64,13 +76,20 @@ function draw() {
 }
 
 /** The selected pictures, or else all that are open. */
-const chosen = () => (selected.size ? { names: [...selected] } : opened ? { label: opened } : { names: entries.map(({ name }) => name) });
+const chosen = () =>
+  selected.size ? { names: [...selected] } : opened ? { label: opened } : { names: entries.map(({ name }) => name) };
 
 async function move() {
   const [which, count] = [chosen(), selected.size];
   const to = await askName(
-    count ? { title: `Move ${counted(count, "picture")} to`, verb: "Move", except: opened }
-    : { title: `Rename ${opened ?? "these"}`, text: "Another label's name joins the two.", verb: "Rename", value: opened ?? "" },
+    count
+      ? { title: `Move ${counted(count, "picture")} to`, verb: "Move", except: opened }
+      : {
+          title: `Rename ${opened ?? "these"}`,
+          text: "Another label's name joins the two.",
+          verb: "Rename",
+          value: opened ?? "",
+        },
   );
   if (!to || to === opened) return;
   const moved = await act(async () => {
@@ -89,6 +108,7 @@ export function startGallery() {
   };
   $("more-photos").onclick = () => addPhotos(opened);
   $("move").onclick = move;
-  $("remove").onclick = () => act(async () => `Removed ${counted((await post("remove", chosen())).names.length, "picture")}.`);
+  $("remove").onclick = () =>
+    act(async () => `Removed ${counted((await post("remove", chosen())).names.length, "picture")}.`);
   onChange(["gallery", "tab"], load);
 }

@@ -8,14 +8,17 @@ const MOST_CHIPS = 8;
 /** Buttons for the gallery's labels, those of the nearest matches first. */
 export function chips(matches, most, onChosen, except) {
   const all = state.gallery.labels.map(({ label }) => label);
-  const labels = [...new Set([...matches.map(({ label }) => label), ...all])].filter((label) => label && label !== except);
-  const chip = (label) => element("button", { type: "button", className: "label clip", onclick: () => onChosen(label) }, label);
+  const labels = [...new Set([...matches.map(({ label }) => label), ...all])].filter(
+    (label) => label && label !== except,
+  );
+  const chip = (label) =>
+    element("button", { type: "button", className: "label clip", onclick: () => onChosen(label) }, label);
   return labels.slice(0, most).map(chip);
 }
 
 function nearest(match) {
   const label = element("span", { className: "clip" }, match.label ?? match.name);
-  const distance = element("small", { className: "clip" }, `${match.distance.toLocaleString()} away`);
+  const distance = element("small", { className: "clip" }, match.distance.toLocaleString());
   return element("li", { className: "tile", title: match.name }, entryThumb(match), label, distance);
 }
 
@@ -55,8 +58,10 @@ export function askAbout({ label, confidence, matches, corners }, picture) {
   const changeable = state.gallery.changeable && !corners;
   if (!changeable) return askName({ title: verdict({ label, confidence }), picture, matches, changeable });
   const [title, text] =
-    label !== null ? [label, `${percent(confidence)} sure. Tap its name to teach this view too, or give the right one.`]
-    : matches.length && confidence >= 0.05 ? ["What is this?", `Unknown: only ${percent(confidence)} sure of ${matches[0].label ?? matches[0].name}.`]
-    : ["What is this?", "Name it, and it is known from now on."];
+    label !== null
+      ? [label, `${percent(confidence)} sure. Tap its name to teach this view too, or give the right one.`]
+      : matches.length && confidence >= 0.05
+        ? ["What is this?", `Unknown: only ${percent(confidence)} sure of ${matches[0].label ?? matches[0].name}.`]
+        : ["What is this?", "Name it, and it is known from now on."];
   return askName({ title, text, verb: "Teach", picture, matches });
 }

@@ -3,7 +3,14 @@
 import { $ } from "./dom.js";
 
 /** gallery: what api/gallery gave. live: the last of api/view. shown: the picture on the stage, with its answer. */
-export const state = { gallery: null, live: { camera: "starting", counts: {} }, shown: null, recent: [], tab: "live", capturing: false };
+export const state = {
+  gallery: null,
+  live: { camera: "starting", counts: {} },
+  shown: null,
+  recent: [],
+  tab: "live",
+  capturing: false,
+};
 
 const listeners = {};
 

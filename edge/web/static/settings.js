@@ -7,7 +7,12 @@ function draw() {
   const { min_confidence: least, threshold, empty_scene: hasScene, changeable } = state.gallery;
   $("least").value = 100 * (least ?? 0);
   setText($("least-value"), least === null ? `a gap of ${threshold} decides` : percent(least));
-  setText($("scene-text"), hasScene ? "Things are found where the view differs from it. If the light changes a lot, capture it again." : "None yet, so the whole view is named as one thing. For a fixed camera, capture it under the picture.");
+  setText(
+    $("scene-text"),
+    hasScene
+      ? "Things are found where the view differs from it. If the light changes a lot, capture it again."
+      : "None yet, so the whole view is named as one thing. For a fixed camera, capture it under the picture.",
+  );
   $("forget-scene").parentElement.hidden = !hasScene;
   $("scene-text").parentElement.hidden = state.gallery.locates;
   $("downloads").hidden = !changeable;
@@ -30,7 +35,8 @@ export function startSettings() {
   const least = $("least");
   least.oninput = () => setText($("least-value"), percent(least.value / 100));
   least.onchange = () => act(() => post("settings", { min_confidence: least.value / 100 }).then(() => null));
-  $("forget-scene").onclick = () => act(() => post("remove", { background: true }).then(() => "Forgot the empty scene."));
+  $("forget-scene").onclick = () =>
+    act(() => post("remove", { background: true }).then(() => "Forgot the empty scene."));
   $("lock").onclick = () => act(toggleLock, { undoable: false });
   onChange(["gallery"], draw);
   onChange(["live"], drawLock);

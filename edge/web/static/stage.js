@@ -62,12 +62,20 @@ function drawThings() {
   const buttons = fill($("boxes"), things, keyOf, () => element("button", { className: "box" }, element("span")));
   things.forEach((thing, at) => {
     const button = Object.assign(buttons[at], { thing });
-    const classes = { known: thing.label !== null, outlined: thing.corners, high: thing.box[1] < 0.12, far: thing.box[0] > 0.72 };
+    const classes = {
+      known: thing.label !== null,
+      outlined: thing.corners,
+      high: thing.box[1] < 0.12,
+      far: thing.box[0] > 0.72,
+    };
     for (const [name, on] of Object.entries(classes)) button.classList.toggle(name, Boolean(on));
     place(button, thing.box);
     setText(button.firstChild, state.gallery.entries ? verdict(thing) : "Name it");
   });
-  $("outlines").setAttribute("d", things.map(({ corners }) => (corners ? `M${corners.flat().join(" ")}z` : "")).join(""));
+  $("outlines").setAttribute(
+    "d",
+    things.map(({ corners }) => (corners ? `M${corners.flat().join(" ")}z` : "")).join(""),
+  );
   const idle = scene === "changed" ? "This is not the empty scene" : empty ? "Nothing there" : "";
   const isFirst = !state.gallery.entries && !state.shown.name && !idle;
   $("whole").hidden = things.length > 0 || isFirst;
@@ -106,8 +114,12 @@ export function startStage(onChosen) {
     if (thing || !(state.shown.things.length || $("whole").inert)) onChosen(thing ?? null);
   };
   // It stops for the keyboard too, while a box has the focus.
-  $("boxes").onkeyup = ({ key }) => (key === "Escape" ? document.activeElement.blur() : hold("focused", key === "Tab" || holds.has("focused")));
-  $("boxes").addEventListener("focusout", ({ relatedTarget }) => $("boxes").contains(relatedTarget) || hold("focused", false));
+  $("boxes").onkeyup = ({ key }) =>
+    key === "Escape" ? document.activeElement.blur() : hold("focused", key === "Tab" || holds.has("focused"));
+  $("boxes").addEventListener(
+    "focusout",
+    ({ relatedTarget }) => $("boxes").contains(relatedTarget) || hold("focused", false),
+  );
   $("pause").onclick = () => hold("paused", !holds.has("paused"));
   $("resume").onclick = backToLive;
   onChange(["shown", "gallery"], drawThings);

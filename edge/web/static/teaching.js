@@ -42,7 +42,10 @@ export function teachPhotos(files, label) {
 }
 
 async function nameAndTeach(files, label) {
-  label ||= await askName({ title: `What ${files.length > 1 ? `do these ${files.length} photos` : "does this photo"} show?`, verb: "Teach" });
+  label ||= await askName({
+    title: `What ${files.length > 1 ? `do these ${files.length} photos` : "does this photo"} show?`,
+    verb: "Teach",
+  });
   if (label) await teachPhotos(files, label);
 }
 
@@ -96,7 +99,12 @@ async function teachWhileHeld() {
       const thing = thingToTeach(shown, before);
       before = shown;
       if (thing || !gallery.cuts_out) {
-        const { names, warnings } = await post("teach", shown.picture, { label, batch, distinct: 1, at: thing?.centre }).catch((error) => {
+        const { names, warnings } = await post("teach", shown.picture, {
+          label,
+          batch,
+          distinct: 1,
+          at: thing?.centre,
+        }).catch((error) => {
           if (!count) throw error;
           return { names: [], warnings: [] };
         });
@@ -126,7 +134,12 @@ function startHolding() {
   };
   // A screen reader clicks with neither a pointer nor a key.
   button.onclick = ({ detail }) => detail === 0 && !held && (teachWhileHeld(), release());
-  Object.assign(button, { onlostpointercapture: release, onkeyup: release, onblur: release, oncontextmenu: () => false });
+  Object.assign(button, {
+    onlostpointercapture: release,
+    onkeyup: release,
+    onblur: release,
+    oncontextmenu: () => false,
+  });
 }
 
 /** openLabel: gives the label whose pictures are on show, if any. Photos that are dropped then are taught as that. */
