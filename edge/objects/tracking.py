@@ -66,7 +66,7 @@ class Tracker:
     def __init__(self) -> None:
         self.steady: int | None = None
         self._tracks: list[Track] = []
-        self._numbers = itertools.count(1)
+        self._counter = itertools.count(1)
         self._now = self._period = 0.0
 
     def advance(self, seconds: float) -> None:
@@ -85,6 +85,11 @@ class Tracker:
     def is_settled(self) -> bool:
         """Whether the last frame, seen again and again, would give no event."""
         return all(t.has_arrived and t.is_at_rest and not (t.missed or t.dissent) for t in self._tracks)
+
+    @property
+    def numbers(self) -> set[int]:
+        """Of the tracks that are still followed, in view or not."""
+        return {track.number for track in self._tracks}
 
     def update(self, things: Sequence[Thing], view: Box = WHOLE, line: Line | None = None) -> Update:
         """view: the part of the picture that is searched. A thing that fills it is the whole picture."""
@@ -115,7 +120,7 @@ class Tracker:
                 track.move(thing, self._now, is_partial)
             else:
                 is_piece = any(boxes.holds(predicted[owner], thing.centre) for owner in owners.values())
-                track = Track(next(self._numbers), thing, self._now, is_piece)
+                track = Track(next(self._counter), thing, self._now, is_piece)
             track.judge(is_partial)
             del track.dissent[:-steady]
             if len(track.dissent) == steady and not track.is_travelling:
@@ -153,7 +158,7 @@ class Tracker:
         successor = track
         if track.has_arrived:
             self._leave(track, update)
-            successor = Track(next(self._numbers), track.thing, self._now)
+            successor = Track(next(self._counter), track.thing, self._now)
             successor.crossing = track.crossing
         successor.start_again(track.dissent)
         return successor

@@ -1,7 +1,7 @@
 """What the loop gives for each frame, and the interface of whatever takes it."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from edge.imaging.frame import Crop
@@ -23,6 +23,7 @@ class Observation(NamedTuple):
     counts: by label, the crossings so far, or the arrivals if there is no line.
     tracks: the steady things in view, each named from all its frames. The whole picture may be one.
     crop, line: those in force.
+    followed: the numbers of the tracks that go on. Clutter ends with no event.
     """
 
     frame: int
@@ -37,6 +38,7 @@ class Observation(NamedTuple):
     tracks: Sequence[Thing] = ()
     crop: Crop | None = None
     line: Line | None = None
+    followed: Collection[int] = ()
 
     @property
     def things(self) -> list[Thing]:

@@ -1,5 +1,6 @@
 """The best view of each track, to save or to show."""
 
+import math
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -20,7 +21,7 @@ class View(NamedTuple):
 
 
 class BestViews:
-    """An output that gives one view of each track, the one farthest from the edges.
+    """An output that gives one view of each track, the most central one in which it is whole.
 
     It comes when the thing leaves, when it lingers in full view, or at `close`. Only one frame is held for each track.
     """
@@ -35,17 +36,17 @@ class BestViews:
             best = self._best.get(thing.track, seen)
             if best is None:
                 continue
-            if _inset(seen) > _inset(best) + _BETTER:
+            if _merit(seen) > _merit(best) + _BETTER:
                 best = seen
             verdict = best.thing._replace(known=thing.known, label=thing.label, confidence=thing.confidence)
             self._best[thing.track] = View(verdict, best.observation)
-            is_whole = _inset(best) > EDGE or not observation.result.objects
-            if is_whole and abs(observation.time - best.observation.time) >= _LINGER_SECONDS:
+            if _is_whole(best) and abs(observation.time - best.observation.time) >= _LINGER_SECONDS:
                 self._give(thing.track)
         for event in observation.events:
             if event.kind == "leave":
                 self._give(event.track)
-                self._best.pop(event.track, None)
+        if self._best:
+            self._best = {track: view for track, view in self._best.items() if track in observation.followed}
 
     def close(self) -> None:
         for track in self._best:
@@ -57,5 +58,10 @@ class BestViews:
             self._on_view(view)
 
 
-def _inset(view: View) -> float:
-    return boxes.inset(view.thing.box, view.observation.crop or boxes.WHOLE)
+def _is_whole(view: View) -> bool:
+    seen = view.observation
+    return not seen.result.objects or boxes.inset(view.thing.box, seen.crop or boxes.WHOLE) > EDGE
+
+
+def _merit(view: View) -> float:
+    return _is_whole(view) - math.dist(view.thing.centre, boxes.middle(view.observation.crop or boxes.WHOLE))

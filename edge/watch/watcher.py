@@ -63,7 +63,7 @@ class Watcher:
         self._idle_line: Line | None = None
         self._route: RouteFilter | None = None
         self._waiting: deque[str] = deque(maxlen=_MOST_WAITING)
-        self._result, self._tracks = Result(False, None, []), list[Thing]()
+        self._result, self._tracks, self._followed = Result(False, None, []), list[Thing](), set[int]()
         self._basis: tuple[object, Settings] | None = None
         self._in_force = settings
 
@@ -91,7 +91,7 @@ class Watcher:
         event = self._waiting.popleft() if self._waiting else None
         return Observation(
             capture.frame, capture.time, self._result, event, broken, capture.picture,
-            events, reported, self.counts, self._tracks, crop, settings.line,
+            events, reported, self.counts, self._tracks, crop, settings.line, self._followed,
         )  # fmt: skip
 
     def _look(self, gallery: Gallery, settings: Settings, frame: Frame, view: Box) -> tuple[list[Event], list[Event]]:
@@ -116,7 +116,7 @@ class Watcher:
         update = self._tracker.update(things, view, settings.line)
         objects = [thing._replace(matches=thing.matches[: settings.k]) for thing in update.things if result.objects]
         self._result = result._replace(matches=result.matches[: settings.k], objects=objects or result.objects)
-        self._tracks = update.tracks
+        self._tracks, self._followed = update.tracks, self._tracker.numbers
         for event in update.events:
             if event.kind == ("cross" if settings.line else "arrive"):
                 label = event.label or UNKNOWN

@@ -13,6 +13,7 @@ from edge.errors import UsageError
 from edge.objects.line import Line
 from edge.sources.capture import Capture
 from edge.watch.stillness import Stillness
+from edge.watch.views import BestViews
 from edge.watch.watcher import Settings, Watcher
 from tests.edge.footage import blank, jpeg, lines, script, watch
 from tests.support import assert_refused, scene
@@ -126,6 +127,15 @@ def test_an_unknown_thing_that_is_still_in_view_at_the_end_is_saved(parts, tmp_p
     (tmp_path / "a.mjpeg").write_bytes(jpeg(Image.fromarray(belt((STRANGER, 0.5, 0.5)))) * 5)
     watch(parts, "--source", tmp_path / "a.mjpeg", "--save-unknown", tmp_path / "unknown")
     assert len(os.listdir(tmp_path / "unknown")) == 1
+
+
+def test_a_passing_thing_gives_its_central_view_and_a_glimpse_gives_none(parts):
+    views = []
+    best = BestViews(views.append)
+    for seen in edge.watch(parts, [belt((STRANGER, 0.5, 0.2))] * 4 + [belt()] * 9 + passing(STRANGER)):
+        best(seen)
+    best.close()
+    assert [view.thing.centre for view in views] == [pytest.approx((0.5, 0.5), abs=0.03)]
 
 
 def test_a_scene_that_no_longer_matches_is_reported_and_so_is_its_return(parts, tmp_path):
