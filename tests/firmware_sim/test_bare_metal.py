@@ -1,17 +1,21 @@
 """The C export on bare microcontroller cores: the host's answers, within the floors."""
 
 import json
+import shutil
+import subprocess
 
 import pytest
 
 from edge import Frame, Gallery
 from export.firmware import folder as exported
+from firmware_sim import bare_metal
 from firmware_sim.bare_metal import Firmware
 from firmware_sim.boards import find_any
 from firmware_sim.cli import main
 from firmware_sim.formats import FORMATS, RawFrame
 from firmware_sim.profiling import QVGA, profile
 from tests.edge.kernels.test_library import BELTS, METHODS, RIGS, picture, rig, taught
+from tests.export.firmware.test_folder import STRICT, tool
 from tests.export.firmware.test_interface import framed
 from tests.firmware_sim.workloads import CHIPS
 from tests.support import assert_refused, run
@@ -47,6 +51,32 @@ def test_a_chip_reads_each_format_as_the_host_does(chip, tmp_path):
         command, frame = framed(number, 322, 202)
         raw = RawFrame(command.partition(b"\n")[2], (322, 202), name)
         assert firmware.search(raw, 99).result == gallery.search(frame, 99), name
+
+
+def test_gcc_builds_it_through_cmake_without_a_warning_to_the_same_answers(tmp_path, monkeypatch):
+    """As a subdirectory of a cross-compiled project, which is how the Pico SDK takes it."""
+    exported.write_folder(exported.exportable(taught("pairs").tables), str(tmp_path / "edge_vq"), __file__)
+    (tmp_path / "CMakeLists.txt").write_text(
+        "cmake_minimum_required(VERSION 3.13)\nproject(mine C)\nadd_subdirectory(edge_vq)"
+    )
+    settings = {
+        "SYSTEM_NAME": "Generic",
+        "C_COMPILER": tool("arm-none-eabi-gcc"),
+        "TRY_COMPILE_TARGET_TYPE": "STATIC_LIBRARY",
+    }
+    settings["C_FLAGS"] = " ".join(["-mcpu=cortex-m4", "-mthumb", "-fno-short-enums", *STRICT])
+    options = [f"-DCMAKE_{name}={value}" for name, value in settings.items()]
+    subprocess.run([tool("cmake"), "-B", "build", *options], cwd=tmp_path, check=True)
+    subprocess.run(["cmake", "--build", "build"], cwd=tmp_path, check=True)
+    objects = [shutil.copy(path, tmp_path / f"{path.stem}.o") for path in tmp_path.glob("build/**/evq/*.obj")]
+    monkeypatch.setattr(bare_metal, "_library", lambda *_: objects)
+    command, frame = framed(3, *QVGA)
+    for number, gallery in enumerate([taught("pairs"), taught("region"), rig("pairs")]):
+        firmware = Firmware.built(find_any("cortex-m4"), gallery.tables, tmp_path / str(number))
+        assert firmware.search(BELTS[0], 99).result == gallery.search(BELTS[0], 99)
+        result, _, counts = firmware.search(RawFrame(command.partition(b"\n")[2], QVGA, FORMATS[3]), 9, counted=True)
+        assert result == gallery.search(frame, 9)
+        assert number or sum(counts) <= 8e6
 
 
 def test_each_format_of_a_profiled_frame_shows_the_picture(galleries, tmp_path):

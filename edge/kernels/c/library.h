@@ -3,6 +3,7 @@
 #define EVQ_LIBRARY_H
 
 #include "edge_vq.h"
+#include "outline.h"
 #include "topk.h"
 
 enum { EVQ_COLUMNS = 7, EVQ_TABLES = 6, EVQ_PARAMETERS = 4, EVQ_VIEW = 128 };
@@ -88,7 +89,7 @@ struct evq_job {
     uint32_t self_distortion;
     /* Offers each entry as position `first` and up. */
     void (*scan)(const evq_job *job, const evq_codes *entries, uint32_t first, evq_topk *top);
-    const int16_t *measures;
+    int16_t measures[EVQ_MEASURES]; /* an object's outline */
 };
 
 /* search.c */

@@ -54,10 +54,12 @@ static void box_floors(const evq_tails *tails, evq_boxes boxes, uint32_t *floors
 }
 
 uint32_t evq_sum_savings(const uint8_t *blocks, int32_t count, const evq_plane *planes, int32_t plane_count) {
+    const evq_plane first = planes[0]; /* usually the only one, which then stays in registers */
     uint32_t total = 0;
     for (int32_t i = 0; i < count; i++) {
-        int32_t best = 0;
-        for (int32_t j = 0; j < plane_count; j++) {
+        int32_t best = evq_height(&first, blocks + i);
+        if (best < 0) best = 0;
+        for (int32_t j = 1; j < plane_count; j++) {
             int32_t height = evq_height(planes + j, blocks + i);
             if (height > best) best = height;
         }

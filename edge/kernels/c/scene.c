@@ -126,12 +126,11 @@ static void search(evq_job *job, const parts *p) {
                   count = cuts_out(job) ? p->found->count : 0;
     const evq_region everything = {0, rows * columns, 0, 0, columns, rows, UNIT_GAIN, 0, 0, 0, 0, 0};
     evq_answer *answer = job->answer;
-    int16_t measures[EVQ_MEASURES];
-    if (cuts_out(job)) job->scan = scan_objects, job->measures = measures, answer->scene = p->found->state;
+    if (cuts_out(job)) job->scan = scan_objects, answer->scene = p->found->state;
     for (int32_t i = 0; i == 0 || i < count; i++) {
         const evq_region *region = count ? p->found->regions + i : &everything;
         encode(job, p, region, 0);
-        if (cuts_out(job)) evq_outline(p->labels, columns, region, measures);
+        if (cuts_out(job)) evq_outline(p->labels, columns, region, job->measures);
         if (i + 1 >= count) evq_end_stage(job->context);
         p->objects[i].verdict = evq_judge(job, p->matches + i * job->k);
         if (count) place(job, p, region, p->objects + i);

@@ -3,7 +3,6 @@
 #define EVQ_SCENE_H
 
 #include "library.h"
-#include "outline.h"
 
 enum { EVQ_GAIN_BITS = 6 }; /* a region's gain is in 64ths */
 

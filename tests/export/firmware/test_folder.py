@@ -15,7 +15,6 @@ from tests.edge.kernels.test_library import RELEASED
 from tests.support import scene
 
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
-M4 = ["-mcpu=cortex-m4", "-mthumb", "-Os"]
 
 # The part of Arduino's core that the sketch uses.
 ARDUINO = """
@@ -80,7 +79,7 @@ def test_a_method_that_c_lacks_is_refused_by_name(tmp_path, capsys):
 @pytest.mark.parametrize(
     "compiler",
     [
-        ["arm-none-eabi-gcc", "-std=c99", *M4, "-c"],
+        ["arm-none-eabi-gcc", "-std=c99", "-mcpu=cortex-m4", "-mthumb", "-fsyntax-only"],
         ["arm-none-eabi-g++", "-std=c++11", "-mcpu=cortex-m0plus", "-mthumb", "-fsyntax-only"],
         ["g++", "-std=c++17", "-mavx2", "-fsyntax-only"],
     ],
