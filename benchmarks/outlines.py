@@ -11,7 +11,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from benchmarks.bench import Bench
-from benchmarks.findings import Findings, Goal, goals_table
+from benchmarks.findings import Findings, Goal
 from edge import Gallery
 from edge.arrays import Bytes
 from edge.errors import stop
@@ -25,7 +25,13 @@ _BELT, _STEEL = (190, 190, 185), (80, 82, 86)
 _COLOURS = [(200, 30, 30), (30, 60, 190), (220, 180, 20), (30, 140, 50), (230, 110, 20), (120, 40, 150), (20, 150, 160)]
 _SHAPES = [(sides, hole) for sides in (3, 4, 5, 6, 48) for hole in (0, 0.35)]
 _DRAWS = 3
-_LEGO = {5: (0.72, 0.85), 20: (0.85, 0.95)}  # the floor and the target of top-1, by photos a part
+_GOALS = {
+    ("lego, 5 photos", "top1"): (0.72, 0.85),
+    ("lego, 20 photos", "top1"): (0.85, 0.95),
+    ("lego, 5 photos", "wrong"): (0.12, 0.05),
+    ("lego, 20 photos", "wrong"): (0.12, 0.05),
+}
+"""The floor and the target, by row and figure."""
 
 
 class Shares(NamedTuple):
@@ -93,17 +99,13 @@ def run(bench: Bench) -> Findings:
     draws = {
         "grey polygons, 5 views": [_generated(bench, False, seed) for seed in seeds],
         "polygons in new colours, 3 taught": [_generated(bench, True, seed) for seed in seeds],
-        **{f"lego, {shots} photos": [_lego(bench, shots, seed) for seed in seeds] for shots in _LEGO},
+        **{f"lego, {shots} photos": [_lego(bench, shots, seed) for seed in seeds] for shots in (5, 20)},
     }
-    means = {name: np.mean(each, 0) for name, each in draws.items()}
-    rows = (
-        [name, *("" if np.isnan(ours) else f"{share(ours)} ({share(without)})" for ours, without in mean.T)]
-        for name, mean in means.items()
-    )
-    goals = []
-    for shots, bounds in _LEGO.items():
-        ours = Shares(*means[name := f"lego, {shots} photos"][0])
-        goals.append(Goal(f"{name}: top-1", ours.top1, "{:.1%}", *bounds))
-        goals.append(Goal(f"{name}: wrong labels", ours.wrong, "{:.1%}", 0.12, 0.05, at_most=True))
-    heading = ["With outlines (and without)", "top-1", "named", "wrong", "impostors accepted"]
-    return Findings([table(heading, rows), goals_table(goals)])
+    rows = []
+    for name, each in draws.items():
+        cells = [name]
+        for field, (ours, without) in zip(Shares._fields, np.mean(each, 0).T, strict=True):
+            goal = Goal(field, ours, "{:.3f}", *_GOALS.get((name, field), (None, None)), at_most=field == "wrong")
+            cells.append("" if np.isnan(ours) else f"{goal.cell} / {share(without)}")
+        rows.append(cells)
+    return Findings([table(["With outlines / without", "top-1", "named", "wrong", "impostors accepted"], rows)])

@@ -1,4 +1,4 @@
-"""A thumbnail's 2×2 blocks in CIE-LUV. The reference for c/region_blocks.c; docs/region.md gives the definition."""
+"""A thumbnail's 2×2 blocks in CIE-LUV. The reference for c/region_blocks.c."""
 
 import functools
 from typing import NamedTuple

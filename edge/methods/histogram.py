@@ -1,6 +1,6 @@
 """Index histograms, after Zheng, Lu and Burkhardt: `vq`, `msvq`, `mrvq`, and `color` to compare them with.
 
-docs/index-histograms.md gives the definition.
+docs/index-histograms.md describes them.
 """
 
 from collections.abc import Mapping
@@ -21,7 +21,7 @@ STAGES = {"color": 1, "vq": 1, "msvq": 2, "mrvq": 2}
 ENCODERS = ("lookup", "exact")
 MAX_SIZE = 256
 
-# A histogram's share of the copy gap, for each bit of its size. docs/index-histograms.md has the measurements.
+# A histogram's share of the copy gap, for each bit of its size. docs/index-histograms.md says how it was set.
 _COPY_GAP_A_BIT = 130
 
 

@@ -1,6 +1,6 @@
 """Minimum-distortion retrieval with a tree-structured codebook a region, after Daptardar and Storer.
 
-docs/region.md gives the definition.
+docs/region.md describes it.
 """
 
 import math
@@ -24,7 +24,7 @@ FIXED_SIZE = -1
 """The query threshold that no codebook meets, so that every query uses every leaf."""
 MAX_THRESHOLD = FEATURES * 255**2
 
-# The copy gap a block, by regions. docs/region.md has the measurements.
+# The copy gap a block, by regions. docs/region.md says how it was set.
 _SMALL_TREE_GAPS = {1: 2, 4: 7, 9: 15, 16: 17}
 _LARGE_TREE_GAPS = {1: 15, 4: 20, 9: 35, 16: 35}
 _PROBES = 16  # stored pictures with which `facts` counts multiplications
