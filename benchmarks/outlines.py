@@ -105,7 +105,8 @@ def run(bench: Bench) -> Findings:
     for name, each in draws.items():
         cells = [name]
         for field, (ours, without) in zip(Shares._fields, np.mean(each, 0).T, strict=True):
-            goal = Goal(field, ours, "{:.3f}", *_GOALS.get((name, field), (None, None)), at_most=field == "wrong")
+            floor, target = _GOALS.get((name, field), (None, None))
+            goal = Goal(field, ours, "{:.3f}", floor, target, at_most=field == "wrong")
             cells.append("" if np.isnan(ours) else f"{goal.cell} / {share(without)}")
         rows.append(cells)
     return Findings([table(["With outlines / without", "top-1", "named", "wrong", "impostors accepted"], rows)])
