@@ -14,9 +14,10 @@ from benchmarks.orb import Orb
 from edge import Gallery
 from edge.arrays import Bytes
 from edge.imaging.folders import Photo, label_of
+from edge.methods import Method
 from edge.recognition.encoder import encoder_of
 from edge.recognition.recogniser import frame_for
-from edge.store.builtin import general_keypoints
+from edge.store.builtin import general, general_keypoints
 from edge.store.data import GalleryData
 from export.evaluation.tables import table
 
@@ -62,10 +63,10 @@ def _left_out(data: GalleryData, queries: Sequence[tuple[str, Bytes]]) -> Iterat
         yield Gallery.of(others).search(picture).known
 
 
-def _top_1(bench: Bench, name: str, half: str) -> float:
+def _top_1(bench: Bench, name: str, half: str, method: Method) -> float:
     """A walk's frames are in the same order, and a match within two frames is right."""
     stored, asked = bench.photos("gallery", [name]), bench.photos(half, [name])
-    gallery = Gallery.of(taught(stored))
+    gallery = Gallery.of(taught(stored, encoder_of(method).empty()))
     found = [gallery.search(photo.picture, 1).matches[0] for photo in asked]
     if found[0].label is None:
         return float(np.mean([abs(gallery.names.index(match.name) - at) <= 2 for at, match in enumerate(found)]))
@@ -103,6 +104,11 @@ def run(bench: Bench) -> Findings:
         [title, Goal(title, _named(gallery, asked), share, floor, target).cell, share.format(by_orb(asked))]
         for title, (asked, floor, target) in sets.items()
     )
+
+    def beside_signature(title: str, name: str, half: str = "queries") -> Goal:
+        ours, theirs = (_top_1(bench, name, half, method) for method in (general_keypoints(), general()))
+        return Goal(f"{title}, top-1; the target is the signature's", ours, share, target=theirs)
+
     goals = [
         Goal(
             "accepted with their own entry left out", sum(_left_out(data, queries)) / len(queries), share, 0.01, 0, True
@@ -114,9 +120,9 @@ def run(bench: Bench) -> Findings:
             0.9,
             0.96,
         ),
-        Goal("ukbench, top-1", _top_1(bench, "ukbench", "queries"), share),
-        Goal("gardens-point, top-1", _top_1(bench, "gardens-point", "queries"), share),
-        Goal("gardens-point at night, top-1", _top_1(bench, "gardens-point", "queries-night"), share),
+        beside_signature("ukbench", "ukbench"),
+        beside_signature("gardens-point", "gardens-point"),
+        beside_signature("night", "gardens-point", "queries-night"),
         Goal("bytes an entry, with its name", entry_bytes, "{:,.0f}", 5000, 2500, at_most=True),
     ]
     return Findings([table(["covers named", "keypoints", "ORB with LSH"], rows), goals_table(goals)])
