@@ -15,7 +15,8 @@ REACH = 20
 backend.declare("evq_cut_object", "piippiipiipi")
 
 
-def _between(mask: Array, axis: int) -> Array:
+def between(mask: Array, axis: int) -> Array:
+    """The cells from the first that is set to the last, along an axis."""
     before = mask.cumsum(axis)
     return (before > 0) & (before - mask < mask.sum(axis, keepdims=True))
 
@@ -49,7 +50,7 @@ def cut_object(
         source = address(scene), scene.shape[2], scene.shape[1], address(labels), address(fields)
         backend.library.evq_cut_object(*source, cos, sin, address(result), *size, work_area(), backend.simd)
         return result
-    mask = _between(labels == region.number, 0) | _between(labels == region.number, 1)
+    mask = between(labels == region.number, 0) | between(labels == region.number, 1)
     x, y = _grid(mask, cos, sin, size)
     zero = np.array([0, 128, 128], np.int32)[:, None, None]
     pixels = bilinear(scene.astype(np.int32), x, y) + 128 >> 8

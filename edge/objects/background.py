@@ -1,6 +1,5 @@
 """A fixed camera's empty scene, and the objects that stand in front of it."""
 
-import dataclasses
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -14,6 +13,7 @@ from edge.imaging.images import read_frame
 from edge.kernels.foreground import UNIT_GAIN, Drift, Region, SceneState, find_objects
 from edge.kernels.foreground_cells import LONGEST, cells_of
 from edge.kernels.foreground_cut import cut_object
+from edge.objects import version_1
 from edge.objects.places import breadth
 from edge.results import Point
 from edge.store.data import MOST_LOOKS, Background
@@ -121,7 +121,8 @@ def background_of(pictures: Iterable[bytes], crop: Crop | None, size: Size | Non
 def extended(background: Background, picture: bytes, crop: Crop | None) -> Background:
     """With one more picture of the empty scene, unless that counts as empty already."""
     scene = read_frame(picture, LONGEST, crop).cropped(crop).thumbnail(background.size)
-    if segment(background, scene).empty:
+    maps = background.maps
+    if (segment(background, scene) if maps is None else version_1.foreground(scene, maps)).empty:
         return background
     if len(background.looks) == MOST_LOOKS:
         raise EdgeError(
@@ -129,4 +130,5 @@ def extended(background: Background, picture: bytes, crop: Crop | None) -> Backg
             "Crop away what moves, or start again with edge-query remove --background."
         )
     looks = np.concatenate([background.looks, cells_of(scene)[None]])
-    return dataclasses.replace(background, pictures=(*background.pictures, picture), looks=looks)
+    maps = None if maps is None else np.concatenate([maps, version_1.scene_map(scene)[None]])
+    return Background((*background.pictures, picture), looks, background.cuts_out, maps)

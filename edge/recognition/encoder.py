@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -15,6 +16,7 @@ from edge.kernels.foreground import Region, SceneState
 from edge.kernels.outline import COLUMN, MEASURES, ONE, STORED, outline
 from edge.methods import Index, Method
 from edge.methods.locator import Locator
+from edge.objects import version_1
 from edge.objects.adaptive import AdaptiveBackground
 from edge.objects.background import Segmentation, segment
 from edge.objects.tolerances import measured
@@ -160,6 +162,24 @@ class ObjectEncoder(Encoder):
         return ObjectIndex(self.method, codes, outlines, names, self.appearance_shape)
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Version1Encoder(ObjectEncoder):
+    """For entries that format version 1 cut out. A query is one object too, with no place and no outline."""
+
+    maps: Bytes
+
+    def sighting(self, thumbnail: Bytes, adaptive: AdaptiveBackground | None = None) -> Sighting:
+        found = version_1.foreground(thumbnail, self.maps)
+        return Sighting([found.cut_out(self.method.thumbnail_size((1, 1)))], found.empty)
+
+    def stored_views(self, thumbnail: Bytes, at: Point | None = None) -> list[Bytes]:
+        found, size = version_1.foreground(thumbnail, self.maps), self.method.thumbnail_size((1, 1))
+        return [found.cut_out(size, 2 * math.pi * step / ROTATIONS) for step in range(ROTATIONS)]
+
+    def entry(self, thumbnail: Bytes, at: Point | None = None) -> Arrays:
+        return {**self._stacked(self.stored_views(thumbnail)), COLUMN: np.zeros(STORED, np.int16)}
+
+
 @dataclass(frozen=True, eq=False)
 class LocatingEncoder(Encoder):
     """For a method that finds its things in the whole frame by itself."""
@@ -184,6 +204,8 @@ def encoder_of(method: Method, background: Background | None = None) -> Encoder:
         if background:
             raise UsageError(f"The {method.name} method finds things in any surroundings, so it takes no empty scene.")
         return LocatingEncoder(method)
+    if background and background.maps is not None:
+        return Version1Encoder(method.cutting_out(True), background, maps=background.maps)
     if background and background.cuts_out:
         return ObjectEncoder(method.cutting_out(True), background)
     return Encoder(method.cutting_out(False), background)

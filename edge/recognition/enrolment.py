@@ -22,7 +22,7 @@ from edge.recognition.confidence import Acceptance
 from edge.recognition.encoder import encoder_of
 from edge.recognition.learning import learned, with_backbone
 from edge.recognition.recogniser import frame_for
-from edge.recognition.tables import TableRecogniser
+from edge.recognition.tables import TableRecogniser, encoded_against
 from edge.results import Point
 from edge.store.builtin import BUILT_IN
 from edge.store.data import Background, GalleryData
@@ -92,13 +92,15 @@ def create(
 def _choice(old: TableRecogniser, name: str, thumbnail: Bytes, at: Point | None) -> str | None:
     """What the user should know of which object a picture teaches. Raises PictureError if there is none."""
     background = old.data.background
-    found = background and segment(background, thumbnail)
-    if found and found.empty:
+    if background and old.sighting(thumbnail).empty:
         raise PictureError(f"{name} was not added: it shows only the empty scene.")
+    if old.cuts_as_version_1:
+        return at and f"{name} was taught as one object. To choose among several, build this gallery again."
     if old.locates:
         return at and f"{name} was taught whole: the {old.method_name} method cuts nothing out. Crop it to the thing."
-    if not (background and found and background.cuts_out):
+    if not (background and background.cuts_out):
         return at and f"{name} was taught whole: objects are cut out only once the empty scene is taught."
+    found = segment(background, thumbnail)
     if found.state == "changed":
         return f"{name} was taught whole: it does not show the empty scene. Teach that again if it has changed."
 
@@ -196,17 +198,7 @@ def _against(old: TableRecogniser, background: Background | None) -> GalleryData
     data, encoder = old.data, encoder_of(old.method, background)
     if encoder.rotations == old.encoder.rotations == 1:
         return dataclasses.replace(data, background=background)
-    new = TableRecogniser(encoder.empty(old.crop))
-
-    def entry(position: int, name: str) -> Arrays:
-        if name in data.pictures:
-            frame = frame_for(new, data.pictures[name])
-            return encoder.entry(new.thumbnail(frame), frame.at)
-        return {key: column[position] for key, column in data.columns.items()}
-
-    columns = new.data.extended((name, entry(position, name)) for position, name in enumerate(data.names)).columns
-    data = dataclasses.replace(data, background=background, columns=columns, cohort=new.data.cohort)
-    return learned(data, len(data.names))
+    return learned(encoded_against(data, background), len(data.names))
 
 
 def _with_scenes(old: TableRecogniser, photos: Iterable[Photo], on_error: OnError) -> tuple[GalleryData, Enrolment]:

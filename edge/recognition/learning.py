@@ -8,17 +8,14 @@ import numpy as np
 from edge.arrays import Arrays
 from edge.errors import GalleryError
 from edge.imaging.folders import label_of
-from edge.kernels.outline import COLUMN
 from edge.methods.signature import Description, Signature
 from edge.methods.signature_backbone import Backbone, BackboneSignature, backbone_of, learn_embedding
 from edge.methods.signature_labels import OBJECT_VIEWS, balanced_sample, has_several, with_labels
-from edge.objects.background import segment
-from edge.objects.tolerances import measured
 from edge.recognition.classes import classes
 from edge.recognition.encoder import encoder_of
 from edge.recognition.object_index import ObjectIndex
 from edge.recognition.recogniser import frame_for
-from edge.recognition.tables import TableRecogniser
+from edge.recognition.tables import TableRecogniser, cut_again
 from edge.store.builtin import cohort_pictures, general
 from edge.store.data import GalleryData
 
@@ -49,26 +46,12 @@ def _signatures(method: Signature, described: Iterable[Description]) -> Arrays:
     return {key: np.array([row[key] for row in rows]) for key in rows[0]}
 
 
-def _with_outlines(data: GalleryData) -> GalleryData:
-    """Entries of version 1 have no outline, and get one if they keep their picture."""
-    rows = data.columns.get(COLUMN)
-    if rows is None or data.background is None or rows[:, 0].all():
-        return data
-    tables, rows = TableRecogniser(data), rows.copy()
-    for position in np.flatnonzero(rows[:, 0] == 0).tolist():
-        if (name := data.names[position]) in data.pictures:
-            frame = frame_for(tables, data.pictures[name])
-            found = segment(data.background, tables.thumbnail(frame))
-            rows[position] = measured(found, found.taught(frame.at))
-    return dataclasses.replace(data, columns={**data.columns, COLUMN: rows})
-
-
 def learned(data: GalleryData, changed: int) -> GalleryData:
     """With the model that its labels call for and every entry encoded by that, if it can learn and the work is small.
 
     changed: how many entries were just added, removed or relabelled.
     """
-    data = _with_outlines(data)
+    data = cut_again(data)
     if not can_learn(data):
         return data
     tables, labels, backbone = TableRecogniser(data), list(map(label_of, data.names)), backbone_of(data.method)

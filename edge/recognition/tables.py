@@ -5,7 +5,7 @@ import functools
 from collections.abc import Callable
 from typing import Any, cast
 
-from edge.arrays import Array, Bytes
+from edge.arrays import Array, Arrays, Bytes
 from edge.errors import GalleryError, ImpossibleData
 from edge.imaging.folders import label_counts
 from edge.imaging.frame import Crop, Frame
@@ -13,14 +13,14 @@ from edge.kernels import backend
 from edge.methods.locator import LocatingIndex
 from edge.objects.adaptive import AdaptiveBackground
 from edge.recognition.confidence import COHORT_NEAREST, Acceptance, even_gap
-from edge.recognition.encoder import LocatingEncoder, encoder_of
+from edge.recognition.encoder import LocatingEncoder, Version1Encoder, encoder_of
 from edge.recognition.layout import Layout, lacking, layout_of
 from edge.recognition.library import Library
 from edge.recognition.located import located
-from edge.recognition.recogniser import Recogniser, answer_in_steps
+from edge.recognition.recogniser import Recogniser, answer_in_steps, frame_for
 from edge.results import Result
 from edge.store.container import FORMAT_VERSION, Reader, reading
-from edge.store.data import GalleryData
+from edge.store.data import Background, GalleryData
 from edge.store.schema import data_in
 
 
@@ -36,6 +36,7 @@ class TableRecogniser:
         self.method_name, self.copy_gap = self.method.name, self.method.copy_gap
         self.has_background = data.background is not None
         self.locates = isinstance(encoder, LocatingEncoder)
+        self.cuts_as_version_1 = isinstance(encoder, Version1Encoder)
         self.thumbnail, self.sighting, self.nearest = encoder.thumbnail, encoder.sighting, self.index.nearest
         self.encode = encoder.encode
 
@@ -62,7 +63,9 @@ class TableRecogniser:
     @functools.cached_property
     def library(self) -> Library | None:
         """Ask for it only while the C kernels are in use."""
-        return None if lacking(self.method) or not backend.library else Library(backend.library, self.layout())
+        if lacking(self.method) or self.cuts_as_version_1 or not backend.library:
+            return None
+        return Library(backend.library, self.layout())
 
     @functools.cached_property
     def label_counts(self) -> dict[str, int]:
@@ -125,6 +128,27 @@ def search(
     return recogniser.answer(thumbnail, k, acceptance, on_stage, adaptive, crop)
 
 
+def encoded_against(data: GalleryData, background: Background | None) -> GalleryData:
+    """With another background, and each entry that keeps its picture encoded again."""
+    new = TableRecogniser(encoder_of(data.method, background).empty(data.crop))
+
+    def entry(position: int, name: str) -> Arrays:
+        if name in data.pictures:
+            frame = frame_for(new, data.pictures[name])
+            return new.encoder.entry(new.thumbnail(frame), frame.at)
+        return {key: column[position] for key, column in data.columns.items()}
+
+    columns = new.data.extended((name, entry(position, name)) for position, name in enumerate(data.names)).columns
+    return dataclasses.replace(data, background=background, columns=columns, cohort=new.data.cohort)
+
+
+def cut_again(data: GalleryData) -> GalleryData:
+    """With today's cut-outs in place of version 1's, if every entry keeps its picture."""
+    if data.background is None or data.background.maps is None or len(data.pictures) < len(data.names):
+        return data
+    return encoded_against(data, dataclasses.replace(data.background, maps=None))
+
+
 def open_tables(path: str) -> TableRecogniser:
     """Read and check all of a file but its pictures, which stay there until they are asked for."""
     with reading(path):
@@ -132,6 +156,8 @@ def open_tables(path: str) -> TableRecogniser:
         tables = TableRecogniser(data_in(file), file)
         if len(tables.index) != len(tables.names):
             raise ImpossibleData(f"it has {len(tables.names):,} names for {len(tables.index):,} entries")
+        if tables.cuts_as_version_1 and file.version == 1:
+            return TableRecogniser(cut_again(tables.data), file)
         return tables
 
 

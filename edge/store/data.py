@@ -22,11 +22,13 @@ class Background:
     """pictures: the JPEGs of a fixed camera's empty scene. looks: the `cells_of` each.
 
     cuts_out: entries are segmented objects, at several rotations. Otherwise they are whole pictures.
+    maps: the `version_1.scene_map` of each, while entries remain that format version 1 cut out.
     """
 
     pictures: tuple[bytes, ...]
     looks: Array
     cuts_out: bool
+    maps: Array | None = None
 
     @property
     def size(self) -> Size:

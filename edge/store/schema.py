@@ -65,6 +65,7 @@ def _sections(data: GalleryData, places: Mapping[str, Place]) -> dict[str, Array
         **{f"cohort.{name}": column for name, column in data.cohort.items()},
         **Names.of(names).sections,
         **({"background.looks": scene.looks, **join(scene.pictures, "background.pictures")} if scene else {}),
+        **({"background.maps": scene.maps} if scene and scene.maps is not None else {}),
         "pictures.places": np.array(pictures, np.uint64).reshape(-1, 4),
         **join([origin.encode("utf-8", "surrogateescape") for origin in origins.values()], "origins"),
         "origins.positions": np.array(list(origins), np.uint32),
@@ -172,7 +173,10 @@ def _background(settings: Any, sections: Arrays) -> Background | None:
     if not isinstance(settings, dict) or not isinstance(settings.get("cuts_out"), bool):
         raise ImpossibleData(f"the background is {settings!r}")
     looks = checked(sections, "background.looks", np.int16, (None, 3, None, None))
-    background = Background(tuple(split(sections, "background.pictures")), looks, settings["cuts_out"])
+    maps = None
+    if settings["cuts_out"] and "background.maps" in sections:
+        maps = checked(sections, "background.maps", np.uint8, (len(looks), 3, 3, *(n // 2 for n in looks.shape[2:])))
+    background = Background(tuple(split(sections, "background.pictures")), looks, settings["cuts_out"], maps)
     _check_background(background.size, len(looks))
     if looks[:, 0].min() < 0 or looks.min() < -LOGARITHMS[-1] or looks.max() > LOGARITHMS[-1]:
         raise ImpossibleData("its background has values that no picture gives")

@@ -14,7 +14,8 @@ from edge.errors import UsageError
 from edge.recognition.encoder import encoder_of
 from edge.store.schema import write_gallery
 from export.build import build
-from export.convert import convert
+from export.convert import convert, convert_to_c
+from tests.edge.released import FOLDER
 from tests.export.graphs.galleries import graph_of, holding, method_of, rig_of
 from tests.support import assert_refused, rig_shot, run, save_scenes, scene
 from tests.variants import oriented
@@ -172,3 +173,12 @@ def test_a_copy_takes_the_place_of_an_earlier_one_but_of_no_other_gallery(tmp_pa
     for output in (other, source):
         with pytest.raises(EdgeError, match="would be lost"):
             convert(source, output, pictures=False)
+
+
+def test_cut_outs_of_version_1_are_copied_but_not_exported(tmp_path):
+    rig = str(FOLDER / "v1/region-rig.msgpack")
+    for export, name in (convert, "rig.onnx"), (convert_to_c, "rig"):
+        with pytest.raises(EdgeError, match="edge-export build first"):
+            export(rig, str(tmp_path / name))
+    convert(rig, tmp_path / "copy.msgpack", pictures=False)
+    assert Gallery.open(tmp_path / "copy.msgpack").search(scene(1)) == Gallery.open(rig).search(scene(1))

@@ -4,7 +4,6 @@ import base64
 import dataclasses
 import io
 import re
-import shutil
 
 import numpy as np
 import pytest
@@ -16,7 +15,6 @@ import export.cli
 from edge.errors import ImpossibleData
 from edge.imaging.folders import Photo
 from edge.recognition.enrolment import enrol
-from tests.edge.released import FOLDER
 
 BELT, STEEL = (185, 185, 180), (75, 77, 80)
 RED, BLUE, GREEN, PURPLE = (200, 30, 30), (30, 60, 190), (30, 140, 50), (120, 40, 150)
@@ -93,14 +91,6 @@ def test_entries_that_were_never_measured_are_matched_by_appearance_alone(tmp_pa
 def test_impossible_outlines_are_refused(nuts):
     with pytest.raises(ImpossibleData):
         with_outlines(nuts, -5)
-
-
-def test_entries_of_version_1_are_measured_at_the_first_change_if_they_keep_a_picture(tmp_path):
-    gallery = edge.Gallery.open(shutil.copy(FOLDER / "v1" / "region-rig.msgpack", tmp_path))
-    assert not gallery.tables.data.columns["outlines"].any()
-    gallery.add(gallery.pictures()["café/taught.png"], "again")
-    radii, kept = gallery.tables.data.columns["outlines"][:, 0], gallery.pictures()
-    assert kept and [radius > 0 for radius in radii.tolist()] == [name in kept for name in gallery.names]
 
 
 def test_a_report_and_a_sheet_show_the_querys_box(nuts, tmp_path):
