@@ -24,7 +24,7 @@ SPREADS_A_COPY_GAP = 4
 """Squared excesses that add up to this many spreads add the method's near-copy gap to the distance."""
 
 OTHER_COLOUR = 80, 32, 32
-"""Views whose mean Y, Cb or Cr differ by more than this show a part in several colours."""
+"""A view shows another colour if its mean Y, Cb or Cr is more than this from its label's median."""
 
 MOST_DISCOUNT = 240
 """The 256ths of appearance that then do not count. It falls as the views' outlines vary, and so tell less."""
@@ -37,6 +37,12 @@ def measured(found: Segmentation, region: Region) -> Array:
     means = pixels.sum(1, dtype=np.int64) // pixels.shape[1]
     colour = np.clip(neutral + (means - neutral) * region.gain // UNIT_GAIN, 0, 255)
     return np.concatenate([outline(found.labels, region), colour]).astype(np.int16)
+
+
+def _are_several(colours: Array) -> bool:
+    """Two views must show another colour, so that one picture with the wrong label cannot make colour count less."""
+    median = np.sort(colours, 0)[(len(colours) - 1) // 2]
+    return len(colours) > 2 and int((abs(colours - median) > OTHER_COLOUR).any(1).sum()) >= 2
 
 
 def _tolerance(views: Array, copy_gap: int) -> Array:
@@ -52,7 +58,7 @@ def _tolerance(views: Array, copy_gap: int) -> Array:
     deviations = 320 * abs(shapes - middles).sum(0)  # a normal distribution's σ is 1.25 times its mean deviation
     spreads = np.maximum((assumed + deviations) // count, assumed // MOST_NARROWING)
     discount = 0
-    if (colours.max(0) - colours.min(0) > OTHER_COLOUR).any():
+    if _are_several(colours):
         looseness = int((256 * deviations // assumed).sum()) // (MEASURES * (count - 1))
         discount = max(MOST_DISCOUNT - 2 * looseness // 3, 0)
     return np.concatenate([middles, 2**24 // spreads, [copy_gap // SPREADS_A_COPY_GAP, discount]])

@@ -48,10 +48,16 @@ static int32_t ranked(const views *own, int measure, int32_t rank) {
 }
 
 static int has_several_colours(const views *own) {
-    int several = 0;
-    for (int c = 0; c < 3; c++)
-        several |= ranked(own, EVQ_MEASURES + c, own->count - 1) - ranked(own, EVQ_MEASURES + c, 0) > (c ? 32 : 80);
-    return several;
+    int32_t median[3], others = 0;
+    for (int c = 0; c < 3; c++) median[c] = ranked(own, EVQ_MEASURES + c, (own->count - 1) / 2);
+    for (int32_t i = 0; i < own->taught->codes.count; i++) {
+        int is_other = 0;
+        for (int32_t c = 0, value; c < 3; c++)
+            if ((value = measure_of(own, i, EVQ_MEASURES + c)) >= 0)
+                is_other |= (value > median[c] ? value - median[c] : median[c] - value) > (c ? 32 : 80);
+        others += is_other;
+    }
+    return own->count > 2 && others >= 2;
 }
 
 static evq_tolerance tolerance_of(const views *own, int32_t copy_gap) {

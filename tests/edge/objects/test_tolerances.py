@@ -77,6 +77,11 @@ def test_colour_matters_only_if_one_was_taught(tmp_path):
     assert labels(gallery, sides=4, colour=PURPLE) == labels(gallery, sides=5, colour=BLUE) == {None}
 
 
+@pytest.mark.parametrize("right", [1, 3])
+def test_one_picture_of_another_colour_does_not_make_colour_count_less(tmp_path, right):
+    assert labels(taught(tmp_path, nut=[{"colour": RED}] * right + [{"colour": BLUE}]), colour=GREEN) == {None}
+
+
 def with_outlines(gallery, value):
     data = gallery.tables.data
     outlines = np.full_like(data.columns["outlines"], value)
