@@ -1,4 +1,4 @@
-"""Giving a gallery another crop. Its kept pictures stay as they are, and each entry is encoded again from its own."""
+"""Giving a gallery another crop. Each kept picture is cut down to it, and its entry is encoded again."""
 
 import dataclasses
 
@@ -11,11 +11,13 @@ from edge.objects.background import background_of, segment
 from edge.objects.places import place_of
 from edge.recognition.changes import changing
 from edge.recognition.encoder import encoder_of
+from edge.recognition.enrolment import kept_picture
 from edge.recognition.learning import learned
 from edge.recognition.recogniser import frame_for
 from edge.recognition.tables import TableRecogniser
 from edge.results import Box
 from edge.store.data import Background, GalleryData
+from edge.store.spool import Spool
 
 _WHOLE = Crop(*boxes.WHOLE)
 _SAME_OBJECT = 0.5  # the least overlap of its boxes under the two crops
@@ -33,12 +35,12 @@ def taught_box(tables: TableRecogniser, frame: Frame, crop: Crop | None = None) 
 
 def _check_kept(data: GalleryData, crop: Crop | None) -> None:
     """Refuse a crop that needs more than the gallery has kept."""
-    if len(data.pictures) < len(data.names) or (data.background and not data.background.pictures):
+    scenes, looks = (data.background.pictures, data.background.looks) if data.background else ((), ())
+    if len(data.pictures) < len(data.names) or len(scenes) < len(looks):
         raise GalleryError(
             "The crop cannot change: this gallery does not keep the pictures to encode again.",
             "Build it from its photos with edge-export build --crop.",
         )
-    scenes = data.background.pictures if data.background else ()
     for jpegs, what, remedy in (
         (data.pictures.values(), "The taught pictures hold", "remove them"),
         (scenes, "The empty scene holds", "forget the empty scene"),
@@ -51,11 +53,24 @@ def _check_kept(data: GalleryData, crop: Crop | None) -> None:
             raise GalleryError(cause, f"Stay inside that, or {remedy} first.") from None
 
 
+def _cut(jpeg: bytes, crop: Crop | None) -> bytes:
+    return kept_picture(jpeg, crop) if crop else jpeg
+
+
 def _background(data: GalleryData, crop: Crop | None) -> Background | None:
     if (old := data.background) is None:
         return None
-    size = read_frame(old.pictures[0], max(old.size), crop).cropped(crop).size
-    return background_of(old.pictures, crop, None if old.cuts_out else data.method.thumbnail_size(size))
+    scenes = [_cut(jpeg, crop) for jpeg in old.pictures]
+    size = read_frame(scenes[0], max(old.size), crop).size
+    return background_of(scenes, crop, None if old.cuts_out else data.method.thumbnail_size(size))
+
+
+def _cuts_off(crop: Crop | None, before: Box | None, after: Box | None) -> bool:
+    """before, after: where a picture's taught object lies under the old crop and under this one."""
+    if before is None:
+        return False
+    stands_out = boxes.inset(before, crop or _WHOLE) < -_ROUNDING
+    return stands_out or after is None or boxes.overlap(before, after) < _SAME_OBJECT
 
 
 def set_crop(path: str, crop: Crop | None) -> None:
@@ -66,17 +81,17 @@ def set_crop(path: str, crop: Crop | None) -> None:
             return
         _check_kept(data, crop)
         background = _background(data, crop)
-        new = TableRecogniser(encoder_of(data.method, background).empty(crop))
+        new, kept = TableRecogniser(encoder_of(data.method, background).empty(crop)), Spool(path)
 
         def entry(name: str) -> Arrays:
-            frame = frame_for(new, data.pictures[name])
-            if before := taught_box(old, frame_for(old, data.pictures[name]), old.crop):
-                after = taught_box(new, frame, crop)
-                is_cut = boxes.inset(before, crop or _WHOLE) < -_ROUNDING
-                if is_cut or not after or boxes.overlap(before, after) < _SAME_OBJECT:
-                    raise GalleryError(f"That crop cuts off the thing in {name}.", "Widen it, or remove that picture.")
-            return new.encoder.entry(new.thumbnail(frame), frame.at)
+            kept.add(name, jpeg := _cut(data.pictures[name], crop))
+            frame = frame_for(new, jpeg)
+            row = new.encoder.entry(thumbnail := new.thumbnail(frame), frame.at)
+            before = taught_box(old, frame_for(old, data.pictures[name]), old.crop)
+            if _cuts_off(crop, before, taught_box(new, frame, crop)) or new.encoder.objection(thumbnail, row):
+                raise GalleryError(f"That crop cuts off the thing in {name}.", "Widen it, or remove that picture.")
+            return row
 
         columns = new.data.extended((name, entry(name)) for name in data.names).columns
         cropped = dataclasses.replace(data, crop=crop, background=background, columns=columns)
-        change.save(learned(cropped, len(data.names)))
+        change.save(learned(cropped.with_pictures(kept.pictures), len(data.names)))

@@ -17,7 +17,7 @@ const KINDS = {
     settled: (points) => (Math.hypot(points[2] - points[0], points[3] - points[1]) >= LEAST ? points : null),
   },
   crop: {
-    hint: "Drag around the part that matters. The rest is ignored.",
+    hint: "Drag around the part that matters. The rest is ignored, and cut from the taught pictures.",
     clear: "Whole view",
     first: () => [0.1, 0.1, 0.9, 0.9],
     grips: {

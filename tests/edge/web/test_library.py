@@ -1,9 +1,12 @@
 """The page's changes, without HTTP."""
 
+from pathlib import Path
+
 import pytest
 
 from edge import EdgeError, Gallery
 from edge.imaging.frame import Crop
+from edge.imaging.images import read_frame
 from edge.objects.line import Line
 from edge.recognition.changes import changing
 from edge.sources.capture import Capture
@@ -65,11 +68,17 @@ def test_a_held_button_teaches_views_that_differ_and_is_one_step(gallery):
     assert library.undo() == "teaching new" and len(Gallery.open(gallery)) == 9
 
 
-def test_a_narrower_crop_loses_nothing_and_can_be_widened_again(rig):
+def test_a_narrower_crop_leaves_nothing_outside_it_in_the_file_until_it_is_undone(rig):
     pictures, before = dict(rig.gallery.pictures()), rig.search(shot(1, 1))
+    whole = [*pictures.values(), *rig.gallery.tables.data.background.pictures]
     rig.set({"crop": [0.03, 0.02, 0.95, 0.9]})
     assert rig.search(shot(1, 1)).label == "nut" and rig.search(shot(None, 2)).empty
-    rig.set({"crop": None})
+    data = Gallery.open(rig.path).tables.data
+    for old, new in zip(whole, [*data.pictures.values(), *data.background.pictures], strict=True):
+        assert old not in Path(rig.path).read_bytes()
+        assert read_frame(new, 384).size == read_frame(old, 384).cropped(data.crop).size
+    rig.undo()
+    rig.refresh()
     assert dict(rig.gallery.pictures()) == pictures and rig.search(shot(1, 1)).label == before.label == "nut"
 
 
