@@ -13,6 +13,7 @@ import threading
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import msgpack
 import numpy as np
@@ -42,7 +43,7 @@ def _same_user(connection: socket.socket) -> bool:
 def _packed(picture: Picture) -> bytes:
     if isinstance(picture, Frame):
         return msgpack.packb([picture.space, [(plane.shape, plane.tobytes()) for plane in picture.planes]])
-    return msgpack.packb(picture)
+    return msgpack.packb(Path(picture).read_bytes() if isinstance(picture, str) else picture)
 
 
 def _unpacked(pipe: Pipe) -> Iterator[Picture]:

@@ -17,6 +17,7 @@ from edge.sources.capture import Source
 from edge.sources.selection import Views, distinct_frames
 from edge.sources.videos import with_frames
 from tests.edge.footage import Running, blank, encode, jpeg, wait_until, y4m
+from tests.edge.web.served import Served
 from tests.support import assert_refused, command, rig_shot, run, scene
 
 
@@ -122,7 +123,17 @@ def test_the_watch_of_a_pipe_is_found_by_its_gallery(gallery, tmp_path):
         assert teacher.returncode == 0
 
 
-BORROWER = """
+def test_a_served_folder_of_photos_can_be_taught_from(gallery, tmp_path):
+    (tmp_path / "frames").mkdir()
+    scene(50).save(tmp_path / "frames" / "a.jpg")
+    with Served(gallery, "--source", "frames", cwd=tmp_path) as served:
+        wait_until(lambda: served.get("state")["camera"] == "live")
+        result = add(gallery, "--source", "watch", "--label", "new")
+        assert result.returncode == 0, result.stderr
+    assert edge.Gallery.open(gallery).search(scene(50)).label == "new"
+
+
+CLIENT = """
 import os, socket, sys
 os.setuid(int(sys.argv[2]))
 connection = socket.socket(socket.AF_UNIX)
@@ -132,10 +143,10 @@ print(len(connection.recv(1)))
 
 
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can act as another user")
-def test_only_the_same_user_is_lent_frames(gallery, camera):
+def test_frames_are_shared_only_with_the_same_user(gallery, camera):
     with Running(gallery, "--source", camera.source, "--events") as running:
         running.line()
-        words = [sys.executable, "-c", BORROWER, sharing._address(camera.source)[1:]]
+        words = [sys.executable, "-c", CLIENT, sharing._address(camera.source)[1:]]
         assert [subprocess.check_output([*words, user], timeout=30) for user in ("0", "65534")] == [b"1\n", b"0\n"]
 
 
