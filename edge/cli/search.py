@@ -70,9 +70,9 @@ def _queries(images: list[str], failures: Failures) -> list[str]:
 def _explained(error: PictureError, query: str, gallery: str) -> EdgeError:
     from edge.sources.capture import is_video
 
-    return (
-        EdgeError(f"{query} is a video. Use edge-query watch {gallery} --source {query}") if is_video(query) else error
-    )
+    if is_video(query):
+        return EdgeError(f"{query} is a video. Use edge-query watch {gallery} --source {query}")
+    return error
 
 
 def _check_sheet(sheet: str, queries: int, matches: int) -> None:

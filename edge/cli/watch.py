@@ -104,12 +104,10 @@ def _aim(arguments: argparse.Namespace, console: Console, stack: ExitStack) -> N
     snapshot = stack.enter_context(closing(Snapshot(arguments.snapshot, console.note)))
     unsearched = Result(False, None, [])
     feed = stack.enter_context(shared_feed(source_of(arguments), None, console.note))
-    for count, capture in enumerate(itertools.islice(feed.settled(), arguments.frames)):
+    for count, (frame, seconds, picture) in enumerate(itertools.islice(feed.settled(), arguments.frames)):
+        seen = Observation(frame, seconds, unsearched, None, 0, picture, crop=arguments.crop, line=arguments.line)
         try:
-            frame, seconds, picture = capture
-            snapshot(
-                Observation(frame, seconds, unsearched, None, 0, picture, crop=arguments.crop, line=arguments.line)
-            )
+            snapshot(seen)
         except PictureError as error:
             feed.refuse(error)
         if count == 0 and feed.live and not arguments.frames:

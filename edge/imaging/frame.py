@@ -183,6 +183,11 @@ class Frame:
         rows, columns = self.planes[0].shape[:2]
         return columns, rows
 
+    def size_within(self, longest: int) -> Size:
+        """Its size, shrunk in proportion if a side is over `longest` pixels."""
+        (width, height), scale = self.size, min(1, longest / max(self.size))
+        return max(1, round(width * scale)), max(1, round(height * scale))
+
     def cropped(self, crop: Crop | None) -> "Frame":
         """The part inside a crop, without a copy."""
         if crop and self.part:

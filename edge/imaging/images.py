@@ -81,9 +81,8 @@ def _content(picture: Any) -> bytes:
 
 def to_image(frame: Frame, longest: int) -> Image.Image:
     """An RGB image of a frame, in its own proportions, shrunk if a side is over `longest` pixels."""
-    scale = min(1, longest / max(frame.size))
-    size = max(1, round(frame.size[0] * scale)), max(1, round(frame.size[1] * scale))
-    return Image.merge("YCbCr", [Image.fromarray(plane) for plane in frame.thumbnail(size)]).convert("RGB")
+    planes = frame.thumbnail(frame.size_within(longest))
+    return Image.merge("YCbCr", [Image.fromarray(plane) for plane in planes]).convert("RGB")
 
 
 def shrunk(picture: Picture, side: int, crop: Crop | None = None) -> Image.Image:

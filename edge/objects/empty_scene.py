@@ -37,8 +37,7 @@ class Footage:
     def _size(self, frame: Frame) -> Size:
         if self.samples:
             return self.samples[0].shape[2], self.samples[0].shape[1]
-        scale = min(1, LONGEST / max(frame.size))
-        return max(1, round(frame.size[0] * scale)), max(1, round(frame.size[1] * scale))
+        return frame.size_within(LONGEST)
 
     def empty_scene(self) -> Bytes:
         """The temporal median, taken again of the frames with least in front of it, so that a busy lane clears too."""

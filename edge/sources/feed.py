@@ -16,8 +16,7 @@ from edge.imaging.folders import find_photos, in_counting_order
 from edge.imaging.frame import Frame
 from edge.sources import streams
 from edge.sources.addresses import checked_url, public_name
-from edge.sources.capture import CameraSettings, Capture, Pictures, Source, SourceError, is_video
-from edge.sources.capture import Note as Note
+from edge.sources.capture import CameraSettings, Capture, Note, Pictures, Source, SourceError, is_video
 from edge.sources.levels import Levels
 from edge.sources.pipes import Pipe, newest
 

@@ -28,11 +28,11 @@ _PLAYLISTS = (b"#EXT", b"<")  # how HLS and DASH start
 
 def _request(url: str, timeout: float) -> http.client.HTTPResponse:
     parts = urllib.parse.urlsplit(url)
-    bare = parts._replace(netloc=parts.netloc.rpartition("@")[2])
+    address = parts._replace(netloc=parts.netloc.rpartition("@")[2])
     passwords = urllib.request.HTTPPasswordMgrWithDefaultRealm()
     if parts.username is not None:
         user, password = (urllib.parse.unquote(text or "") for text in (parts.username, parts.password))
-        passwords.add_password(None, f"{bare.scheme}://{bare.netloc}/", user, password)
+        passwords.add_password(None, f"{address.scheme}://{address.netloc}/", user, password)
     # Cameras sign their own certificates, and ffmpeg checks none either.
     unchecked = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
     unchecked.check_hostname, unchecked.verify_mode = False, ssl.CERT_NONE
@@ -41,7 +41,7 @@ def _request(url: str, timeout: float) -> http.client.HTTPResponse:
         urllib.request.HTTPBasicAuthHandler(passwords),
         urllib.request.HTTPDigestAuthHandler(passwords),
     )
-    return opener.open(urllib.parse.quote(bare.geturl(), safe="%/:=&?~#+!$,;'@()*[]"), timeout=timeout)
+    return opener.open(urllib.parse.quote(address.geturl(), safe="%/:=&?~#+!$,;'@()*[]"), timeout=timeout)
 
 
 class Download:

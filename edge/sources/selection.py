@@ -19,8 +19,8 @@ from edge.kernels.foreground_cells import LONGEST
 from edge.objects.background import segment
 from edge.objects.empty_scene import Footage, as_background, in_front_of
 from edge.recognition.tables import TableRecogniser
-from edge.sources.capture import Capture, Source, SourceError
-from edge.sources.feed import Feed, Note, camera_of, open_feed
+from edge.sources.capture import Capture, Note, Source, SourceError
+from edge.sources.feed import Feed, camera_of, open_feed
 from edge.sources.sharing import WATCH, shared_feed
 from edge.store.data import Background
 
@@ -132,7 +132,7 @@ def _belt_of(source: Source, crop: Crop | None) -> Background | None:
 
 
 def _worth_teaching(source: Source, background: Background | None, crop: Crop | None) -> Callable[[Picture], bool]:
-    """A test for frames that show a thing, and not the bare belt, a mark on it, or an end sliding in or out.
+    """A test for frames that show a thing, and not the empty belt, a mark on it, or an end sliding in or out.
 
     One part's end looks like any other's. A file is read ahead to find how large the thing is when all in view.
     """

@@ -1,8 +1,8 @@
-"""A camera has one owner, so a running watch lends its frames to the same user's other commands.
+"""A camera has one owner, so a running watch shares its frames with the same user's other commands.
 
 It listens on abstract Unix sockets, which Linux alone has: they are not on the network, leave no file behind, and
 are found alike from a login shell and from a service. They have no permissions, so each end checks the other's user.
-Frames only go out: the watch reads nothing from a borrower, which does its own teaching.
+Frames only go out: the watch reads nothing from a client, which does its own teaching.
 """
 
 import os
@@ -20,15 +20,15 @@ import numpy as np
 
 from edge.imaging.frame import Frame
 from edge.imaging.images import Picture
-from edge.sources.capture import Source, SourceError
-from edge.sources.feed import Feed, Note, camera_of, open_feed, thread_stack
+from edge.sources.capture import Note, Source, SourceError
+from edge.sources.feed import Feed, camera_of, open_feed, thread_stack
 from edge.sources.pipes import Latest, Pipe
 
 WATCH = "watch"
 """As a source: whatever the running watch of the same gallery sees."""
 
 _MOST_CLIENTS = 4
-_PATIENCE = 30  # seconds for which a borrower may take nothing
+_PATIENCE = 30  # seconds for which a client may take nothing
 
 
 def _address(thing: str) -> str:
@@ -80,7 +80,7 @@ def _serve(listener: socket.socket, pictures: Latest[Picture]) -> None:
 
 @contextmanager
 def sharing(feed: Feed, gallery: str | None, on_note: Note) -> Iterator[Latest[Picture]]:
-    """Lend the pictures that are put here to whoever asks for the feed's camera, or for the watch of gallery."""
+    """Share the pictures that are put here with whoever asks for the feed's camera, or for the watch of gallery."""
     pictures: Latest[Picture] = Latest()
     things = [camera_of(feed.source), gallery and os.path.realpath(gallery)]
     with thread_stack() as stack:

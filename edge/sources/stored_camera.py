@@ -18,9 +18,8 @@ def stored_camera(gallery: Gallery) -> CameraSettings:
     try:
         stored = gallery.recogniser.info().get("camera", {})
         exposure, focus, flicker = map(stored.get, CameraSettings._fields)
-        return Source(
-            "picamera", exposure=exposure and Exposure(*exposure), focus=focus, flicker=flicker
-        ).camera_settings
+        checked = Source("picamera", exposure=exposure and Exposure(*exposure), focus=focus, flicker=flicker)
+        return checked.camera_settings
     except (AttributeError, TypeError, ValueError):
         raise GalleryError(f"{gallery.path} holds impossible camera settings.", "Copy it again.") from None
 

@@ -6,7 +6,7 @@ import time
 
 from edge.errors import EdgeError
 from edge.gallery import Gallery
-from edge.sources.feed import Note
+from edge.sources.capture import Note
 from edge.store.container import Revision
 
 _LOOK_EVERY = 0.25  # seconds between looks at the gallery's file

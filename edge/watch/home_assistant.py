@@ -45,6 +45,6 @@ def label_entities(base: str, label: str) -> dict[str, Any]:
     """By topic, one label's entities: whether it is in view, and its count."""
     key, quoted = slug(label), json.dumps(label, ensure_ascii=False)  # which is also a string to a template
     in_view, count = f"'ON' if {quoted} in value_json.in_view else 'OFF'", f"value_json.get({quoted}, 0)"
-    return _entity(base, "binary_sensor", f"seen_{key}", label, "state", in_view, device_class="occupancy") | _entity(
-        base, "sensor", f"count_{key}", f"{label} count", "counts", count, state_class="total_increasing"
-    )
+    seen = _entity(base, "binary_sensor", f"seen_{key}", label, "state", in_view, device_class="occupancy")
+    counted = _entity(base, "sensor", f"count_{key}", f"{label} count", "counts", count, state_class="total_increasing")
+    return seen | counted

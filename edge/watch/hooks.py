@@ -12,7 +12,7 @@ from types import TracebackType
 
 from edge.errors import UsageError
 from edge.objects.tracking import Event
-from edge.sources.feed import Note
+from edge.sources.capture import Note
 from edge.watch.log import RateLimitedLog
 from edge.watch.observation import UNKNOWN, Observation
 
@@ -67,9 +67,8 @@ class Hook:
             line = observation._replace(result=result, event=event.label).json_line()
             with self._changed:
                 if len(self._waiting) == self._waiting.maxlen:
-                    self._drops(
-                        f"The hook cannot keep up, so it was not run for {self._waiting[0][0].label or UNKNOWN}."
-                    )
+                    oldest, _ = self._waiting[0]
+                    self._drops(f"The hook cannot keep up, so it was not run for {oldest.label or UNKNOWN}.")
                 self._waiting.append((event, line))
                 self._changed.notify()
 

@@ -10,8 +10,8 @@ from edge.gallery import CropLike, Gallery
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture
 from edge.objects.line import Line
-from edge.sources.capture import Capture, Source
-from edge.sources.feed import ASSUMED_FPS, Feed, Note, camera_of, open_feed
+from edge.sources.capture import Capture, Note, Source
+from edge.sources.feed import ASSUMED_FPS, Feed, camera_of, open_feed
 from edge.sources.sharing import sharing
 from edge.sources.stored_camera import with_stored
 from edge.watch.followed import Followed
@@ -21,11 +21,11 @@ from edge.watch.watcher import Settings, Watcher
 
 
 def observations(feed: Feed, watcher: Watcher, followed: Followed, on_note: Note) -> Generator[Observation, None, None]:
-    """The watcher is given each new version of the followed gallery. A live feed's frames are lent for teaching."""
+    """The watcher is given each new version of the followed gallery. A live feed's frames are shared for teaching."""
     # A pipe or a network can deliver frames faster than they were taken.
     shortest = 1 / ASSUMED_FPS if feed.live and not camera_of(feed.source) else 0
     before = None
-    with sharing(feed, followed.gallery.path, on_note) as lent:
+    with sharing(feed, followed.gallery.path, on_note) as shared:
         for capture in feed:
             if followed.reloaded():
                 watcher.gallery = followed.gallery
@@ -37,7 +37,7 @@ def observations(feed: Feed, watcher: Watcher, followed: Followed, on_note: Note
                 continue
             before = now
             if feed.live:
-                lent.put(capture.picture)
+                shared.put(capture.picture)
             yield observation
 
 

@@ -133,10 +133,9 @@ class Mqtt:
                     self._retain(label_entities(self._broker.base, label))
             self._retain_own(state=state, counts=observation.counts)
         for event in self._events_of(observation):
+            payload = json.dumps({"time": round(observation.time, 3), **event.as_json()})
             with self._lock:
-                self._waiting.append(
-                    (time.monotonic(), json.dumps({"time": round(observation.time, 3), **event.as_json()}))
-                )
+                self._waiting.append((time.monotonic(), payload))
                 self._send_events()
 
     def close(self) -> None:
@@ -200,7 +199,7 @@ class Mqtt:
         self._go_away(f"Lost {self._broker}." if self._connected else f"No MQTT answer came from {self._broker}.")
 
     def _refuse(self, why: str) -> None:
-        why = f"T{why[1:]}"
+        why = why[0].upper() + why[1:]
         if self._tried.is_set() and why != self._refusal:
             self._log(why)
         self._refusal, self._away = why, True

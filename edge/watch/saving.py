@@ -14,8 +14,8 @@ from edge.imaging.folders import free_name
 from edge.imaging.frame import point_comment
 from edge.imaging.images import shrunk
 from edge.results import Thing
-from edge.sources.capture import Capture
-from edge.sources.feed import Feed, Note
+from edge.sources.capture import Capture, Note
+from edge.sources.feed import Feed
 from edge.sources.selection import Views, frame_name
 from edge.store.atomic import atomic_write
 from edge.watch.log import RateLimitedLog

@@ -1,7 +1,7 @@
 """Telling the user when a fixed camera's scene stops being the one that was taught."""
 
 from edge.kernels.foreground_regions import MOST_OBJECTS
-from edge.sources.feed import Note
+from edge.sources.capture import Note
 
 _NOTES = {
     "ok": "The scene matches the taught one again.",

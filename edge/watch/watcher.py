@@ -16,8 +16,7 @@ from edge.objects.tracking import KINDS, Event, Tracker
 from edge.recognition.confidence import Acceptance
 from edge.recognition.routes import RouteFilter
 from edge.results import Box, Result, Thing
-from edge.sources.capture import Capture
-from edge.sources.feed import Note
+from edge.sources.capture import Capture, Note
 from edge.watch.observation import UNKNOWN, Observation
 from edge.watch.scene import SceneNotes
 from edge.watch.stillness import Stillness

@@ -11,6 +11,7 @@ from contextlib import asynccontextmanager
 from typing import Any, BinaryIO, TypeVar
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 
 from edge.errors import UsageError
 from edge.imaging.drawing import annotated
@@ -99,20 +100,10 @@ class Api:
         self._uploads, self._downloading = asyncio.Semaphore(MOST_UPLOADS), asyncio.Lock()
 
     def routes(self) -> list[web.RouteDef]:
-        gets = (
-            self.state,
-            self.view,
-            self.snapshot,
-            self.gallery,
-            self.entries,
-            self.picture,
-            self.download,
-            self.recent,
-        )
-        posts = (
-            *(self.search, self.inspect, self.teach, self.scene, self.relabel, self.remove, self.settings),
-            *(self.camera, self.undo, self.dismiss, self.reset),
-        )
+        gets: list[Handler] = [self.state, self.view, self.snapshot, self.recent]
+        gets += [self.gallery, self.entries, self.picture, self.download]
+        posts = [self.search, self.inspect, self.dismiss, self.reset]
+        posts += [self.teach, self.scene, self.relabel, self.remove, self.settings, self.camera, self.undo]
         return [
             *(web.get(f"/api/{handler.__name__}", handler, allow_head=False) for handler in gets),
             *(web.post(f"/api/{handler.__name__}", handler) for handler in posts),
@@ -188,12 +179,11 @@ class Api:
         return _view(facts | {"empty": seen.result.empty, "scene": seen.result.scene}, shown.jpeg)
 
     async def snapshot(self, request: web.Request) -> web.Response:
+        def drawn() -> bytes:
+            return jpeg_of(annotated(view_image(seen.picture, seen.crop), seen.things, seen.line, seen.crop))
+
         seen = self._newest()
-        return _jpeg(
-            await self._read(
-                lambda: jpeg_of(annotated(view_image(seen.picture, seen.crop), seen.things, seen.line, seen.crop))
-            )
-        )
+        return _jpeg(await self._read(drawn))
 
     async def search(self, request: web.Request) -> web.Response:
         k = _number(request.query["k"], "k", 1) if "k" in request.query else None

@@ -167,10 +167,8 @@ class Library:
                 enrolment.store_acceptance(self.path, acceptance)
                 dropped["threshold"] = None
         self.refresh()
-        self.watcher.gallery, self.watcher.settings = (
-            self.gallery,
-            dataclasses.replace(self.watcher.settings, **dropped),
-        )
+        settings = dataclasses.replace(self.watcher.settings, **dropped)
+        self.watcher.gallery, self.watcher.settings = self.gallery, settings
         if bool(self.line) != had_line:  # arrivals and crossings do not add up
             self.watcher.counts = {}
 

@@ -1,4 +1,4 @@
-"""The things that were lately unknown or doubtful, kept for a person to name."""
+"""The things that were lately unknown or barely known, kept for a person to name."""
 
 import itertools
 import threading
@@ -19,8 +19,8 @@ from edge.web.pictures import NEAREST, tile, verdict_json
 
 MOST_RECENT = 20
 
-DOUBT = 1 / 3
-"""An answer is doubtful until its confidence has come this far from the least confidence to certainty."""
+SURE = 1 / 3
+"""An answer is unsure until its confidence has come this far from the least confidence to certainty."""
 
 _WHOLE_EVERY = 1.0  # seconds between looks at a whole picture, which is one track however much it changes
 
@@ -67,7 +67,7 @@ class Recent:
     def _is_unsure(self, answer: Thing | Result) -> bool:
         least = self._library.acceptance.min_confidence
         least = MIN_CONFIDENCE if least is None else least
-        return not answer.known or answer.confidence < least + DOUBT * (1 - least)
+        return not answer.known or answer.confidence < least + SURE * (1 - least)
 
     def _take(self, view: View) -> None:
         if self._is_unsure(view.thing):
@@ -76,8 +76,7 @@ class Recent:
     def _keep(self, seen: Observation, thing: Thing | None) -> None:
         side = max(KEPT_SIDE, self._library.gallery.recogniser.side)
         part = read_frame(seen.picture, side, seen.crop).cropped(seen.crop)
-        scale = min(1, side / max(part.size))
-        planes = part.thumbnail((max(1, round(part.size[0] * scale)), max(1, round(part.size[1] * scale))))
+        planes = part.thumbnail(part.size_within(side))
         # A track's verdict may be from before the last change, so it has no revision until it is checked.
         unsure = Unsure(seen.time, Frame(tuple(planes), part=seen.crop), thing, thing or seen.result, -1)
         with self._lock:

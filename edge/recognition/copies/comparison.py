@@ -90,7 +90,7 @@ def _is_reframed(first: Planes, second: Planes, overlap: Overlap) -> bool:
     stretch = overlap.first.width * overlap.second.height / (overlap.first.height * overlap.second.width)
     on_a_ground = all(planes.content.beyond(planes.whole) < 0 for planes, _ in pairs)
     if first.luma.size == second.luma.size and (on_a_ground or not any(inside)):
-        return False  # the camera moved, or the subject moved or grew
+        return False  # the camera moved, or the object moved or grew
     if not any(inside) and not 1 / _SAME_SCALE < stretch < _SAME_SCALE:
         return False
     kept = [shared.area / planes.content.area for planes, shared in pairs if _shows_more(planes, shared)]

@@ -36,18 +36,23 @@ class _Survey(NamedTuple):
     """What is kept of each file. Only the first of several with the same bytes has views.
 
     sizes: (files, 3) width, height and bytes.
-    twins: the later files with the same bytes as an earlier one.
+    identical: the later files with the same bytes as an earlier one.
     owners, boxes, prints: for each view, its file (ascending), its box and its fingerprint.
     """
 
     sizes: Array
-    twins: dict[int, list[int]]
+    identical: dict[int, list[int]]
     owners: Array
     boxes: Array
     prints: Array
 
     def views_of(self, position: int) -> range:
         return range(*np.searchsorted(self.owners, np.array([position, position + 1], np.int32)))
+
+    def largest_first(self, position: int) -> tuple[int, int, int]:
+        """A sorting key: by pixels, and then by bytes."""
+        width, height, length = self.sizes[position].tolist()
+        return -width * height, -length, position
 
 
 def find_copies(files: Sequence[File], on_error: OnError) -> list[list[Copy]]:
@@ -60,11 +65,9 @@ def find_copies(files: Sequence[File], on_error: OnError) -> list[list[Copy]]:
     for first, second in _proposals(survey):
         grouping.propose(first, second)
     groups = []
-    for best in sorted({*grouping.members, *survey.twins} - grouping.best_of.keys()):
-        rest = sorted(
-            grouping.members.get(best, []), key=lambda n: (-survey.sizes[n, :2].prod(), -survey.sizes[n, 2], n)
-        )
-        positions = [twin for position in (best, *rest) for twin in (position, *survey.twins.get(position, []))]
+    for best in sorted({*grouping.members, *survey.identical} - grouping.best_of.keys()):
+        rest = sorted(grouping.members.get(best, []), key=survey.largest_first)
+        positions = [same for position in (best, *rest) for same in (position, *survey.identical.get(position, []))]
         groups.append([Copy(position, *survey.sizes[position].tolist()) for position in positions])
     return [group for group in groups if len(group) > 1]
 
@@ -74,7 +77,7 @@ def _surveyed(files: Sequence[File], on_error: OnError) -> _Survey:
     owners, boxes = np.empty(most, np.int32), np.empty((most, 4), np.float32)
     prints, sizes = np.empty((most, FREQUENCIES, FREQUENCIES), np.int16), np.zeros((len(files), 3), np.int64)
     seen: dict[bytes, int] = {}
-    twins: dict[int, list[int]] = {}
+    identical: dict[int, list[int]] = {}
     for position, file in enumerate(files):
         try:
             planes = read_planes(file, _SURVEY_SIDE)
@@ -87,12 +90,12 @@ def _surveyed(files: Sequence[File], on_error: OnError) -> _Survey:
         if not views and isinstance(file, bytes):
             continue  # teaching turns every white drawing on transparency into the same blank JPEG
         if (first := seen.setdefault(digest, position)) != position:
-            twins.setdefault(first, []).append(position)
+            identical.setdefault(first, []).append(position)
             continue
         for box, fingerprint in views:
             owners[count], boxes[count], prints[count] = position, box, fingerprint
             count += 1
-    return _Survey(sizes, twins, owners[:count], boxes[:count], prints[:count])
+    return _Survey(sizes, identical, owners[:count], boxes[:count], prints[:count])
 
 
 def _proposals(survey: _Survey) -> Iterator[tuple[int, int]]:
