@@ -13,8 +13,9 @@ SHORTLIST = 4
 LEAST_INLIERS = 12
 RATIO = 0.8
 
-_LSH: Any = {"algorithm": 6, "table_number": 6, "key_size": 20, "multi_probe_level": 1}
-"""OpenCV's tutorial gives a key of 12 bits, which suits one picture and is many times slower for a thousand."""
+_LSH: Any = {"algorithm": 6, "table_number": 6, "key_size": 24, "multi_probe_level": 1}
+"""OpenCV's tutorial gives a key of 12 bits, which suits one picture and is many times slower for a thousand.
+Probing no neighbouring keys is three times as fast as this, and names a fifth fewer covers."""
 
 
 class Orb:

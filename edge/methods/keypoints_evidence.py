@@ -19,7 +19,7 @@ WHOLE_VIEW = 0.7
 _FULL_SPREAD = 0.8  # of the spread of all the entry's points
 _MARGIN = 4  # around the inliers, in pairs of pixels
 _STRAY = 0.03  # the share of a missing subject's points that still find a match
-_MISSING = 9  # the log-likelihood ratio from which a subject counts as missing
+_MISSING = 6  # the log-likelihood ratio from which a subject counts as missing
 
 
 class Candidate(NamedTuple):

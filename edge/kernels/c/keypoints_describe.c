@@ -26,15 +26,18 @@ EVQ_INLINE evq_octave plane_of(int32_t level, int32_t width, int32_t height) {
 EVQ_INLINE void bell(int first, int centre, int radius, uint16_t *weights) {
     const uint16_t inverse = (uint16_t)((255 << 16) / (radius * radius));
     EACH_LANE {
-        int16_t offset = (int16_t)(16 * (first + (int)l) - centre), size = lesser(offset < 0 ? -offset : offset, radius);
+        int16_t offset = (int16_t)(16 * (first + (int)l) - centre);
+        int16_t size = lesser(offset < 0 ? -offset : offset, radius);
         uint16_t left = (uint16_t)((uint32_t)(uint16_t)(radius * radius - size * size) * inverse >> 16);
         weights[l] = (uint16_t)(left * left) >> 8;
     }
 }
 
 /* Counts the gradients around (x, y) by direction. There are two tallies, so that neighbours need not wait in turn. */
-EVQ_INLINE void directions(const uint16_t *plane, int width, int height, int x, int y, int radius, int32_t (*tallies)[BINS]) {
-    const int left = least(most(x / 16 - 7, 1), width - WINDOW - 1), top = least(most(y / 16 - 7, 1), height - WINDOW - 1);
+EVQ_INLINE void directions(const uint16_t *plane, int width, int height, int x, int y, int radius,
+                           int32_t (*tallies)[BINS]) {
+    const int left = least(most(x / 16 - 7, 1), width - WINDOW - 1);
+    const int top = least(most(y / 16 - 7, 1), height - WINDOW - 1);
     const int first = most((y - radius) / 16 + 1 - top, 0), last = least((y + radius) / 16 - top, WINDOW - 1);
     const int start = most((x - radius) / 16 + 1 - left, 0), stop = least((x + radius) / 16 - left, WINDOW - 1);
     lanes across, down, bins[WINDOW], sizes[WINDOW];
@@ -62,8 +65,9 @@ EVQ_INLINE void directions(const uint16_t *plane, int width, int height, int x, 
 }
 
 /* Each blob's angle: the peak of its smoothed histogram of directions. `radii` is by scale within the octave. */
-EVQ_INLINE int32_t evq_keypoints_orient_body(const uint16_t *pyramid, int32_t width, int32_t height, const evq_blob *blobs,
-                                         int32_t count, const int32_t *radii, uint8_t *angles) {
+EVQ_INLINE int32_t evq_keypoints_orient_body(const uint16_t *pyramid, int32_t width, int32_t height,
+                                             const evq_blob *blobs, int32_t count, const int32_t *radii,
+                                             uint8_t *angles) {
     for (int32_t first = 0; first < count; first += LANES) {
         const int used = least(LANES, count - first);
         int32_t tallies[LANES][2][BINS] = {{{0}}}, wrapped[BINS + 8][LANES], smooth[BINS + 2][LANES], best[LANES] = {0};
@@ -84,7 +88,8 @@ EVQ_INLINE int32_t evq_keypoints_orient_body(const uint16_t *pyramid, int32_t wi
         for (int i = 0; i < BINS; i++) EACH_LANE best[l] = most(best[l], smooth[i + 1][l] * BINS + i);
         for (int l = 0; l < used; l++) {
             const int bin = best[l] % BINS;
-            angles[first + l] = (uint8_t)(8 * bin + 4 + peak(smooth[bin][l], smooth[bin + 1][l], smooth[bin + 2][l], 8));
+            const int offset = peak(smooth[bin][l], smooth[bin + 1][l], smooth[bin + 2][l], 8);
+            angles[first + l] = (uint8_t)(8 * bin + 4 + offset);
         }
     }
     return count;
@@ -183,10 +188,10 @@ EVQ_INLINE void histograms(const lanes *restrict patches, lanes *restrict featur
 
 /* Makes the points of blobs, or with no `weights`, their (count, FEATURES) `raw` features for training.
  * steps: (scales, 256, 2) the cosine and sine of each angle, times the grid's spacing at each scale. */
-EVQ_INLINE int32_t evq_keypoints_describe_body(const uint16_t *pyramid, int32_t width, int32_t height, const evq_blob *blobs,
-                                           const uint8_t *angles, int32_t count, const int16_t *steps,
-                                           const int16_t *weights, const int16_t *offsets, evq_point *points,
-                                           int16_t *raw) {
+EVQ_INLINE int32_t evq_keypoints_describe_body(const uint16_t *pyramid, int32_t width, int32_t height,
+                                               const evq_blob *blobs, const uint8_t *angles, int32_t count,
+                                               const int16_t *steps, const int16_t *weights, const int16_t *offsets,
+                                               evq_point *points, int16_t *raw) {
     lanes patches[SIDE * SIDE] = {{0}}, features[FEATURES];
     grid places = {{0}, {0}};
     for (int i = 0; i < SIDE * SIDE; i++) places.across[i] = i % SIDE - SIDE / 2, places.down[i] = i / SIDE - SIDE / 2;
@@ -220,7 +225,8 @@ EVQ_INLINE int32_t evq_keypoints_describe_body(const uint16_t *pyramid, int32_t 
                 UNROLLED for (int j = 0; j < 8; j++) {
                     const int16_t *w = weights + (bit + j) * FEATURES + i;
                     const lanes *f = features + i;
-                    EACH_LANE sums[j][l] += (uint16_t)(f[0][l] * w[0] + f[1][l] * w[1] + f[2][l] * w[2] + f[3][l] * w[3]);
+                    EACH_LANE sums[j][l] +=
+                        (uint16_t)(f[0][l] * w[0] + f[1][l] * w[1] + f[2][l] * w[2] + f[3][l] * w[3]);
                 }
             for (int l = 0; l < used; l++)
                 for (int j = 0; j < 8; j++) points[first + l].values[bit + j] = (int16_t)sums[j][l];

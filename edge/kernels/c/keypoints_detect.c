@@ -30,7 +30,8 @@ EVQ_INLINE void blur(const uint16_t *restrict in, uint16_t *restrict out, int wi
             const uint16_t *r = rows[~y & 1];
             uint16_t *to = out + (y - 1) * width;
             for (ptrdiff_t x = 0; x < whole(width); x++)
-                to[x] = (uint16_t)(outer * (r[x] + r[x + 4]) + inner * (r[x + 1] + r[x + 3]) + middle * r[x + 2] + 8) >> 4;
+                to[x] =
+                    (uint16_t)(outer * (r[x] + r[x + 4]) + inner * (r[x + 1] + r[x + 3]) + middle * r[x + 2] + 8) >> 4;
         }
     }
 }
@@ -56,7 +57,8 @@ EVQ_INLINE summit *summits_of(const uint16_t *plane, int width, int height, int 
     uint8_t flags[LONGEST] = {0};
     for (int y = 1; y < height; y++) {
         if (y < height - 1)
-            for (ptrdiff_t x = 0; x < whole(width - 2); x++) rows[y & 3][x] = response(plane + y * width + x + 1, width, 1);
+            for (ptrdiff_t x = 0; x < whole(width - 2); x++)
+                rows[y & 3][x] = response(plane + y * width + x + 1, width, 1);
         const int row = y - 2;
         if (row < MARGIN) continue;
         const int32_t *up = rows[(row - 1) & 3] + 1, *at = rows[row & 3] + 1, *down = rows[(row + 1) & 3] + 1;
@@ -108,8 +110,9 @@ EVQ_INLINE int tile_of(const summit *top) {
 
 /* Fills `pyramid` from a luma plane of at most LONGEST each way, and returns how many of `room` blobs it found.
  * `summits` is memory for as many as the plane has pixels. */
-EVQ_INLINE int32_t evq_keypoints_detect_body(const uint8_t *restrict luma, int32_t width, int32_t height, int32_t coarseness,
-                                         uint16_t *restrict pyramid, summit *summits, evq_blob *blobs, int32_t room) {
+EVQ_INLINE int32_t evq_keypoints_detect_body(const uint8_t *restrict luma, int32_t width, int32_t height,
+                                             int32_t coarseness, uint16_t *restrict pyramid, summit *summits,
+                                             evq_blob *blobs, int32_t room) {
     evq_octave octaves[6] = {{0, width, height}};
     summit *end = summits;
     for (int i = 0; least(octaves[i].width, octaves[i].height) >= SMALLEST_SIDE; i++) {

@@ -41,7 +41,8 @@ EVQ_INLINE int pairs_of(const evq_point *points, const evq_bits *bits, int32_t c
             const int32_t u = point->x - to->x, v = point->y - to->y, missed = miss(cosine, sine, p->x, p->y, u, v);
             if (missed > reach) continue;
             alike[near++] = alike[i];
-            if (alike[i] / MOST_POINTS >= best || magnitude(point->scale - stored[s].scale - zoom) > MOST_ZOOM) continue;
+            if (alike[i] / MOST_POINTS >= best) continue;
+            if (magnitude(point->scale - stored[s].scale - zoom) > MOST_ZOOM) continue;
             if (missed > (magnitude(u) + magnitude(v)) / 32 + SLACK) continue;
             best = alike[i] / MOST_POINTS, p->query = alike[i] % MOST_POINTS, p->u = u, p->v = v;
             p->tolerance = 32 + tables[512 + (point->scale & 255)] / 20;
@@ -56,7 +57,8 @@ EVQ_INLINE int pairs_of(const evq_point *points, const evq_bits *bits, int32_t c
 /* Whether `h` takes a pair's stored point near enough to its query point. `slope` widens that far from the seed. */
 EVQ_INLINE int fits(const double *h, const pair *p, double slope) {
     const double w = h[6] * p->x + h[7] * p->y + 1;
-    const double across = h[0] * p->x + h[1] * p->y + h[2] - p->u * w, down = h[3] * p->x + h[4] * p->y + h[5] - p->v * w;
+    const double across = h[0] * p->x + h[1] * p->y + h[2] - p->u * w;
+    const double down = h[3] * p->x + h[4] * p->y + h[5] - p->v * w;
     const double allowed = p->tolerance * p->tolerance + slope * (p->u * p->u + p->v * p->v);
     return (w > 0) & (across * across + down * down < allowed * (w * w));
 }
@@ -69,7 +71,8 @@ EVQ_INLINE int turns_and_grows(const double *h, const pair *p, const evq_stored 
     const double y = b * tables[to->angle & 255] + d * tables[256 + (to->angle & 255)];
     const double cosine = tables[from->angle], sine = tables[256 + from->angle];
     const double along = x * cosine + y * sine, across = 3 * (x * sine - y * cosine);
-    const double zoom = (h[6] * p->x + h[7] * p->y + 1) * tables[512 + ((to->scale + SCALE_OFFSET - from->scale) & 255)] / 8;
+    const int32_t factor = tables[512 + ((to->scale + SCALE_OFFSET - from->scale) & 255)];
+    const double zoom = (h[6] * p->x + h[7] * p->y + 1) * factor / 8;
     const double area = a * d - b * c;
     return (across < along) & (-across < along) & (area < 1.6 * (zoom * zoom)) & (zoom * zoom < 1.6 * area);
 }
@@ -137,9 +140,9 @@ EVQ_INLINE int32_t evq_keypoints_verify_body(const evq_point *points, const evq_
 }
 
 VECTORISED(evq_keypoints_verify,
-           (const evq_point *points, const evq_bits *bits, int32_t count, const evq_stored *stored, int32_t stored_count,
-            int32_t query_seed, int32_t stored_seed, const int32_t *tables, double *h, int32_t *inliers,
-            int64_t *moments),
+           (const evq_point *points, const evq_bits *bits, int32_t count, const evq_stored *stored,
+            int32_t stored_count, int32_t query_seed, int32_t stored_seed, const int32_t *tables, double *h,
+            int32_t *inliers, int64_t *moments),
            (points, bits, count, stored, stored_count, query_seed, stored_seed, tables, h, inliers, moments))
 
 /* Marks the points that lie on the positive side of four lines, each given as a, b and c of ax + by + c. */

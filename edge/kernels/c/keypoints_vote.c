@@ -2,7 +2,8 @@
 #include "keypoints.h"
 
 enum { SURE = 640, RESIDUAL = 32, DOUBTFUL = 3, PROBES = 1 << DOUBTFUL, NEIGHBOURS = 4, FARTHEST = 18 };
-enum { MOST_MATCHES = 128, MOST_SEEDS = 24, MOST_TURN = 20, MOST_ZOOM = 8, NEAREST = 4, AGREEMENT = 2, STEP = 8, BATCH = 64 };
+enum { MOST_MATCHES = 128, MOST_SEEDS = 24, MOST_TURN = 20, MOST_ZOOM = 8, NEAREST = 4, AGREEMENT = 2 };
+enum { STEP = 8, BATCH = 64 };
 
 /* Files every stored point under its word, by a counting sort. `starts` has 2^word_bits + 2 zeros. */
 EVQ_API void evq_keypoints_invert(const evq_stored *stored, const uint8_t *counts, int32_t entries, int32_t word_bits,
@@ -28,8 +29,10 @@ EVQ_INLINE int32_t evq_keypoints_bits_body(const evq_point *points, int32_t coun
             signs[j] = value > 0, sure[j] = (value >= SURE) | (value <= -SURE);
         }
         uint64_t all_signs = 0, all_sure = 0;
-        for (int j = 0; j < BITS; j += 8)
-            all_signs = all_signs << 8 | packed_backwards(signs + j), all_sure = all_sure << 8 | packed_backwards(sure + j);
+        for (int j = 0; j < BITS; j += 8) {
+            all_signs = all_signs << 8 | packed_backwards(signs + j);
+            all_sure = all_sure << 8 | packed_backwards(sure + j);
+        }
         bits[i].signs = all_signs, bits[i].sure = all_sure;
     }
     return count;
@@ -52,7 +55,8 @@ EVQ_INLINE uint32_t sieve_plain(const uint32_t *residuals, uint32_t signs, uint3
 EVQ_AVX2_FUNCTION static inline __m256i ones_in(__m256i bytes) {
     const __m256i ones = _mm256_broadcastsi128_si256(_mm_setr_epi8(0, 1, 1, 2, 1, 2, 2, 3, 1, 2, 2, 3, 2, 3, 3, 4));
     const __m256i low = _mm256_set1_epi8(15);
-    return _mm256_add_epi8(_mm256_shuffle_epi8(ones, bytes & low), _mm256_shuffle_epi8(ones, _mm256_srli_epi16(bytes, 4) & low));
+    return _mm256_add_epi8(_mm256_shuffle_epi8(ones, bytes & low),
+                           _mm256_shuffle_epi8(ones, _mm256_srli_epi16(bytes, 4) & low));
 }
 
 EVQ_AVX2_FUNCTION static inline uint32_t sieve_vector(const uint32_t *residuals, uint32_t signs, uint32_t sure,
@@ -72,7 +76,8 @@ static inline uint16x4_t weighed_four(const uint32_t *residuals, uint32_t signs,
 
 static inline uint32_t sieve_vector(const uint32_t *residuals, uint32_t signs, uint32_t sure, int32_t bound) {
     static const uint16_t bits[STEP] = {1, 2, 4, 8, 16, 32, 64, 128};
-    const uint16x8_t sums = vcombine_u16(weighed_four(residuals, signs, sure), weighed_four(residuals + 4, signs, sure));
+    const uint16x8_t sums =
+        vcombine_u16(weighed_four(residuals, signs, sure), weighed_four(residuals + 4, signs, sure));
     const uint16x8_t near = vcltq_s16(vreinterpretq_s16_u16(sums), vdupq_n_s16((int16_t)bound));
     return total_of(vpaddlq_u16(vandq_u16(near, vld1q_u16(bits))));
 }
@@ -164,7 +169,8 @@ EVQ_INLINE void neighbours(sieve_function *sieve, const evq_point *points, const
         }
         offer(sieve, runs, made, file.residuals, signs, sure, near);
         for (int i = 0; i < NEIGHBOURS; i++) {
-            weights[q * NEIGHBOURS + i] = (uint8_t)((near[NEIGHBOURS] >> 40) - (near[i] >> 40) + (near[i] >> 40 < FARTHEST));
+            const uint64_t distance = near[i] >> 40;
+            weights[q * NEIGHBOURS + i] = (uint8_t)((near[NEIGHBOURS] >> 40) - distance + (distance < FARTHEST));
             found[q * NEIGHBOURS + i] = (uint32_t)near[i];
             __builtin_prefetch(file.ids + (uint32_t)near[i]);
         }
@@ -189,7 +195,7 @@ EVQ_API void evq_keypoints_neighbours(int32_t simd, const evq_point *points, con
     else neighbours(sieve_plain, points, bits, count, file, found, weights);
 }
 
-/* Gives each entry that has a match its votes and its seed. Both start as zeros. Points that are `taken` do not vote. */
+/* Gives each entry that has a match its votes and its seed. Both start as zeros. `taken` points do not vote. */
 EVQ_INLINE int32_t evq_keypoints_seeds_body(const evq_point *points, int32_t count, const uint32_t *found,
                                         const uint8_t *weights, const uint8_t *taken, const evq_stored *stored,
                                         const int32_t *tables, int32_t *votes, int32_t *seeds) {

@@ -11,7 +11,9 @@
 #ifdef EVQ_AVX2
 #define VECTORISED(name, parameters, arguments)                                               \
     EVQ_AVX2_FUNCTION static int32_t name##_avx2 parameters { return name##_body arguments; } \
-    EVQ_API int32_t name(int32_t simd, LISTED parameters) { return simd ? name##_avx2 arguments : name##_body arguments; }
+    EVQ_API int32_t name(int32_t simd, LISTED parameters) {                                      \
+        return simd ? name##_avx2 arguments : name##_body arguments;                          \
+    }
 #else
 #define VECTORISED(name, parameters, arguments) \
     EVQ_API int32_t name(int32_t simd, LISTED parameters) { return (void)simd, name##_body arguments; }
