@@ -1,7 +1,7 @@
 """The signature away from the plain protocol: models of few photos or none, grey pictures, and poor copies."""
 
 import io
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor
 from typing import Any
 
@@ -18,12 +18,15 @@ from edge.methods import Method
 from edge.store.builtin import general
 from export.build import assemble
 from export.evaluation.evaluate import score
-from export.evaluation.tables import share, table
+from export.evaluation.tables import table
 from export.evaluation.truth import Relevance
 from export.trainers import train
 from export.trainers.photos import Photos, every_core
 
-_BUILT_IN, _OWN, _TEN = "built-in", "trained on the gallery", "trained on 10 Wang photos, one of each class"
+_BUILT_IN, _OWN, _TEN = "built-in model", "trained on the gallery", "on 10 Wang photos"
+
+_FEW_PHOTOS = {"map": (0.87, 0.93), "top1": (0.83, 0.90)}
+"""The floor and the target on ukbench, for the model of ten photos."""
 
 
 def poor_copy(photo: Photo) -> bytes:
@@ -69,14 +72,28 @@ def _cases(bench: Bench, executor: Executor) -> Iterator[tuple[tuple[str, str, s
     yield (_OWN, "ukbench, a third grey", "grey"), both, grey_views, relevant
 
 
-def _copies(bench: Bench, executor: Executor) -> Iterator[Goal]:
+def _copies(bench: Bench, executor: Executor) -> Goal:
     photos = bench.photos("gallery", ["wang"])
     labels, teacher = {"learn_labels": True}, {"teacher": str(bench.model)}
-    ways: dict[str, dict[str, Any]] = {"photos": {}, "labels": labels, "teacher": teacher, "both": labels | teacher}
-    for way, options in ways.items():
+    shares = []
+    for options in ({}, labels, teacher, labels | teacher):
         gallery = _gallery(photos, executor, **options)
-        found = [gallery.search(poor_copy(photo), 1).matches[0].name == photo.name for photo in photos]
-        yield Goal(f"a poor copy finds its original first, from {way}", float(np.mean(found)), "{:.1%}", 0.99, 1)
+        shares.append(np.mean([gallery.search(poor_copy(photo), 1).matches[0].name == photo.name for photo in photos]))
+    return Goal(
+        "a poor copy finds its original first, by the worst way to learn", float(min(shares)), "{:.1%}", 0.99, 1
+    )
+
+
+def _grid(figures: Mapping[tuple[str, str, str], Mapping[str, float]]) -> str:
+    """A row for each gallery and its queries, and a column for each model."""
+    rows: dict[tuple[str, str], dict[str, str]] = {}
+    for (model, gallery, queries), found in figures.items():
+        bounds = _FEW_PHOTOS if (model, gallery, queries) == (_TEN, "ukbench", "ukbench") else {}
+        both = (Goal(key, found[key], "{:.3f}", *bounds.get(key, (None, None))).cell for key in ("map", "top1"))
+        rows.setdefault((gallery, queries), {})[model] = " / ".join(both)
+    models = _BUILT_IN, _OWN, _TEN
+    cells = ([*row, *(found.get(model, "") for model in models)] for row, found in rows.items())
+    return table(["Gallery", "Queries", *models], cells, text_columns=2)
 
 
 def run(bench: Bench) -> Findings:
@@ -85,14 +102,4 @@ def run(bench: Bench) -> Findings:
             row: score(gallery, Photos(queries, executor, stop), relevant).figures
             for row, gallery, queries, relevant in _cases(bench, executor)
         }
-        few = figures[_TEN, "ukbench", "ukbench"]
-        goals = [
-            Goal("ukbench on the model of 10 photos, mAP", few["map"], "{:.3f}", 0.87, 0.93),
-            Goal("ukbench on the model of 10 photos, top-1", few["top1"], "{:.3f}", 0.83, 0.90),
-            *_copies(bench, executor),
-        ]
-    rows = (
-        [*row, f"{share(found['map'])} / {share(found['top1'])}"]
-        for row, found in sorted(figures.items(), key=lambda item: item[0][0])
-    )
-    return Findings([table(["Model", "Gallery", "Queries", "mAP / top-1"], rows, 3), goals_table(goals)])
+        return Findings([_grid(figures), goals_table([_copies(bench, executor)])])
