@@ -14,10 +14,10 @@ from edge import Gallery
 from edge.errors import stop
 from edge.imaging.folders import Photo, label_of
 from edge.imaging.images import read_frame
+from edge.imaging.kept import kept_picture
 from edge.methods import Method
 from edge.objects.background import background_of
 from edge.recognition.encoder import encoder_of
-from edge.recognition.enrolment import kept_picture
 from edge.recognition.learning import learned
 from edge.store.builtin import general
 from export.build import assemble

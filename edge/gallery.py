@@ -2,11 +2,11 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from edge.arrays import Array, Bytes
 from edge.errors import GalleryError, UsageError, stop
-from edge.imaging.folders import Photo, label_counts
+from edge.imaging.folders import Photo, entry_name, label_counts
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture, rereadable
 from edge.methods import DEFAULT
@@ -14,12 +14,9 @@ from edge.objects.adaptive import AdaptiveBackground
 from edge.recognition.confidence import Acceptance
 from edge.recognition.recogniser import Recogniser, frame_for, matches_of
 from edge.recognition.tables import TableRecogniser, check_every_byte, open_tables, search
-from edge.results import Match, Point, Result
+from edge.results import Enrolment, Match, Point, Result
 from edge.store.container import is_onnx
 from edge.store.data import GalleryData
-
-if TYPE_CHECKING:  # enrolment and graphs are imported on demand: they would add a twentieth to a cold search
-    from edge.recognition.enrolment import Enrolment
 
 CropLike = Crop | tuple[float, float, float, float] | None
 
@@ -28,6 +25,7 @@ class Gallery:
     """Stored pictures' codes, and the method that made them. Several threads may search one at once.
 
     A change puts a new recogniser in the place of the old, and a query uses the one that it started with.
+    Graphs and the code that changes a file are imported on demand: they would add a twentieth to a cold search.
     """
 
     def __init__(self, recogniser: Recogniser, path: str | None = None) -> None:
@@ -145,13 +143,13 @@ class Gallery:
         name: str | None = None,
         background: bool = False,
         at: Point | None = None,
-    ) -> "Enrolment":
+    ) -> Enrolment:
         """Teach a picture, or with background the empty scene. The file has it when this returns.
 
         name: the part after the label. By default the file's name, or the time.
         at: a point on the object to teach, as fractions of the picture. By default, the largest whole one is taught.
         """
-        from edge.recognition.enrolment import default_name, enrol, entry_name
+        from edge.recognition.enrolment import default_name, enrol
 
         if background and label is not None:
             raise UsageError("The empty scene takes no label.")
@@ -161,21 +159,21 @@ class Gallery:
 
     def remove(self, *names: str, label: str | None = None, background: bool = False) -> list[str]:
         """Forget entries by name, or all of a label, or the empty scene. Returns the names that went."""
-        from edge.recognition.enrolment import remove
+        from edge.recognition.editing import remove
 
         self.recogniser, removed = remove(self._file(), names, label, background)
         return removed
 
     def relabel(self, *names: str, to: str, label: str | None = None) -> dict[str, str]:
         """Give entries, by name or all of a label, the label `to`. Returns each one's new name by its old."""
-        from edge.recognition.enrolment import relabel
+        from edge.recognition.editing import relabel
 
         self.recogniser, new_names = relabel(self._file(), names, label, to)
         return new_names
 
     def set_min_confidence(self, least: float) -> None:
         """Store the least confidence that counts as known, in place of any threshold."""
-        from edge.recognition.enrolment import store_acceptance
+        from edge.recognition.editing import store_acceptance
 
         self.recogniser = store_acceptance(self._file(), Acceptance.of(None, least))
 

@@ -1,4 +1,4 @@
-"""What a search returns."""
+"""What searching and teaching return."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -76,3 +76,10 @@ class Result(NamedTuple):
         if self.known:
             return self.label or self.matches[0].name
         return "(nothing there)" if self.empty else "(unknown)"
+
+
+class Enrolment(NamedTuple):
+    """names: the new entries. warnings: what the user should know, a sentence each."""
+
+    names: list[str]
+    warnings: list[str]

@@ -16,11 +16,12 @@ from edge.cli.command import Failures, Once, crop_argument, printable, say, shar
 from edge.cli.source_options import add_source_options, source_of
 from edge.errors import UsageError, stop
 from edge.gallery import Gallery
-from edge.imaging.folders import Found, Photo, find_photos
+from edge.imaging.folders import Found, Photo, entry_name, find_photos
 from edge.imaging.frame import Crop
 from edge.methods.signature_backbone import Backbone
 from edge.recognition.confidence import Acceptance
-from edge.recognition.enrolment import enrol, entry_name, store_acceptance
+from edge.recognition.editing import store_acceptance
+from edge.recognition.enrolment import enrol
 from edge.sources.capture import Source, SourceError, is_video
 from edge.sources.videos import with_frames
 from edge.store.builtin import BUILT_IN

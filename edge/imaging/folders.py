@@ -10,7 +10,7 @@ from collections import Counter, deque
 from collections.abc import Container, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
-from edge.errors import EdgeError, OnError, PictureError
+from edge.errors import EdgeError, OnError, PictureError, UsageError
 from edge.imaging.images import Picture
 
 ENDINGS = (
@@ -77,6 +77,13 @@ def in_counting_order(name: str) -> list[str | int]:
 def name_of(text: str) -> str:
     """A file's name, or a typed one, as galleries store it: accents composed, bytes not UTF-8 as `\\xe9`."""
     return unicodedata.normalize("NFC", text.encode(errors="surrogateescape").decode(errors="backslashreplace"))
+
+
+def entry_name(label: str | None, name: str) -> str:
+    """The name that gives a picture this label. With no label, the name's own folder part is its label."""
+    if label == "":
+        raise UsageError("A label cannot be empty.")
+    return name_of(name if label is None else f"{label}/{name.rpartition('/')[2]}")
 
 
 def find_photos(

@@ -6,12 +6,12 @@ from edge.arrays import Arrays
 from edge.errors import GalleryError, PictureError
 from edge.imaging.frame import Crop, Frame
 from edge.imaging.images import read_frame
+from edge.imaging.kept import kept_picture
 from edge.objects import boxes
 from edge.objects.background import background_of, segment
 from edge.objects.places import place_of
 from edge.recognition.changes import changing
 from edge.recognition.encoder import encoder_of
-from edge.recognition.enrolment import kept_picture
 from edge.recognition.learning import learned
 from edge.recognition.recogniser import frame_for
 from edge.recognition.tables import TableRecogniser

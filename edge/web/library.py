@@ -9,15 +9,15 @@ from typing import Any
 
 from edge.errors import GalleryError, UsageError, stop
 from edge.gallery import Gallery
-from edge.imaging.folders import Photo, label_of
+from edge.imaging.folders import Photo, entry_name, label_of
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture
 from edge.objects.line import Line
-from edge.recognition import enrolment
+from edge.recognition import editing, enrolment
 from edge.recognition.confidence import Acceptance
 from edge.recognition.cropping import set_crop
 from edge.recognition.tables import TableRecogniser
-from edge.results import Point, Result
+from edge.results import Enrolment, Point, Result
 from edge.sources.capture import CameraSettings
 from edge.sources.selection import Views
 from edge.sources.stored_camera import store_camera
@@ -115,25 +115,25 @@ class Library:
 
     def teach(
         self, picture: Picture, label: str, name: str | None, at: Point | None, batch: str | None, distinct: bool
-    ) -> enrolment.Enrolment:
+    ) -> Enrolment:
         """batch: as in `History.step`. distinct: leave the picture out if it is like another of its batch."""
         self._check_crop()
         if batch is None or batch != self._batch[0]:
             self._batch = batch, Views()
         if distinct and not self._batch[1].keep_if_new(picture, self.crop):
-            return enrolment.Enrolment([], [])
-        photo = Photo(enrolment.entry_name(label, name or enrolment.default_name(picture)), picture)
+            return Enrolment([], [])
+        photo = Photo(entry_name(label, name or enrolment.default_name(picture)), picture)
         with self._history.step(f"teaching {label}", batch):
             names, warnings = enrolment.enrol(self.path, [photo], stop, at=at if self.cuts_out else None)[1]
-        return enrolment.Enrolment(names, [warning for warning in warnings if not (at and _CHOSEN in warning)])
+        return Enrolment(names, [warning for warning in warnings if not (at and _CHOSEN in warning)])
 
-    def teach_scene(self, picture: Picture, replace: bool) -> enrolment.Enrolment:
+    def teach_scene(self, picture: Picture, replace: bool) -> Enrolment:
         """replace: in the place of the empty scene that it has. Otherwise the picture is one more look of that."""
         self._check_crop()
         with self._history.step("capturing the empty scene") as change:
             is_new = replace or not change.tables.has_background
             if replace and change.tables.has_background:
-                enrolment.remove(self.path, [], background=True)
+                editing.remove(self.path, [], background=True)
             is_first = is_new and not change.tables.names
             done = enrolment.enrol(self.path, [Photo("This view", picture)], stop, background=True)[1]
         if is_first:  # so far it has counted only the whole view, as an unknown thing
@@ -143,11 +143,11 @@ class Library:
 
     def relabel(self, names: Sequence[str], label: str | None, to: str) -> dict[str, str]:
         with self._history.step(f"renaming {label}" if label else f"moving pictures to {to}"):
-            return enrolment.relabel(self.path, names, label, to)[1]
+            return editing.relabel(self.path, names, label, to)[1]
 
     def remove(self, names: Sequence[str], label: str | None, background: bool) -> list[str]:
         with self._history.step("forgetting the empty scene" if background else f"removing {label or 'pictures'}"):
-            return enrolment.remove(self.path, names, label, background)[1]
+            return editing.remove(self.path, names, label, background)[1]
 
     def set(self, values: Mapping[str, Any]) -> None:
         """Store any of crop, line and min_confidence, which then hold in the place of the command's options."""
@@ -164,7 +164,7 @@ class Library:
             if "line" in values:
                 change.save(change.tables.data.with_settings(line=line and list(line)))
             if "min_confidence" in values:
-                enrolment.store_acceptance(self.path, acceptance)
+                editing.store_acceptance(self.path, acceptance)
                 dropped["threshold"] = None
         self.refresh()
         settings = dataclasses.replace(self.watcher.settings, **dropped)

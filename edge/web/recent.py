@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 
 from edge.imaging.frame import Frame
 from edge.imaging.images import read_frame
+from edge.imaging.kept import KEPT_SIDE
 from edge.objects import boxes
 from edge.recognition.confidence import MIN_CONFIDENCE
-from edge.recognition.enrolment import KEPT_SIDE
 from edge.results import Result, Thing
 from edge.sources.selection import Views
 from edge.watch.observation import Observation

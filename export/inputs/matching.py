@@ -14,8 +14,8 @@ from edge.errors import PictureError
 from edge.imaging.folders import Photo, name_of
 from edge.imaging.frame import Frame
 from edge.imaging.images import Picture, read_frame
+from edge.imaging.kept import KEPT_SIDE, kept_picture
 from edge.recognition.encoder import Encoder
-from edge.recognition.enrolment import KEPT_SIDE, kept_picture
 from edge.recognition.tables import TableRecogniser
 from export.trainers.photos import decoded
 

@@ -9,7 +9,7 @@ from edge.errors import EdgeError, GalleryError, OnError, PictureError, UsageErr
 from edge.imaging.folders import Found, Photo, find_photos, free_name, name_of
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture, read_frame
-from edge.recognition.enrolment import kept_picture
+from edge.imaging.kept import kept_picture
 from edge.recognition.tables import TableRecogniser, open_tables
 from edge.sources.videos import with_frames
 from edge.store.container import is_onnx

@@ -8,8 +8,9 @@ import pytest
 
 from edge import Gallery, GalleryError
 from edge.imaging.folders import Photo
+from edge.imaging.kept import kept_picture
 from edge.recognition.changes import changing
-from edge.recognition.enrolment import enrol, kept_picture
+from edge.recognition.enrolment import enrol
 from edge.recognition.tables import open_tables
 from edge.store import spool
 from edge.store.container import BLOCK, Commit, Reader, Revision, Writer, read_sections, write_sections

@@ -9,10 +9,10 @@ from PIL import Image
 
 from edge import Gallery
 from edge.imaging.folders import Photo
+from edge.imaging.kept import kept_picture
 from edge.methods.signature import Projection
 from edge.objects.background import background_of
 from edge.recognition.encoder import encoder_of
-from edge.recognition.enrolment import kept_picture
 from edge.store.builtin import general
 from export.convert import save_graph
 from export.trainers import train

@@ -12,13 +12,13 @@ from onnx.reference import ReferenceEvaluator
 
 from edge import Crop, Gallery
 from edge.imaging.images import read_frame
+from edge.imaging.kept import kept_picture
 from edge.kernels.foreground import Drift
 from edge.kernels.foreground_align import AT_REST
 from edge.kernels.signature_features import features
 from edge.methods import FAMILIES
 from edge.objects.background import background_of, segment
 from edge.recognition.encoder import encoder_of
-from edge.recognition.enrolment import kept_picture
 from edge.store.schema import write_gallery
 from export.graphs.model import model_bytes
 from export.trainers.photos import every_core
