@@ -43,12 +43,16 @@ def walk(path: str, queries: Iterable[str | CameraBuffer], k: int, mark: Callabl
     """
     recogniser = Gallery.open(path).recogniser
     inner = itertools.cycle(["thumbnail", "encoding"])
+
+    def mark_inner() -> None:
+        mark(next(inner))
+
     mark("opening")
     for query in queries:
         picture = Frame.from_yuv420(query.data, *query.size) if isinstance(query, CameraBuffer) else query
         frame = frame_for(recogniser, picture)
         mark("decoding")
-        result = search(recogniser, frame, k, STORED, None, lambda: mark(next(inner)))
+        result = search(recogniser, frame, k, STORED, None, mark_inner)
         mark("ranking")
     return result
 

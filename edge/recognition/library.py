@@ -15,13 +15,14 @@ from edge.kernels import backend
 from edge.kernels.foreground import Region, SceneState
 from edge.kernels.thumbnail import SPACES, described, workspace
 from edge.objects.adaptive import AdaptiveBackground
-from edge.recognition.confidence import STORED, Acceptance
+from edge.recognition.confidence import Acceptance
 from edge.recognition.encoder import Sighting
 from edge.recognition.layout import COLUMNS, PARAMETERS, TABLES, Layout, acceptance_numbers
 from edge.recognition.recogniser import placed
 from edge.results import Match, Result
 from edge.store.names import Names
 
+_Callback = ctypes.CFUNCTYPE(None)
 _WHOLE = 0, 0, 1, 1
 _SCENES = *get_args(SceneState), None  # by evq_scene_state
 
@@ -50,12 +51,18 @@ class _Context(ctypes.Structure):
     _fields_ = (
         *(("gallery", c_void_p), ("work", c_void_p), ("work_bytes", c_size_t)),
         *(("taught", c_void_p), ("taught_bytes", c_size_t), ("drift", c_void_p), ("crop", c_double * 4)),
-        *(("threshold", c_int32), ("min_confidence", c_int32), ("simd", c_int32), ("on_stage", c_void_p)),
+        *(("threshold", c_int32), ("min_confidence", c_int32), ("simd", c_int32), ("on_stage", _Callback)),
     )
 
 
 def _addresses(arrays: Sequence[Array | None]) -> tuple[int | None, ...]:
     return tuple(None if array is None else backend.address(array) for array in arrays)
+
+
+@functools.lru_cache(16)
+def _context(gallery: int, acceptance: Acceptance, simd: bool, on_stage: Callable[[], object] | None) -> _Context:
+    callback = _Callback(on_stage) if on_stage else _Callback()
+    return _Context(gallery, 0, 0, 0, 0, 0, _WHOLE, *acceptance_numbers(acceptance), simd, callback)
 
 
 class Answers:
@@ -97,11 +104,6 @@ class Library:
             *_addresses([None, None, *self._joined, layout.background.looks if layout.background else None]),
             *(_WHOLE, tuple(layout.parameters), tuple(layout.row_bytes), tuple(layout.numbers)),
         )
-        self._usual = {simd: self._context(STORED, simd) for simd in (False, True)}
-
-    def _context(self, acceptance: Acceptance, simd: bool) -> _Context:
-        least = acceptance_numbers(acceptance.over(self._layout.acceptance))
-        return _Context(ctypes.addressof(self._gallery), 0, 0, 0, 0, 0, _WHOLE, *least, simd)
 
     def _call(self, context: _Context, frame: Frame, k: int) -> Result:
         arguments = ctypes.addressof(context), *described(frame.planes), SPACES[frame.space], min(k, self._most)
@@ -120,18 +122,14 @@ class Library:
         on_stage: Callable[[], object] | None,
     ) -> Result:
         """As tables.py's `search`."""
-        background = self._layout.background
-        if acceptance == STORED and not on_stage and not (adaptive and background):
-            return self._call(self._usual[backend.simd], frame, k)
-        context = self._context(acceptance, backend.simd)
-        if on_stage:
-            callback = ctypes.CFUNCTYPE(None)(on_stage)
-            context.on_stage = ctypes.cast(callback, c_void_p)
-        if not (adaptive and background):
+        layout = self._layout
+        context = _context(ctypes.addressof(self._gallery), acceptance.over(layout.acceptance), backend.simd, on_stage)
+        if not (adaptive and (background := layout.background)):
             return self._call(context, frame, k)
         drift, rate = adaptive.next_step(background)
         own = _Drift(backend.address(drift.planes), rate, drift.pose)
-        context.drift = ctypes.addressof(own)
-        result = self._call(context, frame, k)
+        drifting = _Context.from_buffer_copy(context)  # other threads share that one
+        drifting.drift = ctypes.addressof(own)
+        result = self._call(drifting, frame, k)
         drift.pose = tuple(own.pose)
         return result

@@ -1,7 +1,7 @@
 /* Ranking a query and judging its first match. The reference is edge/recognition/confidence.py. */
 #include "library.h"
 
-enum { COHORT_NEAREST = 4, UNIT = 256, RIVAL_RATIO = 192, MOST_RATIO = 8 * UNIT };
+enum { COHORT_NEAREST = 4, UNIT = 256, OTHER_CLASS_RATIO = 192, MOST_RATIO = 8 * UNIT };
 
 typedef struct {
     const char *start;
@@ -52,7 +52,7 @@ static int32_t rank(const evq_job *job, evq_topk top) {
 }
 
 /* The distance of the nearest other class, or INT32_MAX. An entry with no label has none. */
-static int32_t rival_distance(const evq_job *job, const evq_verdict *verdict) {
+static int32_t other_class_distance(const evq_job *job, const evq_verdict *verdict) {
     const own_class own = {job, label_of(job, (uint32_t)verdict->matches[0].entry)};
     if (!own.label.length) return INT32_MAX;
     for (int32_t i = 1; i < verdict->match_count; i++)
@@ -85,10 +85,10 @@ static uint64_t weight_of(uint64_t gap, uint64_t other) {
     return square * square;
 }
 
-static int32_t confidence(int64_t gap, int64_t rival, uint64_t even) {
+static int32_t confidence(int64_t gap, int64_t other_class, uint64_t even) {
     const uint64_t own = (uint64_t)UNIT * UNIT * UNIT * UNIT;
     const uint64_t others =
-        weight_of(positive(gap), positive(rival) * RIVAL_RATIO / UNIT) + weight_of(positive(gap), even);
+        weight_of(positive(gap), positive(other_class) * OTHER_CLASS_RATIO / UNIT) + weight_of(positive(gap), even);
     return (int32_t)(1000 * own / (own + others));
 }
 
@@ -105,7 +105,7 @@ evq_verdict evq_judge(const evq_job *job, evq_match *matches) {
     if (!verdict.match_count) return verdict;
     const int64_t own = job->self_distortion;
     verdict.gap = (int32_t)(matches[0].distance - own);
-    verdict.confidence = confidence(verdict.gap, rival_distance(job, &verdict) - own, even_gap(job, own));
+    verdict.confidence = confidence(verdict.gap, other_class_distance(job, &verdict) - own, even_gap(job, own));
     verdict.known =
         context->threshold >= 0 ? verdict.gap <= context->threshold : verdict.confidence >= context->min_confidence;
     if (verdict.known) verdict.label = matches[0].label;
