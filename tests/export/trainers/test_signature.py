@@ -83,12 +83,12 @@ def test_colour_queries_find_a_grey_gallery_and_grey_queries_too():
 
 
 @pytest.mark.parametrize("learn_labels", [False, True])
-def test_a_gallery_of_both_kinds_finds_each_from_either_kind_of_query_in_69_bytes(learn_labels, tmp_path):
+def test_a_gallery_of_both_kinds_finds_each_from_either_kind_of_query_in_65_bytes(learn_labels, tmp_path):
     pictures = {f"{n}/0": scene(n).convert("RGB" if n % 3 else "L") for n in range(12)}
     write_gallery(built(pictures, learn_labels=learn_labels).tables.data, str(tmp_path / "g.msgpack"))
     gallery = Gallery.open(tmp_path / "g.msgpack")
     gallery.add(scene(12), "12")
-    assert gallery.info()["code_bytes"] == 69
+    assert gallery.info()["code_bytes"] == 65
     for mode in "RGB", "L":
         found = [gallery.search(scene(n).convert(mode)).matches[0].label for n in range(13)]
         assert found == [str(n) for n in range(13)]
