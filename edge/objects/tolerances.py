@@ -24,7 +24,7 @@ SPREADS_A_COPY_GAP = 4
 """Squared excesses that add up to this many spreads add the method's near-copy gap to the distance."""
 
 OTHER_COLOUR = 80, 32, 32
-"""A view shows another colour if its mean Y, Cb or Cr is more than this from its label's median."""
+"""Views differ in colour if their mean Y, Cb or Cr does by more than this."""
 
 MOST_DISCOUNT = 240
 """The 256ths of appearance that then do not count. It falls as the views' outlines vary, and so tell less."""
@@ -40,9 +40,9 @@ def measured(found: Segmentation, region: Region) -> Array:
 
 
 def _are_several(colours: Array) -> bool:
-    """Two views must show another colour, so that one picture with the wrong label cannot make colour count less."""
-    median = np.sort(colours, 0)[(len(colours) - 1) // 2]
-    return len(colours) > 2 and int((abs(colours - median) > OTHER_COLOUR).any(1).sum()) >= 2
+    """They must differ whichever view is left out, so that one wrong label cannot make colour count less."""
+    rests = (np.delete(colours, extreme, 0) for extreme in {*colours.argmin(0), *colours.argmax(0)})
+    return len(colours) > 2 and all((np.ptp(rest, axis=0) > OTHER_COLOUR).any() for rest in rests)
 
 
 def _tolerance(views: Array, copy_gap: int) -> Array:

@@ -47,17 +47,21 @@ static int32_t ranked(const views *own, int measure, int32_t rank) {
     return found;
 }
 
-static int has_several_colours(const views *own) {
-    int32_t median[3], others = 0;
-    for (int c = 0; c < 3; c++) median[c] = ranked(own, EVQ_MEASURES + c, (own->count - 1) / 2);
-    for (int32_t i = 0; i < own->taught->codes.count; i++) {
-        int is_other = 0;
-        for (int32_t c = 0, value; c < 3; c++)
-            if ((value = measure_of(own, i, EVQ_MEASURES + c)) >= 0)
-                is_other |= (value > median[c] ? value - median[c] : median[c] - value) > (c ? 32 : 80);
-        others += is_other;
+static int differs_without(const views *own, int32_t left_out) {
+    for (int c = 0; c < 3; c++) {
+        int32_t least = 255, most = 0;
+        for (int32_t i = 0, value; i < own->taught->codes.count; i++)
+            if (i != left_out && (value = measure_of(own, i, EVQ_MEASURES + c)) >= 0)
+                least = value < least ? value : least, most = value > most ? value : most;
+        if (most - least > (c ? 32 : 80)) return 1;
     }
-    return own->count > 2 && others >= 2;
+    return 0;
+}
+
+static int has_several_colours(const views *own) {
+    for (int32_t i = 0; i < own->taught->codes.count; i++)
+        if (!differs_without(own, i)) return 0;
+    return 1;
 }
 
 static evq_tolerance tolerance_of(const views *own, int32_t copy_gap) {
