@@ -46,6 +46,19 @@ def stop(error: EdgeError) -> None:
     raise error
 
 
+class Advice:
+    """Words the warnings of one command, so that a remedy is given only with the first that needs it."""
+
+    def __init__(self) -> None:
+        self._given: set[str] = set()
+
+    def __call__(self, cause: str, remedy: str) -> str:
+        if remedy in self._given:
+            return cause
+        self._given.add(remedy)
+        return f"{cause} {remedy}"
+
+
 def install_line(extra: str) -> str:
     """How to get one of the distribution's extras."""
     return f'In the edge-vq source folder, run: pip install ".[{extra}]"'

@@ -106,6 +106,7 @@ def run(arguments: argparse.Namespace) -> int:
         say(note)
     if least is not None:
         store_acceptance(arguments.gallery, Acceptance(min_confidence=least))
+        say(f"{arguments.gallery} now names a thing from a confidence of {least:g}.")
     return status
 
 

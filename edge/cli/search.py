@@ -19,7 +19,7 @@ from edge.cli.command import (
     say,
     whole_number,
 )
-from edge.errors import EdgeError, PictureError, UsageError
+from edge.errors import Advice, EdgeError, PictureError, UsageError
 from edge.gallery import Gallery
 from edge.imaging.folders import find_photos
 from edge.imaging.images import Picture
@@ -51,10 +51,14 @@ def print_result(query: str, result: Result) -> None:
     # On stderr, since programs read each indented line of stdout as a match.
     for thing in result.objects[1:]:
         say("{} also shows {} at {:.2f},{:.2f}.".format(query, thing.label or "an unknown thing", *thing.centre))
+
+
+def _note_scene(query: str, result: Result, advice: Advice) -> None:
     if result.scene == "changed":
-        say(f"{query} does not show the taught empty scene, so it was matched whole.")
+        cause = f"{query} does not show the taught empty scene, so it was matched whole."
+        say(advice(cause, "If the scene has changed, teach it with edge-query add --background."))
     elif result.scene == "crowded":
-        say(f"{query} has more objects than the {len(result.objects)} listed.")
+        say(advice(f"{query} has more objects than the {len(result.objects)} listed.", "Show fewer at a time."))
 
 
 def _queries(images: list[str], failures: Failures) -> list[str]:
@@ -106,7 +110,7 @@ def run(arguments: argparse.Namespace) -> int:
 
         _check_sheet(arguments.sheet, len(queries), min(arguments.k, len(gallery)))
         find = originals(gallery, arguments.photos, arguments.images, failures)
-    answers = []
+    answers, advice = [], Advice()
     for query in queries:
         try:
             result = gallery.search(query, arguments.k, arguments.crop, arguments.threshold, arguments.min_confidence)
@@ -117,6 +121,7 @@ def run(arguments: argparse.Namespace) -> int:
             print_json({"query": query, **result.as_json()})
         else:
             print_result(query, result)
+            _note_scene(query, result, advice)
         if arguments.sheet:
             answers.append((query, result))
         elif reader_left():

@@ -62,7 +62,7 @@ def remove(
                 raise GalleryError(f"{path} has no empty scene. Nothing was removed.")
             if old.encoder.rotations > 1 and len(data.pictures) < len(data.names):
                 raise GalleryError(
-                    f"{path} keeps no pictures of the entries that build cut out of its empty scene. "
+                    f"{path} keeps no pictures of some entries that were cut out of its empty scene. "
                     "Remove those too, or build their photos under another name. Nothing was removed."
                 )
             data = with_background(TableRecogniser(data), None)

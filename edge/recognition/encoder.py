@@ -202,7 +202,10 @@ class LocatingEncoder(Encoder):
 def encoder_of(method: Method, background: Background | None = None) -> Encoder:
     if isinstance(method, Locator):
         if background:
-            raise UsageError(f"The {method.name} method finds things in any surroundings, so it takes no empty scene.")
+            raise UsageError(
+                f"The {method.name} method finds things in any surroundings, so it takes no empty scene. "
+                "Leave that out, or use another method."
+            )
         return LocatingEncoder(method)
     if background and background.maps is not None:
         return Version1Encoder(method.cutting_out(True), background, maps=background.maps)

@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 
 from edge.arrays import Arrays, Bytes
-from edge.errors import EdgeError, GalleryError, OnError, PictureError, UsageError
+from edge.errors import Advice, EdgeError, GalleryError, OnError, PictureError, UsageError
 from edge.imaging.folders import Photo, free_name, label_of
 from edge.imaging.frame import Crop, point_of
 from edge.imaging.images import Picture
@@ -59,20 +59,24 @@ def create(
         change.save(data if backbone is None else with_backbone(data, Backbone.read(backbone), path))
 
 
-def _choice(old: TableRecogniser, name: str, thumbnail: Bytes, at: Point | None) -> str | None:
+def _choice(old: TableRecogniser, name: str, thumbnail: Bytes, at: Point | None, advice: Advice) -> str | None:
     """What the user should know of which object a picture teaches. Raises PictureError if there is none."""
     background = old.data.background
     if background and old.sighting(thumbnail).empty:
         raise PictureError(f"{name} was not added: it shows only the empty scene.")
     if old.cuts_as_version_1:
-        return at and f"{name} was taught as one object. To choose among several, build this gallery again."
+        return at and advice(f"{name} was taught as one object.", "To choose among several, build this gallery again.")
     if old.locates:
-        return at and f"{name} was taught whole: the {old.method_name} method cuts nothing out. Crop it to the thing."
+        return at and advice(f"{name} was taught whole: {old.method_name} cuts nothing out.", "Crop it to the thing.")
     if not (background and background.cuts_out):
-        return at and f"{name} was taught whole: objects are cut out only once the empty scene is taught."
+        return at and advice(
+            f"{name} was taught whole.", "To cut objects out, teach the empty scene with --background."
+        )
     found = segment(background, thumbnail)
     if found.state == "changed":
-        return f"{name} was taught whole: it does not show the empty scene. Teach that again if it has changed."
+        return advice(
+            f"{name} was taught whole: it does not show the empty scene.", "Teach that again if it has changed."
+        )
 
     def centre(region: Region) -> str:
         return "{:.2f},{:.2f}".format(*place_of(region, background.size, old.crop).centre)
@@ -83,10 +87,10 @@ def _choice(old: TableRecogniser, name: str, thumbnail: Bytes, at: Point | None)
     if len(found.regions) == 1:
         return None
     said = f"{name} shows {len(found.regions)} objects, and the one at {centre(found.taught(at))} was taught."
-    return said if at else f"{said} --at X,Y chooses another."
+    return said if at else advice(said, "--at X,Y chooses another.")
 
 
-def _look_alikes(tables: TableRecogniser, positions: range) -> Iterator[str]:
+def _look_alikes(tables: TableRecogniser, positions: range, advice: Advice) -> Iterator[str]:
     """A warning for each pair of labels that share near-copies, as these entries show."""
     pairs = {}
     for position in positions[:: len(positions) // _MOST_SURVEYED + 1]:
@@ -94,7 +98,8 @@ def _look_alikes(tables: TableRecogniser, positions: range) -> Iterator[str]:
         for near in tables.index.neighbours(position, 16, tables.copy_gap).positions.tolist():
             if label and (other := label_of(tables.names[near])) and other != label:
                 pairs[frozenset((label, other))] = f"{label} and {other}"
-    return (f"{pair} are hard to tell apart. Show more of what differs, or use one label." for pair in pairs.values())
+    remedy = "Show more of what differs, or use one label."
+    return (advice(f"{pair} are hard to tell apart.", remedy) for pair in pairs.values())
 
 
 def _held_as(old: TableRecogniser, picture: Picture, entry: Arrays, view: Bytes) -> str | None:
@@ -116,7 +121,7 @@ class _Additions:
         self._stored, self._added = Pictures.of(self._old.data.pictures), Spool(change.path)
         self._taken, self._origins = set(self._old.names), dict(self._old.data.origins)
         self._corrected: dict[str, str] = {}
-        self._done = Enrolment([], [])
+        self._done, self._advice = Enrolment([], []), Advice()
 
     def made(self, photos: Iterable[Photo]) -> tuple[GalleryData, Enrolment]:
         old, done = self._old.data, self._done
@@ -128,7 +133,8 @@ class _Additions:
             data = data.renamed(self._corrected)
         new = learned(data, len(done.names))
         surveyed = new if backbone_of(data.method) else data  # a new backbone has no weights until it has learned
-        done.warnings.extend(_look_alikes(TableRecogniser(surveyed), range(len(old.names), len(data.names))))
+        positions = range(len(old.names), len(data.names))
+        done.warnings.extend(_look_alikes(TableRecogniser(surveyed), positions, self._advice))
         return new, done
 
     def _entry(self, photo: Photo) -> tuple[str, Arrays] | None:
@@ -137,7 +143,8 @@ class _Additions:
         try:
             frame = frame_for(old, photo.picture)
             thumbnail, point = old.thumbnail(frame), self._at or frame.at
-            jpeg, choice = kept_picture(photo.picture, old.crop, self._at), _choice(old, photo.name, thumbnail, point)
+            jpeg = kept_picture(photo.picture, old.crop, self._at)
+            choice = _choice(old, photo.name, thumbnail, point, self._advice)
             entry = old.encoder.entry(thumbnail, point)
             if objection := old.encoder.objection(thumbnail, entry):
                 raise PictureError(f"{photo.name} was not added: {objection}")
@@ -150,7 +157,9 @@ class _Additions:
         if same and (again or same in self._corrected or label_of(photo.name) in (None, label_of(same))):
             self._on_error(EdgeError(f"{photo.name} was not added: the gallery has that picture already, as {same}."))
             return None
-        name = self._named(photo)
+        name = free_name(photo.name, self._taken)
+        self._taken.add(name)
+        self._done.names.append(name)
         if choice:
             self._done.warnings.append(choice)
         if same:
@@ -160,15 +169,8 @@ class _Additions:
         self._added.add(name, jpeg)
         if name != photo.name:
             self._origins[name] = photo.name
-        return name, entry
-
-    def _named(self, photo: Photo) -> str:
-        name = free_name(photo.name, self._taken)
-        if name != photo.name:
             self._done.warnings.append(f"Another picture is named {photo.name}, so this one is {name}.")
-        self._taken.add(name)
-        self._done.names.append(name)
-        return name
+        return name, entry
 
 
 def enrol(

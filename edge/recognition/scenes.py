@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Iterable
 
-from edge.errors import OnError, PictureError
+from edge.errors import Advice, OnError, PictureError
 from edge.imaging.folders import Photo
 from edge.imaging.kept import kept_picture
 from edge.objects.background import background_of, extended
@@ -49,8 +49,9 @@ def with_scenes(old: TableRecogniser, photos: Iterable[Photo], on_error: OnError
     if not done.names:
         return old.data, done
     new = TableRecogniser(with_background(old, background))
+    advice = Advice()
     done.warnings.extend(
-        f"{name} shows only the empty scene, so nothing will match it."
+        advice(f"{name} shows only the empty scene, so nothing will match it.", "edge-query remove forgets it.")
         for name, jpeg in new.data.pictures.items()
         if new.sighting(new.thumbnail(frame_for(new, jpeg))).empty
     )

@@ -23,6 +23,10 @@ from edge.watch.stillness import Stillness
 from edge.watch.stored_line import stored_line
 
 _MOST_WAITING = 64  # labels that wait their turn to be an observation's `event`
+_TO_FIND_OBJECTS = {  # by whether the gallery has an empty scene
+    False: "teach the empty scene with edge-query add --background",
+    True: "give the msgpack gallery and its photos to edge-export build",
+}
 
 
 @dataclass(frozen=True)
@@ -110,7 +114,8 @@ class Watcher:
         if not (things or result.scene or result.empty or gallery.recogniser.locates):
             things = [_whole_picture(result, view)]
             if settings.line and not self._idle_line:
-                self._on_note("Nothing can cross the line: to find objects, teach the empty scene with --background.")
+                remedy = _TO_FIND_OBJECTS[gallery.recogniser.has_background]
+                self._on_note(f"Nothing can cross the line: to find objects, {remedy}.")
             self._idle_line = settings.line
         update = self._tracker.update(things, view, settings.line)
         objects = [thing._replace(matches=thing.matches[: settings.k]) for thing in update.things if result.objects]

@@ -103,7 +103,9 @@ def run(arguments: argparse.Namespace) -> int:
     evaluation = evaluate(gallery, queries, failures, arguments.truth, arguments.leave_one_out, acceptance, True)
     summary, warnings = _summary(evaluation, gallery, acceptance), []
     if not evaluation.answerable:
-        warnings.append("No query has a relevant image, by its label or by --truth, so all count as strangers.")
+        warnings.append(
+            "No query has a relevant image, so all count as strangers. Name their folders by label, or give --truth."
+        )
     if evaluation.stored and not arguments.leave_one_out:
         warnings.append(
             f"The gallery holds {evaluation.stored:,} of the queries, which find themselves. Use --leave-one-out."

@@ -141,3 +141,13 @@ def test_a_point_on_nothing_or_outside_the_picture_is_refused(gallery, tmp_path)
     for at in "224,120", "0.5", "nan,0":
         assert_refused(run("edge-query", "add", gallery.path, photo, "--at", at), "two fractions", status=2)
     assert len(Gallery.open(gallery.path)) == 3
+
+
+def test_add_and_search_give_each_remedy_once(gallery, tmp_path):
+    for seed in 7, 8:
+        Image.fromarray(np.asarray(belt((seed, 192, 96), (seed + 2, 30, 40)))).save(tmp_path / f"two{seed}.png")
+        scene(seed).save(tmp_path / f"other{seed}.png")
+    said = run("edge-query", "add", gallery.path, "--label", "new", *tmp_path.glob("two*")).stderr
+    assert (said.count("shows 2 objects"), said.count("--at X,Y")) == (2, 1)
+    said = run("edge-query", "search", gallery.path, *tmp_path.glob("other*")).stderr
+    assert (said.count("matched whole"), said.count("--background")) == (2, 1)
