@@ -7,6 +7,7 @@ import importlib
 import io
 import json
 import os
+import signal
 import sys
 import unicodedata
 import warnings
@@ -189,6 +190,8 @@ def run_program(
         return 1
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # as stderr has it: a locale may lack a name's letters
+    if argv is None:  # stopping a service must unwind as Ctrl-C does, or temporary files stay behind
+        signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     stdout, stderr = (cast(TextIO, _Outliving(stream)) for stream in (sys.stdout, sys.stderr))
     with contextlib.redirect_stdout(stdout), contextlib.redirect_stderr(stderr), warnings.catch_warnings():
         say_once = functools.cache(say)

@@ -24,6 +24,7 @@ from edge.sources.streams import Reader, mjpeg
 _CHUNK = 1 << 16
 _TAIL = 128  # bytes, enough for the longest closing boundary
 _PLAYLISTS = (b"#EXT", b"<")  # how HLS and DASH start
+_UNTRUSTED = "its certificate is not trusted. Name the certificate's file in SSL_CERT_FILE"
 
 
 def _request(url: str, timeout: float) -> http.client.HTTPResponse:
@@ -33,13 +34,8 @@ def _request(url: str, timeout: float) -> http.client.HTTPResponse:
     if parts.username is not None:
         user, password = (urllib.parse.unquote(text or "") for text in (parts.username, parts.password))
         passwords.add_password(None, f"{address.scheme}://{address.netloc}/", user, password)
-    # Cameras sign their own certificates, and ffmpeg checks none either.
-    unchecked = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
-    unchecked.check_hostname, unchecked.verify_mode = False, ssl.CERT_NONE
     opener = urllib.request.build_opener(
-        urllib.request.HTTPSHandler(context=unchecked),
-        urllib.request.HTTPBasicAuthHandler(passwords),
-        urllib.request.HTTPDigestAuthHandler(passwords),
+        urllib.request.HTTPBasicAuthHandler(passwords), urllib.request.HTTPDigestAuthHandler(passwords)
     )
     return opener.open(urllib.parse.quote(address.geturl(), safe="%/:=&?~#+!$,;'@()*[]"), timeout=timeout)
 
@@ -76,7 +72,8 @@ class Download:
                 error.close()
             except (OSError, ValueError, http.client.HTTPException) as error:
                 cause = getattr(error, "reason", error)
-                self._failure = getattr(cause, "strerror", None) or str(cause)
+                untrusted = isinstance(cause, ssl.SSLCertVerificationError)
+                self._failure = _UNTRUSTED if untrusted else getattr(cause, "strerror", None) or str(cause)
 
     def _copy(self, response: http.client.HTTPResponse, pipe: IO[bytes]) -> None:
         sized, data, tail = response.length is not None, response.read1(_CHUNK), b""

@@ -1,6 +1,7 @@
 """Galleries built from videos."""
 
 import csv
+import os
 import subprocess
 
 import pytest
@@ -8,8 +9,8 @@ import pytest
 import edge
 from edge.sources.originals import originals
 from export.build import build
-from tests.edge.footage import encode
-from tests.support import run, save_scenes, scene
+from tests.edge.footage import encode, wait_until
+from tests.support import command, run, save_scenes, scene
 
 
 def test_videos_and_folders_are_built_together(ffmpeg, tmp_path):
@@ -45,3 +46,13 @@ def test_a_walk_as_video_finds_places_as_well_as_its_stills(ffmpeg, data, tmp_pa
     videos = top1(tmp_path / "gallery.mp4", tmp_path / "queries.mp4", lambda name: round(10 * float(name[12:])))
     print(f"top-1: stills {stills}, videos {videos}")
     assert stills > 0.7 and videos >= stills - 0.05
+
+
+def test_a_build_that_is_stopped_leaves_no_frames_behind(ffmpeg, tmp_path):
+    encode([scene(seed) for seed in range(40)], tmp_path / "walk.mp4")
+    (scratch := tmp_path / "scratch").mkdir()
+    words = command("edge-export", "build", tmp_path / "walk.mp4", "-o", tmp_path / "g.msgpack")
+    with subprocess.Popen(words, env={**os.environ, "TMPDIR": str(scratch)}) as process:
+        wait_until(lambda: any(scratch.glob("*/*.jpg")))
+        process.terminate()
+    assert process.returncode == 143 and not any(scratch.iterdir())

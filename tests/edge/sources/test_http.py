@@ -5,6 +5,8 @@ import hashlib
 import http.server
 import itertools
 import os
+import ssl
+import subprocess
 import threading
 import urllib.request
 from contextlib import suppress
@@ -181,3 +183,19 @@ def test_a_playlist_posing_as_a_video_reaches_no_server(ffmpeg, things, webcam, 
     with pytest.raises(edge.EdgeError, match="cannot be read"):
         next(edge.watch(things, tmp_path / "a.mp4"))
     assert webcam.asked == []
+
+
+def test_a_password_goes_only_to_a_camera_whose_certificate_is_trusted(things, webcam, tmp_path, monkeypatch):
+    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem"
+    names = "-subj /CN=camera -addext subjectAltName=IP:127.0.0.1"
+    subprocess.run([*request.split(), *names.split()], cwd=tmp_path, check=True, capture_output=True)
+    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+    context.load_cert_chain(tmp_path / "cert.pem", tmp_path / "key.pem")
+    accept = webcam.get_request
+    webcam.get_request = lambda: (context.wrap_socket((peer := accept())[0], server_side=True), peer[1])
+    webcam.answer, url = (lambda request: request.send(WHOLE)), f"https://pi:hunter2@{webcam.host}/video"
+    with pytest.raises(edge.EdgeError, match=r"not trusted.*SSL_CERT_FILE"):
+        list(edge.watch(things, url))
+    assert not webcam.asked
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
+    assert len(list(edge.watch(things, url, every_frame=True))) == len(SCENES)
