@@ -146,7 +146,7 @@ def test_a_point_on_nothing_or_outside_the_picture_is_refused(gallery, tmp_path)
 def test_add_and_search_give_each_remedy_once(gallery, tmp_path):
     for seed in 7, 8:
         Image.fromarray(np.asarray(belt((seed, 192, 96), (seed + 2, 30, 40)))).save(tmp_path / f"two{seed}.png")
-        scene(seed).save(tmp_path / f"other{seed}.png")
+        Image.new("RGB", BELT.size, "magenta").save(tmp_path / f"other{seed}.png")
     said = run("edge-query", "add", gallery.path, "--label", "new", *tmp_path.glob("two*")).stderr
     assert (said.count("shows 2 objects"), said.count("--at X,Y")) == (2, 1)
     said = run("edge-query", "search", gallery.path, *tmp_path.glob("other*")).stderr
