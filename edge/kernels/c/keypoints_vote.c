@@ -189,7 +189,8 @@ static void neighbours_vector(const evq_point *points, const evq_bits *bits, int
 /* Fills (count, NEIGHBOURS) `found` and `weights`. word_bits is from DOUBTFUL to 16. */
 EVQ_API void evq_keypoints_neighbours(int32_t simd, const evq_point *points, const evq_bits *bits, int32_t count,
                                       int32_t word_bits, int32_t longest, const uint32_t *starts,
-                                      const uint32_t *residuals, const uint32_t *ids, uint32_t *found, uint8_t *weights) {
+                                      const uint32_t *residuals, const uint32_t *ids, uint32_t *found,
+                                      uint8_t *weights) {
     const inverted file = {word_bits, longest, starts, residuals, ids};
     if (simd) neighbours_vector(points, bits, count, file, found, weights);
     else neighbours(sieve_plain, points, bits, count, file, found, weights);
