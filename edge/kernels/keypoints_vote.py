@@ -20,7 +20,7 @@ STORED_BYTES = VALUES + BITS // 8
 """A stored point is x and y in pairs of pixels, its scale plus SCALE_OFFSET, its angle, and its values' signs."""
 
 MOST_POINTS = 1024
-"""Of a query."""
+"""Of a query. The C kernels have room for no more."""
 
 DEVIATION = 1024
 """The standard deviation that a vocabulary gives each value."""

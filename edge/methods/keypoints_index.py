@@ -6,8 +6,18 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.arrays import Array, Bytes
+from edge.errors import UsageError
 from edge.kernels.keypoints_describe import BITS, VALUES
-from edge.kernels.keypoints_vote import ENTRY_POINTS, NEIGHBOURS, InvertedFile, bits_of, invert, neighbours, seeds
+from edge.kernels.keypoints_vote import (
+    ENTRY_POINTS,
+    MOST_POINTS,
+    NEIGHBOURS,
+    InvertedFile,
+    bits_of,
+    invert,
+    neighbours,
+    seeds,
+)
 from edge.kernels.topk import NO_LIMIT, Ranking, smallest
 from edge.methods import Index
 from edge.methods.keypoints_evidence import Candidate, verified
@@ -41,8 +51,12 @@ class Query(NamedTuple):
 
     @classmethod
     def unpacked(cls, code: Array) -> "Query":
-        end = 1 + int(code[0])
-        return cls(code[end:].reshape(-1, VALUES + BITS), code[1:end].astype(np.int8))
+        if isinstance(code, np.ndarray) and code.dtype == np.int16 and code.ndim == 1 and len(code):
+            end = 1 + int(code[0])
+            count, spare = divmod(len(code) - end, VALUES + BITS)
+            if end > 0 and not spare and 0 <= count <= MOST_POINTS:
+                return cls(code[end:].reshape(count, VALUES + BITS), code[1:end].astype(np.int8))
+        raise UsageError("This code does not come from this gallery's encode.")
 
 
 class PointIndex:

@@ -175,3 +175,14 @@ def test_the_commands_teach_search_remove_and_refuse_what_the_method_cannot_do(t
     assert_refused(run("edge-export", "convert", gallery, tmp_path / "g.onnx"), "keypoints", "msgpack", status=2)
     opened = Gallery.open(gallery)
     assert opened.remove(label="ace") and not opened.search(query).known
+
+
+def test_a_code_that_does_not_come_from_encode_is_refused(tmp_path):
+    gallery = taught(tmp_path / "cards.msgpack", {"one": card(1)})
+    code = gallery.encode(card(1))
+    assert gallery.rank(code)[0].label == "one"
+    too_many = np.concatenate([code, *[code[1 + code[0] :]] * 20])
+    of_a_signature = Gallery.create(tmp_path / "plain.msgpack").encode(card(1))
+    for other in of_a_signature, code[:-1], code[:0], code.astype(np.int32), too_many, None:
+        with pytest.raises(EdgeError, match="does not come from"):
+            gallery.rank(other)
