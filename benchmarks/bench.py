@@ -129,10 +129,10 @@ class Bench:
             self._peers[name] = peer, stored
         return self._peers[name]
 
-    def saved(self, contents: GalleryData) -> str:
+    def saved(self, data: GalleryData) -> str:
         """The path of a gallery's file."""
         path = os.path.join(tempfile.mkdtemp(dir=self.scratch), "gallery.msgpack")
-        write_gallery(contents, path)
+        write_gallery(data, path)
         return path
 
 

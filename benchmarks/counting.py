@@ -19,15 +19,15 @@ RATES = {"half": 0.5, "its own": 1, "double": 2}
 
 def taught(clip: Path, truth: dict[str, Any], path: Path) -> tuple[edge.Gallery, float]:
     """A gallery of one empty frame and one view of each label, and the clip's frame rate."""
-    lessons = truth.get("teach", [])
-    wanted, pictures = {truth["empty"], *(frame for _, frame, _, _ in lessons)}, dict[int, Picture]()
+    to_teach = truth.get("teach", [])
+    wanted, pictures = {truth["empty"], *(frame for _, frame, _, _ in to_teach)}, dict[int, Picture]()
     with open_feed(Source(clip), print) as feed:
         for last in feed:
             if last.frame in wanted:
                 pictures[last.frame] = last.picture
     gallery = edge.Gallery.create(path)
     gallery.add(pictures[truth["empty"]], background=True)
-    for label, frame, x, y in lessons:
+    for label, frame, x, y in to_teach:
         gallery.add(pictures[frame], label, at=(x, y))
     return gallery, last.frame / last.time
 

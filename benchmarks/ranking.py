@@ -54,14 +54,12 @@ def _faiss_index(recipe: str, training: Array, vectors: Array) -> Any:
     return index
 
 
-def _measure(
-    bench: Bench, contents: GalleryData, count: int, codes: Array
-) -> tuple[dict[str, float], dict[str, float]]:
+def _measure(bench: Bench, data: GalleryData, count: int, codes: Array) -> tuple[dict[str, float], dict[str, float]]:
     """Seconds a query, one query a call, and each FAISS index's share of the true ten nearest."""
-    columns = {name: column[:count] for name, column in contents.columns.items()}
-    ours, signatures = contents.method.index(columns), _signatures(columns)
+    columns = {name: column[:count] for name, column in data.columns.items()}
+    ours, signatures = data.method.index(columns), _signatures(columns)
     vectors, queries = signatures.astype(np.float32), codes.astype(np.float32)
-    training = _signatures({name: column[:_REAL] for name, column in contents.columns.items()}).astype(np.float32)
+    training = _signatures({name: column[:_REAL] for name, column in data.columns.items()}).astype(np.float32)
     indexes = {recipe: _faiss_index(recipe, training, vectors) for recipe in _INDEXES}
 
     def searches(index: Any) -> Callable[[], list[tuple[Array, Array]]]:
@@ -83,10 +81,10 @@ def _measure(
 
 def run(bench: Bench) -> Findings:
     faiss.omp_set_num_threads(1)
-    contents, rows = million(bench), []
-    codes = np.array([Gallery.of(contents).encode(photo.picture) for photo in spread(bench.photos("queries"), 32)])
+    data, rows = million(bench), []
+    codes = np.array([Gallery.of(data).encode(photo.picture) for photo in spread(bench.photos("queries"), 32)])
     for count in map(bench.sized, (1_000, 10_000, 100_000, 1_000_000)):
-        seconds, recalls = _measure(bench, contents, count, codes)
+        seconds, recalls = _measure(bench, data, count, codes)
         cells = {name: duration(time) for name, time in seconds.items()}
         cells |= {recipe: f"{cells[recipe]} ({recalls[recipe]:.2f})" for recipe in _INDEXES[1:]}
         rows.append([f"{count:,}", *cells.values()])

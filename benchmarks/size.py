@@ -37,9 +37,9 @@ def _installed(names: Iterable[str]) -> int:
 
 def _file(bench: Bench, system: str) -> tuple[int, float]:
     """The bytes of a file with no images, and those of an image's code."""
-    contents = bench.gallery(system, _IMAGES)
-    model = os.path.getsize(bench.saved(encoder_of(contents.method).empty()))
-    return model, Gallery.of(contents).info()["code_bytes"]
+    data = bench.gallery(system, _IMAGES)
+    model = os.path.getsize(bench.saved(encoder_of(data.method).empty()))
+    return model, Gallery.of(data).info()["code_bytes"]
 
 
 def run(bench: Bench) -> Findings:

@@ -14,7 +14,7 @@ from benchmarks.peers import PEERS
 from benchmarks.ranking import million
 from export.evaluation.tables import table
 
-_BARE = "importing numpy, Pillow and msgpack"
+_IMPORTS = "importing numpy, Pillow and msgpack"
 
 
 def _peer_search(bench: Bench, name: str) -> list[str]:
@@ -29,7 +29,7 @@ def run(bench: Bench) -> Findings:
     large = bench.saved(million(bench))
     few, many = map(bench.sized, (10_000, 1_000_000))
     ours = {
-        _BARE: [sys.executable, "-c", "import numpy, PIL.Image, msgpack"],
+        _IMPORTS: [sys.executable, "-c", "import numpy, PIL.Image, msgpack"],
         "signature": program("edge", "search", bench.saved(bench.gallery()), bench.jpeg),
     }
     others = {name: _peer_search(bench, name) for name in PEERS}
@@ -41,7 +41,7 @@ def run(bench: Bench) -> Findings:
     peaks["signature"] = Goal("", cold.peak_bytes / 1e6, "{:.1f} MB", 45, at_most=True).cell
     rows = ([name, times[name], peaks[name]] for name in usage)
     goals = [
-        Goal("cold search over the bare imports", cold.seconds / usage[_BARE].seconds, "{:.2f}×", 1.3, 1.1, True),
+        Goal("cold search over the bare imports", cold.seconds / usage[_IMPORTS].seconds, "{:.2f}×", 1.3, 1.1, True),
         Goal(f"with {many:,} images, peak memory less the file's size", excess / 1e6, "{:.1f} MB", 60, at_most=True),
     ]
     systems = ["signature", *PEERS]

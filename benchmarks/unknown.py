@@ -33,7 +33,7 @@ _ROWS: dict[str, tuple[str, float | None, float | None, bool]] = {
     "odd": ("ukbench, even objects stored: impostors accepted", 0.06, 0.02, True),
     "even": ("ukbench, even objects stored: the rest named rightly", 0.92, 0.95, False),
     "foreign": ("Wang's queries accepted by the gardens-point gallery", 0.05, 0.01, True),
-    "bare": ("black, white and noise frames accepted", 0, None, True),
+    "textureless": ("black, white and noise frames accepted", 0, None, True),
     "wang": ("Wang's own queries known", None, None, False),
     "walk": ("gardens-point's own queries known", 0.80, 0.92, False),
     "late": ("first half of the walk stored: the second half accepted", None, 0.10, True),
@@ -51,7 +51,7 @@ _OTHERS = ("mrvq", "region")
 """A method from each paper."""
 
 
-def _bare_frames() -> list[Photo]:
+def _textureless_frames() -> list[Photo]:
     random, shape = np.random.default_rng(0), (*FRAME[::-1], 3)
     noises = [random.uniform(0, 255, shape), random.uniform(0, 255, (*shape[:2], 1)), random.normal(20, 10, shape)]
     frames = [np.zeros(shape), np.full(shape, 255.0), *noises]
@@ -78,7 +78,7 @@ def _sets(bench: Bench, method: str, executor: Executor) -> Verdicts:
     ):
         source = Photos(stored, executor, stop)
         gallery = Gallery.of(assemble(source, train(method, source, {}, seed=0)))
-        for row, queries in {**questions, "bare": _bare_frames()}.items():
+        for row, queries in {**questions, "textureless": _textureless_frames()}.items():
             results = executor.map(gallery.search, (query.picture for query in queries))
             for query, result in zip(queries, results, strict=True):
                 yield row, result.label == label_of(query.name) if row == "even" else result.known
@@ -112,9 +112,10 @@ def _rigs(bench: Bench, method: Method, count: int) -> Verdicts:
                 for how in ("", ", turned"):
                     result = gallery.search(rig.shot(path, turned=bool(how)))
                     yield "missed", result.empty
-                    yield (
-                        (f"taught{how}", result.label == label) if photo in chosen else (f"untaught{how}", result.known)
-                    )
+                    if photo in chosen:
+                        yield f"taught{how}", result.label == label
+                    else:
+                        yield f"untaught{how}", result.known
 
 
 def measure(bench: Bench, method: str, rigs: int = 25) -> dict[str, float]:

@@ -14,11 +14,11 @@ from export.graphs.model import model_bytes
 from export.inputs.replacing import check_earlier_copy, replaced_gallery
 
 
-def save_graph(contents: GalleryData, path: str, made_from: Sequence[str] = ()) -> None:
+def save_graph(data: GalleryData, path: str, made_from: Sequence[str] = ()) -> None:
     """As `write_gallery`, but as a graph. One that is too large is refused before the file is opened."""
-    data = model_bytes(contents)
+    model = model_bytes(data)
     with atomic_write(path, made_from) as file:
-        file.write(data)
+        file.write(model)
 
 
 def _opened(source: str) -> TableRecogniser:
@@ -59,9 +59,9 @@ def convert(source: str | os.PathLike[str], output: str | os.PathLike[str], pict
     if is_onnx(output):
         _check_cut_outs(tables, source)
     whole = tables.data
-    contents = whole if pictures else whole.without_pictures()
+    data = whole if pictures else whole.without_pictures()
     with locked(output):
         if old := replaced_gallery(output):
             check_earlier_copy(output, old, whole)
-        (save_graph if is_onnx(output) else write_gallery)(contents, output, [source])
-    return contents
+        (save_graph if is_onnx(output) else write_gallery)(data, output, [source])
+    return data

@@ -21,9 +21,9 @@ FULL_WORTH = 64
 
 _MOST_TURN, _MOST_ZOOM = 24, 9  # between a pair and the seed
 _FARTHEST = 28
-_RIVALRY = 6
+_ALIKE = 6  # a point whose distance is within this of the best is a look-alike, and lowers the match's worth
 _SLACK = 6  # pixels
-_REACH = 200  # in the entry's pixels: a look-alike farther off may be on another copy of the thing, so it is no rival
+_REACH = 200  # in the entry's pixels: a look-alike farther off may be on another copy of the thing and is ignored
 _SLOPES = 0.09, 0.027, 0.008, 0.0025, 0.0007, 0  # for each fit: the square of the miss allowed per pixel from the seed
 _STIFFNESS = np.array([50, 50, 0.01, 50, 50, 0.01, 2e9, 2e9])  # holds a fit to a few pairs near the seed's similarity
 
@@ -117,8 +117,8 @@ def verify(points: Array, bits: Array, stored: Bytes, query_seed: int, stored_se
     paired, firsts = np.unique(s[order], return_index=True)
     partners, best = q[order[firsts]], np.zeros(len(stored), np.int64)
     best[paired] = distances[order[firsts]]
-    rivals = np.bincount(s[near & (distances <= best[s] + _RIVALRY)], minlength=len(stored))[paired]
-    worth = (rivals[:, None] <= [1, 2, 4, 8]).sum(1) * np.minimum(_FARTHEST - best[paired], FULL_WORTH // 4)
+    similar = np.bincount(s[near & (distances <= best[s] + _ALIKE)], minlength=len(stored))[paired]
+    worth = (similar[:, None] <= [1, 2, 4, 8]).sum(1) * np.minimum(_FARTHEST - best[paired], FULL_WORTH // 4)
     pairs = np.column_stack([x[paired], y[paired], u[partners], v[partners], 32 + sizes[partners] // 20])
     h = prior = np.array([cosine, -sine, 0, sine, cosine, 0, 0, 0]) / 8
     for slope in _SLOPES:

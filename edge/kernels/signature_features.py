@@ -173,7 +173,7 @@ def _colour_counts(half: Array, edges: Array, boundaries: Array) -> list[Array]:
     gain = np.maximum(44 - (half[0] >> 2), 24 - (half[0] >> 4))  # near 1 / luma, so that shade changes chroma less
     chroma = np.clip(((half[1:] - 128) * gain + 8) >> 4, -127, 127)
     planes = np.concatenate([chroma, half[:1]])
-    cast = (chroma.sum((1, 2), dtype=np.int32) + 4096) >> 13  # half the mean: part is the light's, part the subject's
+    cast = (chroma.sum((1, 2), dtype=np.int32) + 4096) >> 13  # half the mean: part is the light's, part the object's
     steps = np.stack([_at(planes, 0, 2) - _at(planes, 0, -1), _at(planes, 2, 0) - _at(planes, -1, 0)], 1)
     around = (_at(planes, 2, 0) + _at(planes, -2, 0) + _at(planes, 0, 2) + _at(planes, 0, -2) + 2) >> 2
     axes = {

@@ -32,7 +32,7 @@ ENTRY_COARSENESS = 5
 """An entry prefers large blobs, which still show when its thing is far away. A query takes the strongest."""
 
 _CANDIDATES = ENTRY_POINTS * 5 // 4
-_TWIN_BITS, _MOST_TWINS = 7, 3
+_REPEAT_BITS, _MOST_REPEATS = 7, 3
 _MOST_ENLARGEMENT = 2
 _TRIAL_SHRINK = 0.45  # at this size, sensor noise is too faint to make blobs
 
@@ -46,7 +46,7 @@ def blobs_of(luma: Bytes, room: int, coarseness: int = 0) -> tuple[Pyramid, Arra
 def _unrepeated(points: Array) -> Array:
     """Without the points of a repeated pattern, which could match anywhere on it (bursts of visual words)."""
     signs = np.where(points[:, VALUES:] > 0, np.float32(1), np.float32(-1))
-    return points[np.count_nonzero(signs @ signs.T >= BITS - 2 * _TWIN_BITS, axis=1) <= 1 + _MOST_TWINS]
+    return points[np.count_nonzero(signs @ signs.T >= BITS - 2 * _REPEAT_BITS, axis=1) <= 1 + _MOST_REPEATS]
 
 
 def thumbnail_size(picture: Size) -> Size:

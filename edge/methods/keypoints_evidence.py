@@ -18,8 +18,8 @@ WHOLE_VIEW = 0.7
 
 _FULL_SPREAD = 0.8  # of the spread of all the entry's points
 _MARGIN = 4  # around the inliers, in pairs of pixels
-_STRAY = 0.03  # the share of a missing subject's points that still find a match
-_MISSING = 6  # the log-likelihood ratio from which a subject counts as missing
+_STRAY = 0.03  # the share of a missing object's points that still find a match
+_MISSING = 6  # the log-likelihood ratio from which an object counts as missing
 
 
 class Candidate(NamedTuple):
@@ -37,12 +37,11 @@ class Candidate(NamedTuple):
 
     def is_same_thing(self, other: "Candidate") -> bool:
         """Whether each has inliers among the other's. Of two things, one at most can show there, by lying on top."""
-        return all(
-            8 * np.count_nonzero(a.covers[b.inliers]) > len(b.inliers) for a, b in ((self, other), (other, self))
-        )
+        both_ways = (self, other), (other, self)
+        return all(8 * np.count_nonzero(a.covers[b.inliers]) > len(b.inliers) for a, b in both_ways)
 
 
-def _lacks_subject(stored: Bytes, size: list[int], found: Array) -> bool:
+def _lacks_object(stored: Bytes, size: list[int], found: Array) -> bool:
     """Whether only the surroundings of a picture's middle were found, as of a shelf from which a box has gone.
 
     Going outwards from the centre, each point that was not found adds to a log-likelihood ratio, the more so the more
@@ -92,7 +91,7 @@ def verified(
     width, height = size  # points are placed by the centres of pixels, and corners by their edges
     corners = [(u / 16 + 0.5, v / 16 + 0.5) for u, v in seen(-0.25, -0.25, width / 2 - 0.25, height / 2 - 0.25)]
     whole_view = area_of(corners) >= WHOLE_VIEW * width * height
-    if whole_view and _lacks_subject(stored, size, inliers[:, 0]):
+    if whole_view and _lacks_object(stored, size, inliers[:, 0]):
         return None
     xs, ys = stored[inliers[:, 0], :SCALE].T.tolist()
     extent = seen(min(xs) - _MARGIN, min(ys) - _MARGIN, max(xs) + _MARGIN, max(ys) + _MARGIN)

@@ -86,11 +86,11 @@ class PointIndex:
                 at, stored_seed = divmod(int(matches.ids.flat[seed]), ENTRY_POINTS)
                 stored, size = self.stored[at, : self.counts[at]], self.sizes[at].tolist()
                 attempts.append(verified(points, bits, seed // NEIGHBOURS, at, stored, stored_seed, size))
-            found = sorted(filter(None, attempts), key=_doubt)
+            found = sorted(filter(None, attempts), key=_strongest_first)
             for one in found:
                 if not (thing := next((thing for thing in things if thing[0].is_same_thing(one)), [])):
                     things.append(thing)
-                thing[:] = sorted([*thing, one], key=_doubt)
+                thing[:] = sorted([*thing, one], key=_strongest_first)
             if not (likely := [one for one in found if one.evidence >= EVEN_EVIDENCE]):
                 break
             for one in likely:
@@ -103,7 +103,7 @@ def _fills_frame(thing: list[Candidate]) -> bool:
     return any(one.whole_view for one in thing)
 
 
-def _doubt(candidate: Candidate) -> float:
+def _strongest_first(candidate: Candidate) -> float:
     return -candidate.evidence
 
 
@@ -157,9 +157,8 @@ class KeypointIndex:
         if not len(self):
             return smallest(np.empty(0), k)
         things, unverified, looks = self._measured(code, k)
-        return self._ranking(
-            unverified, [pair for thing in things for pair in self._verified_distances(thing, looks)], k
-        )
+        found = [pair for thing in things for pair in self._verified_distances(thing, looks)]
+        return self._ranking(unverified, found, k)
 
     def neighbours(self, position: int, k: int, limit: int = NO_LIMIT) -> Ranking:
         """By signature, since stored pictures are compared to find copies, and a copy is of the whole picture."""

@@ -130,7 +130,7 @@ class Signature:
         """row: what is stored of this picture, if anything. With a backbone, that saves running the network."""
         values, strays = features(thumbnail, self.codebooks)
         if any(values[:_TEXTURELESS_FEATURES].tobytes()) and laplacian_energy(thumbnail) >= TEXTURELESS:
-            values[:_TEXTURELESS_FEATURES] = 0  # or a small part on a plain belt would be a near-copy of the bare belt
+            values[:_TEXTURELESS_FEATURES] = 0  # or a small part on a plain belt would be a near-copy of the belt alone
         excess = self.colour_ramp if self.cut_outs else min(max(strays - GREY_STRAYS, 0), self.colour_ramp)
         return Description(values, (FULL_COLOUR * excess + self.colour_ramp - 1) // self.colour_ramp)
 
@@ -138,9 +138,8 @@ class Signature:
         values, colourfulness = description
         if self.makes_pairs:
             colour = project(values, *self.colour) if colourfulness else np.zeros(DIMENSIONS, np.int8)
-            return np.concatenate(
-                [colour, _shortened()[project(values, *self.grey)], np.array([colourfulness], np.int8)]
-            )
+            luma = _shortened()[project(values, *self.grey)]
+            return np.concatenate([colour, luma, np.array([colourfulness], np.int8)])
         if colourfulness in (0, FULL_COLOUR):
             return project(values, *(self.colour if colourfulness else self.grey))
         colour, grey = (project(values, *projection).astype(np.int32) for projection in (self.colour, self.grey))

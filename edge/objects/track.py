@@ -32,7 +32,7 @@ class Track:
     """A constant-velocity model of a box, and a weighted vote on its name.
 
     seen, missed: the frames that have shown it, and those since the last that did.
-    score: the sightings that bore out the one before, less the misses. Clutter flickers, and so gains little.
+    score: the detections that bore out the one before, less the misses. Clutter flickers, and so gains little.
     is_piece: it began by breaking from another track, so it may be a fault of segmentation.
     frames: how many have given each verdict, a partial view counting less.
     dissent: recent frames that showed something other than its name. Each frame that agrees cancels one.
@@ -72,7 +72,7 @@ class Track:
         return math.dist(self._origin, self.thing.centre)
 
     def named_thing(self) -> Thing:
-        """Its latest sighting, with the verdict of all its frames."""
+        """Its latest detection, with the verdict of all its frames."""
         known = self.name is not None
         return self.thing._replace(known=known, label=self.name, confidence=round(self.confidence, 3))
 
@@ -82,7 +82,7 @@ class Track:
         return left + x, top + y, right + x, bottom + y
 
     def reach(self, now: float) -> float:
-        """How far from the predicted box it may turn up. Its first sightings tell little of its speed."""
+        """How far from the predicted box it may turn up. Its first detections tell little of its speed."""
         speed = _FASTEST if self.seen <= 2 else math.hypot(*self._velocity) + _ACCELERATION
         return min(speed * (now - self._time), _LONGEST_STEP)
 
@@ -104,7 +104,7 @@ class Track:
         self.thing, self._time, self.seen, self.missed = thing, now, self.seen + 1, 0
 
     def judge(self, is_partial: bool) -> None:
-        """Count the latest sighting's verdict. A thing that is known where it rests is all there, if at the edge."""
+        """Count the latest detection's verdict. A thing that is known where it rests is all there, if at the edge."""
         thing = self.thing
         if is_partial and not (thing.known and self.is_at_rest):
             self._vote(thing, PARTIAL_WEIGHT)
@@ -118,8 +118,8 @@ class Track:
 
     def start_again(self, frames: list[Thing]) -> None:
         """Forget the votes, and count only those of these frames."""
-        for tally in self.frames, self._votes, self._confidences, self._least:
-            tally.clear()
+        for totals in self.frames, self._votes, self._confidences, self._least:
+            totals.clear()
         self.score, self.dissent = len(frames), []
         for thing in frames:
             self._vote(thing, 1)

@@ -16,7 +16,7 @@ COHORT_NEAREST = 4
 UNIT = 256
 """Ratios are in 1/256ths."""
 
-RIVAL_RATIO = 192
+OTHER_CLASS_RATIO = 192
 """The even ratio against the nearest other class, as in Lowe's ratio test."""
 
 MOST_RATIO = 8 * UNIT  # the confidence is zero from here on, and fourth powers stay far inside 64 bits
@@ -61,10 +61,10 @@ STORED = Acceptance()
 """It sets nothing, so the gallery's own holds."""
 
 
-def rival_distance(names: Sequence[str], ranking: Ranking) -> int:
+def other_class_distance(names: Sequence[str], ranking: Ranking) -> int:
     """The distance of the nearest other class in a ranking, or NO_LIMIT if it has none.
 
-    An entry with no label has no rival: its neighbours may show the same thing, as the frames of a walk do.
+    An entry with no label has no other class: its neighbours may show the same thing, as the frames of a walk do.
     """
     labels = (label_of(names[position]) for position in ranking.positions.tolist())
     if (first := next(labels)) is None:
@@ -80,12 +80,12 @@ def even_gap(cohort_gaps: Sequence[int], even_ratio: int) -> int:
     return max(sum(cohort_gaps), 0) * even_ratio // (COHORT_NEAREST * UNIT)
 
 
-def confidence(gap: int, rival: int, even: int) -> int:
+def confidence(gap: int, other_class: int, even: int) -> int:
     """In thousandths: the first match's share of the weight, where each candidate weighs its gap to the power −4.
 
     This is inverse distance weighting among the first match, the nearest other class and an impostor.
     """
     total = UNIT**4
-    for other in max(rival, 0) * RIVAL_RATIO // UNIT, even:
+    for other in max(other_class, 0) * OTHER_CLASS_RATIO // UNIT, even:
         total += min(UNIT * (max(gap, 0) + 1) // (other + 1), MOST_RATIO) ** 4
     return 1000 * UNIT**4 // total

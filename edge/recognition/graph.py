@@ -157,9 +157,8 @@ class GraphRecogniser:
             refused = acceptance == STORED and not self._graph.run(self._graph.whole, ("known",), inputs)[0]
             return result._replace(known=False, label=None) if refused else result
         on_encoded()
-        positions, distances, rough, empty, own, *place = self._graph.run(
-            self._graph.whole, _ANSWER + self._place, inputs
-        )
+        outputs = self._graph.run(self._graph.whole, _ANSWER + self._place, inputs)
+        positions, distances, rough, empty, own, *place = outputs
         matches = matches_of(self.names, self._ranking(positions, distances))
         verdict = Result(False, None, matches)
         if matches:

@@ -32,9 +32,9 @@ MOST_VIEWS = 1000
 def can_learn(data: GalleryData) -> bool:
     """Every entry must keep its picture, to be encoded again. What a teacher gave cannot be learned here."""
     method = data.method
-    return (
-        isinstance(method, Signature) and "teacher" not in method.learned_from and len(data.pictures) == len(data.names)
-    )
+    if not isinstance(method, Signature) or "teacher" in method.learned_from:
+        return False
+    return len(data.pictures) == len(data.names)
 
 
 def _rows(columns: Arrays) -> Iterator[Arrays]:

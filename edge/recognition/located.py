@@ -7,7 +7,7 @@ from edge.imaging.frame import Crop, Size
 from edge.kernels.topk import Ranking
 from edge.methods.locator import Placement, area_of
 from edge.objects.places import Place
-from edge.recognition.confidence import Acceptance, confidence, rival_distance
+from edge.recognition.confidence import Acceptance, confidence, other_class_distance
 from edge.recognition.recogniser import matches_of
 from edge.results import Point, Result, Thing
 
@@ -35,16 +35,16 @@ def located(
     size: Size,
     crop: Crop | None,
 ) -> Result:
-    """Each placement is an object if it is known or is likely there, as it may be when its label is in doubt.
+    """Each placement is an object if it is known or is likely there, as it may be when its label is unsure.
 
-    Only the entries at its own place are its rivals, so two things in one frame cast no doubt on each other.
+    Only the entries at its own place compete with it, so two things in one frame do not lower each other's confidence.
     size: the thumbnail's.
     """
     verdicts, things = [], []
     for ranking, corners in placements:
         matches = matches_of(names, Ranking(ranking.positions[:k], ranking.distances[:k]))
         gap = matches[0].distance
-        sure = confidence(gap, rival_distance(names, ranking), even_gap) / 1000
+        sure = confidence(gap, other_class_distance(names, ranking), even_gap) / 1000
         known = acceptance.accepts(gap, sure)
         label = matches[0].label if known else None
         verdicts.append(Result(known, label, matches, False, gap, sure))

@@ -11,7 +11,7 @@ from edge.imaging.images import Picture, read_frame
 from edge.kernels.topk import NO_LIMIT, Ranking
 from edge.objects.adaptive import AdaptiveBackground
 from edge.objects.places import place_of
-from edge.recognition.confidence import Acceptance, confidence, rival_distance
+from edge.recognition.confidence import Acceptance, confidence, other_class_distance
 from edge.recognition.encoder import Sighting
 from edge.results import Match, Result, Thing
 
@@ -99,12 +99,12 @@ def judge(recogniser: Recogniser, code: Array, k: int, acceptance: Acceptance) -
     matches = matches_of(names, Ranking(ranking.positions[:k], ranking.distances[:k]))
     if not matches:
         return Result(False, None, matches)
-    label, rival = matches[0].label, rival_distance(names, ranking)
-    if rival == NO_LIMIT and label is not None and (count := recogniser.label_counts[label]) < len(names):
-        rival = rival_distance(names, recogniser.nearest(code, count + 1))
+    label, other_class = matches[0].label, other_class_distance(names, ranking)
+    if other_class == NO_LIMIT and label is not None and (count := recogniser.label_counts[label]) < len(names):
+        other_class = other_class_distance(names, recogniser.nearest(code, count + 1))
     own = recogniser.self_distortion(code)
     gap = matches[0].distance - own
-    sure = confidence(gap, rival - own, recogniser.even_gap(code, own)) / 1000
+    sure = confidence(gap, other_class - own, recogniser.even_gap(code, own)) / 1000
     known = acceptance.over(recogniser.acceptance).accepts(gap, sure)
     return Result(known, label if known else None, matches, False, gap, sure)
 

@@ -59,7 +59,7 @@ def run(arguments: argparse.Namespace) -> int:
         logging.disable(logging.ERROR)  # Dask logs a traceback for each failure that is then told in one line
     start, failures = time.monotonic(), Failures()
     settings = {field.name for method in FAMILIES for field in dataclasses.fields(trainer_of(method).Settings)}
-    contents = build(
+    data = build(
         arguments.sources,
         arguments.output,
         arguments.method,
@@ -75,11 +75,11 @@ def run(arguments: argparse.Namespace) -> int:
         on_note=say,
         min_confidence=arguments.min_confidence,
     )
-    info = Gallery.of(contents).info()
+    info = Gallery.of(data).info()
     skipped = f", skipping {failures.count:,} that could not be used" if failures.count else ""
     print(printable(f"Wrote {arguments.output} in {time.monotonic() - start:.1f} s{skipped}."))
     print(_summary(info, os.path.getsize(arguments.output)))
     print(printable(f"To try it: edge-query search {shlex.quote(arguments.output)} PHOTO"))
     if is_onnx(arguments.output):
-        note_scene(contents, arguments.output)
+        note_scene(data, arguments.output)
     return failures.status

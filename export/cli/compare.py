@@ -61,6 +61,11 @@ def _build_line(row: Row, arguments: argparse.Namespace) -> str | None:
     return shlex.join([*words, *row.candidate.flags, *crop, *seed])
 
 
+def _as_json(row: Row, arguments: argparse.Namespace) -> dict[str, object]:
+    costs = {"bytes_per_image": row.bytes_per_image, "ms_per_query": row.seconds * 1e3}
+    return {"method": row.title, **row.scores.figures, **costs, "build": _build_line(row, arguments)}
+
+
 def _costs(row: Row) -> dict[str, str]:
     return {"bytes an image": f"{row.bytes_per_image:,}", "ms a query": f"{row.seconds * 1e3:,.2f}"}
 
@@ -95,18 +100,7 @@ def run(arguments: argparse.Namespace) -> int:
     split, rows = _measure(arguments, failures)
     best = next(filter(None, (_build_line(row, arguments) for row in rows)))
     if arguments.json:
-        print_json(
-            [
-                {
-                    "method": row.title,
-                    **row.scores.figures,
-                    "bytes_per_image": row.bytes_per_image,
-                    "ms_per_query": row.seconds * 1e3,
-                    "build": _build_line(row, arguments),
-                }
-                for row in rows
-            ]
-        )
+        print_json([_as_json(row, arguments) for row in rows])
     else:
         keys = {"named": "named_rightly", "wrong": "wrong", "unknown": "misses"}
         keys |= {"mAP": "map", "top-1": "top1", "P@20": "precision_at_20"}
@@ -120,10 +114,8 @@ def run(arguments: argparse.Namespace) -> int:
         from export.evaluation.report import Section, write_report  # matplotlib takes a second to import
 
         queries, gallery = ({photo.name: photo.picture for photo in side} for side in (split.queries, split.gallery))
-        title, notes = (
-            f"Methods on {', '.join(arguments.photos)}",
-            [" ".join(split.notes), f"To build the best: {best}"],
-        )
+        title = f"Methods on {', '.join(arguments.photos)}"
+        notes = [" ".join(split.notes), f"To build the best: {best}"]
         sections = [Section(row.title, row.scores, _costs(row)) for row in rows]
         write_report(arguments.report, title, notes, sections, queries.get, gallery.get, arguments.crop)
     return failures.status

@@ -24,12 +24,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     if arguments.to:
-        contents, needs = convert_to_c(arguments.gallery, arguments.output)
-        print(printable(f"Wrote {arguments.output}: the C library and {len(contents.names):,} images. {needs}"))
-        note_scene(contents, arguments.output)
+        data, needs = convert_to_c(arguments.gallery, arguments.output)
+        print(printable(f"Wrote {arguments.output}: the C library and {len(data.names):,} images. {needs}"))
+        note_scene(data, arguments.output)
         return 0
-    contents, output = convert(arguments.gallery, arguments.output, not arguments.no_pictures), arguments.output
-    print(printable(f"Wrote {output}: {len(contents.names):,} images in {os.path.getsize(output):,} bytes."))
+    data, output = convert(arguments.gallery, arguments.output, not arguments.no_pictures), arguments.output
+    print(printable(f"Wrote {output}: {len(data.names):,} images in {os.path.getsize(output):,} bytes."))
     if arguments.no_pictures or is_onnx(output):
-        note_scene(contents, output)
+        note_scene(data, output)
     return 0

@@ -47,9 +47,9 @@ def _run(program: str, *words: object) -> None:
         raise EdgeError("The demo stopped, since that command failed.")
 
 
-def _teach(gallery: Path, *lessons: tuple[object, ...]) -> None:
+def _teach(gallery: Path, *commands: tuple[object, ...]) -> None:
     """Run `add` with each set of words. A gallery from an earlier run is kept, since it may have been taught more."""
-    for words in () if gallery.exists() else lessons:
+    for words in () if gallery.exists() else commands:
         with contextlib.redirect_stdout(io.StringIO()) as printed:
             _run("edge-query", "add", gallery, *words)
         command, *added = printed.getvalue().splitlines()

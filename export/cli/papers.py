@@ -40,11 +40,10 @@ def run(arguments: argparse.Namespace) -> int:
     with every_core() as executor:
         photos = Photos(found, executor, failures, progress=True)
         for paper in [arguments.only] if arguments.only else _TITLES:
-            rerun = (
-                histograms.rerun(photos, arguments.seeds, True)
-                if paper == "histograms"
-                else regions.rerun(photos, True)
-            )
+            if paper == "histograms":
+                rerun = histograms.rerun(photos, arguments.seeds, True)
+            else:
+                rerun = regions.rerun(photos, True)
             print(f"## {_TITLES[paper]}\n")
             for heading, table in rerun.tables.items():
                 print(f"### {heading}\n\n{table}\n", flush=True)

@@ -88,12 +88,11 @@ def _seconds(search: Callable[[Frame], object], queries: Photos, side: int) -> f
 def method_row(candidate: Candidate, photos: Photos, queries: Photos, relevant: Sequence[Array], seed: int) -> Row:
     """Train on the photos alone, as `build` would, and score the queries."""
     every = {photo.name for photo in photos.photos}  # each method is scored on the same gallery
-    contents = assemble(photos, train(candidate.method, photos, candidate.options, seed), every)
-    gallery = Gallery.of(contents)
+    data = assemble(photos, train(candidate.method, photos, candidate.options, seed), every)
+    gallery = Gallery.of(data)
     scores = score(gallery, queries, relevant)
-    seconds = _seconds(
-        lambda frame: gallery.answer(gallery.recogniser.thumbnail(frame)), queries, gallery.recogniser.side
-    )
+    recogniser = gallery.recogniser
+    seconds = _seconds(lambda frame: gallery.answer(recogniser.thumbnail(frame)), queries, recogniser.side)
     return Row(candidate.title, scores, gallery.info()["code_bytes"], seconds, candidate)
 
 
@@ -116,13 +115,9 @@ def baseline_row(name: str, photos: Photos, queries: Photos, relevant: Sequence[
 
 def best_first(rows: Sequence[Row]) -> list[Row]:
     """By right names less wrong ones, then by mAP and size. Systems that give no verdict come last."""
-    return sorted(
-        rows,
-        key=lambda row: (
-            row.candidate is None,
-            -row.scores.merit,
-            -row.scores.figures["map"],
-            row.bytes_per_image,
-            len(row.title),
-        ),
-    )
+
+    def rank(row: Row) -> tuple[float, ...]:
+        scores = row.scores
+        return row.candidate is None, -scores.merit, -scores.figures["map"], row.bytes_per_image, len(row.title)
+
+    return sorted(rows, key=rank)

@@ -12,7 +12,7 @@ from edge.gallery import Gallery
 from edge.imaging.folders import Photo, find_photos
 from edge.imaging.frame import Frame
 from edge.kernels.topk import Ranking
-from edge.recognition.confidence import STORED, Acceptance, confidence, rival_distance
+from edge.recognition.confidence import STORED, Acceptance, confidence, other_class_distance
 from export.evaluation.scores import Outcome, Scores
 from export.evaluation.truth import relevance
 from export.trainers.photos import Photos, every_core
@@ -50,8 +50,8 @@ def score(
         sighting = recogniser.sighting(thumbnail)
         code = sighting.codes(recogniser.encode)[0]
         positions, distances = recogniser.nearest(code, len(names))
-        baseline = recogniser.self_distortion(code)
-        gaps = distances.astype(np.int64) - baseline
+        self_distortion = recogniser.self_distortion(code)
+        gaps = distances.astype(np.int64) - self_distortion
         # A name alone does not make an entry the query's own: cameras reuse them.
         own = (positions == position_of.get(name, -1)) & (gaps <= recogniser.copy_gap)
         stored = bool(own.any() if leave_one_out else (gaps[own] == 0).any())
@@ -61,8 +61,9 @@ def score(
             positions, gaps = positions[~own], gaps[~own]
         known = len(gaps) > 0 and not sighting.empty
         if known:
-            gap, rival = int(gaps[0]), rival_distance(names, Ranking(positions, gaps))
-            known = acceptance.accepts(gap, confidence(gap, rival, recogniser.even_gap(code, baseline)) / 1000)
+            gap, other_class = int(gaps[0]), other_class_distance(names, Ranking(positions, gaps))
+            sure = confidence(gap, other_class, recogniser.even_gap(code, self_distortion)) / 1000
+            known = acceptance.accepts(gap, sure)
         return Outcome.of(name, positions, relevant[number], names, known), stored
 
     answers = [answer for _, answer in queries.map(ask, recogniser.side, "scoring")]

@@ -15,7 +15,7 @@ from edge.errors import EdgeError
 from edge.imaging.folders import label_of
 
 Relevance = list[Array]
-"""For each query, the gallery positions that are relevant to it, ascending. A stranger has none."""
+"""For each query, the gallery positions that are relevant to it, ascending. An impostor has none."""
 
 _COLUMNS = ("query", "match")
 
@@ -104,7 +104,7 @@ def _by_file(path: Path, queries: Sequence[str], gallery: Sequence[str]) -> Rele
             faults.append(f"line {line}: {asked.absent(query)}")
         elif position is not None:
             matches[row].add(position)
-        elif match.strip():  # an empty match says that the query is a stranger
+        elif match.strip():  # an empty match says that the query is an impostor
             faults.append(f"line {line}: {stored.absent(match)}")
     if faults:
         count = f" In all, {len(faults):,} of its {len(pairs):,} rows name absent images." if faults[1:] else ""

@@ -15,7 +15,7 @@ from export.graphs.outline import outline
 from export.graphs.tensors import Tensor, concatenate, where
 
 
-class Subject(NamedTuple):
+class ObjectView(NamedTuple):
     """view: what is encoded. region: the largest object's `Region`, with number 0 if there is none.
 
     scene: the place of its state in `SceneState`.
@@ -84,7 +84,7 @@ def _cut_object(scene: Tensor, mask: Tensor, gain: Tensor, shape: Shape, size: S
     return ((lit * cover + (128 * (128 - cover) + 64)) // 128).astype(np.uint8)
 
 
-def subject_of(scene: Tensor, background: Background, size: Size) -> Subject:
+def object_view(scene: Tensor, background: Background, size: Size) -> ObjectView:
     """size: the method's thumbnail size."""
     shape = background.looks.shape[2], background.looks.shape[3]
     comparison = compare(scene, background.looks)
@@ -94,4 +94,4 @@ def subject_of(scene: Tensor, background: Background, size: Size) -> Subject:
     region = _region(mask, found, comparison.light, shape)
     view = _cut_object(scene, mask, region.take(6), shape, size) if background.cuts_out else scene
     state = where(comparison.matches, 2 * crowded.astype(np.int32), 1)
-    return Subject(view, comparison.matches & ~found, region, state, outline(mask, region, shape[1]))
+    return ObjectView(view, comparison.matches & ~found, region, state, outline(mask, region, shape[1]))

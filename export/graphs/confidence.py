@@ -7,7 +7,7 @@ import numpy as np
 from edge.arrays import Array
 from edge.imaging.folders import label_of
 from edge.kernels.topk import NO_LIMIT
-from edge.recognition.confidence import COHORT_NEAREST, MOST_RATIO, RIVAL_RATIO, UNIT, Acceptance
+from edge.recognition.confidence import COHORT_NEAREST, MOST_RATIO, OTHER_CLASS_RATIO, UNIT, Acceptance
 from export.graphs.tensors import Tensor, concatenate, where
 
 
@@ -18,14 +18,14 @@ def label_numbers(names: Sequence[str]) -> Array:
     return np.array(found, np.min_scalar_type(len(numbers)))
 
 
-def rival_rank(numbers: Array) -> int:
+def other_class_rank(numbers: Array) -> int:
     """The nearest other class is always among this many nearest entries."""
     largest = int(np.bincount(numbers.astype(np.intp))[1:].max(initial=0))
     return largest + 1 if largest < len(numbers) else 1
 
 
-def rival_distance(numbers: Array, distances: Tensor, first: Tensor) -> Tensor:
-    """distances: to every entry, exact as far as `rival_rank`. first: the first match's position."""
+def other_class_distance(numbers: Array, distances: Tensor, first: Tensor) -> Tensor:
+    """distances: to every entry, exact as far as `other_class_rank`. first: the first match's position."""
     labels = distances.graph.constant(numbers).astype(np.int32)
     own = labels.take(first)
     return where(~labels.equals(own) & (own > 0), distances, NO_LIMIT).min(0)
@@ -37,10 +37,10 @@ def even_gap(cohort_distances: Tensor, own: Tensor, even_ratio: int) -> Tensor:
     return where(total > 0, total, 0) * even_ratio // (COHORT_NEAREST * UNIT)
 
 
-def confidence(gap: Tensor, rival: Tensor, even: Tensor) -> Tensor:
+def confidence(gap: Tensor, other_class: Tensor, even: Tensor) -> Tensor:
     """In thousandths, as an int64 scalar."""
-    gap, rival = (one.maximum(0).astype(np.int64) for one in (gap, rival))
-    others = concatenate([(rival * RIVAL_RATIO // UNIT).reshape(1), even.reshape(1)])
+    gap, other_class = (one.maximum(0).astype(np.int64) for one in (gap, other_class))
+    others = concatenate([(other_class * OTHER_CLASS_RATIO // UNIT).reshape(1), even.reshape(1)])
     ratios = UNIT * (gap + 1) // (others + 1)
     squares = where(ratios < MOST_RATIO, ratios * ratios, MOST_RATIO**2)
     return gap.like(1000 * UNIT**4) // ((squares * squares).sum() + UNIT**4)

@@ -15,8 +15,15 @@ from edge.recognition.tables import TableRecogniser
 from edge.store.data import GalleryData
 from edge.store.graph_file import IR_VERSION, PRODUCER, seal
 from export.graphs import builder_of
-from export.graphs.background import subject_of
-from export.graphs.confidence import accepts, confidence, even_gap, label_numbers, rival_distance, rival_rank
+from export.graphs.background import object_view
+from export.graphs.confidence import (
+    accepts,
+    confidence,
+    even_gap,
+    label_numbers,
+    other_class_distance,
+    other_class_rank,
+)
 from export.graphs.limits import check_size
 from export.graphs.metadata import metadata, thumbnail_sizes
 from export.graphs.outline import joined, outline_distances, parted
@@ -30,7 +37,7 @@ def _planes(*sizes: Size) -> Shape:
 
 
 def _nearest(tables: TableRecogniser, code: Tensor, outline: Tensor | None, own: Tensor, k: Tensor) -> list[Tensor]:
-    """The distances and positions of the k nearest entries, or of all if there are fewer, and the rival's."""
+    """The distances and positions of the nearest entries, k at most, and the distance of the nearest other class."""
     if not tables.names:
         return [code.graph.constant([], dtype) for dtype in (np.int32, np.int64, np.int32)]
     k = k.clip(1, len(tables.names))
@@ -40,9 +47,9 @@ def _nearest(tables: TableRecogniser, code: Tensor, outline: Tensor | None, own:
         appearances = scan(k.maximum(len(index.codes))).reshape(-1, ROTATIONS).min(1)
         distances = outline_distances(appearances, outline, index.tolerances, own)
     else:
-        distances = scan(k.maximum(rival_rank(numbers)))
+        distances = scan(k.maximum(other_class_rank(numbers)))
     nearest, positions = distances.smallest(k)
-    return [nearest, positions, rival_distance(numbers, distances, positions.take(0))]
+    return [nearest, positions, other_class_distance(numbers, distances, positions.take(0))]
 
 
 def _graph(tables: TableRecogniser) -> onnx.GraphProto:
@@ -50,7 +57,7 @@ def _graph(tables: TableRecogniser) -> onnx.GraphProto:
     thumbnail, k = graph.tensor(np.uint8, "thumbnail"), graph.tensor(np.int64, "k")
     size, planes = method.thumbnail_size((1, 1)), _planes(*thumbnail_sizes(tables))
     if tables.data.background:
-        view, empty, region, scene, measures = subject_of(thumbnail, tables.data.background, size)
+        view, empty, region, scene, measures = object_view(thumbnail, tables.data.background, size)
         view = view.named("subject")
         inner = [view.declared(_planes(size) if tables.encoder.rotations > 1 else planes)]
     else:
@@ -66,10 +73,10 @@ def _graph(tables: TableRecogniser) -> onnx.GraphProto:
     own = builder.self_distortion(method, code)
     cohort = builder.distances(method, tables.data.cohort, code, graph.integers([COHORT_NEAREST]))
     even = even_gap(cohort, own, method.even_ratio)
-    distances, positions, rival = _nearest(tables, code, outline, own, k)
+    distances, positions, other_class = _nearest(tables, code, outline, own, k)
     if tables.names:
         gap = distances.take(0) - own
-        thousandths = where(~empty, confidence(gap, rival - own, even), 0)
+        thousandths = where(~empty, confidence(gap, other_class - own, even), 0)
         known = accepts(tables.acceptance, gap, thousandths) & ~empty
     else:
         known, thousandths = graph.constant(False), graph.constant(0)

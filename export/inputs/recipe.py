@@ -51,9 +51,8 @@ class Recipe:
             options = {**options, "backbone": backbone}
         if options.get("teacher") is True and "teacher" not in self.options:
             raise GalleryError(f"{path} learned from a teacher.", "Give --teacher again, or --reset to do without.")
-        return Recipe(
-            data.method.name, {**options, **self.options}, seed, threshold if self.threshold is None else self.threshold
-        )
+        threshold = threshold if self.threshold is None else self.threshold
+        return Recipe(data.method.name, {**options, **self.options}, seed, threshold)
 
     @property
     def method_name(self) -> str:

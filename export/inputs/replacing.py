@@ -26,23 +26,19 @@ def replaced_gallery(output: str) -> GalleryData | None:
 
 
 def _has_scene(sources: Sources, jpeg: bytes) -> bool:
-    return jpeg in (*sources.empty_scenes, *sources.scenes_given) or any(
-        is_original(scene, jpeg) for scene in sources.scenes_given if isinstance(scene, str)
-    )
+    if jpeg in (*sources.empty_scenes, *sources.scenes_given):
+        return True
+    return any(is_original(scene, jpeg) for scene in sources.scenes_given if isinstance(scene, str))
 
 
 def check_nothing_lost(output: str, old: GalleryData, sources: Sources) -> None:
     """Refuse to build over a gallery that is not among the sources, if that would undo its teaching."""
     if os.path.realpath(output) in map(os.path.realpath, sources.galleries):
         return
-    given = {
-        *sources.taught.values(),
-        *(jpeg for one in sources.galleries.values() for jpeg in one.data.pictures.values()),
-    }
+    given = set(sources.taught.values()).union(*(one.data.pictures.values() for one in sources.galleries.values()))
     lost = [name for name, jpeg in old.pictures.items() if jpeg not in given]
-    if old.background and not (
-        sources.empty_scenes and all(_has_scene(sources, jpeg) for jpeg in old.background.pictures)
-    ):
+    scenes = old.background.pictures if old.background else ()
+    if old.background and not (sources.empty_scenes and all(_has_scene(sources, jpeg) for jpeg in scenes)):
         lost.append("the empty scene")
     stored, removed = set(old.names), old.removed - sources.removed
     back = [name for name in sources.photos if name not in stored and name_digest(name) in removed] if removed else []
@@ -60,9 +56,6 @@ def check_earlier_copy(output: str, old: GalleryData, source: GalleryData) -> No
     known = {*source.names, *source.origins.values()}
     if old.pictures or (old.background and old.background.pictures):
         raise GalleryError(f"{output} keeps pictures, which would be lost.", "Choose another name.")
-    if (
-        old.removed
-        or old.origins
-        or any(name not in known and name_digest(name) not in source.removed for name in old.names)
-    ):
+    has_others = any(name not in known and name_digest(name) not in source.removed for name in old.names)
+    if has_others or old.removed or old.origins:
         raise GalleryError(f"{output} has entries or changes that would be lost.", "Choose another name.")

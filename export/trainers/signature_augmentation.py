@@ -1,4 +1,4 @@
-"""Augmentation: synthetic views of a photo, which show training what may change while the subject stays the same."""
+"""Augmentation: synthetic views of a photo, which show training what may change while the object stays the same."""
 
 import functools
 import io
@@ -89,7 +89,7 @@ class Augmenter:
     def by_day(self, painted: bool) -> Bytes:
         """From another position, with another exposure, white balance, focus and shading.
 
-        painted: with made-up colours, so that a grey photo's subject is found whatever colours it really has.
+        painted: with made-up colours, so that a grey photo's object is found whatever colours it really has.
         """
         random = self._random
         view = self._framed(random.uniform(0.7, 3), 0.5 if random.random() < 0.25 else 0.12, random.random() < 0.15)
@@ -126,7 +126,7 @@ class Augmenter:
         return planes
 
     def _framed(self, motion: float, roll: float, mirrored: bool) -> Bytes:
-        """motion: 1 for a step aside, 3 for a walk round the subject. roll: the most radians for each unit of it."""
+        """motion: 1 for a step aside, 3 for a walk round the object. roll: the most radians for each unit of it."""
         zoom, stretch, turn, shear, right, down = self._random.uniform(-1, 1, 6) * motion
         cos, sin = np.cos(roll * turn), np.sin(roll * turn)
         matrix = np.array([[cos, -sin / self._aspect], [sin * self._aspect, cos]]) @ [[1, 0.08 * shear], [0, 1]]

@@ -254,7 +254,7 @@ def fit(photos: Augmented, scenes: Augmented, guides: Guides, paired: bool = Fal
         return _pair(groups, guides, DIMENSIONS)
     if min(grey, count - grey) >= _MIXED * count:
         return _pair(groups, guides, DIMENSIONS // 2)
-    # Grey photos say nothing of their subjects' colours, so a gallery of them is searched by luma alone.
+    # Grey photos say nothing of their objects' colours, so a gallery of them is searched by luma alone.
     (colour, even_ratio), centre = _learned(groups, guides, _LUMA if grey > 3 + count / 2 else 1)
     in_grey = _rounded(_in_grey(groups, colour, centre), centre, GREY_FEATURES)
     return Fitted(_rounded(colour, centre), in_grey, False, even_ratio)

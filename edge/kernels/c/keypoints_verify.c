@@ -5,7 +5,7 @@
 #pragma STDC FP_CONTRACT OFF /* a fused multiply-add rounds otherwise than numpy does; GCC's C99 mode makes none */
 #endif
 
-enum { MOST_TURN = 24, MOST_ZOOM = 9, FARTHEST = 28, RIVALRY = 6, SLACK = 6, REACH = 200, FITS = 6 };
+enum { MOST_TURN = 24, MOST_ZOOM = 9, FARTHEST = 28, ALIKE = 6, SLACK = 6, REACH = 200, FITS = 6 };
 
 /* A stored point and the query's point most like it. (x, y) and (u, v) are their places from the seed's. */
 typedef struct {
@@ -31,11 +31,11 @@ EVQ_INLINE int pairs_of(const evq_point *points, const evq_bits *bits, int32_t c
             for (int32_t q = spans[span][0]; q < spans[span][1]; q++) {
                 const uint64_t differ = bits[q].signs ^ signs;
                 const int32_t distance = __builtin_popcountll(differ) + 2 * __builtin_popcountll(differ & bits[q].sure);
-                alike[n] = distance * MOST_POINTS + q, n += distance < FARTHEST + RIVALRY;
+                alike[n] = distance * MOST_POINTS + q, n += distance < FARTHEST + ALIKE;
             }
         pair *p = pairs + made;
         p->stored = s, p->x = stored[s].x - from->x, p->y = stored[s].y - from->y;
-        int near = 0, rivals = 0;
+        int near = 0, similar = 0;
         for (int i = 0; i < n; i++) {
             const evq_point *point = points + alike[i] % MOST_POINTS;
             const int32_t u = point->x - to->x, v = point->y - to->y, missed = miss(cosine, sine, p->x, p->y, u, v);
@@ -47,8 +47,8 @@ EVQ_INLINE int pairs_of(const evq_point *points, const evq_bits *bits, int32_t c
             best = alike[i] / MOST_POINTS, p->query = alike[i] % MOST_POINTS, p->u = u, p->v = v;
             p->tolerance = 32 + tables[512 + (point->scale & 255)] / 20;
         }
-        for (int i = 0; i < near; i++) rivals += alike[i] / MOST_POINTS <= best + RIVALRY;
-        p->worth = ((rivals <= 1) + (rivals <= 2) + (rivals <= 4) + (rivals <= 8)) * least(FARTHEST - best, 16);
+        for (int i = 0; i < near; i++) similar += alike[i] / MOST_POINTS <= best + ALIKE;
+        p->worth = ((similar <= 1) + (similar <= 2) + (similar <= 4) + (similar <= 8)) * least(FARTHEST - best, 16);
         made += best < FARTHEST;
     }
     return made;
