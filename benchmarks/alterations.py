@@ -7,10 +7,14 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance, ImageFont, ImageOps
 
 
-def recompressed(image: Image.Image, quality: int) -> Image.Image:
+def as_jpeg(image: Image.Image, quality: int = 90) -> bytes:
     file = io.BytesIO()
     image.save(file, "JPEG", quality=quality)
-    return Image.open(file)
+    return file.getvalue()
+
+
+def recompressed(image: Image.Image, quality: int) -> Image.Image:
+    return Image.open(io.BytesIO(as_jpeg(image, quality)))
 
 
 def framed(image: Image.Image, size: tuple[int, int], colour: str) -> Image.Image:

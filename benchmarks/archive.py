@@ -14,10 +14,9 @@ import distributed
 import numpy as np
 from PIL import Image
 
-from benchmarks import ONE_THREAD
 from benchmarks.bench import Bench, spread
 from benchmarks.findings import Findings, Goal, duration, goals_table, megabytes
-from benchmarks.measure import Usage, program, run_process
+from benchmarks.measure import Usage, on_every_core, program, run_process
 from edge.imaging.images import read_frame, shrunk
 from edge.recognition.encoder import encoder_of
 from edge.store.builtin import general
@@ -40,12 +39,10 @@ def _archive(folder: Path, originals: list[Path], count: int) -> Path:
 
 def _build(folder: Path, *words: str) -> tuple[Usage, float]:
     """With the processor seconds of the client alone."""
-    output, unlimited = folder.with_suffix(".msgpack"), [word for name in ONE_THREAD for word in ("-u", name)]
+    output = folder.with_suffix(".msgpack")
     output.unlink(missing_ok=True)
     before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    usage = run_process(
-        ["env", *unlimited, *program("export", "build", folder, "-o", output, "--method", "region", *words)]
-    )
+    usage = run_process(on_every_core(program("export", "build", folder, "-o", output, "--method", "region", *words)))
     return usage, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
 
 

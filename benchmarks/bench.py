@@ -129,9 +129,13 @@ class Bench:
             self._peers[name] = peer, stored
         return self._peers[name]
 
+    def new_path(self) -> str:
+        """For a gallery, in a folder of its own."""
+        return os.path.join(tempfile.mkdtemp(dir=self.scratch), "gallery.msgpack")
+
     def saved(self, data: GalleryData) -> str:
         """The path of a gallery's file."""
-        path = os.path.join(tempfile.mkdtemp(dir=self.scratch), "gallery.msgpack")
+        path = self.new_path()
         write_gallery(data, path)
         return path
 

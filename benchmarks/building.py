@@ -3,10 +3,9 @@
 import os
 from pathlib import Path
 
-from benchmarks import ONE_THREAD
 from benchmarks.bench import SYSTEMS, Bench, spread
 from benchmarks.findings import Findings, Goal, goals_table
-from benchmarks.measure import Usage, program, run_process
+from benchmarks.measure import Usage, on_every_core, program, run_process
 from edge.imaging.folders import Photo
 
 
@@ -18,9 +17,9 @@ def _linked(folder: Path, photos: list[Photo]) -> Path:
 
 
 def _build(folder: Path, system: str) -> Usage:
-    candidate, unlimited = SYSTEMS[system], [word for name in ONE_THREAD for word in ("-u", name)]
+    candidate = SYSTEMS[system]
     arguments = ["build", folder, "-o", folder.with_suffix(".msgpack"), "--method", candidate.method, *candidate.flags]
-    return run_process(["env", *unlimited, *program("export", *arguments)])
+    return run_process(on_every_core(program("export", *arguments)))
 
 
 def run(bench: Bench) -> Findings:

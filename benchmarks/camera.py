@@ -42,7 +42,7 @@ def _frames(video: Path) -> Iterator[Frame]:
             yield Frame.from_yuv420(data, 640, 480)
 
 
-def _bare(gallery_path: str, video: Path) -> None:
+def _read_and_search(gallery_path: str, video: Path) -> None:
     gallery = Gallery.open(gallery_path)
     for frame in _frames(video):
         gallery.search(frame)
@@ -92,11 +92,11 @@ def run(bench: Bench) -> Findings:
     galleries = {f"{bench.sized(n):,} signatures": bench.saved(bench.gallery("signature", n)) for n in (10_000, 100)}
     goals = []
     for name, gallery in galleries.items():
-        ours, bare = partial(_watch, gallery, moving, "--json"), partial(_bare, gallery, moving)
-        seconds = race({"ours": ours, "bare": bare}, rounds)
+        ours, least = partial(_watch, gallery, moving, "--json"), partial(_read_and_search, gallery, moving)
+        seconds = race({"ours": ours, "least": least}, rounds)
         each = " against ".join(duration(total / count) for total in seconds.values())
         what = f"`watch --json` against reading and `search`, {name} ({each} a frame)"
-        goals.append(Goal(what, seconds["ours"] / seconds["bare"], "{:.2f}×", floor=1.5, at_most=True))
+        goals.append(Goal(what, seconds["ours"] / seconds["least"], "{:.2f}×", floor=1.5, at_most=True))
 
     fixed = Gallery.create(bench.scratch / "fixed.msgpack")
     fixed.add(_belt([], 0), background=True)

@@ -1,6 +1,5 @@
 """The signature away from the plain protocol: models of few photos or none, grey pictures, and poor copies."""
 
-import io
 from collections.abc import Iterator, Mapping
 from concurrent.futures import Executor
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import numpy as np
 from PIL import Image
 
+from benchmarks.alterations import as_jpeg
 from benchmarks.bench import SETS, Bench, spread
 from benchmarks.findings import Findings, Goal, goals_table
 from benchmarks.quality import task
@@ -31,10 +31,8 @@ _FEW_PHOTOS = {"map": (0.87, 0.93), "top1": (0.83, 0.90)}
 
 def poor_copy(photo: Photo) -> bytes:
     """At half size and JPEG quality 50."""
-    file = io.BytesIO()
     with Image.open(str(photo.picture)) as image:
-        image.reduce(2).save(file, "JPEG", quality=50)
-    return file.getvalue()
+        return as_jpeg(image.reduce(2), 50)
 
 
 def _grey(photos: list[Photo]) -> list[Photo]:

@@ -6,17 +6,11 @@ from pathlib import Path
 
 from PIL import Image
 
-from benchmarks.alterations import COPIES, invoice, with_part
+from benchmarks.alterations import COPIES, as_jpeg, invoice, with_part
 from benchmarks.bench import SETS, Bench, spread
 from benchmarks.findings import Findings, Goal, goals_table
 from edge.errors import stop
 from edge.recognition.copies.groups import find_copies
-
-
-def _jpeg(image: Image.Image) -> bytes:
-    file = io.BytesIO()
-    image.save(file, "JPEG", quality=90)
-    return file.getvalue()
 
 
 def _false(files: Iterable[bytes]) -> int:
@@ -30,7 +24,7 @@ def _recall(bench: Bench) -> Iterator[Goal]:
     originals = [Path(str(photo.picture)).read_bytes() for photo in photos]
     count, false, found = len(originals), 0, {}
     for kind, alter in COPIES.items():
-        copies = [_jpeg(alter(Image.open(io.BytesIO(file)).convert("RGB"))) for file in originals]
+        copies = [as_jpeg(alter(Image.open(io.BytesIO(file)).convert("RGB"))) for file in originals]
         sources = [{copy.position % count for copy in group} for group in find_copies(originals + copies, stop)]
         false += sum(len(group) > 1 for group in sources)
         found[kind] = sum(len(group) == 1 for group in sources) / count
@@ -46,8 +40,8 @@ def _look_alikes(bench: Bench) -> Iterator[Goal]:
     scene = Image.fromarray(bench.frames[0])
     different = {
         "photos of the sets": list(dict.fromkeys(Path(str(photo.picture)).read_bytes() for photo in photos)),
-        "invoices that differ in a digit or two": [_jpeg(invoice(1, f"1{n:02}.50")) for n in range(count)],
-        "frames that differ in an 8-pixel part": [_jpeg(with_part(scene, n)) for n in range(count)],
+        "invoices that differ in a digit or two": [as_jpeg(invoice(1, f"1{n:02}.50")) for n in range(count)],
+        "frames that differ in an 8-pixel part": [as_jpeg(with_part(scene, n)) for n in range(count)],
     }
     for what, files in different.items():
         yield Goal(f"grouped, of {len(files):,} {what}", _false(files), "{}", 0, at_most=True)

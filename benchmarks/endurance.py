@@ -1,19 +1,13 @@
 """The resident memory of `edge-query watch` over 100,000 live frames, with hooks running, and then over reloads."""
 
 import os
-import re
 import subprocess
 import time
-from pathlib import Path
 
 from benchmarks.bench import Bench, yuv420
 from benchmarks.findings import Findings, Goal, goals_table
-from benchmarks.measure import program
+from benchmarks.measure import program, resident_megabytes
 from edge import EdgeError
-
-
-def _megabytes(pid: int, field: str) -> float:
-    return int(re.findall(rf"{field}:\s*(\d+) kB", Path(f"/proc/{pid}/status").read_text())[0]) * 1024 / 1e6
 
 
 def _answer(watch: "subprocess.Popen[bytes]", frame: bytes) -> None:
@@ -26,15 +20,15 @@ def _answer(watch: "subprocess.Popen[bytes]", frame: bytes) -> None:
 
 
 def run(bench: Bench) -> Findings:
-    contents, count, reloads = bench.gallery("signature", 10_000), bench.sized(100_000), bench.rounds(20)
-    gallery, frames = bench.saved(contents), [yuv420(frame).tobytes() for frame in bench.frames]
+    data, count, reloads = bench.gallery("signature", 10_000), bench.sized(100_000), bench.rounds(20)
+    gallery, frames = bench.saved(data), [yuv420(frame).tobytes() for frame in bench.frames]
     options = "--source", "-", "--size", "640x480", "--json", "--threshold", 2**31 - 1, "--hook", "true"
     pipe, form, goals = subprocess.PIPE, "{:.1f} MB", []
     with subprocess.Popen(program("edge", "watch", gallery, *options), stdin=pipe, stdout=pipe, stderr=pipe) as watch:
         for number in range(1, count + 1):
             _answer(watch, frames[number // 100 % len(frames)])
             if number in (count // 100, count // 10, count):
-                goals.append(Goal(f"resident after {number:,} frames", _megabytes(watch.pid, "VmRSS"), form))
+                goals.append(Goal(f"resident after {number:,} frames", resident_megabytes(watch.pid, "VmRSS"), form))
         growth = goals[-1].value - goals[0].value
         goals.append(Goal(f"growth after the first {count // 100:,}", growth, form, floor=1, at_most=True))
         for number in range(1, 2 * reloads + 1):
@@ -42,8 +36,8 @@ def run(bench: Bench) -> Findings:
             time.sleep(0.3)  # until the watch next looks at its file
             _answer(watch, frames[0])
             if number % reloads == 0:
-                goals.append(Goal(f"resident after {number} reloads", _megabytes(watch.pid, "VmRSS"), form))
-        what = f"peak, with {len(contents.names):,} signatures"
-        goals.append(Goal(what, _megabytes(watch.pid, "VmHWM"), form, floor=50, target=40, at_most=True))
+                goals.append(Goal(f"resident after {number} reloads", resident_megabytes(watch.pid, "VmRSS"), form))
+        what = f"peak, with {len(data.names):,} signatures"
+        goals.append(Goal(what, resident_megabytes(watch.pid, "VmHWM"), form, floor=50, target=40, at_most=True))
         watch.communicate()
     return Findings([goals_table(goals)])

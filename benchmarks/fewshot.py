@@ -3,10 +3,8 @@
 import itertools
 import random
 import shutil
-import tempfile
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -42,7 +40,7 @@ _VERSION_0_1 = {
 """The shares named and of impostors accepted, which are the floors."""
 
 DRAWS = 3
-_ADD = "import os, sys; from edge.cli import main; main(sys.argv[1:]); os.getppid()"
+_ADD = "import os, sys; from edge.cli import main; assert main(sys.argv[1:]) == 0; os.getppid()"
 
 
 class Answers(NamedTuple):
@@ -73,7 +71,7 @@ def _joined(parts: Sequence[Answers]) -> Answers:
 
 
 def _taught(bench: Bench, photos: Sequence[Photo], backbone: Backbone | None = None) -> Gallery:
-    path = str(Path(tempfile.mkdtemp(dir=bench.scratch), "taught.msgpack"))
+    path = bench.new_path()
     return Gallery(enrol(path, photos, lambda duplicate: None, backbone=backbone)[0], path)
 
 

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
 
+from benchmarks import ONE_THREAD
 from edge.errors import EdgeError
 
 T = TypeVar("T")
@@ -57,6 +58,11 @@ class Usage(NamedTuple):
 def program(package: str, *arguments: object) -> list[str]:
     """The command line of `edge-query` (package `edge`) or `edge-export` (`export`), as its script runs it."""
     return [sys.executable, "-c", f"import sys; from {package}.cli import main; sys.exit(main())", *map(str, arguments)]
+
+
+def on_every_core(command: Sequence[str]) -> list[str]:
+    """A command line that is free of the benchmarks' limit of one thread."""
+    return ["env", *(word for name in ONE_THREAD for word in ("-u", name)), *command]
 
 
 def run_process(command: Sequence[str], output: str = os.devnull) -> Usage:

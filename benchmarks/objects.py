@@ -28,11 +28,8 @@ def run(bench: Bench) -> Findings:
         frame = ground.copy()
         for lane, thing in enumerate(things):
             frame.paste(thing, (30 + 200 * lane + int(random.integers(30)), int(random.integers(30, 340))))
-        return (
-            (np.asarray(frame.rotate(jolt, Image.Resampling.BICUBIC)) + random.normal(0, 2, (480, 640, 1)))
-            .clip(0, 255)
-            .astype(np.uint8)
-        )
+        noisy = np.asarray(frame.rotate(jolt, Image.Resampling.BICUBIC)) + random.normal(0, 2, (480, 640, 1))
+        return noisy.clip(0, 255).astype(np.uint8)
 
     gallery, empty, peer = Gallery.create(bench.scratch / "three.msgpack"), shot([]), mog2(learning_rate=1e-6)
     gallery.add(empty, background=True)

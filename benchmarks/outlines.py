@@ -2,9 +2,7 @@
 
 import dataclasses
 import random
-import tempfile
 from collections.abc import Iterable, Sequence
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +53,7 @@ def _part(noise: np.random.Generator, sides: int, hole: float, radius: float, co
 
 def _shares(bench: Bench, empties: Iterable[Photo], taught: Iterable[Photo], asked: Sequence[Photo]) -> list[Shares]:
     """With outlines, and without."""
-    path = str(Path(tempfile.mkdtemp(dir=bench.scratch), "parts.msgpack"))
+    path = bench.new_path()
     enrol(path, empties, stop, background=True)
     data = enrol(path, taught, lambda refused: None)[0].data
     erased = dataclasses.replace(data, columns={**data.columns, COLUMN: np.zeros_like(data.columns[COLUMN])})

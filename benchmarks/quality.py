@@ -109,10 +109,8 @@ def run(bench: Bench) -> Findings:
                     if system == "MobileNet" and name in _LABELLED:
                         forms[_MAPPED] = _learned(gallery, *forms[system])
                     for title, (rows, asked) in forms.items():
-                        distances = peer.distances(asked, rows)
-                        scores[title, column] = Scores.of_distances(
-                            distances, _names(queries), _names(gallery), relevant
-                        )
+                        distances, names = peer.distances(asked, rows), _names(queries)
+                        scores[title, column] = Scores.of_distances(distances, names, _names(gallery), relevant)
     return _findings({key: result.figures for key, result in scores.items()}, [*candidates, *PEERS, *SHRUNK, _MAPPED])
 
 

@@ -40,10 +40,7 @@ def million(bench: Bench) -> GalleryData:
     signatures = _signatures(real.columns)
     blends = (_blends(signatures.astype(np.float32), random) for _ in range(count // len(signatures) - 1))
     heads, tails = map(np.ascontiguousarray, np.hsplit(np.concatenate([signatures, *blends]), [HEAD]))
-    columns = {
-        "heads": heads,
-        "tails": tails,
-    }
+    columns = {"heads": heads, "tails": tails}
     return dataclasses.replace(real, names=list(map(name_of, range(count))), columns=columns)
 
 
