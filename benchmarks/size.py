@@ -9,7 +9,7 @@ from packaging.requirements import Requirement
 
 import edge
 from benchmarks.bench import SYSTEMS, Bench
-from benchmarks.findings import Findings, Goal, goals_table, megabytes
+from benchmarks.findings import Findings, Goal, megabytes
 from benchmarks.peers import PEERS
 from edge.gallery import Gallery
 from edge.recognition.encoder import encoder_of
@@ -54,14 +54,17 @@ def run(bench: Bench) -> Findings:
             stored["rows"][0].nbytes,
         )
         installed[name] = _installed(peer.packages)
-    cells = (
-        [name, megabytes(installed.get(name, installed["signature"])), f"{model / 1024:,.0f} KiB", f"{entry:,.0f}"]
+    cells = {
+        name: [
+            name,
+            megabytes(installed[name]) if name in installed else "",
+            f"{model / 1024:,.0f} KiB",
+            f"{entry:,.0f}",
+        ]
         for name, (model, entry) in files.items()
-    )
-    goals = [
-        Goal("`signature`, the model in the file", files["signature"][0] / 1024, "{:.0f} KiB", 640, 256, at_most=True),
-        Goal("`signature`, bytes an image", round(files["signature"][1]), "{:.0f}", 72, at_most=True),
-        Goal("`region`, bytes an image", round(files["region"][1]), "{:.0f}", 170, at_most=True),
-    ]
+    }
+    cells["signature"][2] = Goal("", files["signature"][0] / 1024, "{:.0f} KiB", 640, 256, at_most=True).cell
+    for name, floor in ("signature", 72), ("region", 170):
+        cells[name][3] = Goal("", round(files[name][1]), "{:.0f}", floor, at_most=True).cell
     headline = {"installed": installed, "entry": {name: round(files[name][1]) for name in installed}}
-    return Findings([table(["", "installed", "model", "bytes an image"], cells), goals_table(goals)], headline)
+    return Findings([table(["", "installed", "model", "bytes an image"], cells.values())], headline)
