@@ -122,7 +122,7 @@ def compare(cells: Array, empty: Array, seen: Array, restless: Array) -> Compari
     tint_limit = TINT + 3 * median(sampled(tint)) + (noise >> 3) + _fringe(empty[1:]) + (level * (saturation >> 1) >> 5)
     level_limit = FAINT + (noise >> 3)
     masking = around(np.maximum, np.clip(level + tint - BOLD, 0, 255), 8)
-    crisp = energy > 3 * noise + contrast + (masking >> 1)
+    crisp = energy > 3 * noise + contrast + (3 * masking >> 3)
     coloured, deep = tint > tint_limit, level > DEEP + (noise >> 2) + (contrast >> 1)
     hidden = (contrast >= TEXTURED) & (2 * _own_contrast(cells[0]) < contrast)  # a shadow would keep the texture
     changed = (seen | (contrast < TEXTURED)) & ((level >= level_limit) | (2 * tint > tint_limit))

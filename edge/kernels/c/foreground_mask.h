@@ -181,7 +181,7 @@ static void classify_row(const foreground_work *work, int32_t y, scene_noise sce
                 level_limit = (int16_t)(FAINT + (noise >> 3));
         int16_t tint_limit = (int16_t)(least_tint + (noise >> 3) + fringe[x] + shading);
         int16_t relit = (int16_t)(empty[x] + change) >> LEVEL, margin = (int16_t)(level_limit + (contrast >> 1));
-        int16_t crisp = (int16_t)energy[x] > (int16_t)(3 * noise + contrast + (masking[x] >> 1));
+        int16_t crisp = (int16_t)energy[x] > (int16_t)(3 * noise + contrast + ((int16_t)(3 * masking[x]) >> 3));
         int16_t coloured = tint > tint_limit, deep = level > (int16_t)(DEEP + (noise >> 2) + (contrast >> 1));
         int16_t hidden = (contrast >= TEXTURED) & ((int16_t)(2 * own[x]) < contrast);
         int16_t seen = saturation[x] < UNSEEN, known = seen | (contrast < TEXTURED);
