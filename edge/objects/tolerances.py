@@ -23,7 +23,7 @@ MOST_NARROWING = 3
 SPREADS_A_COPY_GAP = 4
 """Squared excesses that add up to this many spreads add the method's near-copy gap to the distance."""
 
-OTHER_COLOUR = 80, 32, 32
+OTHER_COLOUR = 80, 24, 24
 """Views differ in colour if their mean Y, Cb or Cr does by more than this."""
 
 MOST_DISCOUNT = 240

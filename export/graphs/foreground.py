@@ -125,7 +125,7 @@ def compare(scene: Tensor, looks: Array) -> Comparison:
     tint_limit = limits.TINT + 3 * median(tint) + noise // 8 + _fringe(look[1:]) + level * (saturation // 2) // 32
     level_limit = limits.FAINT + noise // 8
     masking = around(Tensor.maximum, (level + tint - limits.BOLD).clip(0, 255), 8)
-    crisp = energy > 3 * noise + contrast + masking // 2
+    crisp = energy > 3 * noise + contrast + 3 * masking // 8
     coloured, deep = tint > tint_limit, level > limits.DEEP + noise // 4 + contrast // 2
     unburnt = own_high < limits.WHITE >> limits.LEVEL
     hidden = (contrast >= limits.TEXTURED) & (2 * (own_high - own_low) < contrast) & unburnt

@@ -53,7 +53,7 @@ static int differs_without(const views *own, int32_t left_out) {
         for (int32_t i = 0, value; i < own->taught->codes.count; i++)
             if (i != left_out && (value = measure_of(own, i, EVQ_MEASURES + c)) >= 0)
                 least = value < least ? value : least, most = value > most ? value : most;
-        if (most - least > (c ? 32 : 80)) return 1;
+        if (most - least > (c ? 24 : 80)) return 1;
     }
     return 0;
 }
