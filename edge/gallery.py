@@ -129,7 +129,7 @@ class Gallery:
     def encode(self, image: Picture, crop: CropLike = None) -> Array:
         """A query's code, for `rank`."""
         recogniser = self.recogniser
-        return recogniser.sighting(_thumbnail(recogniser, image, crop)).codes(recogniser.encode)[0]
+        return recogniser.detect(_thumbnail(recogniser, image, crop)).codes(recogniser.encode)[0]
 
     def rank(self, code: Array, k: int = 10) -> list[Match]:
         """The k entries nearest to a code from `encode`."""

@@ -4,7 +4,8 @@ import dataclasses
 import os
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from concurrent.futures import Executor
-from typing import Any
+from contextlib import AbstractContextManager
+from typing import Any, cast
 
 from edge.arrays import Arrays
 from edge.errors import EdgeError, OnError, PictureError, UsageError, require, stop
@@ -109,6 +110,26 @@ def _once_each(on_error: OnError) -> OnError:
     return tell
 
 
+def _with_backbone_read(recipe: Recipe, output: str, on_note: Callable[[str], None]) -> Recipe:
+    """With the model itself in the place of a backbone's path."""
+    model = recipe.options.get("backbone")
+    if model and is_onnx(output):
+        raise UsageError(f"{output} would be an ONNX graph, which cannot hold a backbone. Name a .msgpack file.")
+    if not isinstance(model, str | os.PathLike):
+        return recipe
+    backbone = Backbone.read(model)
+    for note in backbone.notes:
+        on_note(note)
+    return dataclasses.replace(recipe, options={**recipe.options, "backbone": backbone})
+
+
+def _workers(scheduler: str | None) -> AbstractContextManager[Executor]:
+    if not scheduler:
+        return every_core()
+    cluster = require("export.trainers.cluster", "cluster", "--scheduler").cluster
+    return cast(AbstractContextManager[Executor], cluster(scheduler))
+
+
 def _trained(recipe: Recipe, given: Recipe, photos: Photos) -> Method:
     try:
         return train(recipe.method_name, photos, recipe.options, recipe.seed or 0)
@@ -157,20 +178,10 @@ def build(
     recipe = given = Recipe(method, options or {}, seed, threshold)
     if galleries and not reset:
         recipe = given.after(*next(iter(galleries.items())), on_note)
-    if is_onnx(output) and recipe.options.get("backbone"):
-        raise UsageError(f"{output} would be an ONNX graph, which cannot hold a backbone. Name a .msgpack file.")
-    if isinstance(model := recipe.options.get("backbone"), str | os.PathLike):
-        backbone = Backbone.read(model)
-        recipe = dataclasses.replace(recipe, options={**recipe.options, "backbone": backbone})
-        for note in backbone.notes:
-            on_note(note)
-    workers = (
-        require("export.trainers.cluster", "cluster", "--scheduler").cluster(scheduler) if scheduler else every_core()
-    )
-    with workers as executor:
-        job = _Build(
-            paths, _listed(backgrounds), crop and Crop.of(crop), output, executor, _once_each(on_error), progress
-        )
+    recipe = _with_backbone_read(recipe, output, on_note)
+    with _workers(scheduler) as executor:
+        part, on_error = crop and Crop.of(crop), _once_each(on_error)
+        job = _Build(paths, _listed(backgrounds), part, output, executor, on_error, progress)
         found, photos, settings = job.read(galleries)
         trained = _trained(recipe, given, photos)
         data = job.encode(trained, found, photos, settings)

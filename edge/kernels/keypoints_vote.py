@@ -31,7 +31,7 @@ MOST_WORD_BITS = BITS - _RESIDUAL
 
 _SURE = DEVIATION * 5 // 8  # about half of all values lie this far from zero
 
-_DOUBTFUL = 3  # a point probes each word that differs from its own in these many least certain signs
+_PROBED_BITS = 3  # a point probes each word that differs from its own in these many least certain signs
 _FARTHEST = 18
 _LONG_LIST = 64
 _MOST_MATCHES, _MOST_SEEDS = 128, 24  # of one entry: they bound the time that a repeated pattern takes
@@ -103,7 +103,7 @@ def weighed(differ: Array, sure: Array) -> Array:
 def invert(stored: Bytes, counts: Bytes) -> InvertedFile:
     """File the first `counts` points of each of (entries, ENTRY_POINTS, STORED_BYTES) contiguous rows by word."""
     total = int(counts.sum(dtype=np.int64))
-    word_bits = min(max(total.bit_length() - 4, _DOUBTFUL), MOST_WORD_BITS)
+    word_bits = min(max(total.bit_length() - 4, _PROBED_BITS), MOST_WORD_BITS)
     starts = np.zeros(2**word_bits + 2, np.uint32)
     residuals, ids = np.zeros((2, total + 8), np.uint32)  # C reads 8 at a time
     if backend.library is not None:
@@ -139,9 +139,9 @@ def neighbours(file: InvertedFile, points: Array, bits: Array) -> Matches:
             backend.simd, address(points), address(bits), count, *lists, address(found), address(weights)
         )
         return Matches(found, weights)
-    doubtful = np.argsort(abs(points[:, VALUES : VALUES + word_bits].astype(np.int32)), kind="stable")[:, :_DOUBTFUL]
-    flips = np.arange(2**_DOUBTFUL)[:, None] >> np.arange(_DOUBTFUL) & 1
-    words = bits[:, :1] >> (BITS - word_bits) ^ (1 << (word_bits - 1 - doubtful)) @ flips.T
+    weakest = np.argsort(abs(points[:, VALUES : VALUES + word_bits].astype(np.int32)), kind="stable")[:, :_PROBED_BITS]
+    flips = np.arange(2**_PROBED_BITS)[:, None] >> np.arange(_PROBED_BITS) & 1
+    words = bits[:, :1] >> (BITS - word_bits) ^ (1 << (word_bits - 1 - weakest)) @ flips.T
     firsts, ends = starts[words].astype(np.intp), starts[words + 1].astype(np.intp)
     ends = np.minimum(ends, firsts + longest)
     signs, sure = (bits >> (BITS - _RESIDUAL - word_bits) & (2**_RESIDUAL - 1)).T

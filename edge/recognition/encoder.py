@@ -26,7 +26,7 @@ from edge.store.builtin import cohort_pictures
 from edge.store.data import Background, GalleryData
 
 
-class Sighting(NamedTuple):
+class Detections(NamedTuple):
     """views: what the method encodes of a thumbnail: each object, largest first, or else one view of all of it.
 
     empty: it shows the empty scene. regions: where the objects are. scene: as in `Result`.
@@ -63,9 +63,9 @@ class Encoder:
     def thumbnail(self, frame: Frame) -> Bytes:
         return frame.thumbnail(self.background.size if self.background else self.method.thumbnail_size(frame.size))
 
-    def sighting(self, thumbnail: Bytes, adaptive: AdaptiveBackground | None = None) -> Sighting:
+    def detect(self, thumbnail: Bytes, adaptive: AdaptiveBackground | None = None) -> Detections:
         empty = self.background is not None and _segmented(self.background, thumbnail, adaptive).empty
-        return Sighting([thumbnail], empty)
+        return Detections([thumbnail], empty)
 
     def encode(self, view: Bytes, outline: Array | None = None) -> Array:
         """A query's code. An object with no outline is compared by appearance alone."""
@@ -123,12 +123,12 @@ class ObjectEncoder(Encoder):
     background: Background
     rotations = ROTATIONS
 
-    def sighting(self, thumbnail: Bytes, adaptive: AdaptiveBackground | None = None) -> Sighting:
+    def detect(self, thumbnail: Bytes, adaptive: AdaptiveBackground | None = None) -> Detections:
         found, size = _segmented(self.background, thumbnail, adaptive), self.method.thumbnail_size((1, 1))
         regions = found.regions or [found.everything]
         views = [found.cut_out(region, size) for region in regions]
         outlines = [outline(found.labels, region) for region in regions]
-        return Sighting(views, found.empty, found.regions, found.state, outlines)
+        return Detections(views, found.empty, found.regions, found.state, outlines)
 
     def encode(self, view: Bytes, outline: Array | None = None) -> Array:
         return joined(self.method.encode(view), np.zeros(MEASURES, np.int16) if outline is None else outline)
@@ -168,9 +168,9 @@ class Version1Encoder(ObjectEncoder):
 
     maps: Bytes
 
-    def sighting(self, thumbnail: Bytes, adaptive: AdaptiveBackground | None = None) -> Sighting:
+    def detect(self, thumbnail: Bytes, adaptive: AdaptiveBackground | None = None) -> Detections:
         found = version_1.foreground(thumbnail, self.maps)
-        return Sighting([found.cut_out(self.method.thumbnail_size((1, 1)))], found.empty)
+        return Detections([found.cut_out(self.method.thumbnail_size((1, 1)))], found.empty)
 
     def stored_views(self, thumbnail: Bytes, at: Point | None = None) -> list[Bytes]:
         found, size = version_1.foreground(thumbnail, self.maps), self.method.thumbnail_size((1, 1))

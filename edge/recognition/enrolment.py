@@ -62,21 +62,19 @@ def create(
 def _choice(old: TableRecogniser, name: str, thumbnail: Bytes, at: Point | None, advice: Advice) -> str | None:
     """What the user should know of which object a picture teaches. Raises PictureError if there is none."""
     background = old.data.background
-    if background and old.sighting(thumbnail).empty:
+    if background and old.detect(thumbnail).empty:
         raise PictureError(f"{name} was not added: it shows only the empty scene.")
     if old.cuts_as_version_1:
         return at and advice(f"{name} was taught as one object.", "To choose among several, build this gallery again.")
     if old.locates:
         return at and advice(f"{name} was taught whole: {old.method_name} cuts nothing out.", "Crop it to the thing.")
     if not (background and background.cuts_out):
-        return at and advice(
-            f"{name} was taught whole.", "To cut objects out, teach the empty scene with --background."
-        )
+        remedy = "To cut objects out, teach the empty scene with --background."
+        return at and advice(f"{name} was taught whole.", remedy)
     found = segment(background, thumbnail)
     if found.state == "changed":
-        return advice(
-            f"{name} was taught whole: it does not show the empty scene.", "Teach that again if it has changed."
-        )
+        remedy = "Teach that again if it has changed."
+        return advice(f"{name} was taught whole: it does not show the empty scene.", remedy)
 
     def centre(region: Region) -> str:
         return "{:.2f},{:.2f}".format(*place_of(region, background.size, old.crop).centre)

@@ -17,7 +17,7 @@ from edge.kernels.topk import NO_LIMIT, Ranking
 from edge.methods.onnx_models import import_onnxruntime
 from edge.objects.adaptive import AdaptiveBackground
 from edge.recognition.confidence import STORED, Acceptance
-from edge.recognition.encoder import Sighting
+from edge.recognition.encoder import Detections
 from edge.recognition.recogniser import answer_in_steps, matches_of, placed
 from edge.results import Result
 from edge.store.container import reading
@@ -111,15 +111,15 @@ class GraphRecogniser:
     def thumbnail(self, frame: Frame) -> Bytes:
         return frame.thumbnail(self._sizes[frame.size[1] > frame.size[0]])
 
-    def sighting(self, thumbnail: Bytes, adaptive: AdaptiveBackground | None = None) -> Sighting:
+    def detect(self, thumbnail: Bytes, adaptive: AdaptiveBackground | None = None) -> Detections:
         """Of the largest object only, and against the empty scene as it was taught."""
         if not self.has_background:
-            return Sighting([thumbnail])
+            return Detections([thumbnail])
         if not self._place:
             view, empty = self._graph.run_part("subject", "empty", thumbnail=thumbnail)
-            return _sighting([view], empty)
+            return _detected([view], empty)
         view, outline, *rest = self._graph.run_part("subject", "outline", "empty", *self._place, thumbnail=thumbnail)
-        return _sighting([view], *rest)._replace(outlines=[outline])
+        return _detected([view], *rest)._replace(outlines=[outline])
 
     def encode(self, view: Bytes, outline: Array | None = None) -> Array:
         inputs = {"subject" if self.has_background else "thumbnail": view}
@@ -165,7 +165,7 @@ class GraphRecogniser:
             gap, sure = matches[0].distance - int(own), round(float(rough), 3)
             known = acceptance.over(self.acceptance).accepts(gap, sure)
             verdict = Result(known, matches[0].label if known else None, matches, False, gap, sure)
-        return placed([verdict], _sighting([], empty, *place), (thumbnail.shape[2], thumbnail.shape[1]), self.crop)
+        return placed([verdict], _detected([], empty, *place), (thumbnail.shape[2], thumbnail.shape[1]), self.crop)
 
     def info(self) -> dict[str, Any]:
         """Mostly what was known of the gallery when it was converted."""
@@ -191,12 +191,12 @@ class GraphRecogniser:
         return Ranking(positions, distances)
 
 
-def _sighting(views: list[Bytes], empty: Array, region: Array | None = None, scene: Array | None = None) -> Sighting:
+def _detected(views: list[Bytes], empty: Array, region: Array | None = None, scene: Array | None = None) -> Detections:
     """From a graph's outputs. One that cuts nothing out, or is of version 1, has no region or scene."""
     if region is None or scene is None:
-        return Sighting(views, empty.tolist() is True)
+        return Detections(views, empty.tolist() is True)
     regions = [Region(*region.tolist())] if region[0] else []
-    return Sighting(views, empty.tolist() is True, regions, get_args(SceneState)[int(scene)])
+    return Detections(views, empty.tolist() is True, regions, get_args(SceneState)[int(scene)])
 
 
 def _wanted(k: int) -> Array:

@@ -16,7 +16,7 @@ from edge.kernels.foreground import Region, SceneState
 from edge.kernels.thumbnail import SPACES, described, workspace
 from edge.objects.adaptive import AdaptiveBackground
 from edge.recognition.confidence import Acceptance
-from edge.recognition.encoder import Sighting
+from edge.recognition.encoder import Detections
 from edge.recognition.layout import COLUMNS, PARAMETERS, TABLES, Layout, acceptance_numbers
 from edge.recognition.recogniser import placed
 from edge.results import Match, Result
@@ -86,8 +86,8 @@ class Answers:
         if self._background is None:
             return first
         found = [(Region._make(islice(numbers, len(Region._fields))), self._verdict(numbers)) for _ in range(count)]
-        sighting = Sighting((), bool(empty), [region for region, _ in found], _SCENES[scene])
-        return placed([verdict for _, verdict in found] or [first], sighting, self._background.size, self._crop)
+        detections = Detections((), bool(empty), [region for region, _ in found], _SCENES[scene])
+        return placed([verdict for _, verdict in found] or [first], detections, self._background.size, self._crop)
 
 
 class Library:

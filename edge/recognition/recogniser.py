@@ -12,7 +12,7 @@ from edge.kernels.topk import NO_LIMIT, Ranking
 from edge.objects.adaptive import AdaptiveBackground
 from edge.objects.places import place_of
 from edge.recognition.confidence import Acceptance, confidence, other_class_distance
-from edge.recognition.encoder import Sighting
+from edge.recognition.encoder import Detections
 from edge.results import Match, Result, Thing
 
 _FIRST_LOOK = 8  # entries ranked whatever k is, since another class is usually among them
@@ -40,7 +40,7 @@ class Recogniser(Protocol):
     def thumbnail(self, frame: Frame) -> Bytes:
         """(3, height, width) YCbCr planes of a cropped frame."""
 
-    def sighting(self, thumbnail: Bytes, adaptive: AdaptiveBackground | None = None) -> Sighting:
+    def detect(self, thumbnail: Bytes, adaptive: AdaptiveBackground | None = None) -> Detections:
         """What is encoded of a thumbnail, and where its objects are."""
 
     def encode(self, view: Bytes, outline: Array | None = None) -> Array: ...
@@ -86,11 +86,11 @@ def answer_in_steps(
     on_encoded: Callable[[], object],
     adaptive: AdaptiveBackground | None = None,
 ) -> Result:
-    sighting = recogniser.sighting(thumbnail, adaptive)
-    codes = sighting.codes(recogniser.encode)
+    detections = recogniser.detect(thumbnail, adaptive)
+    codes = detections.codes(recogniser.encode)
     on_encoded()
     verdicts = [judge(recogniser, code, k, acceptance) for code in codes]
-    return placed(verdicts, sighting, (thumbnail.shape[2], thumbnail.shape[1]), recogniser.crop)
+    return placed(verdicts, detections, (thumbnail.shape[2], thumbnail.shape[1]), recogniser.crop)
 
 
 def judge(recogniser: Recogniser, code: Array, k: int, acceptance: Acceptance) -> Result:
@@ -109,18 +109,18 @@ def judge(recogniser: Recogniser, code: Array, k: int, acceptance: Acceptance) -
     return Result(known, label if known else None, matches, False, gap, sure)
 
 
-def placed(verdicts: Sequence[Result], sighting: Sighting, size: Size, crop: Crop | None) -> Result:
+def placed(verdicts: Sequence[Result], detections: Detections, size: Size, crop: Crop | None) -> Result:
     """The answer for a thumbnail of this size, from the verdict on each of its views."""
     first = verdicts[0]
-    if sighting.empty:
-        return first._replace(known=False, label=None, confidence=0.0, empty=True, scene=sighting.scene)
-    if sighting.scene is None:
+    if detections.empty:
+        return first._replace(known=False, label=None, confidence=0.0, empty=True, scene=detections.scene)
+    if detections.scene is None:
         return first
     things = [
         Thing(*place_of(region, size, crop), verdict.known, verdict.label, verdict.confidence, verdict.matches)
-        for region, verdict in zip(sighting.regions, verdicts, strict=False)
+        for region, verdict in zip(detections.regions, verdicts, strict=False)
     ]
-    return first._replace(objects=things or (), scene=sighting.scene)
+    return first._replace(objects=things or (), scene=detections.scene)
 
 
 def matches_of(names: Sequence[str], ranking: Ranking) -> list[Match]:

@@ -53,6 +53,6 @@ def with_scenes(old: TableRecogniser, photos: Iterable[Photo], on_error: OnError
     done.warnings.extend(
         advice(f"{name} shows only the empty scene, so nothing will match it.", "edge-query remove forgets it.")
         for name, jpeg in new.data.pictures.items()
-        if new.sighting(new.thumbnail(frame_for(new, jpeg))).empty
+        if new.detect(new.thumbnail(frame_for(new, jpeg))).empty
     )
     return new.data, done

@@ -37,7 +37,7 @@ class TableRecogniser:
         self.has_background = data.background is not None
         self.locates = isinstance(encoder, LocatingEncoder)
         self.cuts_as_version_1 = isinstance(encoder, Version1Encoder)
-        self.thumbnail, self.sighting, self.nearest = encoder.thumbnail, encoder.sighting, self.index.nearest
+        self.thumbnail, self.detect, self.nearest = encoder.thumbnail, encoder.detect, self.index.nearest
         self.encode = encoder.encode
 
     def answer(

@@ -79,10 +79,8 @@ def _report(
             absent.append(name)
         return find(name)
 
-    title, sections = (
-        f"{arguments.gallery} on {', '.join(arguments.queries)}",
-        [Section(gallery.recogniser.method_name, evaluation)],
-    )
+    title = f"{arguments.gallery} on {', '.join(arguments.queries)}"
+    sections = [Section(gallery.recogniser.method_name, evaluation)]
     pictures = {query.name: query.picture for query in queries}
 
     def objects(picture: Picture) -> Sequence[Thing]:
@@ -115,14 +113,8 @@ def run(arguments: argparse.Namespace) -> int:
     for warning in warnings:
         say(warning)
     if arguments.json:
-        print_json(
-            {
-                "method": gallery.recogniser.method_name,
-                **evaluation.figures,
-                "images": len(gallery),
-                **acceptance._asdict(),
-            }
-        )
+        method = gallery.recogniser.method_name
+        print_json({"method": method, **evaluation.figures, "images": len(gallery), **acceptance._asdict()})
     else:
         print(summary)
         _print_figures(evaluation)

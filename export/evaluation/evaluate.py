@@ -47,8 +47,8 @@ def score(
     def ask(number: int, frame: Frame) -> tuple[Outcome, bool]:
         name = queries.photos[number].name
         thumbnail = recogniser.thumbnail(frame)
-        sighting = recogniser.sighting(thumbnail)
-        code = sighting.codes(recogniser.encode)[0]
+        detections = recogniser.detect(thumbnail)
+        code = detections.codes(recogniser.encode)[0]
         positions, distances = recogniser.nearest(code, len(names))
         self_distortion = recogniser.self_distortion(code)
         gaps = distances.astype(np.int64) - self_distortion
@@ -59,7 +59,7 @@ def score(
             return located(number, thumbnail, leave_one_out and stored), stored
         if leave_one_out:
             positions, gaps = positions[~own], gaps[~own]
-        known = len(gaps) > 0 and not sighting.empty
+        known = len(gaps) > 0 and not detections.empty
         if known:
             gap, other_class = int(gaps[0]), other_class_distance(names, Ranking(positions, gaps))
             sure = confidence(gap, other_class, recogniser.even_gap(code, self_distortion)) / 1000

@@ -1,7 +1,7 @@
 /* Each query point's nearest stored points, and the entries that they vote for. Its reference is keypoints_vote.py. */
 #include "keypoints.h"
 
-enum { SURE = 640, RESIDUAL = 32, DOUBTFUL = 3, PROBES = 1 << DOUBTFUL, NEIGHBOURS = 4, FARTHEST = 18 };
+enum { SURE = 640, RESIDUAL = 32, PROBED_BITS = 3, PROBES = 1 << PROBED_BITS, NEIGHBOURS = 4, FARTHEST = 18 };
 enum { MOST_MATCHES = 128, MOST_SEEDS = 24, MOST_TURN = 20, MOST_ZOOM = 8, NEAREST = 4, AGREEMENT = 2 };
 enum { STEP = 8, BATCH = 64 };
 
@@ -93,7 +93,7 @@ typedef struct {
     const uint32_t *starts, *residuals, *ids;
 } inverted;
 
-/* A point's word, and those that differ from it in its DOUBTFUL least certain bits. */
+/* A point's word, and those that differ from it in its PROBED_BITS least certain bits. */
 EVQ_INLINE void probes_of(const evq_point *point, uint64_t signs, int word_bits, uint32_t *words) {
     int32_t keys[16], last = -1;
     for (int j = 0; j < 16; j++) keys[j] = magnitude(point->values[j]) * 16 + j + (j < word_bits ? 0 : 1 << 24);
@@ -186,7 +186,7 @@ static void neighbours_vector(const evq_point *points, const evq_bits *bits, int
     neighbours(sieve_vector, points, bits, count, file, found, weights);
 }
 
-/* Fills (count, NEIGHBOURS) `found` and `weights`. word_bits is from DOUBTFUL to 16. */
+/* Fills (count, NEIGHBOURS) `found` and `weights`. word_bits is from PROBED_BITS to 16. */
 EVQ_API void evq_keypoints_neighbours(int32_t simd, const evq_point *points, const evq_bits *bits, int32_t count,
                                       int32_t word_bits, int32_t longest, const uint32_t *starts,
                                       const uint32_t *residuals, const uint32_t *ids, uint32_t *found,

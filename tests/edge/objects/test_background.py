@@ -46,7 +46,7 @@ def test_objects_are_named_wherever_and_however_they_lie_and_strangers_are_not(r
 
 
 def test_each_entry_is_listed_once_with_its_best_turn(rig):
-    code = rig.tables.encode(rig.tables.sighting(rig.thumbnail(rig_shot(1, 9, 90))).views[0])  # with no outline
+    code = rig.tables.encode(rig.tables.detect(rig.thumbnail(rig_shot(1, 9, 90))).views[0])  # with no outline
     every = rig.tables.method.index(rig.tables.encoder.codes(rig.tables.data.columns)).nearest(
         rig.tables.encoder.appearance(code), 1000
     )

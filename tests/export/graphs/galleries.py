@@ -124,7 +124,7 @@ def graph_of(contents, folder):
 def expected_outputs(contents, thumbnail, k):
     """What the graph must give, by the runtime's own kernels."""
     gallery = Gallery.of(contents)
-    result, code = gallery.answer(thumbnail, k), gallery.tables.sighting(thumbnail).codes(gallery.tables.encode)[0]
+    result, code = gallery.answer(thumbnail, k), gallery.tables.detect(thumbnail).codes(gallery.tables.encode)[0]
     verdict = {
         "known": result.known,
         "confidence": np.float32(result.confidence),

@@ -219,11 +219,11 @@ def test_any_patches_and_light_give_the_same_cut_out(tmp_path):
             left, top, width, height = random.integers(0, (320, 240, *[2 ** random.integers(3, 9)] * 2))
             frame[top : top + height, left : left + width] += random.normal(0, 50, 3)
         thumbnail = Gallery.of(contents).thumbnail(frame.clip(0, 255).astype(np.uint8))
-        views, empty, regions, state, outlines = Gallery.of(contents).tables.sighting(thumbnail)
+        views, empty, regions, state, outlines = Gallery.of(contents).tables.detect(thumbnail)
         segment(background, thumbnail, drift := Drift(np.zeros((4, 120, 160), np.int16)))
         if drift.pose == AT_REST:
             expected = views[:1], empty, regions[:1], state, outlines[:1]
-            np.testing.assert_equal(tuple(graph.recogniser.sighting(thumbnail)), expected)
+            np.testing.assert_equal(tuple(graph.recogniser.detect(thumbnail)), expected)
             found.add((min(len(regions), 2), state))
     assert found >= {(0, "ok"), (1, "ok"), (2, "ok"), (0, "changed")}
 
