@@ -2,6 +2,8 @@
 
 import io
 
+import numpy as np
+
 from edge.imaging.frame import Crop, point_comment
 from edge.imaging.images import Picture, read_frame, to_image
 from edge.results import Point
@@ -21,6 +23,22 @@ def kept_picture(picture: Picture, crop: Crop | None, at: Point | None = None) -
     # Learning encodes the entry again from this, and halved chroma would blur the colour steps that a signature counts.
     to_image(frame, KEPT_SIDE).save(jpeg, "JPEG", quality=92, subsampling="4:4:4", comment=comment)
     return jpeg.getvalue()
+
+
+def cut_down(jpeg: bytes, crop: Crop) -> bytes:
+    """A kept picture with only the pixels that a narrower crop touches. Raises PictureError if it lacks some.
+
+    Its comment gives those pixels' own edges, so that it still lines up with the photo that it was made from.
+    """
+    frame = read_frame(jpeg, KEPT_SIDE)
+    old, sides = np.array(frame.part or (0, 0, 1, 1)), np.tile(frame.size, 2)
+    edges = np.round(np.array(crop.within(Crop(*old))) * sides, 6)
+    pixels = np.concatenate([np.floor(edges[:2]), np.ceil(edges[2:])])
+    if pixels.tolist() == [0, 0, *frame.size]:
+        return jpeg
+    part = np.tile(old[:2], 2) + pixels / sides * np.tile(old[2:] - old[:2], 2)
+    part = part.clip([*old[:2], *crop[2:]], [*crop[:2], *old[2:]])  # between the two, whatever the rounding
+    return kept_picture(jpeg, Crop(*part.tolist()))
 
 
 def version_1_picture(picture: Picture) -> bytes:

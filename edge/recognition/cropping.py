@@ -6,7 +6,7 @@ from edge.arrays import Arrays
 from edge.errors import GalleryError, PictureError
 from edge.imaging.frame import Crop, Frame
 from edge.imaging.images import read_frame
-from edge.imaging.kept import kept_picture
+from edge.imaging.kept import cut_down
 from edge.objects import boxes
 from edge.objects.background import background_of, segment
 from edge.objects.places import place_of
@@ -54,14 +54,14 @@ def _check_kept(data: GalleryData, crop: Crop | None) -> None:
 
 
 def _cut(jpeg: bytes, crop: Crop | None) -> bytes:
-    return kept_picture(jpeg, crop) if crop else jpeg
+    return cut_down(jpeg, crop) if crop else jpeg
 
 
 def _background(data: GalleryData, crop: Crop | None) -> Background | None:
     if (old := data.background) is None:
         return None
     scenes = [_cut(jpeg, crop) for jpeg in old.pictures]
-    size = read_frame(scenes[0], max(old.size), crop).size
+    size = read_frame(scenes[0], max(old.size), crop).cropped(crop).size
     return background_of(scenes, crop, None if old.cuts_out else data.method.thumbnail_size(size))
 
 

@@ -9,7 +9,7 @@ from edge.errors import EdgeError, GalleryError, OnError, PictureError, UsageErr
 from edge.imaging.folders import Found, Photo, find_photos, free_name, name_of
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture, read_frame
-from edge.imaging.kept import kept_picture
+from edge.imaging.kept import cut_down, kept_picture
 from edge.recognition.tables import TableRecogniser, open_tables
 from edge.sources.videos import with_frames
 from edge.store.container import is_onnx
@@ -58,7 +58,7 @@ def _cut(jpeg: bytes, crop: Crop | None, original: Picture | None, what: str, re
     left, top, right, bottom = kept.part or (0, 0, 1, 1)
     point = kept.at and crop.inner((left + kept.at[0] * (right - left), top + kept.at[1] * (bottom - top)))
     try:
-        return kept_picture(jpeg if original is None else original, crop, point)
+        return cut_down(jpeg, crop) if original is None else kept_picture(original, crop, point)
     except PictureError as error:
         raise GalleryError(f"{what} cannot take the new crop. {error}", remedy) from error
 

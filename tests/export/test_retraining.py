@@ -5,8 +5,9 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from edge import EdgeError, Gallery
+from edge import Crop, EdgeError, Gallery
 from edge.recognition.changes import changing
+from edge.recognition.cropping import set_crop
 from edge.recognition.tables import open_tables
 from export import build as building
 from export.build import build
@@ -228,6 +229,15 @@ def test_a_narrower_crop_cuts_the_kept_pictures_and_a_wider_one_needs_their_phot
         build([output], output, crop=(0.25, 0, 1, 1))
     assert len(build([output, photos], output, crop=(0.25, 0, 1, 1)).names) == 4
     assert kept_size() == (240, 240)
+
+
+def test_a_picture_that_was_cut_down_is_still_matched_with_its_photo(tmp_path, output):
+    (tmp_path / "photos/bars").mkdir(parents=True)
+    bars = np.tile(np.arange(768) // 40 % 2 * 255, (576, 1)).astype(np.uint8)
+    Image.fromarray(bars).save(tmp_path / "photos/bars/a.png")
+    Gallery.create(output).add(tmp_path / "photos/bars/a.png", "bars")
+    set_crop(str(output), Crop(81 / 768, 0.1, 481 / 768, 0.9))  # its sides halve the kept picture's pixels
+    assert list(build([output, tmp_path / "photos"], output, "color").names) == ["bars/a.png"]
 
 
 @pytest.mark.parametrize("crop", [None, (0.02, 0, 0.98, 1)])

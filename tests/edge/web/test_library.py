@@ -1,5 +1,6 @@
 """The page's changes, without HTTP."""
 
+from math import ceil, floor
 from pathlib import Path
 
 import pytest
@@ -76,7 +77,10 @@ def test_a_narrower_crop_leaves_nothing_outside_it_in_the_file_until_it_is_undon
     data = Gallery.open(rig.path).tables.data
     for old, new in zip(whole, [*data.pictures.values(), *data.background.pictures], strict=True):
         assert old not in Path(rig.path).read_bytes()
-        assert read_frame(new, 384).size == read_frame(old, 384).cropped(data.crop).size
+        (width, height), kept = read_frame(old, 384).size, read_frame(new, 384)
+        left, top, right, bottom = data.crop
+        across, down = ceil(right * width) - floor(left * width), ceil(bottom * height) - floor(top * height)
+        assert kept.size == (across, down)
     rig.undo()
     rig.refresh()
     assert dict(rig.gallery.pictures()) == pictures and rig.search(shot(1, 1)).label == before.label == "nut"
