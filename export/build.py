@@ -175,10 +175,12 @@ def build(
     acceptance = Acceptance.of(threshold, min_confidence)
     with locked(output):
         revision, galleries = Revision.of(output), open_galleries(paths, output)
-    recipe = given = Recipe(method, options or {}, seed, threshold)
-    if galleries and not reset:
-        recipe = given.after(*next(iter(galleries.items())), on_note)
-    recipe = _with_backbone_read(recipe, output, on_note)
+    given = Recipe(method, options or {}, seed, threshold)
+
+    def recipe_after(galleries: Galleries, on_note: Callable[[str], None]) -> Recipe:
+        return given.after(*next(iter(galleries.items())), on_note) if galleries and not reset else given
+
+    recipe = _with_backbone_read(recipe_after(galleries, on_note), output, on_note)
     with _workers(scheduler) as executor:
         part, on_error = crop and Crop.of(crop), _once_each(on_error)
         job = _Build(paths, _listed(backgrounds), part, output, executor, on_error, progress)
@@ -187,7 +189,9 @@ def build(
         data = job.encode(trained, found, photos, settings)
         with locked(output):
             if Revision.of(output) != revision:  # it was taught meanwhile, and this time other writers wait
-                found, photos, settings = job.read(open_galleries(paths, output))
+                galleries = open_galleries(paths, output)
+                recipe = dataclasses.replace(recipe, threshold=recipe_after(galleries, lambda note: None).threshold)
+                found, photos, settings = job.read(galleries)
                 data = job.encode(trained, found, photos, settings)
             data = data.with_settings(training=recipe.setting, threshold=recipe.threshold)
             if acceptance != STORED:

@@ -86,6 +86,14 @@ def test_a_taught_picture_does_not_pass_for_a_built_one_of_the_same_name(photos,
         build([output, tmp_path / "other.msgpack"], output, "region")
 
 
+def test_a_least_confidence_that_is_set_during_retraining_still_replaces_the_threshold(photos, output, monkeypatch):
+    build([photos], output, "color", threshold=500)
+    meanwhile(monkeypatch, lambda: Gallery.open(output).set_min_confidence(0.8))
+    build([output, photos], output)
+    after = Gallery.open(output)
+    assert (after.threshold, after.min_confidence) == (None, 0.8)
+
+
 def test_what_is_done_to_a_gallery_while_it_is_retrained_is_kept(output, monkeypatch):
     gallery = Gallery.create(output)
     for seed in range(3):
