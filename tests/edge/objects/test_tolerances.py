@@ -107,3 +107,14 @@ def test_a_report_and_a_sheet_show_the_querys_box(nuts, tmp_path):
     for file in io.BytesIO(base64.b64decode(embedded)), tmp_path / "s.png":
         red, green, _ = np.asarray(Image.open(file), int)[:160, :168].T
         assert (green - red > 40).sum() > 300
+
+
+def test_real_bricks_are_told_apart_from_twenty_photos_each(data, tmp_path):
+    path, lego = str(tmp_path / "lego.msgpack"), data / "lego"
+    enrol(path, [Photo(file.name, file) for file in sorted((lego / "empty").iterdir())], pytest.fail, background=True)
+    files = [file for folder in sorted((lego / "gallery").iterdir()) for file in sorted(folder.iterdir())[:20]]
+    enrol(path, [Photo(f"{file.parent.name}/{file.name}", file) for file in files], lambda refused: None)
+    gallery = edge.Gallery.open(path)
+    answers = [(file.parent.name, gallery.search(file, 1)) for file in lego.glob("queries/*/*")]
+    assert np.mean([result.matches[0].label == label for label, result in answers]) >= 0.85
+    assert np.mean([result.label not in (None, label) for label, result in answers]) <= 0.07
