@@ -1,5 +1,6 @@
 """What `edge-query watch` costs on raw 640×480 frames: beside bare reading and searching, and while nothing moves."""
 
+import math
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
@@ -81,7 +82,8 @@ def _read(video: Path) -> None:
 def _cost_beyond_reading(watch: Callable[..., None], read: Callable[[], None], count: int, rounds: int) -> float:
     """Seconds a frame, once the watch has started and its first things have arrived."""
     seconds = race({"all": watch, "start": partial(watch, "--frames", str(_START)), "read": read}, rounds)
-    return max((seconds["all"] - seconds["start"]) / (count - _START) - seconds["read"] / count, 1e-9)
+    cost = (seconds["all"] - seconds["start"]) / (count - _START) - seconds["read"] / count
+    return cost if cost > 0 else math.nan  # lost in the noise, which meets no floor
 
 
 def run(bench: Bench) -> Findings:

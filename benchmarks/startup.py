@@ -41,7 +41,7 @@ def run(bench: Bench) -> Findings:
     peaks["signature"] = Goal("", cold.peak_bytes / 1e6, "{:.1f} MB", 45, at_most=True).cell
     rows = ([name, times[name], peaks[name]] for name in usage)
     goals = [
-        Goal("cold search over the bare imports", cold.seconds / usage[_IMPORTS].seconds, "{:.2f}×", 1.3, 1.1, True),
+        Goal("cold search over the bare imports", cold.seconds / usage[_IMPORTS].seconds, "{:.2f}×", 1.25, 1.1, True),
         Goal(f"with {many:,} images, peak memory less the file's size", excess / 1e6, "{:.1f} MB", 60, at_most=True),
     ]
     systems = ["signature", *PEERS]

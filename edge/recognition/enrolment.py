@@ -59,6 +59,10 @@ def create(
         change.save(data if backbone is None else with_backbone(data, Backbone.read(backbone), path))
 
 
+class Pointed(str):
+    """The warning that says which object lay at the given point. A page that showed the tap can leave it out."""
+
+
 def _choice(old: TableRecogniser, name: str, thumbnail: Bytes, at: Point | None, advice: Advice) -> str | None:
     """What the user should know of which object a picture teaches. Raises PictureError if there is none."""
     background = old.data.background
@@ -85,7 +89,7 @@ def _choice(old: TableRecogniser, name: str, thumbnail: Bytes, at: Point | None,
     if len(found.regions) == 1:
         return None
     said = f"{name} shows {len(found.regions)} objects, and the one at {centre(found.taught(at))} was taught."
-    return said if at else advice(said, "--at X,Y chooses another.")
+    return Pointed(said) if at else advice(said, "--at X,Y chooses another.")
 
 
 def _look_alikes(tables: TableRecogniser, positions: range, advice: Advice) -> Iterator[str]:

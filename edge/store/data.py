@@ -112,6 +112,7 @@ class GalleryData:
         )
 
     def without_pictures(self) -> "GalleryData":
-        """For sharing: it answers the same, but keeps no JPEG and no record of what was removed or relabelled."""
+        """For sharing: it answers the same, but keeps no JPEG, no teacher's path and no record of earlier names."""
         background = self.background and dataclasses.replace(self.background, pictures=())
-        return dataclasses.replace(self, pictures={}, background=background, origins={}, removed=frozenset())
+        shared = self.with_settings(training=None)
+        return dataclasses.replace(shared, pictures={}, background=background, origins={}, removed=frozenset())

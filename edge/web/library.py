@@ -28,8 +28,6 @@ from edge.web.history import History
 
 LONGEST_LABEL = 100
 
-_CHOSEN = " objects, and the one at "  # in the warning that says which was taught; a tap has shown that
-
 
 def checked_label(text: object) -> str:
     label = text.strip() if isinstance(text, str) else ""
@@ -125,7 +123,7 @@ class Library:
         photo = Photo(entry_name(label, name or enrolment.default_name(picture)), picture)
         with self._history.step(f"teaching {label}", batch):
             names, warnings = enrolment.enrol(self.path, [photo], stop, at=at if self.cuts_out else None)[1]
-        return Enrolment(names, [warning for warning in warnings if not (at and _CHOSEN in warning)])
+        return Enrolment(names, [warning for warning in warnings if not isinstance(warning, enrolment.Pointed)])
 
     def teach_scene(self, picture: Picture, replace: bool) -> Enrolment:
         """replace: in the place of the empty scene that it has. Otherwise the picture is one more look of that."""

@@ -170,6 +170,7 @@ def test_a_copy_takes_the_place_of_an_earlier_one_but_of_no_other_gallery(tmp_pa
     Gallery.open(source).remove(label="thing0")
     convert(source, shared, pictures=False)
     assert Gallery.open(shared).labels == {"thing1": 2}
+    assert b"training" in source.read_bytes() and b"training" not in shared.read_bytes()
     for output in (other, source):
         with pytest.raises(EdgeError, match="would be lost"):
             convert(source, output, pictures=False)
