@@ -135,6 +135,8 @@ def main():
         for name in arguments.only:
             text = TABLES[name](bench)
             print(text, end="\n\n", flush=True)
+            if name == "kernels":  # its counts are kept in budgets.json
+                continue
             before, opening, rest = PAGE.read_text("utf-8").partition(f"<!-- counts {name} -->\n")
             PAGE.write_text(f"{before}{opening}{text}\n{rest[rest.index('<!-- /counts -->') :]}", "utf-8")
 
