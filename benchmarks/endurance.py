@@ -27,7 +27,7 @@ def run(bench: Bench) -> Findings:
     with subprocess.Popen(program("edge", "watch", gallery, *options), stdin=pipe, stdout=pipe, stderr=pipe) as watch:
         for number in range(1, count + 1):
             _answer(watch, frames[number // 100 % len(frames)])
-            if number in (count // 100, count // 10, count):
+            if number in (count // 100, count):
                 goals.append(Goal(f"resident after {number:,} frames", resident_megabytes(watch.pid, "VmRSS"), form))
         growth = goals[-1].value - goals[0].value
         goals.append(Goal(f"growth after the first {count // 100:,}", growth, form, floor=1, at_most=True))

@@ -86,7 +86,8 @@ def chip_table(bench):
     for method, formats in {"signature": ("yuv420", "rgb565"), "region": ("yuv420",)}.items():
         gallery = bench.saved(bench.gallery(method, 100))
         for format in formats:
-            for cost in profile_boards(gallery, bench.jpeg, workloads.CHIPS, format=format):
+            chips = workloads.CHIPS if (method, format) == ("signature", "yuv420") else ["cortex-m4"]
+            for cost in profile_boards(gallery, bench.jpeg, chips, format=format):
                 used, case = cost.footprint, [f"`{method}`, {format.upper()}", f"`{cost.board.name}`"]
                 sizes = (f"{size / 1024:.1f}" for size in (used.work + used.stack, used.flash))
                 rows.append([*case, span(cost.fps), f"{cost.query.counts.instructions:,}", *sizes])
