@@ -34,7 +34,7 @@ def answers(folder, names):
                 "code": digest(code),
                 "entry": digest(*gallery.tables.method.entry(thumbnail).values()),
                 "distances": digest(*gallery.recogniser.nearest(code, len(gallery))),
-                "result": gallery.answer(thumbnail, 3).as_json(),
+                "result": json.dumps(gallery.search(picture, 3).as_json()),
             }
     return found
 

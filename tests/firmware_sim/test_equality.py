@@ -21,6 +21,8 @@ def on_boards(galleries):
 @pytest.fixture(scope="module")
 def kernel_tests(emulation):
     arguments = ["-P", "-m", "pytest", "-q", "-p", "no:cacheprovider", "--assert=plain", KERNEL_TESTS]
+    # Whole searches are compared with the host's instead, since their numpy steps take minutes under emulation.
+    arguments += ["--ignore", KERNEL_TESTS / "test_library.py"]
     return on_each(lambda board: Emulator.of(board).run(arguments), BOARDS)
 
 
