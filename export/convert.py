@@ -3,7 +3,7 @@
 import os
 from collections.abc import Sequence
 
-from edge.errors import GalleryError, UsageError
+from edge.errors import UsageError
 from edge.recognition.tables import TableRecogniser, open_tables
 from edge.store.atomic import atomic_write, locked
 from edge.store.container import is_onnx
@@ -27,18 +27,9 @@ def _opened(source: str) -> TableRecogniser:
     return open_tables(source)
 
 
-def _check_cut_outs(tables: TableRecogniser, source: str) -> None:
-    if tables.cuts_as_version_1:
-        raise GalleryError(
-            f"{source} has objects that edge-vq 0.1 cut out, which no export can match.",
-            "Give it and its photos to edge-export build first.",
-        )
-
-
 def convert_to_c(source: str, folder: str) -> tuple[GalleryData, str]:
     """Write the C library with a gallery in it. Returns the gallery, and a sentence on the memory that it needs."""
     tables = _opened(source)
-    _check_cut_outs(tables, source)
     layout = exportable(tables)
     write_folder(layout, folder, source)
     return tables.data, summary(layout)
@@ -57,7 +48,7 @@ def convert(source: str | os.PathLike[str], output: str | os.PathLike[str], pict
         )
     tables = _opened(source)
     if is_onnx(output):
-        _check_cut_outs(tables, source)
+        tables.check_exportable()
     whole = tables.data
     data = whole if pictures else whole.without_pictures()
     with locked(output):

@@ -80,6 +80,13 @@ class TableRecogniser:
         distances = self.cohort.nearest(self.encoder.appearance(code), COHORT_NEAREST).distances.tolist()
         return even_gap([distance - self_distortion for distance in distances], self.method.even_ratio)
 
+    def check_exportable(self) -> None:
+        if self.cuts_as_version_1:
+            raise GalleryError(
+                "The gallery has objects that edge-vq 0.1 cut out, which no export can match.",
+                "Give it and its photos to edge-export build first.",
+            )
+
     def check_columns(self) -> None:
         """A search ignores a column that it does not use, but a writer must fill each."""
         if self.data.columns.keys() != self.encoder.no_entries().keys():

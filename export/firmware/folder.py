@@ -87,6 +87,7 @@ def exportable(tables: TableRecogniser) -> Layout:
     """The gallery as the C library reads it, or a refusal that says why it cannot."""
     if part := lacking(tables.method):
         raise UsageError(f"The C library cannot hold {part}. It holds the plain methods signature and region.")
+    tables.check_exportable()
     return tables.layout(compact=True)
 
 

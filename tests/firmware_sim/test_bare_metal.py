@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from edge import Frame, Gallery
+from edge.errors import GalleryError
 from export.firmware import folder as exported
 from firmware_sim import bare_metal
 from firmware_sim.bare_metal import Firmware
@@ -14,7 +15,7 @@ from firmware_sim.boards import find_any
 from firmware_sim.cli import main
 from firmware_sim.formats import FORMATS, RawFrame
 from firmware_sim.profiling import QVGA, profile
-from tests.edge.kernels.test_library import BELTS, METHODS, RIGS, picture, rig, taught
+from tests.edge.kernels.test_library import BELTS, METHODS, RELEASED, RIGS, picture, rig, taught
 from tests.export.firmware.test_folder import STRICT, tool
 from tests.export.firmware.test_interface import framed
 from tests.firmware_sim.workloads import CHIPS
@@ -130,3 +131,8 @@ def test_a_profile_leads_with_the_answer_and_says_what_does_not_fit(galleries, o
     for options in [], ["--images", "2000000000"]:
         status, _, message = said("--board", "small", *options)
         assert status == 1 and "256 KiB of flash" in message
+
+
+def test_objects_that_version_1_cut_out_are_refused(tmp_path):
+    with pytest.raises(GalleryError, match="no export can match"):
+        Firmware.built(find_any("cortex-m4"), Gallery.open(RELEASED / "region-rig.msgpack").tables, tmp_path)

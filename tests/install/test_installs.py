@@ -26,7 +26,7 @@ def kernels_of_the_main_job(environment):
     return environment.json("info", "things.msgpack")[0]["kernels"]
 
 
-@pytest.mark.parametrize("kind", ["wheel", "sdist", "git"])
+@pytest.mark.parametrize("kind", ["wheel", "git"])  # the wheel is built from the sdist
 def test_an_install_does_the_main_job_on_the_c_kernels(kind, dist, repository, tmp_path):
     environment = installed(tmp_path, dist.get(kind, f"git+{repository.as_uri()}"))
     assert kernels_of_the_main_job(environment) in ("avx2", "neon", "c")

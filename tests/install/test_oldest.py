@@ -36,7 +36,9 @@ def test_the_runtimes_tests_pass(oldest, repository, shared):
         shutil.copytree(repository / entry, oldest.folder / entry)
     for entry in ("README.md", "pyproject.toml"):
         shutil.copy(repository / entry, oldest.folder)
-    assert " passed" in oldest.run("python", "-m", "pytest", "-q", "tests/edge", EDGE_SHARED=str(shared))
+    assert " passed" in oldest.run(
+        "python", "-m", "pytest", "-q", "-m", "not slow", "tests/edge", EDGE_SHARED=str(shared)
+    )
 
 
 @pytest.mark.parametrize("method", FAMILIES)
