@@ -26,7 +26,16 @@ def until_stopped() -> Iterator[None]:
             signal.signal(number, lambda *_: None)
         raise KeyboardInterrupt
 
-    numbers = [signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
+    def swallowed(failure: "sys.UnraisableHookArgs") -> None:
+        """A finaliser that was running when the signal came cannot pass it on, so stop again once it is over."""
+        if failure.exc_type is KeyboardInterrupt:
+            signal.signal(signal.SIGALRM, stop)
+            signal.setitimer(signal.ITIMER_REAL, 0.05)
+        else:
+            report(failure)
+
+    report, sys.unraisablehook = sys.unraisablehook, swallowed
+    numbers = [signal.SIGALRM, signal.SIGINT, signal.SIGTERM, signal.SIGHUP]
     if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN:  # nohup
         numbers.pop()
     before = {number: signal.getsignal(number) for number in numbers}
@@ -37,6 +46,7 @@ def until_stopped() -> Iterator[None]:
     except (KeyboardInterrupt, BrokenPipeError):
         pass
     finally:
+        sys.unraisablehook = report
         for number, handler in before.items():
             signal.signal(number, handler)
 

@@ -59,5 +59,5 @@ def test_a_gallery_that_is_no_walk_is_refused(tmp_path):
 
 
 def test_real_walks_hold_their_floors_by_day_and_night(shared, data, tmp_path):
-    goals = routes.run(Bench(data, shared / "models/mobilenetv3-small.onnx", tmp_path, False)).tables[1]
-    assert goals.count("target") == 5 and "floor missed" not in goals
+    goals = routes.run(Bench(data, shared / "models/mobilenetv3-small.onnx", tmp_path, False)).tables[0]
+    assert goals.count("floor") == 4 and "missed" not in goals
