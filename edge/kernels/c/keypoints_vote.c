@@ -235,9 +235,10 @@ EVQ_INLINE int32_t evq_keypoints_seeds_body(const evq_point *points, int32_t cou
             similarity(tables, turn[i], zoom[i], &cosine, &sine);
             for (int j = 0; j < ((n + 7) & -8); j++) {
                 const int32_t du = u[j] - u[i], dv = v[j] - v[i], apart = (magnitude(du) + magnitude(dv)) >> 4;
-                const int agrees = (j < n) & (((turn[j] - turn[i] + MOST_TURN) & 255) <= 2 * MOST_TURN) &
-                                   (magnitude(zoom[j] - zoom[i]) <= MOST_ZOOM) & (apart >= NEAREST) &
-                                   (3 * miss(cosine, sine, x[j] - x[i], y[j] - y[i], du, dv) < apart);
+                const int near = 3 * miss(cosine, sine, x[j] - x[i], y[j] - y[i], du, dv) < apart;
+                const int as_large = magnitude(zoom[j] - zoom[i]) <= MOST_ZOOM;
+                const int agrees = (j < n) & (((turn[j] - turn[i] + MOST_TURN) & 255) <= 2 * MOST_TURN) & as_large &
+                                   (apart >= NEAREST) & near;
                 sum += -agrees & (weight[j] + AGREEMENT);
             }
             if (sum > votes[entry]) votes[entry] = sum, seeds[entry] = number[i];
