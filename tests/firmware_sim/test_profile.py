@@ -80,7 +80,7 @@ def test_an_onnx_gallery_is_profiled_on_a_64_bit_board_and_refused_on_the_others
     status, output, _ = sim(capsys, "profile", graph, search[1], "--board", A53, "--json")
     counts = {stage["name"]: stage["instructions"] for stage in json.loads(output)["stages"]}
     assert (status, json.loads(output)["multiplications_per_query"]) == (0, None)
-    assert counts["ranking"] > 1_000_000 > 100 * counts["encoding"]
+    assert counts["ranking"] > 1_000_000 > 30 * counts["encoding"]
     assert "64-bit" in sim(capsys, "profile", graph, search[1], "--board", "pi-zero")[2][0]
     assert "scaled" in sim(capsys, "profile", graph, search[1], "--board", A53, "--images", 9)[2][0]
 

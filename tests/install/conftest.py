@@ -9,6 +9,7 @@ import sysconfig
 import venv
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 CHECKOUT = Path(__file__).parents[2]
@@ -36,7 +37,7 @@ class Environment:
 
     def borrow_libraries(self):
         """Use the tests' own numpy, scikit-learn and so on. Their link to the checkout is not followed."""
-        (self.packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+        (self.packages / "borrowed.pth").write_text(str(Path(np.__file__).parents[1]))
 
     def run(self, program, *arguments, **variables):
         return output(self.folder / "venv/bin" / program, *arguments, cwd=self.folder, **variables)
