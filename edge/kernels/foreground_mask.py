@@ -127,7 +127,7 @@ def compare(cells: Array, empty: Array, seen: Array, restless: Array) -> Compari
     hidden = (contrast >= TEXTURED) & (2 * _own_contrast(cells[0]) < contrast)  # a shadow would keep the texture
     changed = (seen | (contrast < TEXTURED)) & ((level >= level_limit) | (2 * tint > tint_limit))
     relit, margin = empty[0] + change >> LEVEL, level_limit + (contrast >> 1)
-    novel = seen & (coloured | (relit > high + margin) | (relit < low - margin))
+    novel = seen & (coloured | hidden | (relit > high + margin) | (relit < low - margin))
 
     brightness = sampled(cells[0])
     blank = abs(gain) > STOP // 4 and (brightness.max() <= BLACK or brightness.min() >= WHITE)

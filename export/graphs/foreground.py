@@ -131,7 +131,7 @@ def compare(scene: Tensor, looks: Array) -> Comparison:
     hidden = (contrast >= limits.TEXTURED) & (2 * (own_high - own_low) < contrast) & unburnt
     changed = (level >= level_limit) | (2 * tint > tint_limit)
     relit, margin = shifted(empty + change, limits.LEVEL), level_limit + contrast // 2
-    novel = coloured | (relit > high + margin) | (relit < low - margin)
+    novel = coloured | hidden | (relit > high + margin) | (relit < low - margin)
 
     samples = sampled(brightness).reshape(-1)
     blank = (abs(gain) > STOP // 4) & ((samples.max(0) <= limits.BLACK) | (samples.min(0) >= limits.WHITE))

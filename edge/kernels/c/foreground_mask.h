@@ -186,7 +186,8 @@ static void classify_row(const foreground_work *work, int32_t y, scene_noise sce
         int16_t hidden = (contrast >= TEXTURED) & ((int16_t)(2 * own[x]) < contrast);
         int16_t seen = saturation[x] < UNSEEN, known = seen | (contrast < TEXTURED);
         int16_t changed = known & ((level >= level_limit) | ((int16_t)(2 * tint) > tint_limit));
-        int16_t novel = seen & (coloured | (relit > (int16_t)(high + margin)) | (relit < (int16_t)(low - margin)));
+        int16_t beyond = (relit > (int16_t)(high + margin)) | (relit < (int16_t)(low - margin));
+        int16_t novel = seen & (coloured | hidden | beyond);
         flags[x] = (uint8_t)((changed & (crisp | coloured | deep | hidden)) * SURE + changed * CHANGED + novel * NOVEL);
     }
 }

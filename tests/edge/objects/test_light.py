@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageFilter
 
+from edge import Gallery
 from edge.objects.adaptive import AdaptiveBackground
 from tests.edge.objects.belts import BELT, belt, box_of, labels, taught
 from tests.support import scene
@@ -40,6 +41,18 @@ def test_a_pale_part_that_is_no_darker_than_a_shadow_is_found_by_its_edges(galle
     ground.paste((128, 128, 124), (100, 80, 180, 130))
     (thing,) = gallery.search(belt(ground=ground)).objects
     assert thing.area == pytest.approx(80 * 50 / (320 * 240), rel=0.1)
+
+
+def test_a_plain_thing_is_found_on_a_texture_that_has_its_grey(tmp_path):
+    speckle = np.random.default_rng(0).integers(50, 200, (60, 80), np.uint8)
+    ground = Image.fromarray(speckle).resize((320, 240), Image.Resampling.NEAREST).convert("RGB")
+    gallery = Gallery.create(tmp_path / "g.msgpack")
+    gallery.add(ground, background=True)
+    gallery.add(belt((0, 90, 40), ground=ground), "part")
+    assert gallery.search(ground).empty
+    ground.paste((120, 120, 120), (100, 80, 180, 130))
+    (thing,) = gallery.search(ground).objects
+    assert thing.area == pytest.approx(80 * 50 / (320 * 240), rel=0.2)
 
 
 @pytest.mark.slow
