@@ -18,6 +18,7 @@ from edge.methods.signature_backbone import Backbone
 from edge.objects.background import background_of, segment
 from edge.recognition.confidence import STORED, Acceptance
 from edge.recognition.encoder import encoder_of
+from edge.recognition.impostors import surveyed, with_impostors
 from edge.recognition.tables import TableRecogniser
 from edge.store.atomic import locked
 from edge.store.container import Revision, is_onnx
@@ -51,15 +52,21 @@ def assemble(photos: Photos, method: Method, kept: Container[str] = ()) -> Galle
             return entry, "it shows only the empty scene. Each of those needs --background."
         return entry, encoder.objection(thumbnail, entry)
 
+    sources: list[int] = []
+
     def entries() -> Iterator[tuple[str, Arrays]]:
         for position, (entry, why) in photos.frames(encode, encoder.side, "encoding"):
             name = photos.photos[position].name
             if why and name not in kept:
                 photos.leave_out(position, PictureError(f"{name} was left out: {why}"))
             else:
+                sources.append(position)
                 yield name, entry
 
-    return encoder.empty(photos.crop).extended(entries())
+    data = encoder.empty(photos.crop).extended(entries())
+    mined = [sources[at] for at in surveyed(data, range(len(sources)))]
+    thumbnails = photos.frames(lambda _, frame: encoder.thumbnail(frame), encoder.side, "finding impostors", mined)
+    return with_impostors(data, (thumbnail for _, thumbnail in thumbnails))
 
 
 @dataclasses.dataclass

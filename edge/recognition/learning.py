@@ -13,6 +13,7 @@ from edge.methods.signature_backbone import Backbone, BackboneSignature, backbon
 from edge.methods.signature_labels import OBJECT_VIEWS, balanced_sample, has_several, with_labels
 from edge.recognition.classes import classes
 from edge.recognition.encoder import encoder_of
+from edge.recognition.impostors import surveyed, with_impostors
 from edge.recognition.object_index import ObjectIndex
 from edge.recognition.recogniser import frame_for
 from edge.recognition.tables import TableRecogniser, cut_again
@@ -47,11 +48,15 @@ def _signatures(method: Signature, described: Iterable[Description]) -> Arrays:
 
 
 def learned(data: GalleryData, changed: int) -> GalleryData:
-    """With the model that its labels call for and every entry encoded by that, if it can learn and the work is small.
+    """With what its labels and pictures teach. changed: how many entries were just added, removed or relabelled."""
+    tables = TableRecogniser(_refitted(cut_again(data), changed))
+    data = tables.data
+    kept = surveyed(data, [position for position, name in enumerate(data.names) if name in data.pictures])
+    return with_impostors(data, (tables.thumbnail(frame_for(tables, data.pictures[data.names[at]])) for at in kept))
 
-    changed: how many entries were just added, removed or relabelled.
-    """
-    data = cut_again(data)
+
+def _refitted(data: GalleryData, changed: int) -> GalleryData:
+    """With the model that its labels call for and every entry encoded by that, if it can learn with little work."""
     if not can_learn(data):
         return data
     tables, labels, backbone = TableRecogniser(data), list(map(label_of, data.names)), backbone_of(data.method)
@@ -85,7 +90,8 @@ def learned(data: GalleryData, changed: int) -> GalleryData:
         for position, (name, row) in enumerate(zip(data.names, _rows(data.columns), strict=True))
     )
     empty = dataclasses.replace(data, method=model, names=[], columns=no_entries)
-    return dataclasses.replace(empty.extended(entries), cohort={**tables.data.cohort, **_signatures(method, cohort)})
+    built_in = {key: column[: len(cohort)] for key, column in tables.data.cohort.items()}
+    return dataclasses.replace(empty.extended(entries), cohort={**built_in, **_signatures(method, cohort)})
 
 
 def with_backbone(data: GalleryData, backbone: Backbone, path: str) -> GalleryData:

@@ -53,3 +53,10 @@ def cohort_pictures(cut_outs: bool) -> Iterator[Bytes]:
         strip.draft("YCbCr", strip.size)
         for top in range(0, strip.height, SIDE):  # one at a time: an array of them all would take another 19 MB
             yield np.ascontiguousarray(np.asarray(strip.crop((0, top, SIDE, top + SIDE))).transpose(2, 0, 1))
+
+
+@functools.cache
+def cohort_size(cut_outs: bool) -> int:
+    """How many `cohort_pictures` there are."""
+    with Image.open(cohort_path(cut_outs)) as strip:
+        return strip.height // SIDE
