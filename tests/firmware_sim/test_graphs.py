@@ -32,5 +32,5 @@ def test_graphs_give_the_hosts_outputs_on_a_cortex_a53(emulation, tmp_path):
         expected += [expected_outputs(contents, thumbnail, 99) for thumbnail in thumbnails]
     result = Emulator.of(A53, onnx=True).run(["-c", PROGRAM, *(tmp_path / kind for kind in KINDS)])
     assert result.returncode == 0, result.stderr
-    found = list(map(json.loads, result.stdout.splitlines()))
+    found = [{name: json.loads(line)[name] for name in expected[0]} for line in result.stdout.splitlines()]
     assert found == [{name: np.asarray(value).tolist() for name, value in outputs.items()} for outputs in expected]

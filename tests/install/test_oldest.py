@@ -1,5 +1,6 @@
 """The libraries of Raspberry Pi OS Bookworm, which are the oldest that the runtime supports."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -20,7 +21,7 @@ def oldest(dist, tmp_path_factory):
     """An environment that had those libraries, and then installed the wheel. `added` is what that changed."""
     environment = Environment(tmp_path_factory.mktemp("oldest"))
     environment.pip("install", "numpy==1.24.2", "Pillow==9.4.0", "msgpack==1.0.3", "pytest", "hypothesis")
-    environment.pip("install", "paho-mqtt==1.6.1", "pyserial==3.5", "jinja2")
+    environment.pip("install", "paho-mqtt==1.6.1", "pyserial==3.5", "aiohttp==3.8.4", "jinja2")
     before = set(environment.pip("list", "--format=freeze").split())
     environment.pip("install", dist["wheel"])
     environment.added = before ^ set(environment.pip("list", "--format=freeze").split())
@@ -36,8 +37,12 @@ def test_the_runtimes_tests_pass(oldest, repository, shared):
         shutil.copytree(repository / entry, oldest.folder / entry)
     for entry in ("README.md", "pyproject.toml"):
         shutil.copy(repository / entry, oldest.folder)
+    needs_workstation = re.compile(r"^(from|import) (export|benchmarks|onnx|playwright)\b", re.MULTILINE)
+    files = [
+        path for path in oldest.folder.glob("tests/edge/**/test_*.py") if not needs_workstation.search(path.read_text())
+    ]
     assert " passed" in oldest.run(
-        "python", "-m", "pytest", "-q", "-m", "not slow", "tests/edge", EDGE_SHARED=str(shared)
+        "python", "-m", "pytest", "-q", "-m", "not slow", *sorted(files), EDGE_SHARED=str(shared)
     )
 
 

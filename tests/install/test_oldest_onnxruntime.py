@@ -43,4 +43,5 @@ def test_every_kind_of_graph_gives_the_same_answers(tmp_path):
         save_graph(contents, str(tmp_path / f"{name}.onnx"))
         np.savez(tmp_path / f"{name}.npz", *thumbnails)
         expected[name] = [gallery.answer(t, 20, limit).as_json() for t in thumbnails for limit in (None, 1)]
-    assert json.loads(oldest.run("python", "-c", SCRIPT, tmp_path, PYTHONPATH=str(CHECKOUT))) == expected
+    as_sent = json.loads(json.dumps(expected))
+    assert json.loads(oldest.run("python", "-c", SCRIPT, tmp_path, PYTHONPATH=str(CHECKOUT))) == as_sent
