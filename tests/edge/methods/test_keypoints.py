@@ -130,6 +130,7 @@ def test_a_plain_or_repeating_picture_is_refused_at_teaching_and_matches_nothing
     assert not cards.search(picture).known
 
 
+@pytest.mark.skipif(int(Image.__version__.split(".")[0]) < 11, reason="an older Pillow may have no scalable font")
 def test_a_page_of_text_matches_no_other_page(tmp_path):
     gallery = taught(tmp_path / "g.msgpack", {f"page{size}": page(size, size) for size in (24, 40)})
     assert gallery.search(page(24, 24).rotate(10)).label == "page24"
