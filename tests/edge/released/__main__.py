@@ -13,17 +13,21 @@ from export.build import build
 from export.convert import convert
 from tests.edge.released import FOLDER, answers, on_belt, picture
 
+CROP = 0.05, 0, 1, 1
 SMALL = {"vq": {"sizes": "8"}, "msvq": {"sizes": "4+4"}, "mrvq": {"sizes": "4+4"}}
 KINDS = {
     **{f"{method}.msgpack": (method, SMALL.get(method, {})) for method in FAMILIES},
     "mrvq-exact.msgpack": ("mrvq", {**SMALL["mrvq"], "encoder": "exact"}),
     "region-8.msgpack": ("region", {"leaves": 8, "mean_size": 3}),
     "region-rig.msgpack": ("region", {}),
+    "signature-taught.msgpack": (None, {}),
+    "signature-taught-rig.msgpack": (None, {}),
     "region.onnx": ("region", {}),
 }
 
 
 def write(path, method, options):
+    """With no method, it is taught on the built-in model."""
     if path.suffix == ".onnx":
         convert(str(path.with_suffix(".msgpack")), str(path))
         return
@@ -36,7 +40,14 @@ def write(path, method, options):
             (photos / f"thing{seed}").mkdir(parents=True)
             for view in range(2):
                 Image.fromarray(shot(seed, view)).save(photos / f"thing{seed}/{view}.png")
-        build([photos], path, method, options, crop=(0.05, 0, 1, 1), backgrounds=[empty] * rig)
+        if method:
+            build([photos], path, method, options, crop=CROP, backgrounds=[empty] * rig)
+        else:
+            gallery = Gallery.create(path, CROP)
+            if rig:
+                gallery.add(empty, background=True)
+            for photo in sorted(photos.glob("*/*")):
+                gallery.add(photo, photo.parent.name)
     Gallery.open(path).add(shot(3), "café", "taught.png")
 
 
