@@ -147,7 +147,10 @@ class Mqtt:
             last.wait_for_publish(_PATIENCE)
         if self._waiting:
             self._log(f"The last {len(self._waiting):,} events did not reach {self._broker}.")
+        self._tried.clear()
         self._client.disconnect()
+        if self._connected:  # an exit before the goodbye is sent would make the broker publish the last will too
+            self._tried.wait(_PATIENCE)
 
     def _retain_own(self, **values: object) -> None:
         self._retain({f"{self._broker.base}/{topic}": value for topic, value in values.items()})
