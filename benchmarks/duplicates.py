@@ -20,7 +20,7 @@ def _photo(random: np.random.Generator, size: tuple[int, int] = _SIZE) -> Image.
     return Image.blend(coarse.resize(size), fine.resize(size), 0.35)
 
 
-def _fill(folder: Path, numbers: range) -> None:
+def write_photos(folder: Path, numbers: range) -> None:
     template = _photo(np.random.default_rng(0))
     for number in numbers:
         random = np.random.default_rng([1, number])
@@ -40,7 +40,7 @@ def run(bench: Bench) -> Findings:
     few, many = bench.sized(5_000), bench.sized(50_000)
     usage = {}
     for numbers in (range(few), range(few, many)):
-        _fill(folder, numbers)
+        write_photos(folder, numbers)
         usage[numbers.stop] = run_process(program("edge", "duplicates", folder, "--json"), str(output))
     groups = [json.loads(line)["names"] for line in output.read_text().splitlines()]
     sources = [{Path(name).stem.removesuffix("-copy") for name in names} for names in groups]

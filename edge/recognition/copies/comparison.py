@@ -24,8 +24,8 @@ _SAME_SCALE = 1.02
 # A tile's error is its largest difference over its contrast plus _FLAT, since even a flat tile has noise.
 _FLAT = 48
 _ROUNDING = 0.035  # an error that is always allowed
-_USUAL = 0.9  # the quantile of the tiles' errors that counts as usual
-_OUTLIER = 2.5  # how many times the usual error the worst may be
+_USUAL = 0.6  # the quantile of the tiles' errors that counts as usual; at a higher one a large part excuses itself
+_OUTLIER = 3.5  # how many times the usual error the worst may be
 _WORST = 0.33  # an error that is never allowed
 _RETOUCH = 56  # the grey levels by which a change of tone may move a pixel
 _RECOLOUR = 8, 0.3  # the same for chroma: so many levels, and this share of the strongest colour

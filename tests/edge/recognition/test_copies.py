@@ -5,6 +5,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from benchmarks.alterations import COPIES, framed, halved, invoice, with_part
+from benchmarks.duplicates import write_photos
 from edge.errors import stop
 from edge.recognition.copies import forest, groups
 from tests.support import scene
@@ -121,3 +122,9 @@ def test_the_forest_finds_a_rows_near_twin_and_lists_no_row_twice():
     positions, distances = forest.neighbours(rows.astype(np.int16), np.arange(2000), 4, random)
     assert (positions[np.arange(2000), distances.argmin(1)] == np.arange(2000) ^ 1).mean() > 0.99
     assert all(len(set(row)) == 4 for row in positions.tolist())
+
+
+def test_a_busy_part_that_differs_does_not_set_the_usual_error(tmp_path):
+    for number in 20080, 46860, 26580, 14840:
+        write_photos(tmp_path, range(number, number + 1))
+    assert not groups.find_copies(sorted(map(str, tmp_path.glob("*[0-9].jpg"))), pytest.fail)
