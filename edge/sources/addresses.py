@@ -1,10 +1,13 @@
-"""A stream's address, and keeping its password out of messages."""
+"""A stream's address, and keeping its password out of messages and of the process list."""
 
+import os
 import re
+from urllib.parse import quote
 
 from edge.errors import UsageError
 
 SCHEMES = ("rtsp", "rtsps", "rtmp", "rtmps", "http", "https", "srt", "tcp", "udp", "rtp")
+PASSWORD_VARIABLE = "EDGE_CAMERA_PASSWORD"
 
 
 def checked_url(url: str) -> str:
@@ -13,6 +16,12 @@ def checked_url(url: str) -> str:
     if scheme.lower() not in SCHEMES:
         raise UsageError(f"A stream's address starts with one of {', '.join(SCHEMES)}, not {scheme}.")
     return f"{scheme.lower()}://{rest}"
+
+
+def with_password(url: str) -> str:
+    """The address with the environment's password, if it names a user and gives none."""
+    user, password = re.match(r"\w+://[^:/?#]+(?=@[^@]*$)", url), os.environ.get(PASSWORD_VARIABLE)
+    return f"{user[0]}:{quote(os.fsencode(password), safe='')}{url[user.end() :]}" if user and password else url
 
 
 def public_name(url: str) -> str:

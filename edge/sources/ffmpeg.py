@@ -10,6 +10,7 @@ import queue
 import re
 import struct
 import subprocess
+import tempfile
 import threading
 from collections import deque
 from collections.abc import Callable
@@ -17,7 +18,7 @@ from contextlib import ExitStack, suppress
 from typing import IO, NamedTuple
 
 from edge.errors import PictureError
-from edge.sources.addresses import SCHEMES, public_name, without_secrets
+from edge.sources.addresses import SCHEMES, public_name, with_password, without_secrets
 from edge.sources.capture import Pictures, Source, SourceError, Stalled
 from edge.sources.pipes import Pipe
 from edge.sources.streams import Reader, y4m
@@ -33,7 +34,8 @@ _FILTERS = (
     ":flags=area+accurate_rnd+full_chroma_int:out_range=pc:out_color_matrix=bt601,format=yuv420p"
 )
 _LIVE = ("-flags", "low_delay", "-threads", "1")  # each decoding thread would hold a live frame back
-_STREAM = (*_LIVE, "-analyzeduration", "1000000")
+_PROBE_MICROSECONDS = "1000000"
+_STREAM = (*_LIVE, "-analyzeduration", _PROBE_MICROSECONDS)
 
 _USB_SIZE = (640, 480)  # also the most that USB 2 carries uncompressed at 30 frames a second
 _VIDIOC_ENUM_FMT, _VIDEO_CAPTURE = 0xC0405602, 1
@@ -192,10 +194,22 @@ def open_device(source: Source, on_broken: OnBroken, given_up: threading.Event, 
 
 
 def open_url(url: str, timeout: float, on_broken: OnBroken, given_up: threading.Event, stack: ExitStack) -> Decoder:
-    options = [*_STREAM, "-protocol_whitelist", ",".join([*SCHEMES, "tls", "crypto", "httpproxy"])]
-    options += ["-rtsp_flags", "prefer_tcp"] if url.startswith("rtsp:") else []
-    what = Input("stream", url, [*options, "-i", url])
-    return Decoder(what, subprocess.DEVNULL, timeout, on_broken, given_up, stack)
+    protocols = ",".join([*SCHEMES, "tls", "crypto", "httpproxy"])
+    own = {"rtsp_flags": "prefer_tcp"} if url.startswith("rtsp:") else {}
+    if (private := with_password(url)) == url:
+        words = [word for name, value in own.items() for word in (f"-{name}", value)]
+        what = Input("stream", url, [*_STREAM, "-protocol_whitelist", protocols, *words, "-i", url])
+        return Decoder(what, subprocess.DEVNULL, timeout, on_broken, given_up, stack)
+    # Any user can read a command line, so the address goes in a playlist of one. ffmpeg then tells no duration.
+    lines = ["file " + re.sub(r"\W", r"\\\g<0>", private), f"option analyzeduration {_PROBE_MICROSECONDS}"]
+    lines += [f"option {name} {value}" for name, value in own.items()]
+    with tempfile.TemporaryFile(buffering=0) as playlist:
+        playlist.write(os.fsencode("\n".join(lines)))
+        playlist.seek(0)
+        words = ["-protocol_whitelist", f"pipe,{protocols}", "-f", "concat", "-safe", "0", "-i", "pipe:0"]
+        return Decoder(
+            Input("stream", private, [*_STREAM, *words]), playlist.fileno(), timeout, on_broken, given_up, stack
+        )
 
 
 def open_pipe(pipe: Pipe, url: str, on_broken: OnBroken, stack: ExitStack) -> Decoder:

@@ -15,7 +15,7 @@ import urllib.request
 from contextlib import ExitStack, suppress
 from typing import IO
 
-from edge.sources.addresses import public_name, without_secrets
+from edge.sources.addresses import public_name, with_password, without_secrets
 from edge.sources.capture import Pictures, SourceError
 from edge.sources.ffmpeg import OnBroken, open_pipe, open_url
 from edge.sources.pipes import Pipe
@@ -28,7 +28,7 @@ _UNTRUSTED = "its certificate is not trusted. Name the certificate's file in SSL
 
 
 def _request(url: str, timeout: float) -> http.client.HTTPResponse:
-    parts = urllib.parse.urlsplit(url)
+    parts = urllib.parse.urlsplit(with_password(url))
     address = parts._replace(netloc=parts.netloc.rpartition("@")[2])
     passwords = urllib.request.HTTPPasswordMgrWithDefaultRealm()
     if parts.username is not None:

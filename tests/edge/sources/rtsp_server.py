@@ -1,6 +1,7 @@
 """GStreamer's RTSP server on loopback, which sends H.265 frames as a camera would. Debian's own Python runs it.
 
-Its arguments are a folder of 0.h265, 1.h265 and so on, and a port, or 0 for any. It prints the port that it has.
+Its arguments are a folder of 0.h265, 1.h265 and so on, a port, or 0 for any, and perhaps a password for the user
+admin. It prints the port that it has.
 """
 
 import itertools
@@ -36,6 +37,14 @@ factory.set_launch(
 )
 factory.connect("media-configure", play)
 server = GstRtspServer.RTSPServer(address="127.0.0.1", service=sys.argv[2])
+if password := "".join(sys.argv[3:]):
+    token, permissions, auth = GstRtspServer.RTSPToken(), GstRtspServer.RTSPPermissions(), GstRtspServer.RTSPAuth()
+    token.set_string("media.factory.role", "viewer")
+    for permission in "access", "construct":
+        permissions.add_permission_for_role("viewer", f"media.factory.{permission}", True)
+    factory.set_permissions(permissions)
+    auth.add_basic(GstRtspServer.RTSPAuth.make_basic("admin", password), token)
+    server.set_auth(auth)
 server.get_mount_points().add_factory("/camera", factory)
 server.attach(None)
 print(server.get_bound_port(), flush=True)

@@ -74,7 +74,7 @@ def test_multipart_mjpeg_is_read_without_ffmpeg(things, webcam, monkeypatch, bod
 
 
 @pytest.mark.parametrize("scheme", ["Basic", "Digest"])
-def test_a_camera_gets_its_password(things, webcam, scheme):
+def test_a_camera_gets_its_password(things, webcam, scheme, monkeypatch):
     def md5(*parts):
         return hashlib.md5(":".join(parts).encode()).hexdigest()
 
@@ -93,6 +93,8 @@ def test_a_camera_gets_its_password(things, webcam, scheme):
 
     webcam.answer = answer
     assert_shows_the_scenes(edge.watch(things, f"http://admin:p%40ss@{webcam.host}/video", every_frame=True))
+    monkeypatch.setenv("EDGE_CAMERA_PASSWORD", "p@ss")
+    assert_shows_the_scenes(edge.watch(things, f"http://admin@{webcam.host}/video", every_frame=True))
     with pytest.raises(edge.EdgeError, match="401"):
         next(edge.watch(things, f"http://admin:wrong@{webcam.host}/video"))
 

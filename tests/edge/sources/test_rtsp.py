@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import edge
-from tests.edge.footage import encode, wait_until
+from tests.edge.footage import children, encode, wait_until
 from tests.edge.sources.test_sources import difference
 from tests.support import run, scene
 
@@ -39,8 +39,8 @@ def rtsp(frames, tmp_path):
         (tmp_path / f"{number}.h265").write_bytes(frame)
 
     @contextmanager
-    def serving(port=0):
-        words = [PYTHON, "-I", Path(__file__).with_name("rtsp_server.py"), tmp_path, str(port)]
+    def serving(port=0, password=""):
+        words = [PYTHON, "-I", Path(__file__).with_name("rtsp_server.py"), tmp_path, str(port), password]
         with subprocess.Popen(words, stdout=subprocess.PIPE) as server:
             try:
                 yield int(server.stdout.readline())
@@ -82,3 +82,19 @@ def test_a_watch_outlives_a_restart_of_the_camera(things, rtsp):
             wait_until(lambda: notes[1:])
             assert max(difference(next(seen).picture, scene(50)) for _ in range(3)) < 2
     assert notes[:2] == [f"Lost rtsp://127.0.0.1:{port}. Connecting again.", f"rtsp://127.0.0.1:{port} is back."]
+
+
+@pytest.mark.slow
+def test_a_password_from_the_environment_is_on_no_command_line(things, rtsp, monkeypatch):
+    password = "hunter2 'p@ss/%41+#\\"
+    with rtsp(password=password) as port:
+        source = f"rtsp://admin@127.0.0.1:{port}/camera"
+        monkeypatch.setenv("EDGE_CAMERA_PASSWORD", "hunter2")
+        with pytest.raises(edge.EdgeError, match="401") as failure:
+            next(edge.watch(things, source, timeout=60))
+        monkeypatch.setenv("EDGE_CAMERA_PASSWORD", password)
+        with closing(edge.watch(things, source, timeout=60)) as seen:
+            assert difference(next(seen).picture, scene(50)) < 2
+            commands = [Path(f"/proc/{child}/cmdline").read_text() for child in children(os.getpid())]
+    [ffmpeg] = (command for command in commands if command.startswith("ffmpeg"))
+    assert "hunter2" not in ffmpeg + str(failure.value)
