@@ -60,7 +60,7 @@ def _goals(bench: Bench, name: str, backbone: Backbone) -> Iterator[Goal]:
     yield Goal("top-1", float(every.right.mean()), "{:.3f}", *_TOP1[name])
     yield Goal("MobileNet with ridge", _ridge_top1(bench, name, backbone.embedder), "{:.3f}")
     yield Goal("named", every.named, "{:.3f}")
-    yield Goal("wrong", float((every.known & ~every.right).mean()), "{:.3f}", 0.08, 0.03, True)
+    yield Goal("wrong", every.wrong, "{:.3f}", 0.08, 0.03, True)
     yield Goal("half taught: impostors accepted", half.impostors, "{:.3f}")
 
 

@@ -4,7 +4,7 @@ import itertools
 import random
 import shutil
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -31,7 +31,7 @@ _TOP1 = {
 }
 """The floor and the target, by set and photos a label."""
 
-_VERSION_0_1 = {
+VERSION_0_1 = {
     ("wang", 5): (0.55, 0.227),
     ("wang", 20): (0.733, 0.452),
     ("grocery", 5): (0.325, 0.293),
@@ -54,6 +54,10 @@ class Answers(NamedTuple):
     @property
     def named(self) -> float:
         return float((self.right & self.known)[self.taught].mean())
+
+    @property
+    def wrong(self) -> float:
+        return float((self.known & ~self.right).mean())
 
     @property
     def impostors(self) -> float:
@@ -83,14 +87,14 @@ def label_groups(bench: Bench, name: str) -> list[list[Photo]]:
     return [sorted(by_label[label]) for label in sorted(by_label, key=str)][: 4 if bench.quick else None]
 
 
-def few_shot(bench: Bench, name: str, shots: int, backbone: Backbone | None = None) -> tuple[Answers, Answers]:
-    """With every label taught, and with every other one, over several draws of the photos."""
-    groups = label_groups(bench, name)
-    queries, thumbnails = bench.photos("queries", [name]), list[Bytes]()
+def answers_to(
+    bench: Bench, queries: Sequence[Photo], backbone: Backbone | None = None
+) -> Callable[[Sequence[Photo]], Answers]:
+    """Teaches a new gallery the photos that it is given, and asks it these queries, which are decoded only once."""
+    thumbnails = list[Bytes]()
 
-    def answers(groups: Sequence[list[Photo]], seed: int) -> Answers:
-        drawn = (random.Random(seed).sample(group, min(shots, len(group))) for group in groups)
-        gallery = _taught(bench, [photo for photos in drawn for photo in sorted(photos)], backbone)
+    def answers(photos: Sequence[Photo]) -> Answers:
+        gallery = _taught(bench, photos, backbone)
         thumbnails.extend(gallery.thumbnail(query.picture) for query in queries[len(thumbnails) :])
         labels, rows = gallery.labels, []
         for query, result in zip(queries, map(gallery.answer, thumbnails), strict=True):
@@ -98,15 +102,26 @@ def few_shot(bench: Bench, name: str, shots: int, backbone: Backbone | None = No
             rows.append((label in labels, result.matches[0].label == label, result.known, result.confidence))
         return Answers(*map(np.array, zip(*rows, strict=True)))
 
+    return answers
+
+
+def few_shot(bench: Bench, name: str, shots: int, backbone: Backbone | None = None) -> tuple[Answers, Answers]:
+    """With every label taught, and with every other one, over several draws of the photos."""
+    groups, asked = label_groups(bench, name), answers_to(bench, bench.photos("queries", [name]), backbone)
+
+    def answers(groups: Sequence[list[Photo]], seed: int) -> Answers:
+        drawn = (random.Random(seed).sample(group, min(shots, len(group))) for group in groups)
+        return asked([photo for photos in drawn for photo in sorted(photos)])
+
     seeds = range(bench.rounds(DRAWS) if max(map(len, groups)) > shots else 1)
     return _joined([answers(groups, seed) for seed in seeds]), _joined([answers(groups[::2], seed) for seed in seeds])
 
 
 def goals(name: str, shots: int, every: Answers, half: Answers) -> Iterator[Goal]:
-    named, impostors = _VERSION_0_1[name, shots]
+    named, impostors = VERSION_0_1[name, shots]
     yield Goal("top-1", float(every.right.mean()), "{:.3f}", *_TOP1[name, shots])
     yield Goal("named", every.named, "{:.3f}", named)
-    yield Goal("wrong", float((every.known & ~every.right).mean()), "{:.3f}", 0.08, 0.03, True)
+    yield Goal("wrong", every.wrong, "{:.3f}", 0.08, 0.03, True)
     yield Goal("half taught: impostors accepted", half.impostors, "{:.3f}", impostors, None, True)
     yield Goal("overconfidence", max(every.overconfidence, half.overconfidence), "{:.3f}", 0.1, 0.05, True)
 
