@@ -5,8 +5,7 @@ import datetime
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -15,14 +14,12 @@ from edge.errors import OnError, PictureError
 from edge.imaging.folders import Photo
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture, read_frame
-from edge.kernels.foreground_cells import LONGEST
-from edge.objects.background import segment
-from edge.objects.empty_scene import Footage, as_background, in_front_of
+from edge.objects.empty_scene import Footage, in_front_of
 from edge.recognition.tables import TableRecogniser
 from edge.sources.capture import Capture, Note, Source, SourceError
-from edge.sources.feed import Feed, camera_of, open_feed
+from edge.sources.feed import Feed, camera_of
+from edge.sources.passing import Passage, belt_of
 from edge.sources.sharing import WATCH, shared_feed
-from edge.store.data import Background
 
 _SIDE = 32
 _LEVELS = 10  # by which a cell must stand out: over noise, compression and a flicker of exposure
@@ -30,8 +27,6 @@ _CELLS = 12  # of the 1,024 that must stand out
 _RECENT = 64
 _CAMERA_FPS = 2  # a hand needs time to turn a thing and get out of the way
 _STILL_SECONDS, _PASSING_SECONDS = 1, 10  # for which a live source is watched for its empty scene
-_TRAVEL = 0.25  # of the view, that a thing must cross to count as passing
-_SMALLEST_VIEW = 4  # times smaller than a thing's largest view is no view of it
 
 
 class Views:
@@ -111,54 +106,6 @@ def _paced(source: Source) -> Source:
     return dataclasses.replace(source, **{"fps": _CAMERA_FPS} if held else {"every_frame": True})
 
 
-def _belt_of(source: Source, crop: Crop | None) -> Background | None:
-    """The empty scene of a recording, if the camera is fixed and a thing crosses a good part of its view."""
-    footage = Footage(crop)
-    with open_feed(source, lambda note: None) as feed:
-        for capture in feed:
-            with suppress(PictureError):
-                kept = footage.add(capture.picture)
-                if kept and in_front_of(footage.samples[0], footage.samples[-1:])[0].state != "ok":
-                    return None
-    if not footage.samples:
-        return None
-    scene = footage.empty_scene()
-    frames = in_front_of(scene, footage.samples)
-    things = [found.taught() for found in frames if found.regions and found.is_whole(found.taught())]
-    if not things or not any(found.empty for found in frames):
-        return None
-    travel = np.ptp([(thing.y / thing.cells, thing.x / thing.cells) for thing in things], 0) / frames[0].labels.shape
-    return as_background(scene) if travel.max() >= _TRAVEL else None
-
-
-def _worth_teaching(source: Source, background: Background | None, crop: Crop | None) -> Callable[[Picture], bool]:
-    """A test for frames that show a thing, and not the empty belt, a mark on it, or an end sliding in or out.
-
-    One part's end looks like any other's. A file is read ahead to find how large the thing is when all in view.
-    """
-    if background is None:
-        return lambda picture: True
-    largest = largest_whole = 0
-
-    def shows_thing(picture: Picture) -> bool:
-        nonlocal largest, largest_whole
-        found = segment(background, read_frame(picture, LONGEST, crop).cropped(crop).thumbnail(background.size))
-        if not found.regions:
-            return not found.empty and not largest_whole
-        cells, whole = found.taught().cells, found.is_whole(found.taught())
-        largest, largest_whole = max(largest, cells), max(largest_whole, cells * whole)
-        if largest_whole * _SMALLEST_VIEW**2 < largest:  # the thing never fits in view, and what does is a mark
-            return cells * _SMALLEST_VIEW >= largest
-        return whole and cells * _SMALLEST_VIEW >= largest_whole
-
-    if os.path.isfile(source.where):
-        with open_feed(source, lambda note: None) as feed:
-            for capture in feed:
-                with suppress(PictureError):
-                    shows_thing(capture.picture)
-    return shows_thing
-
-
 def distinct_frames(
     source: Source,
     on_error: OnError,
@@ -178,16 +125,19 @@ def distinct_frames(
     """
     source, background = _paced(source), against.data.background if against else None
     if background is None and most is None and os.path.isfile(source.where):
-        background = _belt_of(source, crop)
+        background = belt_of(source, crop)
     views, count, names = Views(), 0, set[str]()
-    worth_teaching = _worth_teaching(source, background, crop)
+    passage = background and Passage(background, crop)
+    if passage and os.path.isfile(source.where):
+        passage.read_ahead(source)
     with shared_feed(source, gallery, on_note) as feed:
         most = most or (1 if feed.live else None)
         last_new = None
         for capture in feed.settled():
             last_new = last_new or time.monotonic()
             try:
-                new = worth_teaching(capture.picture) and views.keep_if_new(capture.picture, crop)
+                shown = not passage or passage.shows_thing(capture, feed.live)
+                new = shown and views.keep_if_new(capture.picture, crop)
             except PictureError as error:
                 feed.refuse(error)
                 continue
@@ -203,6 +153,9 @@ def distinct_frames(
                 last_new = time.monotonic()
             if count == most or (feed.live and time.monotonic() - last_new > source.timeout):
                 break
+    if not count and passage and passage.best_end:
+        count = 1
+        yield Photo(frame_name(feed, passage.best_end), passage.best_end.picture)
     if not count:
         raise SourceError(f"{feed.name} showed only the empty scene.")
     if most and count < most:

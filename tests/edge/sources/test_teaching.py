@@ -17,6 +17,7 @@ from edge.sources.capture import Source
 from edge.sources.selection import Views, distinct_frames
 from edge.sources.videos import with_frames
 from tests.edge.footage import Running, blank, encode, jpeg, wait_until, y4m
+from tests.edge.sources.test_sources import difference
 from tests.edge.web.served import Served
 from tests.support import assert_refused, command, rig_shot, run, scene
 
@@ -93,6 +94,26 @@ def test_the_ends_of_a_passing_thing_are_not_taught_if_it_is_ever_all_in_view(tm
     (tmp_path / "a.y4m").write_bytes(y4m(shots, "F1:1 XCOLORRANGE=FULL"))
     photos = distinct_frames(Source(tmp_path / "a.y4m"), pytest.fail, against=gallery.tables)
     assert [photo.name for photo in photos] == [f"a.y4m@{passing.index(left)}.00" for left in lefts]
+
+
+@pytest.mark.parametrize(
+    "lefts, taught",
+    [(range(-100, 300, 6), 8), ([240, 250, 260, 270, 280, 290, 400, -90, -30, 30], 30), ([-40] * 20 + [30], -40),
+     ([-90, -40, -70], -40)],
+    ids=["coming", "one leaves first", "resting at the edge", "never whole"],
+)  # fmt: skip
+def test_a_live_belt_teaches_no_end_of_a_thing_if_a_better_view_comes(tmp_path, lefts, taught):
+    def shot(left):
+        picture = blank()
+        picture.paste(scene(1, size=(120, 90)), (left, 75))
+        return picture
+
+    gallery = edge.Gallery.create(tmp_path / "g.msgpack")
+    gallery.add(blank(), background=True)
+    words = command("edge-query", "add", gallery.path, "--source", "-", "--label", "part")
+    subprocess.run(words, input=b"".join(jpeg(shot(left)) for left in lefts), check=True, capture_output=True)
+    [picture] = edge.Gallery.open(gallery.path).pictures().values()
+    assert min(lefts, key=lambda left: difference(picture, shot(left))) == taught
 
 
 def test_options_of_a_source_are_not_ignored_on_a_video_among_the_images(gallery):
