@@ -16,7 +16,8 @@ from edge.store.data import Background
 
 _TRAVEL = 0.25  # of the view, that a thing must cross to count as passing
 _SMALLEST_VIEW = 4  # times smaller than a thing's largest view is no view of it
-_STEADY_SECONDS, _STEADY_AREA = 0.4, 1.1  # a thing at the edge whose area changes more than this is sliding
+_STEADY_AREA = 1.1  # the largest over the least
+_STEADY_SECONDS = {True: 0.1, False: 0.5}  # by whether it is whole: a mark flickers quickly, but an end grows slowly
 
 
 def belt_of(source: Source, crop: Crop | None) -> Background | None:
@@ -43,16 +44,17 @@ class Passage:
     """Tells the frames that show a thing from those of the empty belt, a mark on it, or an end sliding in or out.
 
     One part's end looks like any other's. A file is read ahead to find how large the thing is when all in view.
-    Any other source cannot be, so there a thing at the edge counts only while its area is steady.
+    A live source cannot be, so it waits for an area to hold steady, as neither an end's nor a mark's does.
 
-    best_end: the fullest view that was passed over for sliding, which must do if no other comes.
+    best: the fullest view so far, which must do if none holds steady.
     """
 
     def __init__(self, background: Background, crop: Crop | None) -> None:
         self._background, self._crop = background, crop
         self._largest = self._largest_whole = 0
-        self._earlier: tuple[Capture, int] | None = None
-        self.best_end: Capture | None = None
+        self._areas, self._has_shown = (0, 0), False
+        self._since: Capture | None = None
+        self.best: Capture | None = None
 
     def read_ahead(self, source: Source) -> None:
         with open_feed(source, lambda note: None) as feed:
@@ -64,22 +66,24 @@ class Passage:
         frame = read_frame(capture.picture, LONGEST, self._crop).cropped(self._crop)
         found = segment(self._background, frame.thumbnail(self._background.size))
         if not found.regions:
-            self._earlier = None
+            self._since = None
             return not found.empty and not self._largest_whole
         cells, whole = found.taught().cells, found.is_whole(found.taught())
         self._largest, self._largest_whole = max(self._largest, cells), max(self._largest_whole, cells * whole)
-        if self._largest_whole * _SMALLEST_VIEW**2 >= self._largest:
-            return whole and cells * _SMALLEST_VIEW >= self._largest_whole
-        # The thing has never fitted in view, and what has is a mark.
-        if live and not self._is_steady(capture, cells):
-            self.best_end = capture if cells == self._largest else self.best_end
-            return False
-        return cells * _SMALLEST_VIEW >= self._largest
+        if self._largest_whole * _SMALLEST_VIEW**2 < self._largest:  # it never fits in view, and what does is a mark
+            fullest, shown = self._largest, cells * _SMALLEST_VIEW >= self._largest
+        else:
+            fullest, shown = self._largest_whole, whole and cells * _SMALLEST_VIEW >= self._largest_whole
+        if shown and cells == fullest:
+            self.best = capture
+        if live and not (whole and self._has_shown):
+            shown &= self._steady_seconds(capture, cells) >= _STEADY_SECONDS[whole]
+        self._has_shown |= shown
+        return shown
 
-    def _is_steady(self, capture: Capture, cells: int) -> bool:
-        earlier, before = self._earlier = self._earlier or (capture, cells)
+    def _steady_seconds(self, capture: Capture, cells: int) -> float:
+        self._areas = min(self._areas[0], cells), max(self._areas[1], cells)
+        if self._since is None or self._areas[1] > _STEADY_AREA * self._areas[0]:
+            self._since, self._areas = capture, (cells, cells)
         # A pipe can deliver frames faster than they were taken.
-        if max(capture.time - earlier.time, (capture.frame - earlier.frame) / ASSUMED_FPS) < _STEADY_SECONDS:
-            return False
-        self._earlier = capture, cells
-        return max(cells, before) <= _STEADY_AREA * min(cells, before)
+        return max(capture.time - self._since.time, (capture.frame - self._since.frame) / ASSUMED_FPS)

@@ -153,9 +153,9 @@ def distinct_frames(
                 last_new = time.monotonic()
             if count == most or (feed.live and time.monotonic() - last_new > source.timeout):
                 break
-    if not count and passage and passage.best_end:
+    if not count and passage and passage.best:
         count = 1
-        yield Photo(frame_name(feed, passage.best_end), passage.best_end.picture)
+        yield Photo(frame_name(feed, passage.best), passage.best.picture)
     if not count:
         raise SourceError(f"{feed.name} showed only the empty scene.")
     if most and count < most:

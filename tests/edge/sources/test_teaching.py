@@ -98,22 +98,26 @@ def test_the_ends_of_a_passing_thing_are_not_taught_if_it_is_ever_all_in_view(tm
 
 @pytest.mark.parametrize(
     "lefts, taught",
-    [(range(-100, 300, 6), 8), ([240, 250, 260, 270, 280, 290, 400, -90, -30, 30], 30), ([-40] * 20 + [30], -40),
-     ([-90, -40, -70], -40)],
-    ids=["coming", "one leaves first", "resting at the edge", "never whole"],
-)  # fmt: skip
-def test_a_live_belt_teaches_no_end_of_a_thing_if_a_better_view_comes(tmp_path, lefts, taught):
-    def shot(left):
+    [
+        pytest.param(range(-100, 300, 6), range(200), id="coming"),
+        pytest.param([240, 250, 260, 270, 280, 290, 400, -90, -30, 30, 250], [30], id="one leaves first"),
+        pytest.param([-40] * 20 + [30], [-40], id="resting at the edge"),
+        pytest.param([-90, -40, -70], [-40], id="never whole"),
+    ],
+)
+def test_a_live_belt_teaches_no_mark_and_no_end_of_a_thing_if_a_better_view_comes(tmp_path, lefts, taught):
+    def shot(left, size=(120, 90)):
         picture = blank()
-        picture.paste(scene(1, size=(120, 90)), (left, 75))
+        picture.paste(scene(1, size=size), (left, 75))
         return picture
 
     gallery = edge.Gallery.create(tmp_path / "g.msgpack")
     gallery.add(blank(), background=True)
     words = command("edge-query", "add", gallery.path, "--source", "-", "--label", "part")
-    subprocess.run(words, input=b"".join(jpeg(shot(left)) for left in lefts), check=True, capture_output=True)
+    marks = [shot(150, (14, height)) for height in (14, 20) * 8]
+    subprocess.run(words, input=b"".join(map(jpeg, [*marks, *map(shot, lefts)])), check=True, capture_output=True)
     [picture] = edge.Gallery.open(gallery.path).pictures().values()
-    assert min(lefts, key=lambda left: difference(picture, shot(left))) == taught
+    assert min(lefts, key=lambda left: difference(picture, shot(left))) in taught
 
 
 def test_options_of_a_source_are_not_ignored_on_a_video_among_the_images(gallery):
