@@ -86,14 +86,14 @@ class PiCamera:
         try:
             self._start(source)
             if source.lock_exposure:
-                on_note(f"Exposure is locked. For the same after a restart, use {_as_options(self._settle())}")
+                on_note(f"Exposure is locked. For the same after a restart, use {_as_options(self.settle())}")
         except RuntimeError as error:
             raise SourceError(f"{self._name} cannot be started: {str(error).partition(': {')[0]}.") from None
 
     def lock(self) -> CameraSettings:
         """Find the exposure, white balance and focus afresh, and hold them. It takes a few seconds."""
         self.unlock()
-        return self._settle()
+        return self.settle()
 
     def unlock(self) -> CameraSettings:
         """Let exposure, white balance and focus follow the scene."""
@@ -127,7 +127,7 @@ class PiCamera:
         except TimeoutError:
             raise Stalled(self._name, self._timeout) from None
 
-    def _settle(self) -> CameraSettings:
+    def settle(self) -> CameraSettings:
         """Hold whatever the automatic controls settle on."""
         time.sleep(_SETTLING_SECONDS)
         focusing = self.settings.focus is None and "AfMode" in self._camera.camera_controls

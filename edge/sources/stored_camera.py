@@ -50,11 +50,12 @@ def store_camera(path: str, settings: CameraSettings) -> None:
 
 def _locked(source: Source, before: CameraSettings, on_note: Note) -> Source:
     """The source with the settings that the camera settles on, as if they had been given."""
+    source = dataclasses.replace(source, lock_exposure=False)
     with shared_feed(source, None, on_note) as feed:
         if feed.camera is None:
             on_note("A running watch has the camera, so its exposure was not locked again.")
-        settings = feed.camera.settings if feed.camera else before
-    return dataclasses.replace(source, lock_exposure=False, **_given(settings))
+        settings = feed.camera.settle() if feed.camera else before
+    return dataclasses.replace(source, **_given(settings))
 
 
 @contextmanager

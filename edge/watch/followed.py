@@ -17,7 +17,7 @@ class Followed:
 
     def __init__(self, gallery: Gallery | str | os.PathLike[str], on_note: Note) -> None:
         path = gallery.path if isinstance(gallery, Gallery) else os.fspath(gallery)
-        self._path = path and os.path.abspath(path)
+        self._name, self._path = path, path and os.path.abspath(path)
         self.revision = self._seen = self._reported = Revision.of(path) if path else Revision()
         self.gallery = gallery if isinstance(gallery, Gallery) and path is None else Gallery.open(path or "")
         self._on_note, self._due = on_note, time.monotonic() + _LOOK_EVERY
@@ -50,4 +50,4 @@ class Followed:
                 self._on_note(f"Keeping the old gallery. {str(error) or 'The new one does not fit in memory.'}")
         else:
             self.revision = self._reported = version
-            self._on_note(f"Reloaded {path}: {len(self.gallery):,} entries.")
+            self._on_note(f"Reloaded {self._name}: {len(self.gallery):,} entries.")
