@@ -19,6 +19,7 @@ _WALKS: dict[str, Sequence[int]] = {
     "backwards": range(199, -1, -1),
     "three jumps": [*range(50), *range(120, 170), *range(60, 110), *range(170, 200)],
     "a new speed of 0 to 3 at every frame": np.cumsum(np.random.default_rng(0).integers(0, 4, 110)).tolist(),
+    "the same, at every fourth": np.cumsum(np.random.default_rng(0).integers(0, 4, 27).repeat(4)).tolist(),
 }
 _GOALS = {"day": (0.97, 0.99), "night": (0.70, 0.90)}
 

@@ -30,7 +30,7 @@ def _moves(speed: float) -> Array:
 
 
 class RouteFilter:
-    """A belief over (speed, place), which each frame's distances sharpen. Places are entries in counting order.
+    """A belief over (speed, place), which each frame's gaps sharpen. Places are entries in counting order.
 
     Beside the speeds there is a state of being lost: anywhere at the next frame. That recovers from a jump.
     """
@@ -43,12 +43,16 @@ class RouteFilter:
         self._moves = list(map(_moves, SPEEDS))
         self._belief = np.ones((len(SPEEDS) + 1, len(names)))
 
-    def step(self, distances: Array) -> Array:
-        """From the next frame's (places,) distances, each place's chance of being the walker's."""
+    def step(self, gaps: Array) -> Array:
+        """From the next frame's (places,) gaps, each place's chance of being the walker's.
+
+        A place weighs its gap to the power −4, as in the confidence. So a clear view outweighs the expected motion,
+        and a dim one, which is far from every place, hardly counts.
+        """
         *walking, lost = (1 - SPEED_CHANGE) * self._belief + SPEED_CHANGE * self._belief.mean(0)
         around = np.arange(_STEPS[0], len(lost) + _STEPS[-1]) % len(lost)  # a route may be a loop
         moved = [np.convolve(row[around], moves, "valid") for row, moves in zip(walking, self._moves, strict=True)]
-        likelihood = np.exp((distances.min() - distances) / max(distances.std(), 1))  # standardised, for any method
+        likelihood = (gaps.clip(0) + 1) ** -4
         self._belief = np.array([*moved, np.full_like(lost, lost.mean())]) * likelihood
         self._belief /= self._belief.sum()
         return self._belief.sum(0)
@@ -63,7 +67,7 @@ class RouteFilter:
         places = np.array([self._places[match.name] for match in result.matches])
         distances = np.full(len(self.names), float(result.matches[-1].distance))
         distances[places] = [match.distance for match in result.matches]
-        chances = self.step(distances)
+        chances = self.step(distances - (result.matches[0].distance - result.gap))
         order = np.argsort(-chances[places], kind="stable")
         matches = [result.matches[at] for at in order.tolist()]
         near = abs(np.arange(len(chances)) - places[order[0]]) <= SAME_PLACE

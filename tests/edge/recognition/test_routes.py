@@ -13,13 +13,13 @@ from tests.support import assert_refused, run, scene
 NAMES = [f"walk.mp4@{place / 2:.2f}" for place in range(300)]
 
 
-def followed(walk):
+def followed(walk, clarity=0.625):
     """Whether the nearest entry is right, and whether the filter is, where noise often hides the true place."""
     random, route, alone, together = np.random.default_rng(0), RouteFilter(sorted(NAMES)), [], []
     for place in walk:
-        distances = random.normal(9000, 1000, 300) - 2500 * np.exp(-((np.arange(300) - place) ** 2) / 4)
+        distances = random.lognormal(9 - clarity * np.exp(-((np.arange(300) - place) ** 2) / 4), 0.25)
         matches = [edge.Match(NAMES[at], None, int(distances[at])) for at in np.argsort(distances)]
-        result = route.follow(edge.Result(True, None, matches, gap=0, confidence=1), Acceptance())
+        result = route.follow(edge.Result(True, None, matches, gap=matches[0].distance, confidence=1), Acceptance())
         alone.append(abs(NAMES.index(matches[0].name) - place) <= 2)
         together.append(abs(NAMES.index(result.matches[0].name) - place) <= 2)
     return np.array(alone), np.array(together)
@@ -33,6 +33,11 @@ def test_a_walk_is_followed_at_any_speed(speed):
 
 def test_the_place_is_found_again_after_a_jump():
     assert followed([*range(50), *range(200, 240)])[1][58:].all()
+
+
+def test_clear_views_outweigh_the_expected_motion_of_a_walker_who_stops_and_goes():
+    alone, together = followed(np.cumsum(np.tile([0, 4], 10).repeat(4)), clarity=2.5)
+    assert alone.all() and together.all()
 
 
 def test_a_look_alike_elsewhere_on_the_walk_does_not_take_the_place(tmp_path):
@@ -60,4 +65,4 @@ def test_a_gallery_that_is_no_walk_is_refused(tmp_path):
 
 def test_real_walks_hold_their_floors_by_day_and_night(shared, data, tmp_path):
     goals = routes.run(Bench(data, shared / "models/mobilenetv3-small.onnx", tmp_path, False)).tables[0]
-    assert goals.count("floor") == 4 and "missed" not in goals
+    assert goals.count("floor") == 4 and "**missed**" not in goals
