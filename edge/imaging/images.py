@@ -79,16 +79,19 @@ def _content(picture: Any) -> bytes:
     return picture.read()
 
 
-def to_image(frame: Frame, longest: int) -> Image.Image:
-    """An RGB image of a frame, in its own proportions, shrunk if a side is over `longest` pixels."""
+def to_image(frame: Frame, longest: int, mode: str = "RGB") -> Image.Image:
+    """An image of a frame, in its own proportions, shrunk if a side is over `longest` pixels.
+
+    mode: YCbCr, for a JPEG that is to be matched again. RGB would clip the dark, strong colours that a video holds.
+    """
     planes = frame.thumbnail(frame.size_within(longest))
-    return Image.merge("YCbCr", [Image.fromarray(plane) for plane in planes]).convert("RGB")
+    return Image.merge("YCbCr", [Image.fromarray(plane) for plane in planes]).convert(mode)
 
 
-def shrunk(picture: Picture, side: int, crop: Crop | None = None) -> Image.Image:
-    """The whole picture in RGB, shrunk until the longer side of its part in crop has `side` pixels at most."""
+def shrunk(picture: Picture, side: int, crop: Crop | None = None, mode: str = "RGB") -> Image.Image:
+    """The whole picture, shrunk until the longer side of its part in crop has `side` pixels at most."""
     frame = read_frame(picture, side, crop)
-    return to_image(frame, side * max(frame.size) // max(frame.cropped(crop).size))
+    return to_image(frame, side * max(frame.size) // max(frame.cropped(crop).size), mode)
 
 
 def _cause(error: Exception) -> str:

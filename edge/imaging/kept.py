@@ -21,7 +21,7 @@ def kept_picture(picture: Picture, crop: Crop | None, at: Point | None = None) -
     point = at or frame.at
     comment = b"\n".join([*([part.comment] if part else []), *([point_comment(point)] if point else [])])
     # Learning encodes the entry again from this, and halved chroma would blur the colour steps that a signature counts.
-    to_image(frame, KEPT_SIDE).save(jpeg, "JPEG", quality=92, subsampling="4:4:4", comment=comment)
+    to_image(frame, KEPT_SIDE, "YCbCr").save(jpeg, "JPEG", quality=92, subsampling="4:4:4", comment=comment)
     return jpeg.getvalue()
 
 

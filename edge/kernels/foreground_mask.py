@@ -16,6 +16,8 @@ DEEP = 28
 """Levels past which a change is no soft shadow: 45% of the light."""
 TINT = 8
 """The least change of colour that shows an object."""
+VIVID = 16
+"""In 64ths of a cell's saturation, what that gains, as in CIE94. Strong colours differ between YCbCr and RGB."""
 QUIET = 3
 """The least noise that a scene is taken to have, as edge energy. A sharp step of one level has about 4."""
 BOLD = 12
@@ -119,7 +121,8 @@ def compare(cells: Array, empty: Array, seen: Array, restless: Array) -> Compari
     noise = np.minimum(np.maximum(np.maximum(contrast * slope, floor) >> 5, restless), 255)
 
     saturation = np.minimum(abs(empty[1]) + abs(empty[2]), 255)
-    tint_limit = TINT + 3 * median(sampled(tint)) + (noise >> 3) + _fringe(empty[1:]) + (level * (saturation >> 1) >> 5)
+    shading = np.minimum(level + VIVID, 255) * (saturation >> 1) >> 5
+    tint_limit = TINT + 3 * median(sampled(tint)) + (noise >> 3) + _fringe(empty[1:]) + shading
     level_limit = FAINT + (noise >> 3)
     masking = around(np.maximum, np.clip(level + tint - BOLD, 0, 255), 8)
     crisp = energy > 3 * noise + contrast + (3 * masking >> 3)

@@ -37,7 +37,7 @@ class _Spooled(os.PathLike[str]):
 def _on_disk(frames: Iterable[Photo], crop: Crop | None) -> Iterator[Photo]:
     spool = _Spool()
     for number, photo in enumerate(frames):
-        image, path = shrunk(photo.picture, _SPOOLED_SIDE, crop), _Spooled(spool, number)
+        image, path = shrunk(photo.picture, _SPOOLED_SIDE, crop, "YCbCr"), _Spooled(spool, number)
         try:
             image.save(os.fspath(path), quality=95)
         except OSError as error:

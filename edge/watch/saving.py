@@ -136,7 +136,7 @@ class Unknowns:
             name = os.path.basename(name).removesuffix(".jpg").replace(":", "-")  # FAT and scp dislike colons
             if thing and len(observation.result.objects) > 1:
                 name += "_at_{:.2f},{:.2f}".format(*thing.centre)
-            image = shrunk(observation.picture, _LONGEST_SIDE)
+            image = shrunk(observation.picture, _LONGEST_SIDE, mode="YCbCr")
             point = point_comment(thing.centre) if thing else b""  # so that `add` teaches this thing
             _write(image, os.path.join(self._folder, free_name(f"{name}.jpg", taken)), point)
         return ""

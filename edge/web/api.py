@@ -180,7 +180,9 @@ class Api:
 
     async def snapshot(self, request: web.Request) -> web.Response:
         def drawn() -> bytes:
-            return jpeg_of(annotated(view_image(seen.picture, seen.crop), seen.things, seen.line, seen.crop))
+            return jpeg_of(
+                annotated(view_image(seen.picture, seen.crop).convert("RGB"), seen.things, seen.line, seen.crop)
+            )
 
         seen = self._newest()
         return _jpeg(await self._read(drawn))

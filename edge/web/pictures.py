@@ -30,9 +30,10 @@ def jpeg_of(image: Image.Image) -> bytes:
 
 
 def view_image(picture: Picture, crop: Crop | None) -> Image.Image:
-    """The whole picture, just large enough to teach from."""
+    """The whole picture in YCbCr, just large enough to teach from."""
     frame = read_frame(picture, _VIEW_SIDE // 2, crop)
-    return to_image(frame, min(_VIEW_SIDE * max(frame.size) // max(frame.cropped(crop).size), _LONGEST_SIDE))
+    longest = min(_VIEW_SIDE * max(frame.size) // max(frame.cropped(crop).size), _LONGEST_SIDE)
+    return to_image(frame, longest, "YCbCr")
 
 
 def tile(frame: Frame, box: Box | None) -> bytes:

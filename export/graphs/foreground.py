@@ -122,7 +122,8 @@ def compare(scene: Tensor, looks: Array) -> Comparison:
     noise = ((contrast * slope).maximum(floor) // 32).minimum(255)
 
     saturation = abs(look[1:]).sum(0).minimum(255)
-    tint_limit = limits.TINT + 3 * median(tint) + noise // 8 + _fringe(look[1:]) + level * (saturation // 2) // 32
+    shading = (level + limits.VIVID).minimum(255) * (saturation // 2) // 32
+    tint_limit = limits.TINT + 3 * median(tint) + noise // 8 + _fringe(look[1:]) + shading
     level_limit = limits.FAINT + noise // 8
     masking = around(Tensor.maximum, (level + tint - limits.BOLD).clip(0, 255), 8)
     crisp = energy > 3 * noise + contrast + 3 * masking // 8

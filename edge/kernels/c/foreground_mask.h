@@ -1,6 +1,6 @@
 /* The cells of a frame that light and noise do not explain. The definition is foreground_mask.py. */
 
-enum { LEVEL = 3, FAINT = 3, DEEP = 28, TINT = 8, QUIET = 3, BOLD = 12, DIM = 112, TEXTURED = 12 };
+enum { LEVEL = 3, FAINT = 3, DEEP = 28, TINT = 8, VIVID = 16, QUIET = 3, BOLD = 12, DIM = 112, TEXTURED = 12 };
 enum { BLACK = 338, WHITE = 1280, MOST_TINT = 48 };
 
 static inline void order(int16_t *__restrict lower, int16_t *__restrict upper, int32_t count) {
@@ -177,8 +177,8 @@ static void classify_row(const foreground_work *work, int32_t y, scene_noise sce
         int16_t floor = (int16_t)(scene.floor * most16((int16_t)(32 + DIM - high), 32));
         int16_t noise =
             least16(most16(most16((int16_t)(contrast * scene.slope), floor) >> 5, restless[x] >> FINE), 255);
-        int16_t shading = (int16_t)(level * (saturation[x] & ~UNSEEN)) >> 5,
-                level_limit = (int16_t)(FAINT + (noise >> 3));
+        int16_t shading = (int16_t)(least16((int16_t)(level + VIVID), 255) * (saturation[x] & ~UNSEEN)) >> 5;
+        int16_t level_limit = (int16_t)(FAINT + (noise >> 3));
         int16_t tint_limit = (int16_t)(least_tint + (noise >> 3) + fringe[x] + shading);
         int16_t relit = (int16_t)(empty[x] + change) >> LEVEL, margin = (int16_t)(level_limit + (contrast >> 1));
         int16_t crisp = (int16_t)energy[x] > (int16_t)(3 * noise + contrast + ((int16_t)(3 * masking[x]) >> 3));

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw
 
-from edge import EdgeError, Gallery
+from edge import EdgeError, Frame, Gallery
+from edge.imaging.images import read_frame, to_image
 from edge.recognition.tables import open_tables
 from edge.store.data import MOST_LOOKS
 from edge.store.schema import write_gallery
@@ -142,3 +143,15 @@ def test_cut_out_entries_with_no_picture_outlast_a_new_empty_scene_and_need_the_
     with pytest.raises(EdgeError, match="Remove those too"):
         rig.remove(background=True)
     assert len(rig.remove(*rig.names, background=True)) == 6
+
+
+@pytest.mark.parametrize("taught_in, asked_in", itertools.product(["YCbCr", "RGB"], repeat=2))
+def test_a_videos_colour_that_rgb_cannot_hold_is_no_object(tmp_path, taught_in, asked_in):
+    planes = np.full((3, 240, 320), [[[90]], [[105]], [[122]]], np.uint8)
+    planes[:, 170:, :60] = [[[35]], [[100]], [[124]]]  # dark grass, with less than no blue
+    pictures = {"YCbCr": Frame(tuple(planes)), "RGB": to_image(Frame(tuple(planes)), 320)}
+    gallery = Gallery.create(tmp_path / "g.msgpack")
+    gallery.add(pictures[taught_in], background=True)
+    assert gallery.search(pictures[asked_in]).empty
+    kept = read_frame(gallery.tables.data.background.pictures[0], 320).thumbnail((320, 240))
+    assert abs(kept.astype(int) - read_frame(pictures[taught_in], 320).thumbnail((320, 240))).mean() < 0.1
