@@ -64,15 +64,15 @@ def run(bench: Bench) -> Findings:
         shrunk(photo.picture, _SIDE).save(originals[-1], quality=85)
     loopback = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
     local_cluster: Any = distributed.LocalCluster
-    spread_out, local, files = {}, {}, {}
+    folders = {count: _archive(bench.scratch / f"archive{count}", originals, count) for count in counts}
+    local = {count: _build(folders[count]) for count in counts[::2]}
     with local_cluster(n_workers=cores, threads_per_worker=1, **loopback) as cluster:
-        for count in counts:
-            folder = _archive(bench.scratch / f"archive{count}", originals, count)
-            if count != counts[1]:
-                local[count] = _build(folder)
-            spread_out[count] = _build(folder, "--scheduler", cluster.scheduler_address)
-            files[count] = folder.with_suffix(".msgpack").stat().st_size
-            shutil.rmtree(folder)
+        words = "--scheduler", cluster.scheduler_address
+        turns = [{count: _build(folders[count], *words) for count in counts} for _ in range(bench.rounds(3))]
+    spread_out = {count: sorted(turn[count] for turn in turns)[len(turns) // 2] for count in counts}  # the median
+    files = {count: folder.with_suffix(".msgpack").stat().st_size for count, folder in folders.items()}
+    for folder in folders.values():
+        shutil.rmtree(folder)
     rows = [
         [
             where,

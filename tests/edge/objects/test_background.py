@@ -145,7 +145,7 @@ def test_cut_out_entries_with_no_picture_outlast_a_new_empty_scene_and_need_the_
     assert len(rig.remove(*rig.names, background=True)) == 6
 
 
-@pytest.mark.parametrize("taught_in, asked_in", itertools.product(["YCbCr", "RGB"], repeat=2))
+@pytest.mark.parametrize("taught_in, asked_in", list(itertools.product(["YCbCr", "RGB"], repeat=2)))
 def test_a_videos_colour_that_rgb_cannot_hold_is_no_object(tmp_path, taught_in, asked_in):
     planes = np.full((3, 240, 320), [[[90]], [[105]], [[122]]], np.uint8)
     planes[:, 170:, :60] = [[[35]], [[100]], [[124]]]  # dark grass, with less than no blue
