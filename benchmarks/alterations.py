@@ -6,6 +6,9 @@ from collections.abc import Callable
 import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance, ImageFont, ImageOps
 
+ICON_LETTERS = "ABCDEFGHJKLMPQRSTUVXYZ"
+"""None is another turned or mirrored."""
+
 
 def as_jpeg(image: Image.Image, quality: int = 90) -> bytes:
     file = io.BytesIO()
@@ -80,3 +83,12 @@ def with_part(scene: Image.Image, number: int) -> Image.Image:
     part = pixels[top : top + 8, left : left + 8]
     part += 60 if part.mean() < 128 else -60
     return Image.fromarray((pixels + random.normal(0, 2, (*pixels.shape[:2], 1))).clip(0, 255).astype(np.uint8))
+
+
+def icon(number: int) -> Image.Image:
+    """A letter on a blue tile, 24 pixels wide."""
+    tile = Image.new("RGB", (96, 96), "white")
+    draw = ImageDraw.Draw(tile)
+    draw.rounded_rectangle((4, 4, 91, 91), 16, (40, 90, 180))
+    draw.text((48, 48), ICON_LETTERS[number], "white", ImageFont.load_default(48), "mm")
+    return tile.reduce(4)

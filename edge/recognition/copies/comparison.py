@@ -25,6 +25,7 @@ _SAME_SCALE = 1.02
 _FLAT = 48
 _ROUNDING = 0.035  # an error that is always allowed
 _USUAL = 0.6  # the quantile of the tiles' errors that counts as usual; at a higher one a large part excuses itself
+_PRIOR_TILES = 100
 _OUTLIER = 3.5  # how many times the usual error the worst may be
 _WORST = 0.33  # an error that is never allowed
 _RETOUCH = 56  # the grey levels by which a change of tone may move a pixel
@@ -40,9 +41,10 @@ class _Errors(NamedTuple):
     usual: float
     retouch: float
 
-    @property
-    def are_noise(self) -> bool:
-        return self.worst <= min(_ROUNDING + _OUTLIER * self.usual, _WORST)
+    def are_noise(self, size: Size) -> bool:
+        """Among the few tiles of a small picture a difference is itself usual, so the usual error is shrunk."""
+        tiles = size[0] * size[1] / _TILE**2
+        return self.worst <= min(_ROUNDING + _OUTLIER * self.usual * tiles / (tiles + _PRIOR_TILES), _WORST)
 
 
 def confirmed(first: Planes, second: Planes, guess: Overlap) -> Overlap | None:
@@ -58,9 +60,9 @@ def confirmed(first: Planes, second: Planes, guess: Overlap) -> Overlap | None:
             break
         if _luma_errors(first, second, overlap, overlap.size(side)).worst > _WORST:
             return None
-    if overlap and _is_reframed(first, second, overlap) and all(e.are_noise for e in _errors(first, second, overlap)):
-        return overlap
-    return None
+    if overlap is None or not _is_reframed(first, second, overlap):
+        return None
+    return overlap if all(plane.are_noise(overlap.size()) for plane in _errors(first, second, overlap)) else None
 
 
 def advantage(first: Planes, second: Planes, overlap: Overlap) -> tuple[int, ...]:

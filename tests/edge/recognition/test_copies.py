@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageDraw, ImageFont, ImageOps
 
-from benchmarks.alterations import COPIES, framed, halved, invoice, with_part
+from benchmarks.alterations import COPIES, ICON_LETTERS, framed, halved, icon, invoice, with_part
 from benchmarks.duplicates import write_photos
 from edge.errors import stop
 from edge.recognition.copies import forest, groups
@@ -128,3 +128,8 @@ def test_a_busy_part_that_differs_does_not_set_the_usual_error(tmp_path):
     for number in 20080, 46860, 26580, 14840:
         write_photos(tmp_path, range(number, number + 1))
     assert not groups.find_copies(sorted(map(str, tmp_path.glob("*[0-9].jpg"))), pytest.fail)
+
+
+def test_small_icons_that_share_a_tile_are_not_copies_but_an_enlarged_one_is():
+    icons = [icon(number) for number in range(len(ICON_LETTERS))]
+    assert grouped(*icons, icons[0].resize((48, 48))) == [[len(icons), 0]]
