@@ -86,9 +86,9 @@ def with_part(scene: Image.Image, number: int) -> Image.Image:
 
 
 def icon(number: int) -> Image.Image:
-    """A letter on a blue tile, 24 pixels wide."""
+    """A letter on a blue tile, 32 pixels wide."""
     tile = Image.new("RGB", (96, 96), "white")
     draw = ImageDraw.Draw(tile)
     draw.rounded_rectangle((4, 4, 91, 91), 16, (40, 90, 180))
     draw.text((48, 48), ICON_LETTERS[number], "white", ImageFont.load_default(48), "mm")
-    return tile.reduce(4)
+    return tile.reduce(3)

@@ -42,7 +42,7 @@ def _look_alikes(bench: Bench) -> Iterator[Goal]:
         "photos of the sets": list(dict.fromkeys(Path(str(photo.picture)).read_bytes() for photo in photos)),
         "invoices that differ in a digit or two": [as_jpeg(invoice(1, f"1{n:02}.50")) for n in range(count)],
         "frames that differ in an 8-pixel part": [as_jpeg(with_part(scene, n)) for n in range(count)],
-        "24-pixel icons that differ in a letter": [as_jpeg(icon(n)) for n in range(len(ICON_LETTERS))],
+        "32-pixel icons that differ in a letter": [as_jpeg(icon(n)) for n in range(len(ICON_LETTERS))],
     }
     for what, files in different.items():
         yield Goal(f"grouped, of {len(files):,} {what}", _false(files), "{}", 0, at_most=True)

@@ -15,7 +15,8 @@ INNER = np.s_[RIM:-RIM, RIM:-RIM]
 
 _STEPS = 5
 _SETTLED = 0.04  # a step, in cells, that is the last
-_SMALLEST = 8  # pixels each way in an overlap
+_SMALLEST = 8  # cells each way in a grid
+_NARROWEST = 28  # pixels each way in an overlap: of fewer, the rim and the blur leave too little to judge
 _ALIKE = 0.93  # the least correlation of aligned copies
 
 
@@ -80,6 +81,6 @@ def _widest(overlap: Overlap, first: Size, second: Size) -> Overlap | None:
     shift = theirs[0] - scale * ours[0]
     ours = np.array([np.maximum(-shift / scale, 0), np.minimum((second - shift) / scale, first)])
     theirs = (ours * scale + shift).clip(0, second)
-    if min(*(ours[1] - ours[0]), *(theirs[1] - theirs[0])) < _SMALLEST:
+    if min(*(ours[1] - ours[0]), *(theirs[1] - theirs[0])) < _NARROWEST:
         return None
     return Overlap(Box(*ours.ravel().tolist()), Box(*theirs.ravel().tolist()))

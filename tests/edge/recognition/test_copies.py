@@ -132,4 +132,6 @@ def test_a_busy_part_that_differs_does_not_set_the_usual_error(tmp_path):
 
 def test_small_icons_that_share_a_tile_are_not_copies_but_an_enlarged_one_is():
     icons = [icon(number) for number in range(len(ICON_LETTERS))]
-    assert grouped(*icons, icons[0].resize((48, 48))) == [[len(icons), 0]]
+    assert grouped(*icons, icons[0].resize((64, 64))) == [[len(icons), 0]]
+    tiny = [each.resize((16, 11)) for each in icons]
+    assert grouped(*tiny, tiny[0]) == [[0, len(icons)]]
