@@ -6,7 +6,7 @@ from typing import Any
 
 import cv2
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 from benchmarks.bench import Bench, spread
 from benchmarks.findings import Findings, Goal, goals_table
@@ -51,6 +51,33 @@ def pasted(cover: Bytes, ground: Bytes, random: np.random.Generator) -> Bytes:
     homography = cv2.getPerspectiveTransform(corners.astype(np.float32), seen.astype(np.float32))
     frame = np.array(ImageOps.fit(Image.fromarray(ground), VGA))
     return cv2.warpPerspective(small, homography, VGA, frame, borderMode=cv2.BORDER_TRANSPARENT)
+
+
+def trading_card(art: Bytes, number: int) -> Bytes:
+    """Its own art and rules, in the frame and the lettering of its deck."""
+    card, random = Image.new("RGB", (500, 700), (200, 170, 90)), np.random.default_rng(number)
+    card.paste(ImageOps.fit(Image.fromarray(art), (400, 300)), (50, 96))
+    draw, words = ImageDraw.Draw(card), ["draw", "a", "card", "when", "target", "player", "gains", "life", "turn"]
+    for box in (40, 36, 460, 80), (40, 408, 460, 444), (50, 454, 450, 630), (380, 620, 465, 668):
+        draw.rounded_rectangle(box, 10, (235, 225, 200), "black", 3)
+    rules = "\n".join(" ".join(random.choice(words, 6)) for _ in range(6))
+    texts = {(52, 44): f"Beast {number}", (52, 412): "Creature of the forest", (58, 462): rules, (44, 640): "THE GAME"}
+    for place, text in texts.items():
+        draw.text(place, text, "black", ImageFont.load_default(24))
+    return np.asarray(card)
+
+
+def deck_goals(bench: Bench) -> list[Goal]:
+    """Half of a deck is taught, and all of it is pasted into photos."""
+    arts, grounds = (spread(bench.photos(half, ["wang"]), 120) for half in ("gallery", "queries"))
+    cards = [(f"{number}/front.jpg", trading_card(pixels(art), number)) for number, art in enumerate(arts)]
+    gallery, random = Gallery.of(taught(cards[::2])), np.random.default_rng(0)
+    shots = [(name, pasted(card, pixels(ground), random)) for (name, card), ground in zip(cards, grounds, strict=True)]
+    impostors = float(np.mean([gallery.search(picture).known for _, picture in shots[1::2]]))
+    return [
+        Goal("a deck in one frame, half taught: named", _named(gallery, shots[::2]), "{:.1%}"),
+        Goal("the other half accepted", impostors, "{:.1%}"),
+    ]
 
 
 def _named(gallery: Gallery, queries: Iterable[tuple[str, Bytes]]) -> float:
@@ -120,6 +147,7 @@ def run(bench: Bench) -> Findings:
             0.9,
             0.96,
         ),
+        *deck_goals(bench),
         beside_signature("ukbench", "ukbench"),
         beside_signature("gardens-point", "gardens-point"),
         beside_signature("night", "gardens-point", "queries-night"),

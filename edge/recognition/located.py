@@ -38,13 +38,16 @@ def located(
     """Each placement is an object if it is known or is likely there, as it may be when its label is unsure.
 
     Only the entries at its own place compete with it, so two things in one frame do not lower each other's confidence.
+    An untaught thing may share as much as another label does, as cards share a frame. So that label's evidence, the
+    inverse of its gap, adds to the impostor's.
     size: the thumbnail's.
     """
     verdicts, things = [], []
     for ranking, corners in placements:
         matches = matches_of(names, Ranking(ranking.positions[:k], ranking.distances[:k]))
         gap = matches[0].distance
-        sure = confidence(gap, other_class_distance(names, ranking), even_gap) / 1000
+        other = other_class_distance(names, ranking)
+        sure = confidence(gap, other, even_gap * other // (even_gap + other)) / 1000
         known = acceptance.accepts(gap, sure)
         label = matches[0].label if known else None
         verdicts.append(Result(known, label, matches, False, gap, sure))

@@ -105,6 +105,20 @@ def test_the_shelf_is_unknown_once_the_taught_box_has_gone(tmp_path):
     assert not gallery.search(shelf).known and not gallery.search(shelf.rotate(3)).known
 
 
+def test_an_untaught_card_is_not_named_by_the_frame_that_its_deck_shares(tmp_path):
+    deck = [card(70) for _ in range(24)]
+    for seed, one in enumerate(deck):
+        one.paste(card(seed, (160, 150)), (20, 20))
+    gallery = taught(tmp_path / "g.msgpack", {f"card{seed}": deck[seed] for seed in range(4)})
+
+    def label(seed):
+        frame = Image.new("RGB", VGA, "tan")
+        frame.paste(deck[seed], (220, 100))
+        return gallery.search(frame.rotate(15 * seed, Image.Resampling.BICUBIC)).label
+
+    assert list(map(label, range(24))) == ["card0", "card1", "card2", "card3", *[None] * 20]
+
+
 def test_one_picture_under_two_labels_is_found_but_not_named(tmp_path):
     gallery = taught(tmp_path / "g.msgpack", {"a": card(0), "b": card(0).point(lambda value: value - 1)})
     (thing,) = gallery.search(showing((0, (320, 240), 1, 20))).objects
