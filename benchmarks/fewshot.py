@@ -70,7 +70,7 @@ class Answers(NamedTuple):
         return max(float(self.confidence[fifth].mean() - self.right[fifth].mean()) for fifth in fifths)
 
 
-def _joined(parts: Sequence[Answers]) -> Answers:
+def joined(parts: Sequence[Answers]) -> Answers:
     return Answers(*map(np.concatenate, zip(*parts, strict=True)))
 
 
@@ -114,7 +114,7 @@ def few_shot(bench: Bench, name: str, shots: int, backbone: Backbone | None = No
         return asked([photo for photos in drawn for photo in sorted(photos)])
 
     seeds = range(bench.rounds(DRAWS) if max(map(len, groups)) > shots else 1)
-    return _joined([answers(groups, seed) for seed in seeds]), _joined([answers(groups[::2], seed) for seed in seeds])
+    return joined([answers(groups, seed) for seed in seeds]), joined([answers(groups[::2], seed) for seed in seeds])
 
 
 def goals(name: str, shots: int, every: Answers, half: Answers) -> Iterator[Goal]:
@@ -123,7 +123,7 @@ def goals(name: str, shots: int, every: Answers, half: Answers) -> Iterator[Goal
     yield Goal("named", every.named, "{:.3f}", named)
     yield Goal("wrong", every.wrong, "{:.3f}", 0.08, 0.03, True)
     yield Goal("half taught: impostors accepted", half.impostors, "{:.3f}", impostors, None, True)
-    yield Goal("overconfidence", max(every.overconfidence, half.overconfidence), "{:.3f}", 0.1, 0.05, True)
+    yield Goal("overconfidence", max(every.overconfidence, half.overconfidence), "{:z.3f}", 0.1, 0.05, True)
 
 
 def _reliability(every: Answers, half: Answers) -> str:
@@ -157,4 +157,4 @@ def run(bench: Bench) -> Findings:
         Goal("ukbench, half taught: impostors accepted", objects.impostors, "{:.3f}", 0.06, 0.02, True),
         Goal("one `add` to 100 entries, estimated for a Zero 2 W", _seconds_on_a_zero(bench), "{:.1f} s", 5, 2, True),
     ]
-    return Findings([grid, goals_table(rows), _reliability(*map(_joined, zip(*found.values(), strict=True)))])
+    return Findings([grid, goals_table(rows), _reliability(*map(joined, zip(*found.values(), strict=True)))])

@@ -4,6 +4,7 @@ The constants of the learner and of the confidence are fitted again on one set's
 coordinate search from neutral values, and are then tried on the other set's queries.
 """
 
+import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
@@ -11,7 +12,7 @@ from unittest.mock import patch
 import numpy as np
 
 from benchmarks.bench import Bench, spread
-from benchmarks.fewshot import VERSION_0_1, Answers, answers_to, few_shot, goals, label_groups
+from benchmarks.fewshot import DRAWS, VERSION_0_1, Answers, answers_to, few_shot, goals, joined, label_groups
 from benchmarks.findings import Findings, goals_grid
 from edge.methods import signature_labels
 from edge.recognition import confidence
@@ -67,13 +68,15 @@ def _fitted(bench: Bench, name: str) -> Constants:
     The least confidence then lets as many impostors pass as version 0.1 did on this set.
     """
     groups = label_groups(bench, name)
-    taught = [spread(group, SHOTS) for group in groups]
-    rest = [photo for group, used in zip(groups, taught, strict=True) for photo in group if photo not in used]
-    answers = answers_to(bench, spread(rest, bench.sized(_ASKED)))
+    draws = []
+    for seed in range(bench.rounds(DRAWS)):
+        taught = [random.Random(seed).sample(group, min(SHOTS, len(group))) for group in groups]
+        rest = [photo for group, used in zip(groups, taught, strict=True) for photo in group if photo not in used]
+        draws.append((taught, answers_to(bench, spread(rest, bench.sized(_ASKED)))))
 
     def tried(constants: Constants, step: int) -> Answers:
         with in_force(constants):
-            return answers([photo for photos in taught[::step] for photo in photos])
+            return joined([ask([photo for photos in taught[::step] for photo in photos]) for taught, ask in draws])
 
     def brier(constants: Constants) -> float:
         half = tried(constants, 2)
