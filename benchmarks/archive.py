@@ -94,11 +94,6 @@ def run(bench: Bench) -> Findings:
     goals = [
         Goal(f"time for {times} times the photos", large.seconds / middle.seconds, floor=times, at_most=True),
         Goal("the client's memory for them", large.peak_bytes / middle.peak_bytes, "{:.2f}×", times, at_most=True),
-        Goal(
-            "the client's memory for each photo more",
-            (large.peak_bytes - middle.peak_bytes) / (many - some),
-            "{:.0f} B",
-        ),
         Goal("processor time for a small photo", each * 1e3, "{:.2f} ms"),
         Goal("for a 12-megapixel JPEG, by `signature`", phone * 1e3, "{:.0f} ms"),
         Goal("what the client of a cluster still spends on each", serial * 1e3, "{:.2f} ms"),

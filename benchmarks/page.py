@@ -99,7 +99,10 @@ def _endurance(bench: Bench) -> list[Goal]:
             if number in (count // 10, count):
                 resident = resident_megabytes(session.pid, "VmRSS")
                 goals.append(Goal(f"resident after {number:,} small frames", resident, "{:.1f} MB", 80, at_most=True))
-    return [*goals, Goal("growth between the two", goals[1].value - goals[0].value, "{:.1f} MB", 1, at_most=True)]
+    return [
+        goals[1],
+        Goal("growth after the first tenth", goals[1].value - goals[0].value, "{:.1f} MB", 1, at_most=True),
+    ]
 
 
 def _live(bench: Bench) -> list[Goal]:

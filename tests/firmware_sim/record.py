@@ -7,7 +7,6 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.bench import Bench
-from edge.stages import EACH_QUERY
 from export.evaluation.tables import table
 from firmware_sim.boards import Board, all_boards, find_board
 from firmware_sim.cost import milliseconds
@@ -73,11 +72,10 @@ def board_table(bench):
     gallery = bench.saved(bench.gallery("signature", 10_000))
     boards = [name for name, board in all_boards().items() if isinstance(board, Board)]
     profiles = profile_boards(gallery, bench.jpeg, boards, frame=VGA)
-    answer, counted, times, energy = (section.rows for section in sections(profiles, 10))
+    answer, _, times, energy = (section.rows for section in sections(profiles, 10))
     rows = [[name, *answer[name]] for name in ("frames a second, estimated", "memory used")]
     rows += [["energy a query, mJ, estimated", *energy["energy a query, mJ"]]]
     rows += [["a cold search, ms, estimated", *times["a cold search"]]]
-    rows += [[f"{name}, instructions", *counted[name]] for name in EACH_QUERY[1:]]
     return table(["", *(f"`{name}`" for name in boards)], rows)
 
 
