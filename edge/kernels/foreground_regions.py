@@ -29,7 +29,7 @@ def _components(mask: Array) -> Array:
     return numbers
 
 
-def _outline_steps(mask: Array, brightness: Array) -> Array:
+def outline_steps(mask: Array, brightness: Array) -> Array:
     """For each cell, the sum of its steps of brightness to those of its four neighbours that are outside the mask."""
     outside, beside = np.pad(~mask, 1), np.pad(brightness, 1)
     sides = np.s_[:-2, 1:-1], np.s_[2:, 1:-1], np.s_[1:-1, :-2], np.s_[1:-1, 2:]
@@ -49,7 +49,7 @@ def label(mask: Array, novel: Array, brightness: Array, empty: Array) -> tuple[B
     whose outline is four times as strong in the empty scene's brightness as in the frame's.
     """
     components = _components(mask)
-    outline = 4 * _outline_steps(mask, brightness) - _outline_steps(mask, empty)
+    outline = 4 * outline_steps(mask, brightness) - outline_steps(mask, empty)
     areas, novelty, presence = (
         np.bincount(components[mask], weights[mask]).astype(np.int32) for weights in (mask, novel, outline)
     )

@@ -1,11 +1,13 @@
 """Working out a fixed camera's empty scene from frames in which things pass."""
 
 import numpy as np
+from PIL import Image
 
 from edge.arrays import Bytes
 from edge.imaging.frame import Crop, Frame, Size
 from edge.imaging.images import Picture, read_frame
-from edge.kernels.foreground_cells import LONGEST, cells_of
+from edge.kernels.foreground_cells import LONGEST, around, cells_of
+from edge.kernels.foreground_regions import outline_steps
 from edge.objects.background import Segmentation, scene_size, segment
 from edge.store.data import Background
 
@@ -40,20 +42,34 @@ class Footage:
         return frame.size_within(LONGEST)
 
     def empty_scene(self) -> Bytes:
-        """The temporal median, taken again of the frames with least in front of it, so that a busy lane clears too."""
-        samples = self.samples
+        """The temporal median, cleared by that of the frames with least in front of it, so a busy lane shows too."""
+        samples, scene = self.samples, _median(self.samples)
         while True:
-            scene = _median(samples)
             covered = [_covered(found) for found in in_front_of(scene, samples)]
             usual = sorted(covered)[len(covered) // 2]
             emptiest = [sample for sample, cells in zip(samples, covered, strict=True) if cells <= usual]
             if not _FEWEST <= len(emptiest) < len(samples):
                 return scene
-            samples = emptiest
+            samples, scene = emptiest, _cleared(scene, _median(emptiest))
 
     def picture(self, scene: Bytes) -> Frame:
         """A sample or a median, as a picture to teach."""
         return Frame(tuple(scene), part=self._crop)
+
+
+def _cleared(scene: Bytes, other: Bytes) -> Bytes:
+    """A scene, with the other's pixels in place of its things: those parts that differ and have the stronger outline.
+
+    The rest stays, since the other may have things of its own.
+    """
+    background = as_background(other)
+    found = segment(background, Frame(tuple(scene)).thumbnail(background.size))
+    looks, things = (cells_of(found.scene)[0], background.looks[0, 0]), np.zeros(found.labels.shape, bool)
+    for mask in map(found.mask, found.regions):
+        ours, theirs = (outline_steps(mask, brightness)[mask].sum() for brightness in looks)
+        things |= mask & (ours > theirs)
+    wider = Image.fromarray(around(np.maximum, things, 2)).resize(scene.shape[:0:-1])
+    return np.where(np.asarray(wider), other, scene)
 
 
 def _covered(found: Segmentation) -> int:
