@@ -126,6 +126,8 @@ class PiCamera:
             return capture(*arguments, wait=self._timeout)
         except TimeoutError:
             raise Stalled(self._name, self._timeout) from None
+        except RuntimeError as error:
+            raise SourceError(f"{self._name} failed: {str(error).rstrip('.')}.") from None
 
     def settle(self) -> CameraSettings:
         """Hold whatever the automatic controls settle on."""
