@@ -37,12 +37,12 @@ budgets: $(VENV)/with-dev
 	$(BIN)/python -m tests.firmware_sim.record --data $(DATA) --model $(MODEL)
 
 clean:
-	rm -rf $(VENV) build dist *.egg-info edge/kernels/*.so
+	rm -rf $(VENV) build dist *.egg-info edge/engine/*.so
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 # Installing compiles the kernels, so it runs again when they change.
-$(VENV)/with-%: pyproject.toml setup.py $(wildcard edge/kernels/c/*) | $(BIN)/python
+$(VENV)/with-%: pyproject.toml setup.py $(shell find edge/engine/c -type f) | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
 	touch $@

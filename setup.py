@@ -20,9 +20,9 @@ NEON = neon_flags(platform.machine(), sys.maxsize.bit_length() + 1, Path("/proc/
 # A plain shared library that ctypes loads, so one build serves every Python version.
 # It is optional: without a compiler the install succeeds and runs on numpy.
 kernels = Extension(
-    "edge.kernels._native",
-    sources=sorted(glob("edge/kernels/c/*.c")),
-    depends=sorted(glob("edge/kernels/c/*.h")),
+    "edge.engine._native",
+    sources=sorted(glob("edge/engine/c/**/*.c", recursive=True)),
+    depends=sorted(glob("edge/engine/c/**/*.h", recursive=True)),
     extra_compile_args=["-std=c99", "-O3", "-g0", "-fvisibility=hidden", *NEON],
     py_limited_api=True,
     optional=True,

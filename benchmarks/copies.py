@@ -9,8 +9,8 @@ from PIL import Image
 from benchmarks.alterations import COPIES, ICON_LETTERS, as_jpeg, icon, invoice, with_part
 from benchmarks.bench import SETS, Bench, spread
 from benchmarks.findings import Findings, Goal, goals_table
+from edge.duplicates.groups import find_copies
 from edge.errors import stop
-from edge.recognition.copies.groups import find_copies
 
 
 def _false(files: Iterable[bytes]) -> int:

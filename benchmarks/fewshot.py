@@ -16,7 +16,7 @@ from edge.arrays import Array, Bytes
 from edge.errors import stop
 from edge.imaging.folders import Photo, label_of
 from edge.methods.signature_backbone import Backbone
-from edge.recognition.enrolment import enrol
+from edge.teaching.enrolment import enrol
 from export.evaluation.evaluate import find_queries
 from export.evaluation.tables import table
 from firmware_sim.cost import milliseconds

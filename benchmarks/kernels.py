@@ -10,11 +10,11 @@ from benchmarks.bench import Bench, spread
 from benchmarks.findings import Findings, Goal, duration
 from benchmarks.measure import over, race
 from edge.arrays import Array, Bytes
+from edge.engine.histogram_encode import Quantiser, to_blocks
+from edge.engine.region_tree import grow_trees
 from edge.errors import EdgeError
 from edge.gallery import Gallery
 from edge.imaging.images import read_frame
-from edge.kernels.histogram_encode import Quantiser, to_blocks
-from edge.kernels.region_tree import grow_trees
 from edge.methods.histogram import Histogram
 from edge.methods.region import RegionIndex
 from export.evaluation.tables import table

@@ -12,10 +12,10 @@ from benchmarks.bench import Bench
 from benchmarks.findings import Findings, Goal
 from edge import Gallery
 from edge.arrays import Bytes
+from edge.engine.outline import COLUMN
 from edge.errors import stop
 from edge.imaging.folders import Photo, label_of
-from edge.kernels.outline import COLUMN
-from edge.recognition.enrolment import enrol
+from edge.teaching.enrolment import enrol
 from export.evaluation.evaluate import find_queries
 from export.evaluation.tables import share, table
 

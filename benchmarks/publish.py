@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks import UNTIMED, headline
 from benchmarks.findings import Findings
-from edge.kernels import backend
+from edge.engine import backend
 
 ROOT = Path(__file__).parents[1]
 

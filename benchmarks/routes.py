@@ -8,7 +8,7 @@ import edge
 from benchmarks.bench import Bench
 from benchmarks.findings import Findings, Goal
 from edge.imaging.images import read_frame
-from edge.recognition.routes import SAME_PLACE
+from edge.tracking.routes import SAME_PLACE
 from export.build import build
 from export.evaluation.tables import share, table
 

@@ -18,8 +18,8 @@ from edge.imaging.kept import kept_picture
 from edge.methods import Method
 from edge.objects.background import background_of
 from edge.recognition.encoder import encoder_of
-from edge.recognition.learning import learned
 from edge.store.builtin import general
+from edge.teaching.learning import learned
 from export.build import assemble
 from export.evaluation.evaluate import find_queries
 from export.evaluation.tables import table

@@ -57,7 +57,7 @@ class Gallery:
 
         backbone: an image-embedding model in ONNX, which a signature's gallery then carries and runs on every picture.
         """
-        from edge.recognition.enrolment import create
+        from edge.teaching.enrolment import create
 
         create(os.fspath(path), _crop(crop), method, backbone)
         return Gallery.open(path)
@@ -149,7 +149,7 @@ class Gallery:
         name: the part after the label. By default the file's name, or the time.
         at: a point on the object to teach, as fractions of the picture. By default, the largest whole one is taught.
         """
-        from edge.recognition.enrolment import default_name, enrol
+        from edge.teaching.enrolment import default_name, enrol
 
         if background and label is not None:
             raise UsageError("The empty scene takes no label.")
@@ -159,21 +159,21 @@ class Gallery:
 
     def remove(self, *names: str, label: str | None = None, background: bool = False) -> list[str]:
         """Forget entries by name, or all of a label, or the empty scene. Returns the names that went."""
-        from edge.recognition.editing import remove
+        from edge.teaching.editing import remove
 
         self.recogniser, removed = remove(self._file(), names, label, background)
         return removed
 
     def relabel(self, *names: str, to: str, label: str | None = None) -> dict[str, str]:
         """Give entries, by name or all of a label, the label `to`. Returns each one's new name by its old."""
-        from edge.recognition.editing import relabel
+        from edge.teaching.editing import relabel
 
         self.recogniser, new_names = relabel(self._file(), names, label, to)
         return new_names
 
     def set_min_confidence(self, least: float) -> None:
         """Store the least confidence that counts as known, in place of any threshold."""
-        from edge.recognition.editing import store_acceptance
+        from edge.teaching.editing import store_acceptance
 
         self.recogniser = store_acceptance(self._file(), Acceptance.of(None, least))
 

@@ -8,22 +8,22 @@ from contextlib import AbstractContextManager
 from typing import Any, cast
 
 from edge.arrays import Arrays
+from edge.engine.topk import NO_LIMIT
 from edge.errors import EdgeError, OnError, PictureError, UsageError, require, stop
 from edge.gallery import CropLike
 from edge.imaging.folders import Photo
 from edge.imaging.frame import Crop, Frame
-from edge.kernels.topk import NO_LIMIT
 from edge.methods import Method
 from edge.methods.signature_backbone import Backbone
 from edge.objects.background import background_of, segment
 from edge.recognition.confidence import STORED, Acceptance
 from edge.recognition.encoder import encoder_of
-from edge.recognition.impostors import surveyed, with_impostors
 from edge.recognition.tables import TableRecogniser
 from edge.store.atomic import locked
 from edge.store.container import Revision, is_onnx
 from edge.store.data import GalleryData
 from edge.store.schema import write_gallery
+from edge.teaching.impostors import surveyed, with_impostors
 from export.inputs.recipe import Recipe
 from export.inputs.replacing import check_nothing_lost, replaced_gallery
 from export.inputs.sources import Galleries, Sources, gather, open_galleries, some

@@ -13,9 +13,9 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.cli.command import say
+from edge.engine.thumbnail import SPACES
 from edge.errors import EdgeError, PictureError
 from edge.imaging.frame import Crop, Frame
-from edge.kernels.thumbnail import SPACES
 from edge.recognition.confidence import STORED, Acceptance
 from edge.recognition.layout import Layout, acceptance_numbers
 from edge.recognition.library import Answers

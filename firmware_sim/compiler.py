@@ -9,7 +9,7 @@ from edge.errors import require
 from firmware_sim.cache import cached, digest, output_of
 from firmware_sim.targets import Target
 
-KERNEL_SOURCES = Path(edge.__file__).parent / "kernels" / "c"
+KERNEL_SOURCES = Path(edge.__file__).parent / "engine" / "c"
 LIBRARY_NAME = "_native.abi3.so"
 
 _SHARED = ["-O3", "-g0", "-s", "-shared", "-fPIC", "-fno-stack-protector", "-fomit-frame-pointer"]
@@ -37,7 +37,7 @@ def kernel_library(target: Target, vectorised: bool = True, sources: Path = KERN
     def make(folder: Path) -> None:
         library = folder / LIBRARY_NAME
         say(f"Compiling the kernels for {target.name}.")
-        compile_with_zig(flags, sorted(sources.glob("*.c")), library, f"the kernels for {target.name}")
+        compile_with_zig(flags, sorted(sources.rglob("*.c")), library, f"the kernels for {target.name}")
         if target.name == "armv6":
             # A Zero's system passes floats in VFP registers and Debian's ARMv6 port does not. The kernels pass
             # none, so the library may name neither convention. Then the file that is tested is the one that ships.
@@ -45,7 +45,7 @@ def kernel_library(target: Target, vectorised: bool = True, sources: Path = KERN
                 file.seek(_FLOAT_ABI_BYTE)
                 file.write(b"\0")
 
-    return cached(f"kernels/{target.name}-{digest(flags, sorted(sources.glob('*.[ch]')))}", make) / LIBRARY_NAME
+    return cached(f"kernels/{target.name}-{digest(flags, sorted(sources.rglob('*.[ch]')))}", make) / LIBRARY_NAME
 
 
 def counting_plugin() -> Path:

@@ -19,8 +19,8 @@ def device_wheels(wheel: Path, folder: Path) -> list[Path]:
         work = Path(scratch)
         output_of([*tool, "unpack", "--dest", work, wheel.absolute()], f"{wheel} cannot be unpacked")
         (tree,) = work.iterdir()
-        kernels = tree / "edge" / "kernels"
-        if not (kernels / "c" / "kernels.h").exists():
+        kernels = tree / "edge" / "engine"
+        if not (kernels / "c" / "include" / "edge_vq.h").exists():
             raise EdgeError(f"{wheel} is not a wheel of edge-vq.")
         folder.mkdir(parents=True, exist_ok=True)
         for target in TARGETS.values():

@@ -4,7 +4,7 @@ import os
 import subprocess
 from pathlib import Path
 
-SOURCES = sorted((Path(__file__).parents[1] / "edge/kernels/c").glob("*.c"))
+SOURCES = sorted((Path(__file__).parents[1] / "edge/engine/c").rglob("*.c"))
 
 
 def _gcc_runtime():

@@ -7,7 +7,7 @@ import sys
 import numpy as np
 from PIL import Image, ImageDraw
 
-from edge.kernels import backend
+from edge.engine import backend
 
 MODULES = {"edge-query": "edge", "edge-export": "export", "edge-sim": "firmware_sim"}
 
@@ -39,8 +39,8 @@ def same_on_every_backend(kernel, *arguments):
     finally:
         backend.use(before)
     for name, result in results.items():
-        np.testing.assert_equal(result, results["numpy"], err_msg=f"{name} differs from numpy")
-    return results["numpy"]
+        np.testing.assert_equal(result, results["c"], err_msg=f"{name} differs from numpy")
+    return results["c"]
 
 
 BYTE_KINDS = ("any", "extreme", "close", "flat")

@@ -16,8 +16,8 @@ PROGRAMS = {"edge-query": edge.cli, "edge-export": export.cli, "edge-sim": firmw
 
 
 LAYERS = {
-    "edge": "__main__ cli web watch sources stages gallery recognition objects store methods imaging results kernels "
-    "arrays errors __version__",
+    "edge": "__main__ cli web watch sources stages gallery tracking teaching duplicates recognition objects store "
+    "methods imaging results engine arrays errors __version__",
     "export": "__main__ cli demo papers evaluation build convert inputs firmware graphs trainers",
 }
 """Each package's folders and loose modules. One may import only those that come after it."""

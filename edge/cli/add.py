@@ -20,11 +20,11 @@ from edge.imaging.folders import Found, Photo, entry_name, find_photos
 from edge.imaging.frame import Crop
 from edge.methods.signature_backbone import Backbone
 from edge.recognition.confidence import Acceptance
-from edge.recognition.editing import store_acceptance
-from edge.recognition.enrolment import enrol
 from edge.sources.capture import Source, SourceError, is_video
 from edge.sources.videos import with_frames
 from edge.store.builtin import BUILT_IN
+from edge.teaching.editing import store_acceptance
+from edge.teaching.enrolment import enrol
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -17,8 +17,8 @@ from typing import Any
 import numpy as np
 
 from edge.cli.command import print_json, whole_number
+from edge.engine import backend
 from edge.imaging.frame import Size
-from edge.kernels import backend
 from edge.stages import EACH_QUERY, STAGES, CameraBuffer, fingerprint, walk
 
 _CAMERA_BUFFERS = 6  # taken in turn, as a camera's are, so that a frame is not still in the cache

@@ -15,9 +15,9 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NoReturn, TextIO, cast
 
 from edge import __version__
+from edge.engine import backend
 from edge.errors import EdgeError, UsageError, require
 from edge.imaging.frame import Crop
-from edge.kernels import backend
 
 
 def _is_shown(character: str) -> bool:

@@ -14,11 +14,11 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from edge.cli.command import Failures, print_json, printable, say, whole_number
+from edge.duplicates.groups import Copy, find_copies
+from edge.duplicates.pictures import File
 from edge.errors import EdgeError, OnError, UsageError
 from edge.gallery import Gallery
 from edge.imaging.folders import find_photos
-from edge.recognition.copies.groups import Copy, find_copies
-from edge.recognition.copies.pictures import File
 from edge.sources.originals import Originals
 
 

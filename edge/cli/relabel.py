@@ -9,7 +9,7 @@ import argparse
 
 from edge.cli.command import Once, printable
 from edge.cli.remove import add_entries, chosen_entries
-from edge.recognition.editing import relabel
+from edge.teaching.editing import relabel
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

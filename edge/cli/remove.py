@@ -10,7 +10,7 @@ import argparse
 from edge.cli.command import Once, printable
 from edge.gallery import Gallery
 from edge.imaging.folders import label_of
-from edge.recognition.editing import remove
+from edge.teaching.editing import remove
 
 
 def add_entries(parser: argparse.ArgumentParser) -> None:

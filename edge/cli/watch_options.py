@@ -7,9 +7,9 @@ from operator import attrgetter
 
 from edge.cli.command import add_acceptance, crop_argument, whole_number
 from edge.errors import UsageError
-from edge.objects.line import Line
 from edge.sources.capture import Note
 from edge.sources.feed import Feed
+from edge.tracking.line import Line
 from edge.watch.observation import Output
 from edge.watch.watcher import Settings
 

@@ -7,8 +7,8 @@ from typing import Literal, NamedTuple, get_args
 import numpy as np
 
 from edge.arrays import Bytes
+from edge.engine.thumbnail import shrink
 from edge.errors import PictureError, UsageError
-from edge.kernels.thumbnail import shrink
 from edge.results import Point
 
 Size = tuple[int, int]

@@ -5,9 +5,9 @@ from collections.abc import Mapping
 from typing import Any, Protocol
 
 from edge.arrays import Array, Arrays, Bytes
+from edge.engine.topk import NO_LIMIT, Ranking
 from edge.errors import ImpossibleData
 from edge.imaging.frame import Size
-from edge.kernels.topk import NO_LIMIT, Ranking
 
 FAMILIES = {
     "color": "histogram",

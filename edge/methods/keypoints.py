@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 from edge.arrays import Array, Arrays, Bytes, checked
+from edge.engine.keypoints_describe import ANGLE, BITS, FEATURES, SCALE_OFFSET, VALUES, Vocabulary, describe, orient
+from edge.engine.keypoints_detect import LONGEST, SCALE, Pyramid, detect
+from edge.engine.keypoints_vote import ENTRY_POINTS, STORED_BYTES
+from edge.engine.signature_features import SIDE
 from edge.errors import ImpossibleData
 from edge.imaging.frame import Frame, Size
-from edge.kernels.keypoints_describe import ANGLE, BITS, FEATURES, SCALE_OFFSET, VALUES, Vocabulary, describe, orient
-from edge.kernels.keypoints_detect import LONGEST, SCALE, Pyramid, detect
-from edge.kernels.keypoints_vote import ENTRY_POINTS, STORED_BYTES
-from edge.kernels.signature_features import SIDE
 from edge.methods import signature
 from edge.methods.keypoints_index import EVEN_EVIDENCE, FAR, KeypointIndex, PointIndex, Query
 

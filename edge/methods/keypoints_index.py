@@ -6,9 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.arrays import Array, Bytes
-from edge.errors import UsageError
-from edge.kernels.keypoints_describe import BITS, VALUES
-from edge.kernels.keypoints_vote import (
+from edge.engine.keypoints_describe import BITS, VALUES
+from edge.engine.keypoints_vote import (
     ENTRY_POINTS,
     MOST_POINTS,
     NEIGHBOURS,
@@ -18,7 +17,8 @@ from edge.kernels.keypoints_vote import (
     neighbours,
     seeds,
 )
-from edge.kernels.topk import NO_LIMIT, Ranking, smallest
+from edge.engine.topk import NO_LIMIT, Ranking, smallest
+from edge.errors import UsageError
 from edge.methods import Index
 from edge.methods.keypoints_evidence import Candidate, verified
 from edge.methods.locator import Placement

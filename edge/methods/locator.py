@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from edge.arrays import Array, Arrays, Bytes
-from edge.kernels.topk import Ranking
+from edge.engine.topk import Ranking
 from edge.methods import Method
 
 

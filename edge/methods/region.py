@@ -11,13 +11,13 @@ from typing import Any
 import numpy as np
 
 from edge.arrays import Array, Arrays, Bytes, checked, checked_integer
+from edge.engine import region_blocks
+from edge.engine.region_blocks import BLOCKS, FEATURES, SIDE, Tables, block_features, region_layout
+from edge.engine.region_scan import scan_trees
+from edge.engine.region_tree import MAX_LEAVES, Trees, grow_trees
+from edge.engine.topk import NO_LIMIT, Ranking
 from edge.errors import ImpossibleData, UsageError
 from edge.imaging.frame import Size
-from edge.kernels import region_blocks
-from edge.kernels.region_blocks import BLOCKS, FEATURES, SIDE, Tables, block_features, region_layout
-from edge.kernels.region_scan import scan_trees
-from edge.kernels.region_tree import MAX_LEAVES, Trees, grow_trees
-from edge.kernels.topk import NO_LIMIT, Ranking
 
 REGION_COUNTS = (1, 4, 9, 16)
 FIXED_SIZE = -1

@@ -8,10 +8,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge.arrays import Array, Arrays, Bytes, checked, checked_integer
-from edge.errors import ImpossibleData
-from edge.imaging.frame import Size
-from edge.kernels.laplacian import TEXTURELESS, laplacian_energy
-from edge.kernels.signature_features import (
+from edge.engine.laplacian import TEXTURELESS, laplacian_energy
+from edge.engine.signature_features import (
     BOUNDARIES,
     FEATURES,
     GREY_FEATURES,
@@ -22,9 +20,11 @@ from edge.kernels.signature_features import (
     Codebooks,
     features,
 )
-from edge.kernels.signature_project import MAX_OFFSET, normalised, project
-from edge.kernels.signature_scan import DIMENSIONS, HEAD
-from edge.kernels.topk import NO_LIMIT
+from edge.engine.signature_project import MAX_OFFSET, normalised, project
+from edge.engine.signature_scan import DIMENSIONS, HEAD
+from edge.engine.topk import NO_LIMIT
+from edge.errors import ImpossibleData
+from edge.imaging.frame import Size
 from edge.methods.signature_index import FULL_COLOUR, PairIndex, SignatureIndex, Signatures
 
 SOURCES = ("procedural pictures", "photos", "labels", "teacher", "labels and teacher")

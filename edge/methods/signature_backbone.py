@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 
 from edge.arrays import Array, Arrays, Bytes, checked, checked_integer
+from edge.engine.signature_features import GREY_FEATURES, GROUPS, SIDE
+from edge.engine.signature_scan import DIMENSIONS
 from edge.errors import EdgeError, ImpossibleData
 from edge.imaging.frame import Frame, Size
-from edge.kernels.signature_features import GREY_FEATURES, GROUPS, SIDE
-from edge.kernels.signature_scan import DIMENSIONS
 from edge.methods import Method, signature
 from edge.methods.embedder import CONFIG, Embedder, Normalisation
 from edge.methods.signature import EVEN_RATIO, Description, Projection, Signature

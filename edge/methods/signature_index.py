@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.arrays import Array, Arrays, Bytes, checked
+from edge.engine.signature_scan import DIMENSIONS, HEAD, nearest
+from edge.engine.squared_distances import squared_distances
+from edge.engine.topk import NO_LIMIT, Ranking, smallest
 from edge.errors import UsageError
-from edge.kernels.signature_scan import DIMENSIONS, HEAD, nearest
-from edge.kernels.squared_distances import squared_distances
-from edge.kernels.topk import NO_LIMIT, Ranking, smallest
 
 FULL_COLOUR = 16
 """The greatest colourfulness."""

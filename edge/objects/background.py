@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.arrays import Array, Bytes
+from edge.engine.foreground import UNIT_GAIN, Drift, Region, SceneState, find_objects
+from edge.engine.foreground_cells import LONGEST, cells_of
+from edge.engine.foreground_cut import cut_object
 from edge.errors import EdgeError
 from edge.imaging.frame import Crop, Size
 from edge.imaging.images import read_frame
-from edge.kernels.foreground import UNIT_GAIN, Drift, Region, SceneState, find_objects
-from edge.kernels.foreground_cells import LONGEST, cells_of
-from edge.kernels.foreground_cut import cut_object
 from edge.objects import version_1
 from edge.objects.places import breadth
 from edge.results import Point

@@ -4,10 +4,10 @@ import numpy as np
 from PIL import Image
 
 from edge.arrays import Bytes
+from edge.engine.foreground_cells import LONGEST, around, cells_of
+from edge.engine.foreground_regions import outline_steps
 from edge.imaging.frame import Crop, Frame, Size
 from edge.imaging.images import Picture, read_frame
-from edge.kernels.foreground_cells import LONGEST, around, cells_of
-from edge.kernels.foreground_regions import outline_steps
 from edge.objects.background import Segmentation, scene_size, segment
 from edge.store.data import Background
 

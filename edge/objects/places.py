@@ -3,9 +3,9 @@
 import math
 from typing import NamedTuple
 
+from edge.engine.foreground import Region
+from edge.engine.foreground_cells import CELL
 from edge.imaging.frame import Crop, Size
-from edge.kernels.foreground import Region
-from edge.kernels.foreground_cells import CELL
 from edge.results import Box, Point
 
 _UNCROPPED = Crop(0, 0, 1, 1)

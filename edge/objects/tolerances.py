@@ -6,9 +6,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from edge.arrays import Array
-from edge.kernels.foreground import UNIT_GAIN, Region
-from edge.kernels.foreground_cells import CELL
-from edge.kernels.outline import MEASURES, ONE, TOLERANCE_FIELDS, outline
+from edge.engine.foreground import UNIT_GAIN, Region
+from edge.engine.foreground_cells import CELL
+from edge.engine.outline import MEASURES, ONE, TOLERANCE_FIELDS, outline
 from edge.objects.background import Segmentation
 
 SIZE_SPREAD, SHAPE_SPREAD = 20, 27

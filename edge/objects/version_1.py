@@ -10,10 +10,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.arrays import Array, Bytes
+from edge.engine.foreground import UNIT_GAIN
+from edge.engine.foreground_cells import bilinear
+from edge.engine.foreground_cut import REACH, between
 from edge.imaging.frame import Size
-from edge.kernels.foreground import UNIT_GAIN
-from edge.kernels.foreground_cells import bilinear
-from edge.kernels.foreground_cut import REACH, between
 
 CELL = 4
 FEWEST_CELLS = 6

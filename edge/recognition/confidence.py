@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+from edge.engine.topk import NO_LIMIT, Ranking
 from edge.errors import ImpossibleData, UsageError
 from edge.imaging.folders import label_of
-from edge.kernels.topk import NO_LIMIT, Ranking
 
 MIN_CONFIDENCE = 0.35
 """The default. A confidence allows for half of all queries being impostors; with few, most at this are right."""

@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.arrays import Array, Arrays, Bytes, checked
+from edge.engine.foreground import Region, SceneState
+from edge.engine.outline import COLUMN, MEASURES, ONE, STORED, outline
 from edge.errors import ImpossibleData, UsageError
 from edge.imaging.frame import Crop, Frame
-from edge.kernels.foreground import Region, SceneState
-from edge.kernels.outline import COLUMN, MEASURES, ONE, STORED, outline
 from edge.methods import Index, Method
 from edge.methods.locator import Locator
 from edge.objects import version_1

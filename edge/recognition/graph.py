@@ -8,12 +8,12 @@ from typing import Any, get_args
 import numpy as np
 
 from edge.arrays import Array, Bytes, checked_integer
+from edge.engine import backend
+from edge.engine.foreground import Region, SceneState
+from edge.engine.topk import NO_LIMIT, Ranking
 from edge.errors import GalleryError, ImpossibleData, UsageError
 from edge.imaging.folders import label_counts
 from edge.imaging.frame import Crop, Frame, Size
-from edge.kernels import backend
-from edge.kernels.foreground import Region, SceneState
-from edge.kernels.topk import NO_LIMIT, Ranking
 from edge.methods.onnx_models import import_onnxruntime
 from edge.objects.adaptive import AdaptiveBackground
 from edge.recognition.confidence import STORED, Acceptance

@@ -8,12 +8,11 @@ from itertools import islice
 from typing import get_args
 
 from edge.arrays import Array
-from edge.errors import PictureError
+from edge.engine import backend
+from edge.engine.foreground import Region, SceneState
+from edge.engine.thumbnail import run_on_frame, workspace
 from edge.imaging.folders import label_of
 from edge.imaging.frame import Frame
-from edge.kernels import backend
-from edge.kernels.foreground import Region, SceneState
-from edge.kernels.thumbnail import SPACES, described, workspace
 from edge.objects.adaptive import AdaptiveBackground
 from edge.recognition.confidence import Acceptance
 from edge.recognition.encoder import Detections
@@ -26,7 +25,7 @@ _Callback = ctypes.CFUNCTYPE(None)
 _WHOLE = 0, 0, 1, 1
 _SCENES = *get_args(SceneState), None  # by evq_scene_state
 
-backend.declare("evq_search_arrays", "ppppiipi", "i")
+_search = backend.kernel("evq_search_planes", "oipipi", "i")
 
 
 class _Codes(ctypes.Structure):
@@ -95,7 +94,7 @@ class Library:
 
     def __init__(self, kernels: ctypes.CDLL, layout: Layout) -> None:
         self._layout, self._joined = layout, list(Names.of(layout.names).sections.values())  # C points into these
-        self._search, self._answers, self._most = kernels.evq_search_arrays, Answers(layout), len(layout.names) or 1
+        self._search, self._answers, self._most = _search, Answers(layout), len(layout.names) or 1
         self._gallery = _Gallery(
             *(ctypes.addressof(c_void_p.in_dll(kernels, symbol)) for symbol in layout.symbols),
             _addresses(layout.tables),
@@ -106,11 +105,7 @@ class Library:
         )
 
     def _call(self, context: _Context, frame: Frame, k: int) -> Result:
-        arguments = ctypes.addressof(context), *described(frame.planes), SPACES[frame.space], min(k, self._most)
-        while status := self._search(*arguments, *workspace.area):
-            if status < 0:
-                raise PictureError("A picture of {:,}×{:,} pixels is too large to search.".format(*frame.size))
-            workspace.resize(status)
+        run_on_frame(_search, frame.planes, frame.space, ctypes.addressof(context), min(k, self._most))
         return self._answers.result(iter(workspace.numbers))
 
     def search(

@@ -3,8 +3,8 @@
 import math
 from collections.abc import Sequence
 
+from edge.engine.topk import Ranking
 from edge.imaging.frame import Crop, Size
-from edge.kernels.topk import Ranking
 from edge.methods.locator import Placement, area_of
 from edge.objects.places import Place
 from edge.recognition.confidence import Acceptance, confidence, other_class_distance

@@ -7,10 +7,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.arrays import Array
+from edge.engine.outline import MEASURES, outline_distances
+from edge.engine.topk import NO_LIMIT, Ranking, smallest
 from edge.errors import UsageError
 from edge.imaging.folders import label_of
-from edge.kernels.outline import MEASURES, outline_distances
-from edge.kernels.topk import NO_LIMIT, Ranking, smallest
 from edge.methods import Index, Method
 from edge.objects.tolerances import tolerances
 

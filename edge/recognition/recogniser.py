@@ -4,11 +4,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Protocol
 
 from edge.arrays import Array, Bytes
+from edge.engine.topk import NO_LIMIT, Ranking
 from edge.errors import UsageError
 from edge.imaging.folders import label_of
 from edge.imaging.frame import Crop, Frame, Size
 from edge.imaging.images import Picture, read_frame
-from edge.kernels.topk import NO_LIMIT, Ranking
 from edge.objects.adaptive import AdaptiveBackground
 from edge.objects.places import place_of
 from edge.recognition.confidence import Acceptance, confidence, other_class_distance

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import Any, cast
 
 from edge.arrays import Array, Arrays, Bytes
+from edge.engine import backend
 from edge.errors import GalleryError, ImpossibleData
 from edge.imaging.folders import label_counts
 from edge.imaging.frame import Crop, Frame
-from edge.kernels import backend
 from edge.methods.locator import LocatingIndex
 from edge.objects.adaptive import AdaptiveBackground
 from edge.recognition.confidence import COHORT_NEAREST, Acceptance, even_gap

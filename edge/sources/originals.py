@@ -7,11 +7,11 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import cast
 
+from edge.duplicates.pictures import File
 from edge.errors import OnError, PictureError
 from edge.gallery import Gallery
 from edge.imaging.folders import find_photos
 from edge.imaging.images import Picture
-from edge.recognition.copies.pictures import File
 from edge.recognition.tables import TableRecogniser
 from edge.sources.videos import with_frames
 

@@ -4,10 +4,10 @@ from contextlib import suppress
 
 import numpy as np
 
+from edge.engine.foreground_cells import LONGEST
 from edge.errors import PictureError
 from edge.imaging.frame import Crop
 from edge.imaging.images import read_frame
-from edge.kernels.foreground_cells import LONGEST
 from edge.objects.background import segment
 from edge.objects.empty_scene import Footage, as_background, in_front_of
 from edge.sources.capture import Capture, Source

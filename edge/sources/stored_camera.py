@@ -42,7 +42,7 @@ def _given(settings: CameraSettings) -> dict[str, Any]:
 
 def store_camera(path: str, settings: CameraSettings) -> None:
     """Put these in the place of the gallery's camera settings."""
-    from edge.recognition.changes import changing  # a watch only reads, and need not load the writers
+    from edge.teaching.changes import changing  # a watch only reads, and need not load the writers
 
     with changing(path) as change:
         change.save(change.tables.data.with_settings(camera=_given(settings) or None))

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from edge.arrays import Array, Arrays
+from edge.engine.foreground_cells import CELL
 from edge.imaging.frame import Crop, Size
-from edge.kernels.foreground_cells import CELL
 from edge.methods import Method
 from edge.store.pictures import Held, Pictures
 

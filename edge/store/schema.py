@@ -9,11 +9,11 @@ import numpy as np
 
 from edge import methods
 from edge.arrays import Array, Arrays, checked
+from edge.engine import outline
+from edge.engine.foreground_cells import LOGARITHMS, LONGEST, cells_of
 from edge.errors import ImpossibleData, PictureError, UsageError
 from edge.imaging.frame import Crop, Size
 from edge.imaging.images import read_frame
-from edge.kernels import outline
-from edge.kernels.foreground_cells import LOGARITHMS, LONGEST, cells_of
 from edge.methods import signature
 from edge.store.atomic import atomic_write
 from edge.store.container import Commit, Place, Reader, Writer, reading

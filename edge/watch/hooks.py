@@ -11,8 +11,8 @@ from contextlib import suppress
 from types import TracebackType
 
 from edge.errors import UsageError
-from edge.objects.tracking import Event
 from edge.sources.capture import Note
+from edge.tracking.tracker import Event
 from edge.watch.log import RateLimitedLog
 from edge.watch.observation import UNKNOWN, Observation
 

@@ -9,11 +9,11 @@ from edge.errors import PictureError, UsageError
 from edge.gallery import CropLike, Gallery
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture
-from edge.objects.line import Line
 from edge.sources.capture import Capture, Note, Source
 from edge.sources.feed import ASSUMED_FPS, Feed, camera_of, open_feed
 from edge.sources.sharing import sharing
 from edge.sources.stored_camera import with_stored
+from edge.tracking.line import Line
 from edge.watch.followed import Followed
 from edge.watch.log import RateLimitedLog
 from edge.watch.observation import Observation

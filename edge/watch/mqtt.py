@@ -14,8 +14,8 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from edge.errors import EdgeError, UsageError, require
-from edge.objects.tracking import Event
 from edge.sources.capture import Note
+from edge.tracking.tracker import Event
 from edge.watch.home_assistant import device_entities, label_entities, slug
 from edge.watch.log import RateLimitedLog
 from edge.watch.observation import UNKNOWN, Observation

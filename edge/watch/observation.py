@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture
-from edge.objects.line import Line
-from edge.objects.tracking import Event
 from edge.results import Result, Thing
+from edge.tracking.line import Line
+from edge.tracking.tracker import Event
 
 UNKNOWN = "(unknown)"
 """In the place of a label, where there must be text."""

@@ -12,8 +12,8 @@ from contextlib import suppress
 from typing import Any
 
 from edge.errors import EdgeError, require
-from edge.objects.tracking import Event
 from edge.sources.capture import Note
+from edge.tracking.tracker import Event
 from edge.watch.log import RateLimitedLog
 from edge.watch.observation import Observation
 

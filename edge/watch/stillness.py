@@ -3,8 +3,8 @@
 import numpy as np
 
 from edge.arrays import Bytes
+from edge.engine.thumbnail import shrink
 from edge.imaging.frame import Frame
-from edge.kernels.thumbnail import shrink
 
 REFRESH_SECONDS = 1.0
 """A still scene is answered afresh this often, for a change too faint to show in the cells."""

@@ -2,8 +2,8 @@
 
 from edge.errors import GalleryError, UsageError
 from edge.gallery import Gallery
-from edge.objects.line import Line
 from edge.recognition.tables import TableRecogniser
+from edge.tracking.line import Line
 
 
 def stored_line(gallery: Gallery) -> Line | None:

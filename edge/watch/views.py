@@ -5,8 +5,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from edge.objects import boxes
-from edge.objects.tracking import EDGE
 from edge.results import Thing
+from edge.tracking.tracker import EDGE
 from edge.watch.observation import Observation
 
 _LINGER_SECONDS = 2  # with no better view, after which a thing that stays is not waited for

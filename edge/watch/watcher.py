@@ -11,12 +11,12 @@ from edge.imaging.images import read_frame
 from edge.objects import boxes
 from edge.objects.adaptive import AdaptiveBackground
 from edge.objects.boxes import WHOLE
-from edge.objects.line import Line
-from edge.objects.tracking import KINDS, Event, Tracker
 from edge.recognition.confidence import Acceptance
-from edge.recognition.routes import RouteFilter
 from edge.results import Box, Result, Thing
 from edge.sources.capture import Capture, Note
+from edge.tracking.line import Line
+from edge.tracking.routes import RouteFilter
+from edge.tracking.tracker import KINDS, Event, Tracker
 from edge.watch.observation import UNKNOWN, Observation
 from edge.watch.scene import SceneNotes
 from edge.watch.stillness import Stillness

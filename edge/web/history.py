@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from edge.errors import GalleryError
-from edge.recognition.changes import Change, changing
 from edge.store.container import Revision
 from edge.store.data import GalleryData
+from edge.teaching.changes import Change, changing
 
 MOST_STEPS = 10
 MOST_BYTES = 8 << 20

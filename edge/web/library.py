@@ -12,15 +12,15 @@ from edge.gallery import Gallery
 from edge.imaging.folders import Photo, entry_name, label_of
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture
-from edge.objects.line import Line
-from edge.recognition import editing, enrolment
 from edge.recognition.confidence import Acceptance
-from edge.recognition.cropping import set_crop
 from edge.recognition.tables import TableRecogniser
 from edge.results import Enrolment, Point, Result
 from edge.sources.capture import CameraSettings
 from edge.sources.selection import Views
 from edge.sources.stored_camera import store_camera
+from edge.teaching import editing, enrolment
+from edge.teaching.cropping import set_crop
+from edge.tracking.line import Line
 from edge.watch.followed import Followed
 from edge.watch.stored_line import stored_line
 from edge.watch.watcher import Watcher

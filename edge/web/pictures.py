@@ -9,9 +9,9 @@ from edge.gallery import Gallery
 from edge.imaging.frame import Crop, Frame
 from edge.imaging.images import Picture, read_frame, to_image
 from edge.objects import boxes
-from edge.recognition.cropping import taught_box
 from edge.recognition.recogniser import frame_for
 from edge.results import Box, Result, Thing
+from edge.teaching.cropping import taught_box
 
 NEAREST = 4
 """The entries that are shown behind an answer."""

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.arrays import Array, Bytes
-from edge.kernels.region_blocks import CHROMA_ZERO, GRID, LIGHTEST
+from edge.engine.region_blocks import CHROMA_ZERO, GRID, LIGHTEST
 
 SIZE = 8
 """Codewords, or Gaussians, an image."""

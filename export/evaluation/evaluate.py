@@ -7,11 +7,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.arrays import Array, Bytes
+from edge.engine.topk import Ranking
 from edge.errors import EdgeError, OnError
 from edge.gallery import Gallery
 from edge.imaging.folders import Photo, find_photos
 from edge.imaging.frame import Frame
-from edge.kernels.topk import Ranking
 from edge.recognition.confidence import STORED, Acceptance, confidence, other_class_distance
 from export.evaluation.scores import Outcome, Scores
 from export.evaluation.truth import relevance

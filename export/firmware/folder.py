@@ -2,23 +2,23 @@
 
 import math
 import os
+import shutil
 from pathlib import Path
 from string import Template
 from typing import NamedTuple
 
 import edge
+from edge.engine import backend
+from edge.engine.foreground_regions import MOST_OBJECTS
 from edge.errors import EdgeError, UsageError
-from edge.kernels import backend
-from edge.kernels.foreground_regions import MOST_OBJECTS
 from edge.recognition.layout import Layout, lacking
 from edge.recognition.tables import TableRecogniser
 from edge.store.atomic import atomic_write
 from export.firmware import gallery
 
-KERNELS = Path(edge.__file__).parent / "kernels" / "c"
+KERNELS = Path(edge.__file__).parent / "engine" / "c"
 _TEMPLATES = Path(__file__).with_name("templates")
-_LIBRARY = "bytes_* foreground* frame.c kernels.h lanes.h laplacian.c library.h numbers.h outline* packed.h region* "
-_LIBRARY += "scene* search.c signature* taught* thumbnail* topk.* verdict.c"
+_HOST_ONLY = "python/*", "keypoints/*", "histogram*", "squared_distances.c"
 _HEADER = "src/edge_vq_gallery.h"
 _EXAMPLES = {"examples/desktop/main.c": "main.c", "examples/Camera/Camera.ino": "Camera.ino"}
 _WRITTEN = "Written by edge-export convert, which writes it anew each time."
@@ -108,7 +108,7 @@ def _filled(template: str, **values: object) -> str:
 def files(layout: Layout) -> dict[str, str]:
     """The text of each file but the examples, by its path in the folder."""
     costs = costs_of(layout)
-    library = sorted(path for pattern in _LIBRARY.split() for path in KERNELS.glob(pattern))
+    library = sorted(path for path in KERNELS.rglob("*.[ch]") if not any(map(path.match, _HOST_ONLY)))
     texts = {
         _HEADER: _filled(
             "edge_vq_gallery.h",
@@ -118,8 +118,8 @@ def files(layout: Layout) -> dict[str, str]:
             entry_bytes=sum(layout.row_bytes),
         ),
         "src/edge_vq_gallery.c": f"/* {_WRITTEN} */\n{gallery.source(layout)}",
-        "src/edge_vq.h": (KERNELS / "edge_vq.h").read_text("utf-8"),
-        **{f"src/evq/{path.name}": path.read_text("utf-8") for path in library},
+        "src/edge_vq.h": (KERNELS / "include" / "edge_vq.h").read_text("utf-8"),
+        **{f"src/evq/{path.relative_to(KERNELS)}": path.read_text("utf-8") for path in library},
     }
     sources = "\n    ".join(name for name in texts if name.endswith(".c"))
     return texts | {
@@ -140,6 +140,7 @@ def write_folder(layout: Layout, output: str, source: str) -> None:
     folder = Path(output)
     _check_ours(folder)
     examples = {name: _filled(template) for name, template in _EXAMPLES.items() if not os.path.lexists(folder / name)}
+    shutil.rmtree(folder / "src" / "evq", ignore_errors=True)  # a build would compile another release's files too
     for name, text in (files(layout) | examples).items():
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         private = [source] if name == "src/edge_vq_gallery.c" else []

@@ -68,7 +68,7 @@ def data_bytes(layout: Layout) -> int:
 
 def source(layout: Layout) -> str:
     """The definition of `evq_exported`."""
-    pieces, pointers = ['#include "edge_vq_gallery.h"\n#include "evq/library.h"'], {}
+    pieces, pointers = ['#include "edge_vq_gallery.h"\n#include "evq/search/library.h"'], {}
     for prefix, arrays in _arrays(layout).items():
         named = {f"{prefix}_{at}": array for at, array in enumerate(arrays)}
         filled = {name: array for name, array in named.items() if array is not None and array.size}

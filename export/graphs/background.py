@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edge.engine.foreground import UNIT_GAIN, gain_of
+from edge.engine.foreground_cells import CELL, STOP
+from edge.engine.foreground_cut import REACH
 from edge.imaging.frame import Size
-from edge.kernels.foreground import UNIT_GAIN, gain_of
-from edge.kernels.foreground_cells import CELL, STOP
-from edge.kernels.foreground_cut import REACH
 from edge.store.data import Background
 from export.graphs.foreground import Shape, compare, shifted
 from export.graphs.foreground_regions import ends, largest_object

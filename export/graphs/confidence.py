@@ -5,8 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 
 from edge.arrays import Array
+from edge.engine.topk import NO_LIMIT
 from edge.imaging.folders import label_of
-from edge.kernels.topk import NO_LIMIT
 from edge.recognition.confidence import COHORT_NEAREST, MOST_RATIO, OTHER_CLASS_RATIO, UNIT, Acceptance
 from export.graphs.tensors import Tensor, concatenate, where
 

@@ -1,4 +1,4 @@
-"""The cells of a frame that light and noise do not explain, in the graph as in edge/kernels/foreground_mask.py.
+"""The cells of a frame that light and noise do not explain, in the graph as in edge/engine/foreground_mask.py.
 
 The graph takes the camera to be at rest, and the scene to have no drift.
 """
@@ -10,10 +10,10 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.arrays import Array
-from edge.kernels import foreground_cells as cells
-from edge.kernels import foreground_mask as limits
-from edge.kernels.foreground_align import FLAT, STEEP
-from edge.kernels.foreground_cells import GRID, STOP, places
+from edge.engine import foreground_cells as cells
+from edge.engine import foreground_mask as limits
+from edge.engine.foreground_align import FLAT, STEEP
+from edge.engine.foreground_cells import GRID, STOP, places
 from export.graphs.tensors import Tensor, bincount, concatenate, where
 
 Shape = tuple[int, int]

@@ -1,9 +1,9 @@
-"""A mask's largest object, in the graph as in edge/kernels/foreground_regions.py."""
+"""A mask's largest object, in the graph as in edge/engine/foreground_regions.py."""
 
 import numpy as np
 
-from edge.kernels.foreground_align import STEEP
-from edge.kernels.foreground_regions import FEWEST_CELLS, FRAGMENT, MOST_OBJECTS, MOST_PIECES, NEAR
+from edge.engine.foreground_align import STEEP
+from edge.engine.foreground_regions import FEWEST_CELLS, FRAGMENT, MOST_OBJECTS, MOST_PIECES, NEAR
 from export.graphs.foreground import Comparison, Shape, around
 from export.graphs.tensors import Tensor, bincount, where
 

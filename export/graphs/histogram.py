@@ -3,8 +3,8 @@
 import numpy as np
 
 from edge.arrays import Arrays, Bytes
-from edge.kernels.histogram_encode import PIXELS, Quantiser
-from edge.kernels.histogram_scan import MAX_COUNT
+from edge.engine.histogram_encode import PIXELS, Quantiser
+from edge.engine.histogram_scan import MAX_COUNT
 from edge.methods.histogram import Histogram
 from export.graphs import Footprint
 from export.graphs.tensors import Tensor, bincount, concatenate

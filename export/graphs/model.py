@@ -6,9 +6,9 @@ import numpy as np
 import onnx
 from onnx import helper
 
+from edge.engine.foreground import Region
+from edge.engine.outline import MEASURES
 from edge.imaging.frame import Size
-from edge.kernels.foreground import Region
-from edge.kernels.outline import MEASURES
 from edge.recognition.confidence import COHORT_NEAREST
 from edge.recognition.object_index import ROTATIONS, ObjectIndex
 from edge.recognition.tables import TableRecogniser

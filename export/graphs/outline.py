@@ -1,11 +1,11 @@
-"""An object's size and outline and what they add to its distances, in the graph as in edge/kernels/outline.py."""
+"""An object's size and outline and what they add to its distances, in the graph as in edge/engine/outline.py."""
 
 import numpy as np
 
 from edge.arrays import Array
-from edge.kernels.foreground import Region
-from edge.kernels.outline import FREE, MEASURES, MOST_EXCESS, ONE, POINT, REACH
-from edge.kernels.topk import NO_LIMIT
+from edge.engine.foreground import Region
+from edge.engine.outline import FREE, MEASURES, MOST_EXCESS, ONE, POINT, REACH
+from edge.engine.topk import NO_LIMIT
 from edge.recognition.object_index import BASE
 from export.graphs.foreground import shifted
 from export.graphs.tensors import Tensor, concatenate, where

@@ -5,8 +5,8 @@ import math
 import numpy as np
 
 from edge.arrays import Array, Arrays
-from edge.kernels import region_blocks as kernel
-from edge.kernels.region_blocks import BLOCKS, FEATURES, GRID, SIDE
+from edge.engine import region_blocks as kernel
+from edge.engine.region_blocks import BLOCKS, FEATURES, GRID, SIDE
 from edge.methods.region import Region
 from export.graphs import Footprint
 from export.graphs.region_scan import moments, scan_trees

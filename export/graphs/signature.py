@@ -3,8 +3,8 @@
 import numpy as np
 
 from edge.arrays import Arrays
-from edge.kernels.signature_project import RADIUS
-from edge.kernels.signature_scan import DIMENSIONS
+from edge.engine.signature_project import RADIUS
+from edge.engine.signature_scan import DIMENSIONS
 from edge.methods.signature import GREY_STRAYS, LUMA_EIGHTHS, Projection, Signature
 from edge.methods.signature_index import FULL_COLOUR, PairIndex, Signatures
 from export.graphs import Footprint

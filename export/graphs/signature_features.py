@@ -1,4 +1,4 @@
-"""A thumbnail's features, in the graph as in edge/kernels/signature_features.py.
+"""A thumbnail's features, in the graph as in edge/engine/signature_features.py.
 
 Planes are float32, on which onnxruntime is fastest. Every value is a whole number, or one over a power of two,
 of at most 24 bits, so nothing is ever rounded.
@@ -9,8 +9,8 @@ import math
 import numpy as np
 
 from edge.arrays import Array
-from edge.kernels.laplacian import TEXTURELESS
-from edge.kernels.signature_features import (
+from edge.engine.laplacian import TEXTURELESS
+from edge.engine.signature_features import (
     FEATURES,
     GROUPS,
     INNER,
@@ -39,7 +39,7 @@ def _halved(thumbnail: Tensor) -> Tensor:
 
 
 def _laplacian_energy(thumbnail: Tensor) -> Tensor:
-    """As edge/kernels/laplacian.py."""
+    """As edge/engine/laplacian.py."""
     graph, height, width = thumbnail.graph, thumbnail.length(1), thumbnail.length(2)
     bands = width.like(0).op("Range", width.reshape(), 1) * 16 // width
     sums = thumbnail.take(0) @ bands.unsqueeze(1).equals(np.arange(16)).astype(np.int8)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge.kernels.signature_features import _RING, BENDS, GAINS, INNER, SIDE, region_weights
+from edge.engine.signature_features import _RING, BENDS, GAINS, INNER, SIDE, region_weights
 from export.graphs.tensors import Tensor, concatenate
 
 HALF = SIDE // 2

@@ -11,8 +11,8 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from edge.arrays import Array, Bytes
+from edge.engine.histogram_encode import to_blocks
 from edge.imaging.frame import Frame
-from edge.kernels.histogram_encode import to_blocks
 from edge.methods.histogram import Histogram
 from export.evaluation.plots import draw_curves
 from export.evaluation.scores import Outcome, Scores

@@ -11,8 +11,8 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from edge.arrays import Array, Bytes
-from edge.kernels.region_blocks import BLOCKS, FEATURES, SIDE
-from edge.kernels.region_tree import MAX_LEAVES, grow_trees
+from edge.engine.region_blocks import BLOCKS, FEATURES, SIDE
+from edge.engine.region_tree import MAX_LEAVES, grow_trees
 from export.evaluation import baselines
 from export.evaluation.plots import draw_curves
 from export.evaluation.scores import Scores

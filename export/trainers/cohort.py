@@ -8,9 +8,9 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
 from edge.arrays import Array, Bytes
+from edge.engine.signature_features import SIDE
 from edge.imaging.frame import Frame
 from edge.imaging.images import to_image
-from edge.kernels.signature_features import SIDE
 from edge.objects.background import background_of, segment
 from edge.store.builtin import cohort_path
 from export.trainers.signature_augmentation import spread, to_bytes

@@ -14,10 +14,10 @@ import scipy.linalg
 from PIL import Image, ImageFilter
 
 from edge.arrays import Array, Bytes
+from edge.engine.keypoints_describe import BITS, FEATURES, Vocabulary, features
+from edge.engine.keypoints_detect import SCALE
+from edge.engine.keypoints_vote import DEVIATION, ENTRY_POINTS, MOST_WORD_BITS
 from edge.imaging.frame import Frame
-from edge.kernels.keypoints_describe import BITS, FEATURES, Vocabulary, features
-from edge.kernels.keypoints_detect import SCALE
-from edge.kernels.keypoints_vote import DEVIATION, ENTRY_POINTS, MOST_WORD_BITS
 from edge.methods.keypoints import ENTRY_COARSENESS, QUERY_POINTS, Keypoints, blobs_of, thumbnail_size
 from edge.store.builtin import general_keypoints
 from export.trainers import signature

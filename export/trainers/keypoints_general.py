@@ -2,8 +2,8 @@
 
 import numpy as np
 
+from edge.engine.keypoints_describe import Vocabulary
 from edge.imaging.frame import Frame
-from edge.kernels.keypoints_describe import Vocabulary
 from edge.store.builtin import VOCABULARY_PATH
 from edge.store.container import write_sections
 from export.trainers.keypoints import fit, pairs_in

@@ -8,10 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.arrays import Array
+from edge.engine.region_blocks import LINEAR_LEVELS, LUMINANCE_LEVELS, SIDE
+from edge.engine.region_tree import MAX_LEAVES, grow_trees
 from edge.errors import UsageError
 from edge.imaging.frame import Frame
-from edge.kernels.region_blocks import LINEAR_LEVELS, LUMINANCE_LEVELS, SIDE
-from edge.kernels.region_tree import MAX_LEAVES, grow_trees
 from edge.methods.region import FIXED_SIZE, MAX_THRESHOLD, REGION_COUNTS, Region
 from export.trainers.photos import Photos
 

@@ -11,9 +11,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from edge.arrays import Array, Bytes
+from edge.engine.signature_features import SIDE, features
 from edge.errors import EdgeError, UsageError
 from edge.imaging.frame import Frame
-from edge.kernels.signature_features import SIDE, features
 from edge.methods.embedder import Embedder, Normalisation
 from edge.methods.signature import Description, Signature
 from edge.methods.signature_backbone import VIEW_SIDE, Backbone, BackboneSignature, learn_embedding

@@ -8,9 +8,9 @@ import numpy as np
 from PIL import Image
 
 from edge.arrays import Array, Bytes
+from edge.engine.signature_features import GREY_FEATURES, SIDE, Codebooks, features
 from edge.imaging.frame import Frame
 from edge.imaging.images import read_frame
-from edge.kernels.signature_features import GREY_FEATURES, SIDE, Codebooks, features
 from edge.methods.signature import GREY_STRAYS
 
 SOURCE_SIDE = 2 * SIDE

@@ -1,7 +1,7 @@
 """Run Python on an emulated board, with edge, numpy, Pillow, msgpack, pytest and hypothesis.
 
 example:
-  edge-sim python --board pi-zero -- -m pytest tests/edge/kernels
+  edge-sim python --board pi-zero -- -m pytest tests/edge/engine
 """
 
 import argparse

@@ -1,7 +1,7 @@
 /* The program that edge-sim runs on a bare core: one search of the frame that qemu has loaded, and a line of numbers.
  * firmware_sim/bare_metal.py writes the request and reads the line. */
 #include "edge_vq_gallery.h"
-#include "evq/numbers.h"
+#include "evq/search/numbers.h"
 
 typedef struct {
     double crop[4];

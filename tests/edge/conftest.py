@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from edge.imaging.folders import Photo, find_photos
-from edge.recognition.enrolment import enrol
+from edge.teaching.enrolment import enrol
 from tests.support import save_scenes, scene
 
 

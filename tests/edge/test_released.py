@@ -6,8 +6,8 @@ import pytest
 
 from edge import Gallery
 from edge.methods import FAMILIES
-from edge.recognition.changes import changing
 from edge.store.container import FORMAT_VERSION
+from edge.teaching.changes import changing
 from tests.edge.released import FOLDER, answers, on_belt, picture
 
 FILES = sorted(str(path.relative_to(FOLDER).with_suffix("")) for path in FOLDER.glob("v*/*.jsonl"))

@@ -6,9 +6,9 @@ import pytest
 from PIL import Image
 
 from edge import Crop, EdgeError, Gallery
-from edge.recognition.changes import changing
-from edge.recognition.cropping import set_crop
 from edge.recognition.tables import open_tables
+from edge.teaching.changes import changing
+from edge.teaching.cropping import set_crop
 from export import build as building
 from export.build import build
 from export.convert import convert

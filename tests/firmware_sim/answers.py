@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from edge import Frame, Gallery
-from edge.kernels import backend
+from edge.engine import backend
 
 
 def digest(*arrays):

@@ -15,7 +15,7 @@ from firmware_sim.boards import find_any
 from firmware_sim.cli import main
 from firmware_sim.formats import FORMATS, RawFrame
 from firmware_sim.profiling import QVGA, profile
-from tests.edge.kernels.test_library import BELTS, METHODS, RELEASED, RIGS, picture, rig, taught
+from tests.edge.engine.test_library import BELTS, METHODS, RELEASED, RIGS, picture, rig, taught
 from tests.export.firmware.test_folder import STRICT, tool
 from tests.export.firmware.test_interface import framed
 from tests.firmware_sim.workloads import CHIPS
@@ -69,7 +69,7 @@ def test_gcc_builds_it_through_cmake_without_a_warning_to_the_same_answers(tmp_p
     options = [f"-DCMAKE_{name}={value}" for name, value in settings.items()]
     subprocess.run([tool("cmake"), "-B", "build", *options], cwd=tmp_path, check=True)
     subprocess.run(["cmake", "--build", "build"], cwd=tmp_path, check=True)
-    objects = [shutil.copy(path, tmp_path / f"{path.stem}.o") for path in tmp_path.glob("build/**/evq/*.obj")]
+    objects = [shutil.copy(path, tmp_path / f"{path.stem}.o") for path in tmp_path.glob("build/**/evq/**/*.obj")]
     monkeypatch.setattr(bare_metal, "_library", lambda *_: objects)
     command, frame = framed(3, *QVGA)
     for number, gallery in enumerate([taught("pairs"), taught("region"), rig("pairs")]):

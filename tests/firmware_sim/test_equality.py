@@ -10,7 +10,7 @@ from firmware_sim.emulator import Emulator
 from tests.firmware_sim import answers
 from tests.firmware_sim.workloads import BOARDS, GALLERIES, on_each
 
-KERNEL_TESTS = Path(__file__).parents[1] / "edge" / "kernels"
+KERNEL_TESTS = Path(__file__).parents[1] / "edge" / "engine"
 
 
 @pytest.fixture(scope="module")

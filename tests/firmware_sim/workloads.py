@@ -48,11 +48,11 @@ from edge import Frame
 from edge import Gallery
 from edge.objects.background import segment
 from edge.store.data import Background
-from edge.kernels.foreground_cells import cells_of
-from edge.kernels.signature_features import features
-from edge.kernels.signature_project import project
-from edge.kernels.laplacian import laplacian_energy
-from edge.kernels.topk import smallest
+from edge.engine.foreground_cells import cells_of
+from edge.engine.signature_features import features
+from edge.engine.signature_project import project
+from edge.engine.laplacian import laplacian_energy
+from edge.engine.topk import smallest
 
 rgb = np.asarray(Image.open(f"{folder}/query.png"))
 packed, planar = Frame((rgb,), "rgb"), Frame.from_yuv420(np.fromfile(f"{folder}/query.yuv", np.uint8), 640, 480)

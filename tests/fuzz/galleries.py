@@ -11,8 +11,8 @@ from edge import Gallery
 from edge.errors import EdgeError, GalleryError
 from edge.imaging.folders import Photo
 from edge.methods import FAMILIES
-from edge.recognition.enrolment import enrol
 from edge.store.container import Commit, Place, Reader, read_sections, write_sections
+from edge.teaching.enrolment import enrol
 from export.evaluation.bursts import near_copies
 from tests.fuzz.script import Script
 from tests.support import rig_shot, same_on_every_backend, save_scenes

@@ -7,7 +7,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from edge.kernels import backend
+from edge.engine import backend
 from tests.sanitizers import SOURCES
 
 NEON = ["-march=armv7-a", "-mfpu=neon"]

@@ -42,4 +42,4 @@ def test_the_wheel_has_every_file_of_the_packages(dist, repository):
     files = {str(path.relative_to(repository)) for package in packages for path in package.rglob("*") if path.is_file()}
     with zipfile.ZipFile(dist["wheel"]) as wheel:
         packed = {name for name in wheel.namelist() if ".dist-info/" not in name}
-    assert packed == files | {"edge/kernels/_native.abi3.so"}
+    assert packed == files | {"edge/engine/_native.abi3.so"}

@@ -16,14 +16,14 @@ def python(tmp_path_factory):
 
 
 def test_the_kernels_tests_find_no_fault(python):
-    result = python("-m", "pytest", "-q", "--capture=sys", "-p", "no:cacheprovider", "tests/edge/kernels")
+    result = python("-m", "pytest", "-q", "--capture=sys", "-p", "no:cacheprovider", "tests/edge/engine")
     assert result.returncode == 0, result.stdout + result.stderr
 
 
 def test_a_read_past_an_array_would_be_caught(python):
     code = """
 import numpy as np
-from edge.kernels.thumbnail import shrink
+from edge.engine.thumbnail import shrink
 too_long = np.lib.stride_tricks.as_strided(np.zeros((64, 64), np.uint8), (65, 64))
 shrink((too_long,) * 3, "ycbcr", (8, 8))
 """

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 from PIL import Image
 
-from edge.kernels import backend
+from edge.engine import backend
 from tests.support import assert_refused, command, run, save_scenes, scene
 
 

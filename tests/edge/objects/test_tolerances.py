@@ -14,7 +14,7 @@ import edge.cli
 import export.cli
 from edge.errors import ImpossibleData
 from edge.imaging.folders import Photo
-from edge.recognition.enrolment import enrol
+from edge.teaching.enrolment import enrol
 
 BELT, STEEL = (185, 185, 180), (75, 77, 80)
 RED, BLUE, GREEN, PURPLE = (200, 30, 30), (30, 60, 190), (30, 140, 50), (120, 40, 150)

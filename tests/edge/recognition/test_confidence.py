@@ -7,8 +7,8 @@ import pytest
 from PIL import Image, ImageDraw
 
 from edge import Gallery
+from edge.engine.topk import NO_LIMIT
 from edge.errors import GalleryError, UsageError
-from edge.kernels.topk import NO_LIMIT
 from edge.recognition.confidence import confidence
 from edge.recognition.encoder import encoder_of
 from edge.store.builtin import general

@@ -6,10 +6,10 @@ from contextlib import closing
 import pytest
 
 import edge
-from edge.recognition.changes import changing
 from edge.sources import picamera
 from edge.sources.capture import CameraSettings, Exposure, Source
 from edge.sources.feed import open_feed
+from edge.teaching.changes import changing
 from tests.edge.footage import Running
 from tests.edge.sources.test_sources import difference
 from tests.support import run, scene

@@ -9,12 +9,12 @@ import pytest
 from edge import Gallery, GalleryError
 from edge.imaging.folders import Photo
 from edge.imaging.kept import kept_picture
-from edge.recognition.changes import changing
-from edge.recognition.enrolment import enrol
 from edge.recognition.tables import open_tables
 from edge.store import spool
 from edge.store.container import BLOCK, Commit, Reader, Revision, Writer, read_sections, write_sections
 from edge.store.schema import write_gallery
+from edge.teaching.changes import changing
+from edge.teaching.enrolment import enrol
 from edge.watch import followed
 from tests.support import rig_shot, scene
 

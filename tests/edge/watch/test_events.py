@@ -4,7 +4,7 @@ from PIL import Image
 
 import edge
 from edge.imaging.folders import Photo
-from edge.recognition.enrolment import enrol
+from edge.teaching.enrolment import enrol
 from tests.edge.footage import blank, encode, jpeg, lines, watch
 from tests.support import scene
 

@@ -6,8 +6,8 @@ import pytest
 from edge import Result
 from edge.errors import UsageError
 from edge.imaging.folders import Photo
-from edge.objects.tracking import Event
-from edge.recognition.enrolment import enrol
+from edge.teaching.enrolment import enrol
+from edge.tracking.tracker import Event
 from edge.watch.hooks import Hook, hook_words
 from edge.watch.observation import Observation
 from tests.edge.footage import Running, children, is_running, jpeg, lines, script, wait_until, watch

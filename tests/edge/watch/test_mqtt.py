@@ -14,8 +14,8 @@ import jinja2.sandbox
 import pytest
 
 import edge
-from edge.objects.tracking import Event
 from edge.results import Thing
+from edge.tracking.tracker import Event
 from edge.watch import mqtt
 from edge.watch.mqtt import Broker, Mqtt
 from edge.watch.observation import Observation

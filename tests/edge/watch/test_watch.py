@@ -18,7 +18,7 @@ from PIL import Image
 
 import edge
 from edge.imaging.folders import Photo
-from edge.recognition.enrolment import enrol
+from edge.teaching.enrolment import enrol
 from edge.watch import followed
 from edge.watch.observation import Observation
 from tests.edge.footage import (

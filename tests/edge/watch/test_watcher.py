@@ -10,8 +10,8 @@ from PIL import Image
 
 import edge
 from edge.errors import UsageError
-from edge.objects.line import Line
 from edge.sources.capture import Capture
+from edge.tracking.line import Line
 from edge.watch.stillness import Stillness
 from edge.watch.views import BestViews
 from edge.watch.watcher import Settings, Watcher

@@ -8,9 +8,9 @@ import pytest
 from edge import EdgeError, Gallery
 from edge.imaging.frame import Crop
 from edge.imaging.images import read_frame
-from edge.objects.line import Line
-from edge.recognition.changes import changing
 from edge.sources.capture import Capture
+from edge.teaching.changes import changing
+from edge.tracking.line import Line
 from edge.watch.followed import Followed
 from edge.watch.watcher import Settings, Watcher
 from edge.web import live

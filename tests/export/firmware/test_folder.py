@@ -11,7 +11,7 @@ import pytest
 
 from edge import Gallery
 from export.cli import main
-from tests.edge.kernels.test_library import RELEASED
+from tests.edge.engine.test_library import RELEASED
 from tests.support import scene
 
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]

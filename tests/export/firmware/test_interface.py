@@ -10,10 +10,10 @@ import numpy as np
 import pytest
 
 from edge import Crop, Frame, Gallery
-from edge.kernels import backend
+from edge.engine import backend
 from edge.objects.adaptive import AdaptiveBackground
 from export.firmware.folder import exportable, files
-from tests.edge.kernels.test_library import BELTS, METHODS, RIGS, belt, gallery_of, picture, rig
+from tests.edge.engine.test_library import BELTS, METHODS, RIGS, belt, gallery_of, picture, rig
 from tests.support import scene
 
 pytestmark = pytest.mark.slow
@@ -35,7 +35,7 @@ def link(tmp_path_factory):
             (folder / name).parent.mkdir(exist_ok=True)
             (folder / name).write_text(text)
         if not list(folder.glob("*.o")):
-            subprocess.run(["gcc", *FLAGS, "-Isrc", "-c", *folder.glob("src/evq/*.c")], cwd=folder, check=True)
+            subprocess.run(["gcc", *FLAGS, "-Isrc", "-c", *folder.glob("src/evq/**/*.c")], cwd=folder, check=True)
         program, sources = (
             folder / f"driver{id(gallery)}",
             [Path(__file__).with_name("driver.c"), "src/edge_vq_gallery.c"],

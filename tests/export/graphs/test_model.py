@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 from onnx.reference import ReferenceEvaluator
 
 from edge import Crop, Gallery
+from edge.engine.foreground import Drift
+from edge.engine.foreground_align import AT_REST
+from edge.engine.signature_features import features
 from edge.imaging.images import read_frame
 from edge.imaging.kept import kept_picture
-from edge.kernels.foreground import Drift
-from edge.kernels.foreground_align import AT_REST
-from edge.kernels.signature_features import features
 from edge.methods import FAMILIES
 from edge.objects.background import background_of, segment
 from edge.recognition.encoder import encoder_of

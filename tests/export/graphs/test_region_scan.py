@@ -8,10 +8,10 @@ import pytest
 from onnx.reference import ReferenceEvaluator
 
 from edge import Gallery
-from edge.kernels.outline import MEASURES
-from edge.kernels.region_blocks import BLOCKS, FEATURES
-from edge.kernels.region_scan import distortions
-from edge.kernels.topk import NO_LIMIT
+from edge.engine.outline import MEASURES
+from edge.engine.region_blocks import BLOCKS, FEATURES
+from edge.engine.region_scan import distortions
+from edge.engine.topk import NO_LIMIT
 from edge.recognition.object_index import ROTATIONS, joined
 from export.graphs import region
 from export.graphs.tensors import Graph

@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from edge.engine.region_blocks import Tables, to_luv
 from edge.errors import UsageError
 from edge.gallery import Gallery
 from edge.imaging.folders import Photo
 from edge.imaging.images import read_frame
-from edge.kernels.region_blocks import Tables, to_luv
 from export.build import assemble
 from export.evaluation.bursts import near_copies
 from export.trainers import region, train

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from edge import Gallery
+from edge.engine.keypoints_vote import DEVIATION, MOST_WORD_BITS
 from edge.errors import stop
-from edge.kernels.keypoints_vote import DEVIATION, MOST_WORD_BITS
 from edge.store.builtin import general_keypoints
 from export.build import build
 from export.evaluation.evaluate import evaluate, find_queries

@@ -1,0 +1,81 @@
+"""Loads the C library, binds its functions, and says which of its kernels run: `avx2`, `neon` or plain `c`."""
+
+import ctypes
+import os
+from collections.abc import Callable
+from typing import Any
+
+from edge.arrays import Array
+from edge.errors import UsageError
+
+_PATH = os.environ.get("EDGE_KERNELS_LIBRARY") or os.path.join(os.path.dirname(__file__), "_native.abi3.so")
+_SIMD_NAMES = ("c", "avx2", "neon")  # by evq_best_simd()'s result
+
+library: Any = ctypes.CDLL(_PATH)
+_with_gil = ctypes.PyDLL(_PATH)
+
+
+class _Array:
+    """A parameter that takes a contiguous array, or None for NULL."""
+
+    @staticmethod
+    def from_param(array: Array | None) -> ctypes.c_void_p | None:
+        return None if array is None else ctypes.c_void_p(address(array))
+
+
+_TYPES: dict[str, Any] = {
+    "a": _Array,
+    "i": ctypes.c_int32,
+    "u": ctypes.c_uint32,
+    "n": ctypes.c_ssize_t,
+    "o": ctypes.py_object,
+    "p": ctypes.c_void_p,
+    "v": None,
+}
+
+
+def kernel(function: str, parameters: str, result: str = "v") -> Callable[..., Any]:
+    """A C function, given a letter for each type: array, int32, uint32, ptrdiff_t (`n`), object, pointer or void.
+
+    Other threads run meanwhile, unless it takes a Python object.
+    """
+    bound = getattr(_with_gil if "o" in parameters else library, function)
+    bound.argtypes, bound.restype = [_TYPES[letter] for letter in parameters], _TYPES[result]
+    return bound
+
+
+address: Callable[[Array], int] = kernel("evq_address", "o", "p")
+"""Where a contiguous array's first element lies. The caller keeps the array alive while C may read it."""
+
+name = "c"
+
+simd = False
+"""Whether the kernels are to take their AVX2 or NEON versions. Each is told so by an argument."""
+
+
+def available() -> list[str]:
+    """The kernels that can run here, the fastest last."""
+    return list(dict.fromkeys(["c", _SIMD_NAMES[library.evq_best_simd()]]))
+
+
+def use(choice: str) -> None:
+    """Switch every kernel of this process."""
+    global name, simd
+    if choice not in available():
+        raise UsageError(f"The {choice!r} kernels cannot run here. EDGE_KERNELS may be: {', '.join(available())}.")
+    name, simd = choice, choice != "c"
+
+
+def declare(function: str, arguments: str, result: str = "v") -> None:
+    kernel(function, arguments, result)
+
+
+def choose() -> None:
+    """Use the kernels that EDGE_KERNELS names. Commands call this; an import passes over a wrong name."""
+    use(os.environ.get("EDGE_KERNELS") or available()[-1])
+
+
+try:
+    choose()
+except UsageError:
+    use(available()[-1])

@@ -1,0 +1,105 @@
+/* What the parts of the public library share. edge/recognition/native.py lays a gallery out in the same way. */
+#ifndef EVQ_LIBRARY_H
+#define EVQ_LIBRARY_H
+
+#include "../include/edge_vq.h"
+#include "../segment/outline.h"
+#include "topk.h"
+
+enum { EVQ_COLUMNS = 7, EVQ_TABLES = 6, EVQ_PARAMETERS = 4, EVQ_VIEW = 128 };
+
+/* Stored codes: a row of each column for each. The method says what the first columns hold, and an object has its
+ * row at each rotation. The last two are an object's evq_tolerance and, if it was taught here, its measures. */
+enum { EVQ_TOLERANCES = 5, EVQ_OUTLINES };
+
+typedef struct {
+    const uint8_t *columns[EVQ_COLUMNS];
+    int32_t count;
+} evq_codes;
+
+/* A method's steps, in order. A gallery names its own, so that a linker can leave the others out. */
+typedef struct {
+    size_t state_bytes, scratch_bytes[2]; /* the least scratch, without SIMD and with it */
+    /* Takes an even number of rows of the EVQ_VIEW x EVQ_VIEW thumbnail. */
+    void (*add_rows)(void *state, const evq_context *context, int32_t top, int32_t count, uint8_t *const rows[3]);
+    /* Returns the distance to its own picture. The scratch is the state's until the last scan. */
+    uint32_t (*encode)(void *state, const evq_context *context, evq_arena scratch);
+    /* Offers each code as position `first` and up. */
+    void (*scan)(void *state, const evq_context *context, const evq_codes *codes, uint32_t first, evq_topk *top);
+    /* Writes the picture's row of each column. */
+    void (*store)(void *state, const evq_context *context, uint8_t *const rows[EVQ_COLUMNS]);
+} evq_method;
+
+EVQ_API extern const evq_method evq_signature_method, evq_region_method;
+
+typedef struct evq_job evq_job;
+
+/* The ways to look at a frame: search.c's, and scene.c's for a gallery with an empty scene. */
+typedef int evq_look(evq_job *job);
+EVQ_API evq_look evq_look_at_whole, evq_look_at_scene;
+
+struct evq_gallery {
+    evq_look *look;
+    const evq_method *method;
+    const void *tables[EVQ_TABLES];
+    evq_codes entries, cohort;
+    /* An exported gallery has each entry's name and label. Python's has its file's names, end to end. */
+    const char *const *names, *const *labels;
+    const char *joined;
+    const uint32_t *offsets;
+    const int16_t *looks; /* of the empty scene, as foreground.h has them */
+    double crop[4];
+    int32_t parameters[EVQ_PARAMETERS], row_bytes[EVQ_COLUMNS];
+    int32_t look_count, scene_width, scene_height, rotations;
+    int32_t copy_gap, even_ratio, threshold, min_confidence;
+    uint32_t checksum; /* of the model, which taught entries must share */
+};
+
+/* frame.c */
+/* Checks a frame, and gives its part inside a crop. */
+int evq_cropped(const evq_frame *frame, const double crop[4], evq_frame *part);
+
+/* taught.c: the caller's buffer, in its parts. */
+typedef struct {
+    evq_codes codes;
+    char (*labels)[EVQ_LABEL_BYTES];
+    int32_t capacity;
+} evq_taught;
+
+int evq_open_taught(const evq_context *context, evq_taught *taught);
+/* label: padded with zeros to EVQ_LABEL_BYTES. */
+int evq_has_label(const evq_taught *taught, int32_t entry, const char *label);
+
+/* taught_outlines.c: gives each entry of a padded label the tolerance that their outlines show. */
+void evq_update_tolerances(const evq_taught *taught, const char *label, int32_t copy_gap);
+
+/* One call, which searches or else stores. */
+struct evq_job {
+    const evq_context *context;
+    const evq_frame *uncropped;
+    evq_frame frame;
+    evq_taught taught;
+    evq_arena arena; /* a look leaves `used` at all that it needs, and does nothing unless that fits */
+    int32_t k;
+    uint64_t *keys; /* room for k */
+    evq_answer *answer;
+    uint8_t *const *rows;
+    /* Of the view that was encoded last. */
+    void *state;
+    uint32_t self_distortion;
+    /* Offers each entry as position `first` and up. */
+    void (*scan)(const evq_job *job, const evq_codes *entries, uint32_t first, evq_topk *top);
+    int16_t measures[EVQ_MEASURES]; /* an object's outline */
+};
+
+/* search.c */
+void evq_end_stage(const evq_context *context);
+/* Takes the method's state from an arena, and counts its scratch. Returns the scratch. */
+evq_arena evq_take_state(evq_job *job, evq_arena *arena);
+/* Encodes a frame, and stores it in these rows. */
+int evq_store(const evq_context *context, const evq_frame *frame, uint8_t *const rows[EVQ_COLUMNS]);
+
+/* verdict.c: ranks the entries for the view that was encoded last. matches: room for k. */
+evq_verdict evq_judge(const evq_job *job, evq_match *matches);
+
+#endif

@@ -1,0 +1,34 @@
+/* An answer as plain numbers, for Python and the simulator. edge/recognition/library.py reads them:
+ * empty, scene and the count of objects; the verdict; and then each object's evq_region and verdict.
+ * A verdict is known, confidence, gap and the count of matches, and then each match's entry and distance. */
+#ifndef EVQ_NUMBERS_H
+#define EVQ_NUMBERS_H
+
+#include "../include/edge_vq.h"
+#include "../segment/foreground.h"
+
+/* Room for the numbers of any answer. */
+static inline size_t evq_numbers_bytes(int32_t k, int has_objects) {
+    const size_t verdict = 4 * (4 + 2 * (size_t)k);
+    return 4 * 3 + verdict + (has_objects ? EVQ_MOST_OBJECTS * (sizeof(evq_region) + verdict) : 0);
+}
+
+static inline int32_t *evq_write_verdict(const evq_verdict *verdict, int32_t *out) {
+    *out++ = verdict->known, *out++ = verdict->confidence, *out++ = verdict->gap, *out++ = verdict->match_count;
+    for (int32_t i = 0; i < verdict->match_count; i++)
+        *out++ = verdict->matches[i].entry, *out++ = verdict->matches[i].distance;
+    return out;
+}
+
+/* Returns their end. */
+static inline int32_t *evq_write_numbers(const evq_answer *answer, int32_t *out) {
+    *out++ = answer->empty, *out++ = answer->scene, *out++ = answer->object_count;
+    out = evq_write_verdict(&answer->verdict, out);
+    for (int32_t i = 0; i < answer->object_count; i++) {
+        __builtin_memcpy(out, answer->objects[i].details, sizeof(evq_region));
+        out = evq_write_verdict(&answer->objects[i].verdict, out + sizeof(evq_region) / sizeof *out);
+    }
+    return out;
+}
+
+#endif

@@ -1,0 +1,189 @@
+/* Looking at a fixed camera's scene. The references are edge/recognition/encoder.py and edge/objects/background.py. */
+#include "scene.h"
+#include "../thumbnail/thumbnail.h"
+
+enum { UNIT_GAIN = 1 << EVQ_GAIN_BITS, SLIVER = 5, VIEW_AREA = EVQ_VIEW * EVQ_VIEW };
+
+/* The work area in its parts. Shrinking, segmenting, cutting out and encoding take turns in the last of it. */
+typedef struct {
+    int32_t width, height;
+    uint8_t *scene, *labels, *view;
+    evq_objects *found;
+    evq_object *objects;
+    evq_match *matches;
+    void *foreground;
+    evq_arena scratch;
+    evq_shrinker shrinker;
+} parts;
+
+static int cuts_out(const evq_job *job) { return job->context->gallery->rotations > 1; }
+
+static void lay_out(evq_job *job, parts *p) {
+    evq_arena *arena = &job->arena;
+    p->width = job->context->gallery->scene_width, p->height = job->context->gallery->scene_height;
+    const uint64_t area = (uint64_t)(p->width * p->height), most = cuts_out(job) ? EVQ_MOST_OBJECTS : 1;
+    p->scene = (uint8_t *)evq_take(arena, 3 * area);
+    p->labels = (uint8_t *)evq_take(arena, area / (EVQ_CELL * EVQ_CELL));
+    p->view = cuts_out(job) ? (uint8_t *)evq_take(arena, 3 * VIEW_AREA) : p->scene;
+    p->found = (evq_objects *)evq_take(arena, sizeof(evq_objects));
+    p->objects = (evq_object *)evq_take(arena, most * sizeof(evq_object));
+    p->matches = (evq_match *)evq_take(arena, most * (uint64_t)job->k * sizeof(evq_match));
+    evq_arena shrinking = *arena, segmenting = *arena;
+    evq_shrinker_start(&p->shrinker, &job->frame, p->width, p->height, job->context->simd, &shrinking);
+    p->foreground = evq_take(&segmenting, evq_foreground_work_bytes(p->width, p->height));
+    p->scratch = evq_take_state(job, arena);
+    if (shrinking.used > arena->used) arena->used = shrinking.used;
+    if (segmenting.used > arena->used) arena->used = segmenting.used;
+}
+
+/* Teaching leaves the drift out, as `add` does. */
+static void segment(const evq_job *job, const parts *p) {
+    const evq_gallery *gallery = job->context->gallery;
+    evq_drift *drift = job->rows || !job->context->drift || !job->context->drift->planes ? NULL : job->context->drift;
+    const int32_t rate = !drift || drift->rate < 0 ? 0 : drift->rate < 256 ? drift->rate : 256;
+    for (int i = 0; i < 4; i++) p->found->pose[i] = drift ? drift->pose[i] : 0;
+    evq_segment(p->scene, p->width, p->height, gallery->looks, gallery->look_count, drift ? drift->planes : NULL, rate,
+                p->found, p->labels, p->foreground, job->context->simd);
+    for (int i = 0; drift && i < 4; i++) drift->pose[i] = p->found->pose[i];
+}
+
+/* rotation: in sixteenths of a turn. */
+static void encode(evq_job *job, const parts *p, const evq_region *region, int rotation) {
+    static const int16_t cosines[16] = {256, 237, 181, 98, 0, -98, -181, -237, -256, -237, -181, -98, 0, 98, 181, 237};
+    const evq_context *context = job->context;
+    if (cuts_out(job))
+        evq_cut_object(p->scene, p->width, p->height, p->labels, region, cosines[rotation],
+                       cosines[(rotation + 12) % 16], p->view, EVQ_VIEW, EVQ_VIEW, p->foreground, context->simd);
+    uint8_t *const planes[3] = {p->view, p->view + VIEW_AREA, p->view + 2 * VIEW_AREA};
+    context->gallery->method->add_rows(job->state, context, 0, EVQ_VIEW, planes);
+    job->self_distortion = context->gallery->method->encode(job->state, context, p->scratch);
+}
+
+/* The method's columns of one rotation of an entry. */
+static void find_rows(const evq_gallery *gallery, const uint8_t *const *columns, size_t code, const uint8_t **rows) {
+    for (int c = 0; c < EVQ_TOLERANCES; c++) {
+        const size_t bytes = (size_t)(gallery->row_bytes[c] / gallery->rotations);
+        rows[c] = bytes ? columns[c] + code * bytes : NULL;
+    }
+}
+
+/* An entry's distance is its nearest rotation's, changed by how well the outline suits its label. */
+static void scan_objects(const evq_job *job, const evq_codes *entries, uint32_t first, evq_topk *top) {
+    const evq_gallery *gallery = job->context->gallery;
+    const int32_t own = (int32_t)job->self_distortion;
+    evq_codes rotations = {{NULL}, gallery->rotations};
+    for (int32_t i = 0; i < entries->count; i++) {
+        uint64_t key;
+        evq_tolerance tolerance;
+        __builtin_memcpy(&tolerance, entries->columns[EVQ_TOLERANCES] + (size_t)i * sizeof tolerance, sizeof tolerance);
+        if (evq_outline_distance(job->measures, &tolerance, own, 0) >= top->bound) continue;
+        evq_topk nearest = evq_topk_start(&key, 1, tolerance.discount ? EVQ_NO_BOUND : top->bound);
+        find_rows(gallery, entries->columns, (size_t)i * (size_t)gallery->rotations, rotations.columns);
+        gallery->method->scan(job->state, job->context, &rotations, 0, &nearest);
+        if (!evq_topk_finish(&nearest)) continue;
+        const uint32_t distance = evq_outline_distance(job->measures, &tolerance, own, (uint32_t)(key >> 32));
+        evq_topk_offer(top, distance, first + (uint32_t)i);
+    }
+}
+
+/* A region's central second moments, times the square of its cells: their sum, their difference and twice the mixed. */
+typedef struct {
+    double sum, difference, mixed;
+} spread;
+
+static spread spread_of(const evq_region *r) {
+    const double cells = r->cells, xx = cells * r->xx - (double)r->x * r->x, yy = cells * r->yy - (double)r->y * r->y;
+    const spread moments = {xx + yy, xx - yy, 2 * (cells * r->xy - (double)r->x * r->y)};
+    return moments;
+}
+
+/* The whole degree along which it spreads most, found by turning its moments two degrees at a time. */
+static int32_t angle_of(const evq_region *region) {
+    const double cosine = 0.9993908270190958, sine = 0.03489949670250097;
+    const spread moments = spread_of(region);
+    double along = moments.difference, across = moments.mixed < 0 ? -moments.mixed : moments.mixed;
+    int32_t degrees = 0;
+    for (double turned; degrees < 90 && (turned = along * cosine + across * sine) > along; degrees++)
+        across = across * cosine - along * sine, along = turned;
+    return moments.mixed < 0 ? -degrees : degrees;
+}
+
+static void place(const evq_job *job, const parts *p, const evq_region *region, evq_object *object) {
+    const evq_channel *whole = job->uncropped->channels, *part = job->frame.channels;
+    const double left = job->context->crop[0] * whole->width + 0.5, across = (double)part->width * EVQ_CELL / p->width;
+    const double top = job->context->crop[1] * whole->height + 0.5, down = (double)part->height * EVQ_CELL / p->height;
+    const double area = region->cells * across * down + 0.5;
+    object->left = (int32_t)(left + region->left * across), object->right = (int32_t)(left + region->right * across);
+    object->top = (int32_t)(top + region->top * down), object->bottom = (int32_t)(top + region->bottom * down);
+    object->x = (int32_t)(left + ((double)region->x / region->cells + 0.5) * across);
+    object->y = (int32_t)(top + ((double)region->y / region->cells + 0.5) * down);
+    object->area = area < INT32_MAX ? (int32_t)area : INT32_MAX;
+    object->angle = angle_of(region), object->details = region;
+}
+
+static void search(evq_job *job, const parts *p) {
+    const int32_t columns = p->width / EVQ_CELL, rows = p->height / EVQ_CELL,
+                  count = cuts_out(job) ? p->found->count : 0;
+    const evq_region everything = {0, rows * columns, 0, 0, columns, rows, UNIT_GAIN, 0, 0, 0, 0, 0};
+    evq_answer *answer = job->answer;
+    if (cuts_out(job)) job->scan = scan_objects, answer->scene = p->found->state;
+    for (int32_t i = 0; i == 0 || i < count; i++) {
+        const evq_region *region = count ? p->found->regions + i : &everything;
+        encode(job, p, region, 0);
+        if (cuts_out(job)) evq_outline(p->labels, columns, region, job->measures);
+        if (i + 1 >= count) evq_end_stage(job->context);
+        p->objects[i].verdict = evq_judge(job, p->matches + i * job->k);
+        if (count) place(job, p, region, p->objects + i);
+    }
+    answer->verdict = p->objects[0].verdict, answer->object_count = count, answer->objects = p->objects;
+    answer->empty = !p->found->count && p->found->state == EVQ_SCENE_OK;
+    if (answer->empty) answer->verdict.known = answer->verdict.confidence = 0, answer->verdict.label = "";
+}
+
+/* Whether the rectangle with its moments is over SLIVER cells broad. */
+static int is_broad(const evq_region *region) {
+    const spread moments = spread_of(region);
+    const double room = moments.sum - SLIVER * SLIVER / 6.0 * region->cells * region->cells;
+    return room > 0 && room * room > moments.difference * moments.difference + moments.mixed * moments.mixed;
+}
+
+static int is_whole(const parts *p, const evq_region *r) {
+    return r->left && r->top && r->right < p->width / EVQ_CELL && r->bottom < p->height / EVQ_CELL;
+}
+
+/* The largest object, unless that is cut by the scene's edge and a whole one lies apart from it that is no sliver. */
+static const evq_region *taught_object(const parts *p) {
+    const evq_region *first = p->found->regions;
+    for (const evq_region *r = first + 1; r < first + p->found->count && !is_whole(p, first); r++) {
+        const int apart =
+            r->left > first->right || first->left > r->right || r->top > first->bottom || first->top > r->bottom;
+        if (is_whole(p, r) && apart && (2 * r->cells > first->cells || is_broad(r))) return r;
+    }
+    return first;
+}
+
+static int store(evq_job *job, const parts *p) {
+    const evq_gallery *gallery = job->context->gallery;
+    if (!p->found->count && (cuts_out(job) || p->found->state == EVQ_SCENE_OK)) return EVQ_NO_OBJECT;
+    const evq_region *region = taught_object(p);
+    if (cuts_out(job)) evq_store_outline(p->scene, p->width, p->height, p->labels, region, job->rows[EVQ_OUTLINES]);
+    for (int rotation = 0; rotation < gallery->rotations; rotation++) {
+        const uint8_t *rows[EVQ_COLUMNS];
+        find_rows(gallery, (const uint8_t *const *)job->rows, (size_t)rotation, rows);
+        encode(job, p, region, rotation);
+        gallery->method->store(job->state, job->context, (uint8_t *const *)rows);
+    }
+    return EVQ_OK;
+}
+
+int evq_look_at_scene(evq_job *job) {
+    parts p;
+    lay_out(job, &p);
+    if (!evq_fits(&job->arena)) return EVQ_SMALL_WORK;
+    evq_shrink(&p.shrinker, p.scene);
+    evq_end_stage(job->context);
+    segment(job, &p);
+    if (job->rows) return store(job, &p);
+    search(job, &p);
+    return EVQ_OK;
+}

@@ -1,0 +1,1 @@
+"""Changing a gallery: enrolment, and a learner for each job."""

@@ -1,0 +1,70 @@
+"""Changes to a gallery file that add nothing: relabelling, removing, and what counts as known."""
+
+from collections.abc import Sequence
+
+from edge.errors import GalleryError, UsageError
+from edge.imaging.folders import entry_name, free_name, label_of, name_of
+from edge.recognition.confidence import Acceptance
+from edge.recognition.tables import TableRecogniser
+from edge.teaching.changes import Change, changing
+from edge.teaching.learning import learned
+from edge.teaching.scenes import with_background
+
+
+def store_acceptance(path: str, acceptance: Acceptance) -> TableRecogniser:
+    with changing(path) as change:
+        change.save(change.tables.data.with_settings(**acceptance._asdict()))
+        return change.tables
+
+
+def _chosen(change: Change, names: Sequence[str], label: str | None, verb: str) -> dict[str, None]:
+    """The named entries and those of a label, in order, if none is absent."""
+    path, stored, chosen = change.path, change.tables.names, dict.fromkeys(map(name_of, names))
+    if absent := chosen.keys() - set(stored):
+        raise GalleryError(
+            f"{path} has no entry named {', '.join(sorted(absent))}. Nothing was {verb}. "
+            "edge-query info --names lists the entries, and --label takes all of a label."
+        )
+    if label is None:
+        return chosen
+    labelled = dict.fromkeys(name for name in stored if label_of(name) == name_of(label))
+    if not labelled:
+        raise GalleryError(f"{path} has no label {label}. Nothing was {verb}.")
+    return chosen | labelled
+
+
+def relabel(path: str, names: Sequence[str], label: str | None, to: str) -> tuple[TableRecogniser, dict[str, str]]:
+    """Move named entries and those of a label to the label `to`. Returns each one's new name by its old."""
+    if not names and label is None:
+        raise UsageError("Say what to relabel: names or a label.")
+    with changing(path) as change:
+        taken, new_names = set(change.tables.names), {}
+        for name in _chosen(change, names, label, "relabelled"):
+            wanted = entry_name(to, name)
+            new_names[name] = name if wanted == name else free_name(wanted, taken)
+            taken.add(new_names[name])
+        if any(old != new for old, new in new_names.items()):
+            change.save(learned(change.tables.data.renamed(new_names), len(new_names)))
+        return change.tables, new_names
+
+
+def remove(
+    path: str, names: Sequence[str], label: str | None = None, background: bool = False
+) -> tuple[TableRecogniser, list[str]]:
+    """Remove named entries and those of a label: all of them or, if one is absent, none."""
+    if not names and label is None and not background:
+        raise UsageError("Say what to remove: names, a label or the background.")
+    with changing(path) as change:
+        old, doomed = change.tables, _chosen(change, names, label, "removed")
+        data = old.data.without(doomed)
+        if background:
+            if data.background is None:
+                raise GalleryError(f"{path} has no empty scene. Nothing was removed.")
+            if old.encoder.rotations > 1 and len(data.pictures) < len(data.names):
+                raise GalleryError(
+                    f"{path} keeps no pictures of some entries that were cut out of its empty scene. "
+                    "Remove those too, or build their photos under another name. Nothing was removed."
+                )
+            data = with_background(TableRecogniser(data), None)
+        change.save(data if background else learned(data, len(doomed)))
+        return change.tables, list(doomed)

@@ -1,0 +1,1 @@
+"""From each frame's answer to events: tracks, lines, debouncing and routes."""

@@ -1,0 +1,63 @@
+import math
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image, ImageDraw
+
+from edge.engine.foreground import Region
+from edge.engine.outline import MEASURES, ONE, outline, outline_distances
+from edge.engine.topk import NO_LIMIT
+from tests.support import same_on_every_backend
+
+
+def measure(mask):
+    y, x = np.nonzero(mask)
+    box = [int(edge) for edge in (x.min(), y.min(), x.max() + 1, y.max() + 1)]
+    region = Region(2, len(x), *box, 64, *(int(terms.sum()) for terms in (x, y, x * x, x * y, y * y)))
+    return same_on_every_backend(lambda: outline(mask.astype(np.uint8) + 1, region))
+
+
+def polygon(sides, radius, degrees=0):
+    image = Image.new("1", (160, 120))
+    ImageDraw.Draw(image).regular_polygon((80, 60, radius), sides, degrees, 1)
+    return np.asarray(image)
+
+
+@given(st.integers(0, 999), st.integers(1, 192), st.integers(1, 192), st.sampled_from([0, 0.02, 0.5, 1]))
+def test_any_mask_measures_the_same_on_every_backend(seed, rows, columns, share):
+    mask = np.random.default_rng(seed).random((rows, columns)) < share
+    mask[-1, 0] = True
+    radius, area, *harmonics = measure(mask).tolist()
+    assert radius >= 1 and 0 <= area <= 2 * ONE and all(0 <= harmonic <= ONE for harmonic in harmonics)
+
+
+def test_a_disc_has_its_radius_and_no_harmonic():
+    radius, area, *harmonics = measure(polygon(90, 40)).tolist()
+    assert radius == pytest.approx(16 * 40.5 / math.sqrt(2), rel=0.02)
+    assert area == pytest.approx(ONE, rel=0.01) and max(harmonics) < ONE / 40
+
+
+@pytest.mark.parametrize("sides", [3, 4, 5, 6])
+def test_a_polygon_shows_in_its_own_harmonic_however_it_is_turned(sides):
+    measures = np.array([measure(polygon(sides, 30, degrees)) for degrees in range(0, 90, 13)])
+    assert (measures[:, sides] > ONE / 6).all() and (measures[:, 2:sides] < ONE / 12).all()
+    assert np.ptp(measures, axis=0).max() < ONE / 12
+
+
+def test_a_long_thin_seam_that_joins_a_part_hardly_shows():
+    seamed = polygon(6, 20).copy()
+    seamed[60:62, 80:130] = True
+    assert abs(measure(seamed) - measure(polygon(6, 20))).max() < ONE / 8
+
+
+@given(st.integers(0, 999), st.sampled_from([0, 900, NO_LIMIT]))
+def test_distances_are_the_same_on_every_backend_and_within_the_limit(seed, most):
+    random = np.random.default_rng(seed)
+    appearances = random.integers(0, most, 9, np.uint32, endpoint=True)
+    measures = random.integers(0, 2049, MEASURES, np.int16)
+    tolerances = random.integers(0, [2049] * MEASURES + [2**13] * MEASURES + [most + 1, 257], (9, 16)).astype(np.int32)
+    tolerances[0] = 0
+    found = same_on_every_backend(lambda: outline_distances(appearances.copy(), measures, tolerances, 400))
+    assert found[0] == appearances[0] and found.max() <= NO_LIMIT

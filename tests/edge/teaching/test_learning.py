@@ -1,0 +1,155 @@
+import dataclasses
+import io
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+
+from edge import Gallery
+from edge.engine.signature_features import FEATURES, features
+from edge.errors import EdgeError
+from edge.imaging.folders import Photo
+from edge.imaging.images import read_frame, to_image
+from edge.methods.signature_labels import TRUST, Linear, _mirrored, learn_labels, unit
+from edge.store.builtin import general
+from edge.store.schema import write_gallery
+from edge.teaching import learning
+from edge.teaching.enrolment import enrol
+from tests.support import scene
+
+
+def taught(path, pictures):
+    enrol(str(path), [Photo(*pair) for pair in pictures.items()], pytest.fail)
+    return Gallery.open(path)
+
+
+def weights(gallery):
+    return gallery.tables.method.colour.weights.tobytes()
+
+
+def test_add_draws_unrelated_pictures_of_one_label_together(tmp_path):
+    gallery = taught(tmp_path / "g.msgpack", {f"{n % 3}/{n}": scene(n) for n in range(12)} | {"loose": scene(12)})
+    for n in range(12):
+        result = gallery.search(scene(n, view=1), 4)
+        assert (result.label, result.matches[0].name) == (str(n % 3), f"{n % 3}/{n}")
+        assert {match.label for match in result.matches} == {str(n % 3)}
+    assert gallery.search(scene(12, view=1)).matches[0].name == "loose"
+    assert np.mean([gallery.search(scene(n)).confidence for n in range(13, 23)]) < 0.5
+
+
+def lit(image, random, change):
+    shade = 1 + random.uniform(-change, change) * np.linspace(-1, 1, image.width)[:, None]
+    gain = (
+        random.uniform(1 - 1.5 * change, 1 + change)
+        * shade
+        * (1 + random.uniform(-change, change) * np.array([0.4, 0, -0.4]))
+    )
+    return (
+        (np.asarray(image) * gain + random.normal(0, 2, (image.height, image.width, 1))).clip(0, 255).astype(np.uint8)
+    )
+
+
+def gate(right):
+    image = scene(0, size=(320, 240))
+    for bar in np.linspace(130, right, 10):
+        ImageDraw.Draw(image).line((bar, 130, bar, 195), (225, 225, 220), 3)
+    return image
+
+
+def arrow(way):
+    image = Image.new("RGB", (320, 240), (200, 190, 160))
+    outline = [(-90, -15), (20, -15), (20, -60), (100, 0), (20, 60), (20, 15), (-90, 15)]
+    ImageDraw.Draw(image).polygon([(160 + way * x, 120 + y) for x, y in outline], (20, 40, 120))
+    return image
+
+
+@pytest.mark.parametrize("states", [(gate(142), gate(220)), (arrow(-1), arrow(1))], ids=["gate", "mirror images"])
+def test_two_states_taught_in_one_light_are_named_in_another(states, tmp_path):
+    random = np.random.default_rng(0)
+    shots = {
+        f"{label}/{n}": lit(image, random, 0.03) for label, image in zip("ab", states, strict=True) for n in range(5)
+    }
+    gallery = taught(tmp_path / "g.msgpack", shots)
+    assert [gallery.search(lit(image, random, 0.2)).label for image in states * 8] == ["a", "b"] * 8
+    assert not gallery.search(scene(3)).known
+
+
+def test_the_model_follows_the_labels_back_to_the_built_in_one(tmp_path):
+    gallery = taught(tmp_path / "g.msgpack", {"a/0": scene(0), "a/1": scene(1)})
+    assert weights(gallery) == general().colour.weights.tobytes()
+    gallery.relabel("a/1", to="b")
+    assert weights(gallery) == weights(taught(tmp_path / "h.msgpack", {"a/0": scene(0), "b/1": scene(1)}))
+    assert gallery.info()["learned_from"] == "labels"
+    gallery.remove(label="b")
+    assert weights(gallery) == general().colour.weights.tobytes()
+    assert gallery.search(scene(0, 1)).label == "a"
+
+
+def test_a_picture_taught_again_under_another_label_is_a_correction(things):
+    gallery = Gallery.open(things)
+    gallery.add(scene(5), "thing0", "mistake.jpg")
+    done = gallery.add(scene(5), "other", "mistake.jpg")
+    assert done.names == ["other/mistake.jpg"] and "thing0/mistake.jpg" in done.warnings[0]
+    assert (len(gallery), gallery.labels["thing0"], gallery.search(scene(5, 1)).label) == (10, 3, "other")
+    for label in "other", None:
+        with pytest.raises(EdgeError, match="has that picture already"):
+            gallery.add(scene(5), label)
+
+
+def test_a_picture_that_version_1_kept_is_still_recognised_after_learning(things):
+    jpeg, gallery = io.BytesIO(), Gallery.open(things)
+    to_image(read_frame(scene(5), 384), 384).save(jpeg, "JPEG", quality=90)
+    gallery.add(scene(5), "old", "a.jpg")
+    write_gallery(gallery.tables.data.with_pictures({"old/a.jpg": jpeg.getvalue()}), things)
+    gallery.add(scene(6), "new")
+    with pytest.raises(EdgeError, match=r"already, as old/a\.jpg"):
+        gallery.add(scene(5), "old")
+
+
+@pytest.mark.parametrize("kind", ["no pictures", "teacher"])
+def test_a_gallery_keeps_a_model_that_it_could_not_make_again(kind, things):
+    data = Gallery.open(things).tables.data
+    by_teacher = dataclasses.replace(data, method=dataclasses.replace(data.method, learned_from="teacher"))
+    write_gallery(by_teacher if kind == "teacher" else data.without_pictures(), things)
+    gallery = Gallery.open(things)
+    gallery.add(scene(5), "new")
+    assert weights(gallery) == data.method.colour.weights.tobytes()
+    assert [gallery.search(scene(seed, 4)).label for seed in (5, 1)] == ["new", "thing1"]
+
+
+def test_a_large_gallery_learns_only_from_a_large_change_and_from_a_sample(things, monkeypatch):
+    monkeypatch.setattr(learning, "ALWAYS_LEARNED", 9)
+    monkeypatch.setattr(learning, "MOST_VIEWS", 8)
+    before = weights(Gallery.open(things))
+    assert weights(taught(things, {"thing3/0": scene(3)})) == before
+    gallery = taught(things, {f"thing4/{view}": scene(4, view) for view in range(4)})
+    assert weights(gallery) != before
+    assert [gallery.search(scene(seed, 6)).label for seed in range(5)] == [f"thing{seed}" for seed in range(5)]
+
+
+def test_two_labels_for_one_scene_are_not_told_apart_by_its_noise(tmp_path):
+    random = np.random.default_rng(0)
+    gallery = taught(tmp_path / "g.msgpack", {f"{n % 2}/{n}": lit(scene(0), random, 0.01) for n in range(10)})
+    assert np.mean([gallery.search(lit(scene(0), random, 0.01)).confidence for _ in range(20)]) < 0.55
+
+
+def test_flat_colours_can_be_labels(tmp_path):
+    colours = "black", "white", "red", "blue"
+    gallery = taught(tmp_path / "g.msgpack", {f"{colour}/0": Image.new("RGB", (64, 48), colour) for colour in colours})
+    assert tuple(gallery.search(Image.new("RGB", (99, 70), colour)).label for colour in colours) == colours
+
+
+def test_a_mirror_images_features_are_a_reordering():
+    thumbnail = read_frame(scene(0), 128).thumbnail((128, 128))
+    own, mirror = (features(one, general().codebooks)[0].astype(int) for one in (thumbnail, thumbnail[..., ::-1]))
+    assert abs(own[_mirrored(FEATURES)] - mirror)[:1056].mean() < abs(own - mirror)[:1056].mean() / 3
+
+
+def test_extra_features_are_learned_like_the_signatures_own():
+    random = np.random.default_rng(0)
+    rows, labels = random.integers(0, 4, (60, FEATURES + 32)), np.arange(40) % 2
+    rows[:40, FEATURES:] += 100 * labels[:, None]
+    base = Linear(random.normal(size=(FEATURES + 32, 64)).astype(np.float32), np.zeros(64, np.float32))
+    projection, _ = learn_labels(base, rows[:20], list(map(str, labels[:20])), rows[40:], np.append(TRUST, [1] * 32))
+    nearest = (unit(projection(rows[20:40])) @ unit(projection(rows[:20])).T).argmax(1)
+    assert labels[nearest].tolist() == labels[20:].tolist()

@@ -1,0 +1,202 @@
+import re
+
+import numpy as np
+import pytest
+
+from edge.objects.boxes import WHOLE, middle
+from edge.results import Match, Thing
+from edge.tracking.line import Line
+from edge.tracking.tracker import Tracker
+
+DOWN_THE_MIDDLE = Line(0.5, 0, 0.5, 1)
+RATES = pytest.mark.parametrize("fps", [5, 12.5, 30, 90, 180])
+
+
+def boxed(box, label, confidence=None, matches=None):
+    confidence = (0.9 if label else 0.05) if confidence is None else confidence
+    area = (box[2] - box[0]) * (box[3] - box[1])
+    return Thing(box, middle(box), area, 0, label is not None, label, confidence, matches or [Match("x", label, 1)])
+
+
+def part(x, label=None, y=0.5, size=0.2):
+    """A square, cut by the picture's edge, as a list of one. The list is empty if it is out of view."""
+    box = tuple(np.clip([x - size / 2, y - size / 2, x + size / 2, y + size / 2], 0, 1).tolist())
+    return [boxed(box, label)] if box[2] - box[0] > 0.01 and box[3] - box[1] > 0.01 else []
+
+
+def updates(frames, fps=30, line=None, steady=None):
+    tracker = Tracker()
+    tracker.steady = steady
+    for things in frames:
+        tracker.advance(1 / fps)
+        yield tracker.update(things, WHOLE, line)
+
+
+def events(scene, seconds, fps=30, line=DOWN_THE_MIDDLE):
+    """scene: the things at a time."""
+    found = updates(map(scene, np.arange(0, seconds, 1 / fps).tolist()), fps, line)
+    return [
+        " ".join(str(field) for field in (event.kind, event.label, event.direction) if field)
+        for update in found
+        for event in update.events
+    ]
+
+
+def crossings(*arguments, **options):
+    return [event.removeprefix("cross ") for event in events(*arguments, **options) if event.startswith("cross")]
+
+
+def names(frames, **options):
+    return "".join(event.label for update in updates(frames, **options) for event in update.named)
+
+
+def pictures(text):
+    return [[boxed(WHOLE, None if letter == "." else letter)] for letter in text]
+
+
+@pytest.mark.parametrize(
+    "frames, expected",
+    [
+        ("..aaaaaa..", "a"),
+        ("aaa...aaa", "aa"),
+        ("aaabbbaaa", "aba"),
+        ("aaa.b.aaa", "aa"),
+        ("aaa.aaabaaa", "a"),
+        ("aaa..aaa", "a"),
+        ("...a...bb...", ""),
+        (".aa.a.", "a"),
+        ("abcdefabcdefabcdef", ""),
+        ("aaababbb", "ab"),
+        ("aaa..bbb", "ab"),
+    ],
+)
+def test_the_whole_picture_gives_one_arrival_for_each_steady_answer(frames, expected):
+    assert names(pictures(frames)) == expected
+
+
+def test_one_odd_frame_in_each_pass_changes_nothing():
+    def passes(thing):
+        clean = f".....{thing * 5}...."
+        return [clean[:position] + odd + clean[position + 1 :] for position in range(14) for odd in "ac."]
+
+    for second in "ac":
+        assert {names(pictures(one + other)) for one in passes("a") for other in passes(second)} == {"a" + second}
+
+
+@pytest.mark.parametrize("fps", [5, 90])
+def test_steady_counts_frames_whatever_their_rate(fps):
+    assert names(pictures("aab.ba"), steady=1, fps=fps) == "abba"
+    assert names(pictures("aaaa.....bbbbb"), steady=5, fps=fps) == "b"
+
+
+def test_a_picture_at_the_limit_of_known_does_not_come_and_go():
+    doubtful = [boxed(WHOLE, None, 0.45, [Match("a/1", "a", 9)])]
+    assert names(([[boxed(WHOLE, "a", 0.55)]] * 4 + [doubtful] * 9) * 3) == "a"
+
+
+def test_unlabelled_look_alikes_take_over_only_when_clearly_nearer():
+    def frames(text):
+        rankings = (
+            [Match(name, None, int(far)) for name, far in re.findall(r"(\D)(\d+)", word)] for word in text.split()
+        )
+        return [[Thing(WHOLE, (0.5, 0.5), 1, 0, True, None, 0.9, matches)] for matches in rankings]
+
+    assert names(frames(("a20b21 " * 4 + "b20a21 " * 4) * 3)) == "a"
+    assert names(frames("a5b20 " * 3 + "b5a20 " * 3)) == "ab"
+
+
+@RATES
+def test_a_passing_thing_arrives_crosses_and_leaves_once_known_or_not(fps):
+    assert events(lambda t: part(t / 2 - 0.2, "nut"), 4, fps) == ["arrive nut", "cross nut right", "leave nut"]
+    assert events(lambda t: part(1.2 - t / 2), 4, fps) == ["arrive", "cross left", "leave"]
+
+
+@RATES
+def test_a_row_of_parts_is_counted_in_order(fps):
+    row = ["a", "a", None, "b", "a", None, "b", "b"]
+
+    def belt(t):
+        return [thing for at, label in enumerate(row) for thing in part(t / 2 - 0.3 * at - 0.2, label)]
+
+    assert crossings(belt, 8, fps) == [f"{label or ''} right".strip() for label in row]
+    assert len(events(belt, 8, fps)) == 3 * len(row)
+
+
+@RATES
+def test_what_is_said_at_the_edge_does_not_name_a_thing(fps):
+    def belt(t):
+        return part(x := t / 2 - 0.2, "broccoli" if 0.11 < x < 0.89 else "apple" if x > 0 else None)
+
+    assert events(belt, 4, fps) == ["arrive broccoli", "cross broccoli right", "leave broccoli"]
+
+
+@RATES
+def test_a_travelling_thing_keeps_its_track_through_a_gap_and_a_wrong_name(fps):
+    def belt(t):
+        return [] if 1.25 < t < 1.55 else part(t / 2 - 0.2, "b" if 1.7 < t < 2 else "a")
+
+    assert events(belt, 4, fps) == ["arrive a", "cross a right", "leave a"]
+
+
+def test_a_thing_that_arrives_unknown_is_still_reported_when_it_is_named():
+    frames = [part(x, "a" if x > 0.3 else None) for x in np.arange(0.11, 0.9, 0.005).tolist()]
+    assert [(event.kind, event.label) for update in updates(frames) for event in update.events] == [("arrive", None)]
+    assert names(frames) == "a"
+
+
+def test_a_thing_that_is_swapped_where_it_lies_is_another():
+    assert names([part(0.3, "a")] * 9 + [part(0.36, "b")] * 9 + [[]] * 3 + [part(0.36, "b")] * 3) == "abb"
+
+
+@RATES
+def test_a_thing_that_stops_and_trembles_on_the_line_crosses_once(fps):
+    random = np.random.default_rng(0)
+
+    def belt(t):
+        return part(min(t / 2, 0.5) + max(t - 6, 0) / 2 + random.uniform(-0.01, 0.01), "a")
+
+    assert events(belt, 9, fps) == ["arrive a", "cross a right", "leave a"]
+
+
+def test_going_back_is_a_crossing_the_other_way():
+    assert crossings(lambda t: part(0.5, "a", y=0.8 - abs(t - 2) / 3), 4, line=Line(1, 0.5, 0, 0.5)) == [
+        "a down",
+        "a up",
+    ]
+
+
+def test_going_round_the_end_of_the_line_is_no_crossing():
+    short = Line(0.5, 0, 0.5, 0.4)
+    assert crossings(lambda t: part(t / 2, "a", y=0.6) + part(t / 2, "b", y=0.2), 3, line=short) == ["b right"]
+
+
+@RATES
+def test_two_things_that_pass_through_each_other_keep_their_names(fps):
+    def street(t):
+        a, b = t / 4, 1 - t / 4
+        if abs(a - b) < 0.1:
+            return [boxed((min(a, b) - 0.05, 0.45, max(a, b) + 0.05, 0.55), None)]
+        return part(a, "a", size=0.1) + part(b, "b", size=0.1)
+
+    assert sorted(crossings(street, 5, fps)) == ["a right", "b left"]
+    assert len(events(street, 5, fps)) == 6
+
+
+@RATES
+def test_a_thing_that_falls_into_two_pieces_for_a_moment_is_counted_once(fps):
+    def belt(t):
+        x = t / 2 - 0.2
+        if 0.4 < x < 0.6:
+            return [boxed((x - 0.1, 0.4, x + 0.02, 0.6), None), boxed((x + 0.04, 0.4, x + 0.1, 0.6), None)]
+        return part(x, "a")
+
+    assert [event.split()[0] for event in events(belt, 4, fps)] == ["arrive", "cross", "leave"]
+
+
+def test_a_small_thing_that_moves_several_lengths_a_frame_is_followed():
+    assert crossings(lambda t: part(t * 1.2, "marble", size=0.04), 1, fps=8) == ["marble right"]
+
+
+def test_specks_that_last_a_frame_give_no_event():
+    random = np.random.default_rng(0)
+    assert events(lambda t: part(random.random(), y=random.random(), size=0.03) * (round(t * 30) % 4 == 0), 20) == []
