@@ -89,6 +89,10 @@ class _Build:
             check_nothing_lost(self.output, old, found)
             earlier.insert(0, old)
             found.removed |= old.removed
+        if found.empty_scenes and is_onnx(self.output):
+            from export.graphs.limits import refuse_empty_scene  # onnx takes a while to import
+
+            refuse_empty_scene()
         background = background_of(found.empty_scenes, found.crop) if found.empty_scenes else None
         named = [Photo(*photo) for photo in found.photos.items()]
         photos = Photos(named, self.executor, self.on_error, found.crop, self.progress, background)

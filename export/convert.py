@@ -47,8 +47,6 @@ def convert(source: str | os.PathLike[str], output: str | os.PathLike[str], pict
             f"The new file's name must end in .onnx or .msgpack, and {output} does not. For C, add --to c."
         )
     tables = _opened(source)
-    if is_onnx(output):
-        tables.check_exportable()
     whole = tables.data
     data = whole if pictures else whole.without_pictures()
     with locked(output):

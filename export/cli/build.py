@@ -17,9 +17,7 @@ from typing import Any
 from edge.cli.command import Failures, add_acceptance, crop_argument, printable, say, whole_number
 from edge.gallery import Gallery
 from edge.methods import DEFAULT, FAMILIES
-from edge.store.container import is_onnx
 from export.build import build
-from export.cli.sharing import note_scene
 from export.trainers import trainer_of
 
 
@@ -80,6 +78,4 @@ def run(arguments: argparse.Namespace) -> int:
     print(printable(f"Wrote {arguments.output} in {time.monotonic() - start:.1f} s{skipped}."))
     print(_summary(info, os.path.getsize(arguments.output)))
     print(printable(f"To try it: edge-query search {shlex.quote(arguments.output)} PHOTO"))
-    if is_onnx(arguments.output):
-        note_scene(data, arguments.output)
     return failures.status

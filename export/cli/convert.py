@@ -10,7 +10,6 @@ import argparse
 import os
 
 from edge.cli.command import printable
-from edge.store.container import is_onnx
 from export.cli.sharing import note_scene
 from export.convert import convert, convert_to_c
 
@@ -30,6 +29,6 @@ def run(arguments: argparse.Namespace) -> int:
         return 0
     data, output = convert(arguments.gallery, arguments.output, not arguments.no_pictures), arguments.output
     print(printable(f"Wrote {output}: {len(data.names):,} images in {os.path.getsize(output):,} bytes."))
-    if arguments.no_pictures or is_onnx(output):
+    if arguments.no_pictures:
         note_scene(data, output)
     return 0

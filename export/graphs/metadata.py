@@ -19,8 +19,6 @@ RECIPE = (
 
 def thumbnail_sizes(tables: TableRecogniser) -> tuple[Size, Size]:
     """For a picture that is no taller than wide, and for one that is."""
-    if tables.data.background:
-        return tables.data.background.size, tables.data.background.size
     return tables.method.thumbnail_size((1, 1)), tables.method.thumbnail_size((1, 2))
 
 
@@ -47,7 +45,7 @@ def metadata(tables: TableRecogniser) -> dict[str, bytes]:
         **tables.acceptance._asdict(),
         "copy_gap": tables.method.copy_gap,
         "crop": tables.crop,
-        "empty_scene": tables.data.background is not None,
+        "empty_scene": False,
         "thumbnail_size": wide,
         "upright_thumbnail_size": upright,
         "thumbnail_recipe": RECIPE,

@@ -1,21 +1,15 @@
 """A whole gallery as one ONNX model: from a thumbnail and k to the matches and the verdict."""
 
-import functools
-
 import numpy as np
 import onnx
 from onnx import helper
 
-from edge.engine.foreground import Region
-from edge.engine.outline import MEASURES
 from edge.imaging.frame import Size
 from edge.recognition.confidence import COHORT_NEAREST
-from edge.recognition.object_index import ROTATIONS, ObjectIndex
 from edge.recognition.tables import TableRecogniser
 from edge.store.data import GalleryData
 from edge.store.graph_file import IR_VERSION, PRODUCER, seal
 from export.graphs import builder_of
-from export.graphs.background import object_view
 from export.graphs.confidence import (
     accepts,
     confidence,
@@ -26,8 +20,7 @@ from export.graphs.confidence import (
 )
 from export.graphs.limits import check_size
 from export.graphs.metadata import metadata, thumbnail_sizes
-from export.graphs.outline import joined, outline_distances, parted
-from export.graphs.tensors import Graph, Shape, Tensor, where
+from export.graphs.tensors import Graph, Shape, Tensor
 
 OPSET = 16
 
@@ -36,18 +29,13 @@ def _planes(*sizes: Size) -> Shape:
     return [3, *sizes[0][::-1]] if len(set(sizes)) == 1 else [3, "height", "width"]
 
 
-def _nearest(tables: TableRecogniser, code: Tensor, outline: Tensor | None, own: Tensor, k: Tensor) -> list[Tensor]:
+def _nearest(tables: TableRecogniser, code: Tensor, k: Tensor) -> list[Tensor]:
     """The distances and positions of the nearest entries, k at most, and the distance of the nearest other class."""
     if not tables.names:
         return [code.graph.constant([], dtype) for dtype in (np.int32, np.int64, np.int32)]
     k = k.clip(1, len(tables.names))
-    codes, numbers, index = tables.encoder.codes(tables.data.columns), label_numbers(tables.names), tables.index
-    scan = functools.partial(builder_of(tables.method).distances, tables.method, codes, code)
-    if isinstance(index, ObjectIndex) and outline is not None:
-        appearances = scan(k.maximum(len(index.codes))).reshape(-1, ROTATIONS).min(1)
-        distances = outline_distances(appearances, outline, index.tolerances, own)
-    else:
-        distances = scan(k.maximum(other_class_rank(numbers)))
+    codes, numbers = tables.encoder.codes(tables.data.columns), label_numbers(tables.names)
+    distances = builder_of(tables.method).distances(tables.method, codes, code, k.maximum(other_class_rank(numbers)))
     nearest, positions = distances.smallest(k)
     return [nearest, positions, other_class_distance(numbers, distances, positions.take(0))]
 
@@ -56,28 +44,15 @@ def _graph(tables: TableRecogniser) -> onnx.GraphProto:
     graph, method, builder = Graph(), tables.method, builder_of(tables.method)
     thumbnail, k = graph.tensor(np.uint8, "thumbnail"), graph.tensor(np.int64, "k")
     size, planes = method.thumbnail_size((1, 1)), _planes(*thumbnail_sizes(tables))
-    if tables.data.background:
-        view, empty, region, scene, measures = object_view(thumbnail, tables.data.background, size)
-        view = view.named("subject")
-        inner = [view.declared(_planes(size) if tables.encoder.rotations > 1 else planes)]
-    else:
-        view, empty, inner = thumbnail, graph.constant(False), []
-    code, outline = builder.encode(method, view), None
-    if isinstance(tables.index, ObjectIndex):
-        measures = measures.named("outline")
-        inner.append(measures.declared([MEASURES]))
-        query = joined(code, measures).named("code")
-        code, outline = parted(query, tables.index.shape)
-    else:
-        query = code = code.named("code")
+    code = builder.encode(method, thumbnail).named("code")
     own = builder.self_distortion(method, code)
     cohort = builder.distances(method, tables.data.cohort, code, graph.integers([COHORT_NEAREST]))
     even = even_gap(cohort, own, method.even_ratio)
-    distances, positions, other_class = _nearest(tables, code, outline, own, k)
+    distances, positions, other_class = _nearest(tables, code, k)
     if tables.names:
         gap = distances.take(0) - own
-        thousandths = where(~empty, confidence(gap, other_class - own, even), 0)
-        known = accepts(tables.acceptance, gap, thousandths) & ~empty
+        thousandths = confidence(gap, other_class - own, even)
+        known = accepts(tables.acceptance, gap, thousandths)
     else:
         known, thousandths = graph.constant(False), graph.constant(0)
 
@@ -86,15 +61,13 @@ def _graph(tables: TableRecogniser) -> onnx.GraphProto:
         distances.named("distances").declared(["matches"]),
         known.named("known").declared([]),
         thousandths.astype(np.float32).op("Div", 1000).named("confidence").declared([]),
-        empty.named("empty").declared([]),
+        graph.constant(False).named("empty").declared([]),
         own.named("baseline").declared([]),
         even.named("even_gap").declared([]),
-        query.declared(tables.encode(np.zeros((3, *size[::-1]), np.uint8)).shape),
+        code.declared(tables.encode(np.zeros((3, *size[::-1]), np.uint8)).shape),
     ]
-    if tables.encoder.rotations > 1:
-        outputs += [region.named("region").declared([len(Region._fields)]), scene.named("scene").declared([])]
     inputs = [thumbnail.declared(planes), k.declared([1])]
-    return helper.make_graph(graph.nodes, method.name, inputs, outputs, graph.initializers(), value_info=inner)
+    return helper.make_graph(graph.nodes, method.name, inputs, outputs, graph.initializers())
 
 
 def model_bytes(data: GalleryData) -> bytes:

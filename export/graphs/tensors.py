@@ -203,10 +203,6 @@ class Tensor:
         """Exact below 2⁵², since a double's root is correctly rounded."""
         return self.astype(np.float64).op("Sqrt").astype(self.dtype)
 
-    def padded(self, margin: int, rank: int = 2, mode: str = "constant") -> "Tensor":
-        """With a margin about the last two of its axes."""
-        return self.op("Pad", self.graph.integers(([0] * (rank - 2) + [margin] * 2) * 2), mode=mode)
-
     def astype(self, dtype: DTypeLike) -> "Tensor":
         return self if self.dtype == dtype else self.op("Cast", dtype=dtype, to=_code(dtype))
 

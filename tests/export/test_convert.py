@@ -12,11 +12,10 @@ from PIL import Image
 from edge import Crop, EdgeError, Gallery
 from edge.errors import UsageError
 from edge.recognition.encoder import encoder_of
-from edge.store.schema import write_gallery
 from export.build import build
 from export.convert import convert, convert_to_c
 from tests.edge.released import FOLDER
-from tests.export.graphs.galleries import graph_of, holding, method_of, rig_of
+from tests.export.graphs.galleries import graph_of, holding, method_of
 from tests.support import assert_refused, rig_shot, run, save_scenes, scene
 from tests.variants import oriented
 
@@ -136,12 +135,13 @@ def test_the_examples_thumbnail_is_near_the_exact_one(folder, data, monkeypatch)
         assert abs(variables["thumbnail"].astype(int) - gallery.thumbnail(path)).mean() < 1
 
 
-def test_the_example_in_the_docs_tells_the_empty_scene(tmp_path):
-    write_gallery(rig_of("signature"), str(tmp_path / "rig.msgpack"))
-    convert(tmp_path / "rig.msgpack", tmp_path / "rig.onnx")
-    for seed, expected in (None, "nothing there"), (1, "known"):
-        Image.fromarray(rig_shot(seed, 5)).save(tmp_path / "shot.png")
-        assert run_example(tmp_path / "rig.onnx", tmp_path / "shot.png")[0] == expected
+def test_a_gallery_with_an_empty_scene_gets_no_graph_and_is_told_the_other_ways(tmp_path):
+    rig, graph, empty = FOLDER / "v2/region-rig.msgpack", tmp_path / "rig.onnx", tmp_path / "empty.png"
+    Image.fromarray(rig_shot(None, 0)).save(empty)
+    photos = save_scenes(tmp_path / "photos", range(2), range(2))
+    for words in ("convert", rig, graph), ("build", photos, "--background", empty, "-o", graph):
+        assert_refused(run("edge-export", *words), "empty scene", ".msgpack", "--to c", status=2)
+        assert not graph.exists()
 
 
 def test_a_copy_without_pictures_answers_alike_and_holds_no_jpeg(tmp_path):
@@ -178,8 +178,7 @@ def test_a_copy_takes_the_place_of_an_earlier_one_but_of_no_other_gallery(tmp_pa
 
 def test_cut_outs_of_version_1_are_copied_but_not_exported(tmp_path):
     rig = str(FOLDER / "v1/region-rig.msgpack")
-    for export, name in (convert, "rig.onnx"), (convert_to_c, "rig"):
-        with pytest.raises(EdgeError, match="edge-export build first"):
-            export(rig, str(tmp_path / name))
+    with pytest.raises(EdgeError, match="edge-export build first"):
+        convert_to_c(rig, str(tmp_path / "rig"))
     convert(rig, tmp_path / "copy.msgpack", pictures=False)
     assert Gallery.open(tmp_path / "copy.msgpack").search(scene(1)) == Gallery.open(rig).search(scene(1))

@@ -9,7 +9,7 @@ import pytest
 
 from edge import Gallery
 from export.convert import save_graph
-from tests.export.graphs.galleries import KINDS, contents_of, queries, repeated, rig_of, rig_queries
+from tests.export.graphs.galleries import KINDS, contents_of, queries, repeated
 from tests.install.conftest import CHECKOUT, Environment
 
 pytestmark = pytest.mark.skipif(sys.version_info >= (3, 13), reason="that onnxruntime has wheels only up to 3.12")
@@ -35,7 +35,6 @@ def test_every_kind_of_graph_gives_the_same_answers(tmp_path):
     cases = {kind: (contents_of(kind), queries()) for kind in KINDS}
     for kind in ("signature", "color", "region-trees"):
         cases |= {f"{kind}-{count}": (repeated(contents_of(kind), count), queries()[:2]) for count in (0, 701)}
-    cases |= {"cut-out": (rig_of("signature"), rig_queries()), "whole": (rig_of("color", False), rig_queries())}
     expected = {"version": declared.partition(">=")[2]}
     for name, (contents, pictures) in cases.items():
         gallery = Gallery.of(contents)

@@ -21,7 +21,8 @@ from edge.store.container import reading
 from edge.store.graph_file import GRAPH_VERSION, GraphFile, seal
 from edge.store.schema import write_gallery
 from export.graphs.model import model_bytes
-from tests.export.graphs.galleries import contents_of, graph_of, queries, repeated, rig_of, rig_queries
+from tests.edge.released import FOLDER, on_belt
+from tests.export.graphs.galleries import contents_of, graph_of, queries, repeated
 from tests.support import assert_refused, run, scene
 
 
@@ -72,11 +73,12 @@ def test_it_behaves_as_the_msgpack_gallery(kind, tmp_path):
     )
 
 
-@pytest.mark.parametrize(("kind", "cuts_out"), [("signature-paired", True), ("color", False)])
-def test_it_does_so_with_an_empty_scene(kind, cuts_out, tmp_path):
-    contents = rig_of(kind, cuts_out)
-    graph = graph_of(contents, tmp_path)
-    assert_alike(Gallery.of(contents), graph, rig_queries()[:3])
+def test_a_released_one_with_an_empty_scene_still_finds_its_largest_object():
+    graph = Gallery.open(FOLDER / "v2/region-rig.onnx")
+    assert graph.search(on_belt(None)).empty
+    found = graph.search(on_belt(1, 3))
+    assert [thing.label for thing in found.objects] == [found.label] == ["thing1"]
+    assert graph.rank(graph.encode(on_belt(1, 3))) == found.matches
     with pytest.raises(UsageError, match="stored crop"):
         graph.search(scene(0), crop=(0, 0, 0.5, 0.5))
 

@@ -9,15 +9,13 @@ from PIL import Image
 
 from edge import Gallery
 from edge.imaging.folders import Photo
-from edge.imaging.kept import kept_picture
 from edge.methods.signature import Projection
-from edge.objects.background import background_of
 from edge.recognition.encoder import encoder_of
 from edge.store.builtin import general
 from export.convert import save_graph
 from export.trainers import train
 from export.trainers.photos import Photos, every_core
-from tests.support import rig_shot, scene
+from tests.support import scene
 
 KINDS = {
     "signature": ("signature", {}),
@@ -72,15 +70,6 @@ def contents_of(kind):
     return holding(encoder_of(method_of(kind)).empty(), pictures)
 
 
-@functools.cache
-def rig_of(kind, cuts_out=True):
-    """A fixed camera with two empty scenes and three parts."""
-    scenes = [kept_picture(picture, None) for picture in (rig_shot(None, 0), scene(1001))]
-    background = background_of(scenes, None, None if cuts_out else method_of(kind).thumbnail_size((4, 3)))
-    pictures = {f"part{seed}/{shot}.jpg": rig_shot(seed, shot) for seed in range(3) for shot in range(2)}
-    return holding(encoder_of(method_of(kind), background).empty(), pictures)
-
-
 def repeated(contents, count):
     """With its entries over and over."""
     columns = {name: np.resize(column, (count, *column.shape[1:])) for name, column in contents.columns.items()}
@@ -104,17 +93,6 @@ def queries():
     ]
 
 
-def rig_queries():
-    """Empty, parts at angles, a stranger, the other empty scene, a speck, and frames that differ all over."""
-    speck = rig_shot(None, 4)
-    speck[100:106, 100:106] = 255 - speck[100:106, 100:106]
-    cornered = rig_shot(None, 5)
-    cornered[:50, -70:] = scene(7, size=(70, 50))
-    turned = [rig_shot(seed, 9, 50 * seed) for seed in range(5)]
-    dim = (rig_shot(1, 7) * 0.6).astype(np.uint8)
-    return [rig_shot(None, 3), *turned, scene(1001), speck, cornered, dim, scene(5), np.zeros((240, 320, 3), np.uint8)]
-
-
 def graph_of(contents, folder):
     """The contents as an opened ONNX gallery."""
     save_graph(contents, str(folder / "gallery.onnx"))
@@ -124,7 +102,7 @@ def graph_of(contents, folder):
 def expected_outputs(contents, thumbnail, k):
     """What the graph must give, by the runtime's own kernels."""
     gallery = Gallery.of(contents)
-    result, code = gallery.answer(thumbnail, k), gallery.tables.detect(thumbnail).codes(gallery.tables.encode)[0]
+    result, code = gallery.answer(thumbnail, k), gallery.tables.encode(thumbnail)
     verdict = {
         "known": result.known,
         "confidence": np.float32(result.confidence),

@@ -9,7 +9,7 @@ from export import build as building
 from export.convert import save_graph
 from export.graphs import limits
 from export.graphs.model import model_bytes
-from tests.export.graphs.galleries import KINDS, contents_of, repeated, rig_of
+from tests.export.graphs.galleries import KINDS, contents_of, repeated
 from tests.support import save_scenes
 
 
@@ -23,11 +23,11 @@ def refused(contents, count, folder, words):
 
 @pytest.mark.slow
 def test_a_file_over_protobufs_limit_is_refused_before_it_is_made(tmp_path):
-    refused(rig_of("color"), 210_000, tmp_path, "its file would take.*limit is 2,147 MB")
+    refused(contents_of("color"), 3_000_000, tmp_path, "its file would take.*limit is 2,147 MB")
 
 
 def test_a_search_that_would_need_too_much_memory_is_refused(tmp_path):
-    refused(rig_of("region"), 200_000, tmp_path, "its search would take.*limit is 4,295 MB")
+    refused(contents_of("region"), 2_400_000, tmp_path, "its search would take.*limit is 4,295 MB")
 
 
 @pytest.mark.parametrize("kind", KINDS)

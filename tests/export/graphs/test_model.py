@@ -11,13 +11,9 @@ from hypothesis import strategies as st
 from onnx.reference import ReferenceEvaluator
 
 from edge import Crop, Gallery
-from edge.engine.foreground import Drift
-from edge.engine.foreground_align import AT_REST
 from edge.engine.signature_features import features
 from edge.imaging.images import read_frame
-from edge.imaging.kept import kept_picture
 from edge.methods import FAMILIES
-from edge.objects.background import background_of, segment
 from edge.recognition.encoder import encoder_of
 from edge.store.schema import write_gallery
 from export.graphs.model import model_bytes
@@ -32,8 +28,6 @@ from tests.export.graphs.galleries import (
     method_of,
     queries,
     repeated,
-    rig_of,
-    rig_queries,
     trained,
 )
 from tests.support import scene
@@ -192,40 +186,6 @@ def test_the_nearest_other_label_counts_however_far_down_the_ranking_it_is(kind)
 def test_the_cohort_adds_at_most_32_kib_to_a_compact_region_graph():
     released = Gallery.open(FOLDER / "v1/region.msgpack").tables.data
     assert len(model_bytes(released)) <= 131536 + 32 * 1024  # the first is its size from edge-vq 0.1
-
-
-@pytest.mark.parametrize(
-    ("kind", "cuts_out"),
-    [("signature", True), ("signature", False), ("color", True), ("color", False), ("region", True)],
-)
-def test_a_taught_empty_scene_gives_the_same_outputs(kind, cuts_out, capfd):
-    contents = rig_of(kind, cuts_out)
-    session, gallery = session_of(contents), Gallery.of(contents)
-    answers = [assert_same_outputs(session, contents, gallery.thumbnail(query)) for query in rig_queries()]
-    assert {(False, True), (True, False)} <= {(answer["known"], answer["empty"]) for answer in answers}
-    assert capfd.readouterr() == ("", "")
-    assert_standard(contents, rig_queries()[1:2])
-
-
-def test_any_patches_and_light_give_the_same_cut_out(tmp_path):
-    bright = np.clip(np.asarray(scene(1000)) * 1.5, 0, 255).astype(np.uint8)  # burnt out in places
-    empties = [bright, np.asarray(scene(1001)), np.asarray(scene(1002))]
-    background = background_of([kept_picture(picture, None) for picture in empties], None)
-    contents = encoder_of(method_of("signature"), background).empty()
-    graph, random, found = graph_of(contents, tmp_path), np.random.default_rng(0), set()
-    for trial in range(60):
-        frame = empties[trial % 3] * random.choice([0.1, *random.uniform(0.45, 1.9, 5)]) * random.uniform(0.85, 1.15, 3)
-        for _ in range(trial % 4):
-            left, top, width, height = random.integers(0, (320, 240, *[2 ** random.integers(3, 9)] * 2))
-            frame[top : top + height, left : left + width] += random.normal(0, 50, 3)
-        thumbnail = Gallery.of(contents).thumbnail(frame.clip(0, 255).astype(np.uint8))
-        views, empty, regions, state, outlines = Gallery.of(contents).tables.detect(thumbnail)
-        segment(background, thumbnail, drift := Drift(np.zeros((4, 120, 160), np.int16)))
-        if drift.pose == AT_REST:
-            expected = views[:1], empty, regions[:1], state, outlines[:1]
-            np.testing.assert_equal(tuple(graph.recogniser.detect(thumbnail)), expected)
-            found.add((min(len(regions), 2), state))
-    assert found >= {(0, "ok"), (1, "ok"), (2, "ok"), (0, "changed")}
 
 
 def test_the_metadata_names_and_labels_every_entry():

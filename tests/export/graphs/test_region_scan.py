@@ -8,14 +8,12 @@ import pytest
 from onnx.reference import ReferenceEvaluator
 
 from edge import Gallery
-from edge.engine.outline import MEASURES
 from edge.engine.region_blocks import BLOCKS, FEATURES
 from edge.engine.region_scan import distortions
 from edge.engine.topk import NO_LIMIT
-from edge.recognition.object_index import ROTATIONS, joined
 from export.graphs import region
 from export.graphs.tensors import Graph
-from tests.export.graphs.galleries import contents_of, graph_of, repeated, rig_of
+from tests.export.graphs.galleries import contents_of, graph_of, repeated
 
 COUNT = 150
 KINDS = ("region", "region-trees", "region-fixed")
@@ -97,17 +95,3 @@ def test_far_pictures_are_ruled_out_by_floors_under_their_distances(kind):
     ruled_out = found != true
     assert ruled_out.sum() > COUNT // 2
     assert (found <= true).all() and np.sort(true)[2] < found.min(initial=NO_LIMIT, where=ruled_out)
-
-
-def test_the_turns_of_one_entry_do_not_crowd_out_the_next(tmp_path):
-    """Each entry's turns are alike, so the k nearest codes are of far fewer than k entries."""
-    random, contents = np.random.default_rng(0), repeated(rig_of("region"), 40)
-
-    def alike(shape):
-        entries = random.integers(0, 256, (40, np.prod(shape) // (40 * ROTATIONS)))
-        return entries.repeat(ROTATIONS, 0).reshape(shape)
-
-    code = code_of(contents.method, random.integers(0, 256, (FEATURES, BLOCKS)), random, least_size=2)
-    assert_same_rankings(
-        with_codewords(contents, alike), [joined(code, contents.columns["outlines"][0, :MEASURES])], tmp_path
-    )
