@@ -10,14 +10,15 @@ from benchmarks.bench import Bench, spread
 from benchmarks.findings import Findings, Goal, duration
 from benchmarks.measure import over, race
 from edge.arrays import Array, Bytes
-from edge.engine.histogram_encode import Quantiser, to_blocks
-from edge.engine.region_tree import grow_trees
+from edge.engine.histogram import Quantiser
+from edge.engine.region import Trees, grow_trees
 from edge.errors import EdgeError
 from edge.gallery import Gallery
 from edge.imaging.images import read_frame
 from edge.methods.histogram import Histogram
 from edge.methods.region import RegionIndex
 from export.evaluation.tables import table
+from export.trainers.histogram_blocks import to_blocks
 from export.trainers.region import fit_threshold
 
 _BATCH = 256  # codewords a product, which then stays in the cache
@@ -51,12 +52,22 @@ def _encoding(bench: Bench) -> tuple[float, float]:
     return seconds["ours"], seconds["BLAS"]
 
 
+def _pruned(trees: Trees, region: int, size: int) -> Array:
+    """(pictures, size, 6) float32: one region's codebooks."""
+    books = trees.roots[:, region, None].astype(np.float32)
+    for split in range(size - 1):
+        first, second = trees.children[:, region, split].swapaxes(0, 1)
+        books[np.arange(len(books)), trees.slots[:, region, split - 1] if split else 0] = first
+        books = np.concatenate([books, second[:, None]], 1)
+    return books
+
+
 def _every_block(index: RegionIndex, code: Array) -> Callable[[], Array]:
     """The top 10 by the distance of every block to every codeword. Pruning the trees is done ahead, untimed."""
     blocks, sizes = index.method.unpack(code)
     forms = []
     for region, size in enumerate(sizes.tolist()):
-        books = index.trees.codebooks(region, size).astype(np.float32)
+        books = _pruned(index.trees, region, size)
         forms.append(np.concatenate([-2 * books, np.square(books).sum(2, keepdims=True)], 2))
 
     def search() -> Array:

@@ -12,7 +12,7 @@ from benchmarks.findings import Findings, Goal, duration, goals_table
 from benchmarks.measure import race
 from edge import Gallery
 from edge.arrays import Array, Arrays
-from edge.engine.signature_scan import HEAD
+from edge.engine.signature import HEAD
 from edge.errors import EdgeError
 from edge.store.data import GalleryData
 from export.evaluation.tables import table

@@ -1,6 +1,6 @@
 """Generated pictures, and ways to run commands and kernels. It imports only what the device has."""
 
-import os
+import platform
 import subprocess
 import sys
 
@@ -29,8 +29,11 @@ def assert_refused(result, *words, status=1):
 
 
 def same_on_every_backend(kernel, *arguments):
-    """Call a kernel on numpy and on each C backend, demand equal results, and return numpy's."""
-    assert "c" in backend.available() or not os.environ.get("CI"), "the C kernels were not built"
+    """Call a kernel in plain C and in vector code, demand equal results, and return them.
+
+    Only ARMv6 may lack vector code. There the oracles and tests/edge/engine/test_known_values.py are the comparison.
+    """
+    assert len(backend.available()) > 1 or platform.machine() == "armv6l", "there is no vector code to compare with"
     before, results = backend.name, {}
     try:
         for name in backend.available():
@@ -39,7 +42,7 @@ def same_on_every_backend(kernel, *arguments):
     finally:
         backend.use(before)
     for name, result in results.items():
-        np.testing.assert_equal(result, results["c"], err_msg=f"{name} differs from numpy")
+        np.testing.assert_equal(result, results["c"], err_msg=f"{name} differs from plain C")
     return results["c"]
 
 

@@ -11,8 +11,16 @@ from typing import Any
 import numpy as np
 
 from edge.arrays import Array, Arrays, Bytes, checked
-from edge.engine.histogram_encode import BLOCK_SUMS, CODES, PIXELS, Quantiser, count_colors, index_blocks
-from edge.engine.histogram_scan import MAX_COUNT, scan_histograms
+from edge.engine.histogram import (
+    BLOCK_SUMS,
+    CODES,
+    MAX_COUNT,
+    PIXELS,
+    Quantiser,
+    count_colors,
+    index_blocks,
+    scan_histograms,
+)
 from edge.engine.topk import NO_LIMIT, Ranking
 from edge.errors import ImpossibleData, UsageError
 from edge.imaging.frame import Size

@@ -8,10 +8,23 @@ from typing import Any
 import numpy as np
 
 from edge.arrays import Array, Arrays, Bytes, checked
-from edge.engine.keypoints_describe import ANGLE, BITS, FEATURES, SCALE_OFFSET, VALUES, Vocabulary, describe, orient
-from edge.engine.keypoints_detect import LONGEST, SCALE, Pyramid, detect
-from edge.engine.keypoints_vote import ENTRY_POINTS, STORED_BYTES
-from edge.engine.signature_features import SIDE
+from edge.engine.keypoints import (
+    ANGLE,
+    BITS,
+    ENTRY_POINTS,
+    FEATURES,
+    LONGEST,
+    SCALE,
+    SCALE_OFFSET,
+    STORED_BYTES,
+    VALUES,
+    Pyramid,
+    Vocabulary,
+    describe,
+    detect,
+    orient,
+)
+from edge.engine.signature import SIDE
 from edge.errors import ImpossibleData
 from edge.imaging.frame import Frame, Size
 from edge.methods import signature

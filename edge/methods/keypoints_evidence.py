@@ -6,8 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.arrays import Array, Bytes
-from edge.engine.keypoints_detect import SCALE
-from edge.engine.keypoints_verify import FULL_WORTH, inside, verify
+from edge.engine.keypoints import FULL_WORTH, SCALE, inside, verify
 from edge.methods.locator import area_of
 
 LEAST_EVIDENCE = 3

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.arrays import Array, Bytes
-from edge.engine.keypoints_describe import BITS, VALUES
-from edge.engine.keypoints_vote import (
+from edge.engine.keypoints import (
+    BITS,
     ENTRY_POINTS,
     MOST_POINTS,
     NEIGHBOURS,
+    VALUES,
     InvertedFile,
     bits_of,
     invert,

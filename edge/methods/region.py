@@ -11,10 +11,22 @@ from typing import Any
 import numpy as np
 
 from edge.arrays import Array, Arrays, Bytes, checked, checked_integer
-from edge.engine import region_blocks
-from edge.engine.region_blocks import BLOCKS, FEATURES, SIDE, Tables, block_features, region_layout
-from edge.engine.region_scan import scan_trees
-from edge.engine.region_tree import MAX_LEAVES, Trees, grow_trees
+from edge.engine.region import (
+    BLOCKS,
+    FEATURES,
+    LIGHTEST,
+    LINEAR_LEVELS,
+    LUMINANCE_LEVELS,
+    MAX_LEAVES,
+    SIDE,
+    Tables,
+    Trees,
+    block_features,
+    grow_trees,
+    region_layout,
+    scan_trees,
+    spread_table,
+)
 from edge.engine.topk import NO_LIMIT, Ranking
 from edge.errors import ImpossibleData, UsageError
 from edge.imaging.frame import Size
@@ -73,7 +85,7 @@ class Region:
 
     @property
     def colour_tables(self) -> Tables:
-        return Tables(self.linear, self.lightness, region_blocks.spread_table(self.raw_variance))
+        return Tables(self.linear, self.lightness, spread_table(self.raw_variance))
 
     def blocks(self, thumbnail: Bytes) -> Bytes:
         """(FEATURES, BLOCKS) features, region by region, and row by row within one."""
@@ -203,6 +215,6 @@ def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Region:
         checked_integer(parameters, "leaves", 1, MAX_LEAVES),
         checked_integer(parameters, "query_threshold", FIXED_SIZE, MAX_THRESHOLD),
         raw_variance,
-        checked(tables, "linear", np.uint16, (256,), region_blocks.LINEAR_LEVELS),
-        checked(tables, "lightness", np.uint8, (region_blocks.LUMINANCE_LEVELS,), region_blocks.LIGHTEST + 1),
+        checked(tables, "linear", np.uint16, (256,), LINEAR_LEVELS),
+        checked(tables, "lightness", np.uint8, (LUMINANCE_LEVELS,), LIGHTEST + 1),
     )

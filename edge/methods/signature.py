@@ -8,20 +8,24 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge.arrays import Array, Arrays, Bytes, checked, checked_integer
-from edge.engine.laplacian import TEXTURELESS, laplacian_energy
-from edge.engine.signature_features import (
+from edge.engine.signature import (
     BOUNDARIES,
+    DIMENSIONS,
     FEATURES,
     GREY_FEATURES,
     GROUPS,
+    HEAD,
+    MAX_OFFSET,
     PHASES,
     POWER_STEPS,
     SIDE,
+    TEXTURELESS,
     Codebooks,
     features,
+    laplacian_energy,
+    normalised,
+    project,
 )
-from edge.engine.signature_project import MAX_OFFSET, normalised, project
-from edge.engine.signature_scan import DIMENSIONS, HEAD
 from edge.engine.topk import NO_LIMIT
 from edge.errors import ImpossibleData
 from edge.imaging.frame import Size

@@ -14,8 +14,7 @@ from typing import Any
 import numpy as np
 
 from edge.arrays import Array, Arrays, Bytes, checked, checked_integer
-from edge.engine.signature_features import GREY_FEATURES, GROUPS, SIDE
-from edge.engine.signature_scan import DIMENSIONS
+from edge.engine.signature import DIMENSIONS, GREY_FEATURES, GROUPS, SIDE
 from edge.errors import EdgeError, ImpossibleData
 from edge.imaging.frame import Frame, Size
 from edge.methods import Method, signature

@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.arrays import Array, Arrays, Bytes, checked
-from edge.engine.signature_scan import DIMENSIONS, HEAD, nearest
-from edge.engine.squared_distances import squared_distances
+from edge.engine.signature import DIMENSIONS, HEAD, nearest, squared_distances
 from edge.engine.topk import NO_LIMIT, Ranking, smallest
 from edge.errors import UsageError
 

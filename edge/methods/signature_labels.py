@@ -12,8 +12,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from edge.arrays import Array, Bytes
-from edge.engine.signature_features import GREY_FEATURES, GROUPS
-from edge.engine.signature_scan import DIMENSIONS
+from edge.engine.signature import DIMENSIONS, GREY_FEATURES, GROUPS
 from edge.methods.signature import EVEN_RATIO, Description, Projection, Signature
 from edge.methods.signature_index import FULL_COLOUR
 

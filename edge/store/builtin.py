@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image
 
 from edge.arrays import Bytes
-from edge.engine.signature_features import SIDE
+from edge.engine.signature import SIDE
 from edge.methods import Method, signature
 from edge.store.container import read_sections, reading
 

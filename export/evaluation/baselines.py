@@ -10,7 +10,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.arrays import Array, Bytes
-from edge.engine.region_blocks import CHROMA_ZERO, GRID, LIGHTEST
+from edge.engine.region import GRID, LIGHTEST
+from export.luv import CHROMA_ZERO
 
 SIZE = 8
 """Codewords, or Gaussians, an image."""

@@ -3,8 +3,7 @@
 import numpy as np
 
 from edge.arrays import Arrays, Bytes
-from edge.engine.histogram_encode import PIXELS, Quantiser
-from edge.engine.histogram_scan import MAX_COUNT
+from edge.engine.histogram import MAX_COUNT, PIXELS, Quantiser
 from edge.methods.histogram import Histogram
 from export.graphs import Footprint
 from export.graphs.tensors import Tensor, bincount, concatenate

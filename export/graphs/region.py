@@ -5,43 +5,39 @@ import math
 import numpy as np
 
 from edge.arrays import Array, Arrays
-from edge.engine import region_blocks as kernel
-from edge.engine.region_blocks import BLOCKS, FEATURES, GRID, SIDE
+from edge.engine.region import BLOCKS, FEATURES, GRID, SIDE, SPREAD_LEVELS, region_layout, spread_table
 from edge.methods.region import Region
 from export.graphs import Footprint
 from export.graphs.region_scan import moments, scan_trees
 from export.graphs.region_tree import Regions, centroids_of, forms, grow, halves, nearest
 from export.graphs.tensors import Tensor, concatenate, where
+from export.luv import CHROMA_ZERO, FROM_LINEAR, TO_RGB
 
 
 def _luv(method: Region, pixels: Tensor) -> Tensor:
     """Of (3, n) float32. The products are in float32 too, which is faster, and need no more than its 24 bits."""
-    rgb = (
-        (pixels.like(kernel.TO_RGB / 2**14) @ (pixels + np.array([[0.5], [-128], [-128]])))
-        .clip(0, 255)
-        .astype(np.int32)
-    )
+    rgb = (pixels.like(TO_RGB / 2**14) @ (pixels + np.array([[0.5], [-128], [-128]]))).clip(0, 255).astype(np.int32)
     linear = rgb.through(method.linear.astype(np.float32))
 
     def mixed(weights: Array) -> Tensor:
         return (linear.like(weights) @ linear).astype(np.int32)
 
-    high, low = np.divmod(kernel.FROM_LINEAR[:1], 16)
+    high, low = np.divmod(FROM_LINEAR[:1], 16)
     lightness = ((16 * mixed(high) + mixed(low)) // 2**14).through(method.lightness).astype(np.int32)
-    gain = lightness * 2**22 // (mixed(kernel.FROM_LINEAR[1:2]) + 1)
-    chroma = gain * mixed(kernel.FROM_LINEAR[2:]) + ((kernel.CHROMA_ZERO[:, None] << 22) + 2**21)
+    gain = lightness * 2**22 // (mixed(FROM_LINEAR[1:2]) + 1)
+    chroma = gain * mixed(FROM_LINEAR[2:]) + ((CHROMA_ZERO[:, None] << 22) + 2**21)
     return concatenate([lightness, chroma.clip(0, 2**30 - 1) // 2**22]).astype(np.float32)
 
 
 def _blocks(method: Region, thumbnail: Tensor) -> Tensor:
-    rows, columns = np.divmod(kernel.region_layout(math.isqrt(method.regions))[0], GRID)
+    rows, columns = np.divmod(region_layout(math.isqrt(method.regions))[0], GRID)
     pixels = thumbnail.graph.constant(2 * (rows * SIDE + columns), np.int32) + np.array([[0], [1], [SIDE], [SIDE + 1]])
     ordered = thumbnail.astype(np.float32).reshape(3, -1).take_along(pixels.reshape(1, -1) + np.zeros((3, 1)), 1)
     corners = _luv(method, ordered).reshape(3, 4, BLOCKS)
     total, squares = corners.sum(1), (corners * corners).sum(1)
-    variance = (4 * squares - total * total).clip(0, kernel.SPREAD_LEVELS - 1).astype(np.int32)
+    variance = (4 * squares - total * total).clip(0, SPREAD_LEVELS - 1).astype(np.int32)
     means = (total * 0.25 + 0.5).astype(np.uint8)
-    return concatenate([means, variance.through(kernel.spread_table(method.raw_variance))])
+    return concatenate([means, variance.through(spread_table(method.raw_variance))])
 
 
 def _root_errors(method: Region, blocks: Tensor) -> Tensor:

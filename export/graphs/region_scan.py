@@ -1,4 +1,4 @@
-"""The distortions of the k nearest pictures, in the graph by the shortcuts of edge/engine/c/region_scan.c.
+"""The distortions of the k nearest pictures, in the graph by the shortcuts of the engine's region_scan.c.
 
 Regions of one codeword are scored exactly from the query's sums. Each of the others, the busy regions, adds a floor.
 The pictures with the lowest floors are then searched in full, which bounds the k-th distance. Any other picture is
@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.arrays import Array, Bytes
-from edge.engine.region_blocks import FEATURES
-from edge.engine.region_tree import Trees
+from edge.engine.region import FEATURES, Trees
 from edge.engine.topk import NO_LIMIT
 from export.graphs.region_tree import forms, lifted, nearest
 from export.graphs.tensors import Tensor, bincount

@@ -1,14 +1,15 @@
-"""A query's own trees, grown and pruned in the graph as in edge/engine/region_tree.py, all regions at once."""
+"""A query's own trees, grown and pruned in the graph as in the engine's region_tree.c, all regions at once."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from edge.arrays import Array
-from edge.engine.region_blocks import BLOCKS, FEATURES
-from edge.engine.region_tree import LLOYD_STEPS
+from edge.engine.region import BLOCKS, FEATURES
 from edge.engine.topk import NO_LIMIT
 from export.graphs.tensors import Tensor, concatenate, where
+
+LLOYD_STEPS = 8
 
 
 def lifted(blocks: Tensor) -> Tensor:

@@ -3,8 +3,7 @@
 import numpy as np
 
 from edge.arrays import Arrays
-from edge.engine.signature_project import RADIUS
-from edge.engine.signature_scan import DIMENSIONS
+from edge.engine.signature import DIMENSIONS, RADIUS
 from edge.methods.signature import GREY_STRAYS, LUMA_EIGHTHS, Projection, Signature
 from edge.methods.signature_index import FULL_COLOUR, PairIndex, Signatures
 from export.graphs import Footprint

@@ -1,4 +1,4 @@
-"""A thumbnail's features, in the graph as in edge/engine/signature_features.py.
+"""A thumbnail's features, in the graph as in edge/engine/c/signature/signature_features.h.
 
 Planes are float32, on which onnxruntime is fastest. Every value is a whole number, or one over a power of two,
 of at most 24 bits, so nothing is ever rounded.
@@ -9,22 +9,8 @@ import math
 import numpy as np
 
 from edge.arrays import Array
-from edge.engine.laplacian import TEXTURELESS
-from edge.engine.signature_features import (
-    FEATURES,
-    GROUPS,
-    INNER,
-    OTHER_CAST,
-    OVERLAY,
-    PHASES,
-    POWER_STEPS,
-    PURPLE_CAST,
-    QUANTISERS,
-    ROW_PHASE,
-    SIDE,
-    Codebooks,
-    centre_weights,
-)
+from edge.engine.signature import FEATURES, GROUPS, PHASES, POWER_STEPS, QUANTISERS, SIDE, TEXTURELESS, Codebooks
+from export.graphs.signature_constants import INNER, OTHER_CAST, OVERLAY, PURPLE_CAST, ROW_PHASE, centre_weights
 from export.graphs.signature_texture import HALF, at, orientations, patterns
 from export.graphs.tensors import Tensor, bincount, concatenate, where
 
@@ -39,7 +25,7 @@ def _halved(thumbnail: Tensor) -> Tensor:
 
 
 def _laplacian_energy(thumbnail: Tensor) -> Tensor:
-    """As edge/engine/laplacian.py."""
+    """As edge/engine/c/signature/laplacian.c."""
     graph, height, width = thumbnail.graph, thumbnail.length(1), thumbnail.length(2)
     bands = width.like(0).op("Range", width.reshape(), 1) * 16 // width
     sums = thumbnail.take(0) @ bands.unsqueeze(1).equals(np.arange(16)).astype(np.int8)

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from edge.engine.signature_features import _RING, BENDS, GAINS, INNER, SIDE, region_weights
+from edge.engine.signature import SIDE
+from export.graphs.signature_constants import BENDS, GAINS, INNER, RING, region_weights
 from export.graphs.tensors import Tensor, concatenate
 
 HALF = SIDE // 2
@@ -54,7 +55,7 @@ def patterns(full: Tensor, luma: Tensor) -> dict[str, Tensor]:
 
     centre = at(luma)
     return {
-        "fine patterns": _codes([fine(*step) for step in _RING], fine(0, 0) + 6),
-        "strong patterns": _codes([at(luma, *step) for step in _RING], centre + 12),
-        "wide patterns": _codes([at(luma, 2 * down, 2 * right) for down, right in _RING], centre + 5),
+        "fine patterns": _codes([fine(*step) for step in RING], fine(0, 0) + 6),
+        "strong patterns": _codes([at(luma, *step) for step in RING], centre + 12),
+        "wide patterns": _codes([at(luma, 2 * down, 2 * right) for down, right in RING], centre + 5),
     }

@@ -11,7 +11,6 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from edge.arrays import Array, Bytes
-from edge.engine.histogram_encode import to_blocks
 from edge.imaging.frame import Frame
 from edge.methods.histogram import Histogram
 from export.evaluation.plots import draw_curves
@@ -20,6 +19,7 @@ from export.evaluation.tables import share, table
 from export.evaluation.truth import relevance
 from export.papers.corel import Rerun, drawn
 from export.trainers.histogram import Settings, parse_sizes, train_on_blocks
+from export.trainers.histogram_blocks import to_blocks
 from export.trainers.photos import Photos
 
 TRAINING, QUERIES = 2, 5  # photos of each class

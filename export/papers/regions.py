@@ -11,8 +11,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 from edge.arrays import Array, Bytes
-from edge.engine.region_blocks import BLOCKS, FEATURES, SIDE
-from edge.engine.region_tree import MAX_LEAVES, grow_trees
+from edge.engine.region import BLOCKS, FEATURES, MAX_LEAVES, SIDE, grow_trees
 from export.evaluation import baselines
 from export.evaluation.plots import draw_curves
 from export.evaluation.scores import Scores

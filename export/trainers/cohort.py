@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFilter
 
 from edge.arrays import Array, Bytes
-from edge.engine.signature_features import SIDE
+from edge.engine.signature import SIDE
 from edge.imaging.frame import Frame
 from edge.imaging.images import to_image
 from edge.objects.background import background_of, segment

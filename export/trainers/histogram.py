@@ -7,11 +7,11 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from edge.arrays import Array, Bytes
-from edge.engine.histogram_encode import look_up, nearest_codewords, residuals, to_blocks
-from edge.engine.histogram_scan import MAX_COUNT
+from edge.engine.histogram import MAX_COUNT
 from edge.errors import UsageError
 from edge.imaging.frame import Frame
 from edge.methods.histogram import ENCODERS, MAX_SIZE, STAGES, Histogram, load
+from export.trainers.histogram_blocks import look_up, nearest_codewords, residuals, to_blocks
 from export.trainers.histogram_codebooks import lookup_codebook, mean_codebook, searched_codebook
 from export.trainers.photos import Photos
 

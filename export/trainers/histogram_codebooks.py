@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge.arrays import Array, Bytes
-from edge.engine.histogram_encode import BLOCK_SUMS, CODES, PIXELS
+from edge.engine.histogram import BLOCK_SUMS, CODES, PIXELS
 
 _ROUNDING_STEPS = 8
 

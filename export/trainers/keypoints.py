@@ -14,9 +14,7 @@ import scipy.linalg
 from PIL import Image, ImageFilter
 
 from edge.arrays import Array, Bytes
-from edge.engine.keypoints_describe import BITS, FEATURES, Vocabulary, features
-from edge.engine.keypoints_detect import SCALE
-from edge.engine.keypoints_vote import DEVIATION, ENTRY_POINTS, MOST_WORD_BITS
+from edge.engine.keypoints import BITS, ENTRY_POINTS, FEATURES, MOST_WORD_BITS, SCALE, Vocabulary, features
 from edge.imaging.frame import Frame
 from edge.methods.keypoints import ENTRY_COARSENESS, QUERY_POINTS, Keypoints, blobs_of, thumbnail_size
 from edge.store.builtin import general_keypoints
@@ -26,6 +24,9 @@ from export.trainers.photos import Photos
 MOST_PHOTOS = 200
 LEAST_PAIRS = 10_000
 """With fewer pairs of descriptors than this, which takes about 50 photos, the built-in vocabulary is kept."""
+
+DEVIATION = 1024
+"""The standard deviation that a vocabulary gives each value. SURE in keypoints_vote.c is five eighths of it."""
 
 VIEWS = 2
 SHRINKAGE = 0.2

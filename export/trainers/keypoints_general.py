@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from edge.engine.keypoints_describe import Vocabulary
+from edge.engine.keypoints import Vocabulary
 from edge.imaging.frame import Frame
 from edge.store.builtin import VOCABULARY_PATH
 from edge.store.container import write_sections

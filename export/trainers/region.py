@@ -8,8 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.arrays import Array
-from edge.engine.region_blocks import LINEAR_LEVELS, LUMINANCE_LEVELS, SIDE
-from edge.engine.region_tree import MAX_LEAVES, grow_trees
+from edge.engine.region import LINEAR_LEVELS, LUMINANCE_LEVELS, MAX_LEAVES, SIDE, grow_trees
 from edge.errors import UsageError
 from edge.imaging.frame import Frame
 from edge.methods.region import FIXED_SIZE, MAX_THRESHOLD, REGION_COUNTS, Region

@@ -11,7 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from edge.arrays import Array, Bytes
-from edge.engine.signature_features import SIDE, features
+from edge.engine.signature import SIDE, features
 from edge.errors import EdgeError, UsageError
 from edge.imaging.frame import Frame
 from edge.methods.embedder import Embedder, Normalisation

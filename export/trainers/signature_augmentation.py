@@ -8,7 +8,7 @@ import numpy as np
 from PIL import Image
 
 from edge.arrays import Array, Bytes
-from edge.engine.signature_features import GREY_FEATURES, SIDE, Codebooks, features
+from edge.engine.signature import GREY_FEATURES, SIDE, Codebooks, features
 from edge.imaging.frame import Frame
 from edge.imaging.images import read_frame
 from edge.methods.signature import GREY_STRAYS

@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge.arrays import Array
-from edge.engine.signature_features import PHASES, POWER_STEPS, Codebooks
+from edge.engine.signature import PHASES, POWER_STEPS, Codebooks
 
 
 def _signed(*sizes: float) -> list[float]:

@@ -11,8 +11,7 @@ import numpy as np
 import scipy.linalg
 
 from edge.arrays import Array, Bytes
-from edge.engine.signature_features import FEATURES, GREY_FEATURES, GROUPS
-from edge.engine.signature_scan import DIMENSIONS
+from edge.engine.signature import DIMENSIONS, FEATURES, GREY_FEATURES, GROUPS
 from edge.methods.signature import EVEN_RATIO, GUIDED_EVEN_RATIO, Projection
 from edge.methods.signature_labels import TRUST, Learned, Linear, by_group, learn_labels, unit
 from export.trainers.signature_augmentation import Augmented

@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 
 from benchmarks import kernels, measure
-from edge.engine.histogram_encode import to_blocks
 from edge.errors import EdgeError
 from edge.imaging.images import read_frame
 from export.trainers.histogram import Settings, train_on_blocks
+from export.trainers.histogram_blocks import to_blocks
 from tests.support import scene
 
 

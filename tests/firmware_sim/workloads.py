@@ -49,9 +49,9 @@ from edge import Gallery
 from edge.objects.background import segment
 from edge.store.data import Background
 from edge.engine.foreground_cells import cells_of
-from edge.engine.signature_features import features
-from edge.engine.signature_project import project
-from edge.engine.laplacian import laplacian_energy
+from edge.engine.signature import features
+from edge.engine.signature import project
+from edge.engine.signature import laplacian_energy
 from edge.engine.topk import smallest
 
 rgb = np.asarray(Image.open(f"{folder}/query.png"))

@@ -3,10 +3,26 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edge.engine.keypoints_describe import BITS, FEATURES, VALUES, Vocabulary, describe, features, orient
-from edge.engine.keypoints_detect import LONGEST, detect
-from edge.engine.keypoints_verify import inside, verify
-from edge.engine.keypoints_vote import ENTRY_POINTS, NEIGHBOURS, STORED_BYTES, bits_of, invert, neighbours, seeds
+from edge.engine.keypoints import (
+    BITS,
+    ENTRY_POINTS,
+    FEATURES,
+    LONGEST,
+    NEIGHBOURS,
+    STORED_BYTES,
+    VALUES,
+    Vocabulary,
+    bits_of,
+    describe,
+    detect,
+    features,
+    inside,
+    invert,
+    neighbours,
+    orient,
+    seeds,
+    verify,
+)
 from edge.methods.keypoints_index import Query
 from edge.store.builtin import general_keypoints
 from tests.support import BYTE_KINDS, random_bytes, same_on_every_backend, scene

@@ -2,7 +2,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.engine.laplacian import laplacian_energy
+from edge.engine.signature import laplacian_energy
 from tests.edge.engine.test_foreground import blocks, seed, side
 from tests.support import same_on_every_backend
 

@@ -1,14 +1,21 @@
-from itertools import pairwise
-
 import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edge.engine.region_blocks import BLOCKS, FEATURES, Tables, block_features, region_layout, spread_table
-from edge.engine.region_scan import distortions, scan_trees
-from edge.engine.region_tree import Trees, grow_trees
+from edge.engine.region import (
+    BLOCKS,
+    FEATURES,
+    Tables,
+    Trees,
+    block_features,
+    grow_trees,
+    region_layout,
+    scan_trees,
+    spread_table,
+)
 from edge.engine.topk import NO_LIMIT
+from tests.oracles import region as oracle
 from tests.support import BYTE_KINDS, random_bytes, same_on_every_backend
 
 seeds, kinds, sides = st.integers(0, 2**32 - 1), st.sampled_from(BYTE_KINDS), st.integers(1, 4)
@@ -20,14 +27,22 @@ def random_trees(random, kind, count, regions, leaves):
     return Trees(random_bytes(random, kind, (count, regions, FEATURES)), children, slots)
 
 
+def assert_ranks_as_the_oracle(query, trees, k, limit=NO_LIMIT):
+    positions, distances = same_on_every_backend(lambda: scan_trees(*query, trees, k, limit)[0])
+    every = oracle.distortions(*query, trees).tolist()
+    expected = sorted((distance, at) for at, distance in enumerate(every) if distance <= limit)[:k]
+    assert list(zip(distances.tolist(), positions.tolist(), strict=True)) == expected
+
+
 @settings(max_examples=12)
 @given(seeds, kinds, sides, st.booleans(), st.booleans())
-def test_block_features_are_the_same_on_every_backend_with_any_tables(seed, kind, side, raw_variance, extreme):
+def test_block_features_are_the_oracles_on_every_backend_with_any_tables(seed, kind, side, raw_variance, extreme):
     random = np.random.default_rng(seed)
     linear = random.choice([0, 1, 16383], 256) if extreme else random.integers(0, 16384, 256)
     lightness = random.choice([0, 100], 4096) if extreme else random.integers(0, 101, 4096)
     tables = Tables(linear.astype(np.uint16), lightness.astype(np.uint8), spread_table(raw_variance))
-    same_on_every_backend(block_features, random_bytes(random, kind, (3, 128, 128)), tables, side)
+    arguments = random_bytes(random, kind, (3, 128, 128)), tables, side
+    np.testing.assert_array_equal(same_on_every_backend(block_features, *arguments), oracle.block_features(*arguments))
 
 
 def test_the_spread_is_six_deviations_or_the_variance():
@@ -38,9 +53,11 @@ def test_the_spread_is_six_deviations_or_the_variance():
 
 @settings(max_examples=10)
 @given(seeds, kinds, st.sampled_from([(1, 32), (1, 1), (2, 5), (3, 2), (3, 3), (4, 2)]))
-def test_trees_are_the_same_on_every_backend(seed, kind, shape):
+def test_trees_are_the_oracles_on_every_backend(seed, kind, shape):
     blocks = random_bytes(np.random.default_rng(seed), kind, (FEATURES, BLOCKS))
-    _, curves = same_on_every_backend(grow_trees, blocks, region_layout(shape[0])[1], shape[1])
+    arguments = blocks, region_layout(shape[0])[1], shape[1]
+    trees, curves = same_on_every_backend(grow_trees, *arguments)
+    np.testing.assert_equal((trees, curves), oracle.grow_trees(*arguments))
     assert (np.diff(curves.astype(np.int64)) <= 0).all()
 
 
@@ -48,7 +65,7 @@ def test_a_tree_finds_clusters_and_gives_up_the_closest_pair_first():
     levels = np.repeat([10, 20, 100, 200], BLOCKS // 4).astype(np.uint8)
     trees, curves = same_on_every_backend(grow_trees, np.tile(levels, (FEATURES, 1)), region_layout(1)[1], 5)
     many = Trees(*(part[None] for part in trees))
-    books = [sorted(many.codebooks(0, size)[0, :, 0].tolist()) for size in range(1, 6)]
+    books = [sorted(oracle.codebooks(many, 0, size)[0, :, 0].tolist()) for size in range(1, 6)]
     assert books[:4] == [[83], [15, 150], [15, 100, 200], [10, 20, 100, 200]]
     assert set(books[4]) == set(books[3])
     assert curves[0, 2:].tolist() == [BLOCKS // 2 * FEATURES * 25, 0, 0]
@@ -69,8 +86,8 @@ def test_a_scan_that_abandons_finds_what_the_full_search_does(seed, kind, side, 
     random, starts = np.random.default_rng(seed), region_layout(side)[1]
     blocks, trees = random_bytes(random, kind, (FEATURES, BLOCKS)), random_trees(random, kind, count, side**2, leaves)
     sizes = np.where(random.random(side**2) < 0.5, 1, random.integers(1, leaves + 1, side**2)).astype(np.uint8)
-    limit = int(random.choice([NO_LIMIT, *distortions(blocks, starts, sizes, trees)[:2]]))
-    same_on_every_backend(lambda: scan_trees(blocks, starts, sizes, trees, k, limit)[0])
+    limit = int(random.choice([NO_LIMIT, *oracle.distortions(blocks, starts, sizes, trees)[:2]]))
+    assert_ranks_as_the_oracle((blocks, starts, sizes), trees, k, limit)
 
 
 @pytest.mark.parametrize("size", [1, 2, 32])
@@ -87,22 +104,4 @@ def test_a_floor_that_is_exact_abandons_no_match_across_batches():
     trees = random_trees(random, "any", 300, 9, 2)
     trees.roots[:], trees.children[:] = 0, random.integers(90, 160, (300, 1, 1, 1, 1))
     query = random_bytes(random, "any", (FEATURES, BLOCKS)), starts, np.array([1, 2] + [1] * 7, np.uint8)
-    same_on_every_backend(lambda: scan_trees(*query, trees, 20)[0])
-
-
-def test_distances_equal_a_plain_loop_over_blocks():
-    random, starts, sizes = np.random.default_rng(2), region_layout(3)[1], [1, 2, 1, 3, 1, 4, 2, 1, 1]
-    blocks, trees = random_bytes(random, "any", (FEATURES, BLOCKS)), random_trees(random, "any", 2, 9, 4)
-    expected = [0, 0]
-    for picture in range(2):
-        for region, (start, end) in enumerate(pairwise(starts)):
-            book, slots = [trees.roots[picture, region].tolist()], [0, *trees.slots[picture, region]]
-            for slot, (first, second) in zip(
-                slots[: sizes[region] - 1], trees.children[picture, region].tolist(), strict=False
-            ):
-                book[slot] = first
-                book.append(second)
-            for block in blocks[:, start:end].T.tolist():
-                expected[picture] += min(sum((x - c) ** 2 for x, c in zip(block, word, strict=True)) for word in book)
-    ranking = same_on_every_backend(lambda: scan_trees(blocks, starts, np.array(sizes, np.uint8), trees, 2)[0])
-    assert ranking.distances[np.argsort(ranking.positions)].tolist() == expected
+    assert_ranks_as_the_oracle(query, trees, 20)

@@ -3,19 +3,22 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from edge.engine.signature_features import (
+from edge.engine.signature import (
     BOUNDARIES,
     FEATURES,
     GREY_FEATURES,
     GROUPS,
+    HEAD,
+    MAX_OFFSET,
     PHASES,
     POWER_STEPS,
+    RADIUS,
     SIDE,
     Codebooks,
     features,
+    nearest,
+    project,
 )
-from edge.engine.signature_project import MAX_OFFSET, RADIUS, project
-from edge.engine.signature_scan import HEAD, nearest
 from edge.engine.topk import NO_LIMIT
 from edge.errors import UsageError
 from edge.methods.signature import GREY_STRAYS

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from edge.engine.squared_distances import squared_distances
+from edge.engine.signature import squared_distances
 from tests.support import same_on_every_backend
 
 

@@ -116,5 +116,11 @@ def test_threads_do_not_disturb_each_other():
 
 def test_address_is_numpys_own():
     array = noise(5, 7)
-    for view in [array, array[2:, 3:], array[::-1], np.frombuffer(b"read only", np.uint8), array[:0]]:
+    for view in [array, array[2:], np.frombuffer(b"read only", np.uint8), array[:0]]:
         assert backend.address(view) == view.ctypes.data
+
+
+def test_an_array_with_gaps_is_refused_before_c_reads_it():
+    for view in [noise(5, 7)[2:, 3:], noise(5, 7)[::-1]]:
+        with pytest.raises(ValueError, match="contiguous"):
+            backend.address(view)

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from edge import Gallery
-from edge.engine.signature_features import FEATURES, features
+from edge.engine.signature import FEATURES, features
 from edge.errors import EdgeError
 from edge.imaging.folders import Photo
 from edge.imaging.images import read_frame, to_image

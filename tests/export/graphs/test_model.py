@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from onnx.reference import ReferenceEvaluator
 
 from edge import Crop, Gallery
-from edge.engine.signature_features import features
+from edge.engine.signature import features
 from edge.imaging.images import read_frame
 from edge.methods import FAMILIES
 from edge.recognition.encoder import encoder_of

@@ -8,12 +8,12 @@ import pytest
 from onnx.reference import ReferenceEvaluator
 
 from edge import Gallery
-from edge.engine.region_blocks import BLOCKS, FEATURES
-from edge.engine.region_scan import distortions
+from edge.engine.region import BLOCKS, FEATURES
 from edge.engine.topk import NO_LIMIT
 from export.graphs import region
 from export.graphs.tensors import Graph
 from tests.export.graphs.galleries import contents_of, graph_of, repeated
+from tests.oracles.region import distortions
 
 COUNT = 150
 KINDS = ("region", "region-trees", "region-fixed")

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from edge.engine.region_blocks import Tables, to_luv
+from edge.engine.region import Tables
 from edge.errors import UsageError
 from edge.gallery import Gallery
 from edge.imaging.folders import Photo
@@ -16,6 +16,7 @@ from export.build import assemble
 from export.evaluation.bursts import near_copies
 from export.trainers import region, train
 from export.trainers.photos import Photos, every_core
+from tests.oracles.region import to_luv
 from tests.support import scene
 
 PAPER_METHODS = ["color", "vq", "msvq", "mrvq", "region"]

@@ -2,12 +2,13 @@ import numpy as np
 import pytest
 
 from edge import Gallery
-from edge.engine.keypoints_vote import DEVIATION, MOST_WORD_BITS
+from edge.engine.keypoints import MOST_WORD_BITS
 from edge.errors import stop
 from edge.store.builtin import general_keypoints
 from export.build import build
 from export.evaluation.evaluate import evaluate, find_queries
 from export.trainers import keypoints
+from export.trainers.keypoints import DEVIATION
 from export.trainers.keypoints_general import mosaic, train_general
 from tests.edge.methods.test_keypoints import card, showing, taught
 

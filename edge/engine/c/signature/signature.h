@@ -27,7 +27,7 @@ EVQ_API void evq_signature_project(const uint8_t *features, const int8_t *weight
                                    const int32_t *offsets, int8_t *code, int32_t simd);
 
 /* Scales sums to a signature's length. */
-void evq_normalise(const int32_t *sums, int8_t *code);
+EVQ_API void evq_normalise(const int32_t *sums, int8_t *code);
 
 uint32_t evq_signature_distance(const int8_t *head, const int8_t *tail, const int8_t *code);
 

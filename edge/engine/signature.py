@@ -1,0 +1,112 @@
+"""The signature's kernels (c/signature/): a thumbnail's features, their projection, and ranking by squared distance."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.arrays import Array, Bytes
+from edge.engine import backend
+from edge.engine.topk import NO_LIMIT, Ranking, scan
+from edge.errors import UsageError
+
+SIDE = 128
+PHASES = 64
+"""Each boundary of a quantiser is dithered: it has this many values, and a pixel's place chooses one."""
+
+POWER_STEPS = 2048
+QUANTISERS = {"balanced": (10, 10, 2), "colour": (6, 6, 2, 2), "step": (10, 10, 2), "spot": (6, 6, 6)}
+"""For each product quantiser, how many boundaries divide each of its axes."""
+
+BOUNDARIES = sum(map(sum, QUANTISERS.values()))
+GROUPS = {
+    "textureless": 32,
+    "fine edges": 128,
+    "coarse edges": 128,
+    "fine patterns": 256,
+    "strong patterns": 256,
+    "wide patterns": 256,
+    "balanced": 363,
+    "colour": 441,
+    "step": 363,
+    "spot": 343,
+    "padding": 26,
+}
+"""The features in order, and how many there are of each kind."""
+
+FEATURES = sum(GROUPS.values())
+GREY_FEATURES = 1056
+"""The leading features, up to the patterns, which a grey picture has too."""
+
+MOST_STRAYS = 1024
+"""The count of chroma samples that stray from grey stops here."""
+
+TEXTURELESS = 150
+"""A picture with less `laplacian_energy` than this shows nothing: a wall, a covered lens, noise."""
+
+DIMENSIONS = 64
+HEAD = 16
+"""The leading bytes, which vary most. They are stored apart, so that most entries are ruled out by them alone."""
+
+RADIUS = 127
+"""A signature's length, but for rounding."""
+
+MAX_OFFSET = 2**30
+"""With this, no sum of up to 2¹⁶ features leaves 32 bits."""
+
+_features = backend.kernel("evq_signature_features", "aaaai", "i")
+_laplacian_energy = backend.kernel("evq_laplacian_energy", "aii", "u")
+_project = backend.kernel("evq_signature_project", "aaiaai")
+_normalise = backend.kernel("evq_normalise", "aa")
+_nearest = backend.kernel("evq_signature_nearest", "aaiaiaiu", "i")
+_squared_distances = backend.kernel("evq_squared_distances", "iaaiaa", "i")
+
+
+class Codebooks(NamedTuple):
+    boundaries: Array
+    """(BOUNDARIES, 2 × PHASES) int8, axis after axis in the order of QUANTISERS."""
+
+    powers: Bytes
+    """(POWER_STEPS,) power normalisation: the feature, from 0 to 127, for each count."""
+
+
+def features(thumbnail: Bytes, codebooks: Codebooks) -> tuple[Bytes, int]:
+    """A (3, 128, 128) thumbnail's features, from 0 to 127, and how many of its chroma samples stray from grey."""
+    if thumbnail.shape != (3, SIDE, SIDE) or thumbnail.dtype.char != "B":
+        raise UsageError(f"The thumbnail is {thumbnail.dtype} {thumbnail.shape}, expected uint8 (3, {SIDE}, {SIDE}).")
+    values = np.empty(FEATURES, np.uint8)
+    return values, _features(np.ascontiguousarray(thumbnail), *codebooks, values, backend.simd)
+
+
+def laplacian_energy(thumbnail: Bytes) -> int:
+    """How much a (3, height, width) thumbnail shows. Each side is a multiple of 16."""
+    return _laplacian_energy(np.ascontiguousarray(thumbnail), thumbnail.shape[2], thumbnail.shape[1])
+
+
+def project(features: Bytes, weights: Array, offsets: Array) -> Array:
+    """The (64,) int8 signature.
+
+    features: at least `count` values from 0 to 127, of which the first `count`, a multiple of 32, are used.
+    weights: (64, count) int8. offsets: (64,) int32, within MAX_OFFSET of zero.
+    """
+    code = np.empty(DIMENSIONS, np.int8)
+    _project(features, weights, weights.shape[1], offsets, code, backend.simd)
+    return code
+
+
+def normalised(sums: Array) -> Array:
+    """(64,) int32, scaled to int8 of length RADIUS."""
+    code = np.empty(DIMENSIONS, np.int8)
+    _normalise(np.ascontiguousarray(sums, np.int32), code)
+    return code
+
+
+def nearest(heads: Array, tails: Array, code: Array, k: int, limit: int = NO_LIMIT) -> Ranking:
+    """The k nearest entries within limit. All are contiguous int8: heads (count, 16), tails (count, 48), code (64,)."""
+    return scan(_nearest, (heads, tails, len(heads), code, backend.simd), len(heads), k, limit)
+
+
+def squared_distances(heads: Array, tails: Array, code: Array) -> Array:
+    """(count,) int32: the distance to every entry. The arguments are those of `nearest`."""
+    distances = np.empty(len(heads), np.int32)
+    _squared_distances(backend.simd, heads, tails, len(heads), code, distances)
+    return distances
