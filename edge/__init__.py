@@ -15,7 +15,7 @@ else:
     importlib.import_module("edge.watch")
     del watch
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 __all__ = ["Crop", "EdgeError", "Frame", "Gallery", "GalleryError", "Match", "PictureError", "Result", "watch"]
 

@@ -11,6 +11,7 @@ from firmware_sim.targets import Target
 
 KERNEL_SOURCES = Path(edge.__file__).parent / "engine" / "c"
 LIBRARY_NAME = "_native.abi3.so"
+NEON_LIBRARY_NAME = "_neon.abi3.so"
 
 _SHARED = ["-O3", "-g0", "-s", "-shared", "-fPIC", "-fno-stack-protector", "-fomit-frame-pointer"]
 _UNVECTORISED = ["-DEVQ_PLAIN", "-fno-vectorize", "-fno-slp-vectorize"]
@@ -20,6 +21,16 @@ _FLOAT_ABI_BYTE = 37  # of a 32-bit ELF header: bits 8 to 15 of e_flags, which n
 def compile_with_zig(flags: list[str], sources: list[Path], output: Path, what: str) -> None:
     require("ziglang", "sim", f"Compiling {what}")
     output_of([sys.executable, "-m", "ziglang", "cc", *flags, *sources, "-o", output], f"zig cannot compile {what}")
+
+
+def forget_float_convention(library: Path) -> None:
+    """A Zero's system passes floats in VFP registers and Debian's ARMv6 port, which is emulated, does not.
+
+    The kernels pass none, so a library may name neither convention. Then the file that is tested is the one that ships.
+    """
+    with library.open("r+b") as file:
+        file.seek(_FLOAT_ABI_BYTE)
+        file.write(b"\0")
 
 
 def kernel_library(target: Target, vectorised: bool = True, sources: Path = KERNEL_SOURCES) -> Path:
@@ -39,11 +50,7 @@ def kernel_library(target: Target, vectorised: bool = True, sources: Path = KERN
         say(f"Compiling the kernels for {target.name}.")
         compile_with_zig(flags, sorted(sources.rglob("*.c")), library, f"the kernels for {target.name}")
         if target.name == "armv6":
-            # A Zero's system passes floats in VFP registers and Debian's ARMv6 port does not. The kernels pass
-            # none, so the library may name neither convention. Then the file that is tested is the one that ships.
-            with library.open("r+b") as file:
-                file.seek(_FLOAT_ABI_BYTE)
-                file.write(b"\0")
+            forget_float_convention(library)
 
     return cached(f"kernels/{target.name}-{digest(flags, sorted(sources.rglob('*.[ch]')))}", make) / LIBRARY_NAME
 

@@ -7,8 +7,15 @@ from pathlib import Path
 
 from edge.errors import EdgeError
 from firmware_sim.cache import output_of
-from firmware_sim.compiler import LIBRARY_NAME, kernel_library
-from firmware_sim.targets import TARGETS
+from firmware_sim.compiler import LIBRARY_NAME, NEON_LIBRARY_NAME, kernel_library
+from firmware_sim.targets import TARGETS, Target
+
+
+def _libraries(target: Target) -> dict[str, Target]:
+    """What each library of a wheel is compiled for. A 32-bit one has two, as setup.py explains."""
+    if target.bits == 64:
+        return {LIBRARY_NAME: target}
+    return {LIBRARY_NAME: TARGETS["armv6"], NEON_LIBRARY_NAME: TARGETS["armv7"]}
 
 
 def device_wheels(wheel: Path, folder: Path) -> list[Path]:
@@ -24,7 +31,9 @@ def device_wheels(wheel: Path, folder: Path) -> list[Path]:
             raise EdgeError(f"{wheel} is not a wheel of edge-vq.")
         folder.mkdir(parents=True, exist_ok=True)
         for target in TARGETS.values():
-            shutil.copy(kernel_library(target, sources=kernels / "c"), kernels / LIBRARY_NAME)
+            (kernels / NEON_LIBRARY_NAME).unlink(missing_ok=True)
+            for name, core in _libraries(target).items():
+                shutil.copy(kernel_library(core, sources=kernels / "c"), kernels / name)
             output_of([*tool, "pack", "--dest-dir", work, tree], "The wheel cannot be packed")
             (packed,) = work.glob("*.whl")
             retag = [*tool, "tags", "--remove", "--platform-tag", f"linux_{target.machine}", packed]

@@ -30,8 +30,6 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _text(key: str, value: Any) -> str:
-    if key == "kernels" and value == "numpy":
-        return "numpy (slow: the C kernels were not compiled, or EDGE_KERNELS asks for this)"
     if key == "camera" and isinstance(value, dict):
         return " ".join(f"--{option} {_text(option, setting)}" for option, setting in value.items())
     if isinstance(value, dict):

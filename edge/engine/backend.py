@@ -8,9 +8,17 @@ from typing import Any
 from edge.arrays import Array
 from edge.errors import UsageError
 
-_PATH = os.environ.get("EDGE_KERNELS_LIBRARY") or os.path.join(os.path.dirname(__file__), "_native.abi3.so")
 _SIMD_NAMES = ("c", "avx2", "neon")  # by evq_best_simd()'s result
+_AT_HWCAP, _HWCAP_NEON = 16, 1 << 12  # from Linux's headers for 32-bit ARM
 
+
+def _library_path() -> str:
+    """32-bit ARM has a second library, which only a core with NEON may load."""
+    plain, neon = (os.path.join(os.path.dirname(__file__), f"{stem}.abi3.so") for stem in ("_native", "_neon"))
+    return neon if os.path.exists(neon) and ctypes.CDLL(None).getauxval(_AT_HWCAP) & _HWCAP_NEON else plain
+
+
+_PATH = os.environ.get("EDGE_KERNELS_LIBRARY") or _library_path()
 library: Any = ctypes.CDLL(_PATH)
 _with_gil = ctypes.PyDLL(_PATH)
 

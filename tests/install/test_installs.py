@@ -2,6 +2,7 @@ import zipfile
 
 import pytest
 
+from edge.engine import backend
 from tests.install.conftest import Environment
 from tests.support import save_scenes
 
@@ -32,9 +33,10 @@ def test_an_install_does_the_main_job_on_the_c_kernels(kind, dist, repository, t
     assert kernels_of_the_main_job(environment) in ("avx2", "neon", "c")
 
 
-def test_without_a_compiler_the_install_succeeds_and_runs_on_numpy(dist, tmp_path):
-    environment = installed(tmp_path, dist["sdist"], CC=str(tmp_path / "no-compiler"))
-    assert kernels_of_the_main_job(environment) == "numpy"
+def test_without_a_compiler_the_install_fetches_one_and_gets_the_same_kernels(dist, tmp_path):
+    environment = installed(tmp_path, dist["sdist"], PATH=str(tmp_path / "nothing"), CC="")
+    assert kernels_of_the_main_job(environment) == backend.available()[-1]
+    assert not (environment.packages / "ziglang").exists()
 
 
 def test_the_wheel_has_every_file_of_the_packages(dist, repository):

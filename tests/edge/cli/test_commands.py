@@ -34,9 +34,9 @@ def test_a_pi_alone_teaches_names_and_forgets(tmp_path):
     assert info | expected | {"kernels": backend.name, "names": ["box/0.jpg"]} == info
 
 
-def test_info_says_when_it_runs_on_numpy(things):
-    assert "numpy (slow" in run("edge-query", "info", things, env=os.environ | {"EDGE_KERNELS": "numpy"}).stdout
-    assert_refused(run("edge-query", "info", things, env=os.environ | {"EDGE_KERNELS": "gpu"}), "gpu", status=2)
+def test_kernels_that_do_not_exist_are_refused(things):
+    for name in "numpy", "gpu":
+        assert_refused(run("edge-query", "info", things, env=os.environ | {"EDGE_KERNELS": name}), name, status=2)
 
 
 def test_a_bad_query_is_named_and_the_rest_are_answered(things, taught_once, tmp_path):

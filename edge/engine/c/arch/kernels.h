@@ -18,8 +18,8 @@
 #define UNROLLED
 #endif
 
-/* AVX2 is chosen at run time and NEON at compile time. Without either, ARMv6 and the Cortex-M4, M7 and M33 work on
- * bytes packed in a word. -DEVQ_PLAIN leaves all three out. */
+/* AVX2 is chosen at run time and NEON at compile time, so 32-bit ARM gets two libraries. Without either, ARMv6 and
+ * the Cortex-M4, M7 and M33 work on bytes packed in a word. -DEVQ_PLAIN leaves all three out. */
 #ifndef EVQ_PLAIN
 #if defined(__x86_64__)
 #define EVQ_AVX2 1
