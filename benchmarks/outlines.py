@@ -12,7 +12,7 @@ from benchmarks.bench import Bench
 from benchmarks.findings import Findings, Goal
 from edge import Gallery
 from edge.arrays import Bytes
-from edge.engine.outline import COLUMN
+from edge.engine.segment import COLUMN
 from edge.errors import stop
 from edge.imaging.folders import Photo, label_of
 from edge.teaching.enrolment import enrol

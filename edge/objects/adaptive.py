@@ -3,7 +3,7 @@
 import numpy as np
 
 from edge.arrays import Bytes
-from edge.engine.foreground import Drift
+from edge.engine.segment import Drift
 from edge.objects.background import Segmentation, segment
 from edge.store.data import Background
 

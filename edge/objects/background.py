@@ -7,9 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.arrays import Array, Bytes
-from edge.engine.foreground import UNIT_GAIN, Drift, Region, SceneState, find_objects
-from edge.engine.foreground_cells import LONGEST, cells_of
-from edge.engine.foreground_cut import cut_object
+from edge.engine.segment import LONGEST, UNIT_GAIN, Drift, Region, SceneState, cells_of, cut_object, find_objects
 from edge.errors import EdgeError
 from edge.imaging.frame import Crop, Size
 from edge.imaging.images import read_frame

@@ -1,11 +1,10 @@
 """Working out a fixed camera's empty scene from frames in which things pass."""
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFilter
 
-from edge.arrays import Bytes
-from edge.engine.foreground_cells import LONGEST, around, cells_of
-from edge.engine.foreground_regions import outline_steps
+from edge.arrays import Array, Bytes
+from edge.engine.segment import LONGEST, cells_of
 from edge.imaging.frame import Crop, Frame, Size
 from edge.imaging.images import Picture, read_frame
 from edge.objects.background import Segmentation, scene_size, segment
@@ -57,6 +56,16 @@ class Footage:
         return Frame(tuple(scene), part=self._crop)
 
 
+def dilated(mask: Array) -> Array:
+    """A mask that is two cells wider all round."""
+    return np.asarray(Image.fromarray(mask.astype(np.uint8)).filter(ImageFilter.MaxFilter(5))) > 0
+
+
+def _outline_strength(mask: Array, brightness: Array) -> int:
+    """The sum of the steps of brightness, each of half a stop at most, across a mask's outline."""
+    return sum(int(abs(np.diff(brightness, axis=way)).clip(0, 128)[np.diff(mask, axis=way)].sum()) for way in (0, 1))
+
+
 def _cleared(scene: Bytes, other: Bytes) -> Bytes:
     """A scene, with the other's pixels in place of its things: those parts that differ and have the stronger outline.
 
@@ -66,9 +75,9 @@ def _cleared(scene: Bytes, other: Bytes) -> Bytes:
     found = segment(background, Frame(tuple(scene)).thumbnail(background.size))
     looks, things = (cells_of(found.scene)[0], background.looks[0, 0]), np.zeros(found.labels.shape, bool)
     for mask in map(found.mask, found.regions):
-        ours, theirs = (outline_steps(mask, brightness)[mask].sum() for brightness in looks)
+        ours, theirs = (_outline_strength(mask, brightness) for brightness in looks)
         things |= mask & (ours > theirs)
-    wider = Image.fromarray(around(np.maximum, things, 2)).resize(scene.shape[:0:-1])
+    wider = Image.fromarray(dilated(things)).resize(scene.shape[:0:-1])
     return np.where(np.asarray(wider), other, scene)
 
 

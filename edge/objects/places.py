@@ -3,8 +3,7 @@
 import math
 from typing import NamedTuple
 
-from edge.engine.foreground import Region
-from edge.engine.foreground_cells import CELL
+from edge.engine.segment import CELL, Region
 from edge.imaging.frame import Crop, Size
 from edge.results import Box, Point
 

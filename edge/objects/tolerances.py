@@ -6,9 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from edge.arrays import Array
-from edge.engine.foreground import UNIT_GAIN, Region
-from edge.engine.foreground_cells import CELL
-from edge.engine.outline import MEASURES, ONE, TOLERANCE_FIELDS, outline
+from edge.engine.segment import CELL, MEASURES, ONE, TOLERANCE_FIELDS, UNIT_GAIN, Region, outline
 from edge.objects.background import Segmentation
 
 SIZE_SPREAD, SHAPE_SPREAD = 20, 27

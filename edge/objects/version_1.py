@@ -10,9 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.arrays import Array, Bytes
-from edge.engine.foreground import UNIT_GAIN
-from edge.engine.foreground_cells import bilinear
-from edge.engine.foreground_cut import REACH, between
+from edge.engine.segment import UNIT_GAIN
 from edge.imaging.frame import Size
 
 CELL = 4
@@ -100,3 +98,22 @@ def foreground(scene: Bytes, maps: Bytes) -> Foreground:
     mask = between(mask, 0) | between(mask, 1)
     has_background = 4 * mask.sum() <= 3 * mask.size  # enough to measure the exposure by
     return Foreground(scene, mask, exposure if has_background else UNIT_GAIN, empty=False)
+
+
+REACH = 20
+"""The cut-out reaches this many sixteenths of the object's radius of gyration from its centre."""
+
+
+def between(mask: Array, axis: int) -> Array:
+    """The cells from the first that is set to the last, along an axis."""
+    before = mask.cumsum(axis)
+    return (before > 0) & (before - mask < mask.sum(axis, keepdims=True))
+
+
+def bilinear(planes: Array, x: Array, y: Array) -> Array:
+    """Samples of int32 planes, times 256, at coordinates in sixteenths. The border repeats."""
+    rows, columns = planes.shape[-2:]
+    x, y = np.clip(x, 0, 16 * (columns - 1)), np.clip(y, 0, 16 * (rows - 1))
+    left, top, right, bottom, across, down = x >> 4, y >> 4, x + 15 >> 4, y + 15 >> 4, x & 15, y & 15
+    upper, lower = (planes[..., row, left] * (16 - across) + planes[..., row, right] * across for row in (top, bottom))
+    return upper * (16 - down) + lower * down

@@ -10,8 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.arrays import Array, Arrays, Bytes, checked
-from edge.engine.foreground import Region, SceneState
-from edge.engine.outline import COLUMN, MEASURES, ONE, STORED, outline
+from edge.engine.segment import COLUMN, MEASURES, ONE, STORED, Region, SceneState, outline
 from edge.errors import ImpossibleData, UsageError
 from edge.imaging.frame import Crop, Frame
 from edge.methods import Index, Method

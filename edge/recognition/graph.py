@@ -9,7 +9,7 @@ import numpy as np
 
 from edge.arrays import Array, Bytes, checked_integer
 from edge.engine import backend
-from edge.engine.foreground import Region, SceneState
+from edge.engine.segment import Region, SceneState
 from edge.engine.topk import NO_LIMIT, Ranking
 from edge.errors import GalleryError, ImpossibleData, UsageError
 from edge.imaging.folders import label_counts

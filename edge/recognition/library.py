@@ -9,7 +9,7 @@ from typing import get_args
 
 from edge.arrays import Array
 from edge.engine import backend
-from edge.engine.foreground import Region, SceneState
+from edge.engine.segment import Region, SceneState
 from edge.engine.thumbnail import run_on_frame, workspace
 from edge.imaging.folders import label_of
 from edge.imaging.frame import Frame

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from edge.arrays import Array
-from edge.engine.outline import MEASURES, outline_distances
+from edge.engine.segment import MEASURES, outline_distances
 from edge.engine.topk import NO_LIMIT, Ranking, smallest
 from edge.errors import UsageError
 from edge.imaging.folders import label_of

@@ -4,7 +4,7 @@ from contextlib import suppress
 
 import numpy as np
 
-from edge.engine.foreground_cells import LONGEST
+from edge.engine.segment import LONGEST
 from edge.errors import PictureError
 from edge.imaging.frame import Crop
 from edge.imaging.images import read_frame

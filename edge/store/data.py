@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from edge.arrays import Array, Arrays
-from edge.engine.foreground_cells import CELL
+from edge.engine.segment import CELL
 from edge.imaging.frame import Crop, Size
 from edge.methods import Method
 from edge.store.pictures import Held, Pictures

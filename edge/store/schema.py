@@ -9,8 +9,7 @@ import numpy as np
 
 from edge import methods
 from edge.arrays import Array, Arrays, checked
-from edge.engine import outline
-from edge.engine.foreground_cells import LOGARITHMS, LONGEST, cells_of
+from edge.engine.segment import BRIGHTEST, COLUMN, LONGEST, STORED, cells_of
 from edge.errors import ImpossibleData, PictureError, UsageError
 from edge.imaging.frame import Crop, Size
 from edge.imaging.images import read_frame
@@ -107,7 +106,7 @@ def _from_version_1(fields: Mapping[str, Any], sections: Arrays) -> tuple[dict[s
     if fields.get("method") == "signature" and isinstance(parameters, dict):
         parameters, columns = signature.from_version_1(parameters, columns)
     if isinstance(background := fields.get("background"), dict) and background.get("cuts_out") is True:
-        columns = {**columns, outline.COLUMN: np.zeros((len(Names(sections)), outline.STORED), np.int16)}
+        columns = {**columns, COLUMN: np.zeros((len(Names(sections)), STORED), np.int16)}
     settings = {"threshold": fields.get("threshold")} if fields.get("threshold_fixed") is True else {}
     others = {name: array for name, array in sections.items() if not name.startswith("column.")}
     sections = others | {f"column.{name}": column for name, column in columns.items()}
@@ -178,7 +177,7 @@ def _background(settings: Any, sections: Arrays) -> Background | None:
         maps = checked(sections, "background.maps", np.uint8, (len(looks), 3, 3, *(n // 2 for n in looks.shape[2:])))
     background = Background(tuple(split(sections, "background.pictures")), looks, settings["cuts_out"], maps)
     _check_background(background.size, len(looks))
-    if looks[:, 0].min() < 0 or looks.min() < -LOGARITHMS[-1] or looks.max() > LOGARITHMS[-1]:
+    if looks[:, 0].min() < 0 or looks.min() < -BRIGHTEST or looks.max() > BRIGHTEST:
         raise ImpossibleData("its background has values that no picture gives")
     return background
 

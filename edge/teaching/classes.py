@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 
 from edge.arrays import Array
-from edge.engine.outline import MEASURES, outline_distances
+from edge.engine.segment import MEASURES, outline_distances
 from edge.recognition.object_index import ObjectIndex
 
 

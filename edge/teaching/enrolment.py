@@ -6,7 +6,7 @@ import os
 from collections.abc import Iterable, Iterator
 
 from edge.arrays import Arrays, Bytes
-from edge.engine.foreground import Region
+from edge.engine.segment import Region
 from edge.errors import Advice, EdgeError, GalleryError, OnError, PictureError, UsageError
 from edge.imaging.folders import Photo, free_name, label_of
 from edge.imaging.frame import Crop, point_of

@@ -10,12 +10,12 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from edge.arrays import Bytes
-from edge.engine.foreground_cells import around
 from edge.engine.topk import NO_LIMIT
 from edge.imaging.folders import label_of
 from edge.methods import Method
 from edge.methods.signature import Signature
 from edge.methods.signature_labels import balanced_sample
+from edge.objects.empty_scene import dilated
 from edge.recognition.confidence import confidence
 from edge.recognition.tables import TableRecogniser
 from edge.store.builtin import cohort_size
@@ -43,7 +43,7 @@ def ground_of(thumbnail: Bytes) -> Bytes | None:
     if np.quantile(errors, _PLAIN) > _TOLERANCE:
         return None
     shading = np.einsum("tp,tyx->pyx", fit, terms)
-    things = around(np.maximum, (abs(thumbnail - shading) > _TOLERANCE).any(0), 2)
+    things = dilated((abs(thumbnail - shading) > _TOLERANCE).any(0))
     return np.where(things, np.rint(shading).clip(0, 255), thumbnail).astype(np.uint8)
 
 

@@ -1,6 +1,6 @@
 """Telling the user when a fixed camera's scene stops being the one that was taught."""
 
-from edge.engine.foreground_regions import MOST_OBJECTS
+from edge.engine.segment import MOST_OBJECTS
 from edge.sources.capture import Note
 
 _NOTES = {

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import edge
 from edge.engine import backend
-from edge.engine.foreground_regions import MOST_OBJECTS
+from edge.engine.segment import MOST_OBJECTS
 from edge.errors import EdgeError, UsageError
 from edge.recognition.layout import Layout, lacking
 from edge.recognition.tables import TableRecogniser

@@ -48,7 +48,7 @@ from edge import Frame
 from edge import Gallery
 from edge.objects.background import segment
 from edge.store.data import Background
-from edge.engine.foreground_cells import cells_of
+from edge.engine.segment import cells_of
 from edge.engine.signature import features
 from edge.engine.signature import project
 from edge.engine.signature import laplacian_energy

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edge.engine.signature import laplacian_energy
-from tests.edge.engine.test_foreground import blocks, seed, side
+from tests.edge.engine.test_segment import blocks, seed, side
 from tests.support import same_on_every_backend
 
 

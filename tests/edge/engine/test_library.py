@@ -10,7 +10,7 @@ import pytest
 
 from edge import Frame, Gallery
 from edge.engine import backend, thumbnail
-from edge.engine.foreground_cells import cells_of
+from edge.engine.segment import cells_of
 from edge.objects.adaptive import AdaptiveBackground
 from edge.recognition.encoder import encoder_of
 from edge.store.builtin import general

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image, ImageDraw
 
-from edge.engine.foreground import Region
-from edge.engine.outline import MEASURES, ONE, outline, outline_distances
-from edge.engine.topk import NO_LIMIT
+from edge.engine.segment import MEASURES, ONE, Region, outline, outline_distances
 from tests.support import same_on_every_backend
+
+NO_LIMIT = 2**31 - 1
 
 
 def measure(mask):
@@ -61,3 +61,13 @@ def test_distances_are_the_same_on_every_backend_and_within_the_limit(seed, most
     tolerances[0] = 0
     found = same_on_every_backend(lambda: outline_distances(appearances.copy(), measures, tolerances, 400))
     assert found[0] == appearances[0] and found.max() <= NO_LIMIT
+
+
+def test_a_measure_costs_nothing_within_its_dead_zone_and_then_its_square_up_to_a_bound():
+    tolerances = np.array([[100] * MEASURES + [2**16 // 16] * MEASURES + [256, 0]], np.int32)  # a spread of 16
+
+    def distance(radius):
+        measures = np.array([radius] + [100] * (MEASURES - 1), np.int16)
+        return outline_distances(np.array([1000], np.uint32), measures, tolerances, 0)[0]
+
+    assert [distance(radius) for radius in (100, 124, 134, 66, 900)] == [1000, 1000, 1100, 1100, 1000 + 56**2]

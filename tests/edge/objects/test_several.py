@@ -9,7 +9,7 @@ import pytest
 from PIL import Image, ImageDraw
 
 from edge import EdgeError, Gallery
-from edge.engine.foreground_regions import MOST_OBJECTS
+from edge.engine.segment import MOST_OBJECTS
 from export.build import build
 from tests.edge.objects.belts import BELT, belt, box_of, labels, taught
 from tests.support import assert_refused, run, scene

@@ -1,4 +1,4 @@
-/* The objects in a fixed camera's scene, by background subtraction. The definition is foreground.py. */
+/* The objects in a fixed camera's scene, by background subtraction. */
 #include "foreground_cells.h"
 
 #include "foreground_align.h"
@@ -24,6 +24,11 @@ static foreground_work *laid_out(void *memory, int32_t rows, int32_t columns) {
     return work;
 }
 
+EVQ_API void evq_cells(const uint8_t *scene, int32_t width, int32_t height, int16_t *cells, int16_t *scratch) {
+    cells_of(scene, height / EVQ_CELL, width / EVQ_CELL, cells, scratch);
+}
+
+/* 2 to the power of a change of brightness, in 64ths. It is a parabola in each stop, and ends at two stops. */
 static int32_t gain_of(int32_t light) {
     const int32_t above = clip(light, -2 * STOP, 2 * STOP) + 2 * STOP, part = above % STOP;
     return (((256 + part - (part * (256 - part) * 88 >> 16)) << above / STOP) + 8) >> 4;
@@ -33,6 +38,7 @@ static inline int16_t moved(int16_t mean, int32_t error, int32_t rate, uint8_t t
     return (int16_t)clip(mean + (taken ? 0 : (error * rate + 128) >> 8), -(STOP << FINE), STOP << FINE);
 }
 
+/* Updates the drift, a running mean, in the cells that are more than two from any object. */
 static void adapt(foreground_work *work, const uint8_t *labels, int32_t rate, int16_t *__restrict drift) {
     const int32_t count = work->count;
     const uint8_t *taken = work->low, *energy = work->energy;

@@ -1,7 +1,7 @@
-/* Finding the objects in a fixed camera's scene, and cutting them out. The definitions are ../foreground*.py.
+/* Finding the objects in a fixed camera's scene, and cutting them out.
  *
  * A scene is (3, height, width) YCbCr bytes, each side a multiple of 16 and at most EVQ_LONGEST. It is compared in
- * cells of 2x2 pixels. A look is (3, height / 2, width / 2), as cells_of makes it. */
+ * cells of 2x2 pixels. A look is (3, height / 2, width / 2), as evq_cells makes it. */
 #ifndef EVQ_FOREGROUND_H
 #define EVQ_FOREGROUND_H
 
@@ -10,12 +10,16 @@
 enum { EVQ_CELL = 2, EVQ_LONGEST = 384, EVQ_MOST_OBJECTS = 32 };
 enum { EVQ_SCENE_OK, EVQ_SCENE_CHANGED, EVQ_SCENE_CROWDED };
 
-/* As Region in foreground.py. In a scene with no objects, number 0 with the scene's own box cuts out all of it. */
+/* An object's cells. number: theirs in the label map. right, bottom: just outside them.
+ * gain: what brings the object to the light that was taught, in 64ths.
+ * x, y, xx, xy, yy: sums over its cells of their coordinates, and of the products of those.
+ * In a scene with no objects, number 0 with the scene's own box cuts out all of it. */
 typedef struct {
     int32_t number, cells, left, top, right, bottom, gain, x, y, xx, xy, yy;
 } evq_region;
 
-/* pose is also an input: zeros, or what the last frame left there. */
+/* pose: how the camera has moved. It is a shift across and down in sixteenths of a cell, then a turn and a zoom in
+ * sixteenths for each 64 cells from the centre. It is also an input: zeros, or what the last frame left there. */
 typedef struct {
     int32_t pose[4], state, count;
     evq_region regions[EVQ_MOST_OBJECTS];
@@ -24,12 +28,19 @@ typedef struct {
 /* The size of `work` for either function below. It is aligned for a pointer, and holds nothing between calls. */
 EVQ_API size_t evq_foreground_work_bytes(int32_t width, int32_t height);
 
-/* drift: NULL, or four planes of cells that start as zeros. They learn rate / 256 of what this frame shows.
+/* Makes a look: each cell's brightness as a logarithm, then its Cb and Cr over its luma. More light adds to the first
+ * plane and leaves the others as they are. scratch: one more plane. */
+EVQ_API void evq_cells(const uint8_t *scene, int32_t width, int32_t height, int16_t *cells, int16_t *scratch);
+
+/* drift: NULL, or four planes of cells that start as zeros: what to add to a look, then each cell's usual edge energy.
+ * They learn rate / 256 of what this frame shows away from its objects.
  * labels: gets a byte for each cell. */
 EVQ_API void evq_segment(const uint8_t *scene, int32_t width, int32_t height, const int16_t *looks, int32_t look_count,
                          int16_t *drift, int32_t rate, evq_objects *found, uint8_t *labels, void *work, int32_t simd);
 
-/* cosine, sine: of the angle to turn it by, times 256. view: (3, view_height, view_width), at most EVQ_LONGEST wide. */
+/* Cuts out a region: centred, scaled, in the taught light, and on flat grey. All that lies between its cells in a row or
+ * a column is kept, so a face of the belt's colour leaves no gap.
+ * cosine, sine: of the angle to turn it by, times 256. view: (3, view_height, view_width), at most EVQ_LONGEST wide. */
 EVQ_API void evq_cut_object(const uint8_t *scene, int32_t width, int32_t height, const uint8_t *labels,
                             const evq_region *region, int32_t cosine, int32_t sine, uint8_t *view, int32_t view_width,
                             int32_t view_height, void *work, int32_t simd);

@@ -1,6 +1,10 @@
-/* Which look a frame shows, and how the camera has moved. The definition is foreground_align.py. */
+/* Which look a frame shows, and how the camera has moved. */
 
-enum { FARTHEST = 128, FLAT = 16, UNSEEN = 128 };
+enum {
+    FARTHEST = 128, /* The bound on each part of a pose: 8 cells, 7 degrees and an eighth. */
+    FLAT = 16,      /* A step of brightness counts by how far it exceeds this. */
+    UNSEEN = 128    /* The moved camera shows this cell for the first time. The look's border stands in for it. */
+};
 
 static inline int at_rest(const int32_t *pose) { return !(pose[0] | pose[1] | pose[2] | pose[3]); }
 
@@ -47,6 +51,7 @@ static int32_t shared_steps(const int16_t *one, const int16_t *other) {
     return total;
 }
 
+/* The steps of a difference of brightness ignore exposure and smooth shade. */
 static inline int32_t steps(const int16_t *samples) { return shared_steps(samples, samples); }
 
 /* The frame's samples, which are the first grid, less a look's, into the second grid. */
@@ -57,6 +62,7 @@ static const int16_t *misfit_of(foreground_work *work, const int16_t *plane, con
     return misfit;
 }
 
+/* The first of the looks that differ least from the frame, mostly in their edges. */
 static const int16_t *best_look(foreground_work *work, const int16_t *looks, int32_t look_count, const int16_t *drift,
                                 const int32_t *pose) {
     const int16_t *best = looks;
@@ -73,12 +79,15 @@ static const int16_t *best_look(foreground_work *work, const int16_t *looks, int
     return best;
 }
 
+/* The cost pulls the pose towards rest, since it could otherwise slide along a belt's rails. */
 static int32_t cost_of(foreground_work *work, const int16_t *look, const int32_t *pose, int32_t edges) {
     int32_t distance = 0;
     for (int32_t i = 0; i < 4; i++) distance += most(pose[i], -pose[i]);
     return steps(misfit_of(work, look, pose)) + (edges * distance >> 9);
 }
 
+/* Fits the pose by a compass search from the last one. The pose is kept if the look's edges are in place already, or
+ * if no other pose brings half of the misplaced ones into place. */
 static void align(foreground_work *work, const int16_t *look, const int16_t *drift, int32_t *pose) {
     sample_frame(work, 0, drift, work->samples[0]);
     sample_look(work, look, pose, work->samples[2]);

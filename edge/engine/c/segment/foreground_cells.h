@@ -1,7 +1,8 @@
-/* A scene as cells, and neighbourhoods and samples of cells. The definition is foreground_cells.py. */
+/* A scene as cells, and neighbourhoods and samples of cells. */
 #include "foreground_work.h"
 
-/* By a cell's sum of luma: its logarithm, and above that its reciprocal. The compiler works the table out. */
+/* By a cell's sum of luma: log2(1 + mean / 8) in stops, by a parabola in each octave, and in the upper half
+ * 2^16 / (mean + 32). The compiler works the table out. */
 #define OCTAVE(n) (((n) >= 32) + ((n) >= 96) + ((n) >= 224) + ((n) >= 480) + ((n) >= 992))
 #define PART(n) ((((n) + 32) << 3 >> OCTAVE(n)) - 256)
 #define LUMA_1(n) (STOP * OCTAVE(n) + PART(n) + (PART(n) * (256 - PART(n)) * 89 >> 16)) | (1 << 18) / ((n) + 128) << 16,
@@ -31,6 +32,7 @@ static void cells_of(const uint8_t *scene, int32_t rows, int32_t columns, int16_
             chroma[i] = (int16_t)((int16_t)((chroma[i] - 512) * 32) * reciprocals[i] >> 16);
 }
 
+/* Samples are denser at the ends of a row or column, so that a large object takes few of them. */
 static inline int32_t sample_place(int32_t length, int32_t index, int32_t count) {
     int32_t at = 2 * index + 1;
     return length * at * at * (3 * count - at) / (4 * count * count * count);

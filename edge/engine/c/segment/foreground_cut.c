@@ -1,7 +1,7 @@
-/* Cutting an object out of a scene, so that it fills a thumbnail. The definition is foreground_cut.py. */
+/* Cutting an object out of a scene, so that it fills a thumbnail. */
 #include "foreground_work.h"
 
-enum { REACH = 20 };
+enum { REACH = 20 }; /* The view reaches this many sixteenths of the object's radius of gyration from its centre. */
 
 /* Two neighbouring rows of a plane, sampled at every column of the view. A row is kept at the index of its parity. */
 typedef struct {
@@ -77,7 +77,7 @@ static void place_grid(cutting *job, int32_t cosine, int32_t sine) {
 
 static inline place in_scene(int32_t at, int32_t pixels) { return place_at(at >> 12, pixels); }
 
-/* edge: the first cell of the region's box. */
+/* edge: the first cell of the region's box. Cell i is centred on pixel 2i + 0.5. */
 static inline place in_mask(int32_t at, int32_t edge, int32_t cells) {
     return place_at((((at >> 12) + 24) >> 1) - 16 * edge, cells);
 }
@@ -92,6 +92,7 @@ static inline uint16_t sample(const uint8_t *plane, int32_t pitch, place x, plac
     return between(along(plane + y.first * pitch, x), along(plane + y.second * pitch, x), y.share);
 }
 
+/* The outer half of each cell at the outline is mostly background, so it is left out. */
 static inline uint8_t cover_of(uint16_t inside) { return (uint8_t)most16((int16_t)(inside - 128), 0); }
 
 /* A sample, times 256, in the taught light and on grey. Luma and chroma each just fit 16 bits, so that it vectorises.

@@ -1,7 +1,19 @@
-/* The cells of a frame that light and noise do not explain. The definition is foreground_mask.py. */
+/* The cells of a frame that light and noise do not explain. */
 
-enum { LEVEL = 3, FAINT = 3, DEEP = 28, TINT = 8, VIVID = 16, QUIET = 3, BOLD = 12, DIM = 112, TEXTURED = 12 };
-enum { BLACK = 338, WHITE = 1280, MOST_TINT = 48 };
+enum {
+    LEVEL = 3,     /* Brightness shifted down by this many bits fits a byte. Such a level is 2.2% of light. */
+    FAINT = 3,     /* A cell must change by this many levels to count at all. */
+    DEEP = 28,     /* No soft shadow takes more levels than this, which is 45% of the light. */
+    TINT = 8,      /* The least change of colour that shows an object. */
+    VIVID = 16,    /* TINT gains this many 64ths of a cell's saturation, as in CIE94. */
+    QUIET = 3,     /* The least noise of a scene, as edge energy. A sharp step of one level has about 4. */
+    BOLD = 12,     /* A greater change of level and colour masks faint edges near it, such as its shadow's. */
+    DIM = 112,     /* Below this level, a sensor's noise is a growing share of the light. */
+    TEXTURED = 12, /* With this much contrast, a cell of the empty scene shows if it is aligned, and if it is hidden. */
+    BLACK = 338,   /* The brightness of a luma of 12. */
+    WHITE = 1280,  /* The brightness of a luma of 250. */
+    MOST_TINT = 48 /* White balance changes a whole scene's colour by no more than this. */
+};
 
 static inline void order(int16_t *__restrict lower, int16_t *__restrict upper, int32_t count) {
     for (int32_t i = 0; i < count; i++) {
@@ -10,7 +22,8 @@ static inline void order(int16_t *__restrict lower, int16_t *__restrict upper, i
     }
 }
 
-/* The light of each row or column, from its 16 samples in `sorted`. Batcher's network sorts them all at once. */
+/* The light of each row or column, such as flicker: the change that three quarters of its 16 samples in `sorted` share.
+ * A change of over half a stop is an object. Batcher's network sorts them all at once. */
 static void shared_light(foreground_work *work, int32_t count, int16_t *light) {
     for (int32_t k = 0; k < 16; k++) {
         int16_t *samples = work->sorted[k];
@@ -44,7 +57,7 @@ static void measure_light(foreground_work *work) {
     shared_light(work, columns, work->column_light);
 }
 
-/* Borrows the plane of flags for the Laplacian. */
+/* The mean size of the Laplacian of the change about each cell. Borrows the plane of flags. */
 static void edge_energy(foreground_work *work) {
     const int32_t rows = work->rows, columns = work->columns;
     int16_t *__restrict sums = work->lines[0];
@@ -97,6 +110,7 @@ static inline int16_t tint_at(change_row row, ptrdiff_t x) {
     return least16((int16_t)(size16(blue) + size16(red)), 255);
 }
 
+/* Whether most of the frame shows the empty scene, in a light by which objects can be seen. */
 static int scene_matches(foreground_work *work) {
     const int32_t gain = size16(work->offsets[0]);
     int32_t darkest = WHITE, brightest = BLACK;
@@ -112,7 +126,7 @@ static int scene_matches(foreground_work *work) {
 
 static inline uint8_t apart(uint8_t a, uint8_t b) { return (uint8_t)(extreme(a, b, 1) - extreme(a, b, 0)); }
 
-/* Adds the steps of one colour across each cell. */
+/* Adds the steps of one colour across each cell. Colour may bleed or shake into a cell by that much. */
 static void find_fringe(foreground_work *work, const uint8_t *colour, uint8_t *__restrict fringe) {
     const int32_t rows = work->rows, columns = work->columns;
     uint8_t *line = work->line;
@@ -151,6 +165,7 @@ typedef struct {
     int16_t floor, slope, tint;
 } scene_noise;
 
+/* Noise is the scene's median edge energy, and more where the empty scene is dim, has contrast or is restless. */
 static scene_noise measure_noise(foreground_work *work) {
     int32_t textured = 0;
     FOR_SAMPLES(work, {
@@ -183,7 +198,7 @@ static void classify_row(const foreground_work *work, int32_t y, scene_noise sce
         int16_t relit = (int16_t)(empty[x] + change) >> LEVEL, margin = (int16_t)(level_limit + (contrast >> 1));
         int16_t crisp = (int16_t)energy[x] > (int16_t)(3 * noise + contrast + ((int16_t)(3 * masking[x]) >> 3));
         int16_t coloured = tint > tint_limit, deep = level > (int16_t)(DEEP + (noise >> 2) + (contrast >> 1));
-        int16_t hidden = (contrast >= TEXTURED) & ((int16_t)(2 * own[x]) < contrast);
+        int16_t hidden = (contrast >= TEXTURED) & ((int16_t)(2 * own[x]) < contrast); /* Shade keeps texture. */
         int16_t seen = saturation[x] < UNSEEN, known = seen | (contrast < TEXTURED);
         int16_t changed = known & ((level >= level_limit) | ((int16_t)(2 * tint) > tint_limit));
         int16_t beyond = (relit > (int16_t)(high + margin)) | (relit < (int16_t)(low - margin));
@@ -217,6 +232,7 @@ static void vote_across(const uint8_t *__restrict flags, int32_t columns, uint8_
     }
 }
 
+/* Keeps the cells from which at least three of four rays reach a sure cell through changed ones. */
 static void enclose(foreground_work *work, uint8_t *__restrict mask) {
     const int32_t rows = work->rows, columns = work->columns, count = work->count;
     __builtin_memset(mask, 0, (size_t)count);
@@ -231,6 +247,7 @@ static void enclose(foreground_work *work, uint8_t *__restrict mask) {
     for (int32_t i = 0; i < count; i++) mask[i] = mask[i] >= 3;
 }
 
+/* A morphological closing, then the majority of each 3x3. */
 static void tidy(foreground_work *work, uint8_t *__restrict mask) {
     const int32_t rows = work->rows, columns = work->columns;
     uint8_t *__restrict sums = work->line;

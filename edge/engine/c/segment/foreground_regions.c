@@ -1,7 +1,8 @@
-/* From a mask to a bounded list of objects. The definition is foreground_regions.py. */
+/* From a mask to a bounded list of objects. */
 #include "foreground_work.h"
 
-enum { FEWEST_CELLS = 8, FRAGMENT = 8, NEAR = 4 };
+enum { FEWEST_CELLS = 8 };       /* A piece with fewer novel cells is dirt or noise. */
+enum { FRAGMENT = 8, NEAR = 4 }; /* A piece joins one over FRAGMENT times as large, if their boxes are within NEAR. */
 enum { WAITING = 1, QUEUED = 2 }; /* cells of the mask */
 
 /* A cell in the queue is its row, then its column, a byte each. */
@@ -22,7 +23,9 @@ static inline int32_t queue_run(uint8_t *row, int32_t columns, int32_t x, int32_
     return end;
 }
 
-/* Floods the piece that holds a cell, into the queue from part->start. Returns whether the piece counts. */
+/* Floods the piece that holds a cell, into the queue from part->start. Returns whether the piece counts:
+ * a fifth of it must be novel, and it must not be a ghost. That is the place of a thing that has left, whose outline
+ * is four times as strong in the empty scene as in the frame. */
 static int flood(const foreground_work *work, uint8_t *mask, int32_t x, int32_t y, uint16_t *queue, piece *part) {
     const int32_t rows = work->rows, columns = work->columns;
     int32_t novel = 0, presence = 0, end = queue_run(mask + y * columns, columns, x, y, queue, part->start);

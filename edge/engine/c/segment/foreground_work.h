@@ -4,10 +4,18 @@
 
 #include "foreground.h"
 
-enum { WIDEST = EVQ_LONGEST / EVQ_CELL, STOP = 256, GRID = 32, SAMPLES = GRID * GRID, FINE = 3, STEEP = 128 };
+enum {
+    WIDEST = EVQ_LONGEST / EVQ_CELL,
+    STOP = 256, /* Brightness rises by this much as the light doubles. */
+    GRID = 32,  /* What is measured of a whole scene is sampled at this many places each way. */
+    SAMPLES = GRID * GRID,
+    FINE = 3,   /* Drift has this many more bits than a look, so that small updates add up. */
+    STEEP = 128 /* A step of brightness counts up to this much. */
+};
 enum { MOST_PIECES = 64 };
 
-/* What is known of a cell. */
+/* A cell is SURE if no light or shadow explains it, CHANGED if it differs by more than noise, and NOVEL if it looks
+ * like nothing near it in the empty scene. */
 enum { SURE = 1, CHANGED = 2, NOVEL = 4 };
 
 /* The loops over cells are plain C on narrow types, for the compiler to vectorise: with NEON as they stand, and with

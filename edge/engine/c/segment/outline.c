@@ -1,7 +1,14 @@
-/* An object's size and outline, and what they add to its distance from an entry. The definition is ../outline.py. */
+/* An object's size and outline, and what they add to its distance from an entry. */
 #include "outline.h"
 
-enum { ONE = 1024, REACH = 7, POINT = 14, HARMONICS = 5, FREE = 24, MOST_EXCESS = 56 };
+enum {
+    ONE = 1024, /* The unit of the area and of a harmonic. */
+    REACH = 7,  /* Cells beyond this many quarters of the radius of gyration, as of a seam, are left out. */
+    POINT = 14, /* The fractional bits of a cell's place, as a complex number within the unit circle. */
+    HARMONICS = 5,
+    FREE = 24,       /* A deviation of this many sixteenths of a spread costs nothing. */
+    MOST_EXCESS = 56 /* This much more refuses a match. If more counted, a faulty mask would order the entries. */
+};
 
 static int32_t root_of(int64_t value) {
     int64_t root = 0;

@@ -4,10 +4,7 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edge.engine.foreground import Drift, Region, find_objects
-from edge.engine.foreground_cells import cells_of
-from edge.engine.foreground_cut import cut_object
-from edge.engine.foreground_regions import box_of
+from edge.engine.segment import BRIGHTEST, Drift, Region, cells_of, cut_object, find_objects
 from tests.support import same_on_every_backend
 
 side = st.sampled_from([16, 48, 80, 144, 384])
@@ -54,9 +51,18 @@ def test_cutting_out_is_the_same_on_every_backend(seed, scene_width, scene_heigh
     for number in (2, 1, 2, 1):
         x, y, wide, tall = random.integers((0, 0, 1, 1), (*labels.shape[::-1], 99, 99))
         labels[y : y + tall, x : x + wide] = number
-    region = Region(1, 0, *box_of(labels == 1), gain, 0, 0, 0, 0, 0)
+    y, x = np.nonzero(labels == 1)
+    region = Region(1, 0, x.min(), y.min(), x.max() + 1, y.max() + 1, gain, 0, 0, 0, 0, 0)
     cos, sin = (round(256 * wave(turn * math.pi / 8)) for wave in (math.cos, math.sin))
     same_on_every_backend(cut_object, scene, labels, region, (width, height), cos, sin)
+
+
+def test_a_look_is_the_logarithm_of_brightness_and_colour_over_luma():
+    luma = np.arange(256).reshape(16, 16)
+    scene = np.array([luma, np.full_like(luma, 255), np.full_like(luma, 100)], np.uint8).repeat(2, 1).repeat(2, 2)
+    brightness, blue, red = cells_of(scene)
+    assert abs(brightness - 256 * np.log2(1 + luma / 8)).max() < 3 and brightness.max() == BRIGHTEST
+    assert abs(blue - 128 * 127 / (luma + 32)).max() < 2 and abs(red + 128 * 28 / (luma + 32)).max() < 2
 
 
 def ring():

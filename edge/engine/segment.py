@@ -1,0 +1,110 @@
+"""Finding the objects in a fixed camera's scene, measuring them and cutting them out. c/segment/ explains each step.
+
+A scene is a (3, height, width) YCbCr thumbnail, each side a multiple of 16 and at most LONGEST. It is compared with
+the empty scene in cells of CELL × CELL pixels.
+"""
+
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+
+from edge.arrays import Array, Bytes
+from edge.engine import backend
+
+SceneState = Literal["ok", "changed", "crowded"]
+"""changed: the frame no longer shows the empty scene. crowded: it has more objects than are listed."""
+
+CELL, LONGEST, MOST_OBJECTS, UNIT_GAIN = 2, 384, 32, 64
+BRIGHTEST = 1289
+"""No value of a look is further from zero than this, the brightness of white."""
+
+MEASURES, ONE, TOLERANCE_FIELDS = 7, 1024, 16
+"""The length of an `outline`, the unit of its area and harmonics, and the length of an evq_tolerance."""
+COLUMN, STORED = "outlines", MEASURES + 3
+"""An entry's row of this column is its `outline` and its mean Y, Cb and Cr, or zeros if it was never measured."""
+
+_work_bytes = backend.kernel("evq_foreground_work_bytes", "ii", "n")
+_cells = backend.kernel("evq_cells", "aiiaa")
+_segment = backend.kernel("evq_segment", "aiiaiaiaaai")
+_cut_object = backend.kernel("evq_cut_object", "aiiaaiiaiiai")
+_outline = backend.kernel("evq_outline", "aiaa")
+_outline_distances = backend.kernel("evq_outline_distances", "aaiia")
+
+
+class Region(NamedTuple):
+    """An object's cells, as evq_region in c/segment/foreground.h describes them."""
+
+    number: int
+    cells: int
+    left: int
+    top: int
+    right: int
+    bottom: int
+    gain: int
+    x: int
+    y: int
+    xx: int
+    xy: int
+    yy: int
+
+
+@dataclass(eq=False)
+class Drift:
+    """How a scene has changed since it was taught. planes: (4, rows, columns) int16, which start as zeros."""
+
+    planes: Array
+    pose: tuple[int, ...] = (0, 0, 0, 0)
+
+
+def _work_area(scene: Bytes) -> Bytes:
+    return np.empty(_work_bytes(*scene.shape[:0:-1]), np.uint8)
+
+
+def cells_of(scene: Bytes) -> Array:
+    """A look: (3, rows, columns) int16, of each cell's log brightness, then its Cb and Cr over its luma."""
+    _, height, width = scene.shape
+    cells = np.empty((3, height // CELL, width // CELL), np.int16)
+    _cells(np.ascontiguousarray(scene, np.uint8), width, height, cells, np.empty_like(cells[0]))
+    return cells
+
+
+def find_objects(
+    scene: Bytes, looks: Array, drift: Drift | None = None, rate: int = 0
+) -> tuple[Bytes, list[Region], SceneState]:
+    """The (rows, columns) label map, the objects from the largest down, and the scene's state.
+
+    looks: the `cells_of` each picture of the empty scene, stacked.
+    drift: is brought up to date, by rate / 256 of what this frame shows away from its objects.
+    """
+    (_, height, width), fields = scene.shape, len(Region._fields)
+    labels, found = np.empty((height // CELL, width // CELL), np.uint8), np.empty(6 + MOST_OBJECTS * fields, np.int32)
+    found[:4] = drift.pose if drift else 0
+    model = looks, len(looks), drift and drift.planes, rate
+    _segment(scene, width, height, *model, found, labels, _work_area(scene), backend.simd)
+    *pose, state, count = found[:6].tolist()
+    if drift:
+        drift.pose = tuple(pose)
+    return labels, list(map(Region._make, found[6:].reshape(-1, fields)[:count].tolist())), get_args(SceneState)[state]
+
+
+def cut_object(
+    scene: Bytes, labels: Bytes, region: Region, size: tuple[int, int], cos: int = 256, sin: int = 0
+) -> Bytes:
+    """A (3, height, width) thumbnail of a region, turned by the angle whose cosine and sine are cos and sin 256ths."""
+    view, source = np.empty((3, size[1], size[0]), np.uint8), (scene, *scene.shape[:0:-1], labels)
+    _cut_object(*source, np.array(region, np.int32), cos, sin, view, *size, _work_area(scene), backend.simd)
+    return view
+
+
+def outline(labels: Bytes, region: Region) -> Array:
+    """(MEASURES,) int16: a region's radius, its area and five harmonics, none of which changes as it turns."""
+    measures = np.empty(MEASURES, np.int16)
+    _outline(labels, labels.shape[1], np.array(region, np.int32), measures)
+    return measures
+
+
+def outline_distances(appearances: Array, measures: Array, tolerances: Array, own: int) -> Array:
+    """Changes (entries,) uint32 distances in place, by how well an `outline` suits each entry's tolerance."""
+    _outline_distances(measures, tolerances, len(tolerances), own, appearances)
+    return appearances
