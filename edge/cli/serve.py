@@ -10,10 +10,10 @@ example:
 
 import argparse
 import dataclasses
+import itertools
 import os
-import threading
 import time
-from collections.abc import Generator, Iterator
+from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager
 
 from edge.cli.command import whole_number
@@ -23,21 +23,15 @@ from edge.cli.watch import add_printing_options, printer
 from edge.cli.watch_options import add_watch_options, open_outputs, settings_of
 from edge.errors import EdgeError, UsageError, require
 from edge.gallery import Gallery
-from edge.sources.capture import Note, SourceError
-from edge.sources.stored_camera import with_stored
+from edge.sources.capture import Note
 from edge.store.container import Revision
-from edge.watch.followed import Followed
-from edge.watch.log import RateLimitedLog
-from edge.watch.loop import observations
-from edge.watch.observation import Observation
-from edge.watch.watcher import Watcher
+from edge.watch.loop import Loop
 from edge.web.camera import open_camera
 from edge.web.library import Library
 from edge.web.live import Live
 from edge.web.memory import share_one_heap
 from edge.web.recent import Recent
 
-_RETRY_SECONDS = 2
 _FOR_THIS_MACHINE = "It is for this machine only. For a phone or another computer, add --host 0.0.0.0."
 _FOR_OTHERS = "Keep the link private. If it is not found, put this machine's address (hostname -I) in it."
 _NEED_A_SOURCE = "json", "events", "frames", "hook", "mqtt", "serial", "snapshot", "save_unknown"
@@ -54,56 +48,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
     add_watch_options(parser)
 
 
-def _connected(
-    arguments: argparse.Namespace, console: Console, library: Library, live: Live
-) -> Generator[Observation, None, None]:
-    """One connection to the source. The outputs end with it, so that MQTT shows a lost camera as offline."""
-    note = console.note
-    with ExitStack() as stack:
-        feed = stack.enter_context(open_camera(with_stored(source_of(arguments), library.gallery, note), note))
-        outputs = open_outputs(arguments, feed, note, stack)
-        if arguments.json or arguments.events:
-            outputs.append(printer(arguments, feed, console))
-        live.feed = feed
-        for observation in stack.enter_context(closing(observations(feed, library.watcher, library.followed, note))):
-            for output in outputs:
-                output(observation)
-            yield observation
-    raise SourceError(f"{feed.name} has ended.")
-
-
-def _watch(arguments: argparse.Namespace, console: Console, library: Library, live: Live, recent: Recent) -> None:
-    """A source that fails before its first frame ends the command. Later, it is opened again until it is back."""
-    frames, losses = 0, RateLimitedLog(console.note)
-    while True:
-        try:
-            with closing(_connected(arguments, console, library, live)) as connected:
-                for observation in connected:
-                    recent(observation)
-                    live(observation)
-                    if (frames := frames + 1) == arguments.frames:
-                        return
-        except EdgeError as error:
-            if not frames:
-                raise
-            if not live.trouble:
-                losses(str(error))
-            live.feed, live.trouble = None, str(error)
-        if arguments.where == "-":  # a pipe cannot be opened again, but the gallery can still be worked on
-            threading.Event().wait()
-        time.sleep(_RETRY_SECONDS)
-
-
 @contextmanager
-def _library(arguments: argparse.Namespace, on_note: Note) -> Iterator[Library]:
+def _loop(arguments: argparse.Namespace, on_note: Note) -> Iterator[Loop]:
     """A gallery that is started here does not outlast a failure, unless something has been put in it."""
     path, settings, started = arguments.gallery, settings_of(arguments), None
     if not os.path.exists(path):
         Gallery.create(path, settings.crop)
         settings, started = dataclasses.replace(settings, crop=None), Revision.of(path)
-    followed = Followed(path, on_note)
     try:
-        yield Library(followed, Watcher(followed.gallery, settings, on_note))
+        with closing(Loop(path, settings, on_note)) as loop:
+            yield loop
     except EdgeError:
         if started == Revision.of(path):
             os.unlink(path)
@@ -123,14 +77,20 @@ def run(arguments: argparse.Namespace) -> int:
     with until_stopped(), ExitStack() as stack:
         listener = stack.enter_context(listening(arguments.host, arguments.port))
         access = Access.of(arguments.host, arguments.allow_host)
-        library = stack.enter_context(_library(arguments, console.note))
-        live, recent = Live(has_source), Recent(library)
+        loop = stack.enter_context(_loop(arguments, console.note))
+        library = Library(loop.followed, loop.watcher)
+        live, recent = Live(loop, has_source), Recent(library)
         stack.enter_context(serving(listener, access, Api(library, live, recent), console.note))
         tell = console.note if arguments.json or arguments.events else console.print
         tell(f"Open {access.link(listener.getsockname()[1])}")
         tell(_FOR_OTHERS if access.token else _FOR_THIS_MACHINE)
         if has_source:
-            _watch(arguments, console, library, live, recent)
-        else:
-            threading.Event().wait()
+            feed = loop.open(source_of(arguments), open_camera)
+            loop.outputs += [*open_outputs(arguments, loop, feed, console.note, stack), recent, live]
+            print_ = printer(arguments, feed, console)
+            for observation in itertools.islice(loop.for_ever(), arguments.frames):
+                if arguments.json or arguments.events:
+                    print_(observation)
+        while loop.answered != arguments.frames:  # with no camera, the gallery can still be worked on
+            time.sleep(0.5)  # in short steps: a signal that another thread receives does not end this one's wait
     return 0

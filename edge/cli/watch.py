@@ -20,14 +20,10 @@ from edge.cli.source_options import add_source_options, source_of
 from edge.cli.watch_options import add_watch_options, open_outputs, settings_of
 from edge.errors import PictureError, UsageError
 from edge.results import Result
-from edge.sources.feed import Feed, open_feed
+from edge.sources.feed import Feed
 from edge.sources.sharing import shared_feed
-from edge.sources.stored_camera import with_stored
-from edge.watch.followed import Followed
-from edge.watch.loop import observations
+from edge.watch.loop import Loop
 from edge.watch.observation import UNKNOWN, Observation, Output
-from edge.watch.stored_line import stored_line
-from edge.watch.watcher import Watcher
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -70,28 +66,26 @@ def printer(arguments: argparse.Namespace, feed: Feed, console: Console) -> Outp
 
 
 def _watch(arguments: argparse.Namespace, console: Console, stack: ExitStack) -> None:
-    source, settings, note = source_of(arguments), settings_of(arguments), console.note
-    followed = Followed(arguments.gallery, note)
-    line = settings.line or stored_line(followed.gallery)
-    if "cross" in (settings.on or ()) and not line:
+    source, note = source_of(arguments), console.note
+    loop = stack.enter_context(closing(Loop(arguments.gallery, settings_of(arguments), note)))
+    line = loop.watcher.in_force.line
+    if "cross" in (arguments.on or ()) and not line:
         raise UsageError("--on cross needs a --line to cross, such as --line 0.5,0,0.5,1.")
-    watcher = Watcher(followed.gallery, settings, note)
-    feed = stack.enter_context(open_feed(with_stored(source, followed.gallery, note), note))
-    outputs = [printer(arguments, feed, console), *open_outputs(arguments, feed, note, stack), console.show]
-    loop = observations(feed, watcher, followed, note)
-    answered = came = 0
+    feed = loop.open(source)
+    loop.outputs += open_outputs(arguments, loop, feed, note, stack)
+    print_, came = printer(arguments, feed, console), 0
     try:
-        for observation in itertools.islice(stack.enter_context(closing(loop)), arguments.frames):
-            answered, came = answered + 1, observation.frame + 1 - observation.broken
-            for output in outputs:
-                output(observation)
+        for observation in itertools.islice(loop.observations(feed), arguments.frames):
+            came = observation.frame + 1 - observation.broken
+            print_(observation)
+            console.show(observation)
     finally:
         if console.close() and feed.broken:
             note(feed.losses)
-        if line and answered:
-            crossed = ", ".join(f"{count:,} × {label}" for label, count in watcher.counts.items())
+        if line and loop.answered:
+            crossed = ", ".join(f"{count:,} × {label}" for label, count in loop.watcher.counts.items())
             note(f"Crossed the line: {crossed or 'nothing'}.")
-    if came > 2 * answered and not (source.fps or arguments.frames):  # most likely a recording, sent through a pipe
+    if came > 2 * (answered := loop.answered) and not (source.fps or arguments.frames):  # a piped recording does so
         note(f"Only {answered:,} of {came:,} frames were answered: a live source gives its newest. See --every-frame.")
 
 

@@ -10,6 +10,7 @@ from edge.errors import UsageError
 from edge.sources.capture import Note
 from edge.sources.feed import Feed
 from edge.tracking.line import Line
+from edge.watch.loop import Loop
 from edge.watch.observation import Output
 from edge.watch.watcher import Settings
 
@@ -58,7 +59,9 @@ def settings_of(arguments: argparse.Namespace) -> Settings:
     return Settings(**{field.name: getattr(arguments, field.name) for field in dataclasses.fields(Settings)})
 
 
-def open_outputs(arguments: argparse.Namespace, feed: Feed, on_note: Note, stack: ExitStack) -> list[Output]:
+def open_outputs(
+    arguments: argparse.Namespace, loop: Loop, feed: Feed, on_note: Note, stack: ExitStack
+) -> list[Output]:
     """The outputs that were asked for, which end with the stack.
 
     Each is imported only on demand: most watches need none, and memory is scarce.
@@ -73,7 +76,7 @@ def open_outputs(arguments: argparse.Namespace, feed: Feed, on_note: Note, stack
     if arguments.mqtt is not None:
         from edge.watch.mqtt import Broker, Mqtt
 
-        mqtt = Mqtt(Broker.of(arguments.mqtt, arguments.gallery), events_of, lambda: feed.lost, on_note)
+        mqtt = Mqtt(Broker.of(arguments.mqtt, arguments.gallery), events_of, lambda: loop.lost, on_note)
         outputs.append(stack.enter_context(closing(mqtt)))
     if arguments.serial is not None:
         from edge.watch.serial_port import SerialPort

@@ -12,7 +12,7 @@ from types import TracebackType
 
 from edge.errors import UsageError
 from edge.sources.capture import Note
-from edge.tracking.tracker import Event
+from edge.tracking.events import Event
 from edge.watch.log import RateLimitedLog
 from edge.watch.observation import UNKNOWN, Observation
 

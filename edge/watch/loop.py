@@ -1,31 +1,65 @@
-"""The camera loop: a source's frames, through a `Watcher`, with a gallery whose file may change meanwhile."""
+"""The camera loop of `watch`, `serve` and `edge.watch`: from a source's frames, through a `Watcher`, to the outputs."""
 
 import os
 import time
-from collections.abc import Collection, Generator, Iterable
+from collections.abc import Callable, Collection, Generator, Iterable, Iterator
+from contextlib import AbstractContextManager, ExitStack, closing
 from typing import Any
 
-from edge.errors import PictureError, UsageError
+from edge.errors import EdgeError, PictureError, UsageError
 from edge.gallery import CropLike, Gallery
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture
-from edge.sources.capture import Capture, Note, Source
+from edge.sources.capture import Capture, Note, Source, SourceError
 from edge.sources.feed import ASSUMED_FPS, Feed, camera_of, open_feed
 from edge.sources.sharing import sharing
 from edge.sources.stored_camera import with_stored
 from edge.tracking.line import Line
 from edge.watch.followed import Followed
 from edge.watch.log import RateLimitedLog
-from edge.watch.observation import Observation
+from edge.watch.observation import Observation, Output
 from edge.watch.watcher import Settings, Watcher
 
+_RETRY_SECONDS = 2
 
-def observations(feed: Feed, watcher: Watcher, followed: Followed, on_note: Note) -> Generator[Observation, None, None]:
-    """The watcher is given each new version of the followed gallery. A live feed's frames are shared for teaching."""
-    # A pipe or a network can deliver frames faster than they were taken.
-    shortest = 1 / ASSUMED_FPS if feed.live and not camera_of(feed.source) else 0
-    before = None
-    with sharing(feed, followed.gallery.path, on_note) as shared:
+Opener = Callable[[Source, Note], AbstractContextManager[Feed]]
+
+
+class Loop:
+    """Call `open`, add to `outputs`, and iterate. The counts and the outputs outlast any connection to the source.
+
+    feed: the open source, if there is one now. trouble: why there is none.
+    """
+
+    def __init__(self, gallery: Gallery | str | os.PathLike[str], settings: Settings, on_note: Note) -> None:
+        self.followed, self._on_note = Followed(gallery, on_note), on_note
+        self.watcher = Watcher(self.followed.gallery, settings, on_note)
+        self.outputs: list[Output] = []
+        self.feed: Feed | None = None
+        self.trouble, self.answered = "", 0
+        self._connection, self._failures = ExitStack(), RateLimitedLog(on_note)
+
+    @property
+    def lost(self) -> bool:
+        """Whether the camera is away. Any thread may ask."""
+        return not (feed := self.feed) or feed.lost or bool(self.trouble)
+
+    def open(self, source: Source, opener: Opener = open_feed) -> Feed:
+        self._source, self._opener = source, opener
+        source = with_stored(source, self.followed.gallery, self._on_note)
+        self.feed = feed = self._connection.enter_context(opener(source, self._on_note))
+        return feed
+
+    def close(self) -> None:
+        self.feed = None
+        self._connection.close()
+
+    def observations(self, feed: Feed) -> Iterator[Observation]:
+        """Until the feed ends. The watcher gets each new version of the gallery, and live frames are shared."""
+        # A pipe or a network can deliver frames faster than they were taken.
+        shortest = 1 / ASSUMED_FPS if feed.live and not camera_of(feed.source) else 0
+        watcher, followed, before = self.watcher, self.followed, None
+        shared = self._connection.enter_context(sharing(feed, followed.gallery.path, self._on_note))
         for capture in feed:
             if followed.reloaded():
                 watcher.gallery = followed.gallery
@@ -35,30 +69,57 @@ def observations(feed: Feed, watcher: Watcher, followed: Followed, on_note: Note
             except PictureError as error:
                 feed.refuse(error)
                 continue
-            before = now
             if feed.live:
                 shared.put(capture.picture)
+            for output in self.outputs:
+                try:
+                    output(observation)
+                except Exception as error:
+                    if isinstance(error, EdgeError) and not self.answered:  # it was set up wrongly
+                        raise
+                    self._failures(f"The output {type(output).__name__} failed: {error!r}.")
+            before, self.trouble, self.answered = now, "", self.answered + 1
             yield observation
 
+    def for_ever(self) -> Iterator[Observation]:
+        """A source that fails before its first frame raises. Later, it is opened again until it is back."""
+        losses = RateLimitedLog(self._on_note)
+        while True:
+            try:
+                feed = self.feed or self.open(self._source, self._opener)
+                yield from self.observations(feed)
+                raise SourceError(f"{feed.name} has ended.")
+            except EdgeError as error:
+                if not self.answered:
+                    raise
+                if not self.trouble:
+                    losses(str(error))
+                self.trouble = str(error)
+            self.close()
+            if self._source.where == "-":  # a pipe cannot be opened again
+                return
+            time.sleep(_RETRY_SECONDS)
 
-def _of_pictures(
-    pictures: Iterable[Picture], watcher: Watcher, followed: Followed, on_note: Note, fps: float
-) -> Generator[Observation, None, None]:
-    if not 0.001 <= fps <= 1000:
-        raise UsageError(f"fps is from 0.001 to 1000, not {fps:g}.")
-    frame, broken, cause, log = -1, 0, None, RateLimitedLog(on_note)
-    for frame, picture in enumerate(pictures):
-        if followed.reloaded():
-            watcher.gallery = followed.gallery
-        try:
-            observation = watcher.see(Capture(frame, frame / fps, picture), 1 / fps, broken)
-        except PictureError as error:
-            broken, cause = broken + 1, error
-            log(f"Skipped frame {frame:,}: {error}")
-        else:
-            yield observation
-    if cause and broken > frame:
-        raise cause
+
+class _Given(Feed):
+    """A program's own pictures, as a recording."""
+
+    def __init__(self, pictures: Iterable[Picture], fps: float, on_note: Note) -> None:
+        if not 0.001 <= fps <= 1000:
+            raise UsageError(f"fps is from 0.001 to 1000, not {fps:g}.")
+        super().__init__(Source("The pictures"), ExitStack(), on_note)
+        self._pictures, self._fps, self._frame, self._log = pictures, fps, -1, RateLimitedLog(on_note)
+
+    def __iter__(self) -> Iterator[Capture]:
+        for picture in self._pictures:
+            self._frame += 1
+            yield Capture(self._frame, self._frame / self._fps, picture)
+        if self.broken > self._frame >= 0:
+            raise self._error
+
+    def refuse(self, error: PictureError) -> None:
+        self.broken, self._error = self.broken + 1, error
+        self._log(f"Skipped frame {self._frame:,}: {error}")
 
 
 def watch(
@@ -88,24 +149,17 @@ def watch(
     options: the fields of `edge.sources.capture.Source`, such as size=(640, 480) or fps=2.
         Pictures take only fps, which is the rate at which they were taken.
     """
+    kinds, part = on.split(",") if isinstance(on, str) else on, None if crop is None else Crop.of(crop)
     settings = Settings(
-        k=k,
-        crop=None if crop is None else Crop.of(crop),
-        threshold=threshold,
-        min_confidence=min_confidence,
-        steady=steady,
-        line=None if line is None else Line.of(line),
-        on=on.split(",") if isinstance(on, str) else on,
-        route=route,
+        k, part, threshold, steady, None if line is None else Line.of(line), kinds, min_confidence, route
     )
-    followed = Followed(gallery, on_note)
-    watcher = Watcher(followed.gallery, settings, on_note)
-    if isinstance(source, str | os.PathLike):
-        with open_feed(with_stored(Source(source, **options), followed.gallery, on_note), on_note) as feed:
-            yield from observations(feed, watcher, followed, on_note)
-    elif isinstance(source, bytes) or not isinstance(source, Iterable):
-        raise UsageError(f"A source is a name or an iterable of pictures, not {type(source).__name__}.")
-    elif others := options.keys() - {"fps"}:
-        raise UsageError(f"{min(others)} is for a source that is named. Pictures take only fps.")
-    else:
-        yield from _of_pictures(source, watcher, followed, on_note, options.get("fps") or ASSUMED_FPS)
+    with closing(Loop(gallery, settings, on_note)) as loop:
+        if isinstance(source, str | os.PathLike):
+            feed = loop.open(Source(source, **options))
+        elif isinstance(source, bytes) or not isinstance(source, Iterable):
+            raise UsageError(f"A source is a name or an iterable of pictures, not {type(source).__name__}.")
+        elif others := options.keys() - {"fps"}:
+            raise UsageError(f"{min(others)} is for a source that is named. Pictures take only fps.")
+        else:
+            feed = _Given(source, options.get("fps") or ASSUMED_FPS, on_note)
+        yield from loop.observations(feed)

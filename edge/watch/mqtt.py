@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 
 from edge.errors import EdgeError, UsageError, require
 from edge.sources.capture import Note
-from edge.tracking.tracker import Event
+from edge.tracking.events import Event
 from edge.watch.home_assistant import device_entities, label_entities, slug
 from edge.watch.log import RateLimitedLog
 from edge.watch.observation import UNKNOWN, Observation

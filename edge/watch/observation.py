@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture
 from edge.results import Result, Thing
+from edge.tracking.events import Event
 from edge.tracking.line import Line
-from edge.tracking.tracker import Event
 
 UNKNOWN = "(unknown)"
 """In the place of a label, where there must be text."""

@@ -13,7 +13,7 @@ from typing import Any
 
 from edge.errors import EdgeError, require
 from edge.sources.capture import Note
-from edge.tracking.tracker import Event
+from edge.tracking.events import Event
 from edge.watch.log import RateLimitedLog
 from edge.watch.observation import Observation
 

@@ -1,10 +1,11 @@
 """The step from one frame to its observation. It knows nothing of where frames come from or where answers go."""
 
+import itertools
 from collections import deque
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from edge.errors import UsageError
+from edge.errors import GalleryError, UsageError
 from edge.gallery import Gallery, checked_k
 from edge.imaging.frame import Crop, Frame
 from edge.imaging.images import read_frame
@@ -12,21 +13,20 @@ from edge.objects import boxes
 from edge.objects.adaptive import AdaptiveBackground
 from edge.objects.boxes import WHOLE
 from edge.recognition.confidence import Acceptance
+from edge.recognition.tables import TableRecogniser
 from edge.results import Box, Result, Thing
 from edge.sources.capture import Capture, Note
+from edge.tracking.debouncer import Debouncer
+from edge.tracking.events import KINDS, Clock, Event, Update
 from edge.tracking.line import Line
 from edge.tracking.routes import RouteFilter
-from edge.tracking.tracker import KINDS, Event, Tracker
+from edge.tracking.tracker import Tracker
 from edge.watch.observation import UNKNOWN, Observation
 from edge.watch.scene import SceneNotes
 from edge.watch.stillness import Stillness
-from edge.watch.stored_line import stored_line
 
 _MOST_WAITING = 64  # labels that wait their turn to be an observation's `event`
-_TO_FIND_OBJECTS = {  # by whether the gallery has an empty scene
-    False: "teach the empty scene with edge-query add --background",
-    True: "give the msgpack gallery and its photos to edge-export build",
-}
+_NO_OBJECTS = "Nothing can cross the line: to find objects, teach the empty scene with edge-query add --background."
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,16 @@ class Settings:
             raise UsageError(f"--on takes some of {', '.join(KINDS)}, not {','.join(self.on)!r}.")
 
 
+def stored_line(gallery: Gallery) -> Line | None:
+    """The counting line that was drawn on the live page. An ONNX graph keeps none."""
+    tables = gallery.recogniser
+    stored = tables.data.settings.get("line") if isinstance(tables, TableRecogniser) else None
+    try:
+        return None if stored is None else Line.of(stored)
+    except UsageError:
+        raise GalleryError(f"{gallery.path} holds an impossible counting line.", "Copy it again.") from None
+
+
 class Watcher:
     """Searches, tracks and counts. Any thread may assign `gallery` or `settings`, which hold from the next frame."""
 
@@ -61,36 +71,44 @@ class Watcher:
         self.gallery, self.settings, self._on_note = gallery, settings, on_note
         self.counts: dict[str, int] = {}
         """It is replaced, never changed, so an observation keeps its own. Assign {} to count from nothing."""
-        self._tracker, self._stillness = Tracker(), Stillness()
+        self._clock, self._stillness, numbers = Clock(), Stillness(), itertools.count(1)
+        self._tracker, self._whole = Tracker(self._clock, numbers), Debouncer(self._clock, numbers)
         self._adaptive, self._scene_notes = AdaptiveBackground(), SceneNotes(on_note)
         self._idle_line: Line | None = None
         self._route: RouteFilter | None = None
         self._waiting: deque[str] = deque(maxlen=_MOST_WAITING)
         self._result, self._tracks, self._followed = Result(False, None, []), list[Thing](), set[int]()
-        self._basis: tuple[object, Settings] | None = None
-        self._in_force = settings
+        self._take_up(gallery, settings)
+
+    def _take_up(self, gallery: Gallery, asked: Settings) -> None:
+        if asked.line and gallery.recogniser.has_background and not isinstance(gallery.recogniser, TableRecogniser):
+            raise GalleryError(
+                f"{gallery.path} is an ONNX graph, which finds only the largest thing and so cannot count.",
+                "Use the msgpack gallery.",
+            )
+        self.in_force = replace(asked, line=asked.line or stored_line(gallery))
+        self._basis = gallery.recogniser, asked
+        self._stillness.forget()
 
     def see(self, capture: Capture, seconds: float, broken: int = 0) -> Observation:
         """seconds: since the frame before. Raises PictureError if the picture cannot be decoded."""
         gallery, asked = self.gallery, self.settings
         recogniser = gallery.recogniser
         if self._basis != (recogniser, asked):
-            self._in_force = replace(asked, line=asked.line or stored_line(gallery))
-            self._basis = recogniser, asked
-            self._stillness.forget()
-        settings = self._in_force
+            self._take_up(gallery, asked)
+        settings = self.in_force
         crop = settings.crop or recogniser.crop
         frame = read_frame(capture.picture, recogniser.side, crop)
-        self._tracker.advance(seconds)
+        self._clock.advance(seconds, settings.steady)
         self._adaptive.advance(seconds)
         events: Sequence[Event] = ()
         reported: Sequence[Event] = ()
         if not self._stillness.holds(frame.cropped(crop), seconds):
             events, reported = self._look(gallery, settings, frame, crop or WHOLE)
-            if not self._tracker.is_settled:
+            if not (self._tracker.is_settled and self._whole.is_settled):
                 self._stillness.forget()
         if self._result.scene:
-            self._scene_notes.see(self._result.scene, seconds, self._tracker.steady_frames)
+            self._scene_notes.see(self._result.scene, seconds, self._clock.steady)
         event = self._waiting.popleft() if self._waiting else None
         return Observation(
             capture.frame, capture.time, self._result, event, broken, capture.picture,
@@ -109,18 +127,20 @@ class Watcher:
         )
         if settings.route:
             result = self._along_route(result, gallery, settings)
-        self._tracker.steady = settings.steady
-        things = result.objects
-        if not (things or result.scene or result.empty or gallery.recogniser.locates):
-            things = [_whole_picture(result, view)]
-            if settings.line and not self._idle_line:
-                remedy = _TO_FIND_OBJECTS[gallery.recogniser.has_background]
-                self._on_note(f"Nothing can cross the line: to find objects, {remedy}.")
+        is_whole = not (result.objects or result.scene or result.empty or gallery.recogniser.locates)
+        if is_whole and settings.line and not self._idle_line:
             self._idle_line = settings.line
-        update = self._tracker.update(things, view, settings.line)
-        objects = [thing._replace(matches=thing.matches[: settings.k]) for thing in update.things if result.objects]
+            self._on_note(_NO_OBJECTS)
+        update = Update([], [], [], [])
+        self._tracker.update(result.objects, view, settings.line, update)
+        self._followed = {track.number for track in self._tracker.tracks}
+        if state := self._whole.update(result if is_whole else None, update):
+            whole = Thing(view, boxes.middle(view), boxes.area(view), 0.0, False, None, 0.0, result.matches)
+            update.tracks.append(state.named(whole))
+            self._followed.add(state.number)
+        objects = [thing._replace(matches=thing.matches[: settings.k]) for thing in update.things]
         self._result = result._replace(matches=result.matches[: settings.k], objects=objects or result.objects)
-        self._tracks, self._followed = update.tracks, self._tracker.numbers
+        self._tracks = update.tracks
         for event in update.events:
             if event.kind == ("cross" if settings.line else "arrive"):
                 label = event.label or UNKNOWN
@@ -136,8 +156,3 @@ class Watcher:
             self._route = RouteFilter(gallery.names)
         asked = Acceptance(settings.threshold, settings.min_confidence)
         return self._route.follow(result, asked.over(gallery.recogniser.acceptance))
-
-
-def _whole_picture(result: Result, view: Box) -> Thing:
-    verdict = result.known, result.label, result.confidence, result.matches
-    return Thing(view, boxes.middle(view), boxes.area(view), 0.0, *verdict)

@@ -158,10 +158,10 @@ class Api:
         after = _number(request.query.get("after", "0"), "after")
         if not (shown := await live.next(after, _PATIENCE * _flag(request, "wait", "1"))):
             await asyncio.to_thread(library.refresh)  # which the loop does, while it has frames
-        camera = live.feed and live.feed.camera
+        camera = live.loop.feed and live.loop.feed.camera
         facts: dict[str, Any] = {
             "camera": live.state,
-            "trouble": live.trouble,
+            "trouble": live.loop.trouble,
             "locked": camera and camera.settings.exposure is not None,
             "revision": library.revision,
             "recent": self._recent.revision,
@@ -296,7 +296,7 @@ class Api:
         locked = (await _json(request, "locked")).get("locked")
         if not isinstance(locked, bool):
             raise UsageError("locked is true or false.")
-        if not (camera := self._live.feed and self._live.feed.camera):
+        if not (camera := self._live.loop.feed and self._live.loop.feed.camera):
             raise UsageError("Only a Raspberry Pi camera can be locked here. Set a USB camera with v4l2-ctl.")
         await self._change(lambda: self._library.keep_camera(camera.lock() if locked else camera.unlock()))
         return web.json_response({"locked": locked})

@@ -22,8 +22,7 @@ from edge.teaching import editing, enrolment
 from edge.teaching.cropping import set_crop
 from edge.tracking.line import Line
 from edge.watch.followed import Followed
-from edge.watch.stored_line import stored_line
-from edge.watch.watcher import Watcher
+from edge.watch.watcher import Watcher, stored_line
 from edge.web.history import History
 
 LONGEST_LABEL = 100

@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from edge.imaging.images import Picture
 from edge.sources.capture import SourceError
-from edge.sources.feed import Feed
+from edge.watch.loop import Loop
 from edge.watch.observation import Observation
 from edge.web.pictures import jpeg_of, view_image
 
@@ -32,14 +32,10 @@ class Shown(NamedTuple):
 
 
 class Live:
-    """An output. A frame is encoded only when a viewer asks for it, and once for all who do.
+    """An output. A frame is encoded only when a viewer asks for it, and once for all who do."""
 
-    feed: the open source, if there is one now. trouble: why there is none.
-    """
-
-    def __init__(self, has_source: bool) -> None:
-        self.feed: Feed | None = None
-        self.trouble, self._has_source = "", has_source
+    def __init__(self, loop: Loop, has_source: bool) -> None:
+        self.loop, self._has_source = loop, has_source
         self.fps, self._last, self._since, self._counted = 0.0, 0.0, time.monotonic(), 0
         self._newest: tuple[int, Observation] | None = None
         self._shown: Shown | None = None
@@ -47,7 +43,7 @@ class Live:
 
     def __call__(self, observation: Observation) -> None:
         number = self._newest[0] + 1 if self._newest else 1
-        self._last, self._newest, self.trouble = time.monotonic(), (number, observation), ""
+        self._last, self._newest = time.monotonic(), (number, observation)
         if self._last - self._since >= 1:
             self.fps = (number - self._counted) / (self._last - self._since)
             self._since, self._counted = self._last, number
@@ -56,10 +52,10 @@ class Live:
     def state(self) -> CameraState:
         if not self._has_source:
             return "none"
-        feed = self.feed
+        feed = self.loop.feed
         if self._newest is None:
             return "starting"
-        if feed is None or feed.lost or self.trouble:
+        if feed is None or self.loop.lost:
             return "lost"
         period = 1 / (feed.source.fps or self.fps or 1)
         return "lost" if time.monotonic() - self._last > _STALE_SECONDS + period else "live"

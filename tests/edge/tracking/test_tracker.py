@@ -1,3 +1,4 @@
+import itertools
 import re
 
 import numpy as np
@@ -5,6 +6,8 @@ import pytest
 
 from edge.objects.boxes import WHOLE, middle
 from edge.results import Match, Thing
+from edge.tracking.debouncer import Debouncer
+from edge.tracking.events import Clock, Update
 from edge.tracking.line import Line
 from edge.tracking.tracker import Tracker
 
@@ -25,11 +28,17 @@ def part(x, label=None, y=0.5, size=0.2):
 
 
 def updates(frames, fps=30, line=None, steady=None):
-    tracker = Tracker()
-    tracker.steady = steady
+    """A thing that fills the picture goes to a debouncer, as in a watch."""
+    clock, numbers = Clock(), itertools.count(1)
+    tracker, whole = Tracker(clock, numbers), Debouncer(clock, numbers)
     for things in frames:
-        tracker.advance(1 / fps)
-        yield tracker.update(things, WHOLE, line)
+        clock.advance(1 / fps, steady)
+        update = Update([], [], [], [])
+        if things and things[0].box == WHOLE:
+            whole.update(things[0], update)
+        else:
+            tracker.update(things, WHOLE, line, update)
+        yield update
 
 
 def events(scene, seconds, fps=30, line=DOWN_THE_MIDDLE):

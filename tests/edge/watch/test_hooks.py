@@ -7,7 +7,7 @@ from edge import Result
 from edge.errors import UsageError
 from edge.imaging.folders import Photo
 from edge.teaching.enrolment import enrol
-from edge.tracking.tracker import Event
+from edge.tracking.events import Event
 from edge.watch.hooks import Hook, hook_words
 from edge.watch.observation import Observation
 from tests.edge.footage import Running, children, is_running, jpeg, lines, script, wait_until, watch

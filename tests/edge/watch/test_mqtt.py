@@ -15,7 +15,7 @@ import pytest
 
 import edge
 from edge.results import Thing
-from edge.tracking.tracker import Event
+from edge.tracking.events import Event
 from edge.watch import mqtt
 from edge.watch.mqtt import Broker, Mqtt
 from edge.watch.observation import Observation

@@ -9,7 +9,7 @@ from operator import attrgetter
 import pytest
 
 import edge
-from edge.tracking.tracker import Event
+from edge.tracking.events import Event
 from edge.watch.observation import Observation
 from edge.watch.serial_port import SerialPort, serial_line
 from tests.edge.footage import wait_until, watch, y4m

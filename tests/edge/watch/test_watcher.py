@@ -3,6 +3,8 @@
 import dataclasses
 import os
 import shutil
+from contextlib import closing
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -10,8 +12,9 @@ from PIL import Image
 
 import edge
 from edge.errors import UsageError
-from edge.sources.capture import Capture
+from edge.sources.capture import Capture, Source
 from edge.tracking.line import Line
+from edge.watch.loop import Loop
 from edge.watch.stillness import Stillness
 from edge.watch.views import BestViews
 from edge.watch.watcher import Settings, Watcher
@@ -113,6 +116,22 @@ def test_a_crossing_needs_a_line_and_objects(taught, things):
     assert_refused(watch(taught / "parts.msgpack", *source, "--on", "cross"), "--line", status=2)
     assert_refused(watch(taught / "parts.msgpack", *source, "--line", "0.5,0,0.5,nan"), "from 0 to 1", status=2)
     assert watch(things, *source, "--line", "0.5,0,0.5,1").stderr.count("--background") == 1
+
+
+def test_a_stored_graph_with_an_empty_scene_refuses_to_count(taught):
+    pytest.importorskip("onnxruntime")
+    words = Path(__file__).parents[1] / "released/v2/region-rig.onnx", "--source", taught / "belt.mjpeg"
+    assert len(lines(watch(*words, "--json", "--frames", 2))) == 2
+    assert_refused(watch(*words, "--line", "0.5,0,0.5,1"), "cannot count")
+
+
+def test_an_output_that_fails_stops_neither_the_loop_nor_the_next_output(taught):
+    notes, heard = [], []
+    with closing(Loop(taught / "parts.msgpack", Settings(line=Line(*MIDDLE)), notes.append)) as loop:
+        loop.outputs += [lambda observation: 1 / 0, heard.append]
+        seen = list(loop.observations(loop.open(Source(taught / "belt.mjpeg"))))
+    assert len(heard) == len(seen) and sum(seen[-1].counts.values()) == 3
+    assert len(notes) == 3 and "ZeroDivisionError" in notes[0]
 
 
 def test_an_unknown_track_is_saved_once_and_teaches_that_thing_and_not_its_neighbour(parts, taught, tmp_path):

@@ -131,5 +131,5 @@ def test_with_nobody_watching_nothing_is_encoded_and_little_is_kept(rig, monkeyp
     monkeypatch.setattr("PIL.Image.Image.save", lambda *_, **__: pytest.fail("a picture was encoded"))
     rig.watcher.gallery, recent = rig.gallery, Recent(rig)
     for _ in range(MOST_RECENT + 2):
-        pass_by(rig, [recent, live.Live(True)], 2)
+        pass_by(rig, [recent, live.Live(None, True)], 2)
     assert len(recent.listing()) == MOST_RECENT

@@ -1,0 +1,113 @@
+"""What the frames of one thing say that it is, and which of its events have been given."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from edge.results import Result, Thing
+from edge.tracking.events import Clock, Event, Kind, Update
+
+MOST_ODDS = 9
+"""A known frame votes with its odds, up to this: a faulty mask often makes a thing unknown, but seldom sure."""
+
+_HYSTERESIS = 2  # a frame still agrees with a name while its odds are within this factor of the worst that gave it
+_LOOK_ALIKE = 1.5  # times the best distance: unlabelled entries within it may be shots of one thing
+
+Answer = Result | Thing
+
+
+def name_of(answer: Answer) -> str | None:
+    """The label, or the entry's name if it has none, or None if the thing is unknown."""
+    return answer.label or answer.matches[0].name if answer.known else None
+
+
+class Identity:
+    """A track number and a weighted vote on its name. numbers: gives the track numbers.
+
+    frames: by name, how many frames have voted for it.
+    dissent: the recent answers that disagreed with the name. Each one that agrees cancels the oldest.
+    """
+
+    def __init__(self, numbers: Iterator[int]) -> None:
+        self._numbers, self.number = numbers, next(numbers)
+        self.has_arrived = self._was_named = False
+        self.name: str | None = None
+        self.dissent: list[Answer] = []
+        self.frames: defaultdict[str | None, float] = defaultdict(float)
+        self._votes, self._confidences = self.frames.copy(), self.frames.copy()
+        self._least: dict[str | None, float] = {}
+
+    @property
+    def confidence(self) -> float:
+        """The weighted mean over the frames that voted for its name."""
+        return round(self._confidences[self.name] / self.frames[self.name], 3)
+
+    def vote(self, answer: Answer, weight: float = 1) -> None:
+        name, confidence = name_of(answer), answer.confidence
+        odds = confidence / max(1 - confidence, 0.001) if answer.known and weight == 1 else 1
+        self.frames[name] += weight
+        self._votes[name] += weight * min(max(odds, 1), MOST_ODDS)
+        self._confidences[name] += weight * confidence
+        self._least[name] = min(self._least.get(name, 1), confidence)
+        if self._votes[name] > self._votes.get(self.name, 0):
+            self.name = name
+            self.dissent.clear()
+
+    def judge(self, answer: Answer, steady: int, update: Update, is_moving: bool = False) -> None:
+        """Count an answer. A moving thing keeps its track when its label changes. One at rest is replaced."""
+        if not self.frames or self._agrees(answer):
+            del self.dissent[:1]
+        else:
+            self.dissent.append(answer)
+        if is_moving or not self.has_arrived or name_of(answer) == self.name:
+            self.vote(answer)
+        del self.dissent[:-steady]
+        if len(self.dissent) == steady and not is_moving:
+            self._replace(update)
+
+    def is_due(self, clock: Clock) -> bool:
+        """Whether its name is steady, or a name has been waited for long enough."""
+        return self.frames[self.name] >= (clock.patience if self.name is None else clock.steady)
+
+    def arrive(self, update: Update) -> None:
+        if not self.has_arrived:
+            self.has_arrived = True
+            update.events.append(self.event("arrive"))
+        if self.name is not None and not self._was_named:
+            self._was_named = True
+            update.named.append(self.event("arrive"))
+
+    def leave(self, update: Update) -> None:
+        self.arrive(update)
+        update.events.append(self.event("leave"))
+
+    def named(self, thing: Thing) -> Thing:
+        """A detection, with the number and the verdict of all its track's frames."""
+        return thing._replace(
+            known=self.name is not None, label=self.name, confidence=self.confidence, track=self.number
+        )
+
+    def event(self, kind: Kind, direction: str | None = None) -> Event:
+        return Event(kind, self.number, self.name, self.confidence, direction)
+
+    def _replace(self, update: Update) -> None:
+        """Become what the dissenting answers show. Before its arrival event, a track is relabelled in place."""
+        if self.has_arrived:
+            self.leave(update)
+            self.number, self.has_arrived, self._was_named = next(self._numbers), False, False
+        answers, self.dissent = self.dissent, []
+        for totals in self.frames, self._votes, self._confidences, self._least:
+            totals.clear()
+        for answer in answers:
+            self.vote(answer)
+
+    def _agrees(self, answer: Answer) -> bool:
+        """With hysteresis, so that a thing at the limit of known, or between look-alikes, does not come and go."""
+        if name_of(answer) == self.name:
+            return True
+        least, now = self._least.get(self.name, 1), answer.confidence
+        if self.name is None or not answer.matches or _HYSTERESIS * now * (1 - least) <= least * (1 - now):
+            return False
+        first = answer.matches[0]
+        if first.label is not None:
+            return first.label == self.name
+        return any(m.name == self.name and m.distance <= _LOOK_ALIKE * first.distance for m in answer.matches)
