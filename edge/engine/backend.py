@@ -74,10 +74,6 @@ def use(choice: str) -> None:
     name, simd = choice, choice != "c"
 
 
-def declare(function: str, arguments: str, result: str = "v") -> None:
-    kernel(function, arguments, result)
-
-
 def choose() -> None:
     """Use the kernels that EDGE_KERNELS names. Commands call this; an import passes over a wrong name."""
     use(os.environ.get("EDGE_KERNELS") or available()[-1])

@@ -18,7 +18,7 @@ class Footprint(NamedTuple):
 
 
 class Builder(Protocol):
-    """Writes the nodes that give what the family's numpy gives, to the bit.
+    """Writes the nodes that give what the family's C gives, to the bit.
 
     `self_distortion` and `distances` may use only the result of `encode`, since the reader cuts the graph there.
     """

@@ -1,4 +1,4 @@
-"""Writing ONNX nodes as array expressions, so that a graph reads like the numpy that defines it."""
+"""Writing ONNX nodes as array expressions, so that a graph reads like numpy."""
 
 import itertools
 from collections.abc import Callable, Sequence

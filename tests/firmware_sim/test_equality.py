@@ -21,7 +21,7 @@ def on_boards(galleries):
 @pytest.fixture(scope="module")
 def kernel_tests(emulation):
     arguments = ["-P", "-m", "pytest", "-q", "-p", "no:cacheprovider", "--assert=plain", KERNEL_TESTS]
-    # Whole searches are compared with the host's instead, since their numpy steps take minutes under emulation.
+    # Teaching their galleries takes minutes under emulation, so whole searches are compared with the host's instead.
     arguments += ["--ignore", KERNEL_TESTS / "test_library.py"]
     return on_each(lambda board: Emulator.of(board).run(arguments), BOARDS)
 
@@ -34,6 +34,7 @@ def test_a_gallery_built_on_the_host_gives_the_same_codes_and_distances(gallerie
 
 @pytest.mark.parametrize("board", BOARDS)
 def test_the_kernels_own_tests_pass(kernel_tests, board):
+    """They hold NEON to plain C, and fail if it is missing. ARMv6 has none, and is held to the oracles and digests."""
     result = kernel_tests[board]
     assert result.returncode == 0, result.stdout + result.stderr
     assert re.search(r"\d+ passed in", result.stdout), "some were skipped:\n" + result.stdout

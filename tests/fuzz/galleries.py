@@ -158,7 +158,7 @@ class Target:
         self.write(header, sections)
         if twist == 15:
             _change_section_table(Script(data[2:][::-1]), self.path)
-        return self.accepted(compare=twist < 4)  # numpy is slow
+        return self.accepted(compare=twist < 4)  # a comparison searches twice
 
     def write(self, header, sections):
         with self.path.open("wb") as file:

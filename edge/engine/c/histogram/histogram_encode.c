@@ -1,4 +1,4 @@
-/* From a thumbnail's 4×4 blocks to codeword indices and their histograms. Its reference is histogram_encode.py. */
+/* From a thumbnail's 4×4 blocks to codeword indices and their histograms. */
 #include "histogram.h"
 
 enum { BLOCK_SUMS = PIXELS * 255 + 1, CODES = 64, PAIRS_BYTES = 256 * 256, MERGE_BYTES = CODES * CODES };

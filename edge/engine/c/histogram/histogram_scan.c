@@ -1,4 +1,4 @@
-/* Ranking histograms by L1 distance. Its reference is histogram_scan.py. */
+/* Ranking histograms by L1 distance. */
 #include "histogram.h"
 #include "../search/topk.h"
 

@@ -5,6 +5,8 @@
 #include "../arch/lanes.h"
 #include "../arch/vectorised.h"
 
+/* An octave's side must hold the window in which a point's angle is measured. Levels lie LEVEL_STEPS sixteenths of an
+ * octave apart. */
 enum { SMALLEST_SIDE = 18, LEVEL_STEPS = 8, SCALE_OFFSET = 4, BITS = 48, ENTRY_POINTS = 224, MOST_POINTS = 1024 };
 
 /* x and y are in sixteenths of a thumbnail pixel, scale in sixteenths of an octave. */

@@ -1,4 +1,7 @@
-/* The angle and the descriptor of each blob. Its reference is keypoints_describe.py.
+/* The angle and the descriptor of each blob.
+ *
+ * A descriptor is as in SIFT: histograms of gradient directions, in 4×4 cells of a patch that is turned and scaled with
+ * its point. A vocabulary then projects it to BITS values, whose signs are what a gallery stores.
  *
  * Descriptors are made LANES at a time, a point to each lane, so that no step sums across a vector. */
 #include "keypoints.h"

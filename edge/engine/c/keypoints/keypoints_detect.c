@@ -1,6 +1,12 @@
-/* The strongest blobs at every scale. Its reference is keypoints_detect.py. */
+/* The strongest blobs at every scale: peaks of the Hessian's determinant.
+ *
+ * Each octave of the pyramid has three planes, blurred to variances of 1, 2 and 4 of its pixels. The first two are its
+ * levels. The third, halved, is the next octave's first. Blobs are ranked by strength, discounted by the strongest in
+ * their tile, so that a dim thing in bright clutter gets its share. */
 #include "keypoints.h"
 
+/* FAINTEST is the response of a blob about one grey level deep. ODD_GAIN, in quarters, makes the responses of an
+ * octave's second level comparable with those of its first. */
 enum { LONGEST = 512, MARGIN = 2, FAINTEST = 48, ODD_GAIN = 14, TILE = 32, TILES = LONGEST / TILE, RANKS = 512 };
 
 /* A response that tops its eight neighbours. `rank` starts as its logarithm. */

@@ -1,10 +1,17 @@
-/* Grows one match into a homography and its inliers. Its reference is keypoints_verify.py. */
+/* Grows one match into a homography and its inliers.
+ *
+ * Each stored point is paired with the query's most alike among those that the seed allows (guided matching). The
+ * homography is then fitted again and again to the pairs that it suits, each time more strictly. Sums are of integers,
+ * and the floating-point steps are taken in one order, so that every processor gives the same bits. */
 #include "keypoints.h"
 
 #ifdef __clang__
-#pragma STDC FP_CONTRACT OFF /* a fused multiply-add rounds otherwise than numpy does; GCC's C99 mode makes none */
+#pragma STDC FP_CONTRACT OFF /* a fused multiply-add would round differently; GCC's C99 mode makes none */
 #endif
 
+/* A pair may differ from the seed by MOST_TURN and MOST_ZOOM, and lie SLACK pixels from where the seed puts it. A point
+ * whose distance is within ALIKE of the best is a look-alike, and lowers the pair's worth. One that lies more than
+ * REACH of the entry's pixels away may be on another copy of the thing, and is ignored. */
 enum { MOST_TURN = 24, MOST_ZOOM = 9, FARTHEST = 28, ALIKE = 6, SLACK = 6, REACH = 200, FITS = 6 };
 
 /* A stored point and the query's point most like it. (x, y) and (u, v) are their places from the seed's. */
@@ -67,6 +74,7 @@ EVQ_INLINE int fits(const double *h, const pair *p, double slope) {
 EVQ_INLINE int turns_and_grows(const double *h, const pair *p, const evq_stored *from, const evq_point *to,
                                const int32_t *tables) {
     const double a = h[0] - p->u * h[6], b = h[1] - p->u * h[7], c = h[3] - p->v * h[6], d = h[4] - p->v * h[7];
+    /* A gradient goes back from the query to the entry by the Jacobian's transpose. */
     const double x = a * tables[to->angle & 255] + c * tables[256 + (to->angle & 255)];
     const double y = b * tables[to->angle & 255] + d * tables[256 + (to->angle & 255)];
     const double cosine = tables[from->angle], sine = tables[256 + from->angle];
@@ -77,7 +85,8 @@ EVQ_INLINE int turns_and_grows(const double *h, const pair *p, const evq_stored 
     return (across < along) & (-across < along) & (area < 1.6 * (zoom * zoom)) & (zoom * zoom < 1.6 * area);
 }
 
-/* Replaces `h` by the least-squares homography of the pairs that it fits, drawn towards `prior`. */
+/* Replaces `h` by the least-squares homography of the pairs that it fits, drawn towards `prior` (ridge regression,
+ * solved by Gauss-Jordan elimination). The prior holds a fit to only a few pairs near the seed's similarity. */
 EVQ_INLINE void refit(double *h, const double *prior, const pair *pairs, int count, double slope) {
     static const double stiffness[8] = {50, 50, 0.01, 50, 50, 0.01, 2e9, 2e9};
     static const uint8_t product[3][3] = {{0, 1, 3}, {1, 2, 4}, {3, 4, 5}};
@@ -120,6 +129,7 @@ EVQ_INLINE int32_t evq_keypoints_verify_body(const evq_point *points, const evq_
                                          const evq_stored *stored, int32_t stored_count, int32_t query_seed,
                                          int32_t stored_seed, const int32_t *tables, double *h, int32_t *inliers,
                                          int64_t *moments) {
+    /* For each fit: the square of the miss that is allowed for each pixel from the seed. */
     static const double slopes[FITS] = {0.09, 0.027, 0.008, 0.0025, 0.0007, 0};
     const evq_point *to = points + query_seed;
     const evq_stored *from = stored + stored_seed;

@@ -1,7 +1,13 @@
-/* Each query point's nearest stored points, and the entries that they vote for. Its reference is keypoints_vote.py. */
+/* Each query point's nearest stored points, and the entries that they vote for.
+ *
+ * A point's first signs are its visual word, and the next 32 its residual (Hamming embedding). */
 #include "keypoints.h"
 
+/* About half of all values lie SURE or more from zero. A point probes each word that differs from its own in its
+ * PROBED_BITS least certain signs. */
 enum { SURE = 640, RESIDUAL = 32, PROBED_BITS = 3, PROBES = 1 << PROBED_BITS, NEIGHBOURS = 4, FARTHEST = 18 };
+/* MOST_MATCHES and MOST_SEEDS, for one entry, bound the time that a repeated pattern takes. Two matches that agree
+ * differ by at most MOST_TURN and MOST_ZOOM. Within NEAREST pixels they are of one feature, and show nothing. */
 enum { MOST_MATCHES = 128, MOST_SEEDS = 24, MOST_TURN = 20, MOST_ZOOM = 8, NEAREST = 4, AGREEMENT = 2 };
 enum { STEP = 8, BATCH = 64 };
 
@@ -40,6 +46,7 @@ EVQ_INLINE int32_t evq_keypoints_bits_body(const evq_point *points, int32_t coun
 
 VECTORISED(evq_keypoints_bits, (const evq_point *points, int32_t count, evq_bits *bits), (points, count, bits))
 
+/* The asymmetric Hamming distance: each sign that differs counts 1, or 3 where the query is sure of it. */
 EVQ_INLINE int32_t weighed(uint32_t differ, uint32_t sure) {
     return __builtin_popcount(differ) + 2 * __builtin_popcount(differ & sure);
 }
@@ -196,7 +203,8 @@ EVQ_API void evq_keypoints_neighbours(int32_t simd, const evq_point *points, con
     else neighbours(sieve_plain, points, bits, count, file, found, weights);
 }
 
-/* Gives each entry that has a match its votes and its seed. Both start as zeros. `taken` points do not vote. */
+/* Gives each entry that has a match its votes and its seed. Both start as zeros. `taken` points do not vote.
+ * One match fixes a turn, a zoom and a shift. Another agrees if it has about the same (weak geometric consistency). */
 EVQ_INLINE int32_t evq_keypoints_seeds_body(const evq_point *points, int32_t count, const uint32_t *found,
                                         const uint8_t *weights, const uint8_t *taken, const evq_stored *stored,
                                         const int32_t *tables, int32_t *votes, int32_t *seeds) {

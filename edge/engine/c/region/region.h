@@ -121,7 +121,7 @@ static inline const uint8_t *evq_last_bytes(int32_t count) {
 
 static inline const evq_region_steps *evq_steps(int32_t simd) { return simd ? &evq_region_simd : &evq_region_plain; }
 
-/* region_blocks.py's Tables. Without `spread`, which takes 32 KiB, its values are worked out. */
+/* The Tables of edge/engine/region.py. Without `spread`, which takes 32 KiB, its values are worked out. */
 typedef struct {
     const uint16_t *linear;
     const uint8_t *lightness, *spread;
@@ -135,7 +135,7 @@ static inline int32_t evq_band_edge(int32_t band, int32_t side) { return (band *
 void evq_block_row(const uint8_t *const planes[3], int32_t row, const evq_region_tables *tables, int32_t side,
                    uint8_t *blocks, int32_t simd);
 
-/* region_tree.py's Trees. */
+/* The Trees of edge/engine/region.py, which describes their layout. */
 typedef struct {
     const uint8_t *roots, *children, *slots;
 } evq_trees;

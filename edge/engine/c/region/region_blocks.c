@@ -1,4 +1,4 @@
-/* A thumbnail's 2×2 blocks in CIE-LUV. Its reference is region_blocks.py.
+/* A thumbnail's 2×2 blocks in CIE-LUV.
  *
  * Table look-ups and arithmetic have loops of their own, so that compilers vectorise the arithmetic for AVX2 and NEON.
  */
@@ -19,7 +19,8 @@ INLINE int32_t quotient(int32_t top, int32_t bottom, const int vectors) {
     return estimate - (estimate * bottom > top);
 }
 
-/* Two rows of pixels. */
+/* Converts two rows of pixels: YCbCr to sRGB, that to linear light, and that to L*, u* + 84 and v* + 136. With
+ * D = X + 15 Y + 3 Z, the four mixtures of light are 4096 Y, 16 D, 208 D (u′ − u′ of white) and the same for v′. */
 INLINE void to_luv(const uint8_t *const planes[3], tables by, const int vectors, uint8_t luv[3][PAIR]) {
     uint8_t rgb[3][PAIR];
     int16_t light[3][PAIR];
@@ -47,7 +48,7 @@ INLINE void to_luv(const uint8_t *const planes[3], tables by, const int vectors,
     }
 }
 
-/* An entry of region_blocks.py's spread_table, by bisection. */
+/* The feature for 16 times a block's variance: the variance if `raw`, or else six times its root. It bisects. */
 static uint8_t spread_of(int32_t variance, int32_t raw) {
     int32_t level = 0;
     for (int32_t bit = 128; bit; bit >>= 1) {

@@ -1,4 +1,4 @@
-/* Ranking a gallery by the distortion with which its trees encode a query. Its reference is region_scan.py.
+/* Ranking a gallery by the distortion with which its trees encode a query.
  *
  * A picture's total is at all times a lower bound of its distance, and the picture is abandoned once that shows
  * that it cannot be among the k nearest. Regions of one codeword come first, exactly, from the query's sums alone.

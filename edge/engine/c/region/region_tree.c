@@ -1,4 +1,4 @@
-/* Growing and pruning tree-structured codebooks. Its reference is region_tree.py. */
+/* Growing and pruning tree-structured codebooks. */
 #include "region.h"
 
 enum { LLOYD_STEPS = 8, MAX_NODES = 2 * MAX_LEAVES - 1 };
@@ -56,7 +56,10 @@ static evq_plane across_widest_feature(const node *parent) {
     return plane;
 }
 
-/* The last split's children are not divided again, so only the sum of their distortions counts. Their blocks then
+/* Divides a node by a cut across its widest feature, and then Lloyd's iteration. If its blocks are all alike, both
+ * children repeat it.
+ *
+ * The last split's children are not divided again, so only the sum of their distortions counts. Their blocks then
  * stay where they are, and the first child takes all the squares. */
 static void split(const evq_region_steps *steps, node *parent, uint8_t *blocks, int last, node *children) {
     children[0] = children[1] = *parent;
@@ -90,7 +93,7 @@ static void split(const evq_region_steps *steps, node *parent, uint8_t *blocks, 
     children[1] = node_of(parent->start + count - above, second);
 }
 
-/* Split t divides node parents[t] into nodes 2t + 1 and 2t + 2. */
+/* Always splits the leaf with the most distortion. Split t divides node parents[t] into nodes 2t + 1 and 2t + 2. */
 static void grow(const evq_region_steps *steps, node *nodes, uint8_t *blocks, int splits, int *parents) {
     for (int t = 0; t < splits; t++) {
         int worst = -1;
@@ -105,7 +108,7 @@ static uint32_t gain(const node *nodes, const int *parents, int t) {
     return nodes[parents[t]].distortion - nodes[2 * t + 1].distortion - nodes[2 * t + 2].distortion;
 }
 
-/* Lists the splits in the reverse of their merging. */
+/* Lists the splits in the reverse of their merging: the least added distortion merges first, ties to the later. */
 static void prune(node *nodes, const int *parents, int splits, int *order) {
     for (int at = splits; at-- > 0;) {
         int least = -1;

@@ -1,4 +1,5 @@
-/* How much a picture shows. Its reference is laplacian.py. */
+/* How much a picture shows: the mean squared Laplacian of its luma, pooled to 16×16.
+ * Flat light, soft shading and noise all give little. */
 #include "signature.h"
 
 enum { GRID = 16, WIDEST = 1024 };

@@ -1,4 +1,4 @@
-/* The signature method's kernels. Their references are signature_features.py, _project.py and _scan.py. */
+/* The signature method's kernels. */
 #ifndef EVQ_SIGNATURE_H
 #define EVQ_SIGNATURE_H
 
@@ -31,7 +31,6 @@ EVQ_API void evq_normalise(const int32_t *sums, int8_t *code);
 
 uint32_t evq_signature_distance(const int8_t *head, const int8_t *tail, const int8_t *code);
 
-/* laplacian.c */
 EVQ_API uint32_t evq_laplacian_energy(const uint8_t *luma, int32_t width, int32_t height);
 
 /* Offers each of `count` entries as position `first` and up. */

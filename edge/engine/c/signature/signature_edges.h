@@ -46,11 +46,17 @@ INLINE uint32_t reciprocal(uint32_t value) {
 #endif
 }
 
+/* How much of a cell, in eighths, goes to one of the four regions along a side. */
 INLINE uint16_t region_weight(int region, int cell, int cells) {
     int16_t centre = clipped((int16_t)((2 * cell + 1) * (16 / cells)), 4, 28);
     return (uint16_t)clipped((int16_t)(8 - size_of((int16_t)(centre - 4 - 8 * region))), 0, 8);
 }
 
+/* Counts the share of eight edge orientations in 4×4 overlapping regions, whatever the local contrast.
+ *
+ * |slope| is linear in the direction except where it passes zero, along the edge. So its second difference around the
+ * ring of directions is never negative, and shares each pixel's contrast between the two orientations nearest to its
+ * own. A direction's two neighbours add up to `bends` times itself, and `gains` evens out their lengths. */
 INLINE void orientations(const uint8_t *luma, const int side, uint32_t *__restrict counts) {
     static const uint32_t bends[8] = {4, 1, 3, 1, 4, 1, 3, 1}, gains[8] = {4, 9, 6, 9, 4, 9, 6, 9};
     const int cells = side / 8;

@@ -1,4 +1,15 @@
-/* From a thumbnail to the powers of its code histograms. signature_features.py explains each step.
+/* From a thumbnail to its features: histograms of codes, power-normalised to run from 0 to 127. The groups are:
+ *
+ *   textureless  a flat picture's mean Y, Cb and Cr, each shared between the nearest two of ten knots; otherwise zeros
+ *   edges        the share of eight edge orientations in 4×4 overlapping regions, at full and at half size
+ *   patterns     local binary patterns: fine (at full size), strong (with a higher margin) and wide (reaching further)
+ *   balanced     chroma less the picture's cast, with edge strength
+ *   colour       chroma, with edge strength and luma
+ *   step         the change of colour across three pixels, rightwards and downwards
+ *   spot         a pixel's colour less the mean of four pixels around it
+ *
+ * The last four are product quantisers. Codes are taken on the half-size planes less a border of 2, which leaves
+ * INNER × INNER pixels. A pixel near the centre counts more, except in fine patterns and in colour.
  *
  * It is written once, in the operations of bytes_plain.h, and compiled after whichever version of those suits the
  * core. Plain loops along a row have a fixed length and no branch, so that compilers vectorise them too.
@@ -6,6 +17,7 @@
 #include "../arch/dsp/packed.h"
 #include "signature.h"
 
+/* Pixel (y, x) is compared with the boundaries in column ROW_PHASE × y mod PHASES + x, which dithers them. */
 enum { SIDE = EVQ_SIDE, HALF = EVQ_HALF, AREA = HALF * HALF, INNER = 60, PHASES = 64, ROW_PHASE = 23, POWERS = 2048 };
 
 /* The inner pixels of a row, in whole vectors. */
@@ -46,11 +58,13 @@ INLINE void halve(const uint8_t *plane, int32_t rows, uint8_t *half) {
         for (int x = 0; x < HALF; x += WIDTH) store(half + x, halved(plane + 2 * x, plane + SIDE + 2 * x));
 }
 
-/* The rows that say whether a picture is grey, the steepest casts that a grey one may have,
- * and the count of stray samples past which it has full colour. */
+/* Only the middle rows say whether a picture is grey, because a camera may write the time in colour above or below.
+ * A cast is a grey picture's most chroma for 128 of luma. Infrared makes a colour sensor purple; other casts are slight.
+ * A picture with MOST_STRAYS stray samples has full colour. */
 enum { MIDDLE_START = 8 * HALF, MIDDLE = AREA - 16 * HALF, PURPLE_CAST = 48, OTHER_CAST = 5, MOST_STRAYS = 1024 };
 
-/* Adds the samples of sign x chroma that stray from slope x luma / 128, until there are enough. */
+/* Adds the samples of sign x chroma that stray from slope x luma / 128, until there are enough. A JPEG blurs
+ * chroma but not luma, and a highlight burns out to white, so a steeper cast has a wider margin. */
 INLINE int32_t add_strays(int32_t count, const uint8_t *chroma, const uint8_t *luma, int16_t sign, int16_t slope) {
     const int16_t margin = (int16_t)(2 + (3 * slope >> 2));
     for (int row = MIDDLE_START; row < MIDDLE_START + MIDDLE && count < MOST_STRAYS; row += 2 * HALF) {
@@ -83,6 +97,7 @@ INLINE bytes edges_at(const uint8_t *at) {
     return least(plus_saturated(across, down), splat(127));
 }
 
+/* From FLATTEST for a picture with no edges, down to 0 for one with any texture. */
 INLINE int32_t flatness_of(const uint8_t *luma) {
     enum { STEP_OF_EDGES = 200, FLATTEST = 36 };
     int32_t edges = 0;
@@ -97,7 +112,7 @@ INLINE int32_t flatness_of(const uint8_t *luma) {
 
 INLINE bytes signed_at(const uint8_t *at) { return centred(load(at)); }
 
-/* Scales chroma by about 1 / luma. */
+/* Scales chroma by about 1 / luma, so that shade changes it less. */
 INLINE void unshade(uint8_t *luma) {
     for (uint8_t *at = luma; at < luma + AREA; at += WIDTH) {
         bytes quarter = quarter_of(load(at));
@@ -107,6 +122,7 @@ INLINE void unshade(uint8_t *luma) {
     }
 }
 
+/* A bit for each of eight neighbours that is brighter by more than `margin`. */
 INLINE bytes patterns(const uint8_t *at, const int side, const int reach, uint8_t margin) {
     const int down = reach * side;
     const int ring[8] = {-reach, down - reach, down, down + reach, reach, -down + reach, -down, -down - reach};
@@ -161,7 +177,7 @@ typedef struct {
     uint16_t places[5][COLUMNS];
 } row_codes;
 
-/* Each loop needs few registers. */
+/* Each group has a loop of its own, so that each loop needs few registers. */
 INLINE void code_row(const evq_planes *planes, int y, const uint8_t casts[2], const int8_t *boundaries,
                      row_codes *__restrict row) {
     const uint8_t *full = planes->luma + (2 * y + 4) * SIDE + 4;
@@ -211,7 +227,7 @@ INLINE void count_pixel(const row_codes *row, int x, uint32_t weight, uint32_t *
     counts[middle[2 * COLUMNS]] += weight;
 }
 
-/* The weights rise from both ends to the middle. */
+/* A pixel's weight rises from 0 in the corners to 15 in the middle, and is about 4 on average. */
 INLINE void count_row(const row_codes *row, int y, uint32_t *counts) {
     const uint32_t height = (uint32_t)(y < INNER / 2 ? y : INNER - 1 - y) + 2;
     uint32_t tent = 2 * height + 32;
@@ -221,7 +237,7 @@ INLINE void count_row(const row_codes *row, int y, uint32_t *counts) {
     }
 }
 
-/* Rounds counts to the powers' index. */
+/* Scales a histogram to add up to about INNER², and clips each count to an index of the table of powers. */
 INLINE void scale_counts(uint32_t *counts, int first, int last, int shift) {
     for (int i = first; i < last; i++) {
         uint32_t count = (counts[i] + (1u << shift >> 1)) >> shift;
@@ -236,6 +252,7 @@ INLINE int32_t features(evq_planes *planes, const int8_t *boundaries, const uint
     uint8_t casts[2];
     for (int p = 0; p < 3; p++) means[p] = total(planes->half[p], AREA) >> 12;
     unshade((uint8_t *)planes->half);
+    /* The cast is half the mean chroma, because part of that is the light's colour and part is the object's. */
     for (int p = 0; p < 2; p++) casts[p] = (uint8_t)((total(planes->half[p + 1], AREA) - 128 * AREA + 4096) >> 13);
 
     __builtin_memset(counts, 0, EVQ_FEATURES * sizeof *counts);

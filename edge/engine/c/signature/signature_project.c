@@ -1,4 +1,4 @@
-/* From features to a signature. Its reference is signature_project.py.
+/* From features to a signature: a matrix and offsets, then scaling to the length RADIUS.
  *
  * Features are at most 127, so the sum of two products with a weight fits in 16 bits. */
 #include "../arch/lanes.h"

@@ -1,4 +1,4 @@
-/* The signatures nearest to a query's. Its reference is signature_scan.py.
+/* The signatures nearest to a query's.
  *
  * The distance over the heads alone is a lower bound. Each batch of heads is sifted by it, and only the entries
  * that pass have their tails read. A sieve may pass too many, so it is free to saturate or wrap. */

@@ -1,4 +1,4 @@
-/* The squared distance from a signature to every stored one. Its reference is squared_distances.py. */
+/* The squared distance from a signature to every stored one. */
 #include "../arch/vectorised.h"
 
 enum { HEAD = 16, TAIL = 48 };

@@ -4,7 +4,8 @@
 /* Up to this many bytes from pixel to pixel, it pays to sum the bytes between the samples too. */
 enum { NEAR = 4 };
 
-/* From each evq_space but the first to full-range BT.601, as thumbnail.py derives them. */
+/* From each evq_space but the first to full-range BT.601: a matrix, then offsets that include the rounding, both times
+ * 2^14. They follow from each standard's luma weights, and from the ranges 16 to 235 and 16 to 240. */
 static const evq_matrix to_ycbcr[4] = {
     {{{4899, 9617, 1868}, {-2765, -5427, 8192}, {8192, -6860, -1332}}, {8192, 2105344, 2105344}},
     {{{19077, 0, 0}, {0, 18651, 0}, {0, 0, 18651}}, {-297040, -281984, -281984}},

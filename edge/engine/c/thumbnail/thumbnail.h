@@ -1,4 +1,4 @@
-/* Area-averaging a frame to a thumbnail. Its reference is thumbnail.py; docs/thumbnail.md gives the definition.
+/* Area-averaging a frame to a thumbnail. docs/thumbnail.md gives the definition.
  *
  * A thumbnail is made in strips, so that a small device need not hold all of it. A strip's rows are weighted sums of
  * whole source rows, and its columns are then summed in turn. */
