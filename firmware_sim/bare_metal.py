@@ -156,10 +156,7 @@ def _library(flags: list[str], core: str, files: list[Path]) -> list[Path]:
 
     def make(folder: Path) -> None:
         say(f"Compiling the library for {core}.")
-        for source in (file for file in files if file.suffix == ".c"):
-            compile_with_zig(
-                [*flags, f"-I{source.parents[1]}", "-c"], [source], folder / f"{source.stem}.o", source.name
-            )
+        for number, source in enumerate(file for file in files if file.suffix == ".c"):
+            compile_with_zig([*flags, "-c"], [source], folder / f"{number:03}-{source.stem}.o", source.name)
 
-    header = files[0].parents[1] / "edge_vq.h"
-    return sorted(cached(f"firmware/{core}-{digest(flags, [header, *files])}", make).glob("*.o"))
+    return sorted(cached(f"firmware/{core}-{digest(flags, files)}", make).glob("*.o"))

@@ -32,7 +32,7 @@ def link(tmp_path_factory):
 
     def linked(gallery, simd=True):
         for name, text in files(exportable(gallery.tables)).items():
-            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text)
         if not list(folder.glob("*.o")):
             subprocess.run(["gcc", *FLAGS, "-Isrc", "-c", *folder.glob("src/evq/**/*.c")], cwd=folder, check=True)
