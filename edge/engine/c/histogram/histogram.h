@@ -5,7 +5,7 @@
 #ifndef EVQ_HISTOGRAM_H
 #define EVQ_HISTOGRAM_H
 
-#include "../arch/kernels.h"
+#include "../search/topk.h"
 
 enum { PIXELS = 16, MAX_CODEWORDS = 256, STRIP_STEP = 8, MAX_STRIP = 96 };
 
@@ -25,6 +25,10 @@ typedef struct {
     /* The L1 distance from a query to each of `count` histograms. The SIMD versions need at least 16 bins. */
     void (*distances)(const uint16_t *query, const uint16_t *histograms, int32_t bins, int32_t count, uint32_t *out);
 } evq_histogram_steps;
+
+/* Offers each of `count` histograms as position `first` and up. */
+void evq_histogram_offer(evq_topk *top, const uint16_t *query, const uint16_t *histograms, int32_t bins, int32_t count,
+                         uint32_t first, int32_t simd);
 
 extern const evq_histogram_steps evq_histogram_plain;
 

@@ -106,6 +106,7 @@ typedef struct {
     int32_t min_confidence; /* in thousandths */
     int32_t simd;           /* whether to use NEON or AVX2 */
     void (*on_stage)(void); /* for profiling: called after the thumbnail and after encoding; or NULL */
+    int32_t left_out;       /* for evaluation: one more than the position of an entry to pass over; or 0 */
 } evq_context;
 
 /* A context with the gallery's own crop, threshold and least confidence. */

@@ -17,12 +17,18 @@ typedef struct {
     void *internal;
 } Py_buffer;
 
-enum { PyBUF_SIMPLE = 0, PyBUF_STRIDES = 0x18 };
+enum { PyBUF_SIMPLE = 0, PyBUF_STRIDES = 0x18, PyBUF_READ = 0x100 };
 
 int PyObject_GetBuffer(PyObject *object, Py_buffer *view, int flags);
 void PyBuffer_Release(Py_buffer *view);
 ptrdiff_t PyTuple_Size(PyObject *tuple);
 PyObject *PyTuple_GetItem(PyObject *tuple, ptrdiff_t position);
+PyObject *PyMemoryView_FromMemory(char *memory, ptrdiff_t size, int flags);
+PyObject *PyObject_CallFunction(PyObject *callable, const char *format, ...);
+PyObject *PyErr_Occurred(void);
+void Py_DecRef(PyObject *object);
+int PyGILState_Ensure(void);
+void PyGILState_Release(int state);
 void *PyEval_SaveThread(void);
 void PyEval_RestoreThread(void *thread);
 

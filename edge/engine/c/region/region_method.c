@@ -1,4 +1,4 @@
-/* `region` as a method of the library. Its reference is edge/methods/region.py. */
+/* `region` as a method of the library. */
 #include "../search/library.h"
 #include "region.h"
 
@@ -19,14 +19,15 @@ typedef struct {
 
 enum { CURVES = MAX_REGIONS * MAX_LEAVES };
 
-static void add_rows(void *state, const evq_context *context, int32_t top, int32_t count, uint8_t *const rows[3]) {
+static void add_rows(void *state, const evq_context *context, evq_rows rows) {
     const evq_gallery *gallery = context->gallery;
     const evq_region_tables tables = {(const uint16_t *)gallery->tables[LINEAR],
                                       (const uint8_t *)gallery->tables[LIGHTNESS],
                                       (const uint8_t *)gallery->tables[SPREAD], gallery->parameters[RAW_VARIANCE]};
-    for (int32_t y = 0; y < count; y += 2) {
-        const uint8_t *const pair[3] = {rows[0] + y * EVQ_VIEW, rows[1] + y * EVQ_VIEW, rows[2] + y * EVQ_VIEW};
-        evq_block_row(pair, (top + y) / 2, &tables, gallery->parameters[SIDE], ((region *)state)->blocks,
+    for (int32_t y = 0; y < rows.count; y += 2) {
+        const int32_t at = y * EVQ_VIEW;
+        const uint8_t *const pair[3] = {rows.planes[0] + at, rows.planes[1] + at, rows.planes[2] + at};
+        evq_block_row(pair, (rows.top + y) / 2, &tables, gallery->parameters[SIDE], ((region *)state)->blocks,
                       context->simd);
     }
 }

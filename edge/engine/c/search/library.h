@@ -1,4 +1,4 @@
-/* What the parts of the public library share. edge/recognition/native.py lays a gallery out in the same way. */
+/* What the parts of the public library share. Python reads the structs from this file (engine/structs.py). */
 #ifndef EVQ_LIBRARY_H
 #define EVQ_LIBRARY_H
 
@@ -17,11 +17,17 @@ typedef struct {
     int32_t count;
 } evq_codes;
 
+/* Some rows of a view, which is the thumbnail that a method encodes: a plane each of Y, Cb and Cr. */
+typedef struct {
+    const uint8_t *planes[3];
+    int32_t top, count, width;
+} evq_rows;
+
 /* A method's steps, in order. A gallery names its own, so that a linker can leave the others out. */
 typedef struct {
     size_t state_bytes, scratch_bytes[2]; /* the least scratch, without SIMD and with it */
-    /* Takes an even number of rows of the EVQ_VIEW x EVQ_VIEW thumbnail. */
-    void (*add_rows)(void *state, const evq_context *context, int32_t top, int32_t count, uint8_t *const rows[3]);
+    /* Takes an even number of a view's rows, from the top down. */
+    void (*add_rows)(void *state, const evq_context *context, evq_rows rows);
     /* Returns the distance to its own picture. The scratch is the state's until the last scan. */
     uint32_t (*encode)(void *state, const evq_context *context, evq_arena scratch);
     /* Offers each code as position `first` and up. */
@@ -32,16 +38,17 @@ typedef struct {
 
 EVQ_API extern const evq_method evq_signature_method, evq_region_method;
 
-typedef struct evq_job evq_job;
+typedef struct evq_call evq_call;
 
-/* The ways to look at a frame: search.c's, and scene.c's for a gallery with an empty scene. */
-typedef int evq_look(evq_job *job);
-EVQ_API evq_look evq_look_at_whole, evq_look_at_scene;
+/* A job's way from a frame to an answer. evq_scene_job answers for the whole picture, and says if the scene is empty. */
+typedef int evq_job(evq_call *call);
+EVQ_API evq_job evq_whole_job, evq_scene_job, evq_objects_job;
 
 struct evq_gallery {
-    evq_look *look;
+    evq_job *job;
     const evq_method *method;
     const void *tables[EVQ_TABLES];
+    void *encoder; /* a Python function, for the methods of python/hosted.c */
     evq_codes entries, cohort;
     /* An exported gallery has each entry's name and label. Python's has its file's names, end to end. */
     const char *const *names, *const *labels;
@@ -50,6 +57,7 @@ struct evq_gallery {
     const int16_t *looks; /* of the empty scene, as foreground.h has them */
     double crop[4];
     int32_t parameters[EVQ_PARAMETERS], row_bytes[EVQ_COLUMNS];
+    int32_t view_width, view_height; /* of a landscape frame's view. A portrait frame's is turned */
     int32_t look_count, scene_width, scene_height, rotations;
     int32_t copy_gap, even_ratio, threshold, min_confidence;
     uint32_t checksum; /* of the model, which taught entries must share */
@@ -74,12 +82,12 @@ int evq_has_label(const evq_taught *taught, int32_t entry, const char *label);
 void evq_update_tolerances(const evq_taught *taught, const char *label, int32_t copy_gap);
 
 /* One call, which searches or else stores. */
-struct evq_job {
+struct evq_call {
     const evq_context *context;
     const evq_frame *uncropped;
     evq_frame frame;
     evq_taught taught;
-    evq_arena arena; /* a look leaves `used` at all that it needs, and does nothing unless that fits */
+    evq_arena arena; /* a job leaves `used` at all that it needs, and does nothing unless that fits */
     int32_t k;
     uint64_t *keys; /* room for k */
     evq_answer *answer;
@@ -88,18 +96,18 @@ struct evq_job {
     void *state;
     uint32_t self_distortion;
     /* Offers each entry as position `first` and up. */
-    void (*scan)(const evq_job *job, const evq_codes *entries, uint32_t first, evq_topk *top);
+    void (*scan)(const evq_call *call, const evq_codes *entries, uint32_t first, evq_topk *top);
     int16_t measures[EVQ_MEASURES]; /* an object's outline */
 };
 
 /* search.c */
 void evq_end_stage(const evq_context *context);
 /* Takes the method's state from an arena, and counts its scratch. Returns the scratch. */
-evq_arena evq_take_state(evq_job *job, evq_arena *arena);
+evq_arena evq_take_state(evq_call *call, evq_arena *arena);
 /* Encodes a frame, and stores it in these rows. */
 int evq_store(const evq_context *context, const evq_frame *frame, uint8_t *const rows[EVQ_COLUMNS]);
 
 /* verdict.c: ranks the entries for the view that was encoded last. matches: room for k. */
-evq_verdict evq_judge(const evq_job *job, evq_match *matches);
+evq_verdict evq_judge(const evq_call *call, evq_match *matches);
 
 #endif

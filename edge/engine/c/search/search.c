@@ -6,61 +6,64 @@ void evq_end_stage(const evq_context *context) {
     if (context->on_stage) context->on_stage();
 }
 
-evq_arena evq_take_state(evq_job *job, evq_arena *arena) {
-    const evq_method *method = job->context->gallery->method;
-    job->state = evq_take(arena, method->state_bytes);
+evq_arena evq_take_state(evq_call *call, evq_arena *arena) {
+    const evq_method *method = call->context->gallery->method;
+    call->state = evq_take(arena, method->state_bytes);
     const evq_arena scratch = *arena;
-    evq_take(arena, method->scratch_bytes[job->context->simd != 0]);
+    evq_take(arena, method->scratch_bytes[call->context->simd != 0]);
     return scratch;
 }
 
-int evq_look_at_whole(evq_job *job) {
-    const evq_context *context = job->context;
+int evq_whole_job(evq_call *call) {
+    const evq_context *context = call->context;
     const evq_method *method = context->gallery->method;
-    evq_match *matches = (evq_match *)evq_take(&job->arena, (uint64_t)job->k * sizeof(evq_match));
-    const evq_arena scratch = evq_take_state(job, &job->arena);
+    evq_match *matches = (evq_match *)evq_take(&call->arena, (uint64_t)call->k * sizeof(evq_match));
+    const evq_arena scratch = evq_take_state(call, &call->arena);
     evq_arena shrinking = scratch; /* it is over before encoding starts */
     evq_shrinker shrinker;
-    evq_shrinker_start(&shrinker, &job->frame, EVQ_VIEW, EVQ_VIEW, context->simd, &shrinking);
-    const int32_t plane = shrinker.strip * EVQ_VIEW;
+    const int is_portrait = call->frame.channels[0].height > call->frame.channels[0].width;
+    const int32_t width = is_portrait ? context->gallery->view_height : context->gallery->view_width;
+    const int32_t height = is_portrait ? context->gallery->view_width : context->gallery->view_height;
+    evq_shrinker_start(&shrinker, &call->frame, width, height, context->simd, &shrinking);
+    const int32_t plane = shrinker.strip * width;
     uint8_t *strip = (uint8_t *)evq_take(&shrinking, 3 * (uint64_t)plane);
-    if (shrinking.used > job->arena.used) job->arena.used = shrinking.used;
-    if (!evq_fits(&job->arena)) return EVQ_SMALL_WORK;
+    if (shrinking.used > call->arena.used) call->arena.used = shrinking.used;
+    if (!evq_fits(&call->arena)) return EVQ_SMALL_WORK;
 
     uint8_t *const rows[3] = {strip, strip + plane, strip + 2 * plane};
-    for (int32_t top = 0; top < EVQ_VIEW; top += shrinker.strip) {
+    for (int32_t top = 0; top < height; top += shrinker.strip) {
         evq_shrink_strip(&shrinker, top, rows);
-        method->add_rows(job->state, context, top, shrinker.strip, rows);
+        method->add_rows(call->state, context, (evq_rows){{rows[0], rows[1], rows[2]}, top, shrinker.strip, width});
     }
     evq_end_stage(context);
-    job->self_distortion = method->encode(job->state, context, scratch);
+    call->self_distortion = method->encode(call->state, context, scratch);
     evq_end_stage(context);
-    if (job->rows) method->store(job->state, context, job->rows);
-    else job->answer->verdict = evq_judge(job, matches);
+    if (call->rows) method->store(call->state, context, call->rows);
+    else call->answer->verdict = evq_judge(call, matches);
     return EVQ_OK;
 }
 
-static void scan_codes(const evq_job *job, const evq_codes *entries, uint32_t first, evq_topk *top) {
-    job->context->gallery->method->scan(job->state, job->context, entries, first, top);
+static void scan_codes(const evq_call *call, const evq_codes *entries, uint32_t first, evq_topk *top) {
+    call->context->gallery->method->scan(call->state, call->context, entries, first, top);
 }
 
 /* With neither an answer nor rows, it only counts the work area. */
-static int run(evq_job *job, const evq_context *context, const evq_frame *frame, int32_t k, evq_answer *answer,
+static int run(evq_call *call, const evq_context *context, const evq_frame *frame, int32_t k, evq_answer *answer,
                uint8_t *const *rows) {
     if (!context || !context->gallery || !frame || k < 1) return EVQ_BAD_ARGUMENT;
-    int status = evq_cropped(frame, context->crop, &job->frame);
-    if (!status) status = evq_open_taught(context, &job->taught);
+    int status = evq_cropped(frame, context->crop, &call->frame);
+    if (!status) status = evq_open_taught(context, &call->taught);
     if (status) return status;
-    const int32_t most = context->gallery->entries.count + job->taught.capacity;
-    job->context = context, job->uncropped = frame, job->answer = answer, job->rows = rows, job->scan = scan_codes;
-    job->arena = evq_arena_of(context->work, context->work && (answer || rows) ? context->work_bytes : 0);
-    job->k = k < most ? k : most ? most : 1;
-    job->keys = (uint64_t *)evq_take(&job->arena, (uint64_t)job->k * sizeof(uint64_t));
-    return context->gallery->look(job);
+    const int32_t most = context->gallery->entries.count + call->taught.capacity;
+    call->context = context, call->uncropped = frame, call->answer = answer, call->rows = rows, call->scan = scan_codes;
+    call->arena = evq_arena_of(context->work, context->work && (answer || rows) ? context->work_bytes : 0);
+    call->k = k < most ? k : most ? most : 1;
+    call->keys = (uint64_t *)evq_take(&call->arena, (uint64_t)call->k * sizeof(uint64_t));
+    return context->gallery->job(call);
 }
 
 evq_context evq_open(const evq_gallery *gallery, void *work, size_t work_bytes) {
-    evq_context context = {gallery, work, work_bytes, NULL, 0, NULL, {0, 0, 1, 1}, -1, 0, EVQ_SIMD, NULL};
+    evq_context context = {gallery, work, work_bytes, NULL, 0, NULL, {0, 0, 1, 1}, -1, 0, EVQ_SIMD, NULL, 0};
     if (!gallery) return context;
     __builtin_memcpy(context.crop, gallery->crop, sizeof context.crop);
     context.threshold = gallery->threshold, context.min_confidence = gallery->min_confidence;
@@ -68,22 +71,22 @@ evq_context evq_open(const evq_gallery *gallery, void *work, size_t work_bytes) 
 }
 
 size_t evq_work_bytes(const evq_context *context, const evq_frame *frame, int32_t k) {
-    evq_job job;
-    if (run(&job, context, frame, k, NULL, NULL) != EVQ_SMALL_WORK) return 0;
-    return job.arena.used == (size_t)job.arena.used ? (size_t)job.arena.used : 0;
+    evq_call call;
+    if (run(&call, context, frame, k, NULL, NULL) != EVQ_SMALL_WORK) return 0;
+    return call.arena.used == (size_t)call.arena.used ? (size_t)call.arena.used : 0;
 }
 
 int evq_search(const evq_context *context, const evq_frame *frame, int32_t k, evq_answer *answer) {
-    evq_job job;
+    evq_call call;
     if (!answer) return EVQ_BAD_ARGUMENT;
     __builtin_memset(answer, 0, sizeof *answer);
     answer->verdict.label = "", answer->scene = EVQ_NO_SCENE;
-    return run(&job, context, frame, k, answer, NULL);
+    return run(&call, context, frame, k, answer, NULL);
 }
 
 int evq_store(const evq_context *context, const evq_frame *frame, uint8_t *const rows[EVQ_COLUMNS]) {
-    evq_job job;
-    return run(&job, context, frame, 1, NULL, rows);
+    evq_call call;
+    return run(&call, context, frame, 1, NULL, rows);
 }
 
 const char *evq_explain(int status) {

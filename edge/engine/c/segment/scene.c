@@ -1,12 +1,12 @@
-/* Looking at a fixed camera's scene. The references are edge/recognition/encoder.py and edge/objects/background.py. */
+/* The jobs that have an empty scene: answering for each object in front of it, or for the whole picture. */
 #include "scene.h"
 #include "../thumbnail/thumbnail.h"
 
-enum { UNIT_GAIN = 1 << EVQ_GAIN_BITS, SLIVER = 5, VIEW_AREA = EVQ_VIEW * EVQ_VIEW };
+enum { UNIT_GAIN = 1 << EVQ_GAIN_BITS, SLIVER = 5 };
 
 /* The work area in its parts. Shrinking, segmenting, cutting out and encoding take turns in the last of it. */
 typedef struct {
-    int32_t width, height;
+    int32_t width, height, view_width, view_height;
     uint8_t *scene, *labels, *view;
     evq_objects *found;
     evq_object *objects;
@@ -16,47 +16,51 @@ typedef struct {
     evq_shrinker shrinker;
 } parts;
 
-static int cuts_out(const evq_job *job) { return job->context->gallery->rotations > 1; }
+static int finds_objects(const evq_call *call) { return call->context->gallery->job == evq_objects_job; }
 
-static void lay_out(evq_job *job, parts *p) {
-    evq_arena *arena = &job->arena;
-    p->width = job->context->gallery->scene_width, p->height = job->context->gallery->scene_height;
-    const uint64_t area = (uint64_t)(p->width * p->height), most = cuts_out(job) ? EVQ_MOST_OBJECTS : 1;
+static void lay_out(evq_call *call, parts *p) {
+    evq_arena *arena = &call->arena;
+    p->width = call->context->gallery->scene_width, p->height = call->context->gallery->scene_height;
+    const uint64_t area = (uint64_t)(p->width * p->height), most = finds_objects(call) ? EVQ_MOST_OBJECTS : 1;
+    p->view_width = finds_objects(call) ? call->context->gallery->view_width : p->width;
+    p->view_height = finds_objects(call) ? call->context->gallery->view_height : p->height;
     p->scene = (uint8_t *)evq_take(arena, 3 * area);
     p->labels = (uint8_t *)evq_take(arena, area / (EVQ_CELL * EVQ_CELL));
-    p->view = cuts_out(job) ? (uint8_t *)evq_take(arena, 3 * VIEW_AREA) : p->scene;
+    p->view = finds_objects(call) ? (uint8_t *)evq_take(arena, 3 * (uint64_t)(p->view_width * p->view_height)) : p->scene;
     p->found = (evq_objects *)evq_take(arena, sizeof(evq_objects));
     p->objects = (evq_object *)evq_take(arena, most * sizeof(evq_object));
-    p->matches = (evq_match *)evq_take(arena, most * (uint64_t)job->k * sizeof(evq_match));
+    p->matches = (evq_match *)evq_take(arena, most * (uint64_t)call->k * sizeof(evq_match));
     evq_arena shrinking = *arena, segmenting = *arena;
-    evq_shrinker_start(&p->shrinker, &job->frame, p->width, p->height, job->context->simd, &shrinking);
+    evq_shrinker_start(&p->shrinker, &call->frame, p->width, p->height, call->context->simd, &shrinking);
     p->foreground = evq_take(&segmenting, evq_foreground_work_bytes(p->width, p->height));
-    p->scratch = evq_take_state(job, arena);
+    p->scratch = evq_take_state(call, arena);
     if (shrinking.used > arena->used) arena->used = shrinking.used;
     if (segmenting.used > arena->used) arena->used = segmenting.used;
 }
 
 /* Teaching leaves the drift out, as `add` does. */
-static void segment(const evq_job *job, const parts *p) {
-    const evq_gallery *gallery = job->context->gallery;
-    evq_drift *drift = job->rows || !job->context->drift || !job->context->drift->planes ? NULL : job->context->drift;
+static void segment(const evq_call *call, const parts *p) {
+    const evq_gallery *gallery = call->context->gallery;
+    evq_drift *drift = call->rows || !call->context->drift || !call->context->drift->planes ? NULL : call->context->drift;
     const int32_t rate = !drift || drift->rate < 0 ? 0 : drift->rate < 256 ? drift->rate : 256;
     for (int i = 0; i < 4; i++) p->found->pose[i] = drift ? drift->pose[i] : 0;
     evq_segment(p->scene, p->width, p->height, gallery->looks, gallery->look_count, drift ? drift->planes : NULL, rate,
-                p->found, p->labels, p->foreground, job->context->simd);
+                p->found, p->labels, p->foreground, call->context->simd);
     for (int i = 0; drift && i < 4; i++) drift->pose[i] = p->found->pose[i];
 }
 
 /* rotation: in sixteenths of a turn. */
-static void encode(evq_job *job, const parts *p, const evq_region *region, int rotation) {
+static void encode(evq_call *call, const parts *p, const evq_region *region, int rotation) {
     static const int16_t cosines[16] = {256, 237, 181, 98, 0, -98, -181, -237, -256, -237, -181, -98, 0, 98, 181, 237};
-    const evq_context *context = job->context;
-    if (cuts_out(job))
+    const evq_context *context = call->context;
+    if (finds_objects(call))
         evq_cut_object(p->scene, p->width, p->height, p->labels, region, cosines[rotation],
-                       cosines[(rotation + 12) % 16], p->view, EVQ_VIEW, EVQ_VIEW, p->foreground, context->simd);
-    uint8_t *const planes[3] = {p->view, p->view + VIEW_AREA, p->view + 2 * VIEW_AREA};
-    context->gallery->method->add_rows(job->state, context, 0, EVQ_VIEW, planes);
-    job->self_distortion = context->gallery->method->encode(job->state, context, p->scratch);
+                       cosines[(rotation + 12) % 16], p->view, p->view_width, p->view_height, p->foreground,
+                       context->simd);
+    const int32_t area = p->view_width * p->view_height;
+    const evq_rows view = {{p->view, p->view + area, p->view + 2 * area}, 0, p->view_height, p->view_width};
+    context->gallery->method->add_rows(call->state, context, view);
+    call->self_distortion = context->gallery->method->encode(call->state, context, p->scratch);
 }
 
 /* The method's columns of one rotation of an entry. */
@@ -68,20 +72,20 @@ static void find_rows(const evq_gallery *gallery, const uint8_t *const *columns,
 }
 
 /* An entry's distance is its nearest rotation's, changed by how well the outline suits its label. */
-static void scan_objects(const evq_job *job, const evq_codes *entries, uint32_t first, evq_topk *top) {
-    const evq_gallery *gallery = job->context->gallery;
-    const int32_t own = (int32_t)job->self_distortion;
+static void scan_objects(const evq_call *call, const evq_codes *entries, uint32_t first, evq_topk *top) {
+    const evq_gallery *gallery = call->context->gallery;
+    const int32_t own = (int32_t)call->self_distortion;
     evq_codes rotations = {{NULL}, gallery->rotations};
     for (int32_t i = 0; i < entries->count; i++) {
         uint64_t key;
         evq_tolerance tolerance;
         __builtin_memcpy(&tolerance, entries->columns[EVQ_TOLERANCES] + (size_t)i * sizeof tolerance, sizeof tolerance);
-        if (evq_outline_distance(job->measures, &tolerance, own, 0) >= top->bound) continue;
+        if (evq_outline_distance(call->measures, &tolerance, own, 0) >= top->bound) continue;
         evq_topk nearest = evq_topk_start(&key, 1, tolerance.discount ? EVQ_NO_BOUND : top->bound);
         find_rows(gallery, entries->columns, (size_t)i * (size_t)gallery->rotations, rotations.columns);
-        gallery->method->scan(job->state, job->context, &rotations, 0, &nearest);
+        gallery->method->scan(call->state, call->context, &rotations, 0, &nearest);
         if (!evq_topk_finish(&nearest)) continue;
-        const uint32_t distance = evq_outline_distance(job->measures, &tolerance, own, (uint32_t)(key >> 32));
+        const uint32_t distance = evq_outline_distance(call->measures, &tolerance, own, (uint32_t)(key >> 32));
         evq_topk_offer(top, distance, first + (uint32_t)i);
     }
 }
@@ -108,10 +112,10 @@ static int32_t angle_of(const evq_region *region) {
     return moments.mixed < 0 ? -degrees : degrees;
 }
 
-static void place(const evq_job *job, const parts *p, const evq_region *region, evq_object *object) {
-    const evq_channel *whole = job->uncropped->channels, *part = job->frame.channels;
-    const double left = job->context->crop[0] * whole->width + 0.5, across = (double)part->width * EVQ_CELL / p->width;
-    const double top = job->context->crop[1] * whole->height + 0.5, down = (double)part->height * EVQ_CELL / p->height;
+static void place(const evq_call *call, const parts *p, const evq_region *region, evq_object *object) {
+    const evq_channel *whole = call->uncropped->channels, *part = call->frame.channels;
+    const double left = call->context->crop[0] * whole->width + 0.5, across = (double)part->width * EVQ_CELL / p->width;
+    const double top = call->context->crop[1] * whole->height + 0.5, down = (double)part->height * EVQ_CELL / p->height;
     const double area = region->cells * across * down + 0.5;
     object->left = (int32_t)(left + region->left * across), object->right = (int32_t)(left + region->right * across);
     object->top = (int32_t)(top + region->top * down), object->bottom = (int32_t)(top + region->bottom * down);
@@ -121,19 +125,19 @@ static void place(const evq_job *job, const parts *p, const evq_region *region, 
     object->angle = angle_of(region), object->details = region;
 }
 
-static void search(evq_job *job, const parts *p) {
+static void search(evq_call *call, const parts *p) {
     const int32_t columns = p->width / EVQ_CELL, rows = p->height / EVQ_CELL,
-                  count = cuts_out(job) ? p->found->count : 0;
+                  count = finds_objects(call) ? p->found->count : 0;
     const evq_region everything = {0, rows * columns, 0, 0, columns, rows, UNIT_GAIN, 0, 0, 0, 0, 0};
-    evq_answer *answer = job->answer;
-    if (cuts_out(job)) job->scan = scan_objects, answer->scene = p->found->state;
+    evq_answer *answer = call->answer;
+    if (finds_objects(call)) call->scan = scan_objects, answer->scene = p->found->state;
     for (int32_t i = 0; i == 0 || i < count; i++) {
         const evq_region *region = count ? p->found->regions + i : &everything;
-        encode(job, p, region, 0);
-        if (cuts_out(job)) evq_outline(p->labels, columns, region, job->measures);
-        if (i + 1 >= count) evq_end_stage(job->context);
-        p->objects[i].verdict = evq_judge(job, p->matches + i * job->k);
-        if (count) place(job, p, region, p->objects + i);
+        encode(call, p, region, 0);
+        if (finds_objects(call)) evq_outline(p->labels, columns, region, call->measures);
+        if (i + 1 >= count) evq_end_stage(call->context);
+        p->objects[i].verdict = evq_judge(call, p->matches + i * call->k);
+        if (count) place(call, p, region, p->objects + i);
     }
     answer->verdict = p->objects[0].verdict, answer->object_count = count, answer->objects = p->objects;
     answer->empty = !p->found->count && p->found->state == EVQ_SCENE_OK;
@@ -162,28 +166,30 @@ static const evq_region *taught_object(const parts *p) {
     return first;
 }
 
-static int store(evq_job *job, const parts *p) {
-    const evq_gallery *gallery = job->context->gallery;
-    if (!p->found->count && (cuts_out(job) || p->found->state == EVQ_SCENE_OK)) return EVQ_NO_OBJECT;
+static int store(evq_call *call, const parts *p) {
+    const evq_gallery *gallery = call->context->gallery;
+    if (!p->found->count && (finds_objects(call) || p->found->state == EVQ_SCENE_OK)) return EVQ_NO_OBJECT;
     const evq_region *region = taught_object(p);
-    if (cuts_out(job)) evq_store_outline(p->scene, p->width, p->height, p->labels, region, job->rows[EVQ_OUTLINES]);
+    if (finds_objects(call)) evq_store_outline(p->scene, p->width, p->height, p->labels, region, call->rows[EVQ_OUTLINES]);
     for (int rotation = 0; rotation < gallery->rotations; rotation++) {
         const uint8_t *rows[EVQ_COLUMNS];
-        find_rows(gallery, (const uint8_t *const *)job->rows, (size_t)rotation, rows);
-        encode(job, p, region, rotation);
-        gallery->method->store(job->state, job->context, (uint8_t *const *)rows);
+        find_rows(gallery, (const uint8_t *const *)call->rows, (size_t)rotation, rows);
+        encode(call, p, region, rotation);
+        gallery->method->store(call->state, call->context, (uint8_t *const *)rows);
     }
     return EVQ_OK;
 }
 
-int evq_look_at_scene(evq_job *job) {
+int evq_objects_job(evq_call *call) {
     parts p;
-    lay_out(job, &p);
-    if (!evq_fits(&job->arena)) return EVQ_SMALL_WORK;
+    lay_out(call, &p);
+    if (!evq_fits(&call->arena)) return EVQ_SMALL_WORK;
     evq_shrink(&p.shrinker, p.scene);
-    evq_end_stage(job->context);
-    segment(job, &p);
-    if (job->rows) return store(job, &p);
-    search(job, &p);
+    evq_end_stage(call->context);
+    segment(call, &p);
+    if (call->rows) return store(call, &p);
+    search(call, &p);
     return EVQ_OK;
 }
+
+int evq_scene_job(evq_call *call) { return evq_objects_job(call); }

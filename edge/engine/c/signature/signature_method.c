@@ -1,4 +1,4 @@
-/* The signature as a method of the library. Its references are edge/methods/signature.py and signature_index.py. */
+/* The signature as a method of the library. */
 #include "../search/library.h"
 #include "signature.h"
 
@@ -9,15 +9,16 @@ enum { HEADS, TAILS, LUMA_HEADS, LUMA_TAILS, COLOURFULNESS }; /* the columns */
 enum { FULL_COLOUR = 16, GREY_STRAYS = 16, LUMA_EIGHTHS = 7, TEXTURELESS = 150 };
 
 typedef struct {
+    int8_t colour[EVQ_DIMENSIONS], luma[EVQ_DIMENSIONS]; /* a code, as Python has it: the scan reads no more */
+    uint8_t colourfulness, padding[63]; /* the planes start a cache line */
     evq_planes planes;
-    int8_t colour[EVQ_DIMENSIONS], luma[EVQ_DIMENSIONS];
-    int32_t colourfulness;
 } signature;
 
-static void add_rows(void *state, const evq_context *context, int32_t top, int32_t count, uint8_t *const rows[3]) {
+static void add_rows(void *state, const evq_context *context, evq_rows rows) {
     evq_planes *planes = &((signature *)state)->planes;
-    __builtin_memcpy(planes->luma + top * EVQ_SIDE, rows[0], (size_t)count * EVQ_SIDE);
-    for (int c = 0; c < 3; c++) evq_halve(rows[c], count, planes->half[c] + top / 2 * EVQ_HALF, context->simd);
+    __builtin_memcpy(planes->luma + rows.top * EVQ_SIDE, rows.planes[0], (size_t)rows.count * EVQ_SIDE);
+    for (int c = 0; c < 3; c++)
+        evq_halve(rows.planes[c], rows.count, planes->half[c] + rows.top / 2 * EVQ_HALF, context->simd);
 }
 
 static void project(const evq_context *context, const uint8_t *values, int weights, int32_t count, int8_t *code) {
@@ -38,7 +39,7 @@ static uint32_t encode(void *state, const evq_context *context, evq_arena scratc
 
     const int32_t ramp = gallery->parameters[COLOUR_RAMP], excess = strays > GREY_STRAYS ? strays - GREY_STRAYS : 0;
     const int32_t share = excess >= ramp ? (int32_t)FULL_COLOUR : (FULL_COLOUR * excess + ramp - 1) / ramp;
-    s->colourfulness = share;
+    s->colourfulness = (uint8_t)share;
     __builtin_memset(s->colour, 0, sizeof s->colour);
     if (share) project(context, values, COLOUR_WEIGHTS, EVQ_FEATURES, s->colour);
     if (share < FULL_COLOUR || gallery->parameters[PAIRED])
