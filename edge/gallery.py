@@ -12,8 +12,9 @@ from edge.imaging.images import Picture, rereadable
 from edge.methods import DEFAULT
 from edge.objects.adaptive import AdaptiveBackground
 from edge.recognition.confidence import Acceptance
-from edge.recognition.recogniser import Recogniser, frame_for, matches_of
-from edge.recognition.tables import TableRecogniser, check_every_byte, open_tables, search
+from edge.recognition.opening import as_tables, check_every_byte, open_stored, recogniser_of
+from edge.recognition.recogniser import Question, Ranker, Recogniser, StoredRecogniser, frame_for, matches_of
+from edge.recognition.tables import TableRecogniser
 from edge.results import Enrolment, Match, Point, Result
 from edge.store.container import is_onnx
 from edge.store.data import GalleryData
@@ -32,19 +33,19 @@ class Gallery:
         self.recogniser, self.path = recogniser, path and os.path.abspath(path)  # the program may change its folder
 
     @staticmethod
-    def of(data: GalleryData) -> "Gallery":
+    def of(data: GalleryData[Any]) -> "Gallery":
         """One that has no file."""
-        return Gallery(TableRecogniser(data))
+        return Gallery(recogniser_of(data))
 
     @staticmethod
     def open(path: str | os.PathLike[str]) -> "Gallery":
         """Read a gallery file into memory, refusing one that is damaged."""
         path = os.fspath(path)
         if is_onnx(path):
-            from edge.recognition.graph import GraphRecogniser
+            from edge.store.migration.version_1_and_2_graphs import open_graph
 
-            return Gallery(GraphRecogniser(path), path)
-        return Gallery(open_tables(path), path)
+            return Gallery(open_graph(path), path)
+        return Gallery(open_stored(path), path)
 
     @staticmethod
     def create(
@@ -89,11 +90,21 @@ class Gallery:
         return self.recogniser.acceptance.min_confidence
 
     @property
-    def tables(self) -> TableRecogniser:
-        """The method, codes and index, for work other than searching."""
-        if not isinstance(tables := self.recogniser, TableRecogniser):
+    def stored(self) -> StoredRecogniser:
+        """All that a msgpack gallery holds, for work other than searching."""
+        if not isinstance(stored := self.recogniser, StoredRecogniser):
             raise GalleryError(f"{self.path} is an ONNX graph, which can only be searched. Use the msgpack gallery.")
-        return tables
+        return stored
+
+    @property
+    def tables(self) -> TableRecogniser:
+        """The same with its method, codes and index, if its job is to rank entries."""
+        return as_tables(self.stored, self.path)
+
+    @property
+    def ranker(self) -> Ranker:
+        """The steps of a search, if its job is to rank entries."""
+        return recogniser if isinstance(recogniser := self.recogniser, Ranker) else self.tables
 
     def search(
         self,
@@ -112,29 +123,29 @@ class Gallery:
         threshold, min_confidence: either decides `known`, in place of what is stored. 0 confidence accepts all.
         adaptive: for a stream of frames, so that the empty scene follows the light.
         """
-        recogniser, acceptance = self.recogniser, Acceptance.of(threshold, min_confidence)
-        part = _crop(crop)
-        return search(recogniser, frame_for(recogniser, image, part), checked_k(k), acceptance, adaptive, crop=part)
+        recogniser, part = self.recogniser, _crop(crop)
+        question = Question(checked_k(k), Acceptance.of(threshold, min_confidence), adaptive, None, part)
+        return recogniser.search(frame_for(recogniser, image, part), question)
 
     def thumbnail(self, image: Picture, crop: CropLike = None) -> Bytes:
         """The first half of `search`: (3, height, width) planes of YCbCr."""
-        return _thumbnail(self.recogniser, image, crop)
+        return _thumbnail(self.ranker, image, crop)
 
     def answer(
         self, thumbnail: Bytes, k: int = 10, threshold: int | None = None, min_confidence: float | None = None
     ) -> Result:
         """The second half of `search`."""
-        return self.recogniser.answer(thumbnail, checked_k(k), Acceptance.of(threshold, min_confidence), lambda: None)
+        return self.ranker.answer(thumbnail, Question(checked_k(k), Acceptance.of(threshold, min_confidence)))
 
     def encode(self, image: Picture, crop: CropLike = None) -> Array:
         """A query's code, for `rank`."""
-        recogniser = self.recogniser
-        return recogniser.detect(_thumbnail(recogniser, image, crop)).codes(recogniser.encode)[0]
+        ranker = self.ranker
+        return ranker.encode(_thumbnail(ranker, image, crop))
 
     def rank(self, code: Array, k: int = 10) -> list[Match]:
         """The k entries nearest to a code from `encode`."""
-        recogniser = self.recogniser
-        return matches_of(recogniser.names, recogniser.nearest(code, checked_k(k)))
+        ranker = self.ranker
+        return matches_of(ranker.names, ranker.nearest(code, checked_k(k)))
 
     def add(
         self,
@@ -179,11 +190,11 @@ class Gallery:
 
     def pictures(self) -> Mapping[str, bytes]:
         """The JPEG of each taught entry, by name, read from the file as it is asked for. A graph keeps none."""
-        return tables.data.pictures if isinstance(tables := self.recogniser, TableRecogniser) else {}
+        return stored.data.pictures if isinstance(stored := self.recogniser, StoredRecogniser) else {}
 
     def info(self) -> dict[str, Any]:
         """What `edge-query info` prints. It checks the whole file, the taught pictures too."""
-        if isinstance(recogniser := self.recogniser, TableRecogniser) and self.path:
+        if isinstance(recogniser := self.recogniser, StoredRecogniser) and self.path:
             check_every_byte(recogniser, self.path)
         return recogniser.info()
 
@@ -199,7 +210,7 @@ def _crop(crop: CropLike) -> Crop | None:
     return None if crop is None else Crop.of(crop)
 
 
-def _thumbnail(recogniser: Recogniser, image: Picture, crop: CropLike) -> Bytes:
+def _thumbnail(recogniser: Ranker, image: Picture, crop: CropLike) -> Bytes:
     return recogniser.thumbnail(frame_for(recogniser, image, _crop(crop)))
 
 

@@ -12,9 +12,7 @@ from edge.arrays import Bytes
 from edge.gallery import Gallery
 from edge.imaging.frame import Frame, Size
 from edge.imaging.images import read_frame
-from edge.recognition.confidence import STORED
-from edge.recognition.recogniser import frame_for
-from edge.recognition.tables import search
+from edge.recognition.recogniser import Question, frame_for
 from edge.results import Result
 
 ONCE = ("start-up", "opening")
@@ -52,7 +50,7 @@ def walk(path: str, queries: Iterable[str | CameraBuffer], k: int, mark: Callabl
         picture = Frame.from_yuv420(query.data, *query.size) if isinstance(query, CameraBuffer) else query
         frame = frame_for(recogniser, picture)
         mark("decoding")
-        result = search(recogniser, frame, k, STORED, None, mark_inner)
+        result = recogniser.search(frame, Question(k, on_stage=mark_inner))
         mark("ranking")
     return result
 

@@ -4,7 +4,8 @@ import os
 from collections.abc import Sequence
 
 from edge.errors import UsageError
-from edge.recognition.tables import TableRecogniser, open_tables
+from edge.recognition.opening import open_tables
+from edge.recognition.tables import TableRecogniser
 from edge.store.atomic import atomic_write, locked
 from edge.store.container import is_onnx
 from edge.store.data import GalleryData

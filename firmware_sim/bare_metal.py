@@ -17,7 +17,7 @@ from edge.engine.thumbnail import SPACES
 from edge.errors import EdgeError, PictureError
 from edge.imaging.frame import Crop, Frame
 from edge.recognition.confidence import STORED, Acceptance
-from edge.recognition.layout import Layout, acceptance_numbers
+from edge.recognition.layout import Layout
 from edge.recognition.library import Answers
 from edge.recognition.tables import TableRecogniser
 from edge.results import Result
@@ -127,7 +127,7 @@ class Firmware:
         settings = [
             *(crop or self.layout.crop or (0, 0, 1, 1)),
             k,
-            *acceptance_numbers(acceptance.over(self.layout.acceptance)),
+            *acceptance.over(self.layout.acceptance).numbers(),
         ]
         with tempfile.TemporaryDirectory(prefix="edge-sim-") as folder:
             Path(folder, "request").write_bytes(_REQUEST.pack(*settings, *fields) + pixels)

@@ -17,7 +17,7 @@ PROGRAMS = {"edge-query": edge.cli, "edge-export": export.cli, "edge-sim": firmw
 
 LAYERS = {
     "edge": "__main__ cli web watch sources stages gallery tracking teaching duplicates recognition objects store "
-    "methods imaging results engine arrays errors __version__",
+    "methods imaging results engine jobs arrays errors __version__",
     "export": "__main__ cli demo papers evaluation build convert inputs firmware graphs trainers",
 }
 """Each package's folders and loose modules. One may import only those that come after it."""
@@ -38,7 +38,7 @@ def imported_by(package):
 
 
 def test_the_device_needs_three_libraries_and_no_other_package():
-    when_needed = {"aiohttp", "onnxruntime", "picamera2", "libcamera", "pillow_heif"}
+    when_needed = {"aiohttp", "onnxruntime", "picamera2", "libcamera", "pillow_heif", "typing_extensions"}
     assert imported_by("edge") - when_needed == {"numpy", "PIL", "msgpack"}
     assert not imported_by("export") & {"firmware_sim", "benchmarks", "tests"}
     assert not imported_by("firmware_sim") & {"benchmarks", "tests"}
@@ -54,6 +54,8 @@ def test_imports_run_one_way_between_folders(package):
     order = LAYERS[package].split()
     for path in set((ROOT / package).rglob("*.py")) - {ROOT / package / "__init__.py"}:
         layer = path.relative_to(ROOT / package).parts[0].removesuffix(".py")
+        if path.match("migration/version_*"):  # an old kind of gallery brings its own recogniser
+            layer = "recognition"
         used = {name.split(".")[1] for name in imports(path) if name.startswith(f"{package}.")}
         assert used <= set(order[order.index(layer) :]), path
 

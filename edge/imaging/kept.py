@@ -39,10 +39,3 @@ def cut_down(jpeg: bytes, crop: Crop) -> bytes:
     part = np.tile(old[:2], 2) + pixels / sides * np.tile(old[2:] - old[:2], 2)
     part = part.clip([*old[:2], *crop[2:]], [*crop[:2], *old[2:]])  # between the two, whatever the rounding
     return kept_picture(jpeg, Crop(*part.tolist()))
-
-
-def version_1_picture(picture: Picture) -> bytes:
-    """The JPEG that format version 1 kept, by which a picture that was taught then is recognised."""
-    jpeg = io.BytesIO()
-    to_image(read_frame(picture, KEPT_SIDE), KEPT_SIDE).save(jpeg, "JPEG", quality=90)
-    return jpeg.getvalue()

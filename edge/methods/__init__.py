@@ -35,12 +35,8 @@ class Index(Protocol):
         """The k entries with the least gap, of at most limit, to a stored one. That one counts, with gap 0."""
 
 
-class Method(Protocol):
-    """A trained method: thumbnail to code, and code to distances, in integers throughout.
-
-    A *gap* is a distance less the query's `self_distortion`. Thresholds are gaps, so that they mean the same
-    for a plain picture and a busy one.
-    """
+class Model(Protocol):
+    """What a gallery has learned, as its file holds it."""
 
     @property
     def name(self) -> str: ...
@@ -53,6 +49,14 @@ class Method(Protocol):
     def tables(self) -> Arrays:
         """Integer arrays for the file's sections. With the parameters, they are all that `load` needs."""
 
+
+class Method(Model, Protocol):
+    """A trained method: thumbnail to code, and code to distances, in integers throughout.
+
+    A *gap* is a distance less the query's `self_distortion`. Thresholds are gaps, so that they mean the same
+    for a plain picture and a busy one.
+    """
+
     @property
     def copy_gap(self) -> int:
         """The gap up to which two pictures are near-copies: one resized or compressed again, or a burst."""
@@ -61,8 +65,8 @@ class Method(Protocol):
     def even_ratio(self) -> int:
         """In 1/256ths: a match whose gap is this share of the cohort's is as likely an impostor as not."""
 
-    def cutting_out(self, on: bool) -> "Method":
-        """As it is to serve a gallery of cut-out objects, or of whole pictures."""
+    def serving(self, job: str) -> "Method":
+        """As it is to serve a gallery of this job: `whole` or `objects`."""
 
     def thumbnail_size(self, picture: Size) -> Size:
         """The thumbnail's size for a picture of this size, after its crop."""

@@ -66,7 +66,7 @@ class Histogram:
     def copy_gap(self) -> int:
         return round(_COPY_GAP_A_BIT * self._bits)
 
-    def cutting_out(self, on: bool) -> "Histogram":
+    def serving(self, job: str) -> "Histogram":
         return self
 
     def thumbnail_size(self, picture: Size) -> Size:

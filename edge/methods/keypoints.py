@@ -101,7 +101,7 @@ class Keypoints:
     def even_ratio(self) -> int:
         return self.look.even_ratio
 
-    def cutting_out(self, on: bool) -> "Keypoints":
+    def serving(self, job: str) -> "Keypoints":
         return self
 
     def thumbnail_size(self, picture: Size) -> Size:

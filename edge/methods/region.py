@@ -77,7 +77,7 @@ class Region:
         """(regions + 1,) int32: where each region's blocks begin."""
         return region_layout(math.isqrt(self.regions))[1]
 
-    def cutting_out(self, on: bool) -> "Region":
+    def serving(self, job: str) -> "Region":
         return self
 
     def thumbnail_size(self, picture: Size) -> Size:

@@ -41,13 +41,13 @@ EVEN_RATIO = 95
 """In 1/256ths, for a model that has learned from no labels and no teacher."""
 
 GUIDED_EVEN_RATIO = 128
-"""A teacher draws the learned photos closer together than new ones come, and so did version 1's labels."""
+"""A teacher draws the learned photos closer together than new ones come."""
 
 GREY_STRAYS, COLOUR_RAMP = 16, 256
 """A picture is grey up to the first count of stray chroma samples, and in full colour with the second more: 4%."""
 
 _TEXTURELESS_FEATURES = GROUPS["textureless"]
-_MOST_ACROSS = 2**24  # so that a blend of distances stays within 32 bits
+MOST_ACROSS = 2**24  # so that a blend of distances stays within 32 bits
 
 
 class Description(NamedTuple):
@@ -92,14 +92,14 @@ class Signature:
 
     colour_ramp: int = COLOUR_RAMP
 
-    cut_outs: bool = False
-    """Every picture then counts as colour, and gets one signature: a white part is no infrared frame of a red one."""
+    job: str = "whole"
+    """An object always counts as colour, and gets one signature: a white part is no infrared frame of a red one."""
 
     name = "signature"
 
     @property
     def makes_pairs(self) -> bool:
-        return self.paired and not self.cut_outs
+        return self.paired and self.job == "whole"
 
     @functools.cached_property
     def width(self) -> int:
@@ -124,8 +124,8 @@ class Signature:
         parts = {f"{kind}_{part}": array for kind, one in projections.items() for part, array in one._asdict().items()}
         return {"boundaries": self.codebooks.boundaries, "roots": self.codebooks.powers, **parts}
 
-    def cutting_out(self, on: bool) -> "Signature":
-        return self if on == self.cut_outs else replace(self, cut_outs=on)
+    def serving(self, job: str) -> "Signature":
+        return self if job == self.job else replace(self, job=job)
 
     def thumbnail_size(self, picture: Size) -> Size:
         return SIDE, SIDE
@@ -135,7 +135,7 @@ class Signature:
         values, strays = features(thumbnail, self.codebooks)
         if any(values[:_TEXTURELESS_FEATURES].tobytes()) and laplacian_energy(thumbnail) >= TEXTURELESS:
             values[:_TEXTURELESS_FEATURES] = 0  # or a small part on a plain belt would be a near-copy of the belt alone
-        excess = self.colour_ramp if self.cut_outs else min(max(strays - GREY_STRAYS, 0), self.colour_ramp)
+        excess = self.colour_ramp if self.job == "objects" else min(max(strays - GREY_STRAYS, 0), self.colour_ramp)
         return Description(values, (FULL_COLOUR * excess + self.colour_ramp - 1) // self.colour_ramp)
 
     def code(self, description: Description) -> Array:
@@ -212,26 +212,6 @@ def load(name: str, parameters: Mapping[str, Any], tables: Arrays, extra: int = 
         checked_integer(parameters, "even_ratio", 1, 256),
         learned_from,
         paired,
-        checked_integer(parameters, "across_gap", 0, _MOST_ACROSS),
+        checked_integer(parameters, "across_gap", 0, MOST_ACROSS),
         checked_integer(parameters, "colour_ramp", 1, COLOUR_RAMP),
     )
-
-
-def from_version_1(parameters: Mapping[str, Any], columns: Arrays) -> tuple[Mapping[str, Any], Arrays]:
-    """The parameters and columns that give a version 1 gallery's own distances.
-
-    It had no steps of colourfulness, and its perceptual hashes are no longer used.
-    """
-    across, columns = "stranger_gap", {name: column for name, column in columns.items() if name != "layouts"}
-    if "luma_heads" in columns:
-        heads = checked(columns, "heads", np.int8, (None, HEAD))
-        in_colour = np.asarray(heads.any(1) | checked(columns, "tails", np.int8, (len(heads), None)).any(1))
-        columns = {**columns, "colourfulness": (FULL_COLOUR * in_colour[:, None]).astype(np.uint8)}
-        across = "copy_gap" if in_colour.any() and not in_colour.all() else across
-    guided = parameters.get("learned_from") not in ("procedural pictures", "photos")
-    return {
-        **parameters,
-        "even_ratio": GUIDED_EVEN_RATIO if guided else EVEN_RATIO,
-        "across_gap": checked_integer(parameters, across, 0, _MOST_ACROSS - 1) + 1,
-        "colour_ramp": 1,
-    }, columns

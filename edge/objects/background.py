@@ -1,8 +1,10 @@
 """A fixed camera's empty scene, and the objects that stand in front of it."""
 
+import dataclasses
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 
@@ -11,10 +13,11 @@ from edge.engine.segment import LONGEST, UNIT_GAIN, Drift, Region, SceneState, c
 from edge.errors import EdgeError
 from edge.imaging.frame import Crop, Size
 from edge.imaging.images import read_frame
-from edge.objects import version_1
 from edge.objects.places import breadth
 from edge.results import Point
 from edge.store.data import MOST_LOOKS, Background
+
+B = TypeVar("B", bound=Background)
 
 SCENE_PIXELS = 320 * 240
 SLIVER = 5
@@ -110,7 +113,7 @@ def background_of(pictures: Iterable[bytes], crop: Crop | None, size: Size | Non
     """size: the method's thumbnail size, if entries are whole pictures. Objects keep the camera's proportions."""
     first, *others = pictures
     frame = read_frame(first, LONGEST, crop).cropped(crop)
-    background = Background((first,), cells_of(frame.thumbnail(size or scene_size(frame.size)))[None], size is None)
+    background = Background((first,), cells_of(frame.thumbnail(size or scene_size(frame.size)))[None])
     for picture in others:
         background = extended(background, picture, crop)
     return background
@@ -119,14 +122,15 @@ def background_of(pictures: Iterable[bytes], crop: Crop | None, size: Size | Non
 def extended(background: Background, picture: bytes, crop: Crop | None) -> Background:
     """With one more picture of the empty scene, unless that counts as empty already."""
     scene = read_frame(picture, LONGEST, crop).cropped(crop).thumbnail(background.size)
-    maps = background.maps
-    if (segment(background, scene) if maps is None else version_1.foreground(scene, maps)).empty:
-        return background
+    return background if segment(background, scene).empty else with_picture(background, picture, scene)
+
+
+def with_picture(background: B, picture: bytes, scene: Bytes) -> B:
+    """scene: the picture's thumbnail."""
     if len(background.looks) == MOST_LOOKS:
         raise EdgeError(
             f"The gallery has {MOST_LOOKS} different empty scenes, which is the limit. "
             "Crop away what moves, or start again with edge-query remove --background."
         )
     looks = np.concatenate([background.looks, cells_of(scene)[None]])
-    maps = None if maps is None else np.concatenate([maps, version_1.scene_map(scene)[None]])
-    return Background((*background.pictures, picture), looks, background.cuts_out, maps)
+    return dataclasses.replace(background, pictures=(*background.pictures, picture), looks=looks)

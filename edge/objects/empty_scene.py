@@ -87,7 +87,7 @@ def _covered(found: Segmentation) -> int:
 
 def as_background(scene: Bytes) -> Background:
     frame = Frame(tuple(scene))
-    return Background((), cells_of(frame.thumbnail(scene_size(frame.size)))[None], cuts_out=True)
+    return Background((), cells_of(frame.thumbnail(scene_size(frame.size)))[None])
 
 
 def in_front_of(scene: Bytes, samples: list[Bytes]) -> list[Segmentation]:

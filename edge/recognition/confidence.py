@@ -1,8 +1,9 @@
-"""How likely the first match is right, and whether that makes it known. See docs/teaching.md."""
+"""What makes an answer known. c/search/verdict.c decides it, and docs/teaching.md explains it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from edge.engine import backend
 from edge.engine.topk import NO_LIMIT, Ranking
 from edge.errors import ImpossibleData, UsageError
 from edge.imaging.folders import label_of
@@ -10,16 +11,17 @@ from edge.imaging.folders import label_of
 MIN_CONFIDENCE = 0.35
 """The default. A confidence allows for half of all queries being impostors; with few, most at this are right."""
 
-COHORT_NEAREST = 4
-"""The cohort's gap is the mean of this many of its nearest codes."""
+confidence: Callable[[int, int, int], int] = backend.kernel("evq_confidence", "iiu", "i")
+"""In thousandths, from the first match's gap, the nearest other class's, and the gap that an impostor would have."""
 
-UNIT = 256
-"""Ratios are in 1/256ths."""
+_is_known = backend.kernel("evq_is_known", "iiii", "i")
 
-OTHER_CLASS_RATIO = 192
-"""The even ratio against the nearest other class, as in Lowe's ratio test."""
 
-MOST_RATIO = 8 * UNIT  # the confidence is zero from here on, and fourth powers stay far inside 64 bits
+class Limits(NamedTuple):
+    """An acceptance as C has it: a threshold or else -1, and a least confidence in thousandths."""
+
+    threshold: int
+    min_confidence: int
 
 
 class Acceptance(NamedTuple):
@@ -51,10 +53,14 @@ class Acceptance(NamedTuple):
         """This one, unless it sets nothing."""
         return stored if self == STORED else self
 
-    def accepts(self, gap: int, confidence: float) -> bool:
+    def numbers(self) -> Limits:
         if self.threshold is not None:
-            return gap <= self.threshold
-        return confidence >= (MIN_CONFIDENCE if self.min_confidence is None else self.min_confidence)
+            return Limits(min(self.threshold, NO_LIMIT), 0) if self.threshold >= 0 else Limits(-1, 1001)
+        least = MIN_CONFIDENCE if self.min_confidence is None else self.min_confidence
+        return Limits(-1, round(least * 1000) + (round(least * 1000) / 1000 < least))
+
+    def accepts(self, gap: int, confidence: float) -> bool:
+        return bool(_is_known(*self.numbers(), gap, round(confidence * 1000)))
 
 
 STORED = Acceptance()
@@ -70,22 +76,3 @@ def other_class_distance(names: Sequence[str], ranking: Ranking) -> int:
     if (first := next(labels)) is None:
         return NO_LIMIT
     return next((int(ranking.distances[rank]) for rank, label in enumerate(labels, 1) if label != first), NO_LIMIT)
-
-
-def even_gap(cohort_gaps: Sequence[int], even_ratio: int) -> int:
-    """The gap at which a match is as likely an impostor as not, from the query's COHORT_NEAREST gaps to the cohort.
-
-    This is cohort normalisation. A blank or plain picture is near much of the cohort, so it must match closely.
-    """
-    return max(sum(cohort_gaps), 0) * even_ratio // (COHORT_NEAREST * UNIT)
-
-
-def confidence(gap: int, other_class: int, even: int) -> int:
-    """In thousandths: the first match's share of the weight, where each candidate weighs its gap to the power −4.
-
-    This is inverse distance weighting among the first match, the nearest other class and an impostor.
-    """
-    total = UNIT**4
-    for other in max(other_class, 0) * OTHER_CLASS_RATIO // UNIT, even:
-        total += min(UNIT * (max(gap, 0) + 1) // (other + 1), MOST_RATIO) ** 4
-    return 1000 * UNIT**4 // total

@@ -1,49 +1,20 @@
-"""From a frame to what a method encodes and stores: the whole picture, or each object on a taught background."""
+"""From a frame to what a method stores of it. Each job that ranks entries has an `Encoder`."""
 
-import functools
-import itertools
-import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
-from edge.arrays import Array, Arrays, Bytes, checked
-from edge.engine.segment import COLUMN, MEASURES, ONE, STORED, Region, SceneState, outline
-from edge.errors import ImpossibleData, UsageError
+from edge.arrays import Array, Arrays, Bytes
+from edge.errors import ImpossibleData
 from edge.imaging.frame import Crop, Frame
+from edge.jobs import recognition_of
 from edge.methods import Index, Method
 from edge.methods.locator import Locator
-from edge.objects import version_1
-from edge.objects.adaptive import AdaptiveBackground
-from edge.objects.background import Segmentation, segment
-from edge.objects.tolerances import measured
-from edge.recognition.object_index import ROTATIONS, ObjectIndex, joined, parted
+from edge.objects.background import extended, segment
 from edge.results import Point
 from edge.store.builtin import cohort_pictures
 from edge.store.data import Background, GalleryData
-
-
-class Detections(NamedTuple):
-    """views: what the method encodes of a thumbnail: each object, largest first, or else one view of all of it.
-
-    empty: it shows the empty scene. regions: where the objects are. scene: as in `Result`.
-    outlines: of each view that was cut out.
-    """
-
-    views: Sequence[Bytes]
-    empty: bool = False
-    regions: Sequence[Region] = ()
-    scene: SceneState | None = None
-    outlines: Sequence[Array] = ()
-
-    def codes(self, encode: Callable[[Bytes, Array | None], Array]) -> list[Array]:
-        return [encode(view, outline) for view, outline in itertools.zip_longest(self.views, self.outlines)]
-
-
-def _segmented(background: Background, scene: Bytes, adaptive: AdaptiveBackground | None) -> Segmentation:
-    return adaptive.segment(background, scene) if adaptive else segment(background, scene)
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +23,10 @@ class Encoder:
 
     method: Method
     background: Background | None = None
+    job = "whole"
     rotations = 1
+    pointing_is_futile = "whole.", "To cut objects out, teach the empty scene with --background."
+    """How a picture is taught although a point on it was given, and the remedy."""
 
     @property
     def side(self) -> int:
@@ -62,12 +36,21 @@ class Encoder:
     def thumbnail(self, frame: Frame) -> Bytes:
         return frame.thumbnail(self.background.size if self.background else self.method.thumbnail_size(frame.size))
 
-    def detect(self, thumbnail: Bytes, adaptive: AdaptiveBackground | None = None) -> Detections:
-        empty = self.background is not None and _segmented(self.background, thumbnail, adaptive).empty
-        return Detections([thumbnail], empty)
+    def is_empty(self, thumbnail: Bytes) -> bool:
+        """Whether it shows the empty scene."""
+        return self.background is not None and segment(self.background, thumbnail).empty
 
-    def encode(self, view: Bytes, outline: Array | None = None) -> Array:
-        """A query's code. An object with no outline is compared by appearance alone."""
+    def with_scene(self, jpeg: bytes, crop: Crop | None) -> Background:
+        """Its background with one more picture, or that same background if the picture counts as empty already."""
+        assert self.background
+        return extended(self.background, jpeg, crop)
+
+    def encode(self, thumbnail: Bytes) -> Array:
+        """A query's code."""
+        return self.method.encode(thumbnail)
+
+    def code_of(self, view: Bytes) -> Array:
+        """The code of one of the `stored_views`, by its appearance alone."""
         return self.method.encode(view)
 
     def appearance(self, code: Array) -> Array:
@@ -103,7 +86,7 @@ class Encoder:
     def cohort(self) -> Arrays:
         """The method's own columns for the built-in scenes or, where objects are cut out, the built-in shapes."""
         size = self.method.thumbnail_size((1, 1))
-        return self._stacked(Frame(tuple(planes)).thumbnail(size) for planes in cohort_pictures(self.rotations > 1))
+        return self._stacked(Frame(tuple(planes)).thumbnail(size) for planes in cohort_pictures(self.job))
 
     def no_entries(self) -> Arrays:
         """The columns, with no rows."""
@@ -112,102 +95,12 @@ class Encoder:
 
     def empty(self, crop: Crop | None = None) -> GalleryData:
         """A gallery with no entries."""
-        return GalleryData(self.method, [], self.no_entries(), crop, self.cohort(), background=self.background)
+        return GalleryData(
+            self.method, [], self.no_entries(), crop, self.cohort(), background=self.background, job=self.job
+        )
 
 
-@dataclass(frozen=True, eq=False)
-class ObjectEncoder(Encoder):
-    """For the objects that differ from the background. An entry has an outline, and a code for each rotation."""
-
-    background: Background
-    rotations = ROTATIONS
-
-    def detect(self, thumbnail: Bytes, adaptive: AdaptiveBackground | None = None) -> Detections:
-        found, size = _segmented(self.background, thumbnail, adaptive), self.method.thumbnail_size((1, 1))
-        regions = found.regions or [found.everything]
-        views = [found.cut_out(region, size) for region in regions]
-        outlines = [outline(found.labels, region) for region in regions]
-        return Detections(views, found.empty, found.regions, found.state, outlines)
-
-    def encode(self, view: Bytes, outline: Array | None = None) -> Array:
-        return joined(self.method.encode(view), np.zeros(MEASURES, np.int16) if outline is None else outline)
-
-    @functools.cached_property
-    def appearance_shape(self) -> tuple[int, ...]:
-        return self.method.encode(np.zeros((3, *self.method.thumbnail_size((1, 1))[::-1]), np.uint8)).shape
-
-    def appearance(self, code: Array) -> Array:
-        return parted(code, self.appearance_shape)[0]
-
-    def stored_views(self, thumbnail: Bytes, at: Point | None = None) -> list[Bytes]:
-        return segment(self.background, thumbnail).thumbnails(self.method.thumbnail_size((1, 1)), ROTATIONS, at)
-
-    def entry(self, thumbnail: Bytes, at: Point | None = None) -> Arrays:
-        found = segment(self.background, thumbnail)
-        views = found.thumbnails(self.method.thumbnail_size((1, 1)), ROTATIONS, at)
-        return {**self._stacked(views), COLUMN: measured(found, found.taught(at))}
-
-    def codes(self, columns: Arrays) -> Arrays:
-        turned = {name: column for name, column in columns.items() if name != COLUMN}
-        if any(column.shape[1:2] != (ROTATIONS,) for column in turned.values()):
-            raise ImpossibleData(f"its entries do not have {ROTATIONS} turns each")
-        return {name: column.reshape(len(column) * ROTATIONS, *column.shape[2:]) for name, column in turned.items()}
-
-    def index(self, columns: Arrays, names: Sequence[str] = ()) -> ObjectIndex:
-        codes = self.method.index(self.codes(columns))
-        outlines = checked(columns, COLUMN, np.int16, (len(codes) // ROTATIONS, STORED))
-        if outlines.size and not 0 <= outlines.min() <= outlines.max() <= 4 * ONE:
-            raise ImpossibleData("its outlines have values that no object gives")
-        return ObjectIndex(self.method, codes, outlines, names, self.appearance_shape)
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Version1Encoder(ObjectEncoder):
-    """For entries that format version 1 cut out. A query is one object too, with no place and no outline."""
-
-    maps: Bytes
-
-    def detect(self, thumbnail: Bytes, adaptive: AdaptiveBackground | None = None) -> Detections:
-        found = version_1.foreground(thumbnail, self.maps)
-        return Detections([found.cut_out(self.method.thumbnail_size((1, 1)))], found.empty)
-
-    def stored_views(self, thumbnail: Bytes, at: Point | None = None) -> list[Bytes]:
-        found, size = version_1.foreground(thumbnail, self.maps), self.method.thumbnail_size((1, 1))
-        return [found.cut_out(size, 2 * math.pi * step / ROTATIONS) for step in range(ROTATIONS)]
-
-    def entry(self, thumbnail: Bytes, at: Point | None = None) -> Arrays:
-        return {**self._stacked(self.stored_views(thumbnail)), COLUMN: np.zeros(STORED, np.int16)}
-
-
-@dataclass(frozen=True, eq=False)
-class LocatingEncoder(Encoder):
-    """For a method that finds its things in the whole frame by itself."""
-
-    method: Locator
-
-    @property
-    def side(self) -> int:
-        return self.method.side
-
-    def objection(self, thumbnail: Bytes, entry: Arrays) -> str | None:
-        if self.method.finds_again(thumbnail, entry):
-            return None
-        return "it has too little texture of its own to be found again. The signature method can learn such things."
-
-    def cohort(self) -> Arrays:
-        return self.no_entries()
-
-
-def encoder_of(method: Method, background: Background | None = None) -> Encoder:
-    if isinstance(method, Locator):
-        if background:
-            raise UsageError(
-                f"The {method.name} method finds things in any surroundings, so it takes no empty scene. "
-                "Leave that out, or use another method."
-            )
-        return LocatingEncoder(method)
-    if background and background.maps is not None:
-        return Version1Encoder(method.cutting_out(True), background, maps=background.maps)
-    if background and background.cuts_out:
-        return ObjectEncoder(method.cutting_out(True), background)
-    return Encoder(method.cutting_out(False), background)
+def encoder_of(method: Method, background: Background | None = None, job: str | None = None) -> Encoder:
+    """job: by default the method's own if it has one, or else `objects` before an empty scene and `whole` without."""
+    job = "keypoints" if isinstance(method, Locator) else job or ("objects" if background else "whole")
+    return recognition_of(job).encoder(method, background)

@@ -1,30 +1,26 @@
 """A gallery that is one ONNX graph, run by onnxruntime. See docs/onnx.md."""
 
-import functools
 import threading
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, get_args
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from edge.arrays import Array, Bytes, checked_integer
 from edge.engine import backend
-from edge.engine.segment import Region, SceneState
 from edge.engine.topk import NO_LIMIT, Ranking
 from edge.errors import GalleryError, ImpossibleData, UsageError
 from edge.imaging.folders import label_counts
-from edge.imaging.frame import Crop, Frame, Size
+from edge.imaging.frame import Frame, Size
 from edge.methods.onnx_models import import_onnxruntime
-from edge.objects.adaptive import AdaptiveBackground
-from edge.recognition.confidence import STORED, Acceptance
-from edge.recognition.encoder import Detections
-from edge.recognition.recogniser import answer_in_steps, matches_of, placed
+from edge.recognition.confidence import Acceptance, confidence, other_class_distance
+from edge.recognition.recogniser import Question, Ranker, matches_of
 from edge.results import Result
 from edge.store.container import reading
 from edge.store.graph_file import GraphFile
 from edge.store.schema import stored_crop
 
-_ANSWER = ("positions", "distances", "confidence", "empty", "baseline")
+_ANSWER = ("positions", "distances", "confidence", "baseline")
 _LONGEST = 4096  # side of a thumbnail
 _FATAL = 4  # onnxruntime would log each error that it raises
 
@@ -82,48 +78,30 @@ def _typed(metadata: Mapping[str, Any], key: str, kind: type[Any]) -> Any:
     return metadata[key]
 
 
-class GraphRecogniser:
-    """A `Recogniser` whose every step is a part of the graph."""
+class GraphRecogniser(Ranker):
+    """Each step of its search is a part of the graph."""
 
-    locates = False
+    job, has_background = "whole", False
 
-    def __init__(self, path: str) -> None:
+    def __init__(self, file: GraphFile, path: str) -> None:
         with reading(path):
-            file = GraphFile(path)
             metadata, self._graph = file.metadata, _Graph(file, path)
-            self.names: Sequence[str] = _typed(metadata, "names", list)
+            self.names = _typed(metadata, "names", list)
             if not set(map(type, self.names)) <= {str}:
                 raise ImpossibleData("its names are not all text")
-            self.method_name: str = _typed(metadata, "method", str)
-            self.has_background: bool = _typed(metadata, "empty_scene", bool)
+            self.method_name = _typed(metadata, "method", str)
             self.crop, self._facts = stored_crop(metadata.get("crop")), _typed(metadata, "info", dict)
             self.acceptance, self._version = Acceptance.stored_in(metadata), metadata["format_version"]
             self.copy_gap = checked_integer(metadata, "copy_gap", 0, NO_LIMIT)
             self._sizes = _size(metadata, "thumbnail_size"), _size(metadata, "upright_thumbnail_size")
         self.side = max(self._sizes[0])
         self._code = [(out.type, tuple(out.shape)) for out in self._graph.whole.get_outputs() if out.name == "code"]
-        self._place = tuple(out.name for out in self._graph.whole.get_outputs() if out.name in ("region", "scene"))
-
-    @functools.cached_property
-    def label_counts(self) -> dict[str, int]:
-        return label_counts(self.names)
 
     def thumbnail(self, frame: Frame) -> Bytes:
         return frame.thumbnail(self._sizes[frame.size[1] > frame.size[0]])
 
-    def detect(self, thumbnail: Bytes, adaptive: AdaptiveBackground | None = None) -> Detections:
-        """Of the largest object only, and against the empty scene as it was taught."""
-        if not self.has_background:
-            return Detections([thumbnail])
-        if not self._place:
-            view, empty = self._graph.run_part("subject", "empty", thumbnail=thumbnail)
-            return _detected([view], empty)
-        view, outline, *rest = self._graph.run_part("subject", "outline", "empty", *self._place, thumbnail=thumbnail)
-        return _detected([view], *rest)._replace(outlines=[outline])
-
-    def encode(self, view: Bytes, outline: Array | None = None) -> Array:
-        inputs = {"subject" if self.has_background else "thumbnail": view}
-        return self._graph.run_part("code", **inputs, **({} if outline is None else {"outline": outline}))[0]
+    def encode(self, thumbnail: Bytes) -> Array:
+        return self._graph.run_part("code", thumbnail=thumbnail)[0]
 
     def self_distortion(self, code: Array) -> int:
         return int(self._graph.run_part("baseline", code=self._checked(code))[0])
@@ -132,40 +110,46 @@ class GraphRecogniser:
         found = self._graph.run_part("positions", "distances", code=self._checked(code), k=_wanted(k))
         return Ranking(*(part.astype(np.uint32) for part in self._ranking(*found)))
 
-    def even_gap(self, code: Array, self_distortion: int) -> int:
-        """A graph of version 1 has no cohort, so the threshold that is built into it stands in."""
-        if self._version == 1:
-            return self.acceptance.threshold or 0
-        return int(self._graph.run_part("even_gap", code=self._checked(code))[0])
+    def search(self, frame: Frame, question: Question) -> Result:
+        thumbnail = self.thumbnail(frame)
+        question.end_stage()
+        return self.answer(thumbnail, question)
 
-    def answer(
-        self,
-        thumbnail: Bytes,
-        k: int,
-        acceptance: Acceptance,
-        on_encoded: Callable[[], object],
-        adaptive: AdaptiveBackground | None = None,
-        crop: Crop | None = None,
-    ) -> Result:
+    def answer(self, thumbnail: Bytes, question: Question) -> Result:
         """One run of the whole graph, all of which counts as ranking."""
         if thumbnail.dtype != np.uint8 or thumbnail.shape not in [(3, height, width) for width, height in self._sizes]:
             raise UsageError("This thumbnail does not come from this gallery's thumbnail.")
-        inputs = {"thumbnail": thumbnail, "k": _wanted(k)}
-        if self._version == 1:
-            result = answer_in_steps(self, thumbnail, k, acceptance, on_encoded)
-            # Its own verdict also refuses blank pictures, which the stand-in for a cohort would pass.
-            refused = acceptance == STORED and not self._graph.run(self._graph.whole, ("known",), inputs)[0]
-            return result._replace(known=False, label=None) if refused else result
-        on_encoded()
-        outputs = self._graph.run(self._graph.whole, _ANSWER + self._place, inputs)
-        positions, distances, rough, empty, own, *place = outputs
-        matches = matches_of(self.names, self._ranking(positions, distances))
-        verdict = Result(False, None, matches)
-        if matches:
-            gap, sure = matches[0].distance - int(own), round(float(rough), 3)
-            known = acceptance.over(self.acceptance).accepts(gap, sure)
-            verdict = Result(known, matches[0].label if known else None, matches, False, gap, sure)
-        return placed([verdict], _detected([], empty, *place), (thumbnail.shape[2], thumbnail.shape[1]), self.crop)
+        question.end_stage()
+        return self._answer(thumbnail, question)
+
+    def _answer(self, thumbnail: Bytes, question: Question) -> Result:
+        if question.left_out >= 0:
+            return self._answer_in_parts(thumbnail, question)
+        positions, distances, sure, own = self._run(_ANSWER, thumbnail, question)
+        return self._result(self._ranking(positions, distances), int(own), round(float(sure), 3), question)
+
+    def _answer_in_parts(self, thumbnail: Bytes, question: Question) -> Result:
+        """The graph's own confidence cannot leave an entry out, so this ranks them all and asks the engine."""
+        code = self.encode(thumbnail)
+        positions, distances = self.nearest(code, max(len(self.names), 1))
+        kept, own, sure = positions.astype(int) != question.left_out, self.self_distortion(code), 0
+        if len((ranking := Ranking(positions[kept], distances[kept])).positions):
+            other_class = other_class_distance(self.names, ranking)
+            sure = confidence(int(ranking.distances[0]) - own, other_class - own, self._even_gap(code))
+        return self._result(Ranking(*(part[: question.k] for part in ranking)), own, sure / 1000, question)
+
+    def _even_gap(self, code: Array) -> int:
+        return int(self._graph.run_part("even_gap", code=code)[0])
+
+    def _run(self, outputs: tuple[str, ...], thumbnail: Bytes, question: Question) -> list[Array]:
+        return self._graph.run(self._graph.whole, outputs, {"thumbnail": thumbnail, "k": _wanted(question.k)})
+
+    def _result(self, ranking: Ranking, self_distortion: int, sure: float, question: Question) -> Result:
+        if not (matches := matches_of(self.names, ranking)):
+            return Result(False, None, matches)
+        gap = matches[0].distance - self_distortion
+        known = question.acceptance.over(self.acceptance).accepts(gap, sure)
+        return Result(known, matches[0].label if known else None, matches, False, gap, sure)
 
     def info(self) -> dict[str, Any]:
         """Mostly what was known of the gallery when it was converted."""
@@ -189,14 +173,6 @@ class GraphRecogniser:
         if not paired or max(positions.tolist(), default=-1) >= len(self.names):
             raise GalleryError(f"{self._graph.path} gives matches that are not among its names. Convert it again.")
         return Ranking(positions, distances)
-
-
-def _detected(views: list[Bytes], empty: Array, region: Array | None = None, scene: Array | None = None) -> Detections:
-    """From a graph's outputs. One that cuts nothing out, or is of version 1, has no region or scene."""
-    if region is None or scene is None:
-        return Detections(views, empty.tolist() is True)
-    regions = [Region(*region.tolist())] if region[0] else []
-    return Detections(views, empty.tolist() is True, regions, get_args(SceneState)[int(scene)])
 
 
 def _wanted(k: int) -> Array:

@@ -1,61 +1,39 @@
-"""A gallery as the C library reads it (c/library.h), whether Python hands it over or `convert` writes it as source."""
+"""A gallery as the C library reads it, whether Python hands it over or `convert` writes it as source."""
 
-import bisect
 import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from edge.arrays import Array
+from edge.engine.structs import Symbol, constant
 from edge.imaging.frame import Crop
-from edge.methods import Index, Method
+from edge.methods import FAMILIES, Index, Method
 from edge.recognition.confidence import Acceptance
 from edge.recognition.encoder import Encoder
 from edge.store.data import Background, GalleryData
 
-COLUMNS, TABLES, PARAMETERS = 7, 6, 4
-"""The most of each."""
-
 
 class Layout(NamedTuple):
-    """The method's C file says what each table, parameter and column holds. A table may be left out.
+    """fields: the values of c/search/library.h's evq_gallery by name, but for the names of the entries."""
 
-    row_bytes: of each of the entries' columns, for one entry at all its rotations.
-    """
-
+    fields: dict[str, Any]
+    job: str
     method: Method
-    tables: Sequence[Array | None]
-    parameters: Sequence[int]
-    entries: Sequence[Array | None]
-    cohort: Sequence[Array]
-    row_bytes: Sequence[int]
     names: Sequence[str]
     crop: Crop | None
     acceptance: Acceptance
     background: Background | None
-    rotations: int
-
-    @property
-    def symbols(self) -> tuple[str, str]:
-        """The C names of evq_gallery's `look` and `method`."""
-        return f"evq_look_at_{'scene' if self.background else 'whole'}", f"evq_{self.method.name}_method"
-
-    @property
-    def numbers(self) -> list[int]:
-        """evq_gallery's fields from look_count to min_confidence."""
-        scene = (len(self.background.looks), *self.background.size) if self.background else (0, 0, 0)
-        gaps = self.method.copy_gap, self.method.even_ratio
-        return [*scene, self.rotations, *gaps, *acceptance_numbers(self.acceptance)]
 
 
 _Parts = tuple[Sequence[Array | None], Sequence[int], Callable[[Any], Sequence[Array]]]
-"""A method's tables and parameters, and the way from one of its indexes to the columns."""
+"""A method's tables and parameters, as its C file orders them, and the way from one of its indexes to the columns."""
 
 
 def _signature(method: Any, compact: bool) -> _Parts:
     def columns(index: Any) -> list[Array]:
         return [*index.signatures, *((*index.lumas, index.colourfulness) if method.makes_pairs else ())]
 
-    grey, ramp = ((None, None), 0) if method.cut_outs else (method.grey, method.colour_ramp)
+    grey, ramp = (method.grey, method.colour_ramp) if method.job == "whole" else ((None, None), 0)
     return (*method.codebooks, *method.colour, *grey), (int(method.makes_pairs), method.across_gap, ramp), columns
 
 
@@ -65,32 +43,40 @@ def _region(method: Any, compact: bool) -> _Parts:
     return tables, parameters, lambda index: index.trees
 
 
-_METHODS = {"signature": _signature, "region": _region}
+def _histogram(method: Any, compact: bool) -> _Parts:
+    return (), [int(method.sizes.sum())], lambda index: [index.histograms]
 
 
-def lacking(method: Method) -> str | None:
-    """What keeps a method out of the C library, if anything."""
-    if method.name not in _METHODS:
-        return f"the method {method.name}"
-    return "a backbone" if "backbone" in method.parameters else None
+_FAMILIES = {"signature": _signature, "region": _region, "histogram": _histogram}
 
 
-def layout_of(data: GalleryData, encoder: Encoder, index: Any, cohort: Index, compact: bool) -> Layout:
-    """For a method that lacks nothing. compact: leave out the tables that only save time."""
-    tables, parameters, columns_of = _METHODS[encoder.method.name](encoder.method, compact)
-    codes = columns_of(index.codes if encoder.rotations > 1 else index)
-    entries: list[Array | None] = list(codes)
-    row_bytes = [encoder.rotations * math.prod(column.shape[1:]) for column in codes]
-    if encoder.rotations > 1:  # a search needs no outlines, only the tolerances that come of them
-        unused = COLUMNS - 2 - len(codes)
-        entries += [*[None] * unused, index.tolerances]
+def layout_of(data: GalleryData, encoder: Encoder, index: Any, cohort: Index, compact: bool = False) -> Layout:
+    """compact: leave out the tables that only save time."""
+    method, background, acceptance = encoder.method, data.background, Acceptance.stored_in(data.settings)
+    family = FAMILIES[method.name]
+    tables, parameters, columns_of = _FAMILIES[family](method, compact)
+    columns: list[Any] = list(columns_of(index.codes if data.job == "objects" else index))
+    row_bytes = [encoder.rotations * column.itemsize * math.prod(column.shape[1:]) for column in columns]
+    if data.job == "objects":  # a search needs no outlines, only the tolerances that come of them
+        unused = constant("EVQ_TOLERANCES") - len(columns)
+        columns += [*[None] * unused, index.tolerances]
         row_bytes += [*[0] * unused, *(rows.itemsize * rows.shape[1] for rows in (index.tolerances, index.outlines))]
-    rest = data.names, data.crop, Acceptance.stored_in(data.settings), data.background, encoder.rotations
-    return Layout(encoder.method, tables, parameters, entries, columns_of(cohort), row_bytes, *rest)
-
-
-def acceptance_numbers(acceptance: Acceptance) -> tuple[int, int]:
-    """An evq_context's threshold and min_confidence."""
-    if acceptance.threshold is not None:
-        return (min(acceptance.threshold, 2**31 - 1), 0) if acceptance.threshold >= 0 else (-1, 1001)
-    return -1, bisect.bisect_left(range(1001), True, key=lambda least: acceptance.accepts(0, least / 1000))
+    fields = {
+        "job": Symbol(f"evq_{'scene' if background and data.job == 'whole' else data.job}_job"),
+        "method": Symbol(f"evq_{'backbone' if 'backbone' in method.parameters else family}_method"),
+        "tables": tables,
+        "parameters": parameters,
+        "entries": {"columns": columns, "count": len(data.names)},
+        "cohort": {"columns": columns_of(cohort), "count": len(cohort)},
+        "row_bytes": row_bytes,
+        "rotations": encoder.rotations,
+        "copy_gap": method.copy_gap,
+        "even_ratio": method.even_ratio,
+        "crop": data.crop or (0, 0, 1, 1),
+        **dict(zip(("view_width", "view_height"), method.thumbnail_size((1, 1)), strict=True)),
+        **acceptance.numbers()._asdict(),
+    }
+    if background:
+        fields |= {"looks": background.looks, "look_count": len(background.looks)}
+        fields["scene_width"], fields["scene_height"] = background.size
+    return Layout(fields, data.job, method, data.names, data.crop, acceptance, background)

@@ -1,73 +1,129 @@
-"""What answers queries, whichever file it came from, and the steps from a picture to an answer."""
+"""What answers for a gallery, whatever its job and whichever kind of file it came from."""
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Protocol
+import abc
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
 
 from edge.arrays import Array, Bytes
-from edge.engine.topk import NO_LIMIT, Ranking
+from edge.engine import backend
+from edge.engine.segment import Region, SceneState
+from edge.engine.topk import Ranking
 from edge.errors import UsageError
-from edge.imaging.folders import label_of
+from edge.imaging.folders import label_counts, label_of
 from edge.imaging.frame import Crop, Frame, Size
 from edge.imaging.images import Picture, read_frame
 from edge.objects.adaptive import AdaptiveBackground
 from edge.objects.places import place_of
-from edge.recognition.confidence import Acceptance, confidence, other_class_distance
-from edge.recognition.encoder import Detections
+from edge.recognition.confidence import STORED, Acceptance
 from edge.results import Match, Result, Thing
+from edge.store.container import FORMAT_VERSION, Reader
+from edge.store.data import GalleryData
 
-_FIRST_LOOK = 8  # entries ranked whatever k is, since another class is usually among them
 
+class Question(NamedTuple):
+    """What a search is asked, beside its frame.
 
-class Recogniser(Protocol):
-    """One state of a gallery, which never changes, so that several threads may use it at once.
-
-    side: the pixels each way that a picture's cropped part should keep when it is decoded.
-    locates: its method finds things in clutter, so an answer with no objects means that none is there.
+    acceptance: in place of the gallery's own, if it sets anything.
+    on_stage: called after the thumbnail and after encoding, for whoever times them.
+    crop: the part of the picture that the frame is, if that is not the stored one.
+    left_out: the position of an entry to pass over, for a leave-one-out evaluation.
     """
 
+    k: int = 10
+    acceptance: Acceptance = STORED
+    adaptive: AdaptiveBackground | None = None
+    on_stage: Callable[[], object] | None = None
+    crop: Crop | None = None
+    left_out: int = -1
+
+    def end_stage(self) -> None:
+        if self.on_stage:
+            self.on_stage()
+
+
+class Recogniser(abc.ABC):
+    """One state of a gallery, which never changes, so that several threads may use it at once.
+
+    job: its name in `edge.jobs.JOBS`.
+    side: the pixels each way that a picture's cropped part should keep when it is decoded.
+    """
+
+    job: str
     names: Sequence[str]
     crop: Crop | None
     acceptance: Acceptance
     method_name: str
-    copy_gap: int
     side: int
     has_background: bool
-    locates: bool
 
-    @property
-    def label_counts(self) -> Mapping[str, int]: ...
+    @abc.abstractmethod
+    def search(self, frame: Frame, question: Question) -> Result:
+        """The answer for a frame that is cropped already."""
 
+    @abc.abstractmethod
+    def info(self) -> dict[str, Any]:
+        """What `edge-query info` prints."""
+
+
+class Ranker(Recogniser):
+    """One whose job is to rank entries, and which shows the steps of that."""
+
+    copy_gap: int
+
+    @abc.abstractmethod
     def thumbnail(self, frame: Frame) -> Bytes:
         """(3, height, width) YCbCr planes of a cropped frame."""
 
-    def detect(self, thumbnail: Bytes, adaptive: AdaptiveBackground | None = None) -> Detections:
-        """What is encoded of a thumbnail, and where its objects are."""
+    @abc.abstractmethod
+    def answer(self, thumbnail: Bytes, question: Question) -> Result:
+        """The rest of `search`."""
 
-    def encode(self, view: Bytes, outline: Array | None = None) -> Array: ...
+    @abc.abstractmethod
+    def encode(self, thumbnail: Bytes) -> Array:
+        """The code of the whole picture, or of its largest object."""
 
+    @abc.abstractmethod
     def self_distortion(self, code: Array) -> int:
         """The distance from a query to its own picture, had that been stored."""
 
-    def nearest(self, code: Array, k: int) -> Ranking: ...
+    @abc.abstractmethod
+    def nearest(self, code: Array, k: int) -> Ranking:
+        """The k entries nearest to a code."""
 
-    def even_gap(self, code: Array, self_distortion: int) -> int:
-        """The gap at which this query's match is as likely an impostor as not."""
 
-    def answer(
-        self,
-        thumbnail: Bytes,
-        k: int,
-        acceptance: Acceptance,
-        on_encoded: Callable[[], object],
-        adaptive: AdaptiveBackground | None = None,
-        crop: Crop | None = None,
-    ) -> Result:
-        """on_encoded: called as ranking starts, for whoever times the stages.
+class StoredRecogniser(Recogniser):
+    """One for a msgpack gallery. It shows its data to whatever changes or exports that."""
 
-        crop: the part that the thumbnail shows, if that is not the stored one.
-        """
+    def __init__(self, data: GalleryData[Any], file: Reader | None = None) -> None:
+        self.data, self.file, self.job, self.names, self.crop = data, file, data.job, data.names, data.crop
+        self.acceptance, self.method_name = Acceptance.stored_in(data.settings), data.method.name
+        self.has_background = data.background is not None
 
-    def info(self) -> dict[str, Any]: ...
+    def check_columns(self) -> None:
+        """Raise ImpossibleData for a fault that a search does not mind, but that a writer would meet."""
+
+    def facts(self) -> dict[str, Any]:
+        """What its job adds to `info`."""
+        return {}
+
+    def info(self) -> dict[str, Any]:
+        data, labels = self.data, label_counts(self.names)
+        return {
+            "method": self.method_name,
+            "images": len(data.names),
+            "labels": len(labels),
+            "taught": len(data.pictures),
+            "bytes": self.file and self.file.length,
+            "model_bytes": sum(table.nbytes for table in data.method.tables.values()),
+            "code_bytes": sum(column.nbytes for column in data.columns.values()) // max(len(data.names), 1),
+            "format_version": self.file.version if self.file else FORMAT_VERSION,
+            "kernels": backend.name,
+            "crop": data.crop,
+            **({"camera": data.settings["camera"]} if "camera" in data.settings else {}),
+            **self.acceptance._asdict(),
+            "empty_scenes": len(data.background.looks) if data.background else 0,
+            "label_counts": labels,
+        } | self.facts()
 
 
 def frame_for(recogniser: Recogniser, picture: Picture, crop: Crop | None = None) -> Frame:
@@ -78,49 +134,19 @@ def frame_for(recogniser: Recogniser, picture: Picture, crop: Crop | None = None
     return read_frame(picture, recogniser.side, crop).cropped(crop)
 
 
-def answer_in_steps(
-    recogniser: Recogniser,
-    thumbnail: Bytes,
-    k: int,
-    acceptance: Acceptance,
-    on_encoded: Callable[[], object],
-    adaptive: AdaptiveBackground | None = None,
+def placed(
+    first: Result,
+    found: Sequence[tuple[Region, Result]],
+    empty: bool,
+    scene: SceneState | None,
+    size: Size,
+    crop: Crop | None,
 ) -> Result:
-    detections = recogniser.detect(thumbnail, adaptive)
-    codes = detections.codes(recogniser.encode)
-    on_encoded()
-    verdicts = [judge(recogniser, code, k, acceptance) for code in codes]
-    return placed(verdicts, detections, (thumbnail.shape[2], thumbnail.shape[1]), recogniser.crop)
-
-
-def judge(recogniser: Recogniser, code: Array, k: int, acceptance: Acceptance) -> Result:
-    """The answer for one code. acceptance: in place of the gallery's own, if it sets anything."""
-    names, ranking = recogniser.names, recogniser.nearest(code, max(k, _FIRST_LOOK))
-    matches = matches_of(names, Ranking(ranking.positions[:k], ranking.distances[:k]))
-    if not matches:
-        return Result(False, None, matches)
-    label, other_class = matches[0].label, other_class_distance(names, ranking)
-    if other_class == NO_LIMIT and label is not None and (count := recogniser.label_counts[label]) < len(names):
-        other_class = other_class_distance(names, recogniser.nearest(code, count + 1))
-    own = recogniser.self_distortion(code)
-    gap = matches[0].distance - own
-    sure = confidence(gap, other_class - own, recogniser.even_gap(code, own)) / 1000
-    known = acceptance.over(recogniser.acceptance).accepts(gap, sure)
-    return Result(known, label if known else None, matches, False, gap, sure)
-
-
-def placed(verdicts: Sequence[Result], detections: Detections, size: Size, crop: Crop | None) -> Result:
-    """The answer for a thumbnail of this size, from the verdict on each of its views."""
-    first = verdicts[0]
-    if detections.empty:
-        return first._replace(known=False, label=None, confidence=0.0, empty=True, scene=detections.scene)
-    if detections.scene is None:
-        return first
-    things = [
-        Thing(*place_of(region, size, crop), verdict.known, verdict.label, verdict.confidence, verdict.matches)
-        for region, verdict in zip(detections.regions, verdicts, strict=False)
-    ]
-    return first._replace(objects=things or (), scene=detections.scene)
+    """The answer before an empty scene of this size, from the first verdict and each object with its own."""
+    if empty:
+        return first._replace(known=False, label=None, confidence=0.0, empty=True, scene=scene)
+    things = [Thing(*place_of(at, size, crop), own.known, own.label, own.confidence, own.matches) for at, own in found]
+    return first._replace(objects=things or (), scene=scene)
 
 
 def matches_of(names: Sequence[str], ranking: Ranking) -> list[Match]:

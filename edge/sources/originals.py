@@ -42,7 +42,7 @@ class Originals:
 
     def gap(self, picture: File, name: str) -> int | None:
         """From a picture to an entry. None if the picture cannot be read."""
-        recogniser = self._gallery.recogniser
+        recogniser = self._gallery.ranker
         with contextlib.suppress(PictureError):
             code = self._gallery.encode(picture)
             for count in (_NEAREST, len(recogniser.names)):
@@ -54,7 +54,7 @@ class Originals:
 
     def file(self, name: str) -> File | None:
         """The file of an entry. It must encode as that entry, so another photo of the same name never counts."""
-        limit = self._gallery.recogniser.copy_gap
+        limit = self._gallery.ranker.copy_gap
         gaps = ((self.gap(file, name), file) for file in self._namesakes(name))
         fits = [(gap, file) for gap, file in gaps if gap is not None and gap <= limit]
         return min(fits, key=lambda fit: fit[0])[1] if fits else None

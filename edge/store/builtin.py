@@ -40,23 +40,23 @@ BUILT_IN: dict[str, Callable[[], Method]] = {"signature": general, "keypoints": 
 """The methods on which a gallery can start without a trainer."""
 
 
-def cohort_path(cut_outs: bool) -> str:
-    return os.path.join(os.path.dirname(GENERAL_PATH), "cohort-shapes.jpg" if cut_outs else "cohort-scenes.jpg")
+def cohort_path(job: str) -> str:
+    return os.path.join(os.path.dirname(GENERAL_PATH), "cohort-scenes.jpg" if job == "whole" else "cohort-shapes.jpg")
 
 
-def cohort_pictures(cut_outs: bool) -> Iterator[Bytes]:
+def cohort_pictures(job: str) -> Iterator[Bytes]:
     """(3, SIDE, SIDE) thumbnails of procedural shapes or scenes, which stand for all that was not taught.
 
     `python -m export.trainers.cohort` draws them, one under another.
     """
-    with Image.open(cohort_path(cut_outs)) as strip:
+    with Image.open(cohort_path(job)) as strip:
         strip.draft("YCbCr", strip.size)
         for top in range(0, strip.height, SIDE):  # one at a time: an array of them all would take another 19 MB
             yield np.ascontiguousarray(np.asarray(strip.crop((0, top, SIDE, top + SIDE))).transpose(2, 0, 1))
 
 
 @functools.cache
-def cohort_size(cut_outs: bool) -> int:
+def cohort_size(job: str) -> int:
     """How many `cohort_pictures` there are."""
-    with Image.open(cohort_path(cut_outs)) as strip:
+    with Image.open(cohort_path(job)) as strip:
         return strip.height // SIDE

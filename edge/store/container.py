@@ -40,7 +40,7 @@ def _sealed(data: bytes) -> bytes:
     return data + b"\xce" + zlib.crc32(data).to_bytes(4, "big")
 
 
-def _bin(length: int) -> bytes:
+def bin_header(length: int) -> bytes:
     """The five bytes that open a msgpack bin32."""
     return b"\xc6" + length.to_bytes(4, "big")
 
@@ -144,9 +144,8 @@ class Reader:
             raise GalleryError(
                 f"{path} has format version {self.version}; this reads {FORMAT_VERSION}.", "Upgrade edge-vq."
             )
-        self.commit = None if self.version == 1 else self._commit()
-        self.fields = self._manifest(self.commit) if self.commit else self._version_1_manifest(header, end)
-        self.sections = {section["name"]: _section(section) for section in _table(self.fields.pop("sections", None))}
+        self.commit, self.fields = self._contents(header, end)
+        self.sections = {section["name"]: _section(section) for section in table_of(self.fields.pop("sections", None))}
         blocks = [block for section in self.sections.values() for block in section.blocks]
         if any(at + length > self.length for at, length, _ in blocks) or sum(b.length for b in blocks) > self.length:
             raise ImpossibleData(f"its blocks do not fit in its {self.length:,} bytes")
@@ -174,6 +173,11 @@ class Reader:
             raise self.damaged("its header is cut short or fails its checksum")
         return header, end + 5
 
+    def _contents(self, header: dict[str, Any], end: int) -> tuple[Commit | None, dict[str, Any]]:
+        """The commit and the manifest that follow the header, which ends at end."""
+        commit = self._commit()
+        return commit, self._manifest(commit)
+
     def _commit(self) -> Commit:
         for _ in range(3):  # a read that overlaps the writer's may get some bytes of each commit
             packed = os.pread(self.descriptor, _LOG_START - len(_HEADER), len(_HEADER))
@@ -182,33 +186,17 @@ class Reader:
                 return Commit(Place(*manifest), log_crc32)
         raise self.damaged("its commit is cut short or fails its checksum")
 
-    def _check_length(self) -> None:
+    def check_length(self) -> None:
         if (actual := os.fstat(self.descriptor).st_size) < self.length:
             raise GalleryError(f"{self.path} is cut short: {actual:,} of {self.length:,} bytes.", "Copy it again.")
 
     def _manifest(self, commit: Commit) -> dict[str, Any]:
         self.length = commit.length
-        self._check_length()
+        self.check_length()
         try:
             return dict(msgpack.unpackb(self.read(commit.manifest, "its manifest")))
         except _UNPACKING_ERRORS as error:
             raise ImpossibleData("its manifest is no msgpack map") from error
-
-    def _version_1_manifest(self, header: dict[str, Any], end: int) -> dict[str, Any]:
-        """Version 1's header is its manifest. Each section is one block, after nils that align it to 64 bytes."""
-        lead_ins = {}
-        for section in _table(header.get("sections")):
-            length = checked_integer(section, "bytes", 0, 2**32 - 1)
-            lead_ins[end] = lead_in = b"\xc0" * (-(end + 5) % _ALIGNMENT) + _bin(length)
-            section["blocks"] = [[end + len(lead_in), length, section.get("crc32")]]
-            end += len(lead_in) + length
-        self.length = end
-        self._check_length()
-        if (actual := os.fstat(self.descriptor).st_size) > end:
-            raise self.damaged(f"it has {actual:,} bytes, expected {end:,}")
-        if any(os.pread(self.descriptor, len(lead_in), at) != lead_in for at, lead_in in lead_ins.items()):
-            raise self.damaged("the bytes between its sections are wrong")
-        return {key: value for key, value in header.items() if key not in ("magic", "format_version")}
 
     def unchecked(self, offset: int, length: int) -> bytes:
         return os.pread(self.descriptor, length, offset)
@@ -259,7 +247,7 @@ class Reader:
                 self.check(section.blocks[0], f"its section {name}")
 
 
-def _table(table: Any) -> list[dict[str, Any]]:
+def table_of(table: Any) -> list[dict[str, Any]]:
     if not isinstance(table, list) or not all(isinstance(s, dict) and isinstance(s.get("name"), str) for s in table):
         raise ImpossibleData("it has no table of sections")
     return table
@@ -298,7 +286,7 @@ class Writer:
 
     def put(self, data: bytes) -> Place:
         """Append one block."""
-        self._append(_bin(len(data)))
+        self._append(bin_header(len(data)))
         return self._append(data)
 
     def _blocks(self, name: str, array: Array) -> Iterator[Place]:

@@ -5,9 +5,14 @@ import dataclasses
 import os
 from collections.abc import Callable, Iterator
 from contextvars import ContextVar
+from typing import Any, NamedTuple
 
 from edge.errors import GalleryError
-from edge.recognition.tables import TableRecogniser, open_tables
+from edge.methods.signature_backbone import Backbone
+from edge.recognition.opening import as_tables, open_stored, recogniser_of
+from edge.recognition.recogniser import StoredRecogniser
+from edge.recognition.tables import TableRecogniser
+from edge.results import Point
 from edge.store.atomic import locked
 from edge.store.container import Reader, is_onnx, reading
 from edge.store.data import GalleryData
@@ -16,43 +21,61 @@ from edge.store.schema import pictures_in, write_gallery
 from edge.store.updating import update_gallery
 
 
+class Lesson(NamedTuple):
+    """How some photos are to be taught.
+
+    background: they show the empty scene.
+    at: a point on the object to teach, in fractions of the cropped picture.
+    backbone: a network that the gallery is to take first.
+    """
+
+    background: bool = False
+    at: Point | None = None
+    backbone: Backbone | None = None
+
+
 class Change:
-    """tables: the gallery as its file has it, or as it will start."""
+    """stored: the gallery as its file has it, or as it will start."""
 
-    def __init__(self, path: str, tables: TableRecogniser) -> None:
-        self.path, self.tables = path, tables
+    def __init__(self, path: str, stored: StoredRecogniser) -> None:
+        self.path, self.stored = path, stored
 
-    def save(self, data: GalleryData) -> None:
+    @property
+    def tables(self) -> TableRecogniser:
+        """The same, for a change that needs a job which ranks entries."""
+        return as_tables(self.stored, self.path)
+
+    def save(self, data: GalleryData[Any]) -> None:
         """The file has data when this returns. If it fails, the file is as it was."""
         with reading(self.path):
-            if self.tables.file is None:
+            if self.stored.file is None:
                 write_gallery(data, self.path)
             else:
-                update_gallery(self.tables.file, self.tables.data, data)
+                update_gallery(self.stored.file, self.stored.data, data)
             file = Reader(self.path)  # so that neither new pictures nor a replaced file stay in use
             pictures = pictures_in(file, Names.of(data.names))
-        self.tables = TableRecogniser(dataclasses.replace(data, pictures=pictures), file)
+        self.stored = recogniser_of(dataclasses.replace(data, pictures=pictures), file)
 
 
 _current: ContextVar[Change | None] = ContextVar("change", default=None)
 
 
-def _present(path: str, start: Callable[[], GalleryData] | None) -> TableRecogniser:
+def _present(path: str, start: Callable[[], GalleryData[Any]] | None) -> StoredRecogniser:
     if is_onnx(path):
         raise GalleryError(
             f"{path} is an ONNX graph, which cannot be changed. "
             "Change the msgpack gallery, then run edge-export convert again."
         )
     if start and not os.path.exists(path):
-        return TableRecogniser(start())
-    tables = open_tables(path)
+        return recogniser_of(start())
+    stored = open_stored(path)
     with reading(path):
-        tables.check_columns()
-    return tables
+        stored.check_columns()
+    return stored
 
 
 @contextlib.contextmanager
-def changing(path: str, start: Callable[[], GalleryData] | None = None) -> Iterator[Change]:
+def changing(path: str, start: Callable[[], GalleryData[Any]] | None = None) -> Iterator[Change]:
     """Other writers wait until the block ends. start: makes the gallery if there is no file.
 
     A block inside another for the same path joins it, so that several changes can be made under one lock.

@@ -9,7 +9,7 @@ import numpy as np
 
 from edge.arrays import Array
 from edge.engine.segment import MEASURES, outline_distances
-from edge.recognition.object_index import ObjectIndex
+from edge.recognition.objects import ObjectIndex
 
 
 def classes(index: ObjectIndex, labels: Sequence[str | None], codes: Mapping[int, Array]) -> list[str | None]:

@@ -27,7 +27,7 @@ _ROUNDING = 0.005  # of the crop, by which a box of whole cells may stand out of
 def taught_box(tables: TableRecogniser, frame: Frame, crop: Crop | None = None) -> Box | None:
     """Where the object lies that a cropped frame teaches, if one is cut out. crop: the part that the frame is of."""
     background = tables.data.background
-    if not (background and background.cuts_out):
+    if not (background and tables.job == "objects"):
         return None
     found = segment(background, tables.thumbnail(frame))
     return place_of(found.taught(frame.at), background.size, crop).box if found.regions else None
@@ -62,7 +62,7 @@ def _background(data: GalleryData, crop: Crop | None) -> Background | None:
         return None
     scenes = [_cut(jpeg, crop) for jpeg in old.pictures]
     size = read_frame(scenes[0], max(old.size), crop).cropped(crop).size
-    return background_of(scenes, crop, None if old.cuts_out else data.method.thumbnail_size(size))
+    return background_of(scenes, crop, None if data.job == "objects" else data.method.thumbnail_size(size))
 
 
 def _cuts_off(crop: Crop | None, before: Box | None, after: Box | None) -> bool:
@@ -81,7 +81,7 @@ def set_crop(path: str, crop: Crop | None) -> None:
             return
         _check_kept(data, crop)
         background = _background(data, crop)
-        new, kept = TableRecogniser(encoder_of(data.method, background).empty(crop)), Spool(path)
+        new, kept = TableRecogniser(encoder_of(data.method, background, data.job).empty(crop)), Spool(path)
 
         def entry(name: str) -> Arrays:
             kept.add(name, jpeg := _cut(data.pictures[name], crop))

@@ -4,22 +4,22 @@ from collections.abc import Sequence
 
 from edge.errors import GalleryError, UsageError
 from edge.imaging.folders import entry_name, free_name, label_of, name_of
+from edge.jobs import teaching_of
 from edge.recognition.confidence import Acceptance
-from edge.recognition.tables import TableRecogniser
+from edge.recognition.recogniser import StoredRecogniser
 from edge.teaching.changes import Change, changing
-from edge.teaching.learning import learned
 from edge.teaching.scenes import with_background
 
 
-def store_acceptance(path: str, acceptance: Acceptance) -> TableRecogniser:
+def store_acceptance(path: str, acceptance: Acceptance) -> StoredRecogniser:
     with changing(path) as change:
-        change.save(change.tables.data.with_settings(**acceptance._asdict()))
-        return change.tables
+        change.save(change.stored.data.with_settings(**acceptance._asdict()))
+        return change.stored
 
 
 def _chosen(change: Change, names: Sequence[str], label: str | None, verb: str) -> dict[str, None]:
     """The named entries and those of a label, in order, if none is absent."""
-    path, stored, chosen = change.path, change.tables.names, dict.fromkeys(map(name_of, names))
+    path, stored, chosen = change.path, change.stored.names, dict.fromkeys(map(name_of, names))
     if absent := chosen.keys() - set(stored):
         raise GalleryError(
             f"{path} has no entry named {', '.join(sorted(absent))}. Nothing was {verb}. "
@@ -33,38 +33,38 @@ def _chosen(change: Change, names: Sequence[str], label: str | None, verb: str) 
     return chosen | labelled
 
 
-def relabel(path: str, names: Sequence[str], label: str | None, to: str) -> tuple[TableRecogniser, dict[str, str]]:
+def relabel(path: str, names: Sequence[str], label: str | None, to: str) -> tuple[StoredRecogniser, dict[str, str]]:
     """Move named entries and those of a label to the label `to`. Returns each one's new name by its old."""
     if not names and label is None:
         raise UsageError("Say what to relabel: names or a label.")
     with changing(path) as change:
-        taken, new_names = set(change.tables.names), {}
+        taken, new_names = set(change.stored.names), {}
         for name in _chosen(change, names, label, "relabelled"):
             wanted = entry_name(to, name)
             new_names[name] = name if wanted == name else free_name(wanted, taken)
             taken.add(new_names[name])
         if any(old != new for old, new in new_names.items()):
-            change.save(learned(change.tables.data.renamed(new_names), len(new_names)))
-        return change.tables, new_names
+            change.save(teaching_of(change.stored.job).learned(change.stored.data.renamed(new_names), len(new_names)))
+        return change.stored, new_names
 
 
 def remove(
     path: str, names: Sequence[str], label: str | None = None, background: bool = False
-) -> tuple[TableRecogniser, list[str]]:
+) -> tuple[StoredRecogniser, list[str]]:
     """Remove named entries and those of a label: all of them or, if one is absent, none."""
     if not names and label is None and not background:
         raise UsageError("Say what to remove: names, a label or the background.")
     with changing(path) as change:
-        old, doomed = change.tables, _chosen(change, names, label, "removed")
+        old, doomed = change.stored, _chosen(change, names, label, "removed")
         data = old.data.without(doomed)
         if background:
             if data.background is None:
                 raise GalleryError(f"{path} has no empty scene. Nothing was removed.")
-            if old.encoder.rotations > 1 and len(data.pictures) < len(data.names):
+            if old.job != "whole" and len(data.pictures) < len(data.names):
                 raise GalleryError(
                     f"{path} keeps no pictures of some entries that were cut out of its empty scene. "
                     "Remove those too, or build their photos under another name. Nothing was removed."
                 )
-            data = with_background(TableRecogniser(data), None)
-        change.save(data if background else learned(data, len(doomed)))
-        return change.tables, list(doomed)
+            data = with_background(data, None, "whole")
+        change.save(data if background else teaching_of(old.job).learned(data, len(doomed)))
+        return change.stored, list(doomed)

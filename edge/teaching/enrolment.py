@@ -1,34 +1,22 @@
 """Starting a gallery file and adding entries to it, with no trainer."""
 
-import dataclasses
 import datetime
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from typing import Any
 
-from edge.arrays import Arrays, Bytes
-from edge.engine.segment import Region
-from edge.errors import Advice, EdgeError, GalleryError, OnError, PictureError, UsageError
-from edge.imaging.folders import Photo, free_name, label_of
+from edge.errors import GalleryError, OnError, UsageError
+from edge.imaging.folders import Photo
 from edge.imaging.frame import Crop, point_of
 from edge.imaging.images import Picture
-from edge.imaging.kept import kept_picture, version_1_picture
+from edge.jobs import STARTED_BY, teaching_of
 from edge.methods import DEFAULT
-from edge.methods.signature_backbone import Backbone, backbone_of
-from edge.objects.background import segment
-from edge.objects.places import place_of
-from edge.recognition.encoder import encoder_of
-from edge.recognition.recogniser import frame_for
-from edge.recognition.tables import TableRecogniser
+from edge.methods.signature_backbone import Backbone
+from edge.recognition.recogniser import StoredRecogniser
 from edge.results import Enrolment, Point
-from edge.store.builtin import BUILT_IN
 from edge.store.data import GalleryData
-from edge.store.pictures import Pictures
-from edge.store.spool import Spool
-from edge.teaching.changes import Change, changing
-from edge.teaching.learning import learned, with_backbone
-from edge.teaching.scenes import with_scenes
-
-_MOST_SURVEYED = 400  # new entries that are checked for a look-alike under another label
+from edge.teaching.changes import Lesson, changing
+from edge.teaching.learning import with_backbone
 
 
 def default_name(picture: Picture) -> str:
@@ -38,14 +26,14 @@ def default_name(picture: Picture) -> str:
     return datetime.datetime.now().isoformat(timespec="milliseconds")
 
 
-def _started(path: str, crop: Crop | None, method: str) -> GalleryData:
+def _started(path: str, crop: Crop | None, method: str) -> GalleryData[Any]:
     if not path.lower().endswith(".msgpack"):
         raise UsageError(f"There is no gallery {path}, and a new one's name must end in .msgpack.")
-    if method not in BUILT_IN:
+    if method not in STARTED_BY:
         raise UsageError(
-            f"A gallery starts on {' or '.join(BUILT_IN)}, not {method!r}. edge-export build trains others."
+            f"A gallery starts on {' or '.join(STARTED_BY)}, not {method!r}. edge-export build trains others."
         )
-    return encoder_of(BUILT_IN[method]()).empty(crop)
+    return teaching_of(STARTED_BY[method]).started(method, crop)
 
 
 def create(
@@ -53,126 +41,10 @@ def create(
 ) -> None:
     """Write a gallery with no entries, on the built-in model. backbone: the file of a network that joins that."""
     with changing(path, lambda: _started(path, crop, method)) as change:
-        if change.tables.file:
+        if change.stored.file:
             raise GalleryError(f"{path} exists already.")
-        data = change.tables.data
+        data = change.stored.data
         change.save(data if backbone is None else with_backbone(data, Backbone.read(backbone), path))
-
-
-class Pointed(str):
-    """The warning that says which object lay at the given point. A page that showed the tap can leave it out."""
-
-
-def _choice(old: TableRecogniser, name: str, thumbnail: Bytes, at: Point | None, advice: Advice) -> str | None:
-    """What the user should know of which object a picture teaches. Raises PictureError if there is none."""
-    background = old.data.background
-    if background and old.detect(thumbnail).empty:
-        raise PictureError(f"{name} was not added: it shows only the empty scene.")
-    if old.cuts_as_version_1:
-        return at and advice(f"{name} was taught as one object.", "To choose among several, build this gallery again.")
-    if old.locates:
-        return at and advice(f"{name} was taught whole: {old.method_name} cuts nothing out.", "Crop it to the thing.")
-    if not (background and background.cuts_out):
-        remedy = "To cut objects out, teach the empty scene with --background."
-        return at and advice(f"{name} was taught whole.", remedy)
-    found = segment(background, thumbnail)
-    if found.state == "changed":
-        remedy = "Teach that again if it has changed."
-        return advice(f"{name} was taught whole: it does not show the empty scene.", remedy)
-
-    def centre(region: Region) -> str:
-        return "{:.2f},{:.2f}".format(*place_of(region, background.size, old.crop).centre)
-
-    if at and not found.at(at):
-        places = " or ".join(map(centre, found.regions))
-        raise PictureError(f"{name} was not added: no object lies there. Try {places}.")
-    if len(found.regions) == 1:
-        return None
-    said = f"{name} shows {len(found.regions)} objects, and the one at {centre(found.taught(at))} was taught."
-    return Pointed(said) if at else advice(said, "--at X,Y chooses another.")
-
-
-def _look_alikes(tables: TableRecogniser, positions: range, advice: Advice) -> Iterator[str]:
-    """A warning for each pair of labels that share near-copies, as these entries show."""
-    pairs = {}
-    for position in positions[:: len(positions) // _MOST_SURVEYED + 1]:
-        label = label_of(tables.names[position])
-        for near in tables.index.neighbours(position, 16, tables.copy_gap).positions.tolist():
-            if label and (other := label_of(tables.names[near])) and other != label:
-                pairs[frozenset((label, other))] = f"{label} and {other}"
-    remedy = "Show more of what differs, or use one label."
-    return (advice(f"{pair} are hard to tell apart.", remedy) for pair in pairs.values())
-
-
-def _held_as(old: TableRecogniser, picture: Picture, entry: Arrays, view: Bytes) -> str | None:
-    """The name of an entry that has this picture's code or, as learning changes codes, version 1's JPEG of it."""
-    positions, distances = old.nearest(old.encode(view), 4)
-    for position in positions.tolist():
-        if all(column[position].tobytes() == entry[key].tobytes() for key, column in old.data.columns.items()):
-            return old.names[position]
-    if not len(distances) or distances[0] > old.copy_gap:
-        return None
-    return Pictures.of(old.data.pictures).name_of(version_1_picture(picture))
-
-
-class _Additions:
-    """The photos of one change. One that the gallery has under another label corrects that entry's label."""
-
-    def __init__(self, change: Change, on_error: OnError, at: Point | None) -> None:
-        self._old, self._on_error, self._at = change.tables, on_error, at
-        self._stored, self._added = Pictures.of(self._old.data.pictures), Spool(change.path)
-        self._taken, self._origins = set(self._old.names), dict(self._old.data.origins)
-        self._corrected: dict[str, str] = {}
-        self._done, self._advice = Enrolment([], []), Advice()
-
-    def made(self, photos: Iterable[Photo]) -> tuple[GalleryData, Enrolment]:
-        old, done = self._old.data, self._done
-        data = old.extended(filter(None, map(self._entry, photos)))
-        if not done.names:
-            return old, done
-        data = dataclasses.replace(data.with_pictures(self._added.pictures), origins=self._origins)
-        if self._corrected:
-            data = data.renamed(self._corrected)
-        new = learned(data, len(done.names))
-        surveyed = new if backbone_of(data.method) else data  # a new backbone has no weights until it has learned
-        positions = range(len(old.names), len(data.names))
-        done.warnings.extend(_look_alikes(TableRecogniser(surveyed), positions, self._advice))
-        return new, done
-
-    def _entry(self, photo: Photo) -> tuple[str, Arrays] | None:
-        """A photo's new entry, with its name. None if the photo is refused, or is a correction."""
-        old = self._old
-        try:
-            frame = frame_for(old, photo.picture)
-            thumbnail, point = old.thumbnail(frame), self._at or frame.at
-            jpeg = kept_picture(photo.picture, old.crop, self._at)
-            choice = _choice(old, photo.name, thumbnail, point, self._advice)
-            entry = old.encoder.entry(thumbnail, point)
-            if objection := old.encoder.objection(thumbnail, entry):
-                raise PictureError(f"{photo.name} was not added: {objection}")
-        except PictureError as error:
-            self._on_error(error)
-            return None
-        again = self._added.name_of(jpeg)
-        same = again or self._stored.name_of(jpeg)
-        same = same or _held_as(old, photo.picture, entry, old.encoder.stored_views(thumbnail, point)[0])
-        if same and (again or same in self._corrected or label_of(photo.name) in (None, label_of(same))):
-            self._on_error(EdgeError(f"{photo.name} was not added: the gallery has that picture already, as {same}."))
-            return None
-        name = free_name(photo.name, self._taken)
-        self._taken.add(name)
-        self._done.names.append(name)
-        if choice:
-            self._done.warnings.append(choice)
-        if same:
-            self._corrected[same] = name
-            self._done.warnings.append(f"The gallery had that picture as {same}, so it is relabelled to {name}.")
-            return None
-        self._added.add(name, jpeg)
-        if name != photo.name:
-            self._origins[name] = photo.name
-            self._done.warnings.append(f"Another picture is named {photo.name}, so this one is {name}.")
-        return name, entry
 
 
 def enrol(
@@ -184,7 +56,7 @@ def enrol(
     at: Point | str | None = None,
     method: str | None = None,
     backbone: Backbone | None = None,
-) -> tuple[TableRecogniser, Enrolment]:
+) -> tuple[StoredRecogniser, Enrolment]:
     """Add photos to the gallery at path in one write, starting it on the built-in model if there is none.
 
     on_error: gets each photo that cannot be read or is there already. The rest are still added.
@@ -198,20 +70,13 @@ def enrol(
     if point and background:
         raise UsageError("The empty scene has no object to point at.")
     with changing(path, lambda: _started(path, crop, method or DEFAULT)) as change:
-        old = change.tables
+        old = change.stored
         if crop not in (None, old.crop):
             raise UsageError(f"{path} has its crop already. Only edge-export build can give it another.")
         if method not in (None, old.method_name):
             raise UsageError(f"{path} has the {old.method_name} method. Only edge-export build can give it another.")
-        if point and old.crop:
-            point = old.crop.inner(point)
-        if backbone and (joined := with_backbone(old.data, backbone, path)) is not old.data:
-            change.save(joined)
-            old = change.tables
-        if background:
-            data, done = with_scenes(old, photos, on_error)
-        else:
-            data, done = _Additions(change, on_error, point).made(photos)
+        lesson = Lesson(background, point and old.crop.inner(point) if old.crop else point, backbone)
+        data, done = teaching_of(old.job).added(change, photos, on_error, lesson)
         if done.names:
             change.save(data)
-        return change.tables, done
+        return change.stored, done

@@ -75,7 +75,7 @@ def _untaught(method: Method, pairs: Sequence[tuple[Bytes, Bytes]]) -> list[Byte
 
 def _making_way(data: GalleryData, pictures: Sequence[Bytes]) -> GalleryData:
     """Without what was mined near these pictures, which may show it. What is still an impostor is mined again."""
-    cohort, built_in = data.method.index(data.cohort), cohort_size(cut_outs=False)
+    cohort, built_in = data.method.index(data.cohort), cohort_size("whole")
     kept = np.ones(len(cohort), bool)
     for picture in pictures if len(cohort) > built_in else ():
         positions, distances = cohort.nearest(data.method.encode(picture), len(cohort))
@@ -95,7 +95,8 @@ def with_impostors(data: GalleryData, thumbnails: Iterable[Bytes]) -> GalleryDat
     for impostor in *_untaught(method, plain), *_untaught(method, colourless):
         code = method.encode(impostor)
         gap = int(tables.nearest(code, 1).distances[0])
-        if gap > method.copy_gap // _SAME and confidence(gap, NO_LIMIT, tables.even_gap(code, 0)) >= _RISKY:
+        even = int(tables.cohort.nearest(code, 4).distances.sum()) * method.even_ratio // (4 * 256)
+        if gap > method.copy_gap // _SAME and confidence(gap, NO_LIMIT, even) >= _RISKY:
             rows = [method.entry(_exposed(impostor, gain)) for gain in _EXPOSURES]
             cohort = {key: np.concatenate([old, [row[key] for row in rows]]) for key, old in tables.data.cohort.items()}
             tables = TableRecogniser(dataclasses.replace(data, cohort=cohort))

@@ -12,9 +12,10 @@ from edge.methods.signature import Description, Signature
 from edge.methods.signature_backbone import Backbone, BackboneSignature, backbone_of, learn_embedding
 from edge.methods.signature_labels import OBJECT_VIEWS, balanced_sample, has_several, with_labels
 from edge.recognition.encoder import encoder_of
-from edge.recognition.object_index import ObjectIndex
+from edge.recognition.objects import ObjectIndex
+from edge.recognition.opening import recogniser_of
 from edge.recognition.recogniser import frame_for
-from edge.recognition.tables import TableRecogniser, cut_again
+from edge.recognition.tables import TableRecogniser
 from edge.store.builtin import cohort_pictures, general
 from edge.store.data import GalleryData
 from edge.teaching.classes import classes
@@ -49,7 +50,7 @@ def _signatures(method: Signature, described: Iterable[Description]) -> Arrays:
 
 def learned(data: GalleryData, changed: int) -> GalleryData:
     """With what its labels and pictures teach. changed: how many entries were just added, removed or relabelled."""
-    tables = TableRecogniser(_refitted(cut_again(data), changed))
+    tables = TableRecogniser(_refitted(recogniser_of(data).data, changed))
     data = tables.data
     kept = surveyed(data, [position for position, name in enumerate(data.names) if name in data.pictures])
     return with_impostors(data, (tables.thumbnail(frame_for(tables, data.pictures[data.names[at]])) for at in kept))
@@ -60,13 +61,13 @@ def _refitted(data: GalleryData, changed: int) -> GalleryData:
     if not can_learn(data):
         return data
     tables, labels, backbone = TableRecogniser(data), list(map(label_of, data.names)), backbone_of(data.method)
-    views, cut_outs = min(tables.encoder.rotations, OBJECT_VIEWS), tables.encoder.rotations > 1
+    views = min(tables.encoder.rotations, OBJECT_VIEWS)
     if len(labels) * views > ALWAYS_LEARNED and changed * LARGE_CHANGE < len(labels):
         return data
     if not (has_several(labels) or backbone or data.method.parameters["learned_from"] == "labels"):
         return data
     model = BackboneSignature.of(general(), backbone) if backbone else general()
-    describer = model.cutting_out(cut_outs)
+    describer = model.serving(data.job)
 
     def describe(position: int) -> list[Description]:
         frame = frame_for(tables, data.pictures[data.names[position]])
@@ -79,12 +80,12 @@ def _refitted(data: GalleryData, changed: int) -> GalleryData:
         labels = classes(tables.index, labels, {at: np.array(list(map(describer.code, sample[at]))) for at in sample})
     described = [one for each in sample.values() for one in each[:: len(each) // views]]
     their_labels = [labels[at] for at in sample for _ in range(views)]
-    cohort = list(map(describer.describe, cohort_pictures(cut_outs), _rows(tables.data.cohort)))
+    cohort = list(map(describer.describe, cohort_pictures(data.job), _rows(tables.data.cohort)))
     if isinstance(model, BackboneSignature):
         model = learn_embedding(model, described, their_labels, cohort)
     elif has_several(labels):
         model = with_labels(model, described, their_labels, cohort)
-    method, no_entries = model.cutting_out(cut_outs), encoder_of(model, data.background).no_entries()
+    method, no_entries = model.serving(data.job), encoder_of(model, data.background, data.job).no_entries()
     entries = (
         (name, {**row, **_signatures(method, sample.get(position) or describe(position))})
         for position, (name, row) in enumerate(zip(data.names, _rows(data.columns), strict=True))
@@ -100,7 +101,7 @@ def with_backbone(data: GalleryData, backbone: Backbone, path: str) -> GalleryDa
         return data
     if not isinstance(data.method, Signature):
         raise GalleryError(f"{path} has the method {data.method.name}, and only signature takes a backbone.")
-    if not can_learn(data) or (data.background and not data.background.cuts_out):
+    if not can_learn(data) or (data.background and data.job == "whole"):
         raise GalleryError(
             f"{path} cannot be encoded again here: edge-export trained it, or left out its pictures.",
             "Give it and its photos to edge-export build --backbone.",

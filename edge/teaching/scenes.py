@@ -3,29 +3,43 @@
 import dataclasses
 from collections.abc import Iterable
 
+from edge.arrays import Arrays
 from edge.errors import Advice, OnError, PictureError
 from edge.imaging.folders import Photo
 from edge.imaging.kept import kept_picture
-from edge.objects.background import background_of, extended
+from edge.objects.background import background_of
 from edge.recognition.encoder import encoder_of
 from edge.recognition.recogniser import frame_for
-from edge.recognition.tables import TableRecogniser, encoded_against
+from edge.recognition.tables import TableRecogniser
 from edge.results import Enrolment
 from edge.store.data import Background, GalleryData
 from edge.teaching.learning import learned
 
 
-def with_background(old: TableRecogniser, background: Background | None) -> GalleryData:
-    """With another background. That changes what is cut out, so each entry with a picture is encoded again."""
-    data, encoder = old.data, encoder_of(old.method, background)
-    if encoder.rotations == old.encoder.rotations == 1:
+def encoded_against(data: GalleryData, background: Background | None, job: str) -> GalleryData:
+    """With another background and job, and each entry that keeps its picture encoded again."""
+    new = TableRecogniser(encoder_of(data.method, background, job).empty(data.crop))
+
+    def entry(position: int, name: str) -> Arrays:
+        if name in data.pictures:
+            frame = frame_for(new, data.pictures[name])
+            return new.encoder.entry(new.thumbnail(frame), frame.at)
+        return {key: column[position] for key, column in data.columns.items()}
+
+    columns = new.data.extended((name, entry(position, name)) for position, name in enumerate(data.names)).columns
+    return dataclasses.replace(data, job=job, background=background, columns=columns, cohort=new.data.cohort)
+
+
+def with_background(data: GalleryData, background: Background | None, job: str) -> GalleryData:
+    """With another background and job. Where that changes what is cut out, it learns again."""
+    if job == data.job == "whole":
         return dataclasses.replace(data, background=background)
-    return learned(encoded_against(data, background), len(data.names))
+    return learned(encoded_against(data, background, job), len(data.names))
 
 
 def with_scenes(old: TableRecogniser, photos: Iterable[Photo], on_error: OnError) -> tuple[GalleryData, Enrolment]:
     """With these photos of the empty scene too."""
-    background, done = old.data.background, Enrolment([], [])
+    background, job, done = old.data.background, old.job, Enrolment([], [])
     for photo in photos:
         try:
             jpeg = kept_picture(photo.picture, old.crop)
@@ -33,12 +47,12 @@ def with_scenes(old: TableRecogniser, photos: Iterable[Photo], on_error: OnError
             on_error(error)
             continue
         if background is not None:
-            before, background = background, extended(background, jpeg, old.crop)
+            before, background = background, encoder_of(old.method, background, job).with_scene(jpeg, old.crop)
             if background is before:
                 done.warnings.append(f"{photo.name} counts as the empty scene already.")
                 continue
         elif len(old.data.pictures) == len(old.names):
-            background = background_of([jpeg], old.crop)
+            background, job = background_of([jpeg], old.crop), "objects"
         else:
             background = background_of([jpeg], old.crop, old.method.thumbnail_size(frame_for(old, jpeg).size))
             done.warnings.append(
@@ -48,11 +62,11 @@ def with_scenes(old: TableRecogniser, photos: Iterable[Photo], on_error: OnError
         done.names.append(photo.name)
     if not done.names:
         return old.data, done
-    new = TableRecogniser(with_background(old, background))
+    new = TableRecogniser(with_background(old.data, background, job))
     advice = Advice()
     done.warnings.extend(
         advice(f"{name} shows only the empty scene, so nothing will match it.", "edge-query remove forgets it.")
         for name, jpeg in new.data.pictures.items()
-        if new.detect(new.thumbnail(frame_for(new, jpeg))).empty
+        if new.encoder.is_empty(new.thumbnail(frame_for(new, jpeg)))
     )
     return new.data, done

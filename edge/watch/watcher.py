@@ -127,7 +127,7 @@ class Watcher:
         )
         if settings.route:
             result = self._along_route(result, gallery, settings)
-        is_whole = not (result.objects or result.scene or result.empty or gallery.recogniser.locates)
+        is_whole = not (result.objects or result.scene or result.empty or gallery.recogniser.job == "keypoints")
         if is_whole and settings.line and not self._idle_line:
             self._idle_line = settings.line
             self._on_note(_NO_OBJECTS)

@@ -18,7 +18,7 @@ from edge.results import Enrolment, Point, Result
 from edge.sources.capture import CameraSettings
 from edge.sources.selection import Views
 from edge.sources.stored_camera import store_camera
-from edge.teaching import editing, enrolment
+from edge.teaching import editing, enrolment, entries
 from edge.teaching.cropping import set_crop
 from edge.tracking.line import Line
 from edge.watch.followed import Followed
@@ -68,7 +68,7 @@ class Library:
     @property
     def cuts_out(self) -> bool:
         """Whether objects are cut out of an empty scene, so that a point chooses one to teach."""
-        return isinstance(tables := self.gallery.recogniser, TableRecogniser) and tables.encoder.rotations > 1
+        return self.gallery.recogniser.job == "objects"
 
     @property
     def revision(self) -> int:
@@ -93,7 +93,7 @@ class Library:
             ],
             "empty_scene": gallery.recogniser.has_background,
             "cuts_out": self.cuts_out,
-            "locates": gallery.recogniser.locates,
+            "locates": gallery.recogniser.job == "keypoints",
             "crop": self.crop,
             "line": self.line,
             **self.acceptance._asdict(),
@@ -122,7 +122,7 @@ class Library:
         photo = Photo(entry_name(label, name or enrolment.default_name(picture)), picture)
         with self._history.step(f"teaching {label}", batch):
             names, warnings = enrolment.enrol(self.path, [photo], stop, at=at if self.cuts_out else None)[1]
-        return Enrolment(names, [warning for warning in warnings if not isinstance(warning, enrolment.Pointed)])
+        return Enrolment(names, [warning for warning in warnings if not isinstance(warning, entries.Pointed)])
 
     def teach_scene(self, picture: Picture, replace: bool) -> Enrolment:
         """replace: in the place of the empty scene that it has. Otherwise the picture is one more look of that."""

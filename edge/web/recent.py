@@ -55,7 +55,7 @@ class Recent:
 
     def __call__(self, observation: Observation) -> None:
         result, tracks = observation.result, observation.tracks
-        if self._library.gallery.recogniser.locates:  # it is taught clean pictures, not views with clutter
+        if self._library.gallery.recogniser.job == "keypoints":  # it is taught clean pictures, not views with clutter
             return
         if result.objects or not tracks:
             self._best(observation)

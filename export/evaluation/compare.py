@@ -91,7 +91,7 @@ def method_row(candidate: Candidate, photos: Photos, queries: Photos, relevant: 
     data = assemble(photos, train(candidate.method, photos, candidate.options, seed), every)
     gallery = Gallery.of(data)
     scores = score(gallery, queries, relevant)
-    recogniser = gallery.recogniser
+    recogniser = gallery.ranker
     seconds = _seconds(lambda frame: gallery.answer(recogniser.thumbnail(frame)), queries, recogniser.side)
     return Row(candidate.title, scores, gallery.info()["code_bytes"], seconds, candidate)
 

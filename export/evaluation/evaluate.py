@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edge.arrays import Array, Bytes
-from edge.engine.topk import Ranking
+from edge.arrays import Array
 from edge.errors import EdgeError, OnError
 from edge.gallery import Gallery
 from edge.imaging.folders import Photo, find_photos
 from edge.imaging.frame import Frame
-from edge.recognition.confidence import STORED, Acceptance, confidence, other_class_distance
+from edge.recognition.confidence import STORED, Acceptance
+from edge.recognition.recogniser import Question
 from export.evaluation.scores import Outcome, Scores
 from export.evaluation.truth import relevance
 from export.trainers.photos import Photos, every_core
@@ -32,39 +32,24 @@ def score(
     acceptance: Acceptance = STORED,
 ) -> Evaluation:
     """Rank the whole gallery for each query, which has been given the gallery's crop."""
-    names, recogniser = list(gallery.names), gallery.recogniser
+    names, recogniser = list(gallery.names), gallery.ranker
     position_of = {name: position for position, name in enumerate(names)}
-    acceptance = acceptance.over(recogniser.acceptance)
-
-    def located(number: int, thumbnail: Bytes, left_out: bool) -> Outcome:
-        """Things in a frame compete for its points, so the verdict needs a whole search, with no own entry in it."""
-        name = queries.photos[number].name
-        others = Gallery.of(gallery.tables.data.without([name])) if left_out else gallery
-        result = others.answer(thumbnail, len(names), *acceptance)
-        positions = np.array([position_of[match.name] for match in result.matches], np.intp)
-        return Outcome.of(name, positions, relevant[number], names, result.known)
 
     def ask(number: int, frame: Frame) -> tuple[Outcome, bool]:
-        name = queries.photos[number].name
-        thumbnail = recogniser.thumbnail(frame)
-        detections = recogniser.detect(thumbnail)
-        code = detections.codes(recogniser.encode)[0]
+        name, thumbnail = queries.photos[number].name, recogniser.thumbnail(frame)
+        code = recogniser.encode(thumbnail)
         positions, distances = recogniser.nearest(code, len(names))
-        self_distortion = recogniser.self_distortion(code)
-        gaps = distances.astype(np.int64) - self_distortion
+        gaps = distances.astype(np.int64) - recogniser.self_distortion(code)
         # A name alone does not make an entry the query's own: cameras reuse them.
         own = (positions == position_of.get(name, -1)) & (gaps <= recogniser.copy_gap)
         stored = bool(own.any() if leave_one_out else (gaps[own] == 0).any())
-        if recogniser.locates:
-            return located(number, thumbnail, leave_one_out and stored), stored
-        if leave_one_out:
-            positions, gaps = positions[~own], gaps[~own]
-        known = len(gaps) > 0 and not detections.empty
-        if known:
-            gap, other_class = int(gaps[0]), other_class_distance(names, Ranking(positions, gaps))
-            sure = confidence(gap, other_class, recogniser.even_gap(code, self_distortion)) / 1000
-            known = acceptance.accepts(gap, sure)
-        return Outcome.of(name, positions, relevant[number], names, known), stored
+        question = Question(1, acceptance, left_out=position_of[name] if leave_one_out and stored else -1)
+        if recogniser.job == "keypoints":  # things in a frame compete for its points, so only a search ranks them
+            result = recogniser.answer(thumbnail, question._replace(k=len(names)))
+            positions = np.array([position_of[match.name] for match in result.matches], np.intp)
+        else:
+            result, positions = recogniser.answer(thumbnail, question), positions[~own] if leave_one_out else positions
+        return Outcome.of(name, positions, relevant[number], names, result.known), stored
 
     answers = [answer for _, answer in queries.map(ask, recogniser.side, "scoring")]
     return Evaluation([outcome for outcome, _ in answers], sum(stored for _, stored in answers))

@@ -11,7 +11,7 @@ import edge
 from edge.engine import backend
 from edge.engine.segment import MOST_OBJECTS
 from edge.errors import EdgeError, UsageError
-from edge.recognition.layout import Layout, lacking
+from edge.recognition.layout import Layout
 from edge.recognition.tables import TableRecogniser
 from edge.store.atomic import atomic_write
 from export.firmware import gallery
@@ -70,24 +70,22 @@ def costs_of(layout: Layout) -> Costs:
     costs = COSTS[layout.method.name]
     if not layout.background:
         return costs
-    if backend.library is None:
-        raise EdgeError("Sizing the work area for an empty scene needs the C kernels. Install again, with a compiler.")
-    size, cuts_out = layout.background.size, layout.background.cuts_out
-    held = 13 * math.prod(size) // 4 + cuts_out * _VIEW + _SCENE_RESULTS
+    size, finds_objects = layout.background.size, layout.job == "objects"
+    held = 13 * math.prod(size) // 4 + finds_objects * _VIEW + _SCENE_RESULTS
     segmenting = backend.library.evq_foreground_work_bytes(*size)
 
     def widened(work: Work) -> Work:
         turns = max(work.held + work.encoding, segmenting), 2 * work.shrinking  # a scene may be larger than a view
-        return Work(held, *turns, work.column, work.row, work.match * (MOST_OBJECTS if cuts_out else 1))
+        return Work(held, *turns, work.column, work.row, work.match * (MOST_OBJECTS if finds_objects else 1))
 
     return Costs(costs.code + _SCENE_CODE, costs.stack + _SCENE_STACK, widened(costs.work), widened(costs.simd_work))
 
 
 def exportable(tables: TableRecogniser) -> Layout:
     """The gallery as the C library reads it, or a refusal that says why it cannot."""
-    if part := lacking(tables.method):
+    if tables.method_name not in COSTS or "backbone" in tables.method.parameters:
+        part = "a backbone" if tables.method_name in COSTS else f"the method {tables.method_name}"
         raise UsageError(f"The C library cannot hold {part}. It holds the plain methods signature and region.")
-    tables.check_exportable()
     return tables.layout(compact=True)
 
 
@@ -115,7 +113,7 @@ def files(layout: Layout) -> dict[str, str]:
             work=costs.work.macro,
             simd_work=costs.simd_work.macro,
             drift_values=math.prod(layout.background.size) if layout.background else 1,
-            entry_bytes=sum(layout.row_bytes),
+            entry_bytes=sum(layout.fields["row_bytes"]),
         ),
         "src/edge_vq_gallery.c": f"/* {_WRITTEN} */\n{gallery.source(layout)}",
         "src/edge_vq.h": (KERNELS / "include" / "edge_vq.h").read_text("utf-8"),

@@ -5,10 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 
 from edge.arrays import Array
+from edge.engine.structs import constant
 from edge.engine.topk import NO_LIMIT
 from edge.imaging.folders import label_of
-from edge.recognition.confidence import COHORT_NEAREST, MOST_RATIO, OTHER_CLASS_RATIO, UNIT, Acceptance
+from edge.recognition.confidence import Acceptance
 from export.graphs.tensors import Tensor, concatenate, where
+
+COHORT_NEAREST, MOST_RATIO, OTHER_CLASS_RATIO, UNIT = (
+    constant(f"EVQ_{name}") for name in ("COHORT_NEAREST", "MOST_RATIO", "OTHER_CLASS_RATIO", "UNIT")
+)
 
 
 def label_numbers(names: Sequence[str]) -> Array:

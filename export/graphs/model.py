@@ -5,12 +5,12 @@ import onnx
 from onnx import helper
 
 from edge.imaging.frame import Size
-from edge.recognition.confidence import COHORT_NEAREST
 from edge.recognition.tables import TableRecogniser
 from edge.store.data import GalleryData
 from edge.store.graph_file import IR_VERSION, PRODUCER, seal
 from export.graphs import builder_of
 from export.graphs.confidence import (
+    COHORT_NEAREST,
     accepts,
     confidence,
     even_gap,

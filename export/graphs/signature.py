@@ -27,7 +27,7 @@ def _signature(sums: Tensor) -> Tensor:
 def encode(method: Signature, thumbnail: Tensor) -> Tensor:
     values, strays = features(thumbnail, method.codebooks)
     by_colour = _signature(_sums(values, method.colour))
-    if method.cut_outs:
+    if method.job == "objects":
         return by_colour.astype(np.int8)
     by_luma, ramp = _signature(_sums(values, method.grey)), method.colour_ramp
     colourfulness = (FULL_COLOUR * (strays - GREY_STRAYS).clip(0, ramp) + (ramp - 1)) // ramp

@@ -3,7 +3,7 @@
 import os
 
 from edge.errors import GalleryError
-from edge.recognition.tables import open_tables
+from edge.recognition.opening import open_tables
 from edge.store.container import is_onnx, reading
 from edge.store.data import GalleryData, name_digest
 from edge.store.graph_file import GraphFile

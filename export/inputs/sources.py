@@ -10,7 +10,8 @@ from edge.imaging.folders import Found, Photo, find_photos, free_name, name_of
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture, read_frame
 from edge.imaging.kept import cut_down, kept_picture
-from edge.recognition.tables import TableRecogniser, open_tables
+from edge.recognition.opening import open_tables
+from edge.recognition.tables import TableRecogniser
 from edge.sources.videos import with_frames
 from edge.store.container import is_onnx
 from edge.store.data import name_digest

@@ -85,5 +85,5 @@ def _save(thumbnails: list[Bytes], path: str) -> None:
 
 if __name__ == "__main__":
     scenes = [scene(own).thumbnail((SIDE, SIDE)) for own in np.random.default_rng(1).spawn(SCENES)]
-    _save([*blanks(np.random.default_rng(0)), *scenes], cohort_path(cut_outs=False))
-    _save([shape(own) for own in np.random.default_rng(0).spawn(SHAPES)], cohort_path(cut_outs=True))
+    _save([*blanks(np.random.default_rng(0)), *scenes], cohort_path("whole"))
+    _save([shape(own) for own in np.random.default_rng(0).spawn(SHAPES)], cohort_path("objects"))

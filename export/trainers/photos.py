@@ -103,6 +103,7 @@ class Photos:
         """executor: threads, since decoding and the kernels release the GIL, or a cluster, to which work is pickled."""
         self.photos, self.executor, self.crop, self.background = photos, executor, crop, background
         self.labels = [label_of(photo.name) for photo in photos]
+        self.job = "objects" if background else "whole"
         self._on_error, self._progress = on_error, progress
         self._unreadable: set[int] = set()
 

@@ -114,7 +114,7 @@ def _labelled(photos: Photos, views: Mapping[int, Sequence[Bytes]]) -> Labelled:
     most = MOST_PHOTOS // max(map(len, views.values()))
     rows = [(view, photos.labels[at]) for at in balanced_sample(photos.labels, list(views), most) for view in views[at]]
     books = codebooks()
-    cohort = [features(picture, books)[0] for picture in cohort_pictures(photos.background is not None)]
+    cohort = [features(picture, books)[0] for picture in cohort_pictures(photos.job)]
     return Labelled(np.array([view for view, _ in rows]), [label for _, label in rows], np.array(cohort))
 
 
@@ -152,8 +152,8 @@ def _signature(photos: Photos, chosen: Array, settings: Settings, random: np.ran
 
 
 def _with_backbone(base: Signature, backbone: Backbone, photos: Photos, chosen: Array, labels: bool) -> Signature:
-    start, cut_outs = BackboneSignature.of(base, backbone), photos.background is not None
-    describer, turns = start.cutting_out(cut_outs), range(OBJECT_VIEWS if cut_outs else 1)
+    start = BackboneSignature.of(base, backbone)
+    describer, turns = start.serving(photos.job), range(OBJECT_VIEWS if photos.job == "objects" else 1)
 
     def describe(_: int, frame: Frame) -> list[Description]:
         thumbnail = frame.thumbnail((VIEW_SIDE, VIEW_SIDE))
@@ -168,7 +168,7 @@ def _with_backbone(base: Signature, backbone: Backbone, photos: Photos, chosen: 
     if labels:
         _check_labels(their_labels)
     cohort = [
-        describer.describe(Frame(tuple(one)).thumbnail((VIEW_SIDE, VIEW_SIDE))) for one in cohort_pictures(cut_outs)
+        describer.describe(Frame(tuple(one)).thumbnail((VIEW_SIDE, VIEW_SIDE))) for one in cohort_pictures(photos.job)
     ]
     model = learn_embedding(start, described, their_labels, cohort)
     if base.learned_from == "teacher":

@@ -72,7 +72,7 @@ def two_things():
 def test_a_version_1_rig_whose_entries_all_keep_a_picture_is_cut_out_again_on_opening(rig, monkeypatch):
     data = rig.tables.data
     taught = data.without(set(data.names) - set(data.pictures))
-    monkeypatch.setattr("edge.recognition.tables.data_in", lambda file: taught)
+    monkeypatch.setattr("edge.store.migration.data_in", lambda file: taught)
     assert [thing.label for thing in Gallery.open(rig.path).search(two_things()).objects] == ["café", None]
 
 

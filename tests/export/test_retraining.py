@@ -6,7 +6,7 @@ import pytest
 from PIL import Image
 
 from edge import Crop, EdgeError, Gallery
-from edge.recognition.tables import open_tables
+from edge.recognition.opening import open_tables
 from edge.teaching.changes import changing
 from edge.teaching.cropping import set_crop
 from export import build as building

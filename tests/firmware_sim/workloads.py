@@ -64,7 +64,7 @@ codes = {name: galleries[name].tables.method.encode(thumbnails[name]) for name i
 signature = galleries["signature"].tables.method
 values = features(thumbnails["signature"], signature.codebooks)[0]
 belt = planar.thumbnail((320, 240))
-background = Background((), cells_of(belt)[None], cuts_out=True)
+background = Background((), cells_of(belt)[None])
 belt[:, 60:134, 80:180] = 255 - belt[:, 60:134, 80:180]
 segmentation = segment(background, belt)
 """

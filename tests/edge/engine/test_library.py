@@ -1,4 +1,4 @@
-"""A search as one C call gives what the numpy steps give."""
+"""A search as one C call gives the same on every back end."""
 
 import dataclasses
 import functools
@@ -9,10 +9,11 @@ import numpy as np
 import pytest
 
 from edge import Frame, Gallery
-from edge.engine import backend, thumbnail
+from edge.engine import thumbnail
 from edge.engine.segment import cells_of
 from edge.objects.adaptive import AdaptiveBackground
 from edge.recognition.encoder import encoder_of
+from edge.recognition.recogniser import Question
 from edge.store.builtin import general
 from edge.store.data import Background
 from tests.support import same_on_every_backend, scene
@@ -43,8 +44,8 @@ def picture(seed, view=0):
     return Frame((pixels,), "rgb")
 
 
-def gallery_of(method, named, background=None):
-    encoder = encoder_of(method, background)
+def gallery_of(method, named, background=None, job=None):
+    encoder = encoder_of(method, background, job)
     return Gallery.of(encoder.empty().extended((name, encoder.entry(encoder.thumbnail(one))) for name, one in named))
 
 
@@ -60,12 +61,14 @@ def taught(method):
 
 
 @pytest.mark.parametrize("method", METHODS)
-def test_one_call_gives_the_matches_and_confidence_of_the_steps(method):
+def test_one_call_gives_the_matches_that_rank_does(method):
     flat = Frame((np.full((9, 9, 3), 90, np.uint8),), "rgb")
     queries = [(picture(0), 1), (picture(1, 4), 2), (picture(2, 6), 100), (picture(7), 3), (picture(20), 3), (flat, 3)]
     results = [same_on_every_backend(taught(method).search, query, k) for query, k in queries]
     assert results[0].label == "thing" and results[3].matches[0].name == "loose" and not results[4].known
-    assert len(results[2].matches) == len(taught(method))
+    assert [result.matches for result in results] == [
+        taught(method).rank(taught(method).encode(q), k) for q, k in queries
+    ]
 
 
 def test_the_test_pictures_have_several_degrees_of_colour():
@@ -87,7 +90,6 @@ def test_a_threshold_and_a_least_confidence_cut_exactly_where_they_say():
         assert not same_on_every_backend(functools.partial(gallery.search, query, **{name: refusing})).known
 
 
-@pytest.mark.skipif("c" not in backend.available(), reason="needs the C kernels")
 @pytest.mark.parametrize("method", ["pairs", "region"])
 def test_the_work_area_grows_to_what_the_call_asks_for(method):
     def search(k):
@@ -95,6 +97,24 @@ def test_the_work_area_grows_to_what_the_call_asks_for(method):
         return taught(method).search(picture(3), k)
 
     assert same_on_every_backend(search, 50).known
+
+
+@pytest.mark.parametrize("method", ["pairs", "region"])
+def test_an_entry_that_is_left_out_counts_as_removed(method):
+    gallery = taught(method)
+    others = Gallery.of(gallery.tables.data.without([gallery.names[5]]))
+    assert gallery.search(picture(1, 1), 1).matches[0].name == gallery.names[5]
+    assert gallery.recogniser.search(picture(1, 1), Question(1, left_out=5)) == others.search(picture(1, 1), 1)
+
+
+def test_an_interruption_while_python_encodes_a_view_reaches_the_caller(monkeypatch):
+    def interrupted(self, thumbnail):
+        raise KeyboardInterrupt
+
+    gallery = Gallery.open(RELEASED / "color.msgpack")
+    monkeypatch.setattr(type(gallery.tables.method), "encode", interrupted)
+    with pytest.raises(KeyboardInterrupt):
+        gallery.search(picture(0))
 
 
 def test_threads_share_a_gallery():
@@ -119,15 +139,15 @@ def belt(shot, *things):
 
 
 @functools.cache
-def rig(method, cuts_out=True):
-    looks = cells_of(belt(0).thumbnail((160, 128) if cuts_out else (128, 128)))[None]
+def rig(method, job="objects"):
+    looks = cells_of(belt(0).thumbnail((160, 128) if job == "objects" else (128, 128)))[None]
     lessons = [
         (f"thing{seed}/{shot}", belt(shot, (seed, 40, 30, 30 + 5 * seed, 24))) for seed in range(3) for shot in (1, 2)
     ]
-    return gallery_of(METHODS[method](), lessons, Background((), looks, cuts_out))
+    return gallery_of(METHODS[method](), lessons, Background((), looks), job)
 
 
-RIGS = [("pairs", True), ("region", True), ("pairs", False)]
+RIGS = [("pairs", "objects"), ("region", "objects"), ("pairs", "whole")]
 BELTS = [
     belt(3, (1, 10, 10, 35, 24), (2, 90, 60, 40, 24)),
     belt(4),
@@ -137,13 +157,13 @@ BELTS = [
 """Two things, none, a covered lens, and one thing."""
 
 
-@pytest.mark.parametrize(("method", "cuts_out"), RIGS)
-def test_one_call_finds_and_names_the_objects_of_the_steps_as_the_scene_drifts(method, cuts_out):
+@pytest.mark.parametrize(("method", "job"), RIGS)
+def test_one_call_finds_and_names_the_objects_as_the_scene_drifts(method, job):
     def watch():
         adaptive = AdaptiveBackground()
-        return [adaptive.advance(1) or rig(method, cuts_out).search(frame, 2, adaptive=adaptive) for frame in BELTS]
+        return [adaptive.advance(1) or rig(method, job).search(frame, 2, adaptive=adaptive) for frame in BELTS]
 
     two, none, other, one = same_on_every_backend(watch)
     assert none.empty and not (two.empty or other.empty or one.empty)
-    if cuts_out:
+    if job == "objects":
         assert [thing.matches[0].label for thing in two.objects] == ["thing2", "thing1"] and other.scene == "changed"

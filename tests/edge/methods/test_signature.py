@@ -9,8 +9,8 @@ from PIL import Image
 from edge.errors import ImpossibleData, UsageError
 from edge.imaging.images import read_frame
 from edge.methods import load
-from edge.methods.signature import from_version_1
 from edge.store.builtin import general
+from edge.store.migration import version_1
 from tests.support import same_on_every_backend, scene
 
 SINGLE = dataclasses.replace(general(), paired=False)
@@ -82,7 +82,7 @@ def test_the_pairs_of_version_1_keep_their_distances_between_grey_and_colour(mod
     entries = [general().entry(thumbnail(scene(seed).convert(mode))) for seed, mode in enumerate(modes)]
     columns = {name: np.array([entry[name] for entry in entries]) for name in entries[0] if name != "colourfulness"}
     stored = {"copy_gap": 3000, "stranger_gap": 7500, "learned_from": "procedural pictures", "paired": True}
-    parameters, columns = from_version_1(stored, columns)
+    parameters, columns = version_1.signature_of(stored, columns)
     method = load("signature", parameters, general().tables)
     positions, distances = method.index(columns).nearest(method.encode(thumbnail(scene(0).convert("L"))), 1)
     assert positions[0] == 0 and across <= distances[0] < across + 20

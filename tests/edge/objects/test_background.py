@@ -8,7 +8,7 @@ from PIL import Image, ImageDraw
 
 from edge import EdgeError, Frame, Gallery
 from edge.imaging.images import read_frame, to_image
-from edge.recognition.tables import open_tables
+from edge.recognition.opening import open_tables
 from edge.store.data import MOST_LOOKS
 from edge.store.schema import write_gallery
 from tests.support import rig_shot, scene
@@ -47,7 +47,9 @@ def test_objects_are_named_wherever_and_however_they_lie_and_strangers_are_not(r
 
 
 def test_each_entry_is_listed_once_with_its_best_turn(rig):
-    code = rig.tables.encode(rig.tables.detect(rig.thumbnail(rig_shot(1, 9, 90))).views[0])  # with no outline
+    code = rig.tables.encoder.code_of(
+        rig.tables.encoder.stored_views(rig.thumbnail(rig_shot(1, 9, 90)))[0]
+    )  # with no outline
     every = rig.tables.method.index(rig.tables.encoder.codes(rig.tables.data.columns)).nearest(
         rig.tables.encoder.appearance(code), 1000
     )

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 from edge import Gallery
-from edge.recognition.tables import open_tables
+from edge.recognition.opening import open_tables
 from edge.store.container import Commit
 from edge.store.schema import write_gallery
 from tests.support import assert_refused, run, scene

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from edge import Gallery, GalleryError
-from edge.recognition.tables import open_tables
+from edge.recognition.opening import open_tables
 from edge.store import container as format_
 from tests.edge.released import FOLDER
 from tests.support import assert_refused, run, scene

@@ -9,7 +9,7 @@ import pytest
 from edge import Gallery, GalleryError
 from edge.imaging.folders import Photo
 from edge.imaging.kept import kept_picture
-from edge.recognition.tables import open_tables
+from edge.recognition.opening import open_tables
 from edge.store import spool
 from edge.store.container import BLOCK, Commit, Reader, Revision, Writer, read_sections, write_sections
 from edge.store.schema import write_gallery

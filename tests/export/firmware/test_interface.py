@@ -206,15 +206,15 @@ def test_objects_are_placed_in_pixels_where_python_places_them(link):
             assert found == pytest.approx(expected, abs=0.6)
 
 
-@pytest.mark.parametrize(("method", "cuts_out"), RIGS)
-def test_an_object_that_is_taught_answers_as_in_a_gallery(link, method, cuts_out):
-    gallery = rig(method, cuts_out)
+@pytest.mark.parametrize(("method", "job"), RIGS)
+def test_an_object_that_is_taught_answers_as_in_a_gallery(link, method, job):
+    gallery = rig(method, job)
     lessons = [belt(shot, (seed, 70, 50, 22, 30), (2, -15, 0, 45, 60)) for shot, seed in enumerate([5, 5, 6])]
     entries = [gallery.tables.encoder.entry(gallery.thumbnail(frame)) for frame in lessons]
     taught = Gallery.of(gallery.tables.data.extended((f"new/{at}", entry) for at, entry in enumerate(entries)))
     teaching = [one for frame in [*lessons, belt(4)] for one in (as_rgb(frame), "teach new")]
     queries = [belt(6, (5, 30, 50, 22, 30)), *BELTS]
-    lines = link(gallery, simd=cuts_out)(
+    lines = link(gallery, simd=job == "objects")(
         "room 4", *teaching, "bound 9", *(one for frame in queries for one in (as_rgb(frame), "search 9"))
     )
     assert lines[2:9:2] == [[OK], [OK], [OK], [NO_OBJECT]]

@@ -107,7 +107,15 @@ evq_arena evq_take_state(evq_call *call, evq_arena *arena);
 /* Encodes a frame, and stores it in these rows. */
 int evq_store(const evq_context *context, const evq_frame *frame, uint8_t *const rows[EVQ_COLUMNS]);
 
-/* verdict.c: ranks the entries for the view that was encoded last. matches: room for k. */
+/* verdict.c. ONNX graphs take its constants from here. */
+enum {
+    EVQ_COHORT_NEAREST = 4,      /* the cohort's gap is the mean of this many of its nearest codes */
+    EVQ_UNIT = 256,              /* ratios are in 256ths */
+    EVQ_OTHER_CLASS_RATIO = 192, /* the even ratio against the nearest other class, as in Lowe's ratio test */
+    EVQ_MOST_RATIO = 2048        /* the confidence is zero from here on, and fourth powers stay far inside 64 bits */
+};
+
+/* Ranks the entries for the view that was encoded last. matches: room for k. */
 evq_verdict evq_judge(const evq_call *call, evq_match *matches);
 
 #endif

@@ -1,13 +1,6 @@
 /* Ranking a query, and deciding how likely its first match is right and whether that makes it known. */
 #include "library.h"
 
-enum {
-    COHORT_NEAREST = 4,      /* the cohort's gap is the mean of this many of its nearest codes */
-    UNIT = 256,              /* ratios are in 256ths */
-    OTHER_CLASS_RATIO = 192, /* the even ratio against the nearest other class, as in Lowe's ratio test */
-    MOST_RATIO = 2048        /* the confidence is zero from here on, and fourth powers stay far inside 64 bits */
-};
-
 typedef struct {
     const char *start;
     size_t length;
@@ -83,26 +76,26 @@ static uint64_t positive(int64_t value) { return value > 0 ? (uint64_t)value : 0
  * near much of the cohort, so it must match closely. */
 static uint64_t even_gap(const evq_call *call, int64_t self_distortion) {
     const evq_gallery *gallery = call->context->gallery;
-    uint64_t keys[COHORT_NEAREST];
-    evq_topk top = evq_topk_start(keys, COHORT_NEAREST, EVQ_NO_BOUND);
+    uint64_t keys[EVQ_COHORT_NEAREST];
+    evq_topk top = evq_topk_start(keys, EVQ_COHORT_NEAREST, EVQ_NO_BOUND);
     gallery->method->scan(call->state, call->context, &gallery->cohort, 0, &top);
     int64_t total = 0;
     for (int32_t i = evq_topk_finish(&top); i-- > 0;) total += (int64_t)(keys[i] >> 32) - self_distortion;
-    return positive(total) * (uint32_t)gallery->even_ratio / (COHORT_NEAREST * UNIT);
+    return positive(total) * (uint32_t)gallery->even_ratio / (EVQ_COHORT_NEAREST * EVQ_UNIT);
 }
 
 static uint64_t weight_of(uint64_t gap, uint64_t other) {
-    const uint64_t ratio = UNIT * (gap + 1) / (other + 1),
-                   square = ratio < MOST_RATIO ? ratio * ratio : MOST_RATIO * MOST_RATIO;
+    const uint64_t ratio = EVQ_UNIT * (gap + 1) / (other + 1),
+                   square = ratio < EVQ_MOST_RATIO ? ratio * ratio : EVQ_MOST_RATIO * EVQ_MOST_RATIO;
     return square * square;
 }
 
 /* The first match's share of the weight, in thousandths. It, the nearest other class and an impostor each weigh their
  * gap to the power -4 (inverse distance weighting). */
 static int32_t confidence(int64_t gap, int64_t other_class, uint64_t even) {
-    const uint64_t own = (uint64_t)UNIT * UNIT * UNIT * UNIT;
-    const uint64_t others =
-        weight_of(positive(gap), positive(other_class) * OTHER_CLASS_RATIO / UNIT) + weight_of(positive(gap), even);
+    const uint64_t own = (uint64_t)EVQ_UNIT * EVQ_UNIT * EVQ_UNIT * EVQ_UNIT;
+    const uint64_t others = weight_of(positive(gap), positive(other_class) * EVQ_OTHER_CLASS_RATIO / EVQ_UNIT) +
+                            weight_of(positive(gap), even);
     return (int32_t)(1000 * own / (own + others));
 }
 

@@ -4,17 +4,54 @@ An entry that was made so and keeps no picture cannot be cut out again, and matc
 The scene is compared in cells of 4×4 pixels.
 """
 
+import dataclasses
 import math
 from dataclasses import dataclass
 
 import numpy as np
 
-from edge.arrays import Array, Bytes
-from edge.engine.segment import UNIT_GAIN
+from edge.arrays import Array, Arrays, Bytes, checked
 from edge.imaging.frame import Size
+from edge.store.data import Background, GalleryData
 
 CELL = 4
 FEWEST_CELLS = 6
+UNIT_GAIN = 64
+REACH = 20  # sixteenths of the object's radius of gyration
+
+
+@dataclass(frozen=True, eq=False)
+class MappedBackground(Background):
+    """maps: the `scene_map` of each picture."""
+
+    maps: Bytes
+
+    @property
+    def sections(self) -> Arrays:
+        return {**super().sections, "background.maps": self.maps}
+
+
+def with_maps(data: GalleryData, sections: Arrays) -> GalleryData:
+    if (scene := data.background) is None:
+        return data
+    shape = len(scene.looks), 3, 3, scene.size[1] // CELL, scene.size[0] // CELL
+    maps = checked(sections, "background.maps", np.uint8, shape)
+    return dataclasses.replace(data, background=MappedBackground(scene.pictures, scene.looks, maps))
+
+
+def bilinear(planes: Array, x: Array, y: Array) -> Array:
+    """Samples of int32 planes, times 256, at coordinates in sixteenths. The border repeats."""
+    rows, columns = planes.shape[-2:]
+    x, y = np.clip(x, 0, 16 * (columns - 1)), np.clip(y, 0, 16 * (rows - 1))
+    left, top, right, bottom, across, down = x >> 4, y >> 4, x + 15 >> 4, y + 15 >> 4, x & 15, y & 15
+    upper, lower = (planes[..., row, left] * (16 - across) + planes[..., row, right] * across for row in (top, bottom))
+    return upper * (16 - down) + lower * down
+
+
+def between(mask: Array, axis: int) -> Array:
+    """The cells from the first that is set to the last, along an axis."""
+    before = mask.cumsum(axis)
+    return (before > 0) & (before - mask < mask.sum(axis, keepdims=True))
 
 
 def _colours(scene: Bytes) -> Array:
@@ -98,22 +135,3 @@ def foreground(scene: Bytes, maps: Bytes) -> Foreground:
     mask = between(mask, 0) | between(mask, 1)
     has_background = 4 * mask.sum() <= 3 * mask.size  # enough to measure the exposure by
     return Foreground(scene, mask, exposure if has_background else UNIT_GAIN, empty=False)
-
-
-REACH = 20
-"""The cut-out reaches this many sixteenths of the object's radius of gyration from its centre."""
-
-
-def between(mask: Array, axis: int) -> Array:
-    """The cells from the first that is set to the last, along an axis."""
-    before = mask.cumsum(axis)
-    return (before > 0) & (before - mask < mask.sum(axis, keepdims=True))
-
-
-def bilinear(planes: Array, x: Array, y: Array) -> Array:
-    """Samples of int32 planes, times 256, at coordinates in sixteenths. The border repeats."""
-    rows, columns = planes.shape[-2:]
-    x, y = np.clip(x, 0, 16 * (columns - 1)), np.clip(y, 0, 16 * (rows - 1))
-    left, top, right, bottom, across, down = x >> 4, y >> 4, x + 15 >> 4, y + 15 >> 4, x & 15, y & 15
-    upper, lower = (planes[..., row, left] * (16 - across) + planes[..., row, right] * across for row in (top, bottom))
-    return upper * (16 - down) + lower * down

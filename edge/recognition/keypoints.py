@@ -1,0 +1,128 @@
+"""The job of finding where stored pictures lie in a frame."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import cast
+
+from edge.arrays import Arrays, Bytes
+from edge.engine.topk import Ranking
+from edge.errors import ImpossibleData, UsageError
+from edge.imaging.frame import Crop, Frame, Size
+from edge.methods import Method
+from edge.methods.locator import LocatingIndex, Locator, Placement, area_of
+from edge.objects.places import Place
+from edge.recognition.confidence import Acceptance, confidence, other_class_distance
+from edge.recognition.encoder import Encoder
+from edge.recognition.recogniser import Question, matches_of
+from edge.recognition.tables import TableRecogniser
+from edge.results import Point, Result, Thing
+from edge.store.data import Background
+
+
+def _place(corners: Sequence[Point], size: Size, crop: Crop) -> tuple[Place, list[Point]]:
+    """From a thumbnail's pixels to fractions of the uncropped picture. Only the corners may lie outside the crop."""
+    across, down = (crop.right - crop.left) / size[0], (crop.bottom - crop.top) / size[1]
+    outer = [(round(crop.left + x * across, 4), round(crop.top + y * down, 4)) for x, y in corners]
+    xs = [min(max(x, crop.left), crop.right) for x, _ in outer]
+    ys = [min(max(y, crop.top), crop.bottom) for _, y in outer]
+    left, top, right, bottom = box = min(xs), min(ys), max(xs), max(ys)
+    a, b, c, d = (complex(*corner) for corner in corners)
+    axis = max(b - a + c - d, d - a + c - b, key=abs)
+    angle = (math.degrees(math.atan2(axis.imag, axis.real)) + 90) % 180 - 90
+    area = min(abs(area_of(outer)), (right - left) * (bottom - top))
+    return Place(box, (round(sum(xs) / 4, 4), round(sum(ys) / 4, 4)), round(area, 6), round(angle, 1)), outer
+
+
+def located(
+    placements: Sequence[Placement],
+    names: Sequence[str],
+    k: int,
+    even_gap: int,
+    acceptance: Acceptance,
+    size: Size,
+    crop: Crop | None,
+) -> Result:
+    """Each placement is an object if it is known or is likely there, as it may be when its label is unsure.
+
+    Only the entries at its own place compete with it, so two things in one frame do not lower each other's confidence.
+    An untaught thing may share as much as another label does, as cards share a frame. So that label's evidence, the
+    inverse of its gap, adds to the impostor's.
+    size: the thumbnail's.
+    """
+    verdicts, things = [], []
+    for ranking, corners in placements:
+        matches = matches_of(names, Ranking(ranking.positions[:k], ranking.distances[:k]))
+        gap = matches[0].distance
+        other = other_class_distance(names, ranking)
+        sure = confidence(gap, other, even_gap * other // (even_gap + other)) / 1000
+        known = acceptance.accepts(gap, sure)
+        label = matches[0].label if known else None
+        verdicts.append(Result(known, label, matches, False, gap, sure))
+        if corners and (known or gap <= even_gap):
+            place, outer = _place(corners, size, crop or Crop(0, 0, 1, 1))
+            things.append((Thing(*place, known, label, sure, matches, outer), verdicts[-1]))
+    if not things:
+        return max(verdicts, key=lambda verdict: verdict.confidence)
+    things.sort(key=lambda pair: -pair[0].area)
+    return things[0][1]._replace(objects=[thing for thing, _ in things])
+
+
+@dataclass(frozen=True, eq=False)
+class LocatingEncoder(Encoder):
+    """For a method that finds its things in the whole frame by itself."""
+
+    method: Locator
+    job = "keypoints"
+    pointing_is_futile = "whole: keypoints cuts nothing out.", "Crop it to the thing."
+
+    @property
+    def side(self) -> int:
+        return self.method.side
+
+    def objection(self, thumbnail: Bytes, entry: Arrays) -> str | None:
+        if self.method.finds_again(thumbnail, entry):
+            return None
+        return "it has too little texture of its own to be found again. The signature method can learn such things."
+
+    def cohort(self) -> Arrays:
+        return self.no_entries()
+
+
+class KeypointRecogniser(TableRecogniser):
+    """Verifying a homography takes floating point, so Python makes the steps of this search."""
+
+    method: Locator
+
+    def search(self, frame: Frame, question: Question) -> Result:
+        thumbnail = self.thumbnail(frame)
+        question.end_stage()
+        return self.answer(thumbnail, question)
+
+    def answer(self, thumbnail: Bytes, question: Question) -> Result:
+        if question.left_out >= 0:  # entries compete for a frame's points, so it must not be in the index
+            others = KeypointRecogniser(self.data.without([self.names[question.left_out]]))
+            return others.answer(thumbnail, question._replace(left_out=-1))
+        code, size, k = self.encode(thumbnail), (thumbnail.shape[2], thumbnail.shape[1]), question.k
+        question.end_stage()
+        if not self.names:
+            return Result(False, None, [])
+        placements, acceptance = (
+            cast(LocatingIndex, self.index).locate(code, k),
+            question.acceptance.over(self.acceptance),
+        )
+        return located(placements, self.names, k, self.method.even_gap, acceptance, size, question.crop or self.crop)
+
+
+def encoder(method: Method, background: Background | None) -> Encoder:
+    if not isinstance(method, Locator):
+        raise ImpossibleData(f"its job is keypoints, but its method is {method.name}")
+    if background:
+        raise UsageError(
+            f"The {method.name} method finds things in any surroundings, so it takes no empty scene. "
+            "Leave that out, or use another method."
+        )
+    return LocatingEncoder(method)
+
+
+recogniser = KeypointRecogniser
