@@ -109,6 +109,7 @@ class StoredRecogniser(Recogniser):
     def info(self) -> dict[str, Any]:
         data, labels = self.data, label_counts(self.names)
         return {
+            "job": self.job,
             "method": self.method_name,
             "images": len(data.names),
             "labels": len(labels),

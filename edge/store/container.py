@@ -19,7 +19,7 @@ import numpy as np
 from edge.arrays import Array, Arrays, checked_integer
 from edge.errors import GalleryError, ImpossibleData
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 BLOCK = 2**16
 """Arrays are cut into blocks of this many bytes, so that a change to some rows rewrites only their blocks."""
 

@@ -42,10 +42,11 @@ def places_in(file: Reader | None, data: GalleryData) -> dict[str, Place]:
 
 def _fields(data: GalleryData) -> dict[str, Any]:
     return {
+        "job": data.job,
         "method": data.method.name,
         "parameters": dict(data.method.parameters),
         "crop": data.crop,
-        "background": data.background and {"cuts_out": data.job != "whole"},
+        "background": data.background is not None,
         "settings": dict(data.settings),
     }
 
@@ -84,7 +85,7 @@ def data_of(fields: Mapping[str, Any], sections: Arrays, pictures: Pictures) -> 
         crop=stored_crop(fields.get("crop")),
         cohort=group(sections, "cohort."),
         pictures=pictures,
-        background=None if fields.get("background") is None else _background(sections),
+        background=_background(sections) if fields.get("background") else None,
         settings=settings,
         origins=_origins(sections, names),
         removed=frozenset(checked(sections, "removed", np.uint64, (None,)).tolist()),

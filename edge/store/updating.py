@@ -3,7 +3,7 @@
 import os
 
 from edge.store.atomic import appending
-from edge.store.container import Reader
+from edge.store.container import FORMAT_VERSION, Reader
 from edge.store.data import GalleryData
 from edge.store.schema import places_in, write_gallery, write_log
 
@@ -29,7 +29,8 @@ def _is_sole_name(file: Reader) -> bool:
 
 def update_gallery(file: Reader, old: GalleryData, new: GalleryData) -> None:
     """Make the file that holds old hold new, whole or not at all. The caller took `locked` before opening it."""
-    if file.commit and not _erases(file, old, new) and _is_mostly_live(file, old) and _is_sole_name(file):
+    is_current = file.version == FORMAT_VERSION
+    if is_current and not _erases(file, old, new) and _is_mostly_live(file, old) and _is_sole_name(file):
         with appending(file.path, file.length) as out:
             commit = write_log(new, out, file)
         with appending(file.path, commit.length) as out:  # only now, when all that it points to is on the disk

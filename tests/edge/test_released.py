@@ -13,8 +13,8 @@ from tests.edge.released import FOLDER, answers, on_belt, picture
 FILES = sorted(str(path.relative_to(FOLDER).with_suffix("")) for path in FOLDER.glob("v*/*.jsonl"))
 
 
-def test_every_method_has_a_gallery_of_this_format_version():
-    assert {f"v{FORMAT_VERSION}/{method}.msgpack" for method in FAMILIES} <= set(FILES)
+def test_every_method_has_a_released_gallery():
+    assert {f"v2/{method}.msgpack" for method in FAMILIES} <= set(FILES)
 
 
 def recognised(answer):

@@ -32,7 +32,9 @@ def data_in(file: container.Reader) -> GalleryData[Any]:
         fields, sections, pictures = version_1.upgraded(file, sections)
     else:
         pictures = schema.pictures_in(file, Names(sections))
-    data = schema.data_of(version_2.upgraded(fields, sections), sections, pictures)
+    if file.version <= 2:
+        fields = version_2.upgraded(fields, sections)
+    data = schema.data_of(fields, sections, pictures)
     if data.job == "version 1 objects":
         from edge.store.migration.version_1_cutter import with_maps
 

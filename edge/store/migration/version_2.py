@@ -15,4 +15,4 @@ def upgraded(fields: Mapping[str, Any], sections: Arrays) -> dict[str, Any]:
             raise ImpossibleData(f"the background is {background!r}")
         if background["cuts_out"]:
             job = "version 1 objects" if "background.maps" in sections else "objects"
-    return {**fields, "job": job}
+    return {**fields, "job": job, "background": background is not None}
