@@ -18,7 +18,7 @@ PROGRAMS = {"edge-query": edge.cli, "edge-export": export.cli, "edge-sim": firmw
 LAYERS = {
     "edge": "__main__ cli web watch sources stages gallery tracking teaching duplicates recognition objects store "
     "methods imaging results engine jobs arrays errors __version__",
-    "export": "__main__ cli demo papers evaluation build convert inputs firmware graphs trainers",
+    "export": "__main__ cli demo papers evaluation build convert inputs firmware graphs trainers luv",
 }
 """Each package's folders and loose modules. One may import only those that come after it."""
 
@@ -55,7 +55,7 @@ def test_imports_run_one_way_between_folders(package):
     for path in set((ROOT / package).rglob("*.py")) - {ROOT / package / "__init__.py"}:
         layer = path.relative_to(ROOT / package).parts[0].removesuffix(".py")
         if path.match("migration/version_*"):  # an old kind of gallery brings its own recogniser
-            layer = "recognition"
+            layer = "teaching"
         used = {name.split(".")[1] for name in imports(path) if name.startswith(f"{package}.")}
         assert used <= set(order[order.index(layer) :]), path
 

@@ -37,18 +37,15 @@ def score(
 
     def ask(number: int, frame: Frame) -> tuple[Outcome, bool]:
         name, thumbnail = queries.photos[number].name, recogniser.thumbnail(frame)
-        code = recogniser.encode(thumbnail)
-        positions, distances = recogniser.nearest(code, len(names))
-        gaps = distances.astype(np.int64) - recogniser.self_distortion(code)
+        question = Question(len(names), acceptance)
+        result = recogniser.answer(thumbnail, question)
+        own = next((match for match in result.matches if match.name == name), None)
         # A name alone does not make an entry the query's own: cameras reuse them.
-        own = (positions == position_of.get(name, -1)) & (gaps <= recogniser.copy_gap)
-        stored = bool(own.any() if leave_one_out else (gaps[own] == 0).any())
-        question = Question(1, acceptance, left_out=position_of[name] if leave_one_out and stored else -1)
-        if recogniser.job == "keypoints":  # things in a frame compete for its points, so only a search ranks them
-            result = recogniser.answer(thumbnail, question._replace(k=len(names)))
-            positions = np.array([position_of[match.name] for match in result.matches], np.intp)
-        else:
-            result, positions = recogniser.answer(thumbnail, question), positions[~own] if leave_one_out else positions
+        most = result.matches[0].distance - (result.gap or 0) + (recogniser.copy_gap if leave_one_out else 0)
+        stored = own is not None and own.distance <= most
+        if leave_one_out and stored:
+            result = recogniser.answer(thumbnail, question._replace(left_out=position_of[name]))
+        positions = np.array([position_of[match.name] for match in result.matches], np.intp)
         return Outcome.of(name, positions, relevant[number], names, result.known), stored
 
     answers = [answer for _, answer in queries.map(ask, recogniser.side, "scoring")]

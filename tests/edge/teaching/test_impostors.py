@@ -62,4 +62,4 @@ def test_an_impostor_is_named_once_it_is_taught(tmp_path, belt, radius, colour, 
 def test_pictures_with_no_plain_ground_give_no_impostors(tmp_path):
     gallery = Gallery.create(tmp_path / "g.msgpack")
     gallery.add(scene(0), "scene")
-    assert len(gallery.tables.cohort) == cohort_size(cut_outs=False)
+    assert len(gallery.tables.cohort) == cohort_size("whole")

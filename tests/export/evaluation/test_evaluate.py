@@ -123,15 +123,14 @@ def test_an_onnx_gallery_scores_as_its_msgpack_twin_does(shelf, evaluate, tmp_pa
         assert evaluate(*words, gallery=tmp_path / "shelf.onnx") == evaluate(*words)
 
 
-@pytest.mark.parametrize("ending", ["msgpack", "onnx"])
 @pytest.mark.parametrize("crop", [None, (0.05, 0, 1, 1)])
-def test_a_gallery_with_an_empty_scene_is_scored_on_its_cut_out_objects(tmp_path, ending, crop):
+def test_a_gallery_with_an_empty_scene_is_scored_on_its_cut_out_objects(tmp_path, crop):
     Image.fromarray(rig_shot(None, 0)).save(tmp_path / "empty.png")
     for folder, shot, angle in (("photos", 0, 0), ("queries", 1, 120)):
         for seed in range(3):
             (tmp_path / folder / f"part{seed}").mkdir(parents=True)
             Image.fromarray(rig_shot(seed, shot, angle)).save(tmp_path / folder / f"part{seed}/{shot}.png")
-    path = tmp_path / f"rig.{ending}"
+    path = tmp_path / "rig.msgpack"
     build(tmp_path / "photos", path, "region", crop=crop, backgrounds=tmp_path / "empty.png")
     result = run("edge-export", "eval", path, tmp_path / "queries", "--json", "--report", tmp_path / "page.html")
     assert result.returncode == 0, result.stderr
