@@ -76,7 +76,8 @@ def open_outputs(
     if arguments.mqtt is not None:
         from edge.watch.mqtt import Broker, Mqtt
 
-        mqtt = Mqtt(Broker.of(arguments.mqtt, arguments.gallery), events_of, lambda: loop.lost, on_note)
+        broker = Broker.of(arguments.mqtt, arguments.gallery)
+        mqtt = Mqtt(broker, events_of, lambda: loop.lost, lambda: loop.followed.gallery, on_note)
         outputs.append(stack.enter_context(closing(mqtt)))
     if arguments.serial is not None:
         from edge.watch.serial_port import SerialPort
@@ -85,10 +86,10 @@ def open_outputs(
     if arguments.snapshot:
         from edge.watch.saving import Snapshot
 
-        outputs.append(stack.enter_context(closing(Snapshot(arguments.snapshot, on_note))))
+        outputs.append(stack.enter_context(closing(Snapshot(arguments.snapshot, on_note, arguments.gallery))))
     if arguments.save_unknown:
         from edge.watch.saving import Unknowns
 
-        unknowns = Unknowns(arguments.save_unknown, arguments.max_unknown, feed, on_note)
+        unknowns = Unknowns(arguments.save_unknown, arguments.max_unknown, feed, on_note, arguments.gallery)
         outputs.append(stack.enter_context(closing(unknowns)))
     return outputs

@@ -188,9 +188,10 @@ class Feed:
         url, timeout = checked_url(self.name), self.source.timeout
         self.name = public_name(url)
         if url.startswith("http"):
-            from edge.sources.http import Download
+            from edge.sources.http import Client, Download
 
-            self._take_reconnecting(lambda stack: Download(url, timeout, self._count, self.given_up, stack))
+            client = Client(url, timeout, self.source.fps)
+            self._take_reconnecting(lambda stack: Download(client, self._count, self.given_up, stack))
         else:
             self._take_reconnecting(lambda stack: open_url(url, timeout, self._count, self.given_up, stack))
 

@@ -15,13 +15,16 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from typing import IO, NamedTuple
+from typing import IO, TYPE_CHECKING, NamedTuple
 
 from edge.errors import PictureError
 from edge.sources.addresses import SCHEMES, public_name, with_password, without_secrets
 from edge.sources.capture import Pictures, Source, SourceError, Stalled
 from edge.sources.pipes import Pipe
 from edge.sources.streams import Reader, y4m
+
+if TYPE_CHECKING:  # a video has no need of the ssl module's memory
+    from edge.sources.tls import Tunnel
 
 OnBroken = Callable[[PictureError], None]
 """Told, from another thread, of each frame that ffmpeg drops."""
@@ -62,6 +65,7 @@ class Input(NamedTuple):
     kind: str
     where: str
     options: list[str]
+    tunnel: "Tunnel | None" = None
 
     @property
     def name(self) -> str:
@@ -74,7 +78,7 @@ class Input(NamedTuple):
         remedies |= _DEVICE_REMEDIES if self.kind == "device" else {}
         remedy = next((text for sign, text in remedies.items() if sign in cause), "")
         if self.kind == "stream":
-            cause = without_secrets(cause, self.where)
+            cause = (self.tunnel and self.tunnel.failure) or without_secrets(cause, self.where)
         return SourceError(f"{self.name} cannot be read: {cause.rstrip('.')[-300:]}. {remedy}".rstrip())
 
     def open(self) -> IO[bytes]:
@@ -195,21 +199,32 @@ def open_device(source: Source, on_broken: OnBroken, given_up: threading.Event, 
 
 def open_url(url: str, timeout: float, on_broken: OnBroken, given_up: threading.Event, stack: ExitStack) -> Decoder:
     protocols = ",".join([*SCHEMES, "tls", "crypto", "httpproxy"])
-    own = {"rtsp_flags": "prefer_tcp"} if url.startswith("rtsp:") else {}
-    if (private := with_password(url)) == url:
+    address = private = with_password(url)
+    own, tunnel = {"rtsp_flags": "prefer_tcp"} if url.startswith("rtsp:") else {}, None
+    if url.startswith(("rtsps:", "rtmps:")):
+        from edge.sources.tls import Tunnel
+
+        tunnel = Tunnel(private, timeout, stack)
+        address, own, protocols = tunnel.address, tunnel.options, "rtmp,tcp"
+    elif url.startswith("https:"):
+        own = {"tls_verify": "1"} | ({"ca_file": file} if (file := os.environ.get("SSL_CERT_FILE")) else {})
+    if private == url:
         words = [word for name, value in own.items() for word in (f"-{name}", value)]
-        what = Input("stream", url, [*_STREAM, "-protocol_whitelist", protocols, *words, "-i", url])
+        what = Input("stream", url, [*_STREAM, "-protocol_whitelist", protocols, *words, "-i", address], tunnel)
         return Decoder(what, subprocess.DEVNULL, timeout, on_broken, given_up, stack)
     # Any user can read a command line, so the address goes in a playlist of one. ffmpeg then tells no duration.
-    lines = ["file " + re.sub(r"\W", r"\\\g<0>", private), f"option analyzeduration {_PROBE_MICROSECONDS}"]
-    lines += [f"option {name} {value}" for name, value in own.items()]
+    options = {"analyzeduration": _PROBE_MICROSECONDS} | own
+    lines = [f"file {_escaped(address)}", *(f"option {name} {_escaped(value)}" for name, value in options.items())]
     with tempfile.TemporaryFile(buffering=0) as playlist:
         playlist.write(os.fsencode("\n".join(lines)))
         playlist.seek(0)
         words = ["-protocol_whitelist", f"pipe,{protocols}", "-f", "concat", "-safe", "0", "-i", "pipe:0"]
-        return Decoder(
-            Input("stream", private, [*_STREAM, *words]), playlist.fileno(), timeout, on_broken, given_up, stack
-        )
+        what = Input("stream", private, [*_STREAM, *words], tunnel)
+        return Decoder(what, playlist.fileno(), timeout, on_broken, given_up, stack)
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"\W", r"\\\g<0>", text)
 
 
 def open_pipe(pipe: Pipe, url: str, on_broken: OnBroken, stack: ExitStack) -> Decoder:

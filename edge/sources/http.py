@@ -1,84 +1,136 @@
 """Cameras that stream over HTTP.
 
 Multipart MJPEG is cut into frames here, since ffmpeg refuses it without an opening boundary, as some ESP32 cameras
-send it, and would decode every frame though only the newest is wanted. All else goes to ffmpeg.
+send it, and would decode every frame though only the newest is wanted. An address that gives one JPEG is
+asked again and again. All else goes to ffmpeg.
 """
 
+import functools
+import hashlib
 import http.client
 import os
+import re
 import socket
-import ssl
 import threading
+import time
 import urllib.error
 import urllib.parse
 import urllib.request
+from collections.abc import Callable
 from contextlib import ExitStack, suppress
-from typing import IO
+from typing import IO, Any
 
 from edge.sources.addresses import public_name, with_password, without_secrets
 from edge.sources.capture import Pictures, SourceError
 from edge.sources.ffmpeg import OnBroken, open_pipe, open_url
 from edge.sources.pipes import Pipe
 from edge.sources.streams import Reader, mjpeg
+from edge.sources.tls import cause_of, tls_context
 
 _CHUNK = 1 << 16
 _TAIL = 128  # bytes, enough for the longest closing boundary
 _PLAYLISTS = (b"#EXT", b"<")  # how HLS and DASH start
-_UNTRUSTED = "its certificate is not trusted. Name the certificate's file in SSL_CERT_FILE"
+_SNAPSHOTS_A_SECOND = 10  # unless --fps says otherwise
+_HASHES = {"SHA-512-256": "sha512_256", "SHA-256": "sha256", "SHA": "sha1", "MD5": "md5"}  # the strongest first
 
 
-def _request(url: str, timeout: float) -> http.client.HTTPResponse:
-    parts = urllib.parse.urlsplit(with_password(url))
-    address = parts._replace(netloc=parts.netloc.rpartition("@")[2])
-    passwords = urllib.request.HTTPPasswordMgrWithDefaultRealm()
-    if parts.username is not None:
-        user, password = (urllib.parse.unquote(text or "") for text in (parts.username, parts.password))
-        passwords.add_password(None, f"{address.scheme}://{address.netloc}/", user, password)
-    opener = urllib.request.build_opener(
-        urllib.request.HTTPBasicAuthHandler(passwords), urllib.request.HTTPDigestAuthHandler(passwords)
-    )
-    return opener.open(urllib.parse.quote(address.geturl(), safe="%/:=&?~#+!$,;'@()*[]"), timeout=timeout)
+class _Digest(urllib.request.HTTPDigestAuthHandler):
+    """Digest authentication as in RFC 7616. urllib's own reads only the first challenge, and lacks SHA-256."""
+
+    def http_error_401(self, req: urllib.request.Request, fp: Any, code: int, msg: str, headers: Any) -> Any:
+        offered = {}
+        for challenge in re.split(r"(?i),\s*(?=(?:Digest|Basic) )", ",".join(headers.get_all("WWW-Authenticate", []))):
+            if challenge.lower().startswith("digest "):
+                named = re.search(r'(?i)algorithm="?([\w-]+)', challenge)
+                offered[named[1].upper() if named else "MD5"] = challenge
+        usable = [offered[name] for name in _HASHES if name in offered]
+        if offered and not usable:
+            raise ValueError(f"it asks for Digest with {' or '.join(offered)}; set it to SHA-256 or MD5")
+        if not usable:
+            return None
+        # A wrong password is sent only once, because cameras lock a user out after a few.
+        if not req.has_header("Authorization") and (response := self.retry_http_digest_auth(req, usable[0])):
+            return response
+        raise urllib.error.HTTPError(req.full_url, code, msg, headers, fp)
+
+    def get_algorithm_impls(self, algorithm: str) -> tuple[Callable[[str], str], Callable[[str, str], str]]:
+        def hashed(text: str) -> str:
+            return hashlib.new(_HASHES[algorithm.upper()], text.encode()).hexdigest()
+
+        return hashed, lambda secret, data: hashed(f"{secret}:{data}")
+
+
+class Client:
+    """Makes the requests to one address. period: the seconds from one snapshot to the next."""
+
+    def __init__(self, url: str, timeout: float, fps: float | None) -> None:
+        self.url, self.timeout, self.period = url, timeout, min(1 / (fps or _SNAPSHOTS_A_SECOND), timeout / 4)
+
+    @functools.cached_property
+    def _opener(self) -> urllib.request.OpenerDirector:
+        parts, passwords = (
+            urllib.parse.urlsplit(with_password(self.url)),
+            urllib.request.HTTPPasswordMgrWithDefaultRealm(),
+        )
+        if parts.username is not None:
+            user, password = (urllib.parse.unquote(text or "") for text in (parts.username, parts.password))
+            passwords.add_password(None, f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}/", user, password)
+        secure = urllib.request.HTTPSHandler(context=tls_context() if parts.scheme == "https" else None)
+        return urllib.request.build_opener(urllib.request.HTTPBasicAuthHandler(passwords), _Digest(passwords), secure)
+
+    def get(self) -> http.client.HTTPResponse:
+        parts = urllib.parse.urlsplit(self.url)
+        address = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+        request = urllib.request.Request(urllib.parse.quote(address, safe="%/:=&?~#+!$,;'@()*[]"))
+        request.add_header("Cache-Control", "no-cache")
+        return self._opener.open(request, timeout=self.timeout + 1)  # the reader's timeout has the better message
 
 
 class Download:
-    """One request. A thread copies its body into a pipe, so that no wait for the network holds up the end."""
+    """One request, or one after another if each gives a JPEG.
 
-    def __init__(self, url: str, timeout: float, on_broken: OnBroken, given_up: threading.Event, stack: ExitStack):
-        self._url, self._on_broken, self._stack = url, on_broken, stack
-        self.finite = False
+    A thread copies the bodies into a pipe, so that no wait for the network holds up the end.
+    """
+
+    def __init__(self, client: Client, on_broken: OnBroken, given_up: threading.Event, stack: ExitStack) -> None:
+        self._url, self._on_broken, self._stack = client.url, on_broken, stack
+        self.finite, self._over = False, threading.Event()
         self._kind = self._failure = ""
         self._socket: socket.socket | None = None
         stack.callback(self._hang_up)
         read, write = os.pipe()
         stack.callback(os.close, read)
-        self.pipe = Pipe(read, public_name(url), timeout, given_up)
-        threading.Thread(target=self._fetch, args=(write, timeout), name="edge-http", daemon=True).start()
+        self.pipe = Pipe(read, public_name(client.url), client.timeout, given_up)
+        threading.Thread(target=self._fetch, args=(client, write), name="edge-http", daemon=True).start()
 
     def _hang_up(self) -> None:
         """A small camera serves one client, so a connection that has fallen silent must go before the next."""
+        self._over.set()
         if self._socket:
             with suppress(OSError):
                 self._socket.shutdown(socket.SHUT_RDWR)
 
-    def _fetch(self, descriptor: int, timeout: float) -> None:
+    def _fetch(self, client: Client, descriptor: int) -> None:
         with suppress(BrokenPipeError), open(descriptor, "wb") as pipe:
             try:
-                # The reader's own timeout comes first, and has the better message.
-                response = _request(self._url, timeout + 1)
-                with response, socket.socket(fileno=os.dup(response.fileno())) as self._socket:
-                    self._copy(response, pipe)
+                while True:
+                    due = time.monotonic() + client.period
+                    with client.get() as response, socket.socket(fileno=os.dup(response.fileno())) as self._socket:
+                        self._copy(response, pipe)
+                    if self._kind != "snapshots" or self._over.wait(due - time.monotonic()):
+                        break
             except urllib.error.HTTPError as error:
                 self._failure = f"the server answered {error.code} {error.reason}"
                 error.close()
             except (OSError, ValueError, http.client.HTTPException) as error:
-                cause = getattr(error, "reason", error)
-                untrusted = isinstance(cause, ssl.SSLCertVerificationError)
-                self._failure = _UNTRUSTED if untrusted else getattr(cause, "strerror", None) or str(cause)
+                self._failure = cause_of(error.reason if isinstance(error, urllib.error.URLError) else error)
 
     def _copy(self, response: http.client.HTTPResponse, pipe: IO[bytes]) -> None:
         sized, data, tail = response.length is not None, response.read1(_CHUNK), b""
         if response.headers.get_content_maintype() == "multipart":
             self._kind = "multipart"
+        elif self._kind == "snapshots" or response.headers.get_content_type() in ("image/jpeg", "image/jpg"):
+            self._kind = "snapshots"
         elif data.startswith(_PLAYLISTS) or sized:  # ffmpeg must fetch these itself, to follow links or to seek
             self._kind, self.finite = "file", not data.startswith(_PLAYLISTS)
             return
@@ -92,7 +144,7 @@ class Download:
         pipe = self.pipe
         if not pipe.wait():
             return
-        if self._kind == "multipart":
+        if self._kind in ("multipart", "snapshots"):
             yield from pipe.timed(mjpeg(Reader(pipe, pipe.name)))
         elif not self._failure:
             if self._kind == "file":

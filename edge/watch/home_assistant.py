@@ -3,6 +3,7 @@
 import json
 import re
 import zlib
+from collections.abc import Collection
 from typing import Any
 
 from edge.watch.observation import UNKNOWN
@@ -39,6 +40,17 @@ def device_entities(base: str) -> dict[str, Any]:
         | _entity(base, "sensor", "things", "Things", "state", "value_json.in_view.values() | sum")
         | _entity(base, "event", "event", "Event", "event", event, event_types=["arrive", "cross", "leave"])
     )
+
+
+def entity_topics(base: str) -> str:
+    """The filter for all of a watch's discovery topics."""
+    return f"homeassistant/+/{slug(base)}/+/config"
+
+
+def is_gone(topic: str, slugs: Collection[str]) -> bool:
+    """Whether a discovery topic is that of a label, and the label's slug is none of these."""
+    found = re.fullmatch("homeassistant/[^/]+/[^/]+/(?:seen|count)_([^/]+)/config", topic)
+    return found is not None and found[1] not in slugs
 
 
 def label_entities(base: str, label: str) -> dict[str, Any]:

@@ -5,18 +5,22 @@ import os
 import re
 import socket
 import ssl
+import struct
 import sys
 import threading
 import time
 import urllib.parse
 from collections import Counter, deque
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from edge.errors import EdgeError, UsageError, require
+from edge.gallery import Gallery
 from edge.sources.capture import Note
+from edge.sources.tls import cause_of, tls_context
 from edge.tracking.events import Event
-from edge.watch.home_assistant import device_entities, label_entities, slug
+from edge.watch.home_assistant import device_entities, entity_topics, is_gone, label_entities, slug
 from edge.watch.log import RateLimitedLog
 from edge.watch.observation import UNKNOWN, Observation
 
@@ -28,7 +32,7 @@ _PORTS = {"mqtt": 1883, "mqtts": 8883}
 _BACKLOG = 1000
 _STALE_SECONDS = 60  # after which an event that waited for the broker is too old to act on
 _KEEPALIVE_SECONDS = 15
-_PATIENCE = 5  # seconds for the first connection, for the last messages, and at most between attempts
+_PATIENCE = 5  # seconds for the first connection, for the last messages, and between attempts
 _QUEUE_FULL = 15  # paho-mqtt's MQTT_ERR_QUEUE_SIZE
 _NOT_AUTHORISED = (4, 5, 134, 135)  # as paho-mqtt 1 numbers them, and as 2 does
 
@@ -69,15 +73,18 @@ class Broker(NamedTuple):
 def _client(broker: Broker) -> Any:
     paho = require("paho.mqtt.client", "mqtt", "--mqtt")
     version = [paho.CallbackAPIVersion.VERSION2] if hasattr(paho, "CallbackAPIVersion") else []  # Bookworm has 1.6
-    client = paho.Client(*version, client_id=slug(broker.base))
+    client = paho.Client(*version, client_id=slug(broker.base), reconnect_on_failure=False)
     if broker.user:
         client.username_pw_set(broker.user, broker.password)
     if broker.tls:
-        client.tls_set_context(ssl.create_default_context())
+        client.tls_set_context(tls_context())
     client.will_set(f"{broker.base}/availability", "offline", qos=1, retain=True)
-    client.reconnect_delay_set(1, _PATIENCE)
     client.max_queued_messages_set(_BACKLOG + 1)
     return client
+
+
+def _acknowledged(receipt: Any) -> bool:
+    return receipt.rc == 0 and receipt.is_published()
 
 
 def _state(observation: Observation) -> dict[str, Any]:
@@ -90,8 +97,10 @@ def _state(observation: Observation) -> dict[str, Any]:
 class Mqtt:
     """The library's thread does all the waiting. The retained topics are sent again at each connection.
 
+    Each connection has a new client, because the library would send an old one's events again, however late.
     A broker that refuses the password or has a bad certificate raises EdgeError. One that is away is waited for.
     camera_lost: asked every second, from another thread. The watch is offline for as long as it says so.
+    gallery: asked likewise. Home Assistant loses the entities of labels that it does not have.
     """
 
     def __init__(
@@ -99,6 +108,7 @@ class Mqtt:
         broker: Broker,
         events_of: Callable[[Observation], Sequence[Event]],
         camera_lost: Callable[[], bool],
+        gallery: Callable[[], Gallery],
         on_note: Note,
     ) -> None:
         self._broker, self._events_of, self._log = broker, events_of, RateLimitedLog(on_note)
@@ -106,31 +116,30 @@ class Mqtt:
         self._connected = self._away = False
         self._refusal = ""
         self._waiting: deque[tuple[float, str]] = deque(maxlen=_BACKLOG)
+        self._sent: deque[tuple[tuple[float, str], Any]] = deque()  # with each one's receipt, until it is acknowledged
         self._retained: dict[str, str] = {}
         self._labels: set[str] = set()
+        self._announced: set[str] = set()  # the discovery topics on the broker, from earlier runs too
         self._shown: object = None
-        self._client = client = _client(broker)
+        self._gallery, self._names = gallery, object()
+        self._forget_gone_labels()
         self._retain(device_entities(broker.base))
         self._retain_own(state={"label": None, "confidence": None, "in_view": {}}, counts={}, availability="online")
-        client.on_connect, client.on_connect_fail, client.on_disconnect = self._on_connect, self._on_fail, self._on_end
-        client.connect_async(broker.host, broker.port, _KEEPALIVE_SECONDS)
-        client.loop_start()
+        self._connect()
         self._tried.wait(_PATIENCE)
         if self._refusal:
             self._closing.set()
-            client.disconnect()
+            self._client.disconnect()
             raise EdgeError(self._refusal)
         on_note(f"Publishing under {broker.base}/ on {broker}{'' if self._connected else ', once it answers'}.")
-        threading.Thread(target=self._follow_camera, args=(camera_lost,), name="edge-mqtt", daemon=True).start()
+        threading.Thread(target=self._tend, args=(camera_lost,), name="edge-mqtt", daemon=True).start()
 
     def __call__(self, observation: Observation) -> None:
         shown = [(thing.track, thing.label) for thing in observation.tracks], dict(observation.counts)
         if shown != self._shown:
             self._shown, state = shown, _state(observation)
             for label in [*state["in_view"], *observation.counts]:
-                if label not in self._labels and len(self._labels) < MOST_LABELS:
-                    self._labels.add(label)
-                    self._retain(label_entities(self._broker.base, label))
+                self._announce(label)
             self._retain_own(state=state, counts=observation.counts)
         for event in self._events_of(observation):
             payload = json.dumps({"time": round(observation.time, 3), **event.as_json()})
@@ -145,12 +154,43 @@ class Mqtt:
             last = self._connected and self._client.publish(f"{self._broker.base}/availability", "offline", 1, True)
         if last and last.rc == 0:
             last.wait_for_publish(_PATIENCE)
-        if self._waiting:
-            self._log(f"The last {len(self._waiting):,} events did not reach {self._broker}.")
+        if lost := len(self._waiting) + sum(not _acknowledged(receipt) for _, receipt in self._sent):
+            self._log(f"The last {lost:,} events did not reach {self._broker}.")
         self._tried.clear()
         self._client.disconnect()
         if self._connected:  # an exit before the goodbye is sent would make the broker publish the last will too
             self._tried.wait(_PATIENCE)
+
+    def _connect(self) -> None:
+        with self._lock:
+            unsure = [event for event, receipt in self._sent if not _acknowledged(receipt)]
+            self._waiting = deque([*unsure, *self._waiting], _BACKLOG)
+            self._sent.clear()
+            self._client, self._ended = (client := _client(self._broker)), False
+        client.on_connect, client.on_connect_fail, client.on_disconnect = self._on_connect, self._on_fail, self._on_end
+        client.on_message, client.on_socket_close = self._on_announced, self._on_socket_close
+        client.connect_async(self._broker.host, self._broker.port, _KEEPALIVE_SECONDS)
+        client.loop_start()
+
+    def _announce(self, label: str) -> None:
+        with self._lock:
+            if label not in self._labels and len(self._labels) < MOST_LABELS:
+                self._forget_gone_labels()  # the label may be newer than the last look
+                if slug(label) in self._slugs:
+                    self._labels.add(label)
+                    self._retain(label_entities(self._broker.base, label))
+
+    def _forget_gone_labels(self) -> None:
+        """An empty retained message removes an entity from Home Assistant."""
+        with self._lock:
+            if (gallery := self._gallery()).names is not self._names:
+                self._names, self._slugs = gallery.names, {slug(label) for label in [*gallery.labels, UNKNOWN]}
+                self._labels = {label for label in self._labels if slug(label) in self._slugs}
+            for topic in [topic for topic in {*self._announced, *self._retained} if is_gone(topic, self._slugs)]:
+                self._retained.pop(topic, None)
+                if self._connected:
+                    self._announced.discard(topic)
+                    self._client.publish(topic, b"", retain=True)
 
     def _retain_own(self, **values: object) -> None:
         self._retain({f"{self._broker.base}/{topic}": value for topic, value in values.items()})
@@ -166,16 +206,25 @@ class Mqtt:
                         self._client.publish(topic, payload, retain=True)
 
     def _send_events(self) -> None:
+        while self._sent and _acknowledged(self._sent[0][1]):
+            self._sent.popleft()
         while self._connected and self._waiting:
-            since, payload = self._waiting.popleft()
+            since, payload = event = self._waiting.popleft()
             if time.monotonic() - since > _STALE_SECONDS:
                 self._log(f"An event was dropped: it had waited over {_STALE_SECONDS} s for {self._broker}.")
-            elif self._client.publish(f"{self._broker.base}/event", payload, qos=1).rc == _QUEUE_FULL:
+            elif (receipt := self._client.publish(f"{self._broker.base}/event", payload, qos=1)).rc == _QUEUE_FULL:
                 self._log(f"An event was dropped: {self._broker} is {_BACKLOG:,} behind.")
+            else:
+                self._sent.append((event, receipt))
 
-    def _follow_camera(self, camera_lost: Callable[[], bool]) -> None:
+    def _tend(self, camera_lost: Callable[[], bool]) -> None:
+        due = 0.0
         while not self._closing.wait(1):
             self._retain_own(availability="offline" if camera_lost() else "online")
+            self._forget_gone_labels()
+            if self._ended and time.monotonic() >= due:
+                due = time.monotonic() + _PATIENCE
+                self._connect()
 
     def _on_connect(self, client: Any, _data: Any, _flags: Any, code: Any, *_: Any) -> None:
         if code in _NOT_AUTHORISED:
@@ -184,22 +233,37 @@ class Mqtt:
             with self._lock:
                 for topic, payload in self._retained.items():
                     client.publish(topic, payload, retain=True)
+                client.subscribe(entity_topics(self._broker.base))
                 if self._away:
                     self._log(f"Connected to {self._broker}.")
                 self._connected, self._away, self._refusal = True, False, ""
                 self._send_events()
             self._tried.set()
 
-    def _on_fail(self, *_: Any) -> None:
+    def _on_announced(self, _client: Any, _data: Any, message: Any) -> None:
+        if message.payload:
+            with self._lock:
+                self._announced.add(message.topic)
+
+    def _on_socket_close(self, _client: Any, _data: Any, connection: socket.socket) -> None:
+        """The system would otherwise go on trying to deliver what a lost connection had not."""
+        if not self._closing.is_set():
+            with suppress(OSError):
+                connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+
+    def _on_fail(self, client: Any, *_: Any) -> None:
         error = sys.exception()  # the library passes no cause, but calls this while it handles one
         if isinstance(error, ssl.SSLCertVerificationError):
-            cause = error.verify_message.rstrip(".")
-            self._refuse(f"{self._broker} is not trusted: {cause}. For an authority of your own, set SSL_CERT_FILE.")
+            self._refuse(f"{self._broker} was not used: {cause_of(error)}.")
         else:
-            self._go_away(f"Cannot reach {self._broker}: {getattr(error, 'strerror', None) or error}.")
+            self._go_away(f"Cannot reach {self._broker}: {cause_of(error)}.")
+        client.disconnect()  # or paho-mqtt 1 would try again by itself
+        self._ended = True
 
-    def _on_end(self, *_: Any) -> None:
-        self._go_away(f"Lost {self._broker}." if self._connected else f"No MQTT answer came from {self._broker}.")
+    def _on_end(self, client: Any, *_: Any) -> None:
+        if client is self._client:
+            self._go_away(f"Lost {self._broker}." if self._connected else f"No MQTT answer came from {self._broker}.")
+            self._ended = True
 
     def _refuse(self, why: str) -> None:
         why = why[0].upper() + why[1:]

@@ -12,7 +12,7 @@ from edge.errors import EdgeError, UsageError, WriteError
 from edge.imaging.drawing import annotated
 from edge.imaging.folders import free_name
 from edge.imaging.frame import point_comment
-from edge.imaging.images import shrunk
+from edge.imaging.images import read_frame, shrunk, to_image
 from edge.results import Thing
 from edge.sources.capture import Capture, Note
 from edge.sources.feed import Feed
@@ -28,10 +28,11 @@ _RESERVE = 64 << 20  # bytes of the disk left for the gallery and the system
 _RETRY_SECONDS = 5
 
 
-def _write(image: Image.Image, path: str, comment: bytes, durable: bool = True) -> None:
+def _write(image: Image.Image, path: str, comment: bytes, gallery: str | None, durable: bool = True) -> None:
+    """Nobody can read the picture who cannot read the gallery. With the gallery gone, that raises WriteError."""
     jpeg = io.BytesIO()
     image.save(jpeg, "JPEG", quality=90, comment=comment)
-    with atomic_write(path, durable=durable) as file:
+    with atomic_write(path, [gallery] if gallery else [], durable) as file:
         file.write(jpeg.getbuffer())
 
 
@@ -41,14 +42,14 @@ class Snapshot:
     It is replaced once a second, by a thread, and at `close`.
     """
 
-    def __init__(self, path: str, on_note: Note) -> None:
+    def __init__(self, path: str, on_note: Note, gallery: str | None = None) -> None:
         if not path.lower().endswith((".jpg", ".jpeg")):
             raise UsageError(f"The snapshot's name must end in .jpg, and {path} does not.")
         if os.path.exists(path) and os.path.getsize(path):  # a power cut can leave an empty one
             with open(path, "rb") as file:
                 if _MARK not in file.read(1024):
                     raise EdgeError(f"{path} exists and is not a snapshot, so it was left alone.")
-        self._path, self._failures = path, RateLimitedLog(on_note)
+        self._path, self._gallery, self._failures = path, gallery, RateLimitedLog(on_note)
         self._writer = ThreadPoolExecutor(1, "edge-snapshot")
         self._writing: Future[None] | None = None
         self._unwritten: Observation | None = None
@@ -72,7 +73,7 @@ class Snapshot:
 
     def _draw(self, seen: Observation) -> None:
         image = annotated(shrunk(seen.picture, _LONGEST_SIDE), seen.things, seen.line, seen.crop)
-        _write(image, self._path, _MARK, durable=False)  # a sync every second would wear an SD card
+        _write(image, self._path, _MARK, self._gallery, durable=False)  # a sync every second would wear an SD card
 
     def _try_drawing(self, observation: Observation) -> None:
         try:
@@ -88,13 +89,13 @@ class Unknowns:
     The folder is counted each time, so that the cap holds over restarts and emptying the folder lifts it.
     """
 
-    def __init__(self, folder: str, most: int, feed: Feed, on_note: Note) -> None:
+    def __init__(self, folder: str, most: int, feed: Feed, on_note: Note, gallery: str | None) -> None:
         os.makedirs(folder, exist_ok=True)
         if not os.access(folder, os.W_OK):
             raise EdgeError(f"Cannot write in {folder}: it is read-only.")
         self._folder, self._most, self._feed, self._on_note = folder, most, feed, on_note
         self._best, self._distinct = BestViews(self._take), Views()
-        self._due, self._obstacle = 0.0, ""
+        self._gallery, self._due, self._obstacle = gallery, 0.0, ""
 
     def __call__(self, observation: Observation) -> None:
         result, tracks = observation.result, observation.tracks
@@ -136,7 +137,11 @@ class Unknowns:
             name = os.path.basename(name).removesuffix(".jpg").replace(":", "-")  # FAT and scp dislike colons
             if thing and len(observation.result.objects) > 1:
                 name += "_at_{:.2f},{:.2f}".format(*thing.centre)
-            image = shrunk(observation.picture, _LONGEST_SIDE, mode="YCbCr")
-            point = point_comment(thing.centre) if thing else b""  # so that `add` teaches this thing
-            _write(image, os.path.join(self._folder, free_name(f"{name}.jpg", taken)), point)
+            crop = observation.crop
+            image = to_image(read_frame(observation.picture, _LONGEST_SIDE, crop).cropped(crop), _LONGEST_SIDE, "YCbCr")
+            # The comment tells `add` which part of the view this is, and which thing in it to teach.
+            comment = [crop.comment] if crop else []
+            comment += [point_comment(crop.inner(thing.centre) if crop else thing.centre)] if thing else []
+            path = os.path.join(self._folder, free_name(f"{name}.jpg", taken))
+            _write(image, path, b"\n".join(comment), self._gallery)
         return ""

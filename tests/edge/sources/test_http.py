@@ -5,9 +5,8 @@ import hashlib
 import http.server
 import itertools
 import os
-import ssl
-import subprocess
 import threading
+import time
 import urllib.request
 from contextlib import suppress
 
@@ -19,6 +18,7 @@ from edge.sources.capture import Source
 from edge.sources.feed import open_feed
 from tests.edge.footage import children, encode, jpeg, wait_until, watch
 from tests.edge.sources.test_sources import LOSSLESS, SCENES, assert_shows_the_scenes
+from tests.edge.sources.test_tls import server_context
 
 MULTIPART = {"Content-Type": "multipart/x-mixed-replace; boundary=frame"}
 PARTS = [
@@ -97,6 +97,57 @@ def test_a_camera_gets_its_password(things, webcam, scheme, monkeypatch):
     assert_shows_the_scenes(edge.watch(things, f"http://admin@{webcam.host}/video", every_frame=True))
     with pytest.raises(edge.EdgeError, match="401"):
         next(edge.watch(things, f"http://admin:wrong@{webcam.host}/video"))
+
+
+@pytest.mark.parametrize(
+    ("offered", "hash_name"),
+    [(["SHA-256"], "sha256"), (["MD5", "SHA-256"], "sha256"), (["sha-512-256"], "sha512_256"), (["X", "MD5"], "md5")],
+)
+@pytest.mark.parametrize("one_header", [False, True])
+def test_the_strongest_digest_is_used_and_a_wrong_password_is_tried_once(
+    things, webcam, offered, hash_name, one_header
+):
+    def hashed(*parts):
+        return hashlib.new(hash_name, ":".join(parts).encode()).hexdigest()
+
+    def answer(request):
+        if given := request.headers.get("Authorization", "").removeprefix("Digest "):
+            given = urllib.request.parse_keqv_list(urllib.request.parse_http_list(given))
+            middle = "1", given["nc"], given["cnonce"], "auth"
+            if given["response"] == hashed(hashed("admin:cam:pass"), *middle, hashed("GET:/video")):
+                return request.send(WHOLE)
+        challenges = [
+            'Basic realm="cam"',
+            *(f'Digest realm="cam", nonce="1", qop="auth", algorithm={a}' for a in offered),
+        ]
+        request.send_response(401)
+        for challenge in [", ".join(challenges)] if one_header else challenges:
+            request.send_header("WWW-Authenticate", challenge)
+        return request.end_headers()
+
+    webcam.answer = answer
+    with pytest.raises(edge.EdgeError, match="401"):
+        next(edge.watch(things, f"http://admin:wrong@{webcam.host}/video"))
+    assert len(webcam.asked) == 2
+    assert_shows_the_scenes(edge.watch(things, f"http://admin:pass@{webcam.host}/video", every_frame=True))
+
+
+@pytest.mark.parametrize("sized", [False, True])
+def test_a_snapshot_address_is_asked_again_and_again_until_the_watch_ends(things, webcam, monkeypatch, sized):
+    def answer(request):
+        if len(webcam.asked) == 3:
+            return request.send_error(503)
+        data = jpeg(next(scenes))
+        return request.send(data, {"Content-Type": "image/jpeg"} | ({"Content-Length": len(data)} if sized else {}))
+
+    monkeypatch.setenv("PATH", "")
+    webcam.answer, scenes = answer, itertools.cycle(SCENES)
+    seen = edge.watch(things, webcam.url, every_frame=True)
+    assert_shows_the_scenes(itertools.islice(seen, len(SCENES)))
+    seen.close()
+    asked = len(webcam.asked)
+    time.sleep(0.4)
+    assert len(webcam.asked) <= asked + 1
 
 
 def test_a_video_at_an_address_is_read_once(ffmpeg, things, webcam, tmp_path):
@@ -188,12 +239,7 @@ def test_a_playlist_posing_as_a_video_reaches_no_server(ffmpeg, things, webcam, 
 
 
 def test_a_password_goes_only_to_a_camera_whose_certificate_is_trusted(things, webcam, tmp_path, monkeypatch):
-    request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout key.pem -out cert.pem"
-    names = "-subj /CN=camera -addext subjectAltName=IP:127.0.0.1"
-    subprocess.run([*request.split(), *names.split()], cwd=tmp_path, check=True, capture_output=True)
-    context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    context.load_cert_chain(tmp_path / "cert.pem", tmp_path / "key.pem")
-    accept = webcam.get_request
+    context, accept = server_context(tmp_path), webcam.get_request
     webcam.get_request = lambda: (context.wrap_socket((peer := accept())[0], server_side=True), peer[1])
     webcam.answer, url = (lambda request: request.send(WHOLE)), f"https://pi:hunter2@{webcam.host}/video"
     with pytest.raises(edge.EdgeError, match=r"not trusted.*SSL_CERT_FILE"):

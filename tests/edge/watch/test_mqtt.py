@@ -5,10 +5,12 @@ import json
 import os
 import re
 import shutil
+import signal
 import socket
 import subprocess
 from contextlib import ExitStack, closing
 from operator import attrgetter
+from types import SimpleNamespace
 
 import jinja2.sandbox
 import pytest
@@ -71,8 +73,13 @@ def broker(tmp_path):
         yield Mosquitto(program, tmp_path, stack)
 
 
-def output(url, notes, camera_lost=bool):
-    return closing(Mqtt(Broker.of(url, "g.msgpack"), attrgetter("events"), camera_lost, notes.append))
+def gallery_of(*labels):
+    return SimpleNamespace(names=[f"{label}/0.jpg" for label in labels], labels=dict.fromkeys(labels, 1))
+
+
+def output(url, notes, camera_lost=bool, gallery=None):
+    gallery = gallery or gallery_of("nut", "bolt")
+    return closing(Mqtt(Broker.of(url, "g.msgpack"), attrgetter("events"), camera_lost, lambda: gallery, notes.append))
 
 
 def seen(*labels, counts=None, event=None):
@@ -88,7 +95,8 @@ def last(got, topic):
 def entities(got):
     """The value of each discovered entity, by its name. Home Assistant renders templates with Jinja's sandbox."""
     jinja, values = jinja2.sandbox.ImmutableSandboxedEnvironment(), {}
-    for config in (json.loads(payloads[-1]) for topic, payloads in got.copy().items() if topic.endswith("/config")):
+    configs = (payloads[-1] for topic, payloads in got.copy().items() if topic.endswith("/config"))
+    for config in map(json.loads, filter(None, configs)):
         if payload := last(got, config["state_topic"]):
             values[config["name"]] = jinja.from_string(config["value_template"]).render(value_json=json.loads(payload))
     return values
@@ -137,7 +145,7 @@ def test_no_label_changes_a_topic_or_a_template(broker):
     labels = ["a/b", "a_b", "a+b", "#", "$SYS", "螺母", "🔩", '" }}{{ 7*7 }}{# \\', "two\nlines\0", "x" * 300, "get"]
     broker.start()
     got = broker.subscribe()
-    with output(broker.url, []) as publish:
+    with output(broker.url, [], gallery=gallery_of(*labels)) as publish:
         publish(seen(*labels, counts={label: number for number, label in enumerate(labels)}))
         wait_until(lambda: entities(got).get("get count") == "10")
     values = entities(got)
@@ -162,6 +170,43 @@ def test_a_restarted_broker_gets_the_state_again_and_the_events_that_it_missed(b
         assert entities(got).items() >= {"nut": "OFF", "bolt": "ON"}.items()
         assert last(got, "belt/availability") == "online"
     assert [note.split()[0] for note in notes] == ["Publishing", "Lost", "Connected"]
+
+
+def test_sensors_go_with_their_labels_during_a_watch_and_between_two(broker):
+    def labels():
+        return {name for name in entities(got) if name.islower()}
+
+    broker.start()
+    got, gallery = broker.subscribe(), gallery_of("nut", "bolt", "pin")
+    with output(broker.url, [], gallery=gallery) as publish:
+        publish(seen("nut", "bolt", "pin"))
+        wait_until(lambda: len(labels()) == 6)
+        vars(gallery).update(vars(gallery_of("nut", "bolt")))
+        wait_until(lambda: labels() == {"nut", "nut count", "bolt", "bolt count"})
+    with output(broker.url, [], gallery=gallery_of("nut")) as publish:
+        publish(seen(counts={"bolt": 3}))
+        wait_until(lambda: labels() == {"nut", "nut count"})
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("stale_seconds", "tracks"), [(60, [1, 2]), (1, [2])])
+def test_an_event_sent_into_a_silent_link_is_sent_again_only_while_fresh(broker, monkeypatch, stale_seconds, tracks):
+    monkeypatch.setattr(mqtt, "_KEEPALIVE_SECONDS", 1)
+    monkeypatch.setattr(mqtt, "_STALE_SECONDS", stale_seconds)
+    notes = []
+    broker.start()
+    with output(broker.url, notes) as publish:
+        broker._process.send_signal(signal.SIGSTOP)
+        publish(seen("nut", event=Event("arrive", 1, "nut", 0.9)))
+        wait_until(lambda: "Lost" in notes[-1])
+        with publish._lock:  # so that the subscriber is back first
+            broker.stop()
+            broker.start()
+            got = broker.subscribe()
+        wait_until(lambda: "belt/state" in got)
+        publish(seen("nut", event=Event("arrive", 2, "nut", 0.9)))
+        wait_until(lambda: '"track": 2' in (last(got, "belt/event") or ""))
+    assert [json.loads(event)["track"] for event in got["belt/event"]] == tracks
 
 
 def test_a_broker_that_starts_late_gets_no_stale_event(broker, monkeypatch):

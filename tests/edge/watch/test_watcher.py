@@ -142,6 +142,23 @@ def test_an_unknown_track_is_saved_once_and_teaches_that_thing_and_not_its_neigh
     assert [gallery.search(belt((seed, 0.5, 0.5))).label for seed in (NUT, STRANGER, BOLT)] == ["nut", "washer", "bolt"]
 
 
+def test_saved_views_keep_to_the_crop_and_to_the_gallerys_permissions(tmp_path):
+    gallery = edge.Gallery.create(tmp_path / "g.msgpack", (0.25, 0, 1, 1))
+    gallery.add(belt(), background=True)
+    gallery.add(belt((NUT, 0.6, 0.5)), "nut")
+    os.chmod(gallery.path, 0o600)
+    frame = Image.fromarray(belt((NUT, 0.45, 0.3), (STRANGER, 0.78, 0.7)))
+    (tmp_path / "a.mjpeg").write_bytes(jpeg(frame) * 5)
+    saving = "--save-unknown", tmp_path / "unknown", "--snapshot", tmp_path / "view.jpg"
+    watch(gallery.path, "--source", tmp_path / "a.mjpeg", *saving)
+    (saved,) = (tmp_path / "unknown").iterdir()
+    assert [path.stat().st_mode & 0o077 for path in (saved, tmp_path / "view.jpg")] == [0, 0]
+    with Image.open(saved) as image:
+        assert image.size == (frame.width * 3 // 4, frame.height)
+    gallery.add(saved, "washer")
+    assert [gallery.search(belt((seed, 0.6, 0.5))).label for seed in (NUT, STRANGER)] == ["nut", "washer"]
+
+
 def test_an_unknown_thing_that_is_still_in_view_at_the_end_is_saved(parts, tmp_path):
     (tmp_path / "a.mjpeg").write_bytes(jpeg(Image.fromarray(belt((STRANGER, 0.5, 0.5)))) * 5)
     watch(parts, "--source", tmp_path / "a.mjpeg", "--save-unknown", tmp_path / "unknown")
