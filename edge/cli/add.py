@@ -12,7 +12,7 @@ import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 
-from edge.cli.command import Failures, Once, crop_argument, printable, say, share_argument, whole_number
+from edge.cli.command import Failures, Once, add_crop, printable, say, share_argument, whole_number
 from edge.cli.source_options import add_source_options, source_of
 from edge.errors import UsageError, stop
 from edge.gallery import Gallery
@@ -41,7 +41,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         choices=BUILT_IN,
         help="a new gallery's: keypoints finds printed things in clutter (default: signature)",
     )
-    parser.add_argument("--crop", type=crop_argument, metavar="L,T,R,B", help="a new gallery's region of interest")
+    add_crop(parser, "a new gallery's region of interest")
     parser.add_argument(
         "--frames",
         type=whole_number(1),

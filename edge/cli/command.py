@@ -98,7 +98,7 @@ def whole_number(low: int, high: int = 2**31 - 1) -> Callable[[str], int]:
     return parse
 
 
-def crop_argument(text: str) -> Crop:
+def _crop_argument(text: str) -> Crop:
     """An argument type for `L,T,R,B`."""
     try:
         return Crop.of(text)
@@ -132,10 +132,20 @@ def add_acceptance(parser: argparse.ArgumentParser) -> None:
 class Once(argparse.Action):
     """For an option whose earlier value would be passed over in silence if it were given again."""
 
+    remedy = ", so run the command for each"
+
     def __call__(self, parser: argparse.ArgumentParser, namespace: argparse.Namespace, value: Any, *_: Any) -> None:
         if getattr(namespace, self.dest) is not None:
-            raise argparse.ArgumentError(self, "may be given only once, so run the command for each")
+            raise argparse.ArgumentError(self, f"may be given only once{self.remedy}")
         setattr(namespace, self.dest, value)
+
+
+class _OneCrop(Once):
+    remedy = "; to watch several parts of the view, make zones with edge-query zone"
+
+
+def add_crop(parser: argparse.ArgumentParser, meaning: str) -> None:
+    parser.add_argument("--crop", type=_crop_argument, action=_OneCrop, metavar="L,T,R,B", help=meaning)
 
 
 class _Parser(argparse.ArgumentParser):

@@ -12,7 +12,7 @@ from collections.abc import Callable
 from edge.cli.command import (
     Failures,
     add_acceptance,
-    crop_argument,
+    add_crop,
     print_json,
     printable,
     reader_left,
@@ -31,7 +31,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("gallery", metavar="GALLERY")
     parser.add_argument("images", metavar="IMAGE", nargs="+", help="a picture, or a folder of them")
     parser.add_argument("-k", type=whole_number(1), default=10, help="matches for each image (default: 10)")
-    parser.add_argument("--crop", type=crop_argument, metavar="L,T,R,B", help="in place of the stored crop")
+    add_crop(parser, "in place of the stored crop")
     add_acceptance(parser)
     parser.add_argument("--json", action="store_true", help="print a JSON line for each image")
     parser.add_argument("--sheet", metavar="FILE.png", help="draw each image beside its matches")

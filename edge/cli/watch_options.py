@@ -5,7 +5,7 @@ import dataclasses
 from contextlib import ExitStack, closing
 from operator import attrgetter
 
-from edge.cli.command import add_acceptance, crop_argument, whole_number
+from edge.cli.command import add_acceptance, add_crop, whole_number
 from edge.errors import UsageError
 from edge.sources.capture import Note
 from edge.sources.feed import Feed
@@ -27,7 +27,7 @@ def _line(text: str) -> Line:
 
 def add_watch_options(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-k", type=whole_number(1), default=10, help="matches in each JSON line (default: 10)")
-    parser.add_argument("--crop", type=crop_argument, metavar="L,T,R,B", help="in place of the stored crop")
+    add_crop(parser, "in place of the stored crop")
     add_acceptance(parser)
     parser.add_argument("--route", action="store_true", help="follow a walk through a gallery of its frames")
     option = parser.add_argument_group("events").add_argument

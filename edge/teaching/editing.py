@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from edge.errors import GalleryError, UsageError
 from edge.imaging.folders import entry_name, free_name, label_of, name_of
+from edge.imaging.labels import Labels
 from edge.jobs import teaching_of
 from edge.recognition.confidence import Acceptance
 from edge.recognition.recogniser import StoredRecogniser
@@ -39,8 +40,10 @@ def relabel(path: str, names: Sequence[str], label: str | None, to: str) -> tupl
         raise UsageError("Say what to relabel: names or a label.")
     with changing(path) as change:
         taken, new_names = set(change.stored.names), {}
-        for name in _chosen(change, names, label, "relabelled"):
-            wanted = entry_name(to, name)
+        chosen = _chosen(change, names, label, "relabelled")
+        labels = Labels(taken - chosen.keys())  # so that a whole label can change its case
+        for name in chosen:
+            wanted = labels.admitted(entry_name(to, name))
             new_names[name] = name if wanted == name else free_name(wanted, taken)
             taken.add(new_names[name])
         if any(old != new for old, new in new_names.items()):

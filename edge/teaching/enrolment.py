@@ -9,6 +9,7 @@ from edge.errors import GalleryError, OnError, UsageError
 from edge.imaging.folders import Photo
 from edge.imaging.frame import Crop, point_of
 from edge.imaging.images import Picture
+from edge.imaging.labels import Labels
 from edge.jobs import STARTED_BY, teaching_of
 from edge.methods import DEFAULT
 from edge.methods.signature_backbone import Backbone
@@ -76,6 +77,9 @@ def enrol(
         if method not in (None, old.method_name):
             raise UsageError(f"{path} has the {old.method_name} method. Only edge-export build can give it another.")
         lesson = Lesson(background, point and old.crop.inner(point) if old.crop else point, backbone)
+        if not background:
+            labels = Labels(old.names)
+            photos = (photo._replace(name=labels.admitted(photo.name)) for photo in photos)
         data, done = teaching_of(old.job).added(change, photos, on_error, lesson)
         if done.names:
             change.save(data)

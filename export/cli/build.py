@@ -14,7 +14,7 @@ import shlex
 import time
 from typing import Any
 
-from edge.cli.command import Failures, add_acceptance, crop_argument, printable, say, whole_number
+from edge.cli.command import Failures, add_acceptance, add_crop, printable, say, whole_number
 from edge.gallery import Gallery
 from edge.methods import DEFAULT, FAMILIES
 from export.build import build
@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sources", metavar="SOURCE", nargs="+", help="a folder, photo, video or taught gallery")
     parser.add_argument("-o", "--output", metavar="FILE", required=True, help="ends in .msgpack or .onnx")
     parser.add_argument("--method", choices=FAMILIES, help=f"(default: {DEFAULT})")
-    parser.add_argument("--crop", type=crop_argument, metavar="L,T,R,B", help="stored, and used on every picture")
+    add_crop(parser, "stored, and used on every picture")
     parser.add_argument(
         "--background", action="append", default=[], metavar="IMAGE", help="a fixed camera's empty scene; repeatable"
     )

@@ -13,7 +13,7 @@ import shlex
 
 from tqdm import tqdm
 
-from edge.cli.command import Failures, crop_argument, print_json, printable, say, whole_number
+from edge.cli.command import Failures, add_crop, print_json, printable, say, whole_number
 from edge.imaging.folders import Photo
 from edge.methods import FAMILIES
 from export.cli.scoring import add_scoring_options
@@ -48,7 +48,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--teacher", metavar="MODEL.onnx", help="add a row for a signature that learns from this")
     for option in ("--teacher-mean", "--teacher-deviation"):
         parser.add_argument(option, metavar="R,G,B", help="of the teacher's input, as for build")
-    parser.add_argument("--crop", type=crop_argument, metavar="L,T,R,B", help="used on every picture")
+    add_crop(parser, "used on every picture")
     parser.add_argument("--seed", type=whole_number(0), default=0, metavar="N", help="(default: 0)")
 
 

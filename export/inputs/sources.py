@@ -10,6 +10,7 @@ from edge.imaging.folders import Found, Photo, find_photos, free_name, name_of
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture, read_frame
 from edge.imaging.kept import cut_down, kept_picture
+from edge.imaging.labels import Labels
 from edge.recognition.opening import open_tables
 from edge.recognition.tables import TableRecogniser
 from edge.sources.videos import with_frames
@@ -166,6 +167,14 @@ def open_galleries(paths: Sequence[str], output: str) -> Galleries:
     return {path: open_tables(path) for path in found}
 
 
+def _check_labels(sources: Sources) -> None:
+    """A build finds its photos again by their names, so it refuses a label that `add` would trim."""
+    labels = Labels(name for old in sources.galleries.values() for name in old.names)
+    for name in sources.photos:
+        if labels.admitted(name) != name:
+            raise UsageError(f"The label of {name!r} starts or ends with a space, or its like does. Rename the folder.")
+
+
 def gather(
     paths: Sequence[str],
     galleries: Galleries,
@@ -184,6 +193,7 @@ def gather(
     found = _files([path for path in paths if path not in galleries], sources, set(empties), on_error)
     _add_photos(sources, list(with_frames(found, sources.crop, on_error, keep=True)), executor)
     _add_scenes(sources, empties)
+    _check_labels(sources)
     if not sources.photos:
         raise EdgeError(f"There are no photos in {', '.join(paths) or 'the sources'}.")
     return sources

@@ -94,9 +94,12 @@ def test_a_watch_outlives_a_restart_of_the_camera(things, rtsp):
 def test_rtsps_plays_from_a_camera_whose_certificate_is_trusted(things, rtsp, tmp_path, monkeypatch, user):
     monkeypatch.setenv("EDGE_CAMERA_PASSWORD", "hunter2")
     monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
-    with rtsp(password="hunter2") as plain, behind_tls(plain, tmp_path) as (port, _):
-        with closing(edge.watch(things, f"rtsps://{user}@127.0.0.1:{port}/camera", timeout=60)) as seen:
-            assert max(difference(next(seen).picture, scene(50)) for _ in range(3)) < 2
+    with (
+        rtsp(password="hunter2") as plain,
+        behind_tls(plain, tmp_path) as (port, _),
+        closing(edge.watch(things, f"rtsps://{user}@127.0.0.1:{port}/camera", timeout=60)) as seen,
+    ):
+        assert max(difference(next(seen).picture, scene(50)) for _ in range(3)) < 2
 
 
 @pytest.mark.slow

@@ -61,9 +61,9 @@ def test_nothing_is_sent_past_a_bad_certificate(ffmpeg, things, tmp_path, monkey
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     if trusted:
         monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
-    with behind_tls(None, tmp_path, name) as (port, heard):
-        with pytest.raises(edge.EdgeError, match=f"^{scheme}://127.0.0.1:{port} .*not trusted.*{cause}"):
-            next(edge.watch(things, f"{scheme}://admin:hunter2@127.0.0.1:{port}/live/camera"))
+    with behind_tls(None, tmp_path, name) as (port, heard), pytest.raises(edge.EdgeError) as refusal:
+        next(edge.watch(things, f"{scheme}://admin:hunter2@127.0.0.1:{port}/live/camera"))
+    assert refusal.match(f"^{scheme}://127.0.0.1:{port} .*not trusted.*{cause}")
     assert not any(heard)
 
 
