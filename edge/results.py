@@ -15,11 +15,22 @@ Box = tuple[float, float, float, float]
 """Left, top, right and bottom."""
 
 
+class Heat(NamedTuple):
+    """An inspection's heat map. cells: 32 rows of 32 that cover the box, each 64 times its squared anomaly."""
+
+    box: Box
+    cells: bytes
+
+
+def _inspection_json(answer: "Thing | Result") -> dict[str, Any]:
+    return {} if answer.anomaly is None else {"anomaly": answer.anomaly, "defects": list(answer.defects)}
+
+
 class Thing(NamedTuple):
     """One object in a picture. Positions and the area are fractions of the upright, uncropped picture.
 
     angle: of its long axis, in degrees.
-    known, label, confidence, matches: as in `Result`.
+    known, label, confidence, matches, anomaly, defects, heat: as in `Result`.
     corners: where a taught picture's corners lie, if the method finds those.
     track: its number from frame to frame, in a watch.
     """
@@ -34,11 +45,16 @@ class Thing(NamedTuple):
     matches: list[Match]
     corners: Sequence[Point] | None = None
     track: int | None = None
+    anomaly: float | None = None
+    defects: Sequence[Box] = ()
+    heat: Heat | None = None
 
     def as_json(self) -> dict[str, Any]:
         optional = ("corners", "track")
-        fields = self._asdict().items()
-        return {key: value for key, value in fields if key != "matches" and not (key in optional and value is None)}
+        fields = (item for item in self._asdict().items() if item[0] not in ("matches", "anomaly", "defects", "heat"))
+        return {key: value for key, value in fields if key not in optional or value is not None} | _inspection_json(
+            self
+        )
 
 
 class Result(NamedTuple):
@@ -51,6 +67,8 @@ class Result(NamedTuple):
     objects: the things in the picture, largest first. The fields above are the first one's.
     scene: if objects are cut out of an empty scene: "ok", "changed" if the picture no longer shows that scene, or
     "crowded" if it has more objects than are listed.
+    anomaly: if it was inspected, its distortion over the limit: above 1 the label is "defect", and otherwise "good".
+    Among inspected objects, the picture has the worst one's. defects: what is over the limit, the worst first.
     """
 
     known: bool
@@ -61,11 +79,14 @@ class Result(NamedTuple):
     confidence: float = 0.0
     objects: Sequence[Thing] = ()
     scene: str | None = None
+    anomaly: float | None = None
+    defects: Sequence[Box] = ()
+    heat: Heat | None = None
 
     def as_json(self) -> dict[str, Any]:
         matches = [{"name": name, "label": label, "distance": distance} for name, label, distance in self.matches]
         verdict = {"known": self.known, "label": self.label, "confidence": self.confidence}
-        answer = {**verdict, "empty": self.empty, "matches": matches}
+        answer = {**verdict, "empty": self.empty, "matches": matches} | _inspection_json(self)
         if self.objects or self.scene:
             answer["objects"] = [thing.as_json() for thing in self.objects]
         return answer | {"scene": self.scene} if self.scene else answer

@@ -18,11 +18,11 @@ from edge.errors import UsageError, stop
 from edge.gallery import Gallery
 from edge.imaging.folders import Found, Photo, entry_name, find_photos
 from edge.imaging.frame import Crop
+from edge.jobs import STARTED_BY
 from edge.methods.signature_backbone import Backbone
 from edge.recognition.confidence import Acceptance
 from edge.sources.capture import Source, SourceError, is_video
 from edge.sources.videos import with_frames
-from edge.store.builtin import BUILT_IN
 from edge.teaching.editing import store_acceptance
 from edge.teaching.enrolment import enrol
 
@@ -38,8 +38,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--at", metavar="X,Y", help="a point on the object to teach (default: the largest whole one)")
     parser.add_argument(
         "--method",
-        choices=BUILT_IN,
-        help="a new gallery's: keypoints finds printed things in clutter (default: signature)",
+        choices=STARTED_BY,
+        help="a new gallery's: keypoints finds printed things in clutter; inspect checks parts (default: signature)",
     )
     add_crop(parser, "a new gallery's region of interest")
     parser.add_argument(
@@ -82,7 +82,7 @@ def _photos(arguments: argparse.Namespace, failures: Failures, stack: ExitStack)
     crop = arguments.crop if gallery is None else gallery.crop
     if arguments.background and arguments.images:
         return _empty_scenes(find_photos(arguments.images, failures), crop, failures)
-    against = None if gallery is None or arguments.background else gallery.tables
+    against = None if gallery is None or arguments.background else gallery.stored
     if arguments.images:
         return with_frames(find_photos(arguments.images, failures), crop, failures, against=against)
     from edge.sources.selection import distinct_frames, empty_scene_of

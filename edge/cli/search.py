@@ -45,17 +45,20 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def print_result(query: str, result: Result) -> None:
-    print(printable(f"{query}: {result.verdict}"))
+    anomaly = "" if result.anomaly is None else f" (anomaly {result.anomaly:.3f})"
+    print(printable(f"{query}: {result.verdict}{anomaly}"))
     for rank, match in enumerate(result.matches, 1):
         print(f"{rank:4}  {match.distance:11,}  {printable(match.name)}")
     # On stderr, since programs read each indented line of stdout as a match.
-    for thing in result.objects[1:]:
+    for thing in result.objects[1:] if result.anomaly is None else ():
         say("{} also shows {} at {:.2f},{:.2f}.".format(query, thing.label or "an unknown thing", *thing.centre))
+    for box in result.defects[:1]:
+        say("{} differs most within {:.2f},{:.2f},{:.2f},{:.2f}.".format(query, *box))
 
 
 def _note_scene(query: str, result: Result, advice: Advice) -> None:
     if result.scene == "changed":
-        cause = f"{query} does not show the taught empty scene, so it was matched whole."
+        cause = f"{query} does not show the taught empty scene{', so it was matched whole' * bool(result.matches)}."
         say(advice(cause, "If the scene has changed, teach it with edge-query add --background."))
     elif result.scene == "crowded":
         say(advice(f"{query} has more objects than the {len(result.objects)} listed.", "Show fewer at a time."))
@@ -108,7 +111,9 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.sheet:
         from edge.sources.originals import originals
 
-        _check_sheet(arguments.sheet, len(queries), min(arguments.k, len(gallery)))
+        _check_sheet(
+            arguments.sheet, len(queries), min(arguments.k, len(gallery)) * (gallery.recogniser.job != "inspection")
+        )
         find = originals(gallery, arguments.photos, arguments.images, failures)
     answers, advice = [], Advice()
     for query in queries:

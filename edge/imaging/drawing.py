@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from PIL import Image, ImageDraw, ImageFont
 
 from edge.imaging.frame import Crop
-from edge.results import Thing
+from edge.imaging.heat import draw_inspection
+from edge.results import Result, Thing
 
 KNOWN, UNKNOWN = "#17753a", "#b3261e"
 _CROP, _LINE, _HALO = "yellow", "#00b7ff", "white"
@@ -19,8 +20,13 @@ def lettering(text: str) -> str:
     return "".join(c if " " <= c <= "~" else "?" for c in letters)
 
 
+def colour_of(answer: Result | Thing) -> str:
+    return KNOWN if answer.known and not answer.defects else UNKNOWN
+
+
 def _caption(thing: Thing) -> str:
     name = f"{thing.label or thing.matches[0].name} {thing.confidence:.0%}" if thing.known else "unknown"
+    name = name if thing.anomaly is None else f"{thing.label} {thing.anomaly:.2f}"
     return lettering(name[-40:] if thing.track is None else f"#{thing.track} {name[-40:]}")
 
 
@@ -32,11 +38,16 @@ def _tag(text: str, colour: str, scale: int) -> Image.Image:
 
 
 def annotated(
-    image: Image.Image, things: Iterable[Thing] = (), line: Sequence[float] | None = None, crop: Crop | None = None
+    image: Image.Image,
+    things: Iterable[Thing] = (),
+    line: Sequence[float] | None = None,
+    crop: Crop | None = None,
+    whole: Result | None = None,
 ) -> Image.Image:
     """A copy of a whole, upright RGB picture, with each thing's box or corners and its name.
 
     line: x1, y1, x2, y2, in fractions. crop: the picture is dimmed outside it.
+    whole: the picture's own answer, whose heat map is drawn if it has no objects.
     """
     (width, height), scale = image.size, max(1, round(max(image.size) / _PIXELS_A_STEP))
     result = image.point(lambda value: value // 2) if crop else image.copy()
@@ -47,12 +58,15 @@ def annotated(
         result.paste(image.crop(box), box)
     if line:
         draw.line((line[0] * width, line[1] * height, line[2] * width, line[3] * height), _LINE, 2 * scale)
+    if whole and not whole.objects:
+        draw_inspection(result, whole, scale)
     tags = []
     for thing in things:
+        draw_inspection(result, thing, scale)
         left, top, right, bottom = thing.box
         corners = thing.corners or ((left, top), (right, top), (right, bottom), (left, bottom))
         points = [(x * (width - 1), y * (height - 1)) for x, y in corners]
-        colour = KNOWN if thing.known else UNKNOWN
+        colour = colour_of(thing)
         for ink, stroke in (_HALO, 2 * scale + 3), (colour, 2 * scale + 1):  # the halo shows on a dark belt
             draw.line([*points, *points[:2]], ink, stroke, "curve")
         tag = _tag(_caption(thing), colour, scale)

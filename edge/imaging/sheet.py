@@ -7,13 +7,14 @@ from typing import BinaryIO
 from PIL import Image, ImageDraw, ImageFont, PngImagePlugin
 
 from edge.errors import PictureError
-from edge.imaging.drawing import KNOWN, UNKNOWN, annotated, lettering
+from edge.imaging.drawing import annotated, colour_of, lettering
 from edge.imaging.images import Picture, shrunk
-from edge.results import Result, Thing
+from edge.results import Result
 
 MOST_TILES = 2000
 _MARK = "edge-vq contact sheet"
 _TILE, _CAPTION, _GAP = 160, 30, 8
+_ABREAST = 8  # queries in a row, if none has a match
 _PAPER, _BLANK, _INK = "#ffffff", "#eeeeee", "#222222"
 
 
@@ -26,11 +27,15 @@ def is_sheet(path: str) -> bool:
         return False
 
 
-def _tile(picture: Picture | None, title: str, note: str, colour: str, things: Sequence[Thing] = ()) -> Image.Image:
+def _tile(picture: Picture | None, title: str, note: str, colour: str, answer: Result | None = None) -> Image.Image:
     tile = Image.new("RGB", (_TILE, _TILE + _CAPTION), _PAPER)
     draw, font = ImageDraw.Draw(tile), ImageFont.load_default()
     try:
-        image = None if picture is None else annotated(shrunk(picture, _TILE), things)
+        image = (
+            None
+            if picture is None
+            else annotated(shrunk(picture, _TILE), answer.objects if answer else (), whole=answer)
+        )
     except PictureError:
         image = None
     draw.rectangle((0, 0, _TILE - 1, _TILE - 1), fill=_BLANK)
@@ -49,12 +54,14 @@ def _tile(picture: Picture | None, title: str, note: str, colour: str, things: S
 def draw_sheet(answers: Sequence[tuple[str, Result]], pictures: Mapping[str, Picture], file: str | BinaryIO) -> None:
     """Write a PNG with a row for each query's path and result. pictures: the entries', by name."""
     columns = 1 + max(len(result.matches) for _, result in answers)
+    abreast = min(len(answers), _ABREAST) if columns == 1 else 1
     across, down = _TILE + _GAP, _TILE + _CAPTION + _GAP
-    sheet = Image.new("RGB", (columns * across + 3 * _GAP, len(answers) * down + _GAP), _PAPER)
-    for row, (query, result) in enumerate(answers):
-        top, colour = _GAP + row * down, KNOWN if result.known else UNKNOWN
-        tile = _tile(query, f"query: {os.path.basename(query)}", result.verdict, colour, result.objects)
-        sheet.paste(tile, (_GAP, top))
+    size = columns * abreast * across + 3 * _GAP, -(-len(answers) // abreast) * down + _GAP
+    sheet = Image.new("RGB", size, _PAPER)
+    for number, (query, result) in enumerate(answers):
+        top, anomaly = _GAP + number // abreast * down, "" if result.anomaly is None else f" {result.anomaly:.2f}"
+        tile = _tile(query, f"query: {os.path.basename(query)}", result.verdict + anomaly, colour_of(result), result)
+        sheet.paste(tile, (_GAP + number % abreast * across, top))
         for rank, match in enumerate(result.matches, 1):
             tile = _tile(pictures.get(match.name), match.name, f"{rank}: distance {match.distance:,}", _INK)
             sheet.paste(tile, (3 * _GAP + rank * across, top))

@@ -20,6 +20,9 @@ FAMILIES = {
 }
 """Each method's module in `edge.methods`, `export.trainers` and, unless it is a `Locator`, `export.graphs`."""
 
+_MODELS = {"inspect": "inspection"}
+"""The same in `edge.methods`, for the jobs that rank no entries."""
+
 DEFAULT = "signature"
 
 
@@ -89,8 +92,8 @@ class Method(Model, Protocol):
 
 def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Method:
     """The method that a file describes. Its family's `load` refuses whatever a kernel could not safely read."""
-    if name not in FAMILIES:
-        raise ImpossibleData(f"the method is {name!r}, expected one of {', '.join(FAMILIES)}")
-    module = "signature_backbone" if name == "signature" and "backbone" in parameters else FAMILIES[name]
+    if name not in (modules := FAMILIES | _MODELS):
+        raise ImpossibleData(f"the method is {name!r}, expected one of {', '.join(modules)}")
+    module = "signature_backbone" if name == "signature" and "backbone" in parameters else modules[name]
     method: Method = importlib.import_module(f"edge.methods.{module}").load(name, parameters, tables)
     return method

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from edge.arrays import Array
 from edge.engine.structs import Symbol, constant
 from edge.imaging.frame import Crop
-from edge.methods import FAMILIES, Index, Method
+from edge.methods import FAMILIES, Index
 from edge.recognition.confidence import Acceptance
 from edge.recognition.encoder import Encoder
 from edge.store.data import Background, GalleryData
@@ -18,7 +18,7 @@ class Layout(NamedTuple):
 
     fields: dict[str, Any]
     job: str
-    method: Method
+    method: Any
     names: Sequence[str]
     crop: Crop | None
     acceptance: Acceptance
@@ -50,6 +50,18 @@ def _histogram(method: Any, compact: bool) -> _Parts:
 _FAMILIES = {"signature": _signature, "region": _region, "histogram": _histogram}
 
 
+def scene_fields(background: Background | None) -> dict[str, Any]:
+    if background is None:
+        return {}
+    width, height = background.size
+    return {
+        "looks": background.looks,
+        "look_count": len(background.looks),
+        "scene_width": width,
+        "scene_height": height,
+    }
+
+
 def layout_of(data: GalleryData, encoder: Encoder, index: Any, cohort: Index, compact: bool = False) -> Layout:
     """compact: leave out the tables that only save time."""
     method, background, acceptance = encoder.method, data.background, Acceptance.stored_in(data.settings)
@@ -75,8 +87,6 @@ def layout_of(data: GalleryData, encoder: Encoder, index: Any, cohort: Index, co
         "crop": data.crop or (0, 0, 1, 1),
         **dict(zip(("view_width", "view_height"), method.thumbnail_size((1, 1)), strict=True)),
         **acceptance.numbers()._asdict(),
+        **scene_fields(background),
     }
-    if background:
-        fields |= {"looks": background.looks, "look_count": len(background.looks)}
-        fields["scene_width"], fields["scene_height"] = background.size
     return Layout(fields, data.job, method, data.names, data.crop, acceptance, background)

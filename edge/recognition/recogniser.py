@@ -146,7 +146,21 @@ def placed(
     """The answer before an empty scene of this size, from the first verdict and each object with its own."""
     if empty:
         return first._replace(known=False, label=None, confidence=0.0, empty=True, scene=scene)
-    things = [Thing(*place_of(at, size, crop), own.known, own.label, own.confidence, own.matches) for at, own in found]
+    things = [
+        Thing(
+            *place_of(at, size, crop),
+            own.known,
+            own.label,
+            own.confidence,
+            own.matches,
+            None,
+            None,
+            own.anomaly,
+            own.defects,
+            own.heat,
+        )
+        for at, own in found
+    ]
     return first._replace(objects=things or (), scene=scene)
 
 

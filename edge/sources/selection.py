@@ -15,7 +15,7 @@ from edge.imaging.folders import Photo
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture, read_frame
 from edge.objects.empty_scene import Footage, in_front_of
-from edge.recognition.tables import TableRecogniser
+from edge.recognition.recogniser import StoredRecogniser
 from edge.sources.capture import Capture, Note, Source, SourceError
 from edge.sources.feed import Feed, camera_of
 from edge.sources.passing import Passage, belt_of
@@ -113,7 +113,7 @@ def distinct_frames(
     crop: Crop | None = None,
     most: int | None = None,
     gallery: str | None = None,
-    against: TableRecogniser | None = None,
+    against: StoredRecogniser | None = None,
 ) -> Iterator[Photo]:
     """The frames that differ enough, within crop, from those before them. Each is given whole.
 

@@ -10,7 +10,7 @@ from edge.errors import EdgeError, OnError
 from edge.imaging.folders import Found, Photo
 from edge.imaging.frame import Crop
 from edge.imaging.images import shrunk
-from edge.recognition.tables import TableRecogniser
+from edge.recognition.recogniser import StoredRecogniser
 from edge.sources.capture import Source, SourceError, is_video
 
 _SPOOLED_SIDE = 640  # within the crop: more than any trainer reads
@@ -50,7 +50,7 @@ def with_frames(
     crop: Crop | None,
     on_error: OnError,
     keep: bool = False,
-    against: TableRecogniser | None = None,
+    against: StoredRecogniser | None = None,
 ) -> Iterator[Photo]:
     """Each file as a photo, and in the place of a video its distinct frames, named `<its name>@<seconds>`.
 

@@ -63,6 +63,9 @@ def remove(
         if background:
             if data.background is None:
                 raise GalleryError(f"{path} has no empty scene. Nothing was removed.")
+            if old.job == "inspection":
+                change.save(teaching_of(old.job).without_scene(data))
+                return change.stored, list(doomed)
             if old.job != "whole" and len(data.pictures) < len(data.names):
                 raise GalleryError(
                     f"{path} keeps no pictures of some entries that were cut out of its empty scene. "

@@ -118,6 +118,22 @@ typedef struct {
     const char *name, *label; /* a taught entry's name is its label; no label is "" */
 } evq_match;
 
+enum { EVQ_WHOLE_SIDE = 10000, EVQ_HEAT_SIDE = 32, EVQ_HEAT_LIMIT = 64, EVQ_MOST_DEFECTS = 8, EVQ_MOST_PARTS = 16 };
+
+/* In EVQ_WHOLE_SIDE-ths of the cropped frame. */
+typedef struct {
+    int32_t left, top, right, bottom;
+} evq_box;
+
+/* What an inspection gallery found. It is all zeros if the verdict is not known. */
+typedef struct {
+    int32_t anomaly; /* in thousandths of the limit: over 1,000 the label is "defect", and otherwise "good" */
+    int32_t defect_count;
+    evq_box window;                    /* what the heat map covers */
+    evq_box defects[EVQ_MOST_DEFECTS]; /* the worst first */
+    uint8_t heat[EVQ_HEAT_SIDE * EVQ_HEAT_SIDE]; /* by rows: each cell's squared anomaly, times EVQ_HEAT_LIMIT */
+} evq_inspection;
+
 typedef struct {
     int32_t known;      /* the first match is the same thing */
     int32_t confidence; /* in thousandths: how likely its label is right */
@@ -125,6 +141,7 @@ typedef struct {
     int32_t match_count;
     const evq_match *matches; /* nearest first, known or not */
     const char *label;        /* the first match's if that is known, or else "" */
+    const evq_inspection *inspection; /* NULL unless the gallery inspects */
 } evq_verdict;
 
 /* Something that stands on a taught empty scene. Lengths are in pixels of the uncropped frame. */

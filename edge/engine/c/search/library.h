@@ -42,7 +42,7 @@ typedef struct evq_call evq_call;
 
 /* A job's way from a frame to an answer. evq_scene_job answers for the whole picture, and says if the scene is empty. */
 typedef int evq_job(evq_call *call);
-EVQ_API evq_job evq_whole_job, evq_scene_job, evq_objects_job;
+EVQ_API evq_job evq_whole_job, evq_scene_job, evq_objects_job, evq_inspection_job, evq_belt_inspection_job;
 
 struct evq_gallery {
     evq_job *job;

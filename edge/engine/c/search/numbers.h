@@ -1,6 +1,7 @@
 /* An answer as plain numbers, for Python and the simulator. edge/recognition/library.py reads them:
  * empty, scene and the count of objects; the verdict; and then each object's evq_region and verdict.
- * A verdict is known, confidence, gap and the count of matches, and then each match's entry and distance. */
+ * A verdict is known, confidence, gap and the count of matches, and then each match's entry and distance, and then
+ * its evq_inspection if it has one. */
 #ifndef EVQ_NUMBERS_H
 #define EVQ_NUMBERS_H
 
@@ -10,14 +11,16 @@
 /* Room for the numbers of any answer. */
 static inline size_t evq_numbers_bytes(int32_t k, int has_objects) {
     const size_t verdict = 4 * (4 + 2 * (size_t)k);
-    return 4 * 3 + verdict + (has_objects ? EVQ_MOST_OBJECTS * (sizeof(evq_region) + verdict) : 0);
+    return 4 * 3 + verdict + (EVQ_MOST_PARTS + 1) * sizeof(evq_inspection) + (has_objects ? EVQ_MOST_OBJECTS * (sizeof(evq_region) + verdict) : 0);
 }
 
 static inline int32_t *evq_write_verdict(const evq_verdict *verdict, int32_t *out) {
     *out++ = verdict->known, *out++ = verdict->confidence, *out++ = verdict->gap, *out++ = verdict->match_count;
     for (int32_t i = 0; i < verdict->match_count; i++)
         *out++ = verdict->matches[i].entry, *out++ = verdict->matches[i].distance;
-    return out;
+    if (!verdict->inspection) return out;
+    __builtin_memcpy(out, verdict->inspection, sizeof(evq_inspection));
+    return out + sizeof(evq_inspection) / sizeof *out;
 }
 
 /* Returns their end. */

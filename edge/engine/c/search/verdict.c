@@ -111,7 +111,7 @@ evq_verdict evq_judge(const evq_call *call, evq_match *matches) {
     const evq_context *context = call->context;
     evq_topk top = evq_topk_start(call->keys, call->k, EVQ_NO_BOUND);
     if (context->left_out) top.adjustment.apply = unless_left_out, top.adjustment.data = context;
-    evq_verdict verdict = {0, 0, 0, rank(call, top), matches, ""};
+    evq_verdict verdict = {0, 0, 0, rank(call, top), matches, "", NULL};
     for (int32_t i = 0; i < verdict.match_count; i++) {
         const uint32_t entry = (uint32_t)call->keys[i];
         const evq_match match = {(int32_t)entry, (int32_t)(call->keys[i] >> 32),

@@ -1,52 +1,61 @@
 /* The jobs that have an empty scene: answering for each object in front of it, or for the whole picture. */
 #include "scene.h"
-#include "../thumbnail/thumbnail.h"
 
 enum { UNIT_GAIN = 1 << EVQ_GAIN_BITS, SLIVER = 5 };
 
 /* The work area in its parts. Shrinking, segmenting, cutting out and encoding take turns in the last of it. */
 typedef struct {
-    int32_t width, height, view_width, view_height;
-    uint8_t *scene, *labels, *view;
-    evq_objects *found;
+    evq_scene scene;
+    int32_t view_width, view_height;
+    uint8_t *view;
     evq_object *objects;
     evq_match *matches;
-    void *foreground;
     evq_arena scratch;
-    evq_shrinker shrinker;
 } parts;
 
 static int finds_objects(const evq_call *call) { return call->context->gallery->job == evq_objects_job; }
 
-static void lay_out(evq_call *call, parts *p) {
+evq_arena evq_plan_scene(evq_call *call, evq_scene *scene, int keeps_pixels) {
     evq_arena *arena = &call->arena;
-    p->width = call->context->gallery->scene_width, p->height = call->context->gallery->scene_height;
-    const uint64_t area = (uint64_t)(p->width * p->height), most = finds_objects(call) ? EVQ_MOST_OBJECTS : 1;
-    p->view_width = finds_objects(call) ? call->context->gallery->view_width : p->width;
-    p->view_height = finds_objects(call) ? call->context->gallery->view_height : p->height;
-    p->scene = (uint8_t *)evq_take(arena, 3 * area);
-    p->labels = (uint8_t *)evq_take(arena, area / (EVQ_CELL * EVQ_CELL));
-    p->view = finds_objects(call) ? (uint8_t *)evq_take(arena, 3 * (uint64_t)(p->view_width * p->view_height)) : p->scene;
-    p->found = (evq_objects *)evq_take(arena, sizeof(evq_objects));
-    p->objects = (evq_object *)evq_take(arena, most * sizeof(evq_object));
-    p->matches = (evq_match *)evq_take(arena, most * (uint64_t)call->k * sizeof(evq_match));
-    evq_arena shrinking = *arena, segmenting = *arena;
-    evq_shrinker_start(&p->shrinker, &call->frame, p->width, p->height, call->context->simd, &shrinking);
-    p->foreground = evq_take(&segmenting, evq_foreground_work_bytes(p->width, p->height));
-    p->scratch = evq_take_state(call, arena);
+    scene->width = call->context->gallery->scene_width, scene->height = call->context->gallery->scene_height;
+    const uint64_t area = (uint64_t)(scene->width * scene->height);
+    scene->labels = (uint8_t *)evq_take(arena, area / (EVQ_CELL * EVQ_CELL));
+    scene->found = (evq_objects *)evq_take(arena, sizeof(evq_objects));
+    const evq_arena before = *arena;
+    scene->pixels = (uint8_t *)evq_take(arena, 3 * area);
+    const evq_arena after = *arena;
+    evq_arena shrinking = after;
+    evq_shrinker_start(&scene->shrinker, &call->frame, scene->width, scene->height, call->context->simd, &shrinking);
+    scene->foreground = evq_take(arena, evq_foreground_work_bytes(scene->width, scene->height));
     if (shrinking.used > arena->used) arena->used = shrinking.used;
-    if (segmenting.used > arena->used) arena->used = segmenting.used;
+    return keeps_pixels ? after : before;
+}
+
+static void lay_out(evq_call *call, parts *p) {
+    const evq_gallery *gallery = call->context->gallery;
+    const uint64_t most = finds_objects(call) ? EVQ_MOST_OBJECTS : 1;
+    p->view_width = finds_objects(call) ? gallery->view_width : gallery->scene_width;
+    p->view_height = finds_objects(call) ? gallery->view_height : gallery->scene_height;
+    if (finds_objects(call)) p->view = (uint8_t *)evq_take(&call->arena, 3 * (uint64_t)(p->view_width * p->view_height));
+    p->objects = (evq_object *)evq_take(&call->arena, most * sizeof(evq_object));
+    p->matches = (evq_match *)evq_take(&call->arena, most * (uint64_t)call->k * sizeof(evq_match));
+    evq_arena encoding = evq_plan_scene(call, &p->scene, 1);
+    if (!finds_objects(call)) p->view = p->scene.pixels;
+    p->scratch = evq_take_state(call, &encoding);
+    if (encoding.used > call->arena.used) call->arena.used = encoding.used;
 }
 
 /* Teaching leaves the drift out, as `add` does. */
-static void segment(const evq_call *call, const parts *p) {
+void evq_find_objects(const evq_call *call, const evq_scene *scene) {
     const evq_gallery *gallery = call->context->gallery;
     evq_drift *drift = call->rows || !call->context->drift || !call->context->drift->planes ? NULL : call->context->drift;
     const int32_t rate = !drift || drift->rate < 0 ? 0 : drift->rate < 256 ? drift->rate : 256;
-    for (int i = 0; i < 4; i++) p->found->pose[i] = drift ? drift->pose[i] : 0;
-    evq_segment(p->scene, p->width, p->height, gallery->looks, gallery->look_count, drift ? drift->planes : NULL, rate,
-                p->found, p->labels, p->foreground, call->context->simd);
-    for (int i = 0; drift && i < 4; i++) drift->pose[i] = p->found->pose[i];
+    evq_shrink(&scene->shrinker, scene->pixels);
+    evq_end_stage(call->context);
+    for (int i = 0; i < 4; i++) scene->found->pose[i] = drift ? drift->pose[i] : 0;
+    evq_segment(scene->pixels, scene->width, scene->height, gallery->looks, gallery->look_count,
+                drift ? drift->planes : NULL, rate, scene->found, scene->labels, scene->foreground, call->context->simd);
+    for (int i = 0; drift && i < 4; i++) drift->pose[i] = scene->found->pose[i];
 }
 
 /* rotation: in sixteenths of a turn. */
@@ -54,8 +63,8 @@ static void encode(evq_call *call, const parts *p, const evq_region *region, int
     static const int16_t cosines[16] = {256, 237, 181, 98, 0, -98, -181, -237, -256, -237, -181, -98, 0, 98, 181, 237};
     const evq_context *context = call->context;
     if (finds_objects(call))
-        evq_cut_object(p->scene, p->width, p->height, p->labels, region, cosines[rotation],
-                       cosines[(rotation + 12) % 16], p->view, p->view_width, p->view_height, p->foreground,
+        evq_cut_object(p->scene.pixels, p->scene.width, p->scene.height, p->scene.labels, region, cosines[rotation],
+                       cosines[(rotation + 12) % 16], p->view, p->view_width, p->view_height, p->scene.foreground,
                        context->simd);
     const int32_t area = p->view_width * p->view_height;
     const evq_rows view = {{p->view, p->view + area, p->view + 2 * area}, 0, p->view_height, p->view_width};
@@ -112,10 +121,10 @@ static int32_t angle_of(const evq_region *region) {
     return moments.mixed < 0 ? -degrees : degrees;
 }
 
-static void place(const evq_call *call, const parts *p, const evq_region *region, evq_object *object) {
+void evq_place_object(const evq_call *call, const evq_scene *scene, const evq_region *region, evq_object *object) {
     const evq_channel *whole = call->uncropped->channels, *part = call->frame.channels;
-    const double left = call->context->crop[0] * whole->width + 0.5, across = (double)part->width * EVQ_CELL / p->width;
-    const double top = call->context->crop[1] * whole->height + 0.5, down = (double)part->height * EVQ_CELL / p->height;
+    const double left = call->context->crop[0] * whole->width + 0.5, across = (double)part->width * EVQ_CELL / scene->width;
+    const double top = call->context->crop[1] * whole->height + 0.5, down = (double)part->height * EVQ_CELL / scene->height;
     const double area = region->cells * across * down + 0.5;
     object->left = (int32_t)(left + region->left * across), object->right = (int32_t)(left + region->right * across);
     object->top = (int32_t)(top + region->top * down), object->bottom = (int32_t)(top + region->bottom * down);
@@ -126,21 +135,21 @@ static void place(const evq_call *call, const parts *p, const evq_region *region
 }
 
 static void search(evq_call *call, const parts *p) {
-    const int32_t columns = p->width / EVQ_CELL, rows = p->height / EVQ_CELL,
-                  count = finds_objects(call) ? p->found->count : 0;
+    const int32_t columns = p->scene.width / EVQ_CELL, rows = p->scene.height / EVQ_CELL,
+                  count = finds_objects(call) ? p->scene.found->count : 0;
     const evq_region everything = {0, rows * columns, 0, 0, columns, rows, UNIT_GAIN, 0, 0, 0, 0, 0};
     evq_answer *answer = call->answer;
-    if (finds_objects(call)) call->scan = scan_objects, answer->scene = p->found->state;
+    if (finds_objects(call)) call->scan = scan_objects, answer->scene = p->scene.found->state;
     for (int32_t i = 0; i == 0 || i < count; i++) {
-        const evq_region *region = count ? p->found->regions + i : &everything;
+        const evq_region *region = count ? p->scene.found->regions + i : &everything;
         encode(call, p, region, 0);
-        if (finds_objects(call)) evq_outline(p->labels, columns, region, call->measures);
+        if (finds_objects(call)) evq_outline(p->scene.labels, columns, region, call->measures);
         if (i + 1 >= count) evq_end_stage(call->context);
         p->objects[i].verdict = evq_judge(call, p->matches + i * call->k);
-        if (count) place(call, p, region, p->objects + i);
+        if (count) evq_place_object(call, &p->scene, region, p->objects + i);
     }
     answer->verdict = p->objects[0].verdict, answer->object_count = count, answer->objects = p->objects;
-    answer->empty = !p->found->count && p->found->state == EVQ_SCENE_OK;
+    answer->empty = !p->scene.found->count && p->scene.found->state == EVQ_SCENE_OK;
     if (answer->empty) answer->verdict.known = answer->verdict.confidence = 0, answer->verdict.label = "";
 }
 
@@ -152,13 +161,13 @@ static int is_broad(const evq_region *region) {
 }
 
 static int is_whole(const parts *p, const evq_region *r) {
-    return r->left && r->top && r->right < p->width / EVQ_CELL && r->bottom < p->height / EVQ_CELL;
+    return r->left && r->top && r->right < p->scene.width / EVQ_CELL && r->bottom < p->scene.height / EVQ_CELL;
 }
 
 /* The largest object, unless that is cut by the scene's edge and a whole one lies apart from it that is no sliver. */
 static const evq_region *taught_object(const parts *p) {
-    const evq_region *first = p->found->regions;
-    for (const evq_region *r = first + 1; r < first + p->found->count && !is_whole(p, first); r++) {
+    const evq_region *first = p->scene.found->regions;
+    for (const evq_region *r = first + 1; r < first + p->scene.found->count && !is_whole(p, first); r++) {
         const int apart =
             r->left > first->right || first->left > r->right || r->top > first->bottom || first->top > r->bottom;
         if (is_whole(p, r) && apart && (2 * r->cells > first->cells || is_broad(r))) return r;
@@ -168,9 +177,9 @@ static const evq_region *taught_object(const parts *p) {
 
 static int store(evq_call *call, const parts *p) {
     const evq_gallery *gallery = call->context->gallery;
-    if (!p->found->count && (finds_objects(call) || p->found->state == EVQ_SCENE_OK)) return EVQ_NO_OBJECT;
+    if (!p->scene.found->count && (finds_objects(call) || p->scene.found->state == EVQ_SCENE_OK)) return EVQ_NO_OBJECT;
     const evq_region *region = taught_object(p);
-    if (finds_objects(call)) evq_store_outline(p->scene, p->width, p->height, p->labels, region, call->rows[EVQ_OUTLINES]);
+    if (finds_objects(call)) evq_store_outline(p->scene.pixels, p->scene.width, p->scene.height, p->scene.labels, region, call->rows[EVQ_OUTLINES]);
     for (int rotation = 0; rotation < gallery->rotations; rotation++) {
         const uint8_t *rows[EVQ_COLUMNS];
         find_rows(gallery, (const uint8_t *const *)call->rows, (size_t)rotation, rows);
@@ -184,9 +193,7 @@ int evq_objects_job(evq_call *call) {
     parts p;
     lay_out(call, &p);
     if (!evq_fits(&call->arena)) return EVQ_SMALL_WORK;
-    evq_shrink(&p.shrinker, p.scene);
-    evq_end_stage(call->context);
-    segment(call, &p);
+    evq_find_objects(call, &p.scene);
     if (call->rows) return store(call, &p);
     search(call, &p);
     return EVQ_OK;

@@ -3,8 +3,24 @@
 #define EVQ_SCENE_H
 
 #include "../search/library.h"
+#include "../thumbnail/thumbnail.h"
 
 enum { EVQ_GAIN_BITS = 6 }; /* a region's gain is in 64ths */
+
+/* A frame at the size of the gallery's empty scene, and what stands in it. */
+typedef struct {
+    int32_t width, height;
+    uint8_t *pixels, *labels;
+    evq_objects *found;
+    void *foreground;
+    evq_shrinker shrinker;
+} evq_scene;
+
+/* Takes all that evq_find_objects needs from the call's arena. Returns the part that is free again after that. */
+evq_arena evq_plan_scene(evq_call *call, evq_scene *scene, int keeps_pixels);
+void evq_find_objects(const evq_call *call, const evq_scene *scene);
+/* Fills all of an object but its verdict. */
+void evq_place_object(const evq_call *call, const evq_scene *scene, const evq_region *region, evq_object *object);
 
 /* Writes an object's row of the EVQ_OUTLINES column. */
 void evq_store_outline(const uint8_t *scene, int32_t width, int32_t height, const uint8_t *labels,

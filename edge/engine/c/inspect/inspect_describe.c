@@ -1,0 +1,64 @@
+/* The features of each cell of an aligned picture: its colour, its colour less that of its surroundings, and at three
+ * scales the logs of its six energies. All are first brought to one brightness. */
+#include "inspect_planes.h"
+
+enum { SURROUNDINGS = 2 /* cells each way */, COLOURS = 6 };
+
+/* 32 log2(1 + sixteenths / 32), by Mitchell's approximation: the lowest of the chords of the octaves. */
+EVQ_INLINE uint8_t logarithm(uint16_t sixteenths) {
+    const uint16_t value = (uint16_t)(sixteenths + 32);
+    uint16_t lowest = 255;
+    UNROLLED for (int octave = 0; octave < 7; octave++)
+        lowest = least16(lowest, (uint16_t)((value >> octave) + 32 * octave - 32));
+    return (uint8_t)lowest;
+}
+
+/* sums: of `samples` samples each. */
+EVQ_INLINE void take_logs(const uint16_t *restrict sums, const int32_t samples, int16_t gain, uint8_t *restrict out) {
+    for (int32_t i = 0; i < EVQ_ENERGIES * CELLS; i++)
+        out[i] = logarithm((uint16_t)(((uint32_t)(uint16_t)(sums[i] * (256 / samples)) * (uint16_t)gain) >> 16));
+}
+
+EVQ_INLINE int32_t evq_describe_part_body(const evq_part *part, const evq_pose *pose, evq_part_work *work,
+                                          evq_description *out) {
+    const int32_t simd = work->simd;
+    uint8_t *view = work->step.describing.view, *half = work->step.describing.half, *around = (uint8_t *)work->sums;
+    uint16_t *energies = (uint16_t *)work->step.describing.energies;
+    uint8_t *features = (uint8_t *)out->cells;
+    const int is_moved = pose->xx != ONE || pose->yy != ONE || pose->xy || pose->yx || pose->x || pose->y;
+    if (is_moved) sample(part->luma, SIDE, pose, SIDE, work, view);
+    else __builtin_memcpy(view, part->luma, sizeof part->luma);
+    for (int c = 0; c < 2; c++) sample(part->chroma[c], SIDE / 2, pose, GRID, work, work->planes[1 + c]);
+    evq_cell_means(simd, view, SIDE / 2, SIDE / 2, 2, half);
+    evq_cell_means(simd, half, GRID, GRID, 2, work->planes[0]);
+
+    const int32_t brightness = brightness_of(work->planes[0]);
+    const int16_t gain = gain_for(brightness), luma_offset = (int16_t)((brightness + 8) / 16);
+    for (int c = 0; c < 3; c++) {
+        const uint8_t *plane = work->planes[c];
+        const int16_t offset = c ? (int16_t)128 : luma_offset;
+        evq_cell_boxes(simd, plane, GRID, GRID, SURROUNDINGS, work->rows, around);
+        INDEPENDENT for (int32_t i = 0; i < CELLS; i++) {
+            out->cells[c][i] = levelled(plane[i] - offset, gain);
+            out->cells[3 + c][i] = levelled(plane[i] - around[i], gain);
+        }
+    }
+
+    evq_cell_energies(simd, view, GRID, GRID, 4, work->rows, energies);
+    take_logs(energies, 16, gain, features + COLOURS * CELLS);
+    evq_cell_energies(simd, half, GRID, GRID, 2, work->rows, energies);
+    take_logs(energies, 4, gain, features + (COLOURS + EVQ_ENERGIES) * CELLS);
+    evq_cell_energies(simd, work->planes[0], GRID, GRID, 1, work->rows, energies);
+    for (int e = 0; e < EVQ_ENERGIES; e++) smooth(energies + e * CELLS, work->sums[0]);
+    take_logs(energies, 16, gain, features + (COLOURS + 2 * EVQ_ENERGIES) * CELLS);
+
+    out->averages[0] = logarithm((uint16_t)brightness);
+    for (int32_t f = 1; f < EVQ_PART_FEATURES; f++) {
+        uint32_t sum = CELLS / 2;
+        for (int32_t i = 0; i < CELLS; i++) sum += out->cells[f][i];
+        out->averages[f] = (uint8_t)(sum / CELLS);
+    }
+    return 0;
+}
+VECTORISED(evq_describe_part, (const evq_part *part, const evq_pose *pose, evq_part_work *work, evq_description *out),
+           (part, pose, work, out))

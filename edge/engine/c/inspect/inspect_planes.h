@@ -1,0 +1,73 @@
+/* Steps on square planes that the parts of inspection share. They are inlined, so that each vectorises with its caller. */
+#ifndef EVQ_INSPECT_PLANES_H
+#define EVQ_INSPECT_PLANES_H
+
+#include "inspect.h"
+#include "../arch/vectorised.h"
+
+enum { SIDE = EVQ_PART_SIDE, GRID = EVQ_PART_GRID, CELLS = EVQ_PART_CELLS, ONE = 1 << 16, UNIT_GAIN = 1 << 12 };
+
+/* Before a loop of one vector's length, which GCC would otherwise unroll before it tried to vectorise it. */
+#define ROLLED INDEPENDENT _Pragma("GCC unroll 1")
+
+EVQ_INLINE uint16_t least16(uint16_t a, uint16_t b) { return a < b ? a : b; }
+
+/* Samples a plane of `side` pixels bilinearly at a pose, as `count` x `count` pixels. Past an edge, the edge repeats. */
+EVQ_INLINE void sample(const uint8_t *plane, const int32_t side, const evq_pose *pose, const int32_t count,
+                       evq_part_work *work, uint8_t *restrict out) {
+    uint16_t *places = work->sampling[0], *rightward = work->sampling[1], *downward = work->sampling[2];
+    uint16_t *uppers = work->sampling[3], *lowers = work->sampling[4];
+    const int32_t step = side / count, last = 16 * (side - 1) - 1, xx = pose->xx * step, yx = pose->yx * step;
+    const int32_t centre = (side - 1) * (ONE / 2) + ONE / 32, half = (count - 1) * step;
+    int32_t left = centre + pose->x * (side / GRID) - (pose->xx + pose->xy) * half / 2;
+    int32_t top = centre + pose->y * (side / GRID) - (pose->yx + pose->yy) * half / 2;
+    for (int32_t row = 0; row < count; row++, out += count, left += pose->xy * step, top += pose->yy * step) {
+        INDEPENDENT for (int32_t i = 0; i < count; i++) {
+            const uint16_t x = (uint16_t)evq_clamped((left + i * xx) >> 12, 0, last);
+            const uint16_t y = (uint16_t)evq_clamped((top + i * yx) >> 12, 0, last);
+            places[i] = (uint16_t)((y >> 4) * side + (x >> 4)), rightward[i] = x & 15, downward[i] = y & 15;
+        }
+        UNROLLED for (int32_t i = 0; i < count; i++) {
+            const uint8_t *at = plane + places[i];
+            const uint16_t upper = (uint16_t)(at[0] | at[1] << 8), lower = (uint16_t)(at[side] | at[side + 1] << 8);
+            uppers[i] = upper, lowers[i] = lower;
+        }
+        INDEPENDENT for (int32_t i = 0; i < count; i++) {
+            const uint16_t x = rightward[i], y = downward[i];
+            const uint16_t upper = (uint16_t)((uppers[i] & 255) * (16 - x) + (uppers[i] >> 8) * x);
+            const uint16_t lower = (uint16_t)((lowers[i] & 255) * (16 - x) + (lowers[i] >> 8) * x);
+            out[i] = (uint8_t)((uint16_t)(upper * (16 - y) + lower * y + 128) >> 8);
+        }
+    }
+}
+
+/* Sums each cell and its neighbours with binomial weights, which add up to 16 away from the edges. In place. */
+EVQ_INLINE void smooth(uint16_t *restrict cells, uint16_t *restrict across) {
+    for (int32_t i = 1; i < CELLS - 1; i++) across[i] = (uint16_t)(cells[i - 1] + 2 * cells[i] + cells[i + 1]);
+    for (int32_t i = 0, end = GRID - 1; i < CELLS; i += GRID, end += GRID)
+        across[i] = (uint16_t)(2 * cells[i] + cells[i + 1]), across[end] = (uint16_t)(cells[end - 1] + 2 * cells[end]);
+    for (int32_t i = GRID; i < CELLS - GRID; i++)
+        cells[i] = (uint16_t)(across[i - GRID] + 2 * across[i] + across[i + GRID]);
+    for (int32_t i = 0, end = CELLS - GRID; i < GRID; i++, end++) {
+        cells[i] = (uint16_t)(2 * across[i] + across[i + GRID]);
+        cells[end] = (uint16_t)(across[end - GRID] + 2 * across[end]);
+    }
+}
+
+/* The mean luma, weighted by itself so that a dark ground counts for little. It is in sixteenths, from 16 levels up. */
+EVQ_INLINE int32_t brightness_of(const uint8_t *cells) {
+    uint32_t sum = 1, squares = 0;
+    for (int32_t i = 0; i < CELLS; i++) sum += cells[i], squares += (uint32_t)(cells[i] * cells[i]);
+    return evq_clamped((int32_t)(squares * 16 / sum), 16 * 16 + 1, 255 * 16);
+}
+
+/* What brings that brightness to 128, times UNIT_GAIN. */
+EVQ_INLINE int16_t gain_for(int32_t brightness) { return (int16_t)(128 * 16 * UNIT_GAIN / brightness); }
+
+/* A difference of two samples times a gain, about 128. */
+EVQ_INLINE uint8_t levelled(int32_t difference, int16_t gain) {
+    const int16_t doubled = (int16_t)(((int16_t)(difference * 32) * gain) >> 16), level = (int16_t)((doubled + 257) >> 1);
+    return (uint8_t)(level < 0 ? 0 : level > 255 ? 255 : level);
+}
+
+#endif

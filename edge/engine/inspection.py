@@ -1,0 +1,77 @@
+"""The steps of inspection, for the learner. c/inspect/inspect.h defines them and the arrays' units."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.arrays import Array, Bytes
+from edge.engine import backend
+from edge.engine.segment import Region
+from edge.engine.thumbnail import run_on_frame
+
+SIDE, GRID, REGIONS, FEATURES = 128, 32, 16, 24
+CELLS, WEIGHTS = GRID * GRID, FEATURES * (FEATURES + 1) // 2
+PART_BYTES = SIDE * SIDE * 3 // 2
+MOST_TURNS, MOST_REACH = 24, 4
+POSE_UNIT, FILTER_UNIT, WHITENER_UNIT, ASPECT_UNIT = 1 << 16, 1 << 20, 1 << 14, 256
+LEAST_LIMIT, MOST_LIMIT, HEAT_LIMIT = 257, 2048, 64
+
+_part_of = backend.kernel("evq_part_of", "oiaaiiiaipi", "i")
+_align = backend.kernel("evq_align_parts", "aiaaiiiaai")
+_describe = backend.kernel("evq_describe_parts", "aiaai")
+_judge = backend.kernel("evq_judge_parts", "aiaaaaiai")
+
+
+class Template(NamedTuple):
+    """What a picture is aligned to. relief: (GRID, GRID) uint8. filters: (3, GRID, GRID) int16."""
+
+    relief: Bytes
+    filters: Array
+    reach: int
+    turns: int
+    aspect: int
+
+
+class Normal(NamedTuple):
+    """How good parts look.
+
+    means: (FEATURES, GRID, GRID) uint8. whiteners: (REGIONS, WEIGHTS, REGIONS) int16. ranges: (2, FEATURES) uint8.
+    """
+
+    means: Bytes
+    whiteners: Array
+    ranges: Bytes
+
+
+def part_of(
+    planes: tuple[Bytes, ...], space: str, outlined: tuple[Region, Bytes] | None = None, window: int = 0
+) -> Bytes:
+    """The (PART_BYTES,) picture of a whole frame, or of a region in a label map that covers the frame.
+
+    window: the side of the square around a region, in POSE_UNIT-ths of the frame's width.
+    """
+    part = np.zeros(PART_BYTES, np.uint8)
+    place = (np.array(outlined[0], np.int32), outlined[1], *outlined[1].shape[::-1]) if outlined else (None, None, 0, 0)
+    run_on_frame(_part_of, planes, space, *place, window, part, backend.simd)
+    return part
+
+
+def align(parts: Bytes, template: Template) -> tuple[Array, Bytes]:
+    """The (n, 2, 3) int32 poses of (n, PART_BYTES) pictures, and their (n, GRID, GRID) reliefs at those poses."""
+    poses, reliefs = np.empty((len(parts), 2, 3), np.int32), np.empty((len(parts), GRID, GRID), np.uint8)
+    _align(parts, len(parts), *template, poses, reliefs, backend.simd)
+    return poses, reliefs
+
+
+def describe(parts: Bytes, poses: Array) -> Bytes:
+    """(n, FEATURES * (CELLS + 1)): each picture's planes of features, and then their averages."""
+    descriptions = np.empty((len(parts), FEATURES * (CELLS + 1)), np.uint8)
+    _describe(parts, len(parts), poses, descriptions, backend.simd)
+    return descriptions
+
+
+def distortions(descriptions: Bytes, poses: Array, normal: Normal, limit: int = LEAST_LIMIT) -> Array:
+    """Each picture's greatest distortion, (n,) int32. The limit scales that of an average which is out of range."""
+    result = np.empty(len(descriptions), np.int32)
+    _judge(descriptions, len(descriptions), poses, *normal, limit, result, backend.simd)
+    return result

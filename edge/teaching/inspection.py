@@ -1,0 +1,252 @@
+"""Teaching inspection: each picture, or one object in it, is a good part or an example of a defect."""
+
+import dataclasses
+import math
+from collections.abc import Iterable, Sequence
+
+import numpy as np
+
+from edge.arrays import Bytes
+from edge.engine import inspection
+from edge.engine.segment import Region
+from edge.errors import Advice, GalleryError, OnError, PictureError, UsageError
+from edge.imaging.folders import Photo, entry_name, free_name, label_of
+from edge.imaging.frame import Crop, Frame
+from edge.imaging.images import read_frame
+from edge.imaging.kept import KEPT_SIDE, kept_picture
+from edge.methods.inspection import (
+    ADVISED_GOOD,
+    DEFECT,
+    FEWEST_GOOD,
+    GOOD,
+    LEAST_ASPECT,
+    MOST_ASPECT,
+    MOST_WINDOW,
+    Inspector,
+    Learned,
+)
+from edge.objects.background import Segmentation, background_of, extended, segment
+from edge.objects.places import place_of
+from edge.recognition.inspection import LEAST_STRICTNESS, MOST_STRICTNESS, Inspection, is_strictness
+from edge.results import Enrolment, Point
+from edge.store.data import Background, GalleryData
+from edge.store.pictures import Pictures
+from edge.store.spool import Spool
+from edge.teaching.changes import Change, Lesson
+from edge.teaching.inspection_alignment import learn_template
+from edge.teaching.inspection_fit import choose_limit, fit_normal
+from edge.teaching.inspection_pictures import part_in, with_part
+
+Data = GalleryData[Inspector]
+
+MOST_PICTURES = 1000
+ROOM = 1.3
+"""The side of the square around a part, over the diameter of the first part that was taught."""
+
+_LABELS = {GOOD: GOOD, "ok": GOOD, DEFECT: DEFECT, "defects": DEFECT, "bad": DEFECT}
+
+
+def started(method: str, crop: Crop | None) -> Data:
+    return GalleryData(Inspector(), [], {}, crop, job="inspection")
+
+
+def verdict_of(name: str) -> str | None:
+    """GOOD or DEFECT, if a picture's label, or the last folder in that, says which. One with no label is good."""
+    return _LABELS.get((label_of(name) or GOOD).rpartition("/")[2].lower())
+
+
+def _checked_verdict(name: str) -> str:
+    if (verdict := verdict_of(name)) is None:
+        raise UsageError(
+            f"{name} is labelled {label_of(name)}, but an inspected part is {GOOD} or {DEFECT}. "
+            f"Say which with --label {GOOD} or --label {DEFECT}. Nothing was changed."
+        )
+    return verdict
+
+
+def with_strictness(data: Data, strictness: object) -> Data:
+    if not is_strictness(strictness):
+        raise UsageError(
+            f"The strictness must be from {LEAST_STRICTNESS:g} to {MOST_STRICTNESS:g}, not {strictness!r:.30}."
+        )
+    return data.with_settings(strictness=strictness)
+
+
+def _parts(data: Data, names: Sequence[str]) -> Bytes:
+    parts = np.empty((len(names), inspection.PART_BYTES), np.uint8)
+    for part, name in zip(parts, names, strict=True):
+        if name not in data.pictures:
+            raise GalleryError("This gallery was shared without its pictures, so it cannot learn again.")
+        part[:] = part_in(data.pictures[name], name)
+    return parts
+
+
+def learned(data: Data, changed: int = 0) -> Data:
+    """With a model of all its pictures."""
+    good, bad = ([name for name in data.names if _checked_verdict(name) == verdict] for verdict in (GOOD, DEFECT))
+    if len(good) < FEWEST_GOOD:
+        return dataclasses.replace(data, method=dataclasses.replace(data.method, learned=None))
+    parts, flawed = _parts(data, good), _parts(data, bad)
+    template = learn_template(parts, data.method.aspect, data.background is not None)
+    fit, poses = fit_normal(parts, template), inspection.align(flawed, template)[0]
+    descriptions = inspection.describe(flawed, poses)
+    limit = choose_limit(fit, inspection.distortions(descriptions, poses, fit.normal, inspection.MOST_LIMIT))
+    model = dataclasses.replace(data.method, learned=Learned(template, fit.normal, limit, fit.left_out))
+    return dataclasses.replace(data, method=model)
+
+
+def without_scene(data: Data) -> Data:
+    _check_no_parts(data, "lose")
+    return dataclasses.replace(data, background=None)
+
+
+def _check_no_parts(data: Data, verb: str) -> None:
+    if data.names:
+        raise GalleryError(
+            f"An inspection gallery cannot {verb} its empty scene once it has parts, which were cut out to suit. "
+            "Remove the parts first, or start another gallery."
+        )
+
+
+def _with_scenes(data: Data, photos: Iterable[Photo], on_error: OnError) -> tuple[Data, Enrolment]:
+    background, done = data.background, Enrolment([], [])
+    if background is None:
+        _check_no_parts(data, "gain")
+    for photo in photos:
+        try:
+            jpeg = kept_picture(photo.picture, data.crop)
+        except PictureError as error:
+            on_error(error)
+            continue
+        before = background
+        background = extended(background, jpeg, data.crop) if background else background_of([jpeg], data.crop)
+        if background is before:
+            done.warnings.append(f"{photo.name} counts as the empty scene already.")
+        else:
+            done.names.append(photo.name)
+    return dataclasses.replace(data, background=background), done
+
+
+def _diameter(found: Segmentation, region: Region, frame: Frame) -> float:
+    """Of the circle about an object's centre that holds it, in widths of the frame."""
+    (width, height), (rows, columns) = frame.size, found.labels.shape
+    down, across = np.nonzero(found.mask(region))
+    radii = np.hypot((across - across.mean()) / columns, (down - down.mean()) / rows * height / width)
+    return 2 * float(radii.max()) + 1 / columns
+
+
+class _Additions:
+    """The photos of one change. One that the gallery has under the other label corrects that entry's label."""
+
+    def __init__(self, data: Data, path: str, on_error: OnError, at: Point | None) -> None:
+        self._data, self._model, self._on_error, self._at = data, data.method, on_error, at
+        self._side, self._advice = Inspection(data).side, Advice()
+        self._stored, self._added = Pictures.of(data.pictures), Spool(path)
+        self._names, self._done = dict.fromkeys(data.names), Enrolment([], [])
+        self._corrected: dict[str, str] = {}
+
+    def made(self, photos: Iterable[Photo]) -> tuple[Data, Enrolment]:
+        for photo in photos:
+            name = entry_name(_checked_verdict(photo.name), photo.name)
+            if len(self._names) - len(self._corrected) >= MOST_PICTURES:
+                raise UsageError(f"An inspection gallery holds {MOST_PICTURES:,} pictures. Nothing was added.")
+            try:
+                self._add(name, self._picture(name, photo))
+            except PictureError as error:
+                self._on_error(error)
+        old, done = self._data, self._done
+        if not done.names:
+            return old, done
+        data = dataclasses.replace(old, method=self._model, names=[*old.names, *self._added.pictures])
+        data = learned(data.with_pictures(self._added.pictures).renamed(self._corrected))
+        done.warnings.extend(_shortcomings(data, done.names))
+        return data, done
+
+    def _picture(self, name: str, photo: Photo) -> bytes:
+        crop, background = self._data.crop, self._data.background
+        whole = read_frame(photo.picture, max(self._side, KEPT_SIDE), crop)
+        frame = whole.cropped(crop)
+        if background:
+            part, at = self._object(name, frame, background)
+        else:
+            part, at = inspection.part_of(frame.planes, frame.space), None
+            if not self._names:
+                aspect = inspection.ASPECT_UNIT * frame.size[0] // frame.size[1]
+                self._model = Inspector(min(max(aspect, LEAST_ASPECT), MOST_ASPECT))
+        return with_part(kept_picture(whole, crop, at), part)
+
+    def _object(self, name: str, frame: Frame, background: Background) -> tuple[Bytes, Point]:
+        """The picture of the object that a frame teaches, and its centre. The first sets the size of all."""
+        found, at = segment(background, frame.thumbnail(background.size)), self._at or frame.at
+        if found.state == "changed":
+            raise PictureError(
+                f"{name} was not added: it does not show the empty scene. Teach that again if it has changed."
+            )
+        if not found.regions or (at and not found.at(at)):
+            raise PictureError(
+                f"{name} was not added: {'no object lies there' if at else 'it shows only the empty scene'}."
+            )
+        if not found.is_whole(region := found.taught(at)):
+            raise PictureError(f"{name} was not added: the part touches the picture's edge.")
+        diameter = _diameter(found, region, frame) * inspection.POSE_UNIT
+        if not self._names:
+            self._model = Inspector(window=min(math.ceil(ROOM * diameter), MOST_WINDOW))
+        if verdict_of(name) == GOOD and not 1 / ROOM**2 < diameter / self._model.window <= 1:
+            size = f"{ROOM * diameter / self._model.window:.0%}"
+            raise PictureError(
+                f"{name} was not added: its object is {size} of the first part's size. Keep parts apart."
+            )
+        if len(found.regions) > 1 and not at:
+            centre = "{:.2f},{:.2f}".format(*place_of(region, background.size, self._data.crop).centre)
+            said = f"{name} shows {len(found.regions)} objects, and the one at {centre} was taught."
+            self._done.warnings.append(self._advice(said, "--at X,Y chooses another."))
+        part = inspection.part_of(frame.planes, frame.space, (region, found.labels), self._model.window)
+        return part, place_of(region, background.size, None).centre
+
+    def _add(self, wanted: str, jpeg: bytes) -> None:
+        again = self._added.name_of(jpeg)
+        same = again or self._stored.name_of(jpeg)
+        if same and (again or same in self._corrected or verdict_of(same) == verdict_of(wanted)):
+            self._done.warnings.append(f"{wanted} counts once: the gallery has that picture already, as {same}.")
+            return
+        name = free_name(wanted, self._names)
+        self._names[name] = None
+        self._done.names.append(name)
+        if same:
+            self._corrected[same] = name
+            self._done.warnings.append(f"The gallery had that picture as {same}, so it is relabelled to {name}.")
+        else:
+            self._added.add(name, jpeg)
+
+
+def _shortcomings(data: Data, new: Sequence[str]) -> list[str]:
+    """What the user should know after these entries were added."""
+    good = [name for name in data.names if verdict_of(name) == GOOD]
+    if not (model := data.method.learned):
+        more = FEWEST_GOOD - len(good)
+        return [f"It needs {more} more good picture{'s' * (more > 1)} to inspect, and does best from {ADVISED_GOOD}."]
+    bad = [name for name in new if verdict_of(name) == DEFECT]
+    poses = inspection.align(flawed := _parts(data, bad), model.template)[0]
+    distortions = inspection.distortions(inspection.describe(flawed, poses), poses, model.normal, model.limit)
+    missed = [name for name, distortion in zip(bad, distortions, strict=True) if distortion <= Inspection(data).limit]
+    warnings = [f"{name} still passes: it differs no more than good parts do. Show the flaw larger." for name in missed]
+    if len(good) < ADVISED_GOOD:
+        warnings.append(
+            f"It has {len(good)} good pictures. With {ADVISED_GOOD - len(good)} more it will see slighter flaws."
+        )
+    return warnings
+
+
+def with_photos(
+    data: Data, path: str, photos: Iterable[Photo], on_error: OnError, lesson: Lesson
+) -> tuple[Data, Enrolment]:
+    """path: the gallery's, beside which many pictures may wait."""
+    if lesson.backbone:
+        raise UsageError("Inspection takes no backbone.")
+    if lesson.background:
+        return _with_scenes(data, photos, on_error)
+    return _Additions(data, path, on_error, lesson.at).made(photos)
+
+
+def added(change: Change, photos: Iterable[Photo], on_error: OnError, lesson: Lesson) -> tuple[Data, Enrolment]:
+    return with_photos(change.stored.data, change.path, photos, on_error, lesson)
