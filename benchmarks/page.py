@@ -37,13 +37,14 @@ class _Session:
     def __init__(self, process: "subprocess.Popen[bytes]") -> None:
         assert process.stdin and process.stdout
         self.pid, self.camera, self.lags, self.ended = process.pid, process.stdin, list[float](), threading.Event()
-        self._address = process.stdout.readline().decode().partition("//")[2].strip("/\n")
+        link = process.stdout.readline().decode().strip()
+        self._address, _, self._token = link.partition("//")[2].partition("/?token=")
         if not self._address:
             raise EdgeError("edge-query serve did not start.")
 
     def ask(self, path: str, method: str = "GET") -> bytes:
         connection = http.client.HTTPConnection(self._address, timeout=60)
-        connection.request(method, f"/api/{path}")
+        connection.request(method, f"/api/{path}", headers={"Authorization": f"Bearer {self._token}"})
         response = connection.getresponse()
         body = response.read()
         connection.close()

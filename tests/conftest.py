@@ -23,10 +23,20 @@ settings.load_profile("seeded")
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Emulation, installs and real data are slow without saying so."""
+    """Emulation, installs, browsers and real data are slow without saying so."""
     for item in items:
-        if "shared" in item.fixturenames or item.nodeid.startswith(("tests/firmware_sim/", "tests/install/")):
+        if {"shared", "person"} & set(item.fixturenames) or item.nodeid.startswith(
+            ("tests/firmware_sim/", "tests/install/")
+        ):
             item.add_marker(pytest.mark.slow)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_state_folder(tmp_path_factory):
+    """So that `serve` neither reads nor makes the developer's token."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_STATE_HOME", str(tmp_path_factory.mktemp("state")))
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -40,7 +40,7 @@ _NEED_A_SOURCE = "json", "events", "frames", "hook", "mqtt", "serial", "snapshot
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("gallery", metavar="GALLERY")
     option = parser.add_argument_group("page").add_argument
-    option("--host", default="127.0.0.1", help="0.0.0.0 lets in other machines, with a token (default: this one only)")
+    option("--host", default="127.0.0.1", help="0.0.0.0 lets in other machines too (default: this one only)")
     option("--port", type=whole_number(0, 65_535), default=8080, help="0 takes any that is free (default: 8080)")
     option("--allow-host", action="append", default=[], metavar="NAME", help="another name that it may be reached by")
     add_printing_options(parser)
@@ -66,7 +66,7 @@ def _loop(arguments: argparse.Namespace, on_note: Note) -> Iterator[Loop]:
 
 def run(arguments: argparse.Namespace) -> int:
     require("aiohttp", "web", "edge-query serve")
-    from edge.web.access import Access
+    from edge.web.access import Access, is_loopback
     from edge.web.api import Api
     from edge.web.server import listening, serving
 
@@ -83,7 +83,7 @@ def run(arguments: argparse.Namespace) -> int:
         stack.enter_context(serving(listener, access, Api(library, live, recent), console.note))
         tell = console.note if arguments.json or arguments.events else console.print
         tell(f"Open {access.link(listener.getsockname()[1])}")
-        tell(_FOR_OTHERS if access.token else _FOR_THIS_MACHINE)
+        tell(_FOR_THIS_MACHINE if is_loopback(arguments.host) else _FOR_OTHERS)
         if has_source:
             feed = loop.open(source_of(arguments), open_camera)
             loop.outputs += [*open_outputs(arguments, loop, feed, console.note, stack), recent, live]

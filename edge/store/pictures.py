@@ -26,6 +26,12 @@ class Stored(NamedTuple):
 Held = bytes | Stored
 
 
+def fingerprint(held: Held) -> str:
+    """A picture's checksum and length, by which it is recognised under any name without being read."""
+    crc32, length = (zlib.crc32(held), len(held)) if isinstance(held, bytes) else (held.place.crc32, held.place.length)
+    return f"{crc32:08x}{length:x}"
+
+
 class Pictures(Mapping[str, bytes]):
     """JPEGs by their entries' names. Only looking one up reads it."""
 

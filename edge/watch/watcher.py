@@ -1,6 +1,7 @@
 """The step from one frame to its observation. It knows nothing of where frames come from or where answers go."""
 
 import itertools
+import weakref
 from collections import deque
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
@@ -87,14 +88,14 @@ class Watcher:
                 "Use the msgpack gallery.",
             )
         self.in_force = replace(asked, line=asked.line or stored_line(gallery))
-        self._basis = gallery.recogniser, asked
+        self._basis = weakref.ref(gallery.recogniser), asked  # which must not keep a superseded file open
         self._stillness.forget()
 
     def see(self, capture: Capture, seconds: float, broken: int = 0) -> Observation:
         """seconds: since the frame before. Raises PictureError if the picture cannot be decoded."""
         gallery, asked = self.gallery, self.settings
         recogniser = gallery.recogniser
-        if self._basis != (recogniser, asked):
+        if self._basis != (weakref.ref(recogniser), asked):
             self._take_up(gallery, asked)
         settings = self.in_force
         crop = settings.crop or recogniser.crop

@@ -1,4 +1,4 @@
-"""Who may use the server: this machine alone, or whoever has the token. No other site may, through a browser."""
+"""Who may use the server: whoever has the token, on this machine too. No other site may, through a browser."""
 
 import contextlib
 import ipaddress
@@ -25,6 +25,8 @@ HEADERS = {
 }
 
 _TOKEN_BYTES = 16
+_PREFLIGHTED = "application/json", "application/octet-stream"
+"""A browser sends these types to another origin only if that allows it, which this server never does."""
 
 
 def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
@@ -32,6 +34,14 @@ def _address(host: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
         return ipaddress.ip_address(host)
     except ValueError:
         return None
+
+
+def _host_of(text: str) -> str:
+    """The name in `NAME`, `NAME:PORT` or a URL."""
+    try:
+        return urllib.parse.urlsplit(text if "//" in text else f"//{text}").hostname or ""
+    except ValueError:
+        return ""
 
 
 def is_loopback(host: str) -> bool:
@@ -60,37 +70,39 @@ def kept_token() -> str:
 
 @dataclass(frozen=True)
 class Access:
-    """host: the address to listen on. token: None if only this machine can connect. names: that it answers to."""
+    """host: the address to listen on. names: those that it answers to, besides addresses."""
 
     host: str
-    token: str | None = None
-    names: frozenset[str] = frozenset()
+    token: str
+    names: frozenset[str]
 
     @classmethod
     def of(cls, host: str, more_names: Iterable[str] = ()) -> "Access":
-        """Another name for a loopback server is a proxy's, through which other machines come."""
-        names = {name.lower() for name in more_names}
-        if is_loopback(host) and not names:
-            return cls(host)
         own = socket.gethostname().lower()
-        return cls(host, kept_token(), frozenset({*names, host.lower(), own, f"{own.partition('.')[0]}.local"}))
+        names = {"localhost", host.lower(), own, f"{own.partition('.')[0]}.local"}
+        return cls(host, kept_token(), frozenset(names | {_host_of(name) for name in more_names}))
 
     def link(self, port: int) -> str:
         host, address = self.host, _address(self.host)
         if address and address.is_unspecified:
             host = f"{socket.gethostname().partition('.')[0]}.local"
-        return f"http://{f'[{host}]' if ':' in host else host}:{port}/" + (f"?token={self.token}" if self.token else "")
+        return f"http://{f'[{host}]' if ':' in host else host}:{port}/?token={self.token}"
 
     def _is_own(self, authority: str) -> bool:
         """A name that is not ours may be another site's, pointed at this address (DNS rebinding)."""
-        try:
-            host = urllib.parse.urlsplit(f"//{authority}").hostname or ""
-        except ValueError:
-            return False
-        return is_loopback(host) or host in self.names or bool(self.token and _address(host))
+        return bool(host := _host_of(authority)) and (host in self.names or bool(_address(host)))
+
+    def _is_from_page(self, request: web.Request) -> bool:
+        """A proxy may not pass the browser's `Host` on. Then `Origin` must have one of our names, and since another
+        server may have that name with another port, the request must be of a type that only its own page can send.
+        """
+        origin, authority = request.headers.get("Origin"), request.headers.get("Host")
+        if origin in (None, f"http://{authority}", f"https://{authority}"):
+            return True
+        return self._is_own(origin or "") and request.headers.get("Content-Type") in _PREFLIGHTED
 
     def is_token(self, text: str) -> bool:
-        return self.token is not None and text.isascii() and secrets.compare_digest(text, self.token)
+        return text.isascii() and secrets.compare_digest(text, self.token)
 
     def check(self, request: web.Request) -> None:
         """Raises the refusal, if there is one."""
@@ -99,10 +111,10 @@ class Access:
             raise web.HTTPForbidden(text="This server does not answer to that name. See --allow-host.")
         is_link = request.method == "GET" and request.path == "/"
         from_elsewhere = headers.get("Sec-Fetch-Site") in ("cross-site", "same-site") and not is_link
-        if from_elsewhere or headers.get("Origin") not in (None, f"http://{authority}", f"https://{authority}"):
-            raise web.HTTPForbidden(text="Requests from other sites are refused.")
+        if from_elsewhere or (request.path.startswith("/api/") and not self._is_from_page(request)):
+            raise web.HTTPForbidden(text="Requests from other sites are refused. Name a proxy with --allow-host.")
         bearer = headers.get("Authorization", "").removeprefix("Bearer ")
         offered = bearer, request.query.get("token", ""), request.cookies.get(COOKIE, "")
-        if self.token and not any(map(self.is_token, offered)):
+        if not any(map(self.is_token, offered)):
             text = "Open the link that edge-query serve printed, with its token."
             raise web.HTTPUnauthorized(text=text, headers={"WWW-Authenticate": "Bearer"})

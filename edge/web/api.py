@@ -5,7 +5,7 @@ import json
 import os
 import tempfile
 import urllib.parse
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
 from typing import Any, BinaryIO, TypeVar
@@ -13,75 +13,31 @@ from typing import Any, BinaryIO, TypeVar
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from edge.errors import UsageError
+from edge.errors import GalleryError, UsageError
 from edge.imaging.drawing import annotated
 from edge.imaging.frame import point_of
 from edge.imaging.images import Picture
-from edge.recognition.tables import TableRecogniser
+from edge.results import Point
 from edge.store.schema import write_log
 from edge.watch.observation import Observation
+from edge.web.batches import Batches
 from edge.web.camera import empty_scene
+from edge.web.jobs import Call, job_named
 from edge.web.library import Library, checked_label
 from edge.web.live import Live
 from edge.web.memory import release_freed
-from edge.web.pictures import NEAREST, entry_tile, jpeg_of, thing_json, verdict_json, view_image
+from edge.web.parsing import UPLOAD_SECONDS, chosen, flag, json_object, number, photo
+from edge.web.pictures import NEAREST, entry_tile, frame_json, jpeg_of, result_json, view_image
 from edge.web.recent import Recent, Unsure
+from edge.web.stills import Still, Stills
 
 T = TypeVar("T")
 
-MOST_UPLOAD = 20_000_000
 MOST_UPLOADS = 2
 """In memory at once. Others wait their turn."""
-UPLOAD_SECONDS = 60
 
-_MOST_JSON = 1_000_000
 _PATIENCE = 1.0  # seconds for which a viewer waits for a frame, before it is told how things stand
-
-
-def _number(text: str, what: str, least: int = 0) -> int:
-    if not (text.isascii() and text.isdecimal() and len(text) < 16 and int(text) >= least):
-        raise UsageError(f"{what} is a whole number from {least}, not {text[:20]!r}.")
-    return int(text)
-
-
-def _flag(request: web.Request, name: str, default: str = "0") -> bool:
-    if (text := request.query.get(name, default)) not in ("0", "1"):
-        raise UsageError(f"{name} is 0 or 1.")
-    return text == "1"
-
-
-async def _body(request: web.Request, most: int) -> bytes:
-    too_large = web.HTTPRequestEntityTooLarge(most, 0, text=f"The limit for this upload is {most // 10**6} MB.")
-    if (request.content_length or 0) > most:
-        raise too_large
-    body = bytearray()
-    try:
-        async with asyncio.timeout(UPLOAD_SECONDS):
-            async for chunk in request.content.iter_any():
-                body += chunk
-                if len(body) > most:
-                    raise too_large
-    except TimeoutError:
-        raise web.HTTPRequestTimeout(text=f"An upload may take {UPLOAD_SECONDS} s.") from None
-    return bytes(body)
-
-
-async def _json(request: web.Request, *keys: str) -> dict[str, Any]:
-    try:
-        value = json.loads(await _body(request, _MOST_JSON), parse_int=float)
-    except (ValueError, RecursionError):
-        value = None
-    if not isinstance(value, dict) or value.keys() - set(keys):
-        raise UsageError(f"The body is a JSON object with some of the keys {', '.join(keys)}.")
-    return value
-
-
-def _chosen(body: dict[str, Any]) -> tuple[list[str], str | None]:
-    names, label = body.get("names", []), body.get("label")
-    texts = [*names, *([] if label is None else [label])] if isinstance(names, list) else [None]
-    if not all(isinstance(text, str) and not any("\ud800" <= c <= "\udfff" for c in text) for text in texts):
-        raise UsageError("names is a list of entries' names, and label is text.")
-    return names, label
+_NO_PICTURE = "Send a picture's bytes as the body, as curl --data-binary @photo.jpg does."
 
 
 def _jpeg(jpeg: bytes) -> web.Response:
@@ -93,20 +49,26 @@ def _view(facts: dict[str, Any], jpeg: bytes = b"") -> web.Response:
     return web.Response(body=json.dumps(facts).encode() + b"\n" + jpeg, content_type="application/octet-stream")
 
 
+def _point(request: web.Request) -> Point | None:
+    return point_of(request.query["at"]) if "at" in request.query else None
+
+
 class Api:
     def __init__(self, library: Library, live: Live, recent: Recent) -> None:
         self._library, self._live, self._recent = library, live, recent
+        self._stills, self._batches = Stills(), Batches(library.path)
         self._reader, self._changer = ThreadPoolExecutor(1, "edge-read"), ThreadPoolExecutor(1, "edge-change")
         self._uploads, self._downloading = asyncio.Semaphore(MOST_UPLOADS), asyncio.Lock()
 
     def routes(self) -> list[web.RouteDef]:
         gets: list[Handler] = [self.state, self.view, self.snapshot, self.recent]
         gets += [self.gallery, self.entries, self.picture, self.download]
-        posts = [self.search, self.inspect, self.dismiss, self.reset]
-        posts += [self.teach, self.scene, self.relabel, self.remove, self.settings, self.camera, self.undo]
+        posts = [self.search, self.keep, self.still, self.upload, self.dismiss, self.reset]
+        posts += [self.job, self.teach, self.scene, self.relabel, self.remove, self.settings, self.camera, self.undo]
         return [
             *(web.get(f"/api/{handler.__name__}", handler, allow_head=False) for handler in gets),
             *(web.post(f"/api/{handler.__name__}", handler) for handler in posts),
+            web.post("/api/{job}/{route}", self._of_job),
         ]
 
     def close(self) -> None:
@@ -121,16 +83,22 @@ class Api:
 
         return await asyncio.wrap_future(self._reader.submit(with_present_gallery))
 
-    async def _change(self, work: Callable[[], T]) -> T:
-        def with_present_gallery() -> T:
-            self._library.refresh()
+    async def _change(self, request: web.Request, work: Callable[[], Mapping[str, Any]]) -> web.Response:
+        """Refused if `?revision=` is no longer the gallery's. The answer has the `step` of Undo that it made."""
+        library, seen = self._library, number(request, "revision")
+
+        def with_present_gallery() -> dict[str, Any]:
+            library.refresh()
+            if seen not in (None, library.revision):
+                raise GalleryError("The gallery has just been changed elsewhere, so nothing was done.", "Look again.")
+            library.made = None
             try:
-                return work()
+                return {**work(), **({"step": library.made} if library.made else {})}
             finally:
-                self._library.refresh()
+                library.refresh()
                 release_freed()
 
-        return await asyncio.wrap_future(self._changer.submit(with_present_gallery))
+        return web.json_response(await asyncio.wrap_future(self._changer.submit(with_present_gallery)))
 
     def _newest(self) -> Observation:
         if observation := self._live.observation:
@@ -138,25 +106,46 @@ class Api:
         raise web.HTTPServiceUnavailable(text="There is no frame from a camera.")
 
     def _unsure(self, request: web.Request) -> Unsure:
-        if unsure := self._recent.get(_number(request.query["recent"], "recent")):
+        if unsure := self._recent.get(number(request, "recent")):
             return unsure
         raise web.HTTPNotFound(text="That thing is no longer among the recent ones.")
 
+    def _still(self, request: web.Request) -> Still | None:
+        if "still" not in request.query:
+            return None
+        if still := self._stills.get(request.query["still"]):
+            return still
+        raise web.HTTPGone(text="The server no longer has that picture.")
+
     @asynccontextmanager
-    async def _picture(self, request: web.Request, or_newest: bool = False) -> AsyncIterator[Picture]:
+    async def _photo(self, request: web.Request, needed: bool = True) -> AsyncIterator[bytes]:
         async with self._uploads:
-            if not (body := await _body(request, MOST_UPLOAD)) and not or_newest:
-                raise UsageError("Send a picture's bytes as the body, as curl --data-binary @photo.jpg does.")
-            yield body or self._newest().picture
+            if not (body := await photo(request)) and needed:
+                raise UsageError(_NO_PICTURE)
+            yield body
+
+    async def _of_job(self, request: web.Request) -> web.Response:
+        library, name, wanted = self._library, request.match_info["job"], request.match_info["route"]
+        body, still, key = await json_object(request), self._still(request), request.query.get("batch")
+        job = await self._read(lambda: job_named(library.job if name == library.job else None))
+        route = next((route for route in (*job.reads, *job.changes) if route.__name__ == wanted), None)
+        if route is None:
+            raise web.HTTPNotFound(text="The gallery's job has no such request.")
+        call = Call(library, body, request.query, still, None if key is None else self._batches.take(key))
+        if route in job.changes:
+            return await self._change(request, lambda: route(call))
+        return web.json_response(await self._read(lambda: route(call)))
 
     async def state(self, request: web.Request) -> web.Response:
         observation = self._live.observation
         return web.json_response({"camera": self._live.state, **(observation.as_json() if observation else {})})
 
     async def view(self, request: web.Request) -> web.Response:
-        live, library = self._live, self._library
-        after = _number(request.query.get("after", "0"), "after")
-        if not (shown := await live.next(after, _PATIENCE * _flag(request, "wait", "1"))):
+        live, library, after = self._live, self._library, number(request, "after") or 0
+        shown = (
+            await live.next(after, _PATIENCE * flag(request, "wait", "1")) if flag(request, "picture", "1") else None
+        )
+        if not live.observation:
             await asyncio.to_thread(library.refresh)  # which the loop does, while it has frames
         camera = live.loop.feed and live.loop.feed.camera
         facts: dict[str, Any] = {
@@ -166,17 +155,12 @@ class Api:
             "revision": library.revision,
             "recent": self._recent.revision,
             "counts": library.watcher.counts,
+            "fps": round(live.fps, 1),
         }
         if not shown:
             return _view(facts)
-        seen, gallery = shown.observation, library.gallery
-        whole = seen.tracks[0] if seen.tracks and not seen.result.objects else seen.result
-        facts |= {"number": shown.number, "time": seen.time, "fps": round(live.fps, 1)}
-        facts |= {
-            "things": [thing_json(thing, gallery) for thing in seen.things],
-            "whole": verdict_json(whole, gallery),
-        }
-        return _view(facts | {"empty": seen.result.empty, "scene": seen.result.scene}, shown.jpeg)
+        self._stills.show(shown.jpeg, shown.observation)
+        return _view(frame_json(shown.observation, library.gallery) | facts | {"number": shown.number}, shown.jpeg)
 
     async def snapshot(self, request: web.Request) -> web.Response:
         def drawn() -> bytes:
@@ -188,41 +172,64 @@ class Api:
         return _jpeg(await self._read(drawn))
 
     async def search(self, request: web.Request) -> web.Response:
-        k = _number(request.query["k"], "k", 1) if "k" in request.query else None
-        async with self._picture(request) as picture:
+        k = number(request, "k", 1)
+        async with self._photo(request) as picture:
             return web.json_response(await self._read(lambda: self._library.search(picture, k).as_json()))
 
-    async def inspect(self, request: web.Request) -> web.Response:
-        """A photo's answer, in the form of a view."""
+    async def keep(self, request: web.Request) -> web.Response:
+        """Make a still of a photo, or of a frame that the page was sent."""
+        async with self._photo(request) as content:
+            return web.json_response({"still": (await asyncio.to_thread(self._stills.keep, content)).id})
 
-        def answer(picture: Picture) -> tuple[dict[str, Any], bytes]:
-            result, gallery = self._library.search(picture, NEAREST), self._library.gallery
-            things = [thing_json(thing, gallery) for thing in result.objects]
-            facts = {"things": things, "whole": verdict_json(result, gallery), "empty": result.empty}
-            return facts | {"scene": result.scene}, jpeg_of(view_image(picture, self._library.crop))
+    async def still(self, request: web.Request) -> web.Response:
+        """The view of a photo, an entry's picture, a recent thing or an earlier still, with its present answer."""
+        library, query, still = self._library, request.query, self._still(request)
+        unsure = self._unsure(request) if "recent" in query else None
+        wants_picture = flag(request, "picture", "1")
 
-        async with self._picture(request) as picture:
-            return _view(*await self._read(lambda: answer(picture)))
+        def answer(content: bytes) -> web.Response:
+            picture: Picture = still.picture if still else unsure.frame if unsure else content
+            if "entry" in query:
+                picture = self._entry(query["entry"])
+            revision, result = library.revision, library.search(picture, NEAREST)
+            jpeg = jpeg_of(view_image(picture, library.crop)) if wants_picture or not (still or content) else b""
+            kept = still or self._stills.keep(content or jpeg, picture)
+            facts = result_json(result, library.gallery, library.crop) | {"still": kept.id, "revision": revision}
+            return _view({**facts, **job_named(library.job).answer(library, picture, result)}, jpeg)
+
+        async with self._photo(request, needed=not (still or unsure or "entry" in query)) as content:
+            return await self._read(lambda: answer(content))
 
     async def gallery(self, request: web.Request) -> web.Response:
-        return web.json_response(await self._read(self._library.summary))
+        return web.json_response(await self._read(self._summary))
+
+    def _summary(self) -> dict[str, Any]:
+        library = self._library
+        return {
+            **library.summary(),
+            "has_camera": self._live.state != "none",
+            **job_named(library.job).summary(library),
+        }
 
     async def entries(self, request: web.Request) -> web.Response:
         return web.json_response(await self._read(lambda: self._library.entries(request.query.get("label") or None)))
 
+    def _entry(self, name: str) -> bytes:
+        if name not in (pictures := self._library.gallery.pictures()):
+            raise web.HTTPNotFound(text="The gallery keeps no picture of that name.")
+        return pictures[name]
+
     async def picture(self, request: web.Request) -> web.Response:
         if "recent" in request.query:
             return _jpeg(await self._read(self._unsure(request).tile))
-        gallery, name = self._library.gallery, request.query.get("name", "")
-        if name not in gallery.pictures():
-            raise web.HTTPNotFound(text="The gallery keeps no picture of that name.")
-        return _jpeg(await self._read(lambda: entry_tile(gallery, name)))
+        name = request.query.get("name", "")
+        return _jpeg(await self._read(lambda: entry_tile(self._library.gallery, self._entry(name))))
 
     async def recent(self, request: web.Request) -> web.Response:
         return web.json_response(await self._read(self._recent.listing))
 
     async def dismiss(self, request: web.Request) -> web.Response:
-        self._recent.dismiss(_number(request.query["recent"], "recent") if "recent" in request.query else None)
+        self._recent.dismiss(number(request, "recent"))
         return web.json_response({})
 
     async def reset(self, request: web.Request) -> web.Response:
@@ -231,14 +238,14 @@ class Api:
 
     async def download(self, request: web.Request) -> web.StreamResponse:
         """Through a file with no name, so that a change meanwhile cannot tear it."""
-        pictures, path = _flag(request, "pictures", "1"), self._library.path
+        pictures, path = flag(request, "pictures", "1"), self._library.path
 
         def write(file: BinaryIO) -> int:
-            data = self._library.gallery.tables.data
+            data = self._library.gallery.stored.data
             write_log(data if pictures else data.without_pictures(), file).write(file)
             return file.seek(0, os.SEEK_END)
 
-        if not isinstance(self._library.gallery.recogniser, TableRecogniser):
+        if not self._library.data:
             raise UsageError("An ONNX graph is downloaded by copying its file.")
         stem, ending = os.path.splitext(os.path.basename(path))
         name = urllib.parse.quote(os.fsencode(f"{stem}{'' if pictures else '-no-pictures'}{ending}"))
@@ -253,53 +260,72 @@ class Api:
                     await asyncio.wait_for(response.write(chunk), UPLOAD_SECONDS)
         return response
 
+    async def upload(self, request: web.Request) -> web.Response:
+        """Add a photo or a still to a batch. `count` is how many the page knows it to have."""
+        library, query, still = self._library, request.query, self._still(request)
+        label = checked_label(query["label"]) if "label" in query else None
+        batch = self._batches.open(query.get("batch", ""), first=not number(request, "count"))
+        at, distinct = _point(request), flag(request, "distinct")
+        async with self._photo(request, needed=not still) as content:
+            picture = still.picture if still else content
+            await self._read(lambda: library.stage(batch, picture, label, query.get("name"), at, distinct))
+        return web.json_response({"count": len(batch.names)})
+
+    async def job(self, request: web.Request) -> web.Response:
+        name = (await json_object(request, "job")).get("job")
+        return await self._change(request, lambda: self._library.start(name))
+
     async def teach(self, request: web.Request) -> web.Response:
-        query = request.query
-        label, name = checked_label(query.get("label")), query.get("name")
-        name = name and checked_label(name[-100:])
-        at, batch, distinct = query.get("at"), query.get("batch"), _flag(request, "distinct")
-        point = None if at is None else point_of(at)
-        if "recent" in query:
-            _, frame, thing, *_ = self._unsure(request)
-            point = thing and thing.centre
-            done = await self._change(lambda: self._library.teach(frame, label, name, point, batch, distinct))
-        else:
-            async with self._picture(request, or_newest=True) as picture:
-                done = await self._change(lambda: self._library.teach(picture, label, name, point, batch, distinct))
-        return web.json_response(done._asdict())
+        library, query = self._library, request.query
+        if "batch" in query:
+            batch = self._batches.take(query["batch"])
+            return await self._change(request, lambda: library.teach_batch(batch)._asdict())
+        label, at, still = checked_label(query.get("label")), _point(request), self._still(request)
+        unsure = self._unsure(request) if "recent" in query else None
+        async with self._photo(request, needed=False) as content:
+            picture = unsure.frame if unsure else still.picture if still else content or self._newest().picture
+            at = unsure.thing.centre if unsure and unsure.thing else at
+            return await self._change(request, lambda: library.teach(picture, label, query.get("name"), at)._asdict())
 
     async def scene(self, request: web.Request) -> web.Response:
-        library, replace = self._library, _flag(request, "replace")
-        async with self._uploads:
-            photo = await _body(request, MOST_UPLOAD)
-            done = await self._change(
-                lambda: library.teach_scene(photo or empty_scene(self._live.pictures(), library.crop), replace)
-            )
-        return web.json_response(done._asdict())
+        library, replace = self._library, flag(request, "replace")
+
+        def capture(content: bytes) -> dict[str, Any]:
+            return library.teach_scene(content or empty_scene(self._live.pictures(), library.crop), replace)._asdict()
+
+        async with self._photo(request, needed=False) as content:
+            return await self._change(request, lambda: capture(content))
 
     async def relabel(self, request: web.Request) -> web.Response:
-        body = await _json(request, "names", "label", "to")
-        (names, label), to = _chosen(body), checked_label(body.get("to"))
-        return web.json_response({"names": await self._change(lambda: self._library.relabel(names, label, to))})
+        body = await json_object(request, "names", "label", "to")
+        (names, label), to = chosen(body), checked_label(body.get("to"))
+        return await self._change(request, lambda: {"names": self._library.relabel(names, label, to)})
 
     async def remove(self, request: web.Request) -> web.Response:
-        body = await _json(request, "names", "label", "background")
-        (names, label), background = _chosen(body), body.get("background") is True
-        return web.json_response({"names": await self._change(lambda: self._library.remove(names, label, background))})
+        body = await json_object(request, "names", "label", "background")
+        (names, label), background = chosen(body), body.get("background") is True
+        return await self._change(request, lambda: {"names": self._library.remove(names, label, background)})
 
     async def settings(self, request: web.Request) -> web.Response:
-        body = await _json(request, "crop", "line", "min_confidence")
-        await self._change(lambda: self._library.set(body))
-        return await self.gallery(request)
+        def store() -> dict[str, Any]:
+            self._library.set(body)
+            return self._summary()
+
+        body = await json_object(request, "crop", "line", "min_confidence")
+        return await self._change(request, store)
 
     async def camera(self, request: web.Request) -> web.Response:
-        locked = (await _json(request, "locked")).get("locked")
+        locked = (await json_object(request, "locked")).get("locked")
         if not isinstance(locked, bool):
             raise UsageError("locked is true or false.")
         if not (camera := self._live.loop.feed and self._live.loop.feed.camera):
             raise UsageError("Only a Raspberry Pi camera can be locked here. Set a USB camera with v4l2-ctl.")
-        await self._change(lambda: self._library.keep_camera(camera.lock() if locked else camera.unlock()))
-        return web.json_response({"locked": locked})
+
+        def store() -> dict[str, Any]:
+            self._library.keep_camera(camera.lock() if locked else camera.unlock())
+            return {"locked": locked}
+
+        return await self._change(request, store)
 
     async def undo(self, request: web.Request) -> web.Response:
-        return web.json_response({"undone": await self._change(self._library.undo)})
+        return await self._change(request, lambda: {"undone": self._library.undo(request.query.get("step"))})

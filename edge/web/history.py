@@ -1,40 +1,73 @@
-"""Undo. The gallery's earlier states are held in memory, so nothing that was removed stays in its file."""
+"""Undo. Each step keeps what its change took away, and no file: a removed picture must leave the disk."""
 
 import contextlib
+import dataclasses
+import secrets
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from edge.errors import GalleryError
 from edge.store.container import Revision
 from edge.store.data import GalleryData
+from edge.store.pictures import Held, Pictures, fingerprint
+from edge.store.spool import Spool
 from edge.teaching.changes import Change, changing
 
 MOST_STEPS = 10
 MOST_BYTES = 8 << 20
-"""Of the codes that are held for all but the newest step."""
+"""Of the codes and pictures that are held for all but the newest step."""
 
 
-class _Step(NamedTuple):
+def _by_fingerprint(data: GalleryData[Any]) -> dict[str, Held]:
+    return {fingerprint(held): held for held in Pictures.of(data.pictures).held.values()}
+
+
+class Step(NamedTuple):
+    """The inverse of a change.
+
+    id: never used again, so that a page can ask for this step and no other.
+    before: the gallery as it was, without its pictures. pictures: the `fingerprint` of each of those, by name.
+    dropped: the pictures that the change took away, by fingerprint. The gallery still has the others.
+    """
+
+    id: str
     what: str
-    batch: str | None
-    before: GalleryData
+    before: GalleryData[Any]
+    pictures: dict[str, str]
+    dropped: Spool
+
+    @classmethod
+    def of(cls, what: str, before: GalleryData[Any], change: Change) -> "Step":
+        pictures = {name: fingerprint(held) for name, held in Pictures.of(before.pictures).held.items()}
+        kept, dropped = _by_fingerprint(change.stored.data), Spool(change.path)
+        for name, key in pictures.items():
+            if key not in kept:
+                dropped.add(key, before.pictures[name])
+        return cls(secrets.token_hex(8), what, dataclasses.replace(before, pictures={}), pictures, dropped)
 
     @property
     def size(self) -> int:
-        return sum(array.nbytes for array in (*self.before.columns.values(), *self.before.method.tables.values()))
+        codes = sum(array.nbytes for array in (*self.before.columns.values(), *self.before.method.tables.values()))
+        return codes + sum(picture.place.length for picture in self.dropped.pictures.values())
+
+    def undone(self, now: GalleryData[Any]) -> GalleryData[Any]:
+        """The camera's settings are not changed by a step, so they stay as they are now."""
+        held = {**self.dropped.pictures, **_by_fingerprint(now)}
+        data = self.before.with_pictures({name: held[key] for name, key in self.pictures.items()})
+        return data.with_settings(camera=now.settings.get("camera"))
 
 
 class History:
     """The changes that one thread has made to a gallery. They are forgotten when another program changes it."""
 
     def __init__(self, path: str) -> None:
-        self._path, self._steps, self._left = path, list[_Step](), Revision()
+        self._path, self._steps, self._left = path, list[Step](), Revision()
 
     @property
-    def last(self) -> str | None:
+    def last(self) -> Step | None:
         """What `undo` would take back. Any thread may ask."""
         newest = self._steps[-1:]
-        return newest[0].what if newest and Revision.of(self._path) == self._left else None
+        return newest[0] if newest and Revision.of(self._path) == self._left else None
 
     @contextlib.contextmanager
     def _changing(self) -> Iterator[Change]:
@@ -47,30 +80,32 @@ class History:
                 self._left = Revision.of(self._path)
 
     @contextlib.contextmanager
-    def step(self, what: str | None, batch: str | None = None) -> Iterator[Change]:
+    def step(self, what: str | None) -> Iterator[Change]:
         """The changes in the block are one step, or none of them is kept.
 
-        what: None for a change to the camera's settings, which undo leaves alone.
-        batch: consecutive steps with the same one are undone together.
+        what: such as "teaching nut". None for a change to the camera's settings, which undo leaves alone.
         """
         with self._changing() as change:
-            before = change.tables
+            before = change.stored
             try:
                 yield change
+                if what and change.stored is not before:
+                    steps = [*self._steps, Step.of(what, before.data, change)][-MOST_STEPS:]
+                    while sum(step.size for step in steps[:-1]) > MOST_BYTES:
+                        del steps[0]
+                    self._steps = steps
             except Exception:
-                if change.tables is not before:
+                if change.stored is not before:
                     change.save(before.data)
                 raise
-            if what and change.tables is not before and not (batch and self._steps and self._steps[-1].batch == batch):
-                steps = [*self._steps, _Step(what, batch, before.data)][-MOST_STEPS:]
-                while sum(step.size for step in steps[:-1]) > MOST_BYTES:
-                    del steps[0]
-                self._steps = steps
 
-    def undo(self) -> str:
-        """Returns what was taken back."""
+    def undo(self, step: str | None = None) -> str:
+        """Returns what was taken back. step: the id of the one that is meant, which must be the newest."""
         with self._changing() as change:
             if not self._steps:
                 raise GalleryError("There is nothing to undo, or another program has changed the gallery since.")
-            change.save(self._steps[-1].before.with_settings(camera=change.tables.data.settings.get("camera")))
+            newest = self._steps[-1]
+            if step not in (None, newest.id):
+                raise GalleryError(f"Nothing was undone, because the last change is now another: {newest.what}.")
+            change.save(newest.undone(change.stored.data))
             return self._steps.pop().what

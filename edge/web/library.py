@@ -1,29 +1,42 @@
 """The gallery as the page uses it: what it holds, what it answers, and each change that a person can make."""
 
+import contextlib
 import dataclasses
 import os
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
-from edge.errors import GalleryError, UsageError, stop
+import numpy as np
+
+from edge.errors import EdgeError, GalleryError, OnError, UsageError, stop
 from edge.gallery import Gallery
 from edge.imaging.folders import Photo, entry_name, label_of
 from edge.imaging.frame import Crop
-from edge.imaging.images import Picture
+from edge.imaging.images import Picture, read_frame
+from edge.imaging.kept import kept_picture
+from edge.jobs import JOBS, teaching_of
+from edge.methods import DEFAULT
 from edge.recognition.confidence import Acceptance
-from edge.recognition.tables import TableRecogniser
+from edge.recognition.recogniser import StoredRecogniser
 from edge.results import Enrolment, Point, Result
 from edge.sources.capture import CameraSettings
-from edge.sources.selection import Views
 from edge.sources.stored_camera import store_camera
+from edge.store.data import GalleryData
 from edge.teaching import editing, enrolment, entries
+from edge.teaching.changes import Change
 from edge.teaching.cropping import set_crop
 from edge.tracking.line import Line
 from edge.watch.followed import Followed
 from edge.watch.watcher import Watcher, stored_line
+from edge.web.batches import Batch
 from edge.web.history import History
+from edge.web.pictures import entry_json
+
+STATIC = Path(__file__).with_name("static")
+PAGE_JOBS = sorted(file.stem for file in (STATIC / "jobs").glob("*.js"))
 
 LONGEST_LABEL = 100
 
@@ -35,22 +48,34 @@ def checked_label(text: object) -> str:
     return label
 
 
+def _check_line(line: Line | None, crop: Crop | None) -> None:
+    if line and crop:
+        points = np.linspace(line[:2], line[2:], 100)
+        if not ((points >= crop[:2]) & (points <= crop[2:])).all(axis=1).any():
+            raise UsageError("The counting line would lie outside the crop, where nothing is seen. Move it first.")
+
+
 class Library:
-    """Any thread may read it. One thread makes the changes, and the watcher has each from its next frame."""
+    """Any thread may read it. One thread makes the changes, and the watcher has each from its next frame.
+
+    made: the id of the step of Undo that the last change made, for that thread to read.
+    """
 
     def __init__(self, followed: Followed, watcher: Watcher) -> None:
         assert followed.gallery.path
         self.path, self.followed, self.watcher = followed.gallery.path, followed, watcher
         self._history = History(self.path)
-        self._batch: tuple[str | None, Views] = None, Views()
+        self.made: str | None = None
 
     @property
     def gallery(self) -> Gallery:
         return self.followed.gallery
 
     def refresh(self) -> None:
-        """Take up any change to the file."""
+        """Take up any change to the file. With no frames, the loop would hold the old one open for ever."""
         self.followed.look()
+        if self.followed.reloaded():
+            self.watcher.gallery = self.gallery
 
     @property
     def crop(self) -> Crop | None:
@@ -66,9 +91,22 @@ class Library:
         return Acceptance(settings.threshold, settings.min_confidence).over(self.gallery.recogniser.acceptance)
 
     @property
-    def cuts_out(self) -> bool:
-        """Whether objects are cut out of an empty scene, so that a point chooses one to teach."""
-        return self.gallery.recogniser.job == "objects"
+    def data(self) -> GalleryData[Any] | None:
+        """None for an ONNX graph."""
+        return stored.data if isinstance(stored := self.gallery.recogniser, StoredRecogniser) else None
+
+    @property
+    def job(self) -> str | None:
+        """The one that the page leads. None for a new gallery, until a person has chosen.
+
+        A gallery does `objects` only once it has an empty scene, so until then that choice is a setting.
+        """
+        recogniser, data = self.gallery.recogniser, self.data
+        if recogniser.job != "whole":
+            return recogniser.job if recogniser.job in PAGE_JOBS else "objects"
+        if data and (chosen := data.settings.get("chosen")) in ("whole", "objects"):
+            return str(chosen)
+        return "whole" if recogniser.names or recogniser.has_background or not data else None
 
     @property
     def revision(self) -> int:
@@ -80,70 +118,114 @@ class Library:
         return self.gallery.search(picture, k or settings.k, settings.crop, settings.threshold, settings.min_confidence)
 
     def summary(self) -> dict[str, Any]:
-        revision, gallery = self.revision, self.gallery
-        counts, covers = Counter(map(label_of, gallery.names)), {label_of(name): name for name in gallery.pictures()}
+        revision, gallery, undo = self.revision, self.gallery, self._history.last
+        counts = Counter(map(label_of, gallery.names))
+        covers = {label_of(name): name for name in gallery.pictures()}
         return {
             "revision": revision,
             "name": os.path.basename(self.path),
-            "changeable": isinstance(gallery.recogniser, TableRecogniser),
+            "job": self.job,
+            "jobs": PAGE_JOBS,
+            "changeable": self.data is not None,
             "entries": len(gallery),
             "labels": [
-                {"label": label, "entries": counts[label], "cover": covers.get(label)}
+                {
+                    "label": label,
+                    "entries": counts[label],
+                    "cover": entry_json(covers[label], gallery) if label in covers else None,
+                }
                 for label in sorted(counts, key=lambda label: (label is None, (label or "").casefold()))
             ],
             "empty_scene": gallery.recogniser.has_background,
-            "cuts_out": self.cuts_out,
-            "locates": gallery.recogniser.job == "keypoints",
             "crop": self.crop,
+            "crop_cuts": self.job != "keypoints",
             "line": self.line,
             **self.acceptance._asdict(),
-            "undo": self._history.last,
+            "undo": undo and undo.what,
+            "undo_step": undo and undo.id,
         }
 
     def entries(self, label: str | None) -> list[dict[str, Any]]:
         """The newest first."""
         gallery = self.gallery
-        names, pictures = [name for name in gallery.names if label_of(name) == label], gallery.pictures()
-        return [{"name": name, "pictured": name in pictures} for name in reversed(names)]
+        return [entry_json(name, gallery) for name in reversed(gallery.names) if label_of(name) == label]
 
-    def _check_crop(self) -> None:
+    @contextlib.contextmanager
+    def step(self, what: str) -> Iterator[Change]:
+        """The changes in the block are one step of Undo, or none is kept. what: such as "teaching nut"."""
+        with self._history.step(what) as change:
+            before = change.stored
+            yield change
+        if change.stored is not before and (last := self._history.last):
+            self.made = last.id
+
+    def check_crop(self) -> None:
+        """Call it before teaching from the view."""
         if self.crop != self.gallery.crop:
             raise GalleryError("The view has the crop of --crop, and the gallery has another.", "Save the crop first.")
 
-    def teach(
-        self, picture: Picture, label: str, name: str | None, at: Point | None, batch: str | None, distinct: bool
-    ) -> Enrolment:
-        """batch: as in `History.step`. distinct: leave the picture out if it is like another of its batch."""
-        self._check_crop()
-        if batch is None or batch != self._batch[0]:
-            self._batch = batch, Views()
-        if distinct and not self._batch[1].keep_if_new(picture, self.crop):
-            return Enrolment([], [])
-        photo = Photo(entry_name(label, name or enrolment.default_name(picture)), picture)
-        with self._history.step(f"teaching {label}", batch):
-            names, warnings = enrolment.enrol(self.path, [photo], stop, at=at if self.cuts_out else None)[1]
+    def start(self, job: object) -> dict[str, Any]:
+        """Give a gallery that has no entries another job. It keeps its crop and its camera's settings."""
+        if not isinstance(job, str) or job not in PAGE_JOBS:
+            raise UsageError(f"The jobs are {', '.join(PAGE_JOBS)}.")
+        with self.step("choosing the job") as change:
+            old = change.stored.data
+            if old.names:
+                raise GalleryError("This gallery has been taught, so it keeps its job.", "Serve a new file.")
+            new = teaching_of(job).started(JOBS[job].method or DEFAULT, old.crop)
+            if new.job == old.job == "whole" and not old.background:  # it may have a backbone, or a trained model
+                new = old
+            change.save(
+                new.with_settings(camera=old.settings.get("camera"), chosen=job if new.job == "whole" else None)
+            )
+        return {"job": job}
+
+    def _name(self, picture: Picture, label: str | None, name: str | None) -> str:
+        return entry_name(label, checked_label(name[-LONGEST_LABEL:]) if name else enrolment.default_name(picture))
+
+    def _enrol(self, what: str, photos: Iterable[Photo], on_error: OnError, at: Point | None = None) -> Enrolment:
+        self.check_crop()
+        with self.step(f"teaching {what}"):
+            names, warnings = enrolment.enrol(self.path, photos, on_error, at=at)[1]
         return Enrolment(names, [warning for warning in warnings if not isinstance(warning, entries.Pointed)])
+
+    def teach(self, picture: Picture, label: str, name: str | None = None, at: Point | None = None) -> Enrolment:
+        photo = Photo(self._name(picture, label, name), picture)
+        return self._enrol(label, [photo], stop, at if self.gallery.recogniser.has_background else None)
+
+    def stage(
+        self, batch: Batch, picture: Picture, label: str | None, name: str | None, at: Point | None, distinct: bool
+    ) -> None:
+        """Put a picture in a batch, if it can be read. distinct: and if it is unlike the others there."""
+        crop = self.crop
+        if distinct and not batch.views.keep_if_new(picture, crop):
+            return
+        if at or not isinstance(picture, bytes):
+            picture = kept_picture(picture, crop, crop.inner(at) if crop and at else at)
+        read_frame(picture, 1)
+        batch.add(self._name(picture, label, name), picture)
+
+    def teach_batch(self, batch: Batch) -> Enrolment:
+        """A photo that is refused is named in a warning, and stops no other."""
+        labels, refused = set(map(label_of, batch.names)), list[EdgeError]()
+        what = f"{len(labels)} labels" if len(labels) > 1 else next(iter(labels), None) or "photos"
+        names, warnings = self._enrol(what, batch, refused.append)
+        return Enrolment(names, [*map(str, refused), *warnings])
 
     def teach_scene(self, picture: Picture, replace: bool) -> Enrolment:
         """replace: in the place of the empty scene that it has. Otherwise the picture is one more look of that."""
-        self._check_crop()
-        with self._history.step("capturing the empty scene") as change:
-            is_new = replace or not change.tables.has_background
-            if replace and change.tables.has_background:
+        self.check_crop()
+        with self.step("capturing the empty scene") as change:
+            if replace and change.stored.has_background:
                 editing.remove(self.path, [], background=True)
-            is_first = is_new and not change.tables.names
-            done = enrolment.enrol(self.path, [Photo("This view", picture)], stop, background=True)[1]
-        if is_first:  # so far it has counted only the whole view, as an unknown thing
-            self.refresh()
-            self.watcher.gallery, self.watcher.counts = self.gallery, {}
-        return done
+            return enrolment.enrol(self.path, [Photo("This view", picture)], stop, background=True)[1]
 
     def relabel(self, names: Sequence[str], label: str | None, to: str) -> dict[str, str]:
-        with self._history.step(f"renaming {label}" if label else f"moving pictures to {to}"):
+        with self.step(f"renaming {label}" if label else f"moving pictures to {to}"):
             return editing.relabel(self.path, names, label, to)[1]
 
     def remove(self, names: Sequence[str], label: str | None, background: bool) -> list[str]:
-        with self._history.step("forgetting the empty scene" if background else f"removing {label or 'pictures'}"):
+        with self.step("forgetting the empty scene" if background else f"removing {label or 'pictures'}"):
             return editing.remove(self.path, names, label, background)[1]
 
     def set(self, values: Mapping[str, Any]) -> None:
@@ -151,27 +233,27 @@ class Library:
         words = {"crop": "the crop", "line": "the line", "min_confidence": "the least confidence"}
         if not values or values.keys() - words.keys():
             raise UsageError(f"The settings are {', '.join(words)}.")
-        crop, line = values.get("crop"), values.get("line")
+        crop, line = values.get("crop", self.crop), values.get("line", self.line)
         crop, line = None if crop is None else Crop.of(crop), None if line is None else Line.of(line)
-        acceptance, had_line = Acceptance.of(None, values.get("min_confidence")), bool(self.line)
+        if values.keys() & {"crop", "line"}:
+            _check_line(line, crop)
+        acceptance = Acceptance.of(None, values.get("min_confidence"))
         dropped: dict[str, Any] = dict.fromkeys(values)
-        with self._history.step(f"changing {' and '.join(map(words.__getitem__, values))}") as change:
+        with self.step(f"changing {' and '.join(map(words.__getitem__, values))}") as change:
             if "crop" in values:
                 set_crop(self.path, crop)
             if "line" in values:
-                change.save(change.tables.data.with_settings(line=line and list(line)))
+                change.save(change.stored.data.with_settings(line=line and list(line)))
             if "min_confidence" in values:
                 editing.store_acceptance(self.path, acceptance)
                 dropped["threshold"] = None
         self.refresh()
         settings = dataclasses.replace(self.watcher.settings, **dropped)
         self.watcher.gallery, self.watcher.settings = self.gallery, settings
-        if bool(self.line) != had_line:  # arrivals and crossings do not add up
-            self.watcher.counts = {}
 
     def keep_camera(self, settings: CameraSettings) -> None:
         with self._history.step(None):
             store_camera(self.path, settings)
 
-    def undo(self) -> str:
-        return self._history.undo()
+    def undo(self, step: str | None = None) -> str:
+        return self._history.undo(step)

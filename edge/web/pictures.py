@@ -1,6 +1,7 @@
 """What the page is shown of a frame, a photo or an entry."""
 
 import io
+from collections import Counter
 from typing import Any
 
 from PIL import Image
@@ -11,7 +12,9 @@ from edge.imaging.images import Picture, read_frame, to_image
 from edge.objects import boxes
 from edge.recognition.recogniser import frame_for
 from edge.results import Box, Result, Thing
+from edge.store.pictures import Pictures, fingerprint
 from edge.teaching.cropping import taught_box
+from edge.watch.observation import UNKNOWN, Observation
 
 NEAREST = 4
 """The entries that are shown behind an answer."""
@@ -20,6 +23,7 @@ TILE_SIDE = 192
 
 _VIEW_SIDE = 640  # of the part in the crop, which is what a tap teaches
 _LONGEST_SIDE = 1280
+_AT_EDGE = 0.001
 _MARGIN = 0.15  # of an object's size, around it in a tile
 
 
@@ -30,8 +34,16 @@ def jpeg_of(image: Image.Image) -> bytes:
 
 
 def view_image(picture: Picture, crop: Crop | None) -> Image.Image:
-    """The whole picture in YCbCr, just large enough to teach from."""
+    """The whole picture in YCbCr, just large enough to teach from. Around a part that was kept, it is black."""
     frame = read_frame(picture, _VIEW_SIDE // 2, crop)
+    if part := frame.part:
+        image = to_image(frame, _VIEW_SIDE, "YCbCr")
+        width, height = image.width / (part.right - part.left), image.height / (part.bottom - part.top)
+        scale = min(_LONGEST_SIDE / max(width, height), 1)
+        whole = Image.new("YCbCr", (round(width * scale), round(height * scale)), (0, 128, 128))
+        left, top, right, bottom = part.box(*whole.size)
+        whole.paste(image.resize((right - left, bottom - top)), (left, top))
+        return whole
     longest = min(_VIEW_SIDE * max(frame.size) // max(frame.cropped(crop).size), _LONGEST_SIDE)
     return to_image(frame, longest, "YCbCr")
 
@@ -47,22 +59,46 @@ def tile(frame: Frame, box: Box | None) -> bytes:
     return jpeg_of(to_image(frame, TILE_SIDE))
 
 
-def entry_tile(gallery: Gallery, name: str) -> bytes:
+def entry_tile(gallery: Gallery, jpeg: bytes) -> bytes:
     """Of the object that an entry's picture teaches."""
-    tables = gallery.tables
-    frame = frame_for(tables, tables.data.pictures[name])
-    return tile(frame, taught_box(tables, frame))
+    if gallery.recogniser.job != "objects":
+        return tile(read_frame(jpeg, TILE_SIDE), None)
+    frame = frame_for(gallery.tables, jpeg)
+    return tile(frame, taught_box(gallery.tables, frame))
+
+
+def entry_json(name: str, gallery: Gallery) -> dict[str, Any]:
+    """`picture` tells apart two that have had the same name. It is None if the entry keeps none."""
+    held = Pictures.of(gallery.pictures()).held.get(name)
+    return {"name": name, "pictured": held is not None, "picture": held and fingerprint(held)}
 
 
 def verdict_json(answer: Thing | Result, gallery: Gallery) -> dict[str, Any]:
-    pictures, matches = gallery.pictures(), answer.matches[:NEAREST]
+    matches = answer.matches[:NEAREST]
     return {
-        "label": (answer.label or matches[0].name) if answer.known else None,
+        "label": (answer.label or (matches[0].name if matches else None)) if answer.known else None,
         "confidence": answer.confidence,
-        "matches": [match._asdict() | {"pictured": match.name in pictures} for match in matches],
+        "matches": [match._asdict() | entry_json(match.name, gallery) for match in matches],
     }
 
 
-def thing_json(thing: Thing, gallery: Gallery) -> dict[str, Any]:
-    place = {"box": thing.box, "centre": thing.centre, "corners": thing.corners, "track": thing.track}
-    return place | verdict_json(thing, gallery)
+def thing_json(thing: Thing, gallery: Gallery, crop: Crop | None) -> dict[str, Any]:
+    """`partial`: it touches the edge of the view, so some of it may be cut off."""
+    partial = boxes.inset(thing.box, crop or boxes.WHOLE) <= _AT_EDGE
+    return thing.as_json() | verdict_json(thing, gallery) | {"partial": partial}
+
+
+def result_json(result: Result, gallery: Gallery, crop: Crop | None) -> dict[str, Any]:
+    """The keys of `search --json`, but with `things` for its objects and `whole` for its verdict."""
+    things = [thing_json(thing, gallery, crop) for thing in result.objects]
+    tally = Counter(thing["label"] or UNKNOWN for thing in things)
+    others = result._replace(matches=[], objects=()).as_json()
+    return {"tally": tally, **others, "things": things, "whole": verdict_json(result, gallery)}
+
+
+def frame_json(seen: Observation, gallery: Gallery) -> dict[str, Any]:
+    """The same with the keys of `watch --json`, and with the tracks' verdicts, which do not flicker."""
+    own = result_json(seen.result._replace(objects=seen.things), gallery, seen.crop)
+    whole = verdict_json(seen.tracks[0], gallery) if seen.tracks and not seen.result.objects else own["whole"]
+    others = seen._replace(result=seen.result._replace(matches=[], objects=())).as_json()
+    return own | others | {"tally": own["tally"], "whole": whole}

@@ -1,6 +1,7 @@
 """The things that were lately unknown or barely known, kept for a person to name."""
 
 import itertools
+import secrets
 import threading
 import time
 from typing import Any, NamedTuple
@@ -15,7 +16,7 @@ from edge.sources.selection import Views
 from edge.watch.observation import Observation
 from edge.watch.views import BestViews, View
 from edge.web.library import Library
-from edge.web.pictures import NEAREST, tile, verdict_json
+from edge.web.pictures import NEAREST, thing_json, tile, verdict_json
 
 MOST_RECENT = 20
 
@@ -48,21 +49,27 @@ class Recent:
     """
 
     def __init__(self, library: Library) -> None:
-        self._library, self._lock, self._numbers = library, threading.Lock(), itertools.count(1)
+        self._library, self._lock = library, threading.Lock()
+        self._numbers = itertools.count(secrets.randbits(48))  # so that no id from before a restart is used again
         self._kept: dict[int, Unsure] = {}
-        self._best, self._distinct, self._due = BestViews(self._take), Views(), 0.0
+        self._best, self._distinct, self._last, self._due = BestViews(self._take), Views(), Views(1), 0.0
         self.revision = 0
 
     def __call__(self, observation: Observation) -> None:
-        result, tracks = observation.result, observation.tracks
-        if self._library.gallery.recogniser.job == "keypoints":  # it is taught clean pictures, not views with clutter
-            return
-        if result.objects or not tracks:
-            self._best(observation)
-        elif time.monotonic() >= self._due and len(self._library.gallery):
+        result, job = observation.result, self._library.job
+        if job == "objects" or (job == "keypoints" and (result.objects or observation.followed)):
+            if result.objects or not observation.tracks:
+                self._best(observation)
+        elif job in ("whole", "keypoints") and time.monotonic() >= self._due and len(self._library.gallery):
             self._due = time.monotonic() + _WHOLE_EVERY
-            if self._is_unsure(result) and self._distinct.keep_if_new(observation.picture, observation.crop):
+            if self._is_unsure(result) and not result.empty and self._is_new(observation, must_rest=job == "keypoints"):
                 self._keep(observation, None)
+
+    def _is_new(self, seen: Observation, must_rest: bool) -> bool:
+        """must_rest: the view must be as it was at the last look, since a blurred cover cannot be taught."""
+        if must_rest and self._last.keep_if_new(seen.picture, seen.crop):
+            return False
+        return self._distinct.keep_if_new(seen.picture, seen.crop)
 
     def _is_unsure(self, answer: Thing | Result) -> bool:
         least = self._library.acceptance.min_confidence
@@ -83,9 +90,9 @@ class Recent:
             self._kept = dict([*self._kept.items(), (next(self._numbers), unsure)][-MOST_RECENT:])
             self.revision += 1
 
-    def get(self, number: int) -> Unsure | None:
+    def get(self, number: int | None) -> Unsure | None:
         """None if it has gone, or was kept with another crop."""
-        unsure = self._kept.get(number)
+        unsure = None if number is None else self._kept.get(number)
         return unsure if unsure and unsure.frame.part == self._library.crop else None
 
     def dismiss(self, number: int | None = None) -> None:
@@ -103,7 +110,7 @@ class Recent:
 
     def listing(self) -> list[dict[str, Any]]:
         """Those that the gallery is still unsure of, newest first. Naming one takes its like off the list."""
-        revision, listed = self._library.revision, []
+        revision, crop, listed = self._library.revision, self._library.crop, []
         for number in reversed(list(self._kept)):
             if (unsure := self.get(number)) is None:
                 continue
@@ -116,5 +123,7 @@ class Recent:
                         self._kept[number] = unsure
             if self._is_unsure(unsure.answer):
                 age = round(max(time.time() - unsure.time, 0))
-                listed.append({"id": number, "seconds_ago": age, **verdict_json(unsure.answer, self._library.gallery)})
+                answer, gallery = unsure.answer, self._library.gallery
+                said = thing_json(answer, gallery, crop) if isinstance(answer, Thing) else verdict_json(answer, gallery)
+                listed.append({"id": number, "seconds_ago": age, **said})
         return listed

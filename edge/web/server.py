@@ -7,7 +7,6 @@ import socket
 import threading
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 from aiohttp import web
 from aiohttp.typedefs import Handler
@@ -17,6 +16,7 @@ from edge.sources.capture import Note
 from edge.watch.log import RateLimitedLog
 from edge.web.access import COOKIE, HEADERS, Access
 from edge.web.api import Api
+from edge.web.library import STATIC
 
 MOST_CONNECTIONS = 64
 """The oldest makes room for another, so that silent ones can neither use up descriptors nor lock everyone out."""
@@ -38,7 +38,7 @@ def _refusal(status: int, message: object) -> web.Response:
 
 
 def _application(api: Api, access: Access, on_note: Note) -> web.Application:
-    files = {file.name: file for file in Path(__file__).with_name("static").iterdir()}
+    files = {file.relative_to(STATIC).as_posix(): file for file in STATIC.rglob("*.*")}
     faults, answering = RateLimitedLog(on_note), 0
 
     @web.middleware
@@ -80,7 +80,7 @@ def _application(api: Api, access: Access, on_note: Note) -> web.Application:
         response.headers.update(HEADERS)
 
     application = web.Application(middlewares=[guarded])
-    application.add_routes([*api.routes(), web.get("/{name:[^/]*}", page)])
+    application.add_routes([*api.routes(), web.get("/{name:(?!api/).*}", page)])
     application.on_response_prepare.append(add_headers)
     return application
 

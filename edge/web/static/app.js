@@ -1,17 +1,19 @@
 // The frame of the page, and the loop that asks for each view. A hidden page asks for none.
 
 import { $, element, fill, setText, sleep } from "./dom.js";
-import { startEditor } from "./editor.js";
-import { openLabel, startGallery } from "./gallery.js";
-import { startGuide } from "./guide.js";
+import { startGallery } from "./gallery.js";
+import { startGuards } from "./guards.js";
+import { startJobs } from "./job.js";
+import { confirm } from "./naming.js";
+import { startDropping } from "./photos.js";
 import { loadRecent, startReview } from "./review.js";
-import { act, fetchView, loadGallery, onChange, post, state, update } from "./server.js";
-import { startSettings } from "./settings.js";
-import { drawNotice, showFrame, startStage } from "./stage.js";
-import { startTeaching, teachChosen } from "./teaching.js";
+import { act, fetchView, loadGallery, ownSteps, post } from "./server.js";
+import { drawNotice, isHeld, showFrame, startStage } from "./stage.js";
+import { onChange, state, update } from "./state.js";
 
 const STATES = { starting: "Starting", live: "Live", none: "No camera", lost: "Camera lost", offline: "Server lost" };
 const PATIENCE = 6000; // milliseconds for a view, which a working server gives within a second
+const IDLE = 200; // milliseconds between requests that bring no picture
 
 function drawStatus() {
   const { camera, fps } = state.live;
@@ -20,23 +22,12 @@ function drawStatus() {
   if (camera !== "live" || fps) setText($("fps"), fps ? `${fps < 10 ? fps : Math.round(fps)} fps` : "");
 }
 
-function drawControls() {
-  const { gallery, live, shown } = state;
-  const isLive = live.camera === "live" && shown;
-  const has = { changes: gallery.changeable, camera: isLive, picture: isLive || shown?.name };
-  for (const control of document.querySelectorAll("[data-camera], [data-picture], [data-changes]")) {
-    const lacks = Object.keys(control.dataset).filter((need) => !has[need]);
-    control.disabled = live.camera === "offline" || lacks.length > 0;
-    if (control.id !== "lock") control.hidden = live.camera === "none" && lacks.some((need) => need !== "changes");
-  }
-  $("scene").hidden ||= gallery.locates;
-}
-
 function drawHeader() {
   const { name, undo, labels } = state.gallery;
   setText($("name"), name.replace(/\.msgpack$/i, ""));
   document.title = `${$("name").textContent} · edge-vq`;
   Object.assign($("undo"), { disabled: !undo, title: undo ? `Undo ${undo}` : "" });
+  $("downloads").hidden = !state.gallery.changeable;
   const named = labels
     .map(({ label }) => label)
     .filter(Boolean)
@@ -54,10 +45,11 @@ function startTabs() {
     }
     update("tab", (document.body.dataset.tab = chosen.getAttribute("aria-controls")));
   };
-  tabs.forEach((tab, at) => {
+  tabs.forEach((tab) => {
     tab.onclick = () => choose(tab);
     tab.onkeydown = ({ key }) => {
-      const next = tabs.at((at + ({ ArrowLeft: -1, ArrowRight: 1 }[key] ?? 0)) % tabs.length);
+      const shown = tabs.filter(({ hidden }) => !hidden);
+      const next = shown.at((shown.indexOf(tab) + ({ ArrowLeft: -1, ArrowRight: 1 }[key] ?? 0)) % shown.length);
       if (next === tab) return;
       choose(next);
       next.focus();
@@ -67,8 +59,14 @@ function startTabs() {
 }
 
 function startUndo() {
-  const undo = () => act(async () => `Undid ${(await post("undo")).undone}.`, { undoable: false });
-  $("undo").onclick = $("toast-undo").onclick = undo;
+  const undo = (step) => act(async () => `Undid ${(await post("undo", undefined, { step })).undone}.`);
+  $("toast-undo").onclick = () => undo($("toast-undo").step);
+  $("toast-close").onclick = () => ($("toast").hidden = true);
+  $("undo").onclick = async () => {
+    const { undo: what, undo_step: step } = state.gallery;
+    const question = { title: `Undo ${what}?`, text: "That change was not made on this page.", verb: "Undo it" };
+    if (ownSteps.includes(step) || (await confirm(question))) undo(step);
+  };
   addEventListener("keydown", ({ key, ctrlKey, metaKey, target }) => {
     if (key === "z" && (ctrlKey || metaKey) && !target.matches("input:not([type=range]), dialog *")) $("undo").click();
   });
@@ -91,36 +89,42 @@ async function catchUp({ revision, recent }) {
   catchingUp = false;
 }
 
+let isStarted = false;
+
 async function follow() {
-  for (let after = 0; ;) {
+  for (let after = 0; ; ) {
     if (document.hidden)
       await new Promise((shown) => document.addEventListener("visibilitychange", shown, { once: true }));
     try {
-      if (!state.gallery) await loadGallery();
+      if (!isStarted) {
+        await loadGallery();
+        await startJobs(state.gallery.jobs);
+        isStarted = true;
+      }
       const isFirst = ["starting", "offline"].includes(state.live.camera);
-      const view = await fetchView("view", { after, wait: isFirst ? 0 : 1 }, { signal: AbortSignal.timeout(PATIENCE) });
+      // The stage may stand still, or on a phone another panel may have the screen.
+      const isSeen = !state.shown || (!isHeld() && $("stage").offsetParent);
+      const query = { after, wait: isFirst ? 0 : 1, picture: isSeen ? 1 : 0 };
+      const view = await fetchView("view", query, { signal: AbortSignal.timeout(PATIENCE) });
       after = view.number ?? after;
       update("live", view);
       if (view.bitmap) showFrame(view);
-      else if (isFirst) await sleep(100);
+      else if (isFirst || !isSeen) await sleep(IDLE);
       catchUp(view);
-      if (!$("stage").offsetParent) await sleep(500); // on a phone, another panel has the screen
     } catch (error) {
+      if (error instanceof TypeError && /\.js/.test(error.stack)) reportError(error);
       after = 0;
-      update("live", { camera: "offline", counts: state.live.counts, trouble: error.status ? error.message : "" });
+      state.live = { camera: "offline", counts: state.live.counts, trouble: error.status ? error.message : "" };
       drawStatus();
       drawNotice();
       await sleep(1000);
+      if (isStarted) update("live", state.live);
     }
   }
 }
 
 if (location.search) history.replaceState(null, "", location.pathname); // the token is in a cookie now
-startStage(teachChosen);
-startTeaching(openLabel);
-for (const start of [startEditor, startGuide, startReview, startGallery, startSettings, startTabs, startUndo]) start();
-$("reset").onclick = () => act(() => post("reset").then(() => "Counting from zero."));
+for (const start of [startGuards, startStage, startDropping, startReview, startGallery, startTabs, startUndo]) start();
 onChange(["live"], drawStatus);
 onChange(["gallery"], drawHeader);
-onChange(["gallery", "live", "shown"], drawControls);
 follow();

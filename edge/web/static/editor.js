@@ -1,134 +1,105 @@
-// Dragging the counting line and the crop. Both are four fractions of the picture: two points.
+// Dragging a line or a box. Either is four fractions of the picture: two points.
 
-import { $, element, place } from "./dom.js";
-import { act, onChange, post, state } from "./server.js";
-import { drawGuides } from "./stage.js";
+import { counted } from "./dom.js";
+import { confirm } from "./naming.js";
+import { around, clamp, middle } from "./overlay.js";
+import { act, post } from "./server.js";
+import { WHOLE, setMode } from "./stage.js";
+import { state } from "./state.js";
 
 const LEAST = 0.05; // of the picture, between the two points
-const STEP = 0.01; // for an arrow key, and five times that with Shift
 
 /** A grip has a name and the positions of the numbers that it moves. */
-const KINDS = {
+const SHAPES = {
   line: {
-    hint: "Drag the line across the path that things take.",
-    clear: "No line",
-    first: ([left, top, right, bottom]) => [(left + right) / 2, top, (left + right) / 2, bottom],
     grips: { "Move the line": [0, 1, 2, 3], "First end": [0, 1], "Second end": [2, 3] },
     settled: (points) => (Math.hypot(points[2] - points[0], points[3] - points[1]) >= LEAST ? points : null),
   },
-  crop: {
-    hint: "Drag around the part that matters. The rest is ignored, and cut from the taught pictures.",
-    clear: "Whole view",
-    first: () => [0.1, 0.1, 0.9, 0.9],
+  box: {
     grips: {
-      "Move the crop": [0, 1, 2, 3],
+      "Move the box": [0, 1, 2, 3],
       "Top left": [0, 1],
       "Top right": [2, 1],
       "Bottom left": [0, 3],
       "Bottom right": [2, 3],
     },
-    settled([x1, y1, x2, y2]) {
-      const box = [Math.min(x1, x2), Math.min(y1, y2), Math.max(x1, x2), Math.max(y1, y2)];
+    settled(points) {
+      const box = around([points.slice(0, 2), points.slice(2)]);
       return Math.min(box[2] - box[0], box[3] - box[1]) >= LEAST ? box : null;
     },
   },
 };
 
-let editing = null; // "line" or "crop"
-let points;
-
-function draw() {
-  if (!editing) return drawGuides(state.gallery);
-  drawGuides({ ...state.gallery, [editing]: points });
-  for (const node of $("handles").children) {
-    const moved = node.moves?.map((at) => points[at]);
-    place(node, !moved ? points : moved.length === 2 ? moved : [(moved[0] + moved[2]) / 2, (moved[1] + moved[3]) / 2]);
-  }
-}
-
-/** Shift some of the numbers in `from`, no farther than keeps them all in the picture. */
-function shift(from, moves, by) {
-  const allowed = by.map((distance, axis) => {
-    const values = moves.filter((at) => at % 2 === axis).map((at) => from[at]);
-    return Math.min(Math.max(distance, -Math.min(...values)), 1 - Math.max(...values));
+/** A mode for dragging a "line" or a "box" that stays within `limits`. A drag that starts on no grip draws a new one.
+ * save: gets the points, and returns whether the mode is over. clear: the text of a button that saves null. */
+export function editShape(shape, { points, limits = WHOLE, hint, save, verb = "Save", clear }) {
+  const { grips, settled } = SHAPES[shape];
+  const inside = (value, at) => Number(clamp(value, limits[at % 2], limits[2 + (at % 2)]).toFixed(3));
+  const set = (values) => (points = settled(values.map(inside)) ?? points);
+  const shift = (moves, by) => {
+    const allowed = by.map((distance, axis) => {
+      const values = moves.filter((at) => at % 2 === axis).map((at) => points[at]);
+      return clamp(distance, limits[axis] - Math.min(...values), limits[2 + axis] - Math.max(...values));
+    });
+    const shifted = points.map((value, at) => value + (moves.includes(at) ? allowed[at % 2] : 0));
+    points = settled(shifted) ?? points;
+  };
+  const end = async (value) => (await save(value && value.map(inside))) && state.mode === mode && setMode(null);
+  const grip = ([name, moves]) => ({
+    key: name,
+    name: `${name}, with the arrow keys`,
+    point: moves.length === 2 ? moves.map((at) => points[at]) : middle(points),
+    grip: true,
+    tone: "guide",
+    move: (by) => shift(moves, by),
   });
-  const shifted = from.map((value, at) => Number((value + (moves.includes(at) ? allowed[at % 2] : 0)).toFixed(3)));
-  points = KINDS[editing].settled(shifted) ?? points;
-  draw();
+  const mode = {
+    hint,
+    get [shape === "box" ? "crop" : "line"]() {
+      return points;
+    },
+    items: () => Object.entries(grips).map(grip),
+    drag: (from, to) => set([...from, ...to]),
+    buttons: { ...(clear ? { [clear]: () => end(null) } : {}), Cancel: () => setMode(null), [verb]: () => end(points) },
+  };
+  set(points);
+  setMode(mode);
 }
 
-/** A drag that starts on no grip draws a new one. */
-function drag(start) {
-  const area = $("stage").getBoundingClientRect();
-  const [x, y] = [(start.clientX - area.left) / area.width, (start.clientY - area.top) / area.height];
-  const [from, moves] = start.target.moves
-    ? [points, start.target.moves]
-    : [
-        [x, y, x, y],
-        [2, 3],
-      ];
-  const handles = $("handles");
-  handles.setPointerCapture(start.pointerId);
-  handles.onpointermove = ({ clientX, clientY }) =>
-    shift(from, moves, [(clientX - start.clientX) / area.width, (clientY - start.clientY) / area.height]);
-  handles.onlostpointercapture = () => (handles.onpointermove = null);
-}
+const store = (key, value) =>
+  act(async () => `${(await post("settings", { [key]: value }))[key] ? "Saved" : "Removed"} the ${key}.`);
 
-function nudge(event) {
-  const direction = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
-  if (direction)
-    shift(
-      points,
-      event.target.moves,
-      direction.map((sign) => sign * STEP * (event.shiftKey ? 5 : 1)),
-    );
-  else if (event.key === "Enter") save(points);
-  else return;
-  event.preventDefault();
-}
-
-export function edit(kind) {
-  const ended = editing;
-  editing = kind;
-  $("tools").hidden = Boolean(kind);
-  $("editing").hidden = $("handles").hidden = !kind;
-  document.body.classList.toggle("adjusting", Boolean(kind));
-  if (kind) {
-    const { hint, clear, first, grips } = KINDS[kind];
-    points = state.gallery[kind] ?? first(state.gallery.crop ?? [0, 0, 1, 1]);
-    const buttons = Object.entries(grips).map(([name, moves]) =>
-      element("button", {
-        className: `grip ${moves.length > 2 ? "middle" : ""}`,
-        "aria-label": `${name}, with the arrow keys`,
-        moves,
-      }),
-    );
-    $("handles").replaceChildren(...(kind === "crop" ? [element("div", { className: "frame" })] : []), ...buttons);
-    $("edit-hint").textContent = hint;
-    Object.assign($("edit-clear"), { textContent: clear, hidden: !state.gallery[kind] });
-    buttons[0].focus({ preventScroll: true });
-    scrollTo(0, 0);
-  } else if (ended) {
-    $(`edit-${ended}`).focus({ preventScroll: true });
-  }
-  draw();
-}
-
-async function save(value) {
-  const kind = editing;
-  const saved = await act(async () => {
-    await post("settings", { [kind]: value });
-    return `${value ? "Saved" : "Removed"} the ${kind}.`;
+export function editLine() {
+  const { line, crop } = state.gallery;
+  const limits = crop ?? WHOLE;
+  const [across] = middle(limits);
+  editShape("line", {
+    points: line ?? [across, limits[1], across, limits[3]],
+    limits,
+    hint: "Drag the line across the path that things take.",
+    clear: line && "No line",
+    save: (points) => store("line", points),
   });
-  if (saved) edit(null);
 }
 
-export function startEditor() {
-  for (const kind of Object.keys(KINDS)) $(`edit-${kind}`).onclick = () => edit(kind);
-  Object.assign($("handles"), { onpointerdown: drag, onkeydown: nudge });
-  $("edit-save").onclick = () => save(points);
-  $("edit-clear").onclick = () => save(null);
-  $("edit-cancel").onclick = () => edit(null);
-  addEventListener("keydown", ({ key }) => key === "Escape" && editing && edit(null));
-  onChange(["gallery"], draw);
+/** Kept pictures hold only the crop, so a narrower one loses a part of each. */
+async function mayCut(crop) {
+  const { entries, empty_scene: hasScene, crop_cuts: cuts, crop: old } = state.gallery;
+  const kept = [entries && counted(entries, "taught picture"), hasScene && "the empty scene"].filter(Boolean);
+  if (!crop || !cuts || !kept.length || String(crop) === String(old)) return true;
+  return confirm({
+    title: "Cut the taught pictures down?",
+    text: `All that lies outside the new crop is discarded from ${kept.join(" and ")}. Only Undo brings it back.`,
+    verb: "Cut them down",
+  });
+}
+
+export function editCrop() {
+  const { crop } = state.gallery;
+  editShape("box", {
+    points: crop ?? [0.1, 0.1, 0.9, 0.9],
+    hint: "Drag around the part that matters. The camera ignores the rest.",
+    clear: crop && "Whole view",
+    save: async (points) => (await mayCut(points)) && store("crop", points),
+  });
 }

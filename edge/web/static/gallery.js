@@ -1,9 +1,12 @@
 // The gallery's labels, and the pictures of one, to rename, move or remove.
 
 import { $, counted, element, entryThumb, fill, setText } from "./dom.js";
-import { askName } from "./naming.js";
-import { act, get, onChange, post, state } from "./server.js";
-import { addPhotos } from "./teaching.js";
+import { keepFocus } from "./guards.js";
+import { askName, confirm } from "./naming.js";
+import { addPhotos } from "./photos.js";
+import { act, get, post } from "./server.js";
+import { drawButtons } from "./stage.js";
+import { onChange, state } from "./state.js";
 
 const PAGE = 60;
 const NO_LABEL = "No label";
@@ -11,9 +14,11 @@ const NO_LABEL = "No label";
 let opened; // a label, null for the entries that have none, or undefined
 let entries = [];
 let most = PAGE;
+let revision; // of the gallery that the entries are of
 const selected = new Set();
 
-export const openLabel = () => (state.tab === "gallery" ? opened : undefined);
+/** A name can be used again, for another picture. */
+const keyOf = ({ name, picture }) => `${name} ${picture}`;
 
 async function open(label) {
   [opened, entries, most] = [label, [], PAGE];
@@ -25,15 +30,19 @@ async function open(label) {
 async function load() {
   if (state.tab !== "gallery") return;
   if (!state.gallery.labels.some(({ label }) => label === opened)) opened = undefined;
-  entries = opened === undefined ? [] : await get("entries", { label: opened }).catch(() => entries);
-  for (const name of selected) if (!entries.some((entry) => entry.name === name)) selected.delete(name);
+  const [label, seen] = [opened, state.gallery.revision];
+  const found = label === undefined ? [] : await get("entries", { label }).catch(() => null);
+  if (!found || label !== opened || seen !== state.gallery.revision) return;
+  [entries, revision] = [found, seen];
+  const keys = new Set(entries.map(keyOf));
+  for (const key of selected) if (!keys.has(key)) selected.delete(key);
   draw();
 }
 
 function labelTile({ label, entries: count, cover }) {
-  const picture = entryThumb({ name: cover ?? "No picture kept", pictured: cover });
+  const picture = entryThumb(cover ?? { name: "No picture kept" });
   const words = [
-    element("span", { className: "clip" }, label ?? NO_LABEL),
+    element("span", { className: "name" }, label ?? NO_LABEL),
     element("small", {}, counted(count, "picture")),
   ];
   return element("li", {}, element("button", { className: "tile", onclick: () => open(label) }, picture, ...words));
@@ -41,7 +50,7 @@ function labelTile({ label, entries: count, cover }) {
 
 function entryTile(entry) {
   const onclick = () => {
-    if (!selected.delete(entry.name)) selected.add(entry.name);
+    if (!selected.delete(keyOf(entry))) selected.add(keyOf(entry));
     draw();
   };
   return element(
@@ -68,35 +77,46 @@ function draw() {
       : "Nothing taught yet",
   );
   fill($("label-tiles"), found.slice(0, most), (item) => JSON.stringify(item), labelTile);
-  const tiles = fill($("entry-tiles"), entries.slice(0, most), ({ name }) => name, entryTile);
+  const tiles = fill($("entry-tiles"), entries.slice(0, most), keyOf, entryTile);
   tiles.forEach((tile) => tile.firstChild.setAttribute("aria-pressed", selected.has(tile.key)));
   setText($("opened-name"), opened ?? NO_LABEL);
   setText($("move"), selected.size ? `Move ${selected.size}` : "Rename");
   setText($("remove"), selected.size ? `Remove ${selected.size}` : "Remove all");
+  drawButtons($("entry-actions"), selected.size ? state.job?.entryActions?.(selectedNames()) : {}, 0);
+  keepFocus();
 }
 
-/** The selected pictures, or else all that are open. */
-const chosen = () =>
-  selected.size ? { names: [...selected] } : opened ? { label: opened } : { names: entries.map(({ name }) => name) };
+const selectedNames = () => entries.filter((entry) => selected.has(keyOf(entry))).map(({ name }) => name);
+
+/** The selected pictures, or else all that are open. The server refuses them if the gallery has changed since. */
+function chosen() {
+  const all = opened ? { label: opened } : { names: entries.map(({ name }) => name) };
+  return [selected.size ? { names: selectedNames() } : all, { revision }];
+}
 
 async function move() {
-  const [which, count] = [chosen(), selected.size];
+  const [[which, seen], count] = [chosen(), selected.size];
+  const text = "Another label's name joins the two.";
   const to = await askName(
     count
       ? { title: `Move ${counted(count, "picture")} to`, verb: "Move", except: opened }
-      : {
-          title: `Rename ${opened ?? "these"}`,
-          text: "Another label's name joins the two.",
-          verb: "Rename",
-          value: opened ?? "",
-        },
+      : { title: `Rename ${opened ?? "these"}`, text, verb: "Rename", value: opened ?? "" },
   );
   if (!to || to === opened) return;
+  let stored;
   const moved = await act(async () => {
-    await post("relabel", { ...which, to });
-    return count ? `Moved ${counted(count, "picture")} to ${to}.` : `Renamed to ${to}.`;
+    const [name, ...more] = Object.values((await post("relabel", { ...which, to }, seen)).names);
+    stored = name.slice(0, name.lastIndexOf("/"));
+    return count ? `Moved ${counted(1 + more.length, "picture")} to ${stored}.` : `Renamed to ${stored}.`;
   });
-  if (moved && !count) open(to);
+  if (moved && !count) open(stored);
+}
+
+async function remove() {
+  const [which, seen] = chosen();
+  const title = `Remove ${opened ?? "these"}, with ${counted(entries.length, "picture")}?`;
+  if (!selected.size && !(await confirm({ title, verb: "Remove" }))) return;
+  await act(async () => `Removed ${counted((await post("remove", which, seen)).names.length, "picture")}.`);
 }
 
 export function startGallery() {
@@ -108,7 +128,6 @@ export function startGallery() {
   };
   $("more-photos").onclick = () => addPhotos(opened);
   $("move").onclick = move;
-  $("remove").onclick = () =>
-    act(async () => `Removed ${counted((await post("remove", chosen())).names.length, "picture")}.`);
+  $("remove").onclick = remove;
   onChange(["gallery", "tab"], load);
 }

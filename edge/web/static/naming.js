@@ -1,7 +1,7 @@
-// The sheet that asks for a name, and shows the nearest entries behind an answer.
+// The sheets that ask for a name, or for a yes. The first also shows the nearest entries behind an answer.
 
 import { $, element, entryThumb, percent, verdict } from "./dom.js";
-import { state } from "./server.js";
+import { state } from "./state.js";
 
 const MOST_CHIPS = 8;
 
@@ -12,20 +12,22 @@ export function chips(matches, most, onChosen, except) {
     (label) => label && label !== except,
   );
   const chip = (label) =>
-    element("button", { type: "button", className: "label clip", onclick: () => onChosen(label) }, label);
+    element("button", { type: "button", className: "label", onclick: () => onChosen(label) }, label);
   return labels.slice(0, most).map(chip);
 }
 
 function nearest(match) {
-  const label = element("span", { className: "clip" }, match.label ?? match.name);
+  const label = element("span", { className: "name" }, match.label ?? match.name);
   const distance = element("small", { className: "clip" }, match.distance.toLocaleString());
   return element("li", { className: "tile", title: match.name }, entryThumb(match), label, distance);
 }
 
-/** Resolves to the name, or to null if the sheet is closed. */
-export function askName({ title, text = "", verb = "", picture, matches = [], value = "", except, changeable = true }) {
+/** Resolves to the name, or to null if the sheet is closed. offers: labels to offer besides the gallery's. */
+export function askName(question) {
+  const { title, text = "", verb = "", picture, matches = [], value = "", except, changeable = true } = question;
   const [sheet, input] = [$("naming"), $("naming-input")];
-  const labels = changeable && !value ? chips(matches, MOST_CHIPS, (label) => sheet.close(label), except) : [];
+  const first = [...matches, ...(question.offers ?? []).map((label) => ({ label }))];
+  const labels = changeable && !value ? chips(first, MOST_CHIPS, (label) => sheet.close(label), except) : [];
   $("naming-title").textContent = title;
   $("naming-text").textContent = text;
   $("naming-submit").textContent = verb;
@@ -38,7 +40,7 @@ export function askName({ title, text = "", verb = "", picture, matches = [], va
   Object.assign(input, { value, placeholder: labels.length ? "Or a new name" : "Name, such as bolt" });
   $("naming-form").onsubmit = (event) => {
     event.preventDefault();
-    sheet.close(input.value.trim());
+    if (input.value.trim()) sheet.close(input.value.trim());
   };
   $("naming-close").onclick = () => sheet.close();
   sheet.onclick = ({ target }) => {
@@ -52,13 +54,32 @@ export function askName({ title, text = "", verb = "", picture, matches = [], va
   return new Promise((resolve) => (sheet.onclose = () => resolve(sheet.returnValue || null)));
 }
 
+/** Resolves to whether the person agrees. items: lines to list under the text. */
+export function confirm({ title, text = "", verb, picture, items = [] }) {
+  const sheet = $("asking");
+  $("asking-title").textContent = title;
+  $("asking-text").textContent = text;
+  $("asking-yes").textContent = verb;
+  $("asking-picture").replaceChildren(...(picture ? [picture] : []));
+  $("asking-items").replaceChildren(...items.map((item) => element("li", {}, item)));
+  $("asking-yes").onclick = () => sheet.close("yes");
+  $("asking-no").onclick = () => sheet.close();
+  sheet.returnValue = "";
+  sheet.showModal();
+  return new Promise((resolve) => (sheet.onclose = () => resolve(sheet.returnValue === "yes")));
+}
+
+/** Show an answer with its nearest entries, and offer no teaching. */
+export const showNearest = (answer, picture) =>
+  askName({ title: verdict(answer), picture, matches: answer.matches, changeable: false });
+
 /** Ask what a thing is, given the gallery's answer for it. */
-export function askAbout({ label, confidence, matches, corners }, picture) {
-  // A picture that was found in clutter would be taught with the clutter.
-  const changeable = state.gallery.changeable && !corners;
-  if (!changeable) return askName({ title: verdict({ label, confidence }), picture, matches, changeable });
-  const [title, text] =
-    label !== null
+export function askAbout(answer, picture) {
+  const { label, confidence, matches, partial } = answer;
+  if (!state.gallery.changeable) return showNearest(answer, picture);
+  const [title, text] = partial
+    ? ["This is at the edge of the view", "Only the part in view would be taught. If it is cut off, wait for all of it."]
+    : label !== null
       ? [label, `${percent(confidence)} sure. Tap its name to teach this view too, or give the right one.`]
       : matches.length && confidence >= 0.05
         ? ["What is this?", `Unknown: only ${percent(confidence)} sure of ${matches[0].label ?? matches[0].name}.`]

@@ -1,51 +1,55 @@
 // Recent unknown and doubtful things, each named with a tap.
 
-import { $, element, fill, setText, thumb, verdict } from "./dom.js";
+import { $, button, element, fill, setText, thumb, verdict } from "./dom.js";
 import { askAbout, chips } from "./naming.js";
-import { act, get, onChange, post, state, update } from "./server.js";
-import { taught } from "./teaching.js";
+import { taught } from "./photos.js";
+import { act, fetchView, get, post } from "./server.js";
+import { onChange, state, update } from "./state.js";
 
 export async function loadRecent() {
   update("recent", await get("recent"));
 }
 
-const dismiss = (recent) => act(() => post("dismiss", undefined, { recent }).then(loadRecent));
+/** Only those that the person has seen, since more may have come. */
+const dismiss = (items) =>
+  act(() => Promise.all(items.map(({ id }) => post("dismiss", undefined, { recent: id }))).then(loadRecent));
 
-function teach(recent, label) {
-  return act(async () => {
-    const { warnings } = await post("teach", undefined, { label, recent });
+/** which: the query that names the thing. */
+const teach = (which, label) =>
+  act(async () => {
+    const { names } = await post("teach", undefined, { label, ...which });
     await loadRecent();
-    return taught(label, warnings);
+    return taught(names, "view");
   });
+
+/** The row may leave the list while its name is typed, so its picture is fetched first. */
+async function ask(item) {
+  let still;
+  const fetch = async () => void (still = await fetchView("still", { recent: item.id }, { method: "POST" }));
+  if (!(await act(fetch))) return;
+  still.bitmap.close();
+  const label = await askAbout(item, thumb({ recent: item.id }));
+  if (label) teach({ still, at: item.centre }, label);
 }
 
 function row(item) {
-  const ask = async () => {
-    const label = await askAbout(item, thumb({ recent: item.id }));
-    if (label) teach(item.id, label);
-  };
-  const labels = state.gallery.changeable ? chips(item.matches, 2, (label) => teach(item.id, label)) : [];
-  const other = element("button", { onclick: ask }, labels.length ? "Other…" : "Name it");
-  const words = element(
-    "p",
-    { className: "clip" },
-    element("b", {}, item.label === null ? "Unknown" : `${verdict(item)}?`),
-    element("span", { className: "hint" }),
-  );
+  const own = typeof state.job.review === "function" && state.job.review;
+  const open = () => (own || ask)(item);
+  const canTeach = state.gallery.changeable && !own && !item.partial;
+  const labels = canTeach ? chips(item.matches, 2, (label) => teach({ recent: item.id }, label)) : [];
+  const other = button(labels.length ? "Other…" : "Name it", open);
+  const title = element("b", {}, item.label === null ? "Unknown" : `${verdict(item)}?`);
   return element(
     "li",
     {},
+    button(thumb({ recent: item.id }), open, { className: "tile", "aria-label": "Show the nearest entries" }),
     element(
-      "button",
-      { className: "tile", onclick: ask, "aria-label": "Show the nearest entries" },
-      thumb({ recent: item.id }),
+      "div",
+      { className: "grow" },
+      element("p", { className: "name" }, title, element("span", { className: "hint" })),
+      element("div", { className: "chips" }, ...labels, other),
     ),
-    element("div", { className: "grow" }, words, element("div", { className: "chips" }, ...labels, other)),
-    element(
-      "button",
-      { className: "quiet icon", onclick: () => dismiss(item.id), "aria-label": "Dismiss" },
-      $("naming-close").firstChild.cloneNode(true),
-    ),
+    button("", () => dismiss([item]), { icon: "close", className: "quiet icon", "aria-label": "Dismiss" }),
   );
 }
 
@@ -59,7 +63,7 @@ const ago = (seconds) =>
 function draw() {
   const { recent, gallery, tab } = state;
   Object.assign($("waiting"), { hidden: !recent.length, textContent: recent.length });
-  if (tab !== "review") return $("unsure").replaceChildren();
+  if (tab !== "review" || !state.job) return $("unsure").replaceChildren();
   $("dismiss-all").hidden = !recent.length;
   setText(
     $("review-hint"),
@@ -72,13 +76,13 @@ function draw() {
   const rows = fill(
     $("unsure"),
     items,
-    (item) => JSON.stringify([item.id, item.label, item.matches, gallery.labels.length]),
+    (item) => JSON.stringify([item.id, item.label, item.matches, gallery.labels.map(({ label }) => label)]),
     row,
   );
   rows.forEach((node, at) => setText(node.querySelector(".hint"), ` · ${ago(items[at].seconds_ago)}`));
 }
 
 export function startReview() {
-  $("dismiss-all").onclick = () => dismiss();
-  onChange(["recent", "gallery", "tab"], draw);
+  $("dismiss-all").onclick = () => dismiss(state.recent);
+  onChange(["recent", "gallery", "tab", "job"], draw);
 }

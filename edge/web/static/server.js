@@ -1,44 +1,58 @@
-// Talking to the server, and the state that it has reported. Each module draws its part of that in `onChange`.
+// Talking to the server, and telling the person what it did.
 
-import { $ } from "./dom.js";
+import { $, element } from "./dom.js";
+import { state, update } from "./state.js";
 
-/** gallery: what api/gallery gave. live: the last of api/view. shown: the picture on the stage, with its answer. */
-export const state = {
-  gallery: null,
-  live: { camera: "starting", counts: {} },
-  shown: null,
-  recent: [],
-  tab: "live",
-  capturing: false,
-};
+const GONE = 410;
 
-const listeners = {};
-
-export function onChange(keys, draw) {
-  for (const key of keys) (listeners[key] ??= []).push(draw);
-}
-
-export function update(key, value) {
-  state[key] = value;
-  if (state.gallery) for (const draw of listeners[key] ?? []) draw();
-}
-
-async function request(path, query = {}, options = {}) {
+/** A body's type is never one that a form could send, which is how the server tells this page from another site. */
+async function send(path, query, { body, ...options }) {
   const given = Object.entries(query).filter(([, value]) => value !== undefined && value !== null);
-  const response = await fetch(`api/${path}?${new URLSearchParams(given)}`, options).catch(() => {
+  const isPicture = body instanceof Blob;
+  const response = await fetch(`api/${path}?${new URLSearchParams(given)}`, {
+    headers: { "Content-Type": isPicture ? "application/octet-stream" : "application/json" },
+    body: isPicture ? body : JSON.stringify(body),
+    ...options,
+  }).catch(() => {
     throw new Error("The server does not answer.");
   });
   if (response.ok) return response;
-  const { error } = await response.json().catch(() => ({ error: response.statusText }));
+  const other = response.status === 413 ? "It is too large for the proxy." : `The proxy answers ${response.status}.`;
+  const { error } = await response.json().catch(() => ({ error: other }));
   throw Object.assign(new Error(error), { status: response.status });
+}
+
+/** Have the server keep a view's picture. Its id is a digest, so it can never come to mean another. */
+export async function pin(view) {
+  view.still ??= (await (await send("keep", {}, { method: "POST", body: view.picture })).json()).still;
+  return view.still;
+}
+
+/** query.still: a view. If the server has lost its picture, as after a restart, that is sent again. */
+async function request(path, query = {}, options = {}) {
+  const attempt = async () => send(path, { ...query, still: query.still && (await pin(query.still)) }, options);
+  return attempt().catch((error) => {
+    if (error.status !== GONE || !query.still) throw error;
+    query.still.still = undefined;
+    return attempt();
+  });
 }
 
 export const get = async (path, query) => (await request(path, query)).json();
 
-/** body: a picture, or a value to send as JSON. */
+/** The steps that this tab has made. */
+export const ownSteps = [];
+const notes = [];
+
+/** Something that the person must be told when the present `act` ends. */
+export const note = (text) => notes.push(text);
+
+/** body: a picture, or a value to send as JSON. Every warning in the answer is shown. */
 export async function post(path, body, query) {
-  const sent = body === undefined || body instanceof Blob ? body : JSON.stringify(body);
-  return (await request(path, query, { method: "POST", body: sent })).json();
+  const answer = await (await request(path, query, { method: "POST", body })).json();
+  if (answer.step) ownSteps.push(answer.step);
+  notes.push(...(answer.warnings ?? []));
+  return answer;
 }
 
 /** A line of JSON, then perhaps a JPEG. */
@@ -53,36 +67,50 @@ export async function fetchView(path, query, options) {
   return view;
 }
 
+let [asked, answered] = [0, 0];
+
+/** An answer that was overtaken by a later one is dropped. */
 export async function loadGallery() {
-  update("gallery", await get("gallery"));
+  const [turn, gallery] = [++asked, await get("gallery")];
+  if (turn < answered) return;
+  answered = turn;
+  update("gallery", gallery);
 }
 
 let toastTimer;
 
-export function toast(text, { failed = false, undoable = false } = {}) {
+/** With notes, it stays until it is closed. step: what its Undo takes back. */
+export function toast(text, { failed = false, step, notes = [] } = {}) {
   $("toast-text").textContent = text;
+  $("toast-notes").replaceChildren(...notes.map((each) => element("li", {}, each)));
   $("toast").classList.toggle("failed", failed);
-  $("toast-undo").hidden = !undoable;
+  Object.assign($("toast-undo"), { hidden: !step, step });
+  $("toast-close").hidden = !notes.length;
   $("toast").hidden = false;
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => ($("toast").hidden = true), 4000 + 60 * text.length);
+  if (!notes.length) toastTimer = setTimeout(() => ($("toast").hidden = true), 4000 + 60 * text.length);
 }
 
 let working = 0;
 
-/** Do work that a person asked for, and show the sentence that it returns, or its failure. Returns whether it worked. */
-export async function act(work, { undoable = true } = {}) {
+/** Do work that a person asked for, and show the sentence that it returns, or its failure. Returns whether it worked.
+ * Either way the gallery is read again first, so that the page shows what is stored. */
+export async function act(work) {
   document.body.classList.toggle("busy", ++working > 0);
+  const before = ownSteps.length;
+  let [said, failed] = ["", false];
   try {
-    const before = state.gallery.revision;
-    const said = await work();
-    await loadGallery();
-    if (said) toast(said, { undoable: undoable && state.gallery.revision !== before && state.gallery.undo !== null });
-    return true;
+    said = await work();
   } catch (error) {
-    toast(error.message, { failed: true });
-    return false;
-  } finally {
-    document.body.classList.toggle("busy", --working > 0);
+    if (error instanceof TypeError || error instanceof ReferenceError) reportError(error);
+    [said, failed] = [error.message, true];
   }
+  const [step, told] = [ownSteps.slice(before).at(-1), notes.splice(0)];
+  await loadGallery().catch(() => {}); // the loop shows a lost server
+  if (said || told.length) toast(said || "", { failed, step, notes: told });
+  document.body.classList.toggle("busy", --working > 0);
+  return !failed;
 }
+
+/** For the query of a change that is right only for the gallery that the person saw. */
+export const asSeen = () => ({ revision: state.gallery.revision });

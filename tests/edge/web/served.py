@@ -39,7 +39,8 @@ class Served(subprocess.Popen):
         assert found, self.stderr.read().decode()
         self.link, self.port = found[0], urllib.parse.urlsplit(found[0]).port
         self._picture, self._camera = None, threading.Thread(target=self._film, daemon=True)
-        self._ended, self._queued, self.headers = threading.Event(), deque(), {}
+        self._ended, self._queued, self.token = threading.Event(), deque(), self.link.partition("token=")[2]
+        self.headers = {"Authorization": f"Bearer {self.token}"}
 
     def ask(self, method, path, body=None, headers=(), **query):
         connection = http.client.HTTPConnection("127.0.0.1", self.port, timeout=60)

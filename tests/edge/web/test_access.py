@@ -5,7 +5,7 @@ import stat
 import pytest
 
 from edge.web.access import Access, kept_token
-from edge.web.api import MOST_UPLOAD
+from edge.web.parsing import MOST_UPLOAD
 from edge.web.server import MOST_CONNECTIONS
 from tests.edge.web.served import Served, shot
 from tests.support import assert_refused, run
@@ -23,8 +23,9 @@ def token_file(tmp_path, monkeypatch):
     return tmp_path / "state" / "edge-vq" / "token"
 
 
-def test_by_default_it_listens_on_loopback_with_no_token(served):
-    assert served.link == f"http://127.0.0.1:{served.port}/"
+def test_by_default_it_listens_on_loopback_and_asks_for_the_token_there_too(served):
+    assert served.link == f"http://127.0.0.1:{served.port}/?token={kept_token()}"
+    assert served.ask("GET", "/api/download", headers={"Authorization": ""}).status == 401
     assert served.get("state") == {"camera": "none"}
 
 
@@ -36,6 +37,8 @@ def test_by_default_it_listens_on_loopback_with_no_token(served):
         {"Host": "[::1"},
         {"Origin": "http://other.example"},
         {"Origin": "http://127.0.0.1:1"},
+        {"Origin": "http://127.0.0.1:1", "Content-Type": "text/plain"},
+        {"Origin": "http://other.example", "Content-Type": "application/json"},
         {"Origin": "null"},
         {"Sec-Fetch-Site": "cross-site"},
         {"Sec-Fetch-Site": "same-site"},
@@ -71,18 +74,18 @@ def test_silent_and_garbled_clients_lock_nobody_out(served):
         client.close()
 
 
-def test_any_other_host_has_a_token_that_is_private_and_kept(token_file):
+def test_the_token_is_private_and_kept(token_file):
     access = Access.of("0.0.0.0")
     assert access.link(8080).endswith(f".local:8080/?token={token_file.read_text()}")
     assert stat.S_IMODE(token_file.stat().st_mode) == 0o600
-    assert Access.of("::").token == access.token and Access.of("::1").token is None
+    assert Access.of("::").token == Access.of("::1").token == access.token
     token_file.chmod(0o644)
     assert kept_token() != access.token and stat.S_IMODE(token_file.stat().st_mode) == 0o600
 
 
 def test_with_a_token_nothing_is_answered_without_it(token_file, tmp_path):
     with Served(tmp_path / "new.msgpack", "--allow-host", "Belt.example") as served:
-        token = token_file.read_text()
+        token, served.headers = token_file.read_text(), {}
         assert served.link.endswith(f"/?token={token}")
         for path in "/", "/app.js", "/api/state", "/api/download":
             assert [served.ask("GET", path, **query).status for query in ({}, {"token": ""}, {"token": "é"})] == [
@@ -93,6 +96,15 @@ def test_with_a_token_nothing_is_answered_without_it(token_file, tmp_path):
         for headers in {"Cookie": cookie.split(";")[0]}, {"Authorization": f"Bearer {token}", "Host": "belt.example"}:
             assert served.ask("GET", "/api/state", headers=headers).status == 200
         assert served.ask("GET", "/api/state", headers={"Host": "other.example"}, token=token).status == 403
+
+
+def test_a_proxy_may_send_any_host_but_another_origin_gets_no_leave_to_send(tmp_path):
+    with Served(tmp_path / "new.msgpack", "--allow-host", "cams.lan:8123") as served:
+        page = {"Origin": "http://cams.lan:8123", "Content-Type": "application/json"}
+        for host in "cams.lan:8123", "cams.lan", f"127.0.0.1:{served.port}":
+            assert served.ask("POST", "/api/settings", {"min_confidence": 0.6}, page | {"Host": host}).status == 200
+        preflight = served.ask("OPTIONS", "/api/settings", headers={"Origin": "http://cams.lan:9000"})
+        assert preflight.status == 403 and "Access-Control-Allow-Origin" not in preflight.headers
 
 
 def test_a_port_in_use_or_a_missing_camera_is_one_line_and_starts_no_gallery(served, tmp_path):

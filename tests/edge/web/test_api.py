@@ -54,6 +54,14 @@ def test_search_answers_as_the_command_does(served, tmp_path):
         ("settings", {"min_confidence": "high"}, {}, "from 0 to 1"),
         ("settings", {"threshold": 3}, {}, "JSON object"),
         ("camera", {"locked": True}, {}, "Raspberry Pi"),
+        ("remove", {"label": "thing0"}, {"revision": "1"}, "changed elsewhere"),
+        ("settings", {"crop": [0, 0, 0.4, 1], "line": [0.5, 0, 0.5, 1]}, {}, "outside the crop"),
+        ("job", {"job": "keypoints"}, {}, "keeps its job"),
+        ("job", {"job": ["whole"]}, {}, "The jobs are"),
+        ("keypoints/cut", {}, {}, "no such request"),
+        ("teach", None, {"label": "a", "still": "0"}, "no longer has that picture"),
+        ("teach", None, {"batch": "0"}, "no longer has the photos"),
+        ("upload", b"x", {"batch": "1", "count": "1"}, "no longer has the photos"),
         ("undo", None, {}, "nothing to undo"),
     ],
     ids=lambda value: str(value)[:30],
@@ -62,6 +70,22 @@ def test_bad_input_gets_its_reason_and_changes_nothing(served, path, body, query
     before = served.path.read_bytes()
     assert words in served.refusal(path, body, **query)
     assert served.path.read_bytes() == before
+
+
+def test_an_empty_file_is_not_taken_for_the_cameras_frame(served):
+    reply = served.ask("POST", "/api/teach", b"", {"Content-Type": "image/jpeg"}, label="nut")
+    assert reply.status == 400 and "empty file" in reply.json["error"]
+
+
+def test_batches_that_overlap_are_one_step_each(gallery):
+    with Served(gallery) as served:
+        for count in range(6):
+            for seed, batch in enumerate("ab", 5):
+                served.post("upload", jpeg(scene(seed, count)), batch=batch, count=count, label=batch)
+        first, second = (served.post("teach", batch=batch)["step"] for batch in "ab")
+        assert "Nothing was undone" in served.refusal("undo", step=first)
+        assert [served.post("undo", step=step)["undone"] for step in (second, first)] == ["teaching b", "teaching a"]
+        assert served.labels().keys() == {"thing0", "thing1", "thing2"}
 
 
 @pytest.mark.parametrize("pictures", [0, 1])
@@ -78,10 +102,8 @@ def test_the_loop_outlasts_a_waiting_change_and_a_stalled_client_and_drives_the_
         served.show(jpeg(scene(5)))
         assert served.get("state")["known"] is False
         with locked(str(gallery)), socket.create_connection(("127.0.0.1", served.port)) as stalled:
-            stalled.sendall(
-                b"POST /api/teach?label=new HTTP/1.1\r\nHost: localhost\r\n\r\n"
-                + b"GET /api/view HTTP/1.1\r\nHost: localhost\r\n\r\n" * 20
-            )
+            rest = f"token={served.token} HTTP/1.1\r\nHost: localhost\r\n\r\n"
+            stalled.sendall((f"POST /api/teach?label=new&{rest}" + f"GET /api/view?{rest}" * 20).encode())
             served.show(jpeg(scene(5)))
             assert "new" not in served.labels()
             facts, _, picture = served.get("view").partition(b"\n")

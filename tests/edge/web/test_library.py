@@ -14,7 +14,8 @@ from edge.tracking.line import Line
 from edge.watch.followed import Followed
 from edge.watch.watcher import Settings, Watcher
 from edge.web import live
-from edge.web.library import Library
+from edge.web.batches import Batch
+from edge.web.library import PAGE_JOBS, Library
 from edge.web.recent import MOST_RECENT, Recent
 from tests.edge.footage import jpeg
 from tests.edge.web.served import shot
@@ -26,8 +27,8 @@ def library_of(path, **settings):
     return Library(followed, Watcher(followed.gallery, Settings(**settings)))
 
 
-def teach(library, picture, label, batch=None, distinct=False):
-    names = library.teach(picture, label, None, None, batch, distinct).names
+def teach(library, picture, label):
+    names = library.teach(picture, label).names
     library.refresh()
     return names
 
@@ -53,6 +54,28 @@ def test_a_removed_picture_leaves_the_file_and_undo_brings_it_back(gallery):
     assert not after.tables.data.removed
 
 
+def test_undo_holds_no_superseded_file_open_and_still_restores_every_picture(gallery):
+    library = library_of(gallery)
+    pictures = dict(library.gallery.pictures())
+    library.relabel([], "thing0", "nut")
+    for name in list(Gallery.open(gallery).names)[:5]:
+        library.remove([name], None, False)
+        library.refresh()
+    assert not [link for link in Path("/proc/self/fd").iterdir() if f"{gallery} (deleted)" in str(link.resolve())]
+    for _ in range(6):
+        library.undo()
+    assert dict(Gallery.open(gallery).pictures()) == pictures
+
+
+def test_a_job_is_chosen_until_something_is_taught(tmp_path):
+    library = library_of(Gallery.create(tmp_path / "new.msgpack", (0, 0, 0.5, 1)).path)
+    assert library.job is None
+    for job in *PAGE_JOBS, "whole":
+        library.start(job)
+        library.refresh()
+        assert library.job == job and library.crop == (0, 0, 0.5, 1) and not library.search(scene(1)).known
+
+
 def test_undo_never_takes_back_another_programs_change(gallery):
     library = library_of(gallery)
     library.remove(["thing1/0.jpg"], None, False)
@@ -65,7 +88,10 @@ def test_undo_never_takes_back_another_programs_change(gallery):
 
 def test_a_held_button_teaches_views_that_differ_and_is_one_step(gallery):
     library = library_of(gallery)
-    assert [len(teach(library, jpeg(scene(seed)), "new", "held", True)) for seed in (5, 5, 6)] == [1, 0, 1]
+    batch = Batch(library.path)
+    for seed in 5, 5, 6:
+        library.stage(batch, jpeg(scene(seed)), "new", None, None, distinct=True)
+    assert library.teach_batch(batch)[1:] == ([],) and Gallery.open(gallery).labels["new"] == 2
     assert library.undo() == "teaching new" and len(Gallery.open(gallery)) == 9
 
 
@@ -124,6 +150,12 @@ def test_naming_a_recent_thing_takes_its_like_off_the_list(rig):
     assert second["label"] is None and second["matches"][0]["label"] == "nut"
     teach(rig, recent.get(second["id"]).frame, "bolt")
     assert [each["id"] for each in recent.listing()] == [third["id"]]
+
+
+def test_an_id_from_before_a_restart_names_no_recent_thing(rig):
+    rig.watcher.gallery, before, after = rig.gallery, Recent(rig), Recent(rig)
+    pass_by(rig, [before, after], 2)
+    assert after.listing() and after.get(before.listing()[0]["id"]) is None
 
 
 def test_with_nobody_watching_nothing_is_encoded_and_little_is_kept(rig, monkeypatch):
