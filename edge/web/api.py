@@ -62,7 +62,7 @@ class Api:
 
     def routes(self) -> list[web.RouteDef]:
         gets: list[Handler] = [self.state, self.view, self.snapshot, self.recent]
-        gets += [self.gallery, self.entries, self.picture, self.download]
+        gets += [self.gallery, self.label, self.entries, self.picture, self.download]
         posts = [self.search, self.keep, self.still, self.upload, self.dismiss, self.reset]
         posts += [self.job, self.teach, self.scene, self.relabel, self.remove, self.settings, self.camera, self.undo]
         return [
@@ -210,6 +210,11 @@ class Api:
             "has_camera": self._live.state != "none",
             **job_named(library.job).summary(library),
         }
+
+    async def label(self, request: web.Request) -> web.Response:
+        """Refuses a label that teaching would refuse, while the person can still correct it."""
+        text, old = request.query.get("text"), request.query.get("renaming")
+        return web.json_response({"label": await self._read(lambda: self._library.admitted(text, old))})
 
     async def entries(self, request: web.Request) -> web.Response:
         return web.json_response(await self._read(lambda: self._library.entries(request.query.get("label") or None)))

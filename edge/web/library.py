@@ -17,6 +17,7 @@ from edge.imaging.folders import Photo, entry_name, label_of
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture, read_frame
 from edge.imaging.kept import kept_picture
+from edge.imaging.labels import Labels
 from edge.jobs import JOBS, teaching_of
 from edge.methods import DEFAULT
 from edge.recognition.confidence import Acceptance
@@ -180,6 +181,11 @@ class Library:
             )
         return {"job": job}
 
+    def admitted(self, text: object, renaming: str | None = None) -> str | None:
+        """A label as it would be stored. renaming: the one whose place it takes."""
+        others = (f"{label}/" for label in self.gallery.labels if label != renaming)
+        return label_of(Labels(others).admitted(f"{checked_label(text)}/"))
+
     def _name(self, picture: Picture, label: str | None, name: str | None) -> str:
         return entry_name(label, checked_label(name[-LONGEST_LABEL:]) if name else enrolment.default_name(picture))
 
@@ -203,7 +209,7 @@ class Library:
         if at or not isinstance(picture, bytes):
             picture = kept_picture(picture, crop, crop.inner(at) if crop and at else at)
         read_frame(picture, 1)
-        batch.add(self._name(picture, label, name), picture)
+        batch.add(self._name(picture, label and self.admitted(label), name), picture)
 
     def teach_batch(self, batch: Batch) -> Enrolment:
         """A photo that is refused is named in a warning, and stops no other."""

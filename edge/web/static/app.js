@@ -92,7 +92,7 @@ async function catchUp({ revision, recent }) {
 let isStarted = false;
 
 async function follow() {
-  for (let after = 0; ; ) {
+  for (let after = 0; ;) {
     if (document.hidden)
       await new Promise((shown) => document.addEventListener("visibilitychange", shown, { once: true }));
     try {

@@ -38,10 +38,13 @@ export function lockTool() {
     return locked ? "Exposure and focus are locked, now and after a restart." : "Exposure and focus follow the scene.";
   };
   const title = "Hold exposure, white balance and focus";
-  return drawn(button("Lock", () => act(toggle), { icon: "lock", needs: "changes", title }), (node) => {
-    node.hidden = typeof state.live.locked !== "boolean";
-    node.setAttribute("aria-pressed", Boolean(state.live.locked));
-  });
+  return drawn(
+    button("Lock", () => act(toggle), { icon: "lock", needs: "changes", title }),
+    (node) => {
+      node.hidden = typeof state.live.locked !== "boolean";
+      node.setAttribute("aria-pressed", Boolean(state.live.locked));
+    },
+  );
 }
 
 /** A list of numbers by label. numbers: gives them as an object. Taught labels that it lacks show as 0, if few. */
@@ -62,22 +65,37 @@ export function numberTiles(id, numbers) {
   });
 }
 
+/** A card with the job's answer. */
+export const resultCard = (...parts) => Object.assign(card(...parts), { className: "card result" });
+
 /** What has crossed the line, or else arrived, in front of the camera. */
 export function countsCard() {
   const title = element("h2");
   const reset = () => act(() => post("reset").then(() => "Counting from zero."));
   const head = row(title, button("Reset", reset, { className: "quiet push" }));
-  return drawn(card(head, numberTiles("counts", () => state.live.counts)), (node) => {
-    node.hidden = !hasCamera() || !(state.gallery.entries || state.gallery.line);
-    setText(title, state.gallery.line ? "Crossed the line" : "Seen");
-  });
+  return drawn(
+    resultCard(
+      head,
+      numberTiles("counts", () => state.live.counts),
+    ),
+    (node) => {
+      node.hidden = !hasCamera() || !(state.gallery.entries || state.gallery.line);
+      setText(title, state.gallery.line ? "Crossed the line" : "Seen");
+    },
+  );
 }
 
 /** How many of each label are in the picture on the stage. */
 export const tallyCard = () =>
-  drawn(card("In this picture", numberTiles("tally", () => state.shown?.tally)), (node) => {
-    node.hidden = !(state.shown?.tally && state.gallery.entries);
-  });
+  drawn(
+    resultCard(
+      "In this picture",
+      numberTiles("tally", () => state.shown?.tally),
+    ),
+    (node) => {
+      node.hidden = !(state.shown?.tally && state.gallery.entries);
+    },
+  );
 
 /** A card with a slider for a stored number. It follows the person while a change is on its way, and then the server.
  * stored: gives the number. save: sends one. words: gives the text for one. */

@@ -4,6 +4,7 @@
 //   order, title, when: its place in the question, what it does, and when to choose it.
 //   picture: the inside of an SVG of 120×80. Its classes are ground, thing, other, known, unknown, bad and guide.
 //   step(): what to do next, as { heading, title, text, actions: { text: function } }, or null.
+//     Once the heading is "Ready", cards of the class `result` come before it.
 //   tools(), cards(), settings(): its elements under the picture, under the guide and in Settings.
 //   items(view), tap(point), drag(from, to, done): see overlay.js. pointing: false if any point will do for a tap.
 //   banner(view): { text, tone, tap }, the answer for the whole picture.
@@ -69,6 +70,7 @@ function drawGuide(guide) {
   guide.hidden = !step;
   $("change-job").hidden = state.gallery.entries > 0 || !state.gallery.changeable;
   if (!step) return;
+  guide.classList.toggle("ready", step.heading === "Ready");
   for (const part of ["heading", "title", "text"]) setText($(`guide-${part}`), step[part] ?? "");
   drawButtons($("guide-actions"), step.actions, 0);
 }

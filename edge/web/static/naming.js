@@ -1,6 +1,7 @@
 // The sheets that ask for a name, or for a yes. The first also shows the nearest entries behind an answer.
 
 import { $, element, entryThumb, percent, verdict } from "./dom.js";
+import { get } from "./server.js";
 import { state } from "./state.js";
 
 const MOST_CHIPS = 8;
@@ -38,9 +39,15 @@ export function askName(question) {
   $("nearest").hidden = !matches.length;
   $("nearest-tiles").replaceChildren(...matches.map(nearest));
   Object.assign(input, { value, placeholder: labels.length ? "Or a new name" : "Name, such as bolt" });
-  $("naming-form").onsubmit = (event) => {
+  $("naming-error").hidden = true;
+  $("naming-form").onsubmit = async (event) => {
     event.preventDefault();
-    if (input.value.trim()) sheet.close(input.value.trim());
+    try {
+      sheet.close((await get("label", { text: input.value, renaming: value })).label);
+    } catch ({ message }) {
+      Object.assign($("naming-error"), { hidden: false, textContent: message });
+      input.focus();
+    }
   };
   $("naming-close").onclick = () => sheet.close();
   sheet.onclick = ({ target }) => {
@@ -78,7 +85,10 @@ export function askAbout(answer, picture) {
   const { label, confidence, matches, partial } = answer;
   if (!state.gallery.changeable) return showNearest(answer, picture);
   const [title, text] = partial
-    ? ["This is at the edge of the view", "Only the part in view would be taught. If it is cut off, wait for all of it."]
+    ? [
+        "This is at the edge of the view",
+        "Only the part in view would be taught. If it is cut off, wait for all of it.",
+      ]
     : label !== null
       ? [label, `${percent(confidence)} sure. Tap its name to teach this view too, or give the right one.`]
       : matches.length && confidence >= 0.05

@@ -56,7 +56,12 @@ function drawItem(node, item) {
 export function drawOverlay(items, newOwner) {
   owner = newOwner;
   const paths = items.filter(({ corners, line }) => corners || line);
-  fill($("paths"), paths, ({ key }) => key, () => svg("path")).forEach((path, at) => {
+  fill(
+    $("paths"),
+    paths,
+    ({ key }) => key,
+    () => svg("path"),
+  ).forEach((path, at) => {
     const { corners, line } = paths[at];
     path.setAttribute("d", line ? `M${line.flat().join(" ")}` : `M${corners.flat().join(" ")}z`);
     paint(path, paths[at]);
@@ -96,7 +101,8 @@ function press(start) {
     redraw();
   };
   const ended = new AbortController();
-  for (const type of ["pointermove", "pointerup", "pointercancel"]) addEventListener(type, follow, { signal: ended.signal });
+  for (const type of ["pointermove", "pointerup", "pointercancel"])
+    addEventListener(type, follow, { signal: ended.signal });
 }
 
 function click(event) {

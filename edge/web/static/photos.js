@@ -63,7 +63,8 @@ export async function nameAndTeach(files) {
     const items = [...counts].slice(0, MOST_LISTED).map(([folder, count]) => `${folder}: ${counted(count, "photo")}`);
     if (counts.size > MOST_LISTED) items.push(`and ${counts.size - MOST_LISTED} more`);
     const title = `Teach ${counted(counts.size, "label")}?`;
-    if (!(await confirm({ title, text: "Each folder's name is the label of its photos.", verb: "Teach", items }))) return;
+    if (!(await confirm({ title, text: "Each folder's name is the label of its photos.", verb: "Teach", items })))
+      return;
   }
   const which = loose.length > 1 ? `do these ${loose.length} photos` : `does ${loose[0]?.name}`;
   const label = loose.length ? await askName({ title: `What ${which} show?`, verb: "Teach" }) : undefined;
@@ -80,7 +81,7 @@ async function filesIn(entry, path = []) {
     return [Object.assign(file, { folder: (path.length > 1 ? path.slice(1) : path).join("/") })];
   }
   const [reader, files] = [entry.createReader(), []];
-  for (let some; (some = await new Promise((resolve, reject) => reader.readEntries(resolve, reject))).length; ) {
+  for (let some; (some = await new Promise((resolve, reject) => reader.readEntries(resolve, reject))).length;) {
     for (const each of some) if (!LITTER.test(each.name)) files.push(...(await filesIn(each, [...path, entry.name])));
   }
   return files;

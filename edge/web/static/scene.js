@@ -39,7 +39,8 @@ export function captureScene() {
 export async function askIfEmpty(file) {
   if (!(await act(() => showStill(file).then(() => null)))) return;
   const text = "It must show the place with none of the things in it.";
-  if (await confirm({ title: "Is this the empty scene?", text, verb: "It is empty", picture: cutOut(WHOLE) })) store(file);
+  if (await confirm({ title: "Is this the empty scene?", text, verb: "It is empty", picture: cutOut(WHOLE) }))
+    store(file);
 }
 
 export const captureText = () => (hasCamera() ? "Capture empty scene" : "Choose the empty photo");
@@ -68,7 +69,10 @@ export function sceneSetting(without) {
   const capture = button(captureText(), captureScene, { needs: hasCamera() ? "camera changes" : "changes" });
   return drawn(card("Empty scene", words, row(capture, forget)), () => {
     const { empty_scene: has } = state.gallery;
-    setText(words, has ? "Things are found where the view differs from it. If the light changes a lot, add it again." : without);
+    setText(
+      words,
+      has ? "Things are found where the view differs from it. If the light changes a lot, add it again." : without,
+    );
     forget.hidden = !has;
   });
 }

@@ -113,7 +113,12 @@ const valueOf = (given) => (typeof given === "function" ? given() : given);
 /** Make a row hold these buttons, `{ text: function }`. One whose function is null is left out. */
 export function drawButtons(holder, actions, main) {
   const entries = Object.entries(actions ?? {}).filter(([, action]) => action);
-  const buttons = fill(holder, entries, ([text]) => text, ([text]) => button(text));
+  const buttons = fill(
+    holder,
+    entries,
+    ([text]) => text,
+    ([text]) => button(text),
+  );
   buttons.forEach((node, at) => {
     node.onclick = async () => (await entries[at][1](), redraw());
     node.className = node === buttons.at(main) ? "primary" : "";

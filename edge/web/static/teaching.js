@@ -98,7 +98,8 @@ function holdButton(field) {
 /** A card on which a name is typed, and then taught with a held button or with photos. isReady: whether to show it. */
 export function teachByName(isReady = () => true) {
   const field = element("input", { id: "label", maxLength: 100, placeholder: "What is it?", autocomplete: "off" });
-  for (const [name, value] of Object.entries({ list: "labels", autocapitalize: "none" })) field.setAttribute(name, value);
+  for (const [name, value] of Object.entries({ list: "labels", autocapitalize: "none" }))
+    field.setAttribute(name, value);
   const photos = button("Add photos", () => addPhotos(field.value.trim()), { needs: "changes" });
   const words = hasCamera()
     ? "Hold the button while you turn the thing, and it learns each side."

@@ -62,6 +62,8 @@ def test_search_answers_as_the_command_does(served, tmp_path):
         ("teach", None, {"label": "a", "still": "0"}, "no longer has that picture"),
         ("teach", None, {"batch": "0"}, "no longer has the photos"),
         ("upload", b"x", {"batch": "1", "count": "1"}, "no longer has the photos"),
+        ("upload", shot(1), {"batch": "2", "label": "THING0"}, "only in case"),
+        ("teach", shot(1), {"label": "(unknown)"}, "cannot be a label"),
         ("undo", None, {}, "nothing to undo"),
     ],
     ids=lambda value: str(value)[:30],

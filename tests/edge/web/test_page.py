@@ -68,6 +68,8 @@ def test_photos_are_taught_with_every_warning_and_put_in_order_and_labels_stay_t
         person.sees(f"Taught 3 photos of {markup}.")
         expect(page.locator("#toast li")).to_contain_text(["empty.jpg is an empty file", "text.jpg is not"])
         person.drops(photo(1, 0), photo(1, 1))
+        person.name_it(markup.upper())
+        person.sees("differ only in case")
         person.name_it("other")
         expect(page.locator("#toast li").filter(has_text="so it is relabelled")).to_have_count(2)
         person.screenshot("warnings")

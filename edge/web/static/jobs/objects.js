@@ -41,13 +41,20 @@ function step() {
     if (!state.recent.length) return null;
     const text = "Name them under Review, and it learns from those views.";
     const actions = { "Open Review": () => kit.$("tab-review").click() };
-    return { heading: "Next", title: `It was not sure of ${kit.counted(state.recent.length, "thing")}`, text, actions };
+    return {
+      heading: "Ready",
+      title: `It was not sure of ${kit.counted(state.recent.length, "thing")}`,
+      text,
+      actions,
+    };
   }
   const unknown = shown?.things.filter(({ label }) => label === null).length;
   return {
-    heading: kit.stepOf(3, 3),
+    heading: "Ready",
     title: unknown ? `It is not sure of ${kit.counted(unknown, "thing")}` : "Count another photo",
-    text: unknown ? "Tap each and name it, and it learns from that view." : "If a name is wrong, tap it and give the right one.",
+    text: unknown
+      ? "Tap each and name it, and it learns from that view."
+      : "If a name is wrong, tap it and give the right one.",
     actions: photo,
   };
 }

@@ -29,6 +29,11 @@ function step() {
     const text = "Choose or drop a photo that it has not seen.";
     return { heading: kit.stepOf(3, 3), title: "Try it", text, actions: { "Try a photo": kit.chooseAndTry } };
   }
+  const actions = { "Name this view": () => kit.nameShown() };
+  if (!shown.name) {
+    const text = "If a name is wrong or missing, give the right one. Views that it was not sure of wait under Review.";
+    return { heading: "Ready", title: "It names what it sees", text, actions };
+  }
   const isKnown = shown.whole.label !== null || shown.empty;
   return {
     heading: "Ready",
@@ -36,7 +41,7 @@ function step() {
     text: isKnown
       ? "If a name is wrong, give the right one, and it learns from that."
       : "If this is one of your things, name it, and it learns this view too.",
-    actions: { "Name this view": () => kit.nameShown() },
+    actions,
   };
 }
 
@@ -58,7 +63,9 @@ export default {
   cards: () => [kit.teachByName(), kit.countsCard()],
   settings: () => [
     kit.confidenceSetting(),
-    kit.sceneSetting("If the camera is fixed, show it the view with nothing in it. It then finds and counts each thing."),
+    kit.sceneSetting(
+      "If the camera is fixed, show it the view with nothing in it. It then finds and counts each thing.",
+    ),
   ],
   banner,
   tap: () => state.shown.empty || kit.nameShown(),

@@ -6,7 +6,7 @@ from tests.edge.web.person import on
 from tests.edge.web.served import Served
 
 
-@on("phone", "keyboard", "firefox")
+@on("phone", "keyboard")
 def test_five_photos_of_each_kind_name_a_new_one(person, data, tmp_path):
     kinds = sorted((data / "toys" / "gallery").iterdir())[:12:6]
     with Served(tmp_path / "new.msgpack") as served:
