@@ -9,6 +9,7 @@ from edge.errors import GalleryError, UsageError, stop
 from edge.imaging.folders import Photo, entry_name, label_counts
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture, rereadable
+from edge.jobs import teaching_of
 from edge.methods import DEFAULT
 from edge.objects.adaptive import AdaptiveBackground
 from edge.recognition.confidence import Acceptance
@@ -154,19 +155,31 @@ class Gallery:
         name: str | None = None,
         background: bool = False,
         at: Point | None = None,
+        zones: str | Sequence[str] = (),
     ) -> Enrolment:
         """Teach a picture, or with background the empty scene. The file has it when this returns.
 
         name: the part after the label. By default the file's name, or the time.
         at: a point on the object to teach, as fractions of the picture. By default, the largest whole one is taught.
+        zones: in a gallery of zones, those whose state is label.
         """
         from edge.teaching.enrolment import default_name, enrol
 
         if background and label is not None:
             raise UsageError("The empty scene takes no label.")
         photo = Photo(entry_name(label, name or default_name(image)), rereadable(image))
-        self.recogniser, enrolment = enrol(self._file(), [photo], stop, background=background, at=at)
+        zones = [zones] if isinstance(zones, str) else zones
+        self.recogniser, enrolment = enrol(self._file(), [photo], stop, background=background, at=at, zones=zones)
         return enrolment
+
+    def set_zones(self, zones: Mapping[str, str | Sequence[Any]]) -> None:
+        """Add or move zones, by name. Each is (left, top, right, bottom) or four corners, as fractions."""
+        self.recogniser = teaching_of("zones").set_zones(self._file(), zones)
+
+    def remove_zone(self, name: str) -> list[str]:
+        """Forget a zone, and the entries that were taught from it. Returns their names."""
+        self.recogniser, removed = teaching_of("zones").remove_zone(self._file(), name)
+        return removed
 
     def remove(self, *names: str, label: str | None = None, background: bool = False) -> list[str]:
         """Forget entries by name, or all of a label, or the empty scene. Returns the names that went."""

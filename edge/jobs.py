@@ -21,6 +21,7 @@ JOBS = {
     "whole": Job("recognition.tables", "teaching.entries", "signature"),
     "objects": Job("recognition.objects", "teaching.entries"),
     "keypoints": Job("recognition.keypoints", "teaching.entries", "keypoints"),
+    "zones": Job("recognition.zones", "teaching.zones", "zones"),
     "inspection": Job("recognition.inspection", "teaching.inspection", "inspect"),
     "version 1 objects": Job("store.migration.version_1_objects", "teaching.entries"),
 }

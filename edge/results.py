@@ -1,6 +1,6 @@
 """What searching and teaching return."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 
@@ -57,6 +57,22 @@ class Thing(NamedTuple):
         )
 
 
+class Zone(NamedTuple):
+    """A zone's state. known, label, confidence: as in `Result`. matches: its nearest entry, if it has one.
+
+    corners: where it lies in this picture, clockwise. They follow a camera that was bumped.
+    """
+
+    known: bool
+    label: str | None
+    confidence: float
+    corners: Sequence[Point]
+    matches: list[Match]
+
+    def as_json(self) -> dict[str, Any]:
+        return {"known": self.known, "label": self.label, "confidence": self.confidence, "corners": self.corners}
+
+
 class Result(NamedTuple):
     """known: the confidence is high enough or, if a threshold is in force, the gap is within that.
     label: the first match's, or None unless known.
@@ -69,6 +85,7 @@ class Result(NamedTuple):
     "crowded" if it has more objects than are listed.
     anomaly: if it was inspected, its distortion over the limit: above 1 the label is "defect", and otherwise "good".
     Among inspected objects, the picture has the worst one's. defects: what is over the limit, the worst first.
+    zones: by name, if the gallery has any. The picture itself is then never known.
     """
 
     known: bool
@@ -82,6 +99,16 @@ class Result(NamedTuple):
     anomaly: float | None = None
     defects: Sequence[Box] = ()
     heat: Heat | None = None
+    zones: Mapping[str, Zone] = {}
+
+    @property
+    def tally(self) -> dict[str, int]:
+        """How many of its objects or zones have each label. Unknown ones count under `(unknown)`."""
+        tally: dict[str, int] = {}
+        for place in self.objects or self.zones.values():
+            label = (place.label or place.matches[0].name) if place.known else "(unknown)"
+            tally[label] = tally.get(label, 0) + 1
+        return tally
 
     def as_json(self) -> dict[str, Any]:
         matches = [{"name": name, "label": label, "distance": distance} for name, label, distance in self.matches]
@@ -89,11 +116,17 @@ class Result(NamedTuple):
         answer = {**verdict, "empty": self.empty, "matches": matches} | _inspection_json(self)
         if self.objects or self.scene:
             answer["objects"] = [thing.as_json() for thing in self.objects]
+        if self.zones:
+            answer["zones"] = {name: zone.as_json() for name, zone in self.zones.items()}
+        if self.objects or self.scene or self.zones:
+            answer["tally"] = self.tally
         return answer | {"scene": self.scene} if self.scene else answer
 
     @property
     def verdict(self) -> str:
         """For people: the label, or the first match's name if it has none, or why there is no answer."""
+        if self.zones:
+            return ", ".join(f"{count:,} {label}" for label, count in self.tally.items())
         if self.known:
             return self.label or self.matches[0].name
         return "(nothing there)" if self.empty else "(unknown)"

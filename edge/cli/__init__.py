@@ -13,6 +13,7 @@ COMMANDS = {
     "watch": "answer for every frame of a camera, video or stream",
     "serve": "watch with a live page, to aim, teach and correct",
     "add": "teach pictures, or the empty scene",
+    "zone": "draw or list the places of a view that each have a state",
     "relabel": "give pictures another label",
     "remove": "forget pictures",
     "duplicates": "list the copies in a folder or a gallery",

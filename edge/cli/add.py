@@ -35,6 +35,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     what.add_argument(
         "--background", action="store_true", help="they show a fixed camera's empty scene, in which things may pass"
     )
+    parser.add_argument("--zone", action="append", default=[], metavar="NAME", help="a zone that is in this state")
     parser.add_argument("--at", metavar="X,Y", help="a point on the object to teach (default: the largest whole one)")
     parser.add_argument(
         "--method",
@@ -126,6 +127,7 @@ def _teach(arguments: argparse.Namespace, backbone: Backbone | None) -> int:
             arguments.at,
             arguments.method,
             backbone,
+            zones=arguments.zone,
         )
     for name in enrolment.names:
         print(printable(f"added {name}{' as the empty scene' * arguments.background}"))

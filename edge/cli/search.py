@@ -49,6 +49,8 @@ def print_result(query: str, result: Result) -> None:
     print(printable(f"{query}: {result.verdict}{anomaly}"))
     for rank, match in enumerate(result.matches, 1):
         print(f"{rank:4}  {match.distance:11,}  {printable(match.name)}")
+    for name, zone in result.zones.items():
+        print(printable(f"      {name}: {zone.label or '(unknown)'}"))
     # On stderr, since programs read each indented line of stdout as a match.
     for thing in result.objects[1:] if result.anomaly is None else ():
         say("{} also shows {} at {:.2f},{:.2f}.".format(query, thing.label or "an unknown thing", *thing.centre))

@@ -14,7 +14,7 @@ from edge.store.data import Background, GalleryData
 
 
 class Layout(NamedTuple):
-    """fields: the values of c/search/library.h's evq_gallery by name, but for the names of the entries."""
+    """fields: the values of c/search/library.h's evq_gallery by name, but for the entries' names and the parts."""
 
     fields: dict[str, Any]
     job: str
@@ -23,6 +23,7 @@ class Layout(NamedTuple):
     crop: Crop | None
     acceptance: Acceptance
     background: Background | None
+    parts: Sequence["Layout"] = ()
 
 
 _Parts = tuple[Sequence[Array | None], Sequence[int], Callable[[Any], Sequence[Array]]]

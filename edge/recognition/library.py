@@ -10,7 +10,7 @@ import numpy as np
 
 from edge.arrays import Array
 from edge.engine import backend
-from edge.engine.segment import Region, SceneState
+from edge.engine.segment import Drift, Region, SceneState
 from edge.engine.structs import filled, struct
 from edge.engine.thumbnail import run_on_frame, workspace
 from edge.imaging.folders import label_of
@@ -52,7 +52,7 @@ class Answers:
         # A camera finds the same entries again and again, and decoding ten names takes a tenth of a search.
         self._entry = functools.lru_cache(1024)(lambda position: (name := names[position], label_of(name)))
 
-    def _verdict(self, numbers: Iterator[int]) -> Result:
+    def verdict(self, numbers: Iterator[int]) -> Result:
         known, confidence, gap, count = islice(numbers, 4)
         if self._inspects:
             return inspected(Result(bool(known), None, [], False, None, confidence / 1000), numbers, self._crop)
@@ -63,35 +63,39 @@ class Answers:
 
     def result(self, numbers: Iterator[int]) -> Result:
         empty, scene, count = islice(numbers, 3)
-        first = self._verdict(numbers)
+        first = self.verdict(numbers)
         if self._background is None:
             return first
-        found = [(Region._make(islice(numbers, len(Region._fields))), self._verdict(numbers)) for _ in range(count)]
+        found = [(Region._make(islice(numbers, len(Region._fields))), self.verdict(numbers)) for _ in range(count)]
         return placed(first, found, bool(empty), _SCENES[scene], self._background.size, self._crop)
 
 
 class Library:
     """A gallery, handed to the C library. Several threads may search it at once."""
 
-    def __init__(self, layout: Layout) -> None:
-        self._layout, self._answers, self._most = layout, Answers(layout), len(layout.names) or 1
+    def __init__(self, layout: Layout, answers: Answers | None = None) -> None:
+        self._layout, self._answers, self._most = layout, answers or Answers(layout), len(layout.names) or 1
         joined, offsets = Names.of(layout.names).sections.values()
         encoder = ctypes.py_object(functools.partial(_encode, layout.method))
-        self._held = joined, offsets, encoder  # C points to these
-        host = {"joined": joined, "offsets": offsets, "encoder": ctypes.c_void_p.from_buffer(encoder)}
-        self._gallery = filled("evq_gallery", layout.fields | host)
+        parts = list(map(Library, layout.parts))
+        joined_parts = (struct("evq_gallery") * len(parts))(*(part._gallery for part in parts))
+        self._held = joined, offsets, encoder, parts, joined_parts  # C points to these
+        host: dict[str, Any] = {"joined": joined, "offsets": offsets, "encoder": ctypes.c_void_p.from_buffer(encoder)}
+        host |= {"parts": ctypes.addressof(joined_parts), "part_count": len(parts)}
+        self._gallery: Any = filled("evq_gallery", layout.fields | host)
 
     def _call(self, context: Any, frame: Frame, k: int) -> Result:
         run_on_frame(_search, frame.planes, frame.space, ctypes.addressof(context), min(k, self._most))
         return self._answers.result(iter(workspace.numbers))
 
-    def search(self, frame: Frame, question: Question) -> Result:
+    def search(self, frame: Frame, question: Question, drift: Drift | None = None) -> Result:
+        """drift: what a stream keeps, for a job that has no empty scene."""
         layout, (k, acceptance, adaptive, on_stage, _, left_out) = self._layout, question
         gallery = ctypes.addressof(self._gallery)
         context = _context(gallery, acceptance.over(layout.acceptance), backend.simd, on_stage, left_out)
-        if not (adaptive and (background := layout.background)):
+        drift, rate = adaptive.next_step(layout.background) if adaptive and layout.background else (drift, 0)
+        if drift is None:
             return self._call(context, frame, k)
-        drift, rate = adaptive.next_step(background)
         own = struct("evq_drift")(planes=backend.address(drift.planes), rate=rate, pose=drift.pose)
         drifting = type(context).from_buffer_copy(context)  # other threads share the cached one
         drifting.drift = ctypes.addressof(own)

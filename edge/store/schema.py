@@ -1,5 +1,6 @@
 """Where each part of a gallery's data lies in the container's manifest and sections. See docs/file-format.md."""
 
+import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any, BinaryIO
 
@@ -67,6 +68,11 @@ def _sections(data: GalleryData, places: Mapping[str, Place]) -> dict[str, Array
         "origins.positions": np.array(list(origins), np.uint32),
         "removed": np.array(sorted(data.removed), np.uint64),
     }
+
+
+def packed(data: GalleryData) -> tuple[dict[str, Any], Arrays]:
+    """The fields and sections from which `data_of` makes it again, for a gallery that lies within another."""
+    return _fields(data), _sections(dataclasses.replace(data, origins={}, removed=frozenset()), {})
 
 
 def data_of(fields: Mapping[str, Any], sections: Arrays, pictures: Pictures) -> GalleryData[Any]:

@@ -3,7 +3,7 @@
 import contextlib
 import dataclasses
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
@@ -27,11 +27,13 @@ class Lesson(NamedTuple):
     background: they show the empty scene.
     at: a point on the object to teach, in fractions of the cropped picture.
     backbone: a network that the gallery is to take first.
+    zones: those that show the photos' label.
     """
 
     background: bool = False
     at: Point | None = None
     backbone: Backbone | None = None
+    zones: Sequence[str] = ()
 
 
 class Change:

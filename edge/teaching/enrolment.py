@@ -2,7 +2,7 @@
 
 import datetime
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from edge.errors import GalleryError, OnError, UsageError
@@ -27,7 +27,7 @@ def default_name(picture: Picture) -> str:
     return datetime.datetime.now().isoformat(timespec="milliseconds")
 
 
-def _started(path: str, crop: Crop | None, method: str) -> GalleryData[Any]:
+def new_gallery(path: str, crop: Crop | None, method: str) -> GalleryData[Any]:
     if not path.lower().endswith(".msgpack"):
         raise UsageError(f"There is no gallery {path}, and a new one's name must end in .msgpack.")
     if method not in STARTED_BY:
@@ -41,7 +41,7 @@ def create(
     path: str, crop: Crop | None = None, method: str = DEFAULT, backbone: str | os.PathLike[str] | None = None
 ) -> None:
     """Write a gallery with no entries, on the built-in model. backbone: the file of a network that joins that."""
-    with changing(path, lambda: _started(path, crop, method)) as change:
+    with changing(path, lambda: new_gallery(path, crop, method)) as change:
         if change.stored.file:
             raise GalleryError(f"{path} exists already.")
         data = change.stored.data
@@ -57,6 +57,7 @@ def enrol(
     at: Point | str | None = None,
     method: str | None = None,
     backbone: Backbone | None = None,
+    zones: Sequence[str] = (),
 ) -> tuple[StoredRecogniser, Enrolment]:
     """Add photos to the gallery at path in one write, starting it on the built-in model if there is none.
 
@@ -65,18 +66,21 @@ def enrol(
     crop, method: for a new gallery.
     at: a point on the object to teach, in fractions of the uncropped picture.
     backbone: the gallery takes it first, in a write of its own, if it has none or another.
+    zones: in a gallery of zones, those that show the photos' label.
     Other writers wait while the photos are read.
     """
     point = None if at is None else point_of(at)
     if point and background:
         raise UsageError("The empty scene has no object to point at.")
-    with changing(path, lambda: _started(path, crop, method or DEFAULT)) as change:
+    with changing(path, lambda: new_gallery(path, crop, method or DEFAULT)) as change:
         old = change.stored
         if crop not in (None, old.crop):
             raise UsageError(f"{path} has its crop already. Only edge-export build can give it another.")
         if method not in (None, old.method_name):
             raise UsageError(f"{path} has the {old.method_name} method. Only edge-export build can give it another.")
-        lesson = Lesson(background, point and old.crop.inner(point) if old.crop else point, backbone)
+        if zones and old.job != "zones":
+            raise UsageError(f"{path} has no zones. edge-query zone starts a gallery that has.")
+        lesson = Lesson(background, point and old.crop.inner(point) if old.crop else point, backbone, zones)
         if not background:
             labels = Labels(old.names)
             photos = (photo._replace(name=labels.admitted(photo.name)) for photo in photos)

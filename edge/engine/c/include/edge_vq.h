@@ -159,6 +159,14 @@ typedef enum {
     EVQ_SCENE_FULL    /* it has more objects than are listed */
 } evq_scene_state;
 
+/* One of a gallery's zones. Its verdict has one match at most, whose entry counts among those of alike zones. */
+typedef struct {
+    evq_verdict verdict;
+    const char *name;
+    int32_t corners[8];  /* x and y, clockwise, in EVQ_WHOLE_SIDE-ths of the frame. They follow a bumped camera */
+    int32_t has_changed; /* with a drift, a zone that looks as it did keeps its verdict, and this is 0 */
+} evq_zone;
+
 /* It points into the work area and the taught buffer, so it holds until the next call. */
 typedef struct {
     evq_verdict verdict; /* the whole picture's, or the first object's */
@@ -166,6 +174,8 @@ typedef struct {
     int32_t scene;       /* an evq_scene_state */
     int32_t object_count;
     const evq_object *objects; /* largest first */
+    int32_t zone_count;
+    const evq_zone *zones;
 } evq_answer;
 
 /* The least work area for a frame of this layout, or 0 for bad arguments. It reads no pixel. */

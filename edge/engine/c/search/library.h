@@ -43,6 +43,7 @@ typedef struct evq_call evq_call;
 /* A job's way from a frame to an answer. evq_scene_job answers for the whole picture, and says if the scene is empty. */
 typedef int evq_job(evq_call *call);
 EVQ_API evq_job evq_whole_job, evq_scene_job, evq_objects_job, evq_inspection_job, evq_belt_inspection_job;
+EVQ_API evq_job evq_zones_job;
 
 struct evq_gallery {
     evq_job *job;
@@ -50,6 +51,8 @@ struct evq_gallery {
     const void *tables[EVQ_TABLES];
     void *encoder; /* a Python function, for the methods of python/hosted.c */
     evq_codes entries, cohort;
+    const evq_gallery *parts; /* of a gallery of zones: one for each kind of zone. Its own names are the zones' */
+    int32_t part_count;
     /* An exported gallery has each entry's name and label. Python's has its file's names, end to end. */
     const char *const *names, *const *labels;
     const char *joined;

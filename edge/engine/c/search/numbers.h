@@ -1,14 +1,16 @@
 /* An answer as plain numbers, for Python and the simulator. edge/recognition/library.py reads them:
  * empty, scene and the count of objects; the verdict; and then each object's evq_region and verdict.
  * A verdict is known, confidence, gap and the count of matches, and then each match's entry and distance, and then
- * its evq_inspection if it has one. */
+ * its evq_inspection if it has one. Last come the zones: each one's corners, and its verdict with room for one match. */
 #ifndef EVQ_NUMBERS_H
 #define EVQ_NUMBERS_H
 
 #include "../include/edge_vq.h"
 #include "../segment/foreground.h"
 
-/* Room for the numbers of any answer. */
+enum { EVQ_ZONE_NUMBERS = 14 };
+
+/* Room for the numbers of any answer, but for its zones. */
 static inline size_t evq_numbers_bytes(int32_t k, int has_objects) {
     const size_t verdict = 4 * (4 + 2 * (size_t)k);
     return 4 * 3 + verdict + (EVQ_MOST_PARTS + 1) * sizeof(evq_inspection) + (has_objects ? EVQ_MOST_OBJECTS * (sizeof(evq_region) + verdict) : 0);
@@ -30,6 +32,11 @@ static inline int32_t *evq_write_numbers(const evq_answer *answer, int32_t *out)
     for (int32_t i = 0; i < answer->object_count; i++) {
         __builtin_memcpy(out, answer->objects[i].details, sizeof(evq_region));
         out = evq_write_verdict(&answer->objects[i].verdict, out + sizeof(evq_region) / sizeof *out);
+    }
+    for (int32_t i = 0; i < answer->zone_count; i++, out += EVQ_ZONE_NUMBERS) {
+        __builtin_memcpy(out, answer->zones[i].corners, sizeof answer->zones->corners);
+        out[12] = out[13] = 0;
+        evq_write_verdict(&answer->zones[i].verdict, out + 8);
     }
     return out;
 }

@@ -1,0 +1,169 @@
+/* The job of saying which state each zone is in. Zones that are alike share one whole-picture gallery, their part. */
+#include "zones.h"
+#include "../thumbnail/thumbnail.h"
+
+enum {
+    LEVELS = 6,       /* by which a cell of the grid may differ through noise and compression */
+    UNSETTLED = 8,    /* the camera may have moved once one cell in this many has changed */
+    HAS_ANSWERED = 3  /* the value of a drift's pose that says whether it holds a frame yet */
+};
+
+/* What a stream keeps of each zone, in its drift's planes. After those come the grid as each zone was last answered,
+ * and its luma as the camera was last followed. */
+typedef struct {
+    int32_t known, confidence, gap, entry, distance;
+} kept_verdict;
+
+typedef struct {
+    const evq_call *call;
+    const evq_gallery *gallery;
+    int32_t width, height;
+    evq_zone *zones;
+    evq_match *matches;
+    uint8_t *grid, *square;
+    evq_arena scratch; /* shrinking, following, warping and searching take turns in it */
+} parts;
+
+static evq_frame frame_of(const uint8_t *square) {
+    evq_frame frame;
+    evq_wrap(&frame, EVQ_YUV420, square, EVQ_SQUARE_BYTES, EVQ_SQUARE, EVQ_SQUARE, 0);
+    return frame;
+}
+
+static evq_context context_of(const parts *p, const evq_gallery *part) {
+    evq_arena rest = p->scratch;
+    const size_t bytes = evq_fits(&rest) ? (size_t)(rest.size - rest.used) : 0;
+    evq_context context = evq_open(part, (void *)(rest.start + (uintptr_t)rest.used), bytes);
+    context.threshold = p->call->context->threshold, context.min_confidence = p->call->context->min_confidence;
+    context.simd = p->call->context->simd;
+    return context;
+}
+
+static void need(evq_call *call, uint64_t used) {
+    if (used > call->arena.used) call->arena.used = used;
+}
+
+static void lay_out(evq_call *call, parts *p, evq_shrinker *shrinker) {
+    const evq_gallery *gallery = p->gallery = call->context->gallery;
+    const uint64_t count = (uint64_t)gallery->parameters[EVQ_ZONE_COUNT];
+    p->call = call, p->width = gallery->parameters[EVQ_GRID_WIDTH], p->height = gallery->parameters[EVQ_GRID_HEIGHT];
+    p->zones = (evq_zone *)evq_take(&call->arena, count * sizeof(evq_zone));
+    p->matches = (evq_match *)evq_take(&call->arena, count * sizeof(evq_match));
+    p->grid = (uint8_t *)evq_take(&call->arena, 3 * (uint64_t)(p->width * p->height));
+    p->square = (uint8_t *)evq_take(&call->arena, EVQ_SQUARE_BYTES);
+    evq_arena turn = p->scratch = call->arena;
+    need(call, turn.used + 64 + evq_follow_bytes(p->width, p->height));
+    const int32_t everything[8] = {0, 0, EVQ_WHOLE_SIDE, 0, EVQ_WHOLE_SIDE, EVQ_WHOLE_SIDE, 0, EVQ_WHOLE_SIDE};
+    turn.size = 0;
+    evq_warp(call->uncropped, everything, call->context->simd, &turn, NULL);
+    need(call, turn.used + 4 * (uint64_t)call->uncropped->channels[0].width + 4096); /* other sizes take more weights */
+    for (int32_t i = 0; i < gallery->part_count; i++) {
+        const evq_context context = context_of(p, gallery->parts + i);
+        const evq_frame frame = frame_of((const uint8_t *)p); /* no pixel of it is read */
+        need(call, p->scratch.used + evq_work_bytes(&context, &frame, 1));
+    }
+    turn = p->scratch;
+    evq_shrinker_start(shrinker, call->uncropped, p->width, p->height, call->context->simd, &turn);
+    need(call, turn.used);
+}
+
+static int32_t count_changes(const uint8_t *now, const uint8_t *before, int32_t count) {
+    int32_t changes = 0;
+    for (int32_t i = 0; i < count; i++) changes += now[i] > before[i] + LEVELS || before[i] > now[i] + LEVELS;
+    return changes;
+}
+
+static int32_t cell_at(int32_t place, int32_t cells) {
+    return place <= 0 ? 0 : place >= EVQ_WHOLE_SIDE ? cells - 1 : place * cells / EVQ_WHOLE_SIDE;
+}
+
+/* Counts the changed cells of a zone's box, or else takes them as they are now. */
+static int32_t compare_box(const parts *p, const int32_t *corners, uint8_t *before, int take) {
+    int32_t left = p->width, top = p->height, right = 0, bottom = 0, changes = 0;
+    for (int i = 0; i < 8; i += 2) {
+        const int32_t x = cell_at(corners[i], p->width), y = cell_at(corners[i + 1], p->height);
+        left = x < left ? x : left, right = x > right ? x : right, top = y < top ? y : top, bottom = y > bottom ? y : bottom;
+    }
+    for (int32_t c = 0; c < 3; c++)
+        for (int32_t y = top; y <= bottom && !changes; y++) {
+            const int32_t at = (c * p->height + y) * p->width + left;
+            if (take) __builtin_memcpy(before + at, p->grid + at, (size_t)(right + 1 - left));
+            else changes += count_changes(p->grid + at, before + at, right + 1 - left);
+        }
+    return changes;
+}
+
+/* A zone that is untaught or out of the frame is unknown, and has no match. */
+static kept_verdict ask(const parts *p, const evq_zone *zone, const evq_gallery *part) {
+    kept_verdict kept = {0, 0, 0, -1, 0};
+    evq_arena turn = p->scratch;
+    if (!part || !evq_warp(p->call->uncropped, zone->corners, p->call->context->simd, &turn, p->square))
+        return kept;
+    const evq_context context = context_of(p, part);
+    const evq_frame frame = frame_of(p->square);
+    evq_answer answer;
+    if (evq_search(&context, &frame, 1, &answer) || !answer.verdict.match_count) return kept;
+    kept.known = answer.verdict.known, kept.confidence = answer.verdict.confidence, kept.gap = answer.verdict.gap;
+    kept.entry = answer.verdict.matches[0].entry, kept.distance = answer.verdict.matches[0].distance;
+    return kept;
+}
+
+static evq_verdict verdict_of(kept_verdict kept, const evq_gallery *part, evq_match *match) {
+    const int has_match = part && kept.entry >= 0 && kept.entry < part->entries.count, has_names = has_match && part->names;
+    match->entry = kept.entry, match->distance = kept.distance;
+    match->name = has_names ? part->names[kept.entry] : "", match->label = has_names ? part->labels[kept.entry] : "";
+    evq_verdict verdict;
+    __builtin_memset(&verdict, 0, sizeof verdict);
+    verdict.known = kept.known && has_match, verdict.confidence = kept.confidence, verdict.gap = kept.gap;
+    verdict.match_count = has_match, verdict.matches = match, verdict.label = verdict.known ? match->label : "";
+    return verdict;
+}
+
+/* Brings the pose up to date, and returns whether it changed. */
+static int follow(const parts *p, int32_t *pose, uint8_t *followed) {
+    const int32_t area = p->width * p->height, before[3] = {pose[0], pose[1], pose[2]};
+    if (pose[HAS_ANSWERED] && UNSETTLED * count_changes(p->grid, followed, area) < area) return 0;
+    evq_arena turn = p->scratch;
+    evq_follow(p->gallery, p->grid, pose, evq_take(&turn, evq_follow_bytes(p->width, p->height)), p->call->context->simd);
+    if (followed) __builtin_memcpy(followed, p->grid, (size_t)area);
+    return pose[0] != before[0] || pose[1] != before[1] || pose[2] != before[2];
+}
+
+int evq_zones_job(evq_call *call) {
+    parts p;
+    evq_shrinker shrinker;
+    if (call->rows) return EVQ_BAD_ARGUMENT;
+    lay_out(call, &p, &shrinker);
+    if (!evq_fits(&call->arena)) return EVQ_SMALL_WORK;
+    evq_shrink(&shrinker, p.grid);
+    evq_end_stage(call->context);
+
+    const int32_t count = p.gallery->parameters[EVQ_ZONE_COUNT];
+    const evq_zone_row *rows = (const evq_zone_row *)p.gallery->tables[EVQ_ZONE_TABLE];
+    evq_drift *drift = call->context->drift && call->context->drift->planes ? call->context->drift : NULL;
+    uint8_t *kept = drift ? (uint8_t *)drift->planes : NULL;
+    uint8_t *answered = drift ? kept + (size_t)count * sizeof(kept_verdict) : NULL;
+    int32_t at_rest[4] = {0, 0, 0, 0}, *pose = drift ? drift->pose : at_rest;
+    const int asks_all = follow(&p, pose, drift ? answered + 3 * p.width * p.height : NULL) || !pose[HAS_ANSWERED];
+    evq_end_stage(call->context);
+
+    for (int32_t i = 0; i < count; i++) { /* boxes overlap, so all are compared before any is taken */
+        evq_move_corners(p.gallery, pose, rows[i].corners, p.zones[i].corners);
+        p.zones[i].has_changed = asks_all || compare_box(&p, p.zones[i].corners, answered, 0);
+    }
+    for (int32_t i = 0; i < count; i++) {
+        evq_zone *zone = p.zones + i;
+        const evq_gallery *part = rows[i].part < 0 ? NULL : p.gallery->parts + rows[i].part;
+        kept_verdict verdict;
+        if (zone->has_changed) verdict = ask(&p, zone, part);
+        else __builtin_memcpy(&verdict, kept + (size_t)i * sizeof verdict, sizeof verdict);
+        if (zone->has_changed && drift) {
+            __builtin_memcpy(kept + (size_t)i * sizeof verdict, &verdict, sizeof verdict);
+            compare_box(&p, zone->corners, answered, 1);
+        }
+        zone->name = p.gallery->names ? p.gallery->names[i] : "", zone->verdict = verdict_of(verdict, part, p.matches + i);
+    }
+    pose[HAS_ANSWERED] = 1;
+    call->answer->zone_count = count, call->answer->zones = p.zones;
+    return EVQ_OK;
+}
