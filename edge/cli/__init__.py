@@ -12,6 +12,7 @@ COMMANDS = {
     "search": "find the stored pictures nearest to each image",
     "watch": "answer for every frame of a camera, video or stream",
     "serve": "watch with a live page, to aim, teach and correct",
+    "history": "print the counts that watch and serve have kept",
     "add": "teach pictures, or the empty scene",
     "zone": "draw or list the places of a view that each have a state",
     "relabel": "give pictures another label",

@@ -83,7 +83,7 @@ def _watch(arguments: argparse.Namespace, console: Console, stack: ExitStack) ->
         if console.close() and feed.broken:
             note(feed.losses)
         if line and loop.answered:
-            crossed = ", ".join(f"{count:,} × {label}" for label, count in loop.watcher.counts.items())
+            crossed = ", ".join(f"{count:,} × {label}" for label, count in loop.counts.totals.items())
             note(f"Crossed the line: {crossed or 'nothing'}.")
     if came > 2 * (answered := loop.answered) and not (source.fps or arguments.frames):  # a piped recording does so
         note(f"Only {answered:,} of {came:,} frames were answered: a live source gives its newest. See --every-frame.")

@@ -1,13 +1,15 @@
 """Changes to a gallery file that add nothing: relabelling, removing, and what counts as known."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
-from edge.errors import GalleryError, UsageError
+from edge.errors import EdgeError, GalleryError, UsageError
 from edge.imaging.folders import entry_name, free_name, label_of, name_of
 from edge.imaging.labels import Labels
 from edge.jobs import teaching_of
 from edge.recognition.confidence import Acceptance
 from edge.recognition.recogniser import StoredRecogniser
+from edge.store.history import History, renamed_labels
 from edge.teaching.changes import Change, changing
 from edge.teaching.scenes import with_background
 
@@ -47,7 +49,10 @@ def relabel(path: str, names: Sequence[str], label: str | None, to: str) -> tupl
             new_names[name] = name if wanted == name else free_name(wanted, taken)
             taken.add(new_names[name])
         if any(old != new for old, new in new_names.items()):
+            before = change.stored.names
             change.save(teaching_of(change.stored.job).learned(change.stored.data.renamed(new_names), len(new_names)))
+            with suppress(EdgeError):  # a history that cannot be written keeps the old label, and loses nothing
+                History(path).rename(renamed_labels(before, change.stored.names))
         return change.stored, new_names
 
 

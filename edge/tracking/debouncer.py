@@ -30,7 +30,8 @@ class Debouncer:
             return None
         state = self.state = self.state or Identity(self._numbers)
         self._seen, self._missed = self._seen + 1, 0
-        state.judge(answer, clock.steady, update)
+        if state.judge(answer, clock.steady):
+            state.replace(update)
         if state.is_due(clock):
             state.arrive(update)
         return state if self._seen >= clock.steady else None

@@ -17,7 +17,8 @@ PATIENCE_SECONDS = 0.5
 
 class Event(NamedTuple):
     """label: the track's so far. It is an entry's name if that has no label, and None for an unknown thing.
-    direction: of a crossing: left, right, up or down.
+    direction: of a crossing: left, right, up or down. zone: the one that changed.
+    anomaly: the worst so far of an inspected part.
     """
 
     kind: Kind
@@ -25,9 +26,11 @@ class Event(NamedTuple):
     label: str | None
     confidence: float
     direction: str | None = None
+    zone: str | None = None
+    anomaly: float | None = None
 
     def as_json(self) -> dict[str, object]:
-        return {key: value for key, value in self._asdict().items() if key != "direction" or value}
+        return {key: value for key, value in self._asdict().items() if key == "label" or value is not None}
 
 
 class Update(NamedTuple):

@@ -1,7 +1,7 @@
 """What the frames of one thing say that it is, and which of its events have been given."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 from edge.results import Result, Thing
 from edge.tracking.events import Clock, Event, Kind, Update
@@ -24,6 +24,7 @@ class Identity:
     """A track number and a weighted vote on its name. numbers: gives the track numbers.
 
     frames: by name, how many frames have voted for it.
+    anomaly: the worst of its frames, if it is an inspected part.
     dissent: the recent answers that disagreed with the name. Each one that agrees cancels the oldest.
     """
 
@@ -31,6 +32,7 @@ class Identity:
         self._numbers, self.number = numbers, next(numbers)
         self.has_arrived = self._was_named = False
         self.name: str | None = None
+        self.anomaly: float | None = None
         self.dissent: list[Answer] = []
         self.frames: defaultdict[str | None, float] = defaultdict(float)
         self._votes, self._confidences = self.frames.copy(), self.frames.copy()
@@ -52,17 +54,38 @@ class Identity:
             self.name = name
             self.dissent.clear()
 
-    def judge(self, answer: Answer, steady: int, update: Update, is_moving: bool = False) -> None:
-        """Count an answer. A moving thing keeps its track when its label changes. One at rest is replaced."""
+    def judge(self, answer: Answer, steady: int, may_rename: bool = False) -> bool:
+        """Count an answer, and return whether the name is steadily contradicted.
+
+        Once it has arrived, other names get no votes unless may_rename.
+        """
         if not self.frames or self._agrees(answer):
             del self.dissent[:1]
         else:
             self.dissent.append(answer)
-        if is_moving or not self.has_arrived or name_of(answer) == self.name:
+        if may_rename or not self.has_arrived or name_of(answer) == self.name:
             self.vote(answer)
         del self.dissent[:-steady]
-        if len(self.dissent) == steady and not is_moving:
-            self._replace(update)
+        return len(self.dissent) == steady
+
+    def inspect(self, part: Thing) -> None:
+        """In place of `judge`. A flaw may show from only one side, so two frames outweigh any number of good ones."""
+        if part.anomaly is not None:
+            self.vote(part)
+            self.anomaly = max(self.anomaly or 0, part.anomaly)
+            flawed, good = self.frames["defect"], self.frames["good"]
+            self.name = "defect" if flawed >= 2 or not good else "good"
+
+    def reconsider(self, renamed: Mapping[str, str]) -> None:
+        """The gallery or the least confidence has changed, so earlier answers give no hysteresis.
+
+        renamed: each new label by its old.
+        """
+        self._least.clear()
+        for old in renamed.keys() & self.frames.keys():
+            for totals in self.frames, self._votes, self._confidences:
+                totals[renamed[old]] += totals.pop(old)
+        self.name = self.name and renamed.get(self.name, self.name)
 
     def is_due(self, clock: Clock) -> bool:
         """Whether its name is steady, or a name has been waited for long enough."""
@@ -87,9 +110,9 @@ class Identity:
         )
 
     def event(self, kind: Kind, direction: str | None = None) -> Event:
-        return Event(kind, self.number, self.name, self.confidence, direction)
+        return Event(kind, self.number, self.name, self.confidence, direction, anomaly=self.anomaly)
 
-    def _replace(self, update: Update) -> None:
+    def replace(self, update: Update) -> None:
         """Become what the dissenting answers show. Before its arrival event, a track is relabelled in place."""
         if self.has_arrived:
             self.leave(update)

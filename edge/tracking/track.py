@@ -1,74 +1,112 @@
-"""One thing, followed from frame to frame: where it is going, and what its frames say that it is."""
+"""One thing, followed from frame to frame."""
 
 import math
 from collections.abc import Iterator
 
 from edge.objects import boxes
-from edge.results import Box, Thing
+from edge.results import Point, Thing
+from edge.tracking.events import Clock, Update
 from edge.tracking.identity import Identity
-from edge.tracking.line import Crossing
+from edge.tracking.line import Crossing, Line
+from edge.tracking.motion import Motion
+
+PARTIAL_WEIGHT = 0.1
+"""The vote of a frame that shows only part of a thing, or shows it joined to another."""
+
+CONFIRMING_SCORE = 8.0
+"""Wald's sequential test: about one run of clutter in e to this power is confirmed."""
+
+PASSAGE = 0.25
+"""A thing that has come this far across the picture was there, however briefly."""
 
 _REST_SECONDS = 1.0  # a thing is at rest when it has not moved for this long
 _SAME_PLACE = 0.8  # it has moved when its box overlaps less than this with where it stood
-_SMOOTHING_SECONDS = 0.2  # of the velocity
-_ACCELERATION = 0.3  # pictures a second by which the velocity may be wrong, beyond a dead stop
-_FASTEST, _LONGEST_STEP = 6, 0.25  # pictures a second, and between two frames
-_SAME_AREA = 1.25  # from frame to frame, within this factor
 
 
 class Track(Identity):
-    """A constant-velocity model of a box.
+    """It is tentative until it `is_confirmed`, and gives no event before that.
 
     seen, missed: the frames that have shown it, and those since the last that did.
-    score: consistent detections minus misses.
-    is_piece: it began by breaking from another track, so it may be a fault of segmentation.
+    score: the log-likelihood ratio of its detections being one thing's, against their being clutter.
+    is_piece: it began inside another track's box, so it may be a fault of segmentation.
     """
 
-    def __init__(self, numbers: Iterator[int], thing: Thing, now: float, is_piece: bool) -> None:
+    def __init__(self, numbers: Iterator[int], thing: Thing, clock: Clock, motion: Motion, is_piece: bool) -> None:
         super().__init__(numbers)
         self.thing, self.is_piece, self.is_confirmed = thing, is_piece, False
-        self.seen, self.missed, self.score = 1, 0, 1
-        self.crossing: Crossing | None = None
-        self._time, self._velocity, self._origin = now, (0.0, 0.0), thing.centre
-        self._stood, self._moves = thing.box, (-math.inf, -math.inf)
+        self.motion, self._clock = motion, clock
+        self.seen, self.missed, self.score = 0, 0, 0.0
+        self._crossing: Crossing | None = None
+        self._origin, self._stood = thing.centre, thing.box
+        self._moved = self._moved_before = self._agreed = -math.inf
 
     @property
     def is_at_rest(self) -> bool:
-        return self._time - self._moves[1] > _REST_SECONDS
+        return self._clock.now - self._moved > _REST_SECONDS
 
     @property
-    def is_travelling(self) -> bool:
-        """It has moved twice of late. A single jump may be another thing, put down near the first."""
-        return self._time - self._moves[0] <= _REST_SECONDS
+    def is_moving(self) -> bool:
+        """It moved twice shortly before it was last seen. One jump may be another thing, put down near the first."""
+        return self._last_seen - self._moved_before <= _REST_SECONDS
 
     @property
-    def journey(self) -> float:
-        """How far it is from where it began."""
-        return math.dist(self._origin, self.thing.centre)
+    def is_changing(self) -> bool:
+        """Whether more of the same answer may change its name."""
+        return 0 < len(self.dissent) < self._clock.steady or any(answer.known for answer in self.dissent)
 
-    def predicted(self, now: float) -> Box:
-        seconds, (left, top, right, bottom) = min(now - self._time, _REST_SECONDS), self.thing.box
-        x, y = self._velocity[0] * seconds, self._velocity[1] * seconds
-        return left + x, top + y, right + x, bottom + y
+    def covers(self, point: Point) -> bool:
+        """Whether its last box, moved on as predicted, holds a point."""
+        (x, y), motion = self.thing.centre, self.motion
+        return boxes.holds(self.thing.box, (point[0] + x - motion.x.expected, point[1] + y - motion.y.expected))
 
-    def reach(self, now: float) -> float:
-        """How far from the predicted box it may turn up. Its first detections tell little of its speed."""
-        speed = _FASTEST if self.seen <= 2 else math.hypot(*self._velocity) + _ACCELERATION
-        return min(speed * (now - self._time), _LONGEST_STEP)
-
-    def miss(self) -> None:
-        self.missed, self.score = self.missed + 1, max(self.score - 1, 0)
-
-    def move(self, thing: Thing, now: float, is_partial: bool) -> None:
-        smaller, larger = sorted((thing.area, self.thing.area))
-        self.score += thing.known or is_partial or larger <= _SAME_AREA * smaller
-        if (seconds := now - self._time) > 0:
-            gain = max(1 / self.seen, seconds / (seconds + _SMOOTHING_SECONDS))
-            (x, y), (old_x, old_y), (across, down) = thing.centre, self.thing.centre, self._velocity
-            self._velocity = (
-                across + gain * ((x - old_x) / seconds - across),
-                down + gain * ((y - old_y) / seconds - down),
-            )
+    def see(self, thing: Thing, is_partial: bool, line: Line | None, update: Update) -> None:
+        """Take this frame's detection, and add its events to update. is_partial: it may be cut off, or joined."""
+        clock = self._clock
         if thing.box != self._stood and boxes.overlap(thing.box, self._stood) < _SAME_PLACE:
-            self._stood, self._moves = thing.box, (self._moves[1], now)
-        self.thing, self._time, self.seen, self.missed = thing, now, self.seen + 1, 0
+            self._stood, self._moved, self._moved_before = thing.box, clock.now, self._moved
+        self.thing, self._last_seen, self.seen, self.missed = thing, clock.now, self.seen + 1, 0
+        self._name(thing, is_partial, update)
+        update.things.append(Thing(*thing[:9], self.number, *thing[10:]))
+        if not self.is_confirmed and self.score < 0:  # its earlier detections were probably clutter (Page's test)
+            self.score, self._crossing, self._origin = 0, None, thing.centre
+        if line is None or self._crossing is None or self._crossing.line != line:
+            self._crossing = line and Crossing(line)
+        if self._crossing:
+            self._crossing.follow(thing)
+        if not self.is_confirmed:
+            self.score += thing.known * CONFIRMING_SCORE / (clock.steady - 0.5)  # clutter is seldom recognised
+            is_old_enough = self.seen >= (clock.patience if self.is_piece else clock.steady)
+            self.is_confirmed = is_old_enough and self.score >= CONFIRMING_SCORE
+        if self.is_confirmed:
+            direction = self._crossing and self._crossing.take(thing)
+            if direction or self.is_due(clock):
+                self.arrive(update)
+            if direction:
+                update.events.append(self.event("cross", direction))
+            is_doubted = len(self.dissent) >= clock.steady and not self.is_moving
+            update.tracks.append(update.things[-1] if is_doubted and not thing.known else self.named(thing))
+
+    def end(self, update: Update) -> None:
+        """A confirmed track that has not arrived yet does so now, if it passed by or stayed a little."""
+        stayed = sum(self.frames.values()) >= self._clock.glimpse
+        if self.has_arrived or (
+            self.is_confirmed and (stayed or math.dist(self._origin, self.thing.centre) >= PASSAGE)
+        ):
+            self.leave(update)
+
+    def _name(self, thing: Thing, is_partial: bool, update: Update) -> None:
+        """A moving thing keeps its track when its label changes. So does one that turns unknown without stirring,
+        as under another light. Otherwise a steady new answer is another thing, put in its place."""
+        if thing.anomaly is not None or self.anomaly is not None:
+            self.inspect(thing)
+            return
+        if is_partial and not (thing.known and self.is_at_rest):
+            self.vote(thing, PARTIAL_WEIGHT)
+            return
+        is_moving = self.is_moving
+        is_contradicted = self.judge(thing, self._clock.steady, is_moving)
+        if not self.dissent:
+            self._agreed = self._clock.now
+        is_same = self.has_arrived and self._moved <= self._agreed and not all(answer.known for answer in self.dissent)
+        if is_contradicted and not (is_moving or is_same):
+            self.replace(update)

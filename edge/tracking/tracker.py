@@ -1,21 +1,30 @@
-"""Tracking by detection: each frame's things join the tracks that predict them best, and tracks give events."""
+"""Tracking by detection, with global nearest neighbours (Blackman and Popoli): a Kalman filter predicts each track,
+one assignment gives the frame's detections to the tracks, and a likelihood-ratio score tells things from clutter."""
 
-from collections.abc import Iterator, Sequence
+import bisect
+import math
+from collections.abc import Iterable, Iterator, Sequence
 
 from edge.objects import boxes
-from edge.results import Box, Thing
+from edge.results import Box, Point, Thing
+from edge.tracking.assignment import assign
 from edge.tracking.events import Clock, Update
-from edge.tracking.line import Crossing, Line
-from edge.tracking.track import Track
-
-PARTIAL_WEIGHT = 0.1
-"""The vote of a frame that shows only part of a thing, or shows it joined to another."""
+from edge.tracking.line import Line
+from edge.tracking.motion import GATE, Motion
+from edge.tracking.track import CONFIRMING_SCORE, Track
 
 EDGE = 0.03
 """A box this near to the edge of the view may be cut by it."""
 
-_PASSAGE = 0.25  # of the picture
-_LIKE_AREA = 2  # a whole thing that is found clear of its predicted box must have its area, within this factor
+MISS = -2.0
+"""The log-likelihood that a thing which is there is not detected."""
+
+LEAST_CLUTTER = 0.01
+"""New detections a frame are never taken to be rarer than this."""
+
+_CLUTTER_FRAMES = 30  # over which their rate is averaged
+_MOST_CHOICES = 8  # of detections, for one track
+_GAP = 2.5  # frame periods: a longer wait for a new frame may be a pause
 
 
 class Tracker:
@@ -24,85 +33,116 @@ class Tracker:
     def __init__(self, clock: Clock, numbers: Iterator[int]) -> None:
         self._clock, self._numbers = clock, numbers
         self.tracks: list[Track] = []
+        self._shown: list[Track] = []  # the track of each detection of the last frame
+        self._flow: Point = 0.0, 0.0  # the velocity of the last track that left
+        self._clutter = self._time = self._period = 0.0
+        self._frames = self._repeats = 0
 
     @property
     def is_settled(self) -> bool:
         """Whether the last frame, seen again and again, would give no event."""
-        return all(t.has_arrived and t.is_at_rest and not (t.missed or t.dissent) for t in self.tracks)
+        return all(t.has_arrived and t.is_at_rest and not (t.missed or t.is_changing) for t in self.tracks)
 
-    def update(self, things: Sequence[Thing], view: Box, line: Line | None, update: Update) -> None:
-        """Add this frame's tracks and events to update. view: the part of the picture that is searched."""
-        now, steady, patience = self._clock.now, self._clock.steady, self._clock.patience
-        predicted = {track: track.predicted(now) for track in self.tracks}
-        owners = self._associate(things, predicted, view)
-        joined, self.tracks = set[int](), []
+    def update(self, things: Sequence[Thing] | None, view: Box, line: Line | None, update: Update) -> None:
+        """Add this frame's tracks and events to update. view: the part of the picture that is searched.
 
-        for track in predicted:
-            if track in owners.values():
+        things: None if nothing can be seen, which is no evidence that a thing at rest has left.
+        """
+        if not (things or self.tracks):
+            self._count_clutter(0)
+            return
+        is_blind, things = things is None, things or ()
+        if things and [thing.box for thing in things] == [track.thing.box for track in self._shown]:
+            owners = dict(enumerate(self._shown))  # a repeated frame says nothing of motion
+            self._repeats += 1
+            if self._repeats == self._clock.steady:  # no clutter lasts so long
+                for track in self._shown:
+                    track.score += CONFIRMING_SCORE
+        else:
+            owners, self._repeats = self._follow(things), 0
+        found, joined, ended = set(owners.values()), set[int](), list[Track]()
+        for track in self.tracks:
+            if track in found or (is_blind and track.is_confirmed and not track.is_moving):
                 continue
-            centre = boxes.middle(predicted[track])
-            covers = {at for at in owners if track.has_arrived and boxes.holds(things[at].box, centre)}
-            joined |= covers
-            if not covers:
-                track.miss()
-            may_return = track.is_confirmed and track.is_travelling and boxes.inset(track.thing.box, view) > EDGE
-            if track.missed < (patience if may_return else steady) and (track.is_confirmed or track.score):
-                self.tracks.append(track)
-            elif track.has_arrived or self._was_there(track):
-                track.leave(update)
+            place = track.motion.x.expected, track.motion.y.expected
+            if track.has_arrived and (covers := {at for at in owners if boxes.holds(things[at].box, place)}):
+                joined |= covers
+            elif self._is_lost(track, view):
+                self._flow = track.motion.velocity if track.has_arrived else self._flow
+                track.end(update)
+                ended.append(track)
+        self.tracks = [track for track in self.tracks if track not in ended] if ended else self.tracks
+        self._shown = [
+            owners.get(at) or self._start(thing, owners.values(), len(things)) for at, thing in enumerate(things)
+        ]
+        for at, (track, thing) in enumerate(zip(self._shown, things, strict=True)):
+            track.see(thing, at in joined or boxes.inset(thing.box, view) <= EDGE, line, update)
 
-        for at, thing in enumerate(things):
-            is_partial = at in joined or boxes.inset(thing.box, view) <= EDGE
-            if at in owners:
-                track = owners[at]
-                track.move(thing, now, is_partial)
-            else:
-                is_piece = any(boxes.holds(predicted[owner], thing.centre) for owner in owners.values())
-                track = Track(self._numbers, thing, now, is_piece)
-            if is_partial and not (thing.known and track.is_at_rest):
-                track.vote(thing, PARTIAL_WEIGHT)
-            else:
-                track.judge(thing, steady, update, track.is_travelling)
-            self.tracks.append(track)
-            self._report(track, line, update)
-
-    def _associate(self, things: Sequence[Thing], predicted: dict[Track, Box], view: Box) -> dict[int, Track]:
-        """The track of each thing that has one, by position: greedy nearest neighbours, within a gate."""
-        pairs = []
-        for track, box in predicted.items():
-            reach, last = track.reach(self._clock.now), track.thing
-            for at, thing in enumerate(things):
-                if (gap := boxes.gap(box, thing.box)) > reach:
-                    continue
-                if gap < 0 or all(
-                    one.area <= _LIKE_AREA * other.area or boxes.inset(other.box, view) <= EDGE
-                    for one, other in ((thing, last), (last, thing))
-                ):
-                    pairs.append((boxes.displacement(box, thing.box), track.number, at, track))
-        owners: dict[int, Track] = {}
-        for _, _, at, track in sorted(pairs):
-            if at not in owners and track not in owners.values():
-                owners[at] = track
+    def _follow(self, things: Sequence[Thing]) -> dict[int, Track]:
+        """Move the tracks to their detections, and return the track of each detection that has one."""
+        now, period, paused = self._clock.now, self._clock.period, self._pause(things)
+        surprise = -math.log(self._clutter + LEAST_CLUTTER)
+        order = sorted(range(len(things)), key=lambda at: things[at].centre[0])
+        across, down = [things[at].centre[0] for at in order], [thing.centre[1] for thing in things]
+        widest = max([thing.box[2] - thing.box[0] for thing in things], default=0)
+        tallest = max([thing.box[3] - thing.box[1] for thing in things], default=0)
+        rows = []
+        for track in self.tracks:
+            motion = track.motion
+            motion.predict(now, period, paused)
+            x, width = motion.x.expected, GATE * math.sqrt(motion.x.spread) + max(widest, motion.x.size) / 2
+            y, height = motion.y.expected, GATE * math.sqrt(motion.y.spread) + max(tallest, motion.y.size) / 2
+            choices = [
+                (cost, at)
+                for at in order[bisect.bisect(across, x - width) : bisect.bisect(across, x + width)]
+                if abs(down[at] - y) < height and (cost := MISS - surprise - motion.likelihood(things[at])) < 0
+            ]
+            rows.append(sorted(choices)[:_MOST_CHOICES])
+        owners = {}
+        for at, (row, cost) in assign(rows).items():
+            track = owners[at] = self.tracks[row]
+            track.motion.correct(things[at], now)
+            track.score += MISS - cost
+        self._count_clutter(len(things) - len(owners))
         return owners
 
-    def _was_there(self, track: Track) -> bool:
-        """Whether a track that ends before it has arrived was a thing: it passed by, or it stayed a little."""
-        stayed = sum(track.frames.values()) >= self._clock.glimpse
-        return track.is_confirmed and (stayed or track.journey >= _PASSAGE)
+    def _pause(self, things: Sequence[Thing]) -> float:
+        """The seconds for which the scene has just stood still.
 
-    def _report(self, track: Track, line: Line | None, update: Update) -> None:
-        thing = track.thing = track.thing._replace(track=track.number)
-        update.things.append(thing)
-        if line is None or track.crossing is None or track.crossing.line != line:
-            track.crossing = line and Crossing(line)
-        if track.crossing:
-            track.crossing.follow(thing)
-        track.is_confirmed |= track.score >= (self._clock.patience if track.is_piece else self._clock.steady)
+        After a long wait for a new frame, either frames were lost and things went on, or the stream or the belt
+        paused. Whichever puts the tracks nearer to the detections is taken.
+        """
+        now, period = self._clock.now, self._period
+        waited, self._time, self._period = now - self._time, now, self._clock.period
+        if not (waited > _GAP * period > 0 and things and self._shown):
+            return 0
+
+        def error(track: Track, paused: float) -> float:
+            track.motion.predict(now, period, paused)
+            return min(math.dist((track.motion.x.expected, track.motion.y.expected), thing.centre) for thing in things)
+
+        some = self._shown[:_MOST_CHOICES]
+        return min(0, waited - period, key=lambda paused: sorted(error(t, paused) for t in some)[(len(some) - 1) // 2])
+
+    def _count_clutter(self, new: int) -> None:
+        """Keep a running mean of the detections that no track expected."""
+        self._frames += 1
+        self._clutter += (new - self._clutter) / min(self._frames, _CLUTTER_FRAMES)
+
+    def _is_lost(self, track: Track, view: Box) -> bool:
+        """Count a miss. A moving thing that was not at the edge is waited for."""
+        track.missed, track.score = track.missed + 1, track.score + MISS
         if not track.is_confirmed:
-            return
-        direction = track.crossing and track.crossing.take(thing)
-        if direction or track.is_due(self._clock):
-            track.arrive(update)
-        if direction:
-            update.events.append(track.event("cross", direction))
-        update.tracks.append(track.named(thing))
+            return track.score <= 0 or track.missed >= self._clock.steady
+        may_return = track.is_moving and boxes.inset(track.thing.box, view) > EDGE
+        return track.missed >= (self._clock.patience if may_return else self._clock.steady)
+
+    def _start(self, thing: Thing, others: Iterable[Track], count: int) -> Track:
+        """A new track starts at the velocity of its nearest neighbour."""
+        near = sorted(others, key=lambda track: math.dist(track.thing.centre, thing.centre))
+        nearest = next((track for track in near if track.is_confirmed), None)
+        is_piece = any(track.covers(thing.centre) for track in near[:_MOST_CHOICES])
+        velocity, clock = nearest.motion.velocity if nearest else self._flow, self._clock
+        track = Track(self._numbers, thing, clock, Motion(thing, clock.now, velocity, clock.period, count), is_piece)
+        self.tracks.append(track)
+        return track

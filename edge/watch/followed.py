@@ -3,6 +3,7 @@
 import os
 import threading
 import time
+from collections.abc import Callable
 
 from edge.errors import EdgeError
 from edge.gallery import Gallery
@@ -22,6 +23,7 @@ class Followed:
         self.gallery = gallery if isinstance(gallery, Gallery) and path is None else Gallery.open(path or "")
         self._on_note, self._due = on_note, time.monotonic() + _LOOK_EVERY
         self._given, self._looking = self.gallery, threading.Lock()
+        self.on_change: Callable[[Gallery, Gallery], None] = lambda before, after: None
 
     def reloaded(self) -> bool:
         """Whether `gallery` has been replaced since the last call. It is cheap enough to ask for every frame."""
@@ -43,11 +45,12 @@ class Followed:
         if version in (self.revision, self._reported) or version.only_extends(self.revision):
             return
         try:
-            self.gallery = Gallery.open(path)
+            before, self.gallery = self.gallery, Gallery.open(path)
         except (EdgeError, MemoryError) as error:
             if still:  # else a copy is probably under way
                 self._reported = version
                 self._on_note(f"Keeping the old gallery. {str(error) or 'The new one does not fit in memory.'}")
         else:
+            self.on_change(before, self.gallery)
             self.revision = self._reported = version
             self._on_note(f"Reloaded {self._name}: {len(self.gallery):,} entries.")

@@ -49,7 +49,7 @@ def entity_topics(base: str) -> str:
 
 def is_gone(topic: str, slugs: Collection[str]) -> bool:
     """Whether a discovery topic is that of a label, and the label's slug is none of these."""
-    found = re.fullmatch("homeassistant/[^/]+/[^/]+/(?:seen|count)_([^/]+)/config", topic)
+    found = re.fullmatch("homeassistant/[^/]+/[^/]+/(?:seen|count|left|right|up|down)_([^/]+)/config", topic)
     return found is not None and found[1] not in slugs
 
 
@@ -60,3 +60,10 @@ def label_entities(base: str, label: str) -> dict[str, Any]:
     seen = _entity(base, "binary_sensor", f"seen_{key}", label, "state", in_view, device_class="occupancy")
     counted = _entity(base, "sensor", f"count_{key}", f"{label} count", "counts", count, state_class="total_increasing")
     return seen | counted
+
+
+def direction_entity(base: str, label: str, direction: str) -> dict[str, Any]:
+    """By topic, the sensor of one label's crossings in one direction."""
+    count = f'value_json.get({json.dumps(label, ensure_ascii=False)}, dict()).get("{direction}", 0)'
+    key, name = f"{direction}_{slug(label)}", f"{label} {direction}"
+    return _entity(base, "sensor", key, name, "directions", count, state_class="total_increasing")

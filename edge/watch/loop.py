@@ -14,7 +14,9 @@ from edge.sources.capture import Capture, Note, Source, SourceError
 from edge.sources.feed import ASSUMED_FPS, Feed, camera_of, open_feed
 from edge.sources.sharing import sharing
 from edge.sources.stored_camera import with_stored
+from edge.store.history import History, renamed_labels
 from edge.tracking.line import Line
+from edge.watch.counts import source_key
 from edge.watch.followed import Followed
 from edge.watch.log import RateLimitedLog
 from edge.watch.observation import Observation, Output
@@ -34,6 +36,8 @@ class Loop:
     def __init__(self, gallery: Gallery | str | os.PathLike[str], settings: Settings, on_note: Note) -> None:
         self.followed, self._on_note = Followed(gallery, on_note), on_note
         self.watcher = Watcher(self.followed.gallery, settings, on_note)
+        self.counts = counts = self.watcher.counts
+        self.followed.on_change = lambda before, after: counts.rename(renamed_labels(before.names, after.names))
         self.outputs: list[Output] = []
         self.feed: Feed | None = None
         self.trouble, self.answered = "", 0
@@ -41,18 +45,25 @@ class Loop:
 
     @property
     def lost(self) -> bool:
-        """Whether the camera is away. Any thread may ask."""
-        return not (feed := self.feed) or feed.lost or bool(self.trouble)
+        """Whether the camera is away, or has given no frame yet. Any thread may ask."""
+        return not (feed := self.feed) or feed.lost or bool(self.trouble) or not self.answered
 
     def open(self, source: Source, opener: Opener = open_feed) -> Feed:
         self._source, self._opener = source, opener
         source = with_stored(source, self.followed.gallery, self._on_note)
         self.feed = feed = self._connection.enter_context(opener(source, self._on_note))
+        if feed.live and not self.counts.source:
+            self.keep_counts(source_key(os.fspath(source.where)))
         return feed
+
+    def keep_counts(self, source: str | None) -> None:
+        if path := self.followed.gallery.path:
+            self.counts.keep(History(path), source, self._on_note)
 
     def close(self) -> None:
         self.feed = None
-        self._connection.close()
+        with closing(self.counts):
+            self._connection.close()
 
     def observations(self, feed: Feed) -> Iterator[Observation]:
         """Until the feed ends. The watcher gets each new version of the gallery, and live frames are shared."""
@@ -94,8 +105,8 @@ class Loop:
                     raise
                 if not self.trouble:
                     losses(str(error))
-                self.trouble = str(error)
-            self.close()
+                self.feed, self.trouble = None, str(error)
+            self._connection.close()
             if self._source.where == "-":  # a pipe cannot be opened again
                 return
             time.sleep(_RETRY_SECONDS)

@@ -20,7 +20,7 @@ from edge.gallery import Gallery
 from edge.sources.capture import Note
 from edge.sources.tls import cause_of, tls_context
 from edge.tracking.events import Event
-from edge.watch.home_assistant import device_entities, entity_topics, is_gone, label_entities, slug
+from edge.watch.home_assistant import device_entities, direction_entity, entity_topics, is_gone, label_entities, slug
 from edge.watch.log import RateLimitedLog
 from edge.watch.observation import UNKNOWN, Observation
 
@@ -124,7 +124,8 @@ class Mqtt:
         self._gallery, self._names = gallery, object()
         self._forget_gone_labels()
         self._retain(device_entities(broker.base))
-        self._retain_own(state={"label": None, "confidence": None, "in_view": {}}, counts={}, availability="online")
+        # No counts are sent before the first frame: Home Assistant would take a zero for a new meter.
+        self._retain_own(state={"label": None, "confidence": None, "in_view": {}})
         self._connect()
         self._tried.wait(_PATIENCE)
         if self._refusal:
@@ -140,7 +141,11 @@ class Mqtt:
             self._shown, state = shown, _state(observation)
             for label in [*state["in_view"], *observation.counts]:
                 self._announce(label)
-            self._retain_own(state=state, counts=observation.counts)
+            for label in observation.directions.keys() & self._labels:
+                for direction in observation.directions[label]:
+                    self._retain(direction_entity(self._broker.base, label, direction))
+            self._retain_own(state=state, counts=observation.counts, directions=observation.directions)
+            self._retain_own(availability="online")
         for event in self._events_of(observation):
             payload = json.dumps({"time": round(observation.time, 3), **event.as_json()})
             with self._lock:

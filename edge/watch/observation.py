@@ -24,6 +24,7 @@ class Observation(NamedTuple):
     tracks: the steady things in view, each named from all its frames. The whole picture may be one.
     crop, line: those in force.
     followed: the numbers of the tracks that go on. Clutter ends with no event.
+    directions: the crossings so far, by label and then by direction.
     """
 
     frame: int
@@ -39,6 +40,7 @@ class Observation(NamedTuple):
     crop: Crop | None = None
     line: Line | None = None
     followed: Collection[int] = ()
+    directions: Mapping[str, Mapping[str, int]] = {}
 
     @property
     def things(self) -> list[Thing]:
@@ -55,6 +57,7 @@ class Observation(NamedTuple):
             "broken": self.broken,
             "events": [event.as_json() for event in self.events],
             "counts": self.counts,
+            "directions": self.directions,
             "tracks": [{"track": t.track, "label": t.label, "confidence": t.confidence} for t in self.tracks],
             **({"query": self.picture} if isinstance(self.picture, str) else {}),
             **self.result.as_json(),

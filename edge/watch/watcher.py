@@ -17,16 +17,19 @@ from edge.recognition.confidence import Acceptance
 from edge.recognition.tables import TableRecogniser
 from edge.results import Box, Result, Thing
 from edge.sources.capture import Capture, Note
+from edge.store.history import renamed_labels
 from edge.tracking.debouncer import Debouncer
 from edge.tracking.events import KINDS, Clock, Event, Update
 from edge.tracking.line import Line
 from edge.tracking.routes import RouteFilter
 from edge.tracking.tracker import Tracker
-from edge.watch.observation import UNKNOWN, Observation
+from edge.watch.counts import Counts
+from edge.watch.observation import Observation
 from edge.watch.scene import SceneNotes
 from edge.watch.stillness import Stillness
 
 _MOST_WAITING = 64  # labels that wait their turn to be an observation's `event`
+_BLACK = 16  # no part of a frame in which the light is out is brighter
 _NO_OBJECTS = "Nothing can cross the line: to find objects, teach the empty scene with edge-query add --background."
 
 
@@ -65,13 +68,16 @@ def stored_line(gallery: Gallery) -> Line | None:
         raise GalleryError(f"{gallery.path} holds an impossible counting line.", "Copy it again.") from None
 
 
+def _is_black(frame: Frame) -> bool:
+    return bool(frame.thumbnail((32, 32))[0].max() <= _BLACK)
+
+
 class Watcher:
     """Searches, tracks and counts. Any thread may assign `gallery` or `settings`, which hold from the next frame."""
 
     def __init__(self, gallery: Gallery, settings: Settings, on_note: Note = lambda note: None) -> None:
         self.gallery, self.settings, self._on_note = gallery, settings, on_note
-        self.counts: dict[str, int] = {}
-        """It is replaced, never changed, so an observation keeps its own. Assign {} to count from nothing."""
+        self.counts, self._names = Counts(), gallery.names
         self._clock, self._stillness, numbers = Clock(), Stillness(), itertools.count(1)
         self._tracker, self._whole = Tracker(self._clock, numbers), Debouncer(self._clock, numbers)
         self._adaptive, self._scene_notes = AdaptiveBackground(), SceneNotes(on_note)
@@ -90,6 +96,10 @@ class Watcher:
         self.in_force = replace(asked, line=asked.line or stored_line(gallery))
         self._basis = weakref.ref(gallery.recogniser), asked  # which must not keep a superseded file open
         self._stillness.forget()
+        self.counts.show(has_line=bool(self.in_force.line))
+        renamed, self._names = renamed_labels(self._names, gallery.names), gallery.names
+        for identity in filter(None, [*self._tracker.tracks, self._whole.state]):
+            identity.reconsider(renamed)
 
     def see(self, capture: Capture, seconds: float, broken: int = 0) -> Observation:
         """seconds: since the frame before. Raises PictureError if the picture cannot be decoded."""
@@ -113,7 +123,8 @@ class Watcher:
         event = self._waiting.popleft() if self._waiting else None
         return Observation(
             capture.frame, capture.time, self._result, event, broken, capture.picture,
-            events, reported, self.counts, self._tracks, crop, settings.line, self._followed,
+            events, reported, self.counts.totals, self._tracks, crop, settings.line, self._followed,
+            self.counts.directions,
         )  # fmt: skip
 
     def _look(self, gallery: Gallery, settings: Settings, frame: Frame, view: Box) -> tuple[list[Event], list[Event]]:
@@ -133,7 +144,8 @@ class Watcher:
             self._idle_line = settings.line
             self._on_note(_NO_OBJECTS)
         update = Update([], [], [], [])
-        self._tracker.update(result.objects, view, settings.line, update)
+        is_blind = not result.objects and (result.scene == "changed" or (self._tracker.tracks and _is_black(frame)))
+        self._tracker.update(None if is_blind else result.objects, view, settings.line, update)
         self._followed = {track.number for track in self._tracker.tracks}
         if state := self._whole.update(result if is_whole else None, update):
             whole = Thing(view, boxes.middle(view), boxes.area(view), 0.0, False, None, 0.0, result.matches)
@@ -142,10 +154,8 @@ class Watcher:
         objects = [thing._replace(matches=thing.matches[: settings.k]) for thing in update.things]
         self._result = result._replace(matches=result.matches[: settings.k], objects=objects or result.objects)
         self._tracks = update.tracks
-        for event in update.events:
-            if event.kind == ("cross" if settings.line else "arrive"):
-                label = event.label or UNKNOWN
-                self.counts = {**self.counts, label: self.counts.get(label, 0) + 1}
+        if update.events and (len(gallery) or not is_whole):  # before anything is taught, the view itself is no thing
+            self.counts.add(update.events)
         reported = update.named if settings.on is None else [e for e in update.events if e.kind in settings.on]
         self._waiting.extend(event.label for event in reported if event.label)
         return update.events, reported

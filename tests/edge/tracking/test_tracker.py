@@ -1,5 +1,7 @@
 import itertools
+import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -27,12 +29,12 @@ def part(x, label=None, y=0.5, size=0.2):
     return [boxed(box, label)] if box[2] - box[0] > 0.01 and box[3] - box[1] > 0.01 else []
 
 
-def updates(frames, fps=30, line=None, steady=None):
+def updates(frames, fps=30, line=None, steady=None, waits=()):
     """A thing that fills the picture goes to a debouncer, as in a watch."""
     clock, numbers = Clock(), itertools.count(1)
     tracker, whole = Tracker(clock, numbers), Debouncer(clock, numbers)
-    for things in frames:
-        clock.advance(1 / fps, steady)
+    for things, seconds in zip(frames, itertools.chain(waits, itertools.repeat(1 / fps)), strict=False):
+        clock.advance(seconds, steady)
         update = Update([], [], [], [])
         if things and things[0].box == WHOLE:
             whole.update(things[0], update)
@@ -209,3 +211,85 @@ def test_a_small_thing_that_moves_several_lengths_a_frame_is_followed():
 def test_specks_that_last_a_frame_give_no_event():
     random = np.random.default_rng(0)
     assert events(lambda t: part(random.random(), y=random.random(), size=0.03) * (round(t * 30) % 4 == 0), 20) == []
+
+
+def rain(random, drops):
+    corners = random.uniform(0, 0.9, (drops, 2)).tolist()
+    return [boxed((x, y, x + random.uniform(0.01, 0.03), y + random.uniform(0.06, 0.1)), None) for x, y in corners]
+
+
+@pytest.mark.parametrize("fps, repeats", [(10, 1), (30, 1), (20, 2)])
+def test_rain_is_not_counted_and_a_thing_in_it_is(fps, repeats):
+    random = np.random.default_rng(1)
+    frames = [rain(random, 5) + part(n / 50 - 1, "cone", y=0.8, size=0.1) for n in range(150)]
+    found = updates((frame for frame in frames for _ in range(repeats)), fps, DOWN_THE_MIDDLE)
+    assert [event[::2][:2] for update in found for event in update.events] == [
+        (kind, "cone") for kind in ("arrive", "cross", "leave")
+    ]
+
+
+def like_parts(travel, label="cone"):
+    """Twelve, of which the first comes alone. Each is nearer to the next than it moves in two frames."""
+    starts = np.cumsum([0.3, 1.25, *np.random.default_rng(0).uniform(0.28, 0.4, 10)]).tolist()
+    return [thing for start in starts for thing in part(travel - start, label, size=0.1)]
+
+
+@pytest.mark.parametrize("label", ["cone", None])
+def test_fast_like_parts_take_their_speed_from_those_before_them(label):
+    assert crossings(lambda t: like_parts(3 * t, label), 3, fps=15) == [f"{label or ''} right".strip()] * 12
+
+
+@pytest.mark.parametrize("stall", ["frames lost", "frame repeated", "stream paused", "belt stopped"])
+def test_a_stall_of_a_second_loses_no_count(stall):
+    times = [t for t in np.arange(0, 30, 1 / 15).tolist() if stall in ("frame repeated", "belt stopped") or t % 4 < 3]
+    travel = {
+        "frames lost": lambda t: t,
+        "frame repeated": lambda t: min(t, t // 4 * 4 + 3),
+        **dict.fromkeys(["stream paused", "belt stopped"], lambda t: t // 4 * 3 + min(t % 4, 3)),
+    }[stall]
+    frames = [like_parts(travel(t) * 0.3) for t in times]
+    found = updates(frames, line=DOWN_THE_MIDDLE, waits=np.diff(times, prepend=0).tolist())
+    assert [e.direction for update in found for e in update.events if e.kind == "cross"] == ["right"] * 12
+
+
+def test_a_scrap_of_shadow_does_not_take_over_a_leaving_thing_when_frames_are_skipped():
+    logged = json.loads(Path(__file__).with_name("skipped_frames.json").read_text())
+    frames = [
+        [boxed(tuple(box), label)._replace(centre=(x, y), area=area) for *box, x, y, area, label in found]
+        for _, found in logged
+    ]
+    found = updates(frames, line=DOWN_THE_MIDDLE, waits=np.diff([time for time, _ in logged], prepend=0).tolist())
+    assert [event.label for update in found for event in update.events if event.kind == "cross"] == ["broccoli"]
+
+
+def test_a_thing_at_rest_arrives_once_through_darkness_and_a_light_in_which_it_is_unknown():
+    frames = [part(0.3, "nut")] * 40 + [None] * 900 + [part(0.3)] * 60 + [part(0.3, "nut")] * 9 + [[]] * 3
+    found = list(updates(frames))
+    assert [event[:3] for update in found for event in update.events] == [("arrive", 1, "nut"), ("leave", 1, "nut")]
+    assert [found[at].tracks[0].label for at in (39, 999, 1008)] == ["nut", None, "nut"]
+
+
+def test_hundreds_of_touching_things_that_are_sometimes_missed_are_each_counted_once():
+    random = np.random.default_rng(0)
+
+    def belt(t):
+        grid = ((t * 0.3 - column / 25 + 0.42, (row + 0.5) / 25) for column in range(16) for row in range(25))
+        places = (np.array(list(grid)) + random.normal(0, 0.002, (400, 2))).tolist()
+        return [thing for x, y in places if random.random() > 0.05 for thing in part(x, "egg", y, 0.04)]
+
+    assert crossings(belt, 2.6, fps=25) == ["egg right"] * 400
+
+
+@pytest.mark.parametrize("flawed, verdict", [([], "good"), ([20], "good"), ([20, 24], "defect")])
+def test_a_flaw_in_two_frames_makes_a_part_defective_for_good(flawed, verdict):
+    def inspected(frame):
+        (thing,) = part(frame / 60 - 0.05, None if not 10 < frame < 55 else "defect" if frame in flawed else "good")
+        return [thing._replace(anomaly={"defect": 1.5, "good": 0.5}.get(thing.label))]
+
+    found = [
+        event
+        for update in updates([*map(inspected, range(68)), [], [], []], line=DOWN_THE_MIDDLE)
+        for event in update.events
+    ]
+    assert [(e.kind, e.track, e.label) for e in found[1:]] == [("cross", 1, verdict), ("leave", 1, verdict)]
+    assert found[1].anomaly == (1.5 if flawed else 0.5)

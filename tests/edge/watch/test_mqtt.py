@@ -125,6 +125,16 @@ def test_the_last_will_tells_of_a_killed_watch(things, broker):
     wait_until(lambda: last(got, "belt/availability") == "offline")
 
 
+def test_no_count_is_sent_before_a_frame_and_each_direction_gets_a_sensor(broker):
+    broker.start()
+    got = broker.subscribe()
+    with output(broker.url, []) as send:
+        wait_until(lambda: "belt/state" in got)
+        assert "belt/counts" not in got
+        send(seen(counts={"nut": 5})._replace(directions={"nut": {"left": 4, "right": 1}}))
+        wait_until(lambda: {"nut left": "4", "nut right": "1", "nut count": "5"}.items() <= entities(got).items())
+
+
 def test_sensors_appear_by_themselves_and_clear_when_a_thing_leaves(broker):
     broker.start()
     got = broker.subscribe()
@@ -150,7 +160,7 @@ def test_no_label_changes_a_topic_or_a_template(broker):
         wait_until(lambda: entities(got).get("get count") == "10")
     values = entities(got)
     assert [(values[label], values[f"{label} count"]) for label in labels] == [("ON", str(n)) for n in range(11)]
-    for topic in got.keys() - {"belt/state", "belt/counts", "belt/availability"}:
+    for topic in got.keys() - {"belt/state", "belt/counts", "belt/directions", "belt/availability"}:
         assert re.fullmatch(r"homeassistant/\w+/belt/[\w-]{1,60}/config", topic, re.ASCII)
 
 
@@ -236,7 +246,7 @@ def test_the_watch_is_offline_while_its_camera_is_lost(broker):
     broker.start()
     got, lost = broker.subscribe(), [True]
     with output(broker.url, [], lambda: lost and lost.pop()):
-        wait_until(lambda: got.get("belt/availability") == ["online", "offline", "online"])
+        wait_until(lambda: got.get("belt/availability") == ["offline", "online"])
 
 
 def test_tls_checks_the_certificate_and_the_password_comes_from_the_environment(broker, tmp_path, monkeypatch):

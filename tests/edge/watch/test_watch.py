@@ -37,7 +37,7 @@ from tests.edge.footage import (
 )
 from tests.support import assert_refused, run, scene
 
-NO_EVENTS = {"events": [], "counts": {}, "tracks": []}
+NO_EVENTS = {"events": [], "counts": {}, "directions": {}, "tracks": []}
 
 
 def recording(folder, images):

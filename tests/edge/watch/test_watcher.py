@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from PIL import Image
+from PIL import Image, ImageFilter
 
 import edge
 from edge.errors import UsageError
@@ -67,6 +67,12 @@ def test_a_programs_own_frames_are_tracked_and_counted(parts):
     assert [sum(e.kind == kind for e in events) for kind in ("arrive", "leave")] == [4, 4]
     assert [each.event for each in seen if each.event] == ["nut", "bolt", "nut"]
     assert (seen[0].counts, seen[-1].counts) == ({}, {"nut": 2, "(unknown)": 1, "bolt": 1})
+
+
+def test_a_belt_that_is_jogged_back_adds_up_by_direction(parts):
+    frames = passing(NUT)
+    *_, last = edge.watch(parts, frames[:32] + frames[32:10:-1] + frames[10:], line=MIDDLE)
+    assert (last.counts, last.as_json()["directions"]) == ({"nut": 3}, {"nut": {"right": 2, "left": 1}})
 
 
 def test_things_that_arrive_together_each_get_a_frame_as_the_event(parts):
@@ -187,7 +193,7 @@ def test_the_line_and_the_gallery_may_change_between_frames(parts):
     watcher = Watcher(edge.Gallery.open(parts), Settings())
 
     def see(frames):
-        return [event[::2] for frame in frames for event in watcher.see(Capture(0, 0, frame), 0.1).events]
+        return [event[:5:2] for frame in frames for event in watcher.see(Capture(0, 0, frame), 0.1).events]
 
     resting = [belt((STRANGER, 0.3, 0.5))] * 15
     assert see(resting) == [("arrive", None, None)]
@@ -195,6 +201,40 @@ def test_the_line_and_the_gallery_may_change_between_frames(parts):
     assert see(resting[:3]) == [("leave", None, None), ("arrive", "washer", None)]
     watcher.settings = dataclasses.replace(watcher.settings, line=Line(*MIDDLE))
     assert see(belt((STRANGER, x, 0.5)) for x in (0.35, 0.45, 0.55)) == [("cross", "washer", "right")]
+
+
+@pytest.mark.parametrize("empty_scene", [True, False])
+def test_a_higher_least_confidence_takes_the_name_from_a_thing_at_rest(parts, things, empty_scene):
+    gallery = edge.Gallery.open(parts if empty_scene else things)
+    picture = Image.fromarray(belt((NUT, 0.5, 0.5))) if empty_scene else scene(0)
+    picture = picture.filter(ImageFilter.GaussianBlur(1.5)).rotate(2, fillcolor=picture.getpixel((0, 0)))
+    watcher = Watcher(gallery, Settings(min_confidence=0.01))
+    (before,) = [watcher.see(Capture(0, 0, picture), 0.1) for _ in range(15)][-1].tracks
+    watcher.settings = Settings(min_confidence=min(before.confidence + 0.002, 1))
+    (after,) = [watcher.see(Capture(0, 0, picture), 0.1) for _ in range(4)][-1].tracks
+    assert (before.known, after.known) == (True, False)
+
+
+@pytest.mark.parametrize("light", ["sweeps", "goes out", "turns to infrared"])
+def test_a_thing_at_rest_arrives_once_whatever_the_light_does(parts, light):
+    noise, across = np.random.default_rng(0), np.linspace(0, 1, 320)[:, None]
+
+    def lit(share):
+        """share: from 0 to 1, how far the change has come."""
+        frame = belt((NUT, 0.5, 0.5)).astype(float)
+        if light == "sweeps":
+            frame *= 1 - 0.5 * np.exp(-(((across - 1.6 * share + 0.3) / 0.15) ** 2))
+        elif light == "goes out":
+            frame *= np.clip(abs(share - 0.5) * 5 - 1.5, 0, 1)
+        elif 0.2 < share < 0.8:
+            frame[:] = 0.8 * frame[..., :1]
+        return (frame + noise.normal(0, 1.5, (240, 320, 1))).clip(0, 255).astype(np.uint8)
+
+    frames = (
+        [belt((NUT, 0.5, 0.5))] * 15 + [lit(share) for share in np.linspace(0, 1, 60)] + [belt((NUT, 0.5, 0.5))] * 9
+    )
+    seen = list(edge.watch(parts, frames, fps=10))
+    assert [event[:3] for each in seen for event in each.events if event.label] == [("arrive", 1, "nut")]
 
 
 def test_a_still_scene_is_hardly_searched_and_gives_the_same_events(parts, monkeypatch):
