@@ -39,6 +39,12 @@ def own_state_folder(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True)
+def no_history(own_state_folder):
+    """Live counts would otherwise go on from one test to the next."""
+    shutil.rmtree(Path(os.environ["XDG_STATE_HOME"], "edge-vq", "history"), ignore_errors=True)
+
+
 @pytest.fixture(scope="session")
 def shared():
     """The folder with data/ and models/: EDGE_SHARED, or `shared` beside the checkout."""

@@ -44,19 +44,19 @@ class Counts:
         self.directions: dict[str, dict[str, int]] = {}
         self.history: History | None = None
         self.source: str | None = None
-        self._has_line = False
+        self.has_line = False
         self._counts, self._unwritten = Counter[Series](), Counter[tuple[int | None, Series]]()
         self._lock, self._disk = threading.Lock(), threading.RLock()  # the loop never waits for the second
         self._closing, self._is_failing = threading.Event(), False
 
     def show(self, has_line: bool) -> None:
         with self._lock:
-            self._has_line = has_line
+            self.has_line = has_line
             self._publish()
 
     def add(self, events: Iterable[Event]) -> None:
         """Count those of a frame's events that are to be counted."""
-        kinds = "cross" if self._has_line else "arrive", "change"
+        kinds = "cross" if self.has_line else "arrive", "change"
         counted = [Series(e.label or UNKNOWN, e.direction or "", e.zone or "") for e in events if e.kind in kinds]
         if counted:
             with self._lock:
@@ -66,12 +66,11 @@ class Counts:
                     self._unwritten.update((minute, series) for series in counted)
                 self._publish()
 
-    def keep(self, history: History, source: str | None, on_note: Note) -> None:
-        """Go on from a source's stored totals, and store what comes until `close`. With no source, nothing comes."""
+    def keep(self, history: History, source: str, on_note: Note) -> None:
+        """Go on from a source's stored totals, and store what comes until `close`."""
         self.history, self.source, self._on_note = history, source, on_note
-        if source:
-            self.write()
-            threading.Thread(target=self._keep_writing, name="edge-history", daemon=True).start()
+        self.write()
+        threading.Thread(target=self._keep_writing, name="edge-history", daemon=True).start()
 
     def write(self) -> None:
         """Store the new counts, and take up what others have done to the history, such as a reset."""
@@ -142,9 +141,9 @@ class Counts:
                 self._unwritten = _summed(((None, series), count) for (_, series), count in self._unwritten.items())
 
     def _publish(self) -> None:
-        shown = [(series, count) for series, count in self._counts.items() if bool(series.direction) == self._has_line]
+        shown = [(series, count) for series, count in self._counts.items() if bool(series.direction) == self.has_line]
         directions: dict[str, dict[str, int]] = {}
-        for series, count in shown if self._has_line else ():
+        for series, count in shown if self.has_line else ():
             directions.setdefault(series.label, {})[series.direction] = count
         self.totals, self.directions = dict(_summed((series.label, count) for series, count in shown)), directions
 

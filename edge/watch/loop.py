@@ -52,13 +52,9 @@ class Loop:
         self._source, self._opener = source, opener
         source = with_stored(source, self.followed.gallery, self._on_note)
         self.feed = feed = self._connection.enter_context(opener(source, self._on_note))
-        if feed.live and not self.counts.source:
-            self.keep_counts(source_key(os.fspath(source.where)))
+        if feed.live and not self.counts.source and (path := self.followed.gallery.path):
+            self.counts.keep(History(path), source_key(os.fspath(source.where)), self._on_note)
         return feed
-
-    def keep_counts(self, source: str | None) -> None:
-        if path := self.followed.gallery.path:
-            self.counts.keep(History(path), source, self._on_note)
 
     def close(self) -> None:
         self.feed = None

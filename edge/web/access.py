@@ -13,6 +13,7 @@ from aiohttp import web
 
 from edge.errors import EdgeError
 from edge.store.atomic import locked
+from edge.store.history import state_folder
 
 COOKIE = "edge-vq-token"
 
@@ -50,7 +51,7 @@ def is_loopback(host: str) -> bool:
 
 def kept_token() -> str:
     """This user's token, which is made the first time. One that others could have read is replaced."""
-    folder = os.path.join(os.environ.get("XDG_STATE_HOME") or os.path.expanduser("~/.local/state"), "edge-vq")
+    folder = state_folder()
     path = os.path.join(folder, "token")
     try:
         os.makedirs(folder, 0o700, exist_ok=True)

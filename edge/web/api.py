@@ -20,6 +20,7 @@ from edge.imaging.images import Picture
 from edge.results import Point
 from edge.store.schema import write_log
 from edge.watch.observation import Observation
+from edge.web import counts
 from edge.web.batches import Batches
 from edge.web.camera import empty_scene
 from edge.web.jobs import Call, job_named
@@ -63,11 +64,12 @@ class Api:
     def routes(self) -> list[web.RouteDef]:
         gets: list[Handler] = [self.state, self.view, self.snapshot, self.recent]
         gets += [self.gallery, self.label, self.entries, self.picture, self.download]
-        posts = [self.search, self.keep, self.still, self.upload, self.dismiss, self.reset]
+        posts = [self.search, self.keep, self.still, self.upload, self.dismiss]
         posts += [self.job, self.teach, self.scene, self.relabel, self.remove, self.settings, self.camera, self.undo]
         return [
             *(web.get(f"/api/{handler.__name__}", handler, allow_head=False) for handler in gets),
             *(web.post(f"/api/{handler.__name__}", handler) for handler in posts),
+            *counts.routes(self._library.watcher.counts, self._library.path),
             web.post("/api/{job}/{route}", self._of_job),
         ]
 
@@ -154,7 +156,8 @@ class Api:
             "locked": camera and camera.settings.exposure is not None,
             "revision": library.revision,
             "recent": self._recent.revision,
-            "counts": library.watcher.counts,
+            "counts": library.watcher.counts.totals,
+            "directions": library.watcher.counts.directions,
             "fps": round(live.fps, 1),
         }
         if not shown:
@@ -235,10 +238,6 @@ class Api:
 
     async def dismiss(self, request: web.Request) -> web.Response:
         self._recent.dismiss(number(request, "recent"))
-        return web.json_response({})
-
-    async def reset(self, request: web.Request) -> web.Response:
-        self._library.watcher.counts = {}
         return web.json_response({})
 
     async def download(self, request: web.Request) -> web.StreamResponse:

@@ -1,5 +1,6 @@
 // Tools, cards and settings that several jobs share. Each function makes a new element.
 
+import { historyChart, resetCounts } from "./chart.js";
 import { button, card, drawn, element, fill, hint, percent, row, setText } from "./dom.js";
 import { editCrop, editLine } from "./editor.js";
 import { chooseAndTry } from "./photos.js";
@@ -71,15 +72,13 @@ export const resultCard = (...parts) => Object.assign(card(...parts), { classNam
 /** What has crossed the line, or else arrived, in front of the camera. */
 export function countsCard() {
   const title = element("h2");
-  const reset = () => act(() => post("reset").then(() => "Counting from zero."));
-  const head = row(title, button("Reset", reset, { className: "quiet push" }));
-  return drawn(
-    resultCard(
-      head,
-      numberTiles("counts", () => state.live.counts),
-    ),
-    (node) => {
-      node.hidden = !hasCamera() || !(state.gallery.entries || state.gallery.line);
+  const [head, ways] = [row(title, button("Reset", resetCounts, { className: "quiet push" })), hint()];
+  const split = ([label, totals]) => `${label}: ${Object.entries(totals).map(([way, n]) => `${n.toLocaleString()} ${way}`).join(", ")}.`;
+  return drawn(card(head, numberTiles("counts", () => state.live.counts), ways, historyChart()), (node) => {
+    const both = Object.entries(state.live.directions ?? {}).filter(([, totals]) => Object.keys(totals).length > 1);
+    setText(ways, both.slice(0, MOST_ZEROS).map(split).join(" "));
+    ways.hidden = !both.length;
+    node.hidden = !hasCamera() || !(state.gallery.entries || state.gallery.line);
       setText(title, state.gallery.line ? "Crossed the line" : "Seen");
     },
   );
