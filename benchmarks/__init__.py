@@ -32,6 +32,7 @@ PARTS = {
     "quality": "mAP and top-1 on the four sets, for us and the peers",
     "cases": "the signature on few photos or none, on grey pictures and on poor copies",
     "covers": "the keypoints method on book covers, objects and places",
+    "reprints": "the keypoints method on printings of a card that differ in a line",
     "copies": "the copies that duplicates finds, and its false groups",
 }
 
@@ -51,6 +52,7 @@ UNTIMED = {
     "cases",
     "copies",
     "covers",
+    "reprints",
 }
 """The parts that give the same figures on a busy machine."""
 

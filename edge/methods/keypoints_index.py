@@ -22,7 +22,7 @@ from edge.engine.topk import NO_LIMIT, Ranking, smallest
 from edge.errors import UsageError
 from edge.methods import Index
 from edge.methods.keypoints_evidence import Candidate, verified
-from edge.methods.locator import Placement
+from edge.methods.locator import Placement, Refute
 
 FAR = 100_000
 """A verified entry's distance is this over one more than its evidence. Any other's is above this."""
@@ -148,10 +148,16 @@ class KeypointIndex:
             distances[one.position] = min(distance, distances[one.position])
         return smallest(distances, k)
 
-    def locate(self, code: Array, k: int) -> list[Placement]:
-        things, unverified, looks = self._measured(code, k)
-        found = [self._verified_distances(thing, looks) for thing in things]
-        placements = [Placement(self._ranking(unverified, at, max(k, len(at))), at[0][1].corners) for at in found]
+    def locate(self, code: Array, k: int, refute: Refute) -> list[Placement]:
+        (things, unverified, looks), placements = self._measured(code, k), []
+        for thing in things:
+            found = self._verified_distances(thing, looks)
+            ranking, least = self._ranking(unverified, found, max(k, len(found))), thing[0].evidence / 2
+            tied = {one.position: one.corners for one in reversed(thing[:SHORTLIST]) if one.evidence > least}
+            if len(tied) > 1 and least >= EVEN_EVIDENCE and (losers := refute(ranking, tied)):
+                found = [pair for pair in found if pair[1].position not in losers]
+                ranking = self._ranking(unverified, found, max(k, len(found)))
+            placements.append(Placement(ranking, found[0][1].corners))
         return placements or [Placement(smallest(unverified, k), None)]
 
     def nearest(self, code: Array, k: int) -> Ranking:

@@ -1,11 +1,13 @@
 """What a method offers beyond `Method` if it finds where stored pictures lie in a frame."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple, Protocol, runtime_checkable
 
 from edge.arrays import Array, Arrays, Bytes
 from edge.engine.topk import Ranking
 from edge.methods import Method
+
+Corners = Sequence[tuple[float, float]]
 
 
 class Placement(NamedTuple):
@@ -14,10 +16,14 @@ class Placement(NamedTuple):
     """
 
     ranking: Ranking
-    corners: Sequence[tuple[float, float]] | None
+    corners: Corners | None
 
 
-def area_of(corners: Sequence[tuple[float, float]]) -> float:
+Refute = Callable[[Ranking, Mapping[int, Corners]], set[int]]
+"""Given a place's ranking, and the corners of the entries that nearly tie there, the positions of those to rule out."""
+
+
+def area_of(corners: Corners) -> float:
     """Of a polygon, by the shoelace formula. It is positive if the corners go clockwise in a picture."""
     return sum(x0 * y1 - x1 * y0 for (x0, y0), (x1, y1) in zip(corners, [*corners[1:], *corners[:1]], strict=True)) / 2
 
@@ -41,5 +47,5 @@ class Locator(Method, Protocol):
 class LocatingIndex(Protocol):
     """A `Locator`'s index."""
 
-    def locate(self, code: Array, k: int) -> list[Placement]:
+    def locate(self, code: Array, k: int, refute: Refute) -> list[Placement]:
         """Each thing that may be there, or else one placement with no corners. The index must have entries."""

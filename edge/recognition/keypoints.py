@@ -1,18 +1,22 @@
 """The job of finding where stored pictures lie in a frame."""
 
+import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import cast
 
+from PIL import Image
+
 from edge.arrays import Arrays, Bytes
 from edge.engine.topk import Ranking
-from edge.errors import ImpossibleData, UsageError
+from edge.errors import EdgeError, ImpossibleData, UsageError
 from edge.imaging.frame import Crop, Frame, Size
+from edge.imaging.images import read_frame
 from edge.methods import Method
-from edge.methods.locator import LocatingIndex, Locator, Placement, area_of
+from edge.methods.locator import Corners, LocatingIndex, Locator, Placement, area_of
 from edge.objects.places import Place
-from edge.recognition.confidence import Acceptance, confidence, other_class_distance
+from edge.recognition.confidence import MIN_CONFIDENCE, Acceptance, confidence, other_class_distance
 from edge.recognition.encoder import Encoder
 from edge.recognition.recogniser import Question, matches_of
 from edge.recognition.tables import TableRecogniser
@@ -34,6 +38,14 @@ def _place(corners: Sequence[Point], size: Size, crop: Crop) -> tuple[Place, lis
     return Place(box, (round(sum(xs) / 4, 4), round(sum(ys) / 4, 4)), round(area, 6), round(angle, 1)), outer
 
 
+def _confidence(names: Sequence[str], ranking: Ranking, even_gap: int) -> float:
+    """An untaught thing may share as much as another label does, as cards share a frame. So that label's evidence, the
+    inverse of its gap, adds to the impostor's.
+    """
+    other = other_class_distance(names, ranking)
+    return confidence(int(ranking.distances[0]), other, even_gap * other // (even_gap + other)) / 1000
+
+
 def located(
     placements: Sequence[Placement],
     names: Sequence[str],
@@ -46,16 +58,12 @@ def located(
     """Each placement is an object if it is known or is likely there, as it may be when its label is unsure.
 
     Only the entries at its own place compete with it, so two things in one frame do not lower each other's confidence.
-    An untaught thing may share as much as another label does, as cards share a frame. So that label's evidence, the
-    inverse of its gap, adds to the impostor's.
     size: the thumbnail's.
     """
     verdicts, things = [], []
     for ranking, corners in placements:
         matches = matches_of(names, Ranking(ranking.positions[:k], ranking.distances[:k]))
-        gap = matches[0].distance
-        other = other_class_distance(names, ranking)
-        sure = confidence(gap, other, even_gap * other // (even_gap + other)) / 1000
+        gap, sure = matches[0].distance, _confidence(names, ranking, even_gap)
         known = acceptance.accepts(gap, sure)
         label = matches[0].label if known else None
         verdicts.append(Result(known, label, matches, False, gap, sure))
@@ -107,11 +115,35 @@ class KeypointRecogniser(TableRecogniser):
         question.end_stage()
         if not self.names:
             return Result(False, None, [])
-        placements, acceptance = (
-            cast(LocatingIndex, self.index).locate(code, k),
-            question.acceptance.over(self.acceptance),
-        )
+        acceptance = question.acceptance.over(self.acceptance)
+        refute = functools.partial(self._refuted, thumbnail, max(acceptance.min_confidence or 0, MIN_CONFIDENCE))
+        placements = cast(LocatingIndex, self.index).locate(code, k, refute)
         return located(placements, self.names, k, self.method.even_gap, acceptance, size, question.crop or self.crop)
+
+    def _refuted(self, thumbnail: Bytes, sure: float, ranking: Ranking, tied: Mapping[int, Corners]) -> set[int]:
+        """Comparing pixels takes longer than all the rest, so it is done only for an answer that is less than sure."""
+        if _confidence(self.names, ranking, self.method.even_gap) >= sure:
+            return set()
+        from edge.methods.keypoints_printings import refuted
+
+        pictures = {at: (luma, corners) for at, corners in tied.items() if (luma := self._luma(at))}
+        if len(pictures) < 2:
+            return set()
+        return {list(pictures)[loser] for loser in refuted(Image.fromarray(thumbnail[0]), list(pictures.values()))}
+
+    @functools.cached_property
+    def _luma(self) -> Callable[[int], Image.Image | None]:
+        names, pictures, side = self.names, self.data.pictures, self.side
+
+        @functools.lru_cache(16)
+        def luma(position: int) -> Image.Image | None:
+            try:
+                frame = read_frame(pictures[names[position]], side)
+            except (KeyError, EdgeError):  # it was built and not taught, or another file has been copied over this one
+                return None
+            return Image.fromarray(frame.thumbnail(frame.size)[0])
+
+        return luma
 
 
 def encoder(method: Method, background: Background | None) -> Encoder:

@@ -119,6 +119,32 @@ def test_an_untaught_card_is_not_named_by_the_frame_that_its_deck_shares(tmp_pat
     assert list(map(label, range(24))) == ["card0", "card1", "card2", "card3", *[None] * 20]
 
 
+def printing(footer):
+    one = card(5, (300, 420))
+    draw = ImageDraw.Draw(one)
+    draw.rectangle((0, 385, 300, 420), "black")
+    draw.text((10, 392), footer, "white", ImageFont.load_default(18))
+    return one
+
+
+def held_up(one, degrees, top=50):
+    frame = Image.new("RGB", VGA, "tan")
+    frame.paste(one.resize((270, 378)), (180, top))
+    return frame.rotate(degrees, Image.Resampling.BICUBIC)
+
+
+@pytest.mark.parametrize("footers", [("ALP 012/250", "BET 188/301", "GAM 047/199"), ("", "1st EDITION")])
+def test_printings_that_differ_only_in_a_line_are_told_apart(tmp_path, footers):
+    gallery = taught(tmp_path / "g.msgpack", {f"p{n}": printing(footer) for n, footer in enumerate(footers)})
+    for n, footer in enumerate(footers):
+        assert [gallery.search(held_up(printing(footer), degrees)).label for degrees in (-8, 172)] == [f"p{n}"] * 2
+        assert gallery.search(held_up(printing(footer), 5), min_confidence=0).label == f"p{n}"
+    assert not gallery.search(held_up(printing("OMG 563/874"), 5)).known
+    out_of_view, under_a_thumb = held_up(printing(footers[1]), 0, top=140), printing(footers[1])
+    under_a_thumb.paste("wheat", (0, 370, 160, 420))
+    assert not gallery.search(out_of_view).known and not gallery.search(held_up(under_a_thumb, 0)).known
+
+
 def test_one_picture_under_two_labels_is_found_but_not_named(tmp_path):
     gallery = taught(tmp_path / "g.msgpack", {"a": card(0), "b": card(0).point(lambda value: value - 1)})
     (thing,) = gallery.search(showing((0, (320, 240), 1, 20))).objects
