@@ -12,16 +12,18 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from PIL import Image
 
-from benchmarks.bench import Bench, yuv420
+from benchmarks.bench import Bench, spread, yuv420
 from benchmarks.counting import taught
 from benchmarks.findings import Findings, Goal, goals_table
 from benchmarks.measure import program, resident_megabytes
 from edge import EdgeError
+from edge.imaging.folders import label_of
 from edge.imaging.frame import Size
 from edge.imaging.images import shrunk
 from edge.sources.capture import Source
@@ -42,9 +44,9 @@ class _Session:
         if not self._address:
             raise EdgeError("edge-query serve did not start.")
 
-    def ask(self, path: str, method: str = "GET") -> bytes:
+    def ask(self, path: str, method: str = "GET", body: bytes | None = None) -> bytes:
         connection = http.client.HTTPConnection(self._address, timeout=60)
-        connection.request(method, f"/api/{path}", headers={"Authorization": f"Bearer {self._token}"})
+        connection.request(method, f"/api/{path}", body, headers={"Authorization": f"Bearer {self._token}"})
         response = connection.getresponse()
         body = response.read()
         connection.close()
@@ -131,5 +133,28 @@ def _live(bench: Bench) -> list[Goal]:
         return [*goals, megabytes("peak, while it is taught", "VmHWM", None), megabytes("resident after", "VmRSS", 80)]
 
 
+def _dropped(bench: Bench) -> list[Goal]:
+    """A folder of photos, taught as the page does it and with one request for each."""
+    photos, seconds = spread(bench.photos("gallery", ["toys"]), max(bench.sized(48), 4)), []
+    for route in "upload", "teach":
+        with subprocess.Popen(
+            program("edge", "serve", bench.new_path(), "--port", 0), stdin=subprocess.PIPE, stdout=subprocess.PIPE
+        ) as process:
+            try:
+                session, start = _Session(process), time.monotonic()
+                for count, (name, path) in enumerate(photos):
+                    batch = f"&batch=1&count={count}" if route == "upload" else ""
+                    session.ask(f"{route}?label={label_of(name)}{batch}", "POST", Path(str(path)).read_bytes())
+                if route == "upload":
+                    session.ask("teach?batch=1", "POST")
+                seconds.append(time.monotonic() - start)
+            finally:
+                process.terminate()
+    return [
+        Goal(f"teaching {len(photos)} dropped photos", seconds[0], "{:.1f} s"),
+        Goal("speed against one request for each", seconds[1] / seconds[0]),
+    ]
+
+
 def run(bench: Bench) -> Findings:
-    return Findings([goals_table([*_live(bench), *_endurance(bench)])])
+    return Findings([goals_table([*_live(bench), *_endurance(bench), *_dropped(bench)])])
