@@ -60,7 +60,10 @@ function startTabs() {
 
 function startUndo() {
   const undo = (step) => act(async () => `Undid ${(await post("undo", undefined, { step })).undone}.`);
-  $("toast-undo").onclick = () => undo($("toast-undo").step);
+  $("toast-undo").onclick = () => {
+    $("toast").hidden = true;
+    undo($("toast-undo").step);
+  };
   $("toast-close").onclick = () => ($("toast").hidden = true);
   $("undo").onclick = async () => {
     const { undo: what, undo_step: step } = state.gallery;

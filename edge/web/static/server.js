@@ -4,6 +4,7 @@ import { $, element } from "./dom.js";
 import { state, update } from "./state.js";
 
 const GONE = 410;
+const READING = 5000; // milliseconds for which warnings outlast the messages that follow them
 
 /** A body's type is never one that a form could send, which is how the server tells this page from another site. */
 async function send(path, query, { body, ...options }) {
@@ -78,9 +79,12 @@ export async function loadGallery() {
 }
 
 let toastTimer;
+let unread = { notes: [], until: 0 };
 
 /** With notes, it stays until it is closed. step: what its Undo takes back. */
-export function toast(text, { failed = false, step, notes = [] } = {}) {
+export function toast(text, { failed = false, step, notes: fresh = [] } = {}) {
+  const notes = [...($("toast").hidden || Date.now() > unread.until ? [] : unread.notes), ...fresh];
+  unread = { notes, until: fresh.length ? Date.now() + READING : unread.until };
   $("toast-text").textContent = text;
   $("toast-notes").replaceChildren(...notes.map((each) => element("li", {}, each)));
   $("toast").classList.toggle("failed", failed);
@@ -105,7 +109,7 @@ export async function act(work) {
     if (error instanceof TypeError || error instanceof ReferenceError) reportError(error);
     [said, failed] = [error.message, true];
   }
-  const [step, told] = [ownSteps.slice(before).at(-1), notes.splice(0)];
+  const [step, told] = [!failed && ownSteps.slice(before).at(-1), notes.splice(0)];
   await loadGallery().catch(() => {}); // the loop shows a lost server
   if (said || told.length) toast(said || "", { failed, step, notes: told });
   document.body.classList.toggle("busy", --working > 0);
