@@ -1,5 +1,6 @@
 """What the loop gives for each frame, and the interface of whatever takes it."""
 
+import functools
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any, NamedTuple
@@ -12,6 +13,13 @@ from edge.tracking.line import Line
 
 UNKNOWN = "(unknown)"
 """In the place of a label, where there must be text."""
+
+_encode = json.JSONEncoder(check_circular=False).encode
+
+
+@functools.lru_cache(512)
+def _match_start(name: str, label: str | None) -> str:
+    return _encode({"name": name, "label": label, "distance": 0}).removesuffix("0}")
 
 
 class Observation(NamedTuple):
@@ -50,6 +58,16 @@ class Observation(NamedTuple):
 
     def as_json(self) -> dict[str, Any]:
         """The frame's own keys, then those of `Result.as_json`."""
+        return self._as_json(self.result)
+
+    def json_line(self) -> str:
+        """`as_json` as text. The matches are most of the work, so the text of their names is kept between frames."""
+        result = self.result
+        matches = ", ".join([f"{_match_start(name, label)}{distance}}}" for name, label, distance in result.matches])
+        line = _encode(self._as_json(Result(result.known, result.label, [], *result[3:])))
+        return line.replace('"matches": []', f'"matches": [{matches}]', 1)
+
+    def _as_json(self, result: Result) -> dict[str, Any]:
         return {
             "frame": self.frame,
             "time": round(self.time, 3),
@@ -60,11 +78,8 @@ class Observation(NamedTuple):
             "directions": self.directions,
             "tracks": [{"track": t.track, "label": t.label, "confidence": t.confidence} for t in self.tracks],
             **({"query": self.picture} if isinstance(self.picture, str) else {}),
-            **self.result.as_json(),
+            **result.as_json(),
         }
-
-    def json_line(self) -> str:
-        return json.dumps(self.as_json())
 
 
 Output = Callable[[Observation], None]

@@ -148,13 +148,18 @@ class Watcher:
         self._tracker.update(None if is_blind else result.objects, view, settings.line, update)
         self._followed = {track.number for track in self._tracker.tracks}
         if state := self._whole.update(result if is_whole else None, update):
-            whole = Thing(view, boxes.middle(view), boxes.area(view), 0.0, False, None, 0.0, result.matches)
-            update.tracks.append(state.named(whole))
+            verdict = state.name is not None, state.name, state.confidence, result.matches
+            update.tracks.append(Thing(view, boxes.middle(view), boxes.area(view), 0.0, *verdict, None, state.number))
             self._followed.add(state.number)
-        objects = [thing._replace(matches=thing.matches[: settings.k]) for thing in update.things]
-        self._result = result._replace(matches=result.matches[: settings.k], objects=objects or result.objects)
-        self._tracks = update.tracks
-        if update.events and (len(gallery) or not is_whole):  # before anything is taught, the view itself is no thing
+        if update.things:
+            result = result._replace(objects=update.things)
+        if len(result.matches) > settings.k:
+            objects = [thing._replace(matches=thing.matches[: settings.k]) for thing in result.objects]
+            result = result._replace(matches=result.matches[: settings.k], objects=objects or ())
+        self._result, self._tracks = result, update.tracks
+        if not (update.events or update.named):
+            return [], []
+        if len(gallery) or not is_whole:  # before anything is taught, the view itself is no thing
             self.counts.add(update.events)
         reported = update.named if settings.on is None else [e for e in update.events if e.kind in settings.on]
         self._waiting.extend(event.label for event in reported if event.label)

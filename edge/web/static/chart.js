@@ -82,7 +82,7 @@ export function historyChart() {
   }
 
   const choices = Object.keys(SPANS).map((name) => button(name, () => ((span = name), load(), chart.draw()), { className: "quiet" }));
-  const chart = element("div", { id: "chart", className: "chart" }, row(...choices, download), reading, plot, row(from, to), legend);
+  const chart = element("div", { id: "chart", className: "chart" }, row(...choices), row(reading, download), plot, row(from, to), legend);
   to.classList.add("push");
   return drawn(chart, () => {
     for (const choice of choices) choice.setAttribute("aria-pressed", choice.textContent === span);
