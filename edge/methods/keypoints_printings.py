@@ -22,7 +22,7 @@ _QUERY_BLUR, _BLUR = 0.6, 0.8  # in pixels. Both hide misalignment, and a camera
 _PLAIN = 0.05  # of a picture's variance: with much less, a tile is plain
 _DIFFERENT = 0.95  # the similarity under which two tiles differ
 _MOST_TILES = 24
-_CLEAR = 0.6  # of the way from the other picture's similarity to a perfect one
+_CLEAR = 0.65  # of the way from the other picture's similarity to a perfect one
 
 
 def _homography(source: Corners, target: Corners) -> Array:
