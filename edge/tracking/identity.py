@@ -105,8 +105,8 @@ class Identity:
 
     def named(self, thing: Thing) -> Thing:
         """A detection, with the number and the verdict of all its track's frames."""
-        return Thing(
-            *thing[:4], self.name is not None, self.name, self.confidence, *thing[7:9], self.number, *thing[10:]
+        return thing._replace(
+            known=self.name is not None, label=self.name, confidence=self.confidence, track=self.number
         )
 
     def event(self, kind: Kind, direction: str | None = None) -> Event:
