@@ -23,6 +23,7 @@ from edge.errors import Advice, EdgeError, PictureError, UsageError
 from edge.gallery import Gallery
 from edge.imaging.folders import find_photos
 from edge.imaging.images import Picture
+from edge.recognition.recogniser import Ranker
 from edge.results import Result
 from edge.store.atomic import atomic_write
 
@@ -113,9 +114,9 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.sheet:
         from edge.sources.originals import originals
 
-        _check_sheet(
-            arguments.sheet, len(queries), min(arguments.k, len(gallery)) * (gallery.recogniser.job != "inspection")
-        )
+        job = gallery.recogniser.job
+        matches = min(arguments.k, len(gallery)) * isinstance(gallery.recogniser, Ranker)
+        _check_sheet(arguments.sheet, len(queries), 35 if job == "zones" else matches)
         find = originals(gallery, arguments.photos, arguments.images, failures)
     answers, advice = [], Advice()
     for query in queries:

@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from edge.imaging.frame import Crop
 from edge.imaging.heat import draw_inspection
-from edge.results import Result, Thing
+from edge.results import Result, Thing, Zone
 
 KNOWN, UNKNOWN = "#17753a", "#b3261e"
 _CROP, _LINE, _HALO = "yellow", "#00b7ff", "white"
@@ -25,9 +25,15 @@ def colour_of(answer: Result | Thing) -> str:
 
 
 def _caption(thing: Thing) -> str:
-    name = f"{thing.label or thing.matches[0].name} {thing.confidence:.0%}" if thing.known else "unknown"
+    name = f"{thing.label or thing.matches[0].name} {thing.confidence:.0%}" if thing.known else thing.label or "unknown"
     name = name if thing.anomaly is None else f"{thing.label} {thing.anomaly:.2f}"
     return lettering(name[-40:] if thing.track is None else f"#{thing.track} {name[-40:]}")
+
+
+def _as_thing(name: str, zone: Zone) -> Thing:
+    return Thing(
+        (0, 0, 1, 1), (0, 0), 0, 0, zone.known, f"{name}: {zone.label or 'unknown'}", zone.confidence, [], zone.corners
+    )
 
 
 def _tag(text: str, colour: str, scale: int) -> Image.Image:
@@ -47,7 +53,7 @@ def annotated(
     """A copy of a whole, upright RGB picture, with each thing's box or corners and its name.
 
     line: x1, y1, x2, y2, in fractions. crop: the picture is dimmed outside it.
-    whole: the picture's own answer, whose heat map is drawn if it has no objects.
+    whole: the picture's own answer, whose zones are drawn, and its heat map if it has no objects.
     """
     (width, height), scale = image.size, max(1, round(max(image.size) / _PIXELS_A_STEP))
     result = image.point(lambda value: value // 2) if crop else image.copy()
@@ -61,7 +67,7 @@ def annotated(
     if whole and not whole.objects:
         draw_inspection(result, whole, scale)
     tags = []
-    for thing in things:
+    for thing in *things, *(_as_thing(*zone) for zone in (whole.zones.items() if whole else ())):
         draw_inspection(result, thing, scale)
         left, top, right, bottom = thing.box
         corners = thing.corners or ((left, top), (right, top), (right, bottom), (left, bottom))

@@ -72,7 +72,7 @@ class Snapshot:
             self._try_drawing(self._unwritten)
 
     def _draw(self, seen: Observation) -> None:
-        image = annotated(shrunk(seen.picture, _LONGEST_SIDE), seen.things, seen.line, seen.crop)
+        image = annotated(shrunk(seen.picture, _LONGEST_SIDE), seen.things, seen.line, seen.crop, seen.result)
         _write(image, self._path, _MARK, self._gallery, durable=False)  # a sync every second would wear an SD card
 
     def _try_drawing(self, observation: Observation) -> None:

@@ -38,7 +38,8 @@ def teach(call: Call) -> dict[str, Any]:
 
 
 def _summary(library: Library) -> dict[str, Any]:
-    assert isinstance(stored := library.gallery.recogniser, ZoneRecogniser)
+    stored = library.gallery.recogniser
+    assert isinstance(stored, ZoneRecogniser)
     return {"kinds": [{"zones": zones, "states": states} for zones, states in stored.kinds()]}
 
 

@@ -23,12 +23,14 @@ function nearest(match) {
   return element("li", { className: "tile", title: match.name }, entryThumb(match), label, distance);
 }
 
-/** Resolves to the name, or to null if the sheet is closed. offers: labels to offer besides the gallery's. */
+/** Resolves to the name, or to null if the sheet is closed. offers: labels to offer before the gallery's,
+ * or with `only` in their place. */
 export function askName(question) {
   const { title, text = "", verb = "", picture, matches = [], value = "", except, changeable = true } = question;
   const [sheet, input] = [$("naming"), $("naming-input")];
   const first = [...matches, ...(question.offers ?? []).map((label) => ({ label }))];
-  const labels = changeable && !value ? chips(first, MOST_CHIPS, (label) => sheet.close(label), except) : [];
+  const offered = changeable && !value ? chips(first, MOST_CHIPS, (label) => sheet.close(label), except) : [];
+  const labels = question.only ? offered.slice(0, first.length) : offered;
   $("naming-title").textContent = title;
   $("naming-text").textContent = text;
   $("naming-submit").textContent = verb;
@@ -38,7 +40,7 @@ export function askName(question) {
   $("naming-field").hidden = !changeable;
   $("nearest").hidden = !matches.length;
   $("nearest-tiles").replaceChildren(...matches.map(nearest));
-  Object.assign(input, { value, placeholder: labels.length ? "Or a new name" : "Name, such as bolt" });
+  Object.assign(input, { value, placeholder: labels.length ? "Or a new name" : (question.placeholder ?? "Name, such as bolt") });
   $("naming-error").hidden = true;
   $("naming-form").onsubmit = async (event) => {
     event.preventDefault();

@@ -32,7 +32,7 @@ async function teach(still, zones) {
   const [first] = zones;
   const label = await kit.askName({
     title: zones.length > 1 ? `What state are these ${zones.length} zones in?` : `What state is ${first} in?`,
-    text: "Give a word such as open, free or lit.",
+    placeholder: "A state, such as open or free",
     verb: "Teach",
     picture: kit.cutOut(kit.around(still.zones[first].corners)),
     offers: statesOf(first),
@@ -129,14 +129,16 @@ const editZones = () =>
         placeholder: "Name, such as gate or bay1",
       }));
       sketch = null;
-      if (name && drafts.has(name)) kit.note(`There is a zone ${name} already. Drag its corners, or give another name.`);
-      else if (name) drafts.set((chosen = name), corners);
+      if (name && drafts.has(name)) kit.toast(`There is a zone ${name} already. Drag its corners, or give another name.`);
+      else if (name) drafts.set(name, corners);
+      chosen = null; // grips would lie where the next zone starts
       kit.redraw();
     };
     const copy = () => {
-      const corners = nextAlong(chosen, drafts);
-      if (isInside(corners)) drafts.set((chosen = freeName(chosen, drafts)), corners);
-      else kit.note("The next copy would lie outside the picture.");
+      const from = chosen ?? [...drafts.keys()].at(-1);
+      const corners = nextAlong(from, drafts);
+      if (isInside(corners)) drafts.set((chosen = freeName(from, drafts)), corners);
+      else kit.toast("The next copy would lie outside the picture.");
     };
     const save = async () => {
       const zones = Object.fromEntries([...drafts].filter(([name, corners]) => corners !== stored.get(name)));
@@ -174,7 +176,7 @@ const editZones = () =>
       ],
       drag,
       tap: () => (chosen = null),
-      buttons: () => ({ "Copy along": chosen && copy, Remove: chosen && (() => remove(chosen)), Cancel: end, Save: save }),
+      buttons: () => ({ "Copy along": drafts.size && copy, Remove: chosen && (() => remove(chosen)), Cancel: end, Save: save }),
     };
   });
 
