@@ -6,7 +6,7 @@ from typing import Any
 
 from edge.arrays import Array, Bytes
 from edge.errors import GalleryError, UsageError, stop
-from edge.imaging.folders import Photo, entry_name, label_counts
+from edge.imaging.folders import Photo, entry_name
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture, rereadable
 from edge.jobs import teaching_of
@@ -73,8 +73,8 @@ class Gallery:
 
     @property
     def labels(self) -> dict[str, int]:
-        """How many entries each label has."""
-        return label_counts(self.names)
+        """How many entries each label has or, in a detector, how many marks."""
+        return self.recogniser.labels
 
     @property
     def crop(self) -> Crop | None:
@@ -156,12 +156,14 @@ class Gallery:
         background: bool = False,
         at: Point | None = None,
         zones: str | Sequence[str] = (),
+        marks: Sequence[tuple[str, float, float, float, float]] | None = None,
     ) -> Enrolment:
         """Teach a picture, or with background the empty scene. The file has it when this returns.
 
         name: the part after the label. By default the file's name, or the time.
         at: a point on the object to teach, as fractions of the picture. By default, the largest whole one is taught.
         zones: in a gallery of zones, those whose state is label.
+        marks: for a detector, each thing's label, x, y, width and height. By default, those of the file's text file.
         """
         from edge.teaching.enrolment import default_name, enrol
 
@@ -169,7 +171,9 @@ class Gallery:
             raise UsageError("The empty scene takes no label.")
         photo = Photo(entry_name(label, name or default_name(image)), rereadable(image))
         zones = [zones] if isinstance(zones, str) else zones
-        self.recogniser, enrolment = enrol(self._file(), [photo], stop, background=background, at=at, zones=zones)
+        self.recogniser, enrolment = enrol(
+            self._file(), [photo], stop, background, at=at, zones=zones, marks=marks, label=label
+        )
         return enrolment
 
     def set_zones(self, zones: Mapping[str, str | Sequence[Any]]) -> None:

@@ -22,6 +22,7 @@ JOBS = {
     "objects": Job("recognition.objects", "teaching.entries"),
     "keypoints": Job("recognition.keypoints", "teaching.entries", "keypoints"),
     "zones": Job("recognition.zones", "teaching.zones", "zones"),
+    "detector": Job("recognition.detector", "teaching.detector", "detector"),
     "inspection": Job("recognition.inspection", "teaching.inspection", "inspect"),
     "version 1 objects": Job("store.migration.version_1_objects", "teaching.entries"),
 }

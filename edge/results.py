@@ -80,7 +80,8 @@ class Result(NamedTuple):
     empty: the picture shows the taught empty scene.
     gap: the first match's, which a threshold bounds. None if the gallery has no entries.
     confidence: from 0 to 1, how likely the first match's label is right.
-    objects: the things in the picture, largest first. The fields above are the first one's.
+    objects: the things in the picture, largest first, or a detector's from the top down. The fields above
+    are the first one's.
     scene: if objects are cut out of an empty scene: "ok", "changed" if the picture no longer shows that scene, or
     "crowded" if it has more objects than are listed.
     anomaly: if it was inspected, its distortion over the limit: above 1 the label is "defect", and otherwise "good".
@@ -125,7 +126,7 @@ class Result(NamedTuple):
     @property
     def verdict(self) -> str:
         """For people: the label, or the first match's name if it has none, or why there is no answer."""
-        if self.zones:
+        if self.zones or (self.objects and not self.matches and self.anomaly is None):
             return ", ".join(f"{count:,} {label}" for label, count in self.tally.items())
         if self.known:
             return self.label or self.matches[0].name

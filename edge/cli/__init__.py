@@ -10,6 +10,7 @@ from collections.abc import Sequence
 
 COMMANDS = {
     "search": "find the stored pictures nearest to each image",
+    "count": "count the things in each image, as CSV",
     "watch": "answer for every frame of a camera, video or stream",
     "serve": "watch with a live page, to aim, teach and correct",
     "history": "print the counts that watch and serve have kept",

@@ -40,7 +40,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--method",
         choices=STARTED_BY,
-        help="a new gallery's: keypoints finds printed things in clutter; inspect checks parts (default: signature)",
+        help="a new gallery's: keypoints finds printed things in clutter; detector counts things that are marked in "
+        "YOLO's format; inspect checks parts (default: signature)",
     )
     add_crop(parser, "a new gallery's region of interest")
     parser.add_argument(
@@ -128,6 +129,7 @@ def _teach(arguments: argparse.Namespace, backbone: Backbone | None) -> int:
             arguments.method,
             backbone,
             zones=arguments.zone,
+            label=arguments.label,
         )
     for name in enrolment.names:
         print(printable(f"added {name}{' as the empty scene' * arguments.background}"))

@@ -53,21 +53,24 @@ def print_result(query: str, result: Result) -> None:
     for name, zone in result.zones.items():
         print(printable(f"      {name}: {zone.label or '(unknown)'}"))
     # On stderr, since programs read each indented line of stdout as a match.
-    for thing in result.objects[1:] if result.anomaly is None else ():
+    for thing in result.objects[1:] if result.matches else ():
         say("{} also shows {} at {:.2f},{:.2f}.".format(query, thing.label or "an unknown thing", *thing.centre))
     for box in result.defects[:1]:
         say("{} differs most within {:.2f},{:.2f},{:.2f},{:.2f}.".format(query, *box))
 
 
-def _note_scene(query: str, result: Result, advice: Advice) -> None:
-    if result.scene == "changed":
+def note_scene(query: str, result: Result, advice: Advice, gallery: Gallery) -> None:
+    if result.scene == "changed" and gallery.recogniser.job == "detector":
+        cause = f"{query} is unlike the marked pictures, so nothing in it was counted."
+        say(advice(cause, "If it shows the same things, mark it and add it."))
+    elif result.scene == "changed":
         cause = f"{query} does not show the taught empty scene{', so it was matched whole' * bool(result.matches)}."
         say(advice(cause, "If the scene has changed, teach it with edge-query add --background."))
     elif result.scene == "crowded":
         say(advice(f"{query} has more objects than the {len(result.objects)} listed.", "Show fewer at a time."))
 
 
-def _queries(images: list[str], failures: Failures) -> list[str]:
+def query_paths(images: list[str], failures: Failures) -> list[str]:
     paths = []
     for image in images:
         try:
@@ -77,7 +80,7 @@ def _queries(images: list[str], failures: Failures) -> list[str]:
     return paths
 
 
-def _explained(error: PictureError, query: str, gallery: str) -> EdgeError:
+def explained(error: PictureError, query: str, gallery: str) -> EdgeError:
     from edge.sources.capture import is_video
 
     if is_video(query):
@@ -85,7 +88,7 @@ def _explained(error: PictureError, query: str, gallery: str) -> EdgeError:
     return error
 
 
-def _check_sheet(sheet: str, queries: int, matches: int) -> None:
+def check_sheet(sheet: str, queries: int = 0, matches: int = 0) -> None:
     from edge.imaging.sheet import MOST_TILES, is_sheet
 
     if not sheet.lower().endswith(".png"):
@@ -110,26 +113,26 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.photos and not arguments.sheet:
         raise UsageError("--photos is only for --sheet.")
     gallery, failures = Gallery.open(arguments.gallery), Failures()
-    queries = _queries(arguments.images, failures)
+    queries = query_paths(arguments.images, failures)
     if arguments.sheet:
         from edge.sources.originals import originals
 
         job = gallery.recogniser.job
         matches = min(arguments.k, len(gallery)) * isinstance(gallery.recogniser, Ranker)
-        _check_sheet(arguments.sheet, len(queries), 35 if job == "zones" else matches)
+        check_sheet(arguments.sheet, len(queries), 35 if job in ("zones", "detector") else matches)
         find = originals(gallery, arguments.photos, arguments.images, failures)
     answers, advice = [], Advice()
     for query in queries:
         try:
             result = gallery.search(query, arguments.k, arguments.crop, arguments.threshold, arguments.min_confidence)
         except PictureError as error:
-            failures(_explained(error, query, arguments.gallery))
+            failures(explained(error, query, arguments.gallery))
             continue
         if arguments.json:
             print_json({"query": query, **result.as_json()})
         else:
             print_result(query, result)
-            _note_scene(query, result, advice)
+            note_scene(query, result, advice, gallery)
         if arguments.sheet:
             answers.append((query, result))
         elif reader_left():

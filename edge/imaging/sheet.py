@@ -59,7 +59,13 @@ def _tile(
 def draw_sheet(answers: Sequence[tuple[str, Result]], pictures: Mapping[str, Picture], file: str | BinaryIO) -> None:
     """Write a PNG with a row for each query's path and result. pictures: the entries', by name."""
     columns = 1 + max(len(result.matches) for _, result in answers)
-    side = _ZONES_TILE if answers[0][1].zones else _TILE
+    side = (
+        _ZONES_TILE
+        if any(
+            result.zones or (result.objects and not result.matches and result.anomaly is None) for _, result in answers
+        )
+        else _TILE
+    )
     abreast = min(len(answers), _ABREAST * _TILE // side) if columns == 1 else 1
     across, down = side + _GAP, side + _CAPTION + _GAP
     size = columns * abreast * across + 3 * _GAP, -(-len(answers) // abreast) * down + _GAP
@@ -73,6 +79,11 @@ def draw_sheet(answers: Sequence[tuple[str, Result]], pictures: Mapping[str, Pic
         for rank, match in enumerate(result.matches, 1):
             tile = _tile(side, pictures.get(match.name), match.name, f"{rank}: distance {match.distance:,}", _INK)
             sheet.paste(tile, (3 * _GAP + rank * across, top))
+    save_sheet(sheet, file)
+
+
+def save_sheet(sheet: Image.Image, file: str | BinaryIO) -> None:
+    """With the note by which `is_sheet` knows it."""
     notes = PngImagePlugin.PngInfo()
     notes.add_text("Software", _MARK)
-    sheet.save(file, "PNG", pnginfo=notes)
+    sheet.save(file, "PNG", pnginfo=notes, compress_level=1)

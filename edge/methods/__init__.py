@@ -20,7 +20,7 @@ FAMILIES = {
 }
 """Each method's module in `edge.methods`, `export.trainers` and, unless it is a `Locator`, `export.graphs`."""
 
-_MODELS = {"zones": "zones", "inspect": "inspection"}
+_MODELS = {"zones": "zones", "detector": "detector", "inspect": "inspection"}
 """The same in `edge.methods`, for the jobs that rank no entries."""
 
 DEFAULT = "signature"

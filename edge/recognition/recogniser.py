@@ -56,6 +56,11 @@ class Recogniser(abc.ABC):
     side: int
     has_background: bool
 
+    @property
+    def labels(self) -> dict[str, int]:
+        """Each that it can answer, with how many examples it has."""
+        return label_counts(self.names)
+
     @abc.abstractmethod
     def search(self, frame: Frame, question: Question) -> Result:
         """The answer for a frame that is cropped already."""
@@ -107,7 +112,7 @@ class StoredRecogniser(Recogniser):
         return {}
 
     def info(self) -> dict[str, Any]:
-        data, labels = self.data, label_counts(self.names)
+        data, labels = self.data, self.labels
         return {
             "job": self.job,
             "method": self.method_name,

@@ -28,12 +28,15 @@ class Lesson(NamedTuple):
     at: a point on the object to teach, in fractions of the cropped picture.
     backbone: a network that the gallery is to take first.
     zones: those that show the photos' label.
+    marks: for a detector, the things in each photo, or None to read its text file. label: for all that those mark.
     """
 
     background: bool = False
     at: Point | None = None
     backbone: Backbone | None = None
     zones: Sequence[str] = ()
+    marks: Sequence[Any] | None = None
+    label: str | None = None
 
 
 class Change:

@@ -41,6 +41,9 @@ def relabel(path: str, names: Sequence[str], label: str | None, to: str) -> tupl
     if not names and label is None:
         raise UsageError("Say what to relabel: names or a label.")
     with changing(path) as change:
+        if change.stored.job == "detector":  # its labels belong to marks, not to entries
+            new_labels = teaching_of("detector").relabel(change, names, label, to)
+            return change.stored, new_labels
         taken, new_names = set(change.stored.names), {}
         chosen = _chosen(change, names, label, "relabelled")
         labels = Labels(taken - chosen.keys())  # so that a whole label can change its case
@@ -63,6 +66,9 @@ def remove(
     if not names and label is None and not background:
         raise UsageError("Say what to remove: names, a label or the background.")
     with changing(path) as change:
+        if change.stored.job == "detector" and not background:
+            gone = teaching_of("detector").remove(change, names, label)
+            return change.stored, gone
         old, doomed = change.stored, _chosen(change, names, label, "removed")
         data = old.data.without(doomed)
         if background:

@@ -58,6 +58,8 @@ def enrol(
     method: str | None = None,
     backbone: Backbone | None = None,
     zones: Sequence[str] = (),
+    marks: Sequence[Any] | None = None,
+    label: str | None = None,
 ) -> tuple[StoredRecogniser, Enrolment]:
     """Add photos to the gallery at path in one write, starting it on the built-in model if there is none.
 
@@ -67,6 +69,7 @@ def enrol(
     at: a point on the object to teach, in fractions of the uncropped picture.
     backbone: the gallery takes it first, in a write of its own, if it has none or another.
     zones: in a gallery of zones, those that show the photos' label.
+    marks, label: for a detector, as in `Lesson`.
     Other writers wait while the photos are read.
     """
     point = None if at is None else point_of(at)
@@ -80,7 +83,10 @@ def enrol(
             raise UsageError(f"{path} has the {old.method_name} method. Only edge-export build can give it another.")
         if zones and old.job != "zones":
             raise UsageError(f"{path} has no zones. edge-query zone starts a gallery that has.")
-        lesson = Lesson(background, point and old.crop.inner(point) if old.crop else point, backbone, zones)
+        if marks is not None and old.job != "detector":
+            raise UsageError(f"{path} takes no marks. Start a gallery with the detector method.")
+        inner = point and old.crop.inner(point) if old.crop else point
+        lesson = Lesson(background, inner, backbone, zones, marks=marks, label=label)
         if not background:
             labels = Labels(old.names)
             photos = (photo._replace(name=labels.admitted(photo.name)) for photo in photos)

@@ -62,7 +62,9 @@ EVQ_API int32_t evq_thumbnail(PyObject *planes, int32_t space, uint8_t *thumbnai
 
 static int32_t search(evq_context context, const evq_frame *frame, int32_t k, int32_t *memory, size_t bytes) {
     const size_t zones = context.gallery->job == evq_zones_job ? (size_t)context.gallery->parameters[0] : 0;
-    const size_t kept = evq_numbers_bytes(k, context.gallery->look_count > 0) + 4 * EVQ_ZONE_NUMBERS * zones;
+    const size_t peaks = context.gallery->job == evq_detector_job ? (size_t)context.gallery->parameters[3] : 0;
+    const size_t kept = evq_numbers_bytes(k, context.gallery->look_count > 0) + 4 * EVQ_ZONE_NUMBERS * zones +
+                        (sizeof(evq_region) + 4 * 4) * peaks;
     evq_answer answer;
     if (kept < bytes) context.work = (uint8_t *)memory + kept, context.work_bytes = bytes - kept;
     const int status = evq_search(&context, frame, k, &answer);

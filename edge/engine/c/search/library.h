@@ -43,7 +43,7 @@ typedef struct evq_call evq_call;
 /* A job's way from a frame to an answer. evq_scene_job answers for the whole picture, and says if the scene is empty. */
 typedef int evq_job(evq_call *call);
 EVQ_API evq_job evq_whole_job, evq_scene_job, evq_objects_job, evq_inspection_job, evq_belt_inspection_job;
-EVQ_API evq_job evq_zones_job;
+EVQ_API evq_job evq_zones_job, evq_detector_job;
 
 struct evq_gallery {
     evq_job *job;
@@ -117,6 +117,8 @@ enum {
     EVQ_OTHER_CLASS_RATIO = 192, /* the even ratio against the nearest other class, as in Lowe's ratio test */
     EVQ_MOST_RATIO = 2048        /* the confidence is zero from here on, and fourth powers stay far inside 64 bits */
 };
+
+EVQ_API int32_t evq_is_known(int32_t threshold, int32_t min_confidence, int32_t gap, int32_t confidence);
 
 /* Ranks the entries for the view that was encoded last. matches: room for k. */
 evq_verdict evq_judge(const evq_call *call, evq_match *matches);

@@ -1,0 +1,109 @@
+/* A frame's cells as the detector sees them: sixteen planes of colour, edges and texture, a byte each. */
+#include "detect.h"
+#include "../arch/vectorised.h"
+
+/* A cell's surroundings reach this many cells, so that many rows of means and of luma are kept in rings. */
+enum { AROUND = 7, KEPT = 16, KEPT_LUMA = KEPT * EVQ_CELL_SIDE };
+
+void evq_planes_start(evq_planes *planes, const evq_frame *frame, int32_t columns, int32_t rows, int32_t simd,
+                      evq_arena *arena) {
+    const int32_t width = columns * EVQ_CELL_SIDE, pitch = ((columns + 31) & -32) + 2;
+    evq_shrinker_start(&planes->shrinker, frame, width, rows * EVQ_CELL_SIDE, simd, arena);
+    planes->columns = columns, planes->rows = rows, planes->pitch = pitch, planes->simd = simd, planes->loaded = 0;
+    planes->strip = (uint8_t *)evq_take(arena, (uint64_t)(3 * planes->shrinker.strip * width));
+    planes->luma = (uint8_t *)evq_take(arena, (uint64_t)(KEPT_LUMA * width));
+    planes->means = (uint8_t *)evq_take(arena, (uint64_t)(KEPT * 3 * pitch));
+    planes->surroundings = (uint8_t *)evq_take(arena, (uint64_t)(3 * pitch));
+    planes->energies = (uint16_t *)evq_take(arena, sizeof(uint16_t) * EVQ_ENERGIES * (uint64_t)pitch);
+    planes->scratch = (uint16_t *)evq_take(arena, sizeof(uint16_t) * (uint64_t)EVQ_CELL_SCRATCH(width));
+}
+
+/* A row of one channel's means. It has a cell more at either end. */
+static uint8_t *means_of(const evq_planes *planes, int32_t y, int channel) {
+    return planes->means + ((evq_clamped(y, 0, planes->rows - 1) & (KEPT - 1)) * 3 + channel) * planes->pitch + 1;
+}
+
+static uint8_t *luma_of(const evq_planes *planes, int32_t y) {
+    return planes->luma + (evq_clamped(y, 0, planes->shrinker.height - 1) & (KEPT_LUMA - 1)) * planes->shrinker.width;
+}
+
+static void load_row(evq_planes *planes) {
+    const int32_t y = planes->loaded++, top = y * EVQ_CELL_SIDE, width = planes->shrinker.width;
+    const int32_t strip = planes->shrinker.strip, inside = top % strip;
+    uint8_t *const strips[3] = {planes->strip, planes->strip + strip * width, planes->strip + 2 * strip * width};
+    if (!inside) evq_shrink_strip(&planes->shrinker, top, strips);
+    __builtin_memcpy(luma_of(planes, top), strips[0] + inside * width, (size_t)(EVQ_CELL_SIDE * width));
+    for (int c = 0; c < 3; c++) {
+        const uint8_t *const in[EVQ_CELL_SIDE] = {strips[c] + inside * width, strips[c] + (inside + 1) * width};
+        uint8_t *means = means_of(planes, y, c);
+        evq_cell_mean_row(planes->simd, in, planes->columns, EVQ_CELL_SIDE, means);
+        means[-1] = means[0], means[planes->columns] = means[planes->columns - 1];
+    }
+}
+
+EVQ_INLINE int16_t lesser(int16_t a, int16_t b) { return a < b ? a : b; }
+EVQ_INLINE int16_t size_of(int16_t a) { return (int16_t)(a < 0 ? -a : a); }
+
+/* Compands a size to at most 63, so that a faint thing still shows beside a stark one. */
+EVQ_INLINE int16_t companded(int16_t a) {
+    const int16_t half = (int16_t)(a >> 1);
+    return lesser(lesser((int16_t)(a + half), (int16_t)(half + 14)), lesser((int16_t)((a >> 3) + 35), 63));
+}
+
+EVQ_INLINE uint8_t size_byte(int16_t a) { return (uint8_t)(EVQ_ZERO + companded(a)); }
+
+EVQ_INLINE uint8_t signed_byte(int16_t a) {
+    const int16_t size = companded(size_of(a));
+    return (uint8_t)(EVQ_ZERO + (a < 0 ? -size : size));
+}
+
+/* detect_network.c relies on this order. The factors bring each plane's usual values to the bend of the companding. */
+EVQ_INLINE int32_t evq_join_planes_body(const evq_planes *planes, int32_t y, int32_t count, uint8_t *restrict out) {
+    const ptrdiff_t pitch = planes->pitch;
+    const uint8_t *own = means_of(planes, y, 0), *upper = means_of(planes, y - 1, 0), *lower = means_of(planes, y + 1, 0);
+    const uint8_t *around = planes->surroundings;
+    const int16_t *energies = (const int16_t *)planes->energies;
+    INDEPENDENT for (ptrdiff_t x = 0; x < count; x++, out += EVQ_PLANES) {
+        const int16_t luma = (int16_t)(own[x] - around[x]);
+        const int16_t blue = (int16_t)(3 * (own[pitch + x] - around[pitch + x]));
+        const int16_t red = (int16_t)(3 * (own[2 * pitch + x] - around[2 * pitch + x]));
+        const int16_t across = energies[EVQ_ACROSS * pitch + x], down = energies[EVQ_DOWN * pitch + x];
+        const int16_t falling = energies[EVQ_FALLING * pitch + x], rising = energies[EVQ_RISING * pitch + x];
+        out[0] = signed_byte(luma);
+        out[1] = size_byte(size_of(luma));
+        out[2] = size_byte((int16_t)((int16_t)(3 * (across + down + falling + rising)) >> 4));
+        out[3] = signed_byte(blue);
+        out[4] = signed_byte(red);
+        out[5] = size_byte((int16_t)(2 * energies[EVQ_LIGHT_SPOT * pitch + x]));
+        out[6] = size_byte((int16_t)(2 * energies[EVQ_DARK_SPOT * pitch + x]));
+        out[7] = size_byte(size_of(blue));
+        out[8] = size_byte(size_of(red));
+        out[9] = (uint8_t)(own[x] >> 1 | 1);
+        out[10] = signed_byte((int16_t)(own[pitch + x] - 128));
+        out[11] = signed_byte((int16_t)(own[2 * pitch + x] - 128));
+        out[12] = signed_byte((int16_t)((int16_t)(across - down) >> 1)); /* the edges' direction, its angle doubled */
+        out[13] = signed_byte((int16_t)((int16_t)(3 * (falling - rising)) >> 3));
+        out[14] = signed_byte((int16_t)(own[x + 1] - own[x - 1])); /* the luma's gradient */
+        out[15] = signed_byte((int16_t)(lower[x] - upper[x]));
+    }
+    return 0;
+}
+VECTORISED(evq_join_planes, (const evq_planes *planes, int32_t y, int32_t count, uint8_t *out), (planes, y, count, out))
+
+void evq_planes_row(evq_planes *planes, int32_t y, uint8_t *out) {
+    const int32_t columns = planes->columns, simd = planes->simd;
+    const uint8_t *in[2 * AROUND + 1];
+    while (planes->loaded < planes->rows && planes->loaded <= y + AROUND) load_row(planes);
+    for (int c = 0; c < 3; c++) {
+        for (int32_t i = 0; i <= 2 * AROUND; i++) in[i] = means_of(planes, y - AROUND + i, c);
+        evq_cell_box_row(simd, in, columns, AROUND, planes->scratch, planes->surroundings + c * planes->pitch);
+    }
+    for (int32_t i = 0; i < EVQ_CELL_SIDE + 2; i++) in[i] = luma_of(planes, y * EVQ_CELL_SIDE - 1 + i);
+    evq_cell_energy_row(simd, in, columns, EVQ_CELL_SIDE, planes->scratch, planes->energies, planes->pitch);
+    uint8_t *first = out + EVQ_MARGIN * EVQ_PLANES, *last = first + (columns - 1) * EVQ_PLANES;
+    evq_join_planes(simd, planes, y, simd ? (columns + 15) & -16 : columns, first);
+    for (int i = 1; i <= EVQ_MARGIN; i++) {
+        __builtin_memcpy(first - i * EVQ_PLANES, first, EVQ_PLANES);
+        __builtin_memcpy(last + i * EVQ_PLANES, last, EVQ_PLANES);
+    }
+}
