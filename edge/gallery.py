@@ -77,6 +77,11 @@ class Gallery:
         return self.recogniser.labels
 
     @property
+    def zones(self) -> Mapping[str, Sequence[Point]]:
+        """Each zone's corners, by its name."""
+        return self.stored.data.method.corners if self.recogniser.job == "zones" else {}
+
+    @property
     def crop(self) -> Crop | None:
         return self.recogniser.crop
 

@@ -54,7 +54,7 @@ def printer(arguments: argparse.Namespace, feed: Feed, console: Console) -> Outp
     def print_events(observation: Observation) -> None:
         for event in observation.reported:
             more = filter(None, (event.kind, event.track, event.direction)) if arguments.on else ()
-            print_line(observation.time, event.label or UNKNOWN, *more)
+            print_line(observation.time, event.label or UNKNOWN, *more, *filter(None, [event.zone]))
 
     def print_changes(observation: Observation) -> None:
         nonlocal last

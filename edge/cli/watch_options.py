@@ -36,13 +36,13 @@ def add_watch_options(parser: argparse.ArgumentParser) -> None:
         "--on",
         type=lambda text: text.split(","),
         metavar="KIND,...",
-        help="report these of arrive, cross and leave, for unknown things too (default: known things' arrivals)",
+        help="report these of arrive, cross, leave and change (default: known things' arrivals, zones' changes)",
     )
     option(
         "--steady",
         type=whole_number(1, 1000),
         metavar="N",
-        help="frames that make an arrival, and that part two (default: by time; 3 at 30 frames a second)",
+        help="frames that make an arrival or a change (default: by time; 3 at 30 a second; 2 s for a zone)",
     )
     option = parser.add_argument_group("outputs").add_argument
     option("--hook", metavar="COMMAND", help="run for each reported event, with no shell: see $EDGE_LABEL and {label}")
@@ -67,10 +67,13 @@ def open_outputs(
     Each is imported only on demand: most watches need none, and memory is scarce.
     """
     outputs: list[Output] = []
+    zones = loop.followed.gallery.zones
+    if zones and arguments.save_unknown:
+        raise UsageError("--save-unknown would keep what lies outside the zones. Teach them with edge-query serve.")
     if arguments.hook is not None:
         from edge.watch.hooks import Hook, hook_words
 
-        backlog = _LIVE_BACKLOG if feed.live and not feed.source.every_frame else _RECORDED_BACKLOG
+        backlog = _LIVE_BACKLOG + len(zones) if feed.live and not feed.source.every_frame else _RECORDED_BACKLOG
         outputs.append(stack.enter_context(Hook(hook_words(arguments.hook), arguments.hook_timeout, backlog, on_note)))
     events_of = attrgetter("reported" if arguments.on else "events")
     if arguments.mqtt is not None:

@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple, get_args
 
 from edge.results import Thing
 
-Kind = Literal["arrive", "leave", "cross"]
+Kind = Literal["arrive", "leave", "cross", "change"]
 KINDS: tuple[Kind, ...] = get_args(Kind)
 
 STEADY_SECONDS = 0.06
@@ -17,12 +17,12 @@ PATIENCE_SECONDS = 0.5
 
 class Event(NamedTuple):
     """label: the track's so far. It is an entry's name if that has no label, and None for an unknown thing.
-    direction: of a crossing: left, right, up or down. zone: the one that changed.
+    direction: of a crossing: left, right, up or down. zone: the one that changed, in place of a track.
     anomaly: the worst so far of an inspected part.
     """
 
     kind: Kind
-    track: int
+    track: int | None
     label: str | None
     confidence: float
     direction: str | None = None

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 
-from edge.results import Result, Thing
+from edge.results import Result, Thing, Zone
 from edge.tracking.events import Clock, Event, Kind, Update
 
 MOST_ODDS = 9
@@ -12,7 +12,7 @@ MOST_ODDS = 9
 _HYSTERESIS = 2  # a frame still agrees with a name while its odds are within this factor of the worst that gave it
 _LOOK_ALIKE = 1.5  # times the best distance: unlabelled entries within it may be shots of one thing
 
-Answer = Result | Thing
+Answer = Result | Thing | Zone
 
 
 def name_of(answer: Answer) -> str | None:

@@ -38,7 +38,7 @@ def device_entities(base: str) -> dict[str, Any]:
     return (
         _entity(base, "sensor", "label", "Label", "state", label, json_attributes_topic=f"{base}/state")
         | _entity(base, "sensor", "things", "Things", "state", "value_json.in_view.values() | sum")
-        | _entity(base, "event", "event", "Event", "event", event, event_types=["arrive", "cross", "leave"])
+        | _entity(base, "event", "event", "Event", "event", event, event_types=["arrive", "cross", "leave", "change"])
     )
 
 
@@ -47,10 +47,10 @@ def entity_topics(base: str) -> str:
     return f"homeassistant/+/{slug(base)}/+/config"
 
 
-def is_gone(topic: str, slugs: Collection[str]) -> bool:
-    """Whether a discovery topic is that of a label, and the label's slug is none of these."""
-    found = re.fullmatch("homeassistant/[^/]+/[^/]+/(?:seen|count|left|right|up|down)_([^/]+)/config", topic)
-    return found is not None and found[1] not in slugs
+def is_gone(topic: str, labels: Collection[str], zones: Collection[str]) -> bool:
+    """Whether a discovery topic is that of a label or of a zone whose slug is none of these."""
+    found = re.fullmatch("homeassistant/[^/]+/[^/]+/(zone|total|seen|count|left|right|up|down)_([^/]+)/config", topic)
+    return found is not None and found[2] not in (zones if found[1] == "zone" else labels)
 
 
 def label_entities(base: str, label: str) -> dict[str, Any]:
@@ -67,3 +67,17 @@ def direction_entity(base: str, label: str, direction: str) -> dict[str, Any]:
     count = f'value_json.get({json.dumps(label, ensure_ascii=False)}, dict()).get("{direction}", 0)'
     key, name = f"{direction}_{slug(label)}", f"{label} {direction}"
     return _entity(base, "sensor", key, name, "directions", count, state_class="total_increasing")
+
+
+def zone_entities(base: str, zones: Collection[str], states: Collection[str]) -> dict[str, Any]:
+    """By topic, a sensor for each zone's state, and one for how many zones are in each state."""
+    entities: dict[str, Any] = {}
+    for zone in zones:
+        state = f"value_json.get({json.dumps(zone, ensure_ascii=False)})"  # Home Assistant reads None as unknown
+        entities |= _entity(base, "sensor", f"zone_{slug(zone)}", zone, "zones", state)
+    for label in states:
+        total = f"value_json.get({json.dumps(label, ensure_ascii=False)}, 0)"
+        entities |= _entity(
+            base, "sensor", f"total_{slug(label)}", f"{label} total", "tally", total, state_class="measurement"
+        )
+    return entities

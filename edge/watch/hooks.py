@@ -110,7 +110,8 @@ class Hook:
             **os.environ,
             "EDGE_LABEL": label,
             "EDGE_KIND": event.kind,
-            "EDGE_TRACK": str(event.track),
+            "EDGE_TRACK": str(event.track or ""),
+            "EDGE_ZONE": event.zone or "",
             "EDGE_DIRECTION": event.direction or "",
             "EDGE_EVENT": line,
         }

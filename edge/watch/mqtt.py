@@ -20,7 +20,15 @@ from edge.gallery import Gallery
 from edge.sources.capture import Note
 from edge.sources.tls import cause_of, tls_context
 from edge.tracking.events import Event
-from edge.watch.home_assistant import device_entities, direction_entity, entity_topics, is_gone, label_entities, slug
+from edge.watch.home_assistant import (
+    device_entities,
+    direction_entity,
+    entity_topics,
+    is_gone,
+    label_entities,
+    slug,
+    zone_entities,
+)
 from edge.watch.log import RateLimitedLog
 from edge.watch.observation import UNKNOWN, Observation
 
@@ -137,7 +145,12 @@ class Mqtt:
 
     def __call__(self, observation: Observation) -> None:
         shown = [(thing.track, thing.label) for thing in observation.tracks], dict(observation.counts)
-        if shown != self._shown:
+        if observation.states:
+            if observation.states is not self._shown:
+                self._shown = states = observation.states
+                tally = Counter(state or UNKNOWN for state in states.values())
+                self._retain_own(zones=states, tally=tally, availability="online")
+        elif shown != self._shown:
             self._shown, state = shown, _state(observation)
             for label in [*state["in_view"], *observation.counts]:
                 self._announce(label)
@@ -189,9 +202,14 @@ class Mqtt:
         """An empty retained message removes an entity from Home Assistant."""
         with self._lock:
             if (gallery := self._gallery()).names is not self._names:
+                if zones := gallery.zones:
+                    self._retain(zone_entities(self._broker.base, zones, [*gallery.labels, UNKNOWN]))
+                self._zones = set(map(slug, zones))
                 self._names, self._slugs = gallery.names, {slug(label) for label in [*gallery.labels, UNKNOWN]}
                 self._labels = {label for label in self._labels if slug(label) in self._slugs}
-            for topic in [topic for topic in {*self._announced, *self._retained} if is_gone(topic, self._slugs)]:
+            for topic in [
+                topic for topic in {*self._announced, *self._retained} if is_gone(topic, self._slugs, self._zones)
+            ]:
                 self._retained.pop(topic, None)
                 if self._connected:
                     self._announced.discard(topic)

@@ -33,6 +33,7 @@ class Observation(NamedTuple):
     crop, line: those in force.
     followed: the numbers of the tracks that go on. Clutter ends with no event.
     directions: the crossings so far, by label and then by direction.
+    states: each zone's steady state, or None while that is unknown.
     """
 
     frame: int
@@ -49,6 +50,7 @@ class Observation(NamedTuple):
     line: Line | None = None
     followed: Collection[int] = ()
     directions: Mapping[str, Mapping[str, int]] = {}
+    states: Mapping[str, str | None] = {}
 
     @property
     def things(self) -> list[Thing]:
@@ -77,6 +79,7 @@ class Observation(NamedTuple):
             "counts": self.counts,
             "directions": self.directions,
             "tracks": [{"track": t.track, "label": t.label, "confidence": t.confidence} for t in self.tracks],
+            **({"states": self.states} if self.states else {}),
             **({"query": self.picture} if isinstance(self.picture, str) else {}),
             **result.as_json(),
         }

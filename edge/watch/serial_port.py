@@ -29,7 +29,8 @@ _REMEDIES = {
 def serial_line(event: Event) -> bytes:
     """The label comes last, so that it may hold commas. Nothing in it can end the line."""
     label = re.sub("[\x00-\x1f\x7f-\x9f\u2028\u2029]", " ", event.label or "")
-    return f"{event.kind},{event.track},{event.direction or ''},{round(100 * event.confidence)},{label}\n".encode()
+    who = event.zone or event.track
+    return f"{event.kind},{who},{event.direction or ''},{round(100 * event.confidence)},{label}\n".encode()
 
 
 class SerialPort:

@@ -23,6 +23,7 @@ from edge.tracking.events import KINDS, Clock, Event, Update
 from edge.tracking.line import Line
 from edge.tracking.routes import RouteFilter
 from edge.tracking.tracker import Tracker
+from edge.tracking.zones import ZoneStates
 from edge.watch.counts import Counts
 from edge.watch.observation import Observation
 from edge.watch.scene import SceneNotes
@@ -81,6 +82,7 @@ class Watcher:
         self._clock, self._stillness, numbers = Clock(), Stillness(), itertools.count(1)
         self._tracker, self._whole = Tracker(self._clock, numbers), Debouncer(self._clock, numbers)
         self._adaptive, self._scene_notes = AdaptiveBackground(), SceneNotes(on_note)
+        self._zones = ZoneStates(self._clock)
         self._idle_line: Line | None = None
         self._route: RouteFilter | None = None
         self._waiting: deque[str] = deque(maxlen=_MOST_WAITING)
@@ -88,6 +90,8 @@ class Watcher:
         self._take_up(gallery, settings)
 
     def _take_up(self, gallery: Gallery, asked: Settings) -> None:
+        if gallery.recogniser.job == "zones" and (asked.line or asked.route or asked.crop):
+            raise UsageError(f"{gallery.path} has zones, which take no --line, --route or --crop.")
         if asked.line and gallery.recogniser.has_background and not isinstance(gallery.recogniser, TableRecogniser):
             raise GalleryError(
                 f"{gallery.path} is an ONNX graph, which finds only the largest thing and so cannot count.",
@@ -100,6 +104,7 @@ class Watcher:
         renamed, self._names = renamed_labels(self._names, gallery.names), gallery.names
         for identity in filter(None, [*self._tracker.tracks, self._whole.state]):
             identity.reconsider(renamed)
+        self._zones.reconsider(renamed)
 
     def see(self, capture: Capture, seconds: float, broken: int = 0) -> Observation:
         """seconds: since the frame before. Raises PictureError if the picture cannot be decoded."""
@@ -116,7 +121,7 @@ class Watcher:
         reported: Sequence[Event] = ()
         if not self._stillness.holds(frame.cropped(crop), seconds):
             events, reported = self._look(gallery, settings, frame, crop or WHOLE)
-            if not (self._tracker.is_settled and self._whole.is_settled):
+            if not (self._tracker.is_settled and self._whole.is_settled and self._zones.is_settled):
                 self._stillness.forget()
         if self._result.scene:
             self._scene_notes.see(self._result.scene, seconds, self._clock.steady)
@@ -124,7 +129,7 @@ class Watcher:
         return Observation(
             capture.frame, capture.time, self._result, event, broken, capture.picture,
             events, reported, self.counts.totals, self._tracks, crop, settings.line, self._followed,
-            self.counts.directions,
+            self.counts.directions, self._zones.states,
         )  # fmt: skip
 
     def _look(self, gallery: Gallery, settings: Settings, frame: Frame, view: Box) -> tuple[list[Event], list[Event]]:
@@ -139,7 +144,9 @@ class Watcher:
         )
         if settings.route:
             result = self._along_route(result, gallery, settings)
-        is_whole = not (result.objects or result.scene or result.empty or gallery.recogniser.job == "keypoints")
+        is_whole = not (
+            result.objects or result.scene or result.empty or gallery.recogniser.job in ("keypoints", "zones")
+        )
         if is_whole and settings.line and not self._idle_line:
             self._idle_line = settings.line
             self._on_note(_NO_OBJECTS)
@@ -151,6 +158,10 @@ class Watcher:
             verdict = state.name is not None, state.name, state.confidence, result.matches
             update.tracks.append(Thing(view, boxes.middle(view), boxes.area(view), 0.0, *verdict, None, state.number))
             self._followed.add(state.number)
+        if result.zones or self._zones.states:
+            changes = self._zones.update(result.zones, settings.steady)
+            update.events.extend(changes)
+            update.named.extend(changes)
         if update.things:
             result = result._replace(objects=update.things)
         if len(result.matches) > settings.k:

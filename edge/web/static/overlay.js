@@ -123,8 +123,9 @@ function key(event) {
   const by = ARROWS[event.key]?.map((sign) => sign * STEP * (event.shiftKey ? 5 : 1));
   if (event.target === $("crosshair") && (by || (event.key === " " && owner.drag))) {
     if (by) crosshair = crosshair.map((value, axis) => clamp(Number((value + by[axis]).toFixed(4))));
-    if (anchor) owner.drag?.(anchor, crosshair, !by);
+    const from = anchor;
     if (!by) anchor = anchor ? null : crosshair;
+    if (from) owner.drag?.(from, crosshair, !by);
   } else if (by && item?.move) {
     item.move(by, false);
     clearTimeout(resting);

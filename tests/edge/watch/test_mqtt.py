@@ -74,7 +74,7 @@ def broker(tmp_path):
 
 
 def gallery_of(*labels):
-    return SimpleNamespace(names=[f"{label}/0.jpg" for label in labels], labels=dict.fromkeys(labels, 1))
+    return SimpleNamespace(names=[f"{label}/0.jpg" for label in labels], labels=dict.fromkeys(labels, 1), zones=())
 
 
 def output(url, notes, camera_lost=bool, gallery=None):
@@ -282,3 +282,17 @@ def test_without_the_extra_the_install_line_is_named(things, tmp_path):
     (tmp_path / "paho.py").touch()
     result = watch(things, "--source", "-", "--mqtt", "mqtt://127.0.0.1:1", input="YUV4MPEG2 ", cwd=tmp_path)
     assert_refused(result, 'pip install ".[mqtt]"')
+
+
+def test_each_zone_and_each_states_total_has_a_sensor_until_it_is_removed(broker):
+    broker.start()
+    got, gallery = broker.subscribe(), gallery_of("free", "taken")
+    gallery.zones = ["bay 1", "bay 2", 'the "end"']
+    with output(broker.url, [], gallery=gallery) as send:
+        change = Event("change", None, "taken", 0.9, zone="bay 1")
+        send(seen(event=change)._replace(states={"bay 1": "taken", "bay 2": "taken", 'the "end"': None}))
+        expected = {"bay 1": "taken", 'the "end"': "None", "taken total": "2", "free total": "0"}
+        wait_until(lambda: expected.items() <= entities(got).items() and "belt/event" in got)
+        assert json.loads(last(got, "belt/event"))["zone"] == "bay 1"
+        gallery.zones, gallery.names = ["bay 1"], list(gallery.names)
+        wait_until(lambda: "bay 2" not in entities(got) and "bay 1" in entities(got))

@@ -4,7 +4,7 @@ import * as kit from "../kit.js";
 
 const { state } = kit;
 const LEAST = 0.01; // of the picture, across a zone that is drawn
-const MOST_WORDY = 12; // zones up to which each shows its name beside its state
+const LETTER = 9; // pixels across
 const CORNERS = ["First corner", "Second corner", "Third corner", "Fourth corner"];
 const COLOURS = ["#3ddc84", "#ffb020", "#5ac8fa", "#ff7ab8", "#c7a6ff", "#e6e65c"];
 
@@ -14,12 +14,25 @@ const statesOf = (name) => Object.keys(kinds().find(({ zones }) => zones.include
 const zonesIn = (view) => Object.entries(view?.zones ?? {});
 const isInside = (corners) => corners.flat().every((value) => value >= 0 && value <= 1);
 
-function zoneItem([name, { label, corners }], count) {
+/** The first of some texts that fits in a zone on this screen, or else the last. */
+function fitting(corners, ...texts) {
+  const [left, , right] = kit.around(corners);
+  const room = ((right - left) * kit.$("canvas").clientWidth) / LETTER;
+  return texts.find((text) => text.length + 1 <= room) ?? texts.at(-1);
+}
+
+/** The fewest first letters that tell a state from the others. */
+function initials(label, states) {
+  const shared = (other) => [...label].findIndex((letter, at) => letter !== [...other][at]);
+  return [...label].slice(0, Math.max(0, ...states.map(shared)) + 1).join("");
+}
+
+function zoneItem([name, { label, corners }]) {
   const said = label ?? (statesOf(name).length ? "Unknown" : "Tap to teach");
   return {
     key: name,
     corners,
-    text: count > MOST_WORDY ? (label ?? "?") : `${name}: ${said}`,
+    text: fitting(corners, `${name}: ${said}`, said, label === null ? "?" : initials(label, statesOf(name))),
     name: `${name}: ${said}`,
     tone: label === null ? "unknown" : "known",
     colour: COLOURS[statesOf(name).indexOf(label) % COLOURS.length],
@@ -69,8 +82,8 @@ const teachSeveral = () =>
     return {
       hint: () => (chosen.size ? `${kit.counted(chosen.size, "zone")} chosen.` : "Tap every zone that is in one state."),
       items: (view) =>
-        zonesIn(view).map((zone, _, all) => ({
-          ...zoneItem(zone, all.length),
+        zonesIn(view).map((zone) => ({
+          ...zoneItem(zone),
           selected: chosen.has(zone[0]),
           filled: chosen.has(zone[0]),
           tap: () => toggle(zone[0]),
@@ -148,7 +161,8 @@ const editZones = () =>
     const outline = ([name, corners]) => ({
       key: name,
       corners,
-      text: name,
+      text: fitting(corners, name, name.match(/[0-9]+$/)?.[0] ?? name),
+      name,
       tone: "guide",
       selected: name === chosen,
       filled: chosen !== null && kindOf(name) === kindOf(chosen),
@@ -211,12 +225,14 @@ function step() {
   };
 }
 
-/** Which zones are alike, and which states they know. */
+/** Which zones are alike, which states they know, and which zones are in each. */
 function kindsCard() {
   const list = kit.element("div");
   const words = ({ zones, states }) => {
     const who = zones.length > 1 ? `${zones[0]} to ${zones.at(-1)} (${zones.length} alike)` : zones[0];
-    return `${who}: ${Object.keys(states).join(", ") || "no state yet"}`;
+    const members = (label) => zones.filter((zone) => state.shown?.zones?.[zone]?.label === label);
+    const lines = Object.keys(states).map((label) => `${label} (${members(label).join(", ") || "none"})`);
+    return `${who}: ${lines.join("; ") || "no state yet"}`;
   };
   return kit.drawn(kit.card("Zones and their states", list), (node) => {
     node.hidden = !kinds().length;
@@ -245,6 +261,6 @@ export default {
   ],
   cards: () => [kit.tallyCard(), kindsCard()],
   settings: () => [kit.confidenceSetting()],
-  items: (view) => zonesIn(view).map((zone, _, all) => ({ ...zoneItem(zone, all.length), tap: () => teachOne(zone[0]) })),
+  items: (view) => zonesIn(view).map((zone) => ({ ...zoneItem(zone), tap: () => teachOne(zone[0]) })),
   dropped: ([file]) => kit.tryPhoto(file),
 };

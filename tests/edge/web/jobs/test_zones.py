@@ -42,5 +42,6 @@ def test_a_row_of_bays_is_drawn_copied_taught_and_named_in_another_photo(person,
         for frame in taught, asked:
             person.drops(frames / frame)
             states = [f"{name}: {truth['frames'][frame][bay]}" for name, bay in bays.items()]
-            expect(person.page.locator("#items .corners")).to_have_text(states)
+            for state in states:
+                expect(person.button(state)).to_be_visible()
         person.screenshot("states")
