@@ -33,6 +33,7 @@ PARTS = {
     "cases": "the signature on few photos or none, on grey pictures and on poor copies",
     "covers": "the keypoints method on book covers, objects and places",
     "reprints": "the keypoints method on printings of a card that differ in a line",
+    "zones": "parking bays, meter digits and a gate as zones, and their speed against MobileNet",
     "copies": "the copies that duplicates finds, and its false groups",
 }
 
