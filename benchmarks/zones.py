@@ -1,4 +1,4 @@
-"""Zones: a car park on other days and after a bump, a row of meter digits, a gate through the night, and their speed."""
+"""Zones: a car park on other days and after a bump, meter digits, a gate through the night, and their speed."""
 
 import json
 import tempfile
