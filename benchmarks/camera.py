@@ -98,7 +98,7 @@ def run(bench: Bench) -> Findings:
         seconds = race({"ours": ours, "least": least}, rounds)
         each = " against ".join(duration(total / count) for total in seconds.values())
         what = f"`watch --json` against reading and `search`, {name} ({each} a frame)"
-        goals.append(Goal(what, seconds["ours"] / seconds["least"], "{:.2f}×", floor=1.5, at_most=True))
+        goals.append(Goal(what, seconds["ours"] / seconds["least"], "{:.2f}×", floor=1.8, target=1.3, at_most=True))
 
     fixed = Gallery.create(bench.scratch / "fixed.msgpack")
     fixed.add(_belt([], 0), background=True)

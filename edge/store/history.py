@@ -31,6 +31,7 @@ CREATE TABLE IF NOT EXISTS hours (hour INTEGER, series INTEGER, total INTEGER, m
     PRIMARY KEY (hour, series)) WITHOUT ROWID;
 """
 _SERIES = "SELECT id FROM series WHERE (label, direction, zone, source) = (?, ?, ?, ?)"
+_HOUR = "SELECT minutes FROM hours WHERE (hour, series) = (?, ?)"
 _BY_MINUTE = "SELECT hour, series, minutes FROM hours WHERE hour >= ? AND hour < ?"
 _BY_PERIOD = "SELECT hour * 60 / ?1 * ?1, series, sum(total) FROM hours WHERE hour >= ?2 AND hour < ?3 GROUP BY 1, 2"
 
@@ -133,19 +134,24 @@ class History:
 
     def add(self, source: str, counts: Mapping[tuple[int | None, Series], int]) -> None:
         """counts: by minute and series. Those with no minute go only into the totals."""
+        by_series: dict[Series, list[tuple[int | None, int]]] = {}
+        for (minute, series), count in counts.items():
+            by_series.setdefault(series, []).append((minute, count))
         with self._opened(to_write=True) as database:
             run = database.execute
-            for (minute, series), count in counts.items():
-                key = tuple(map(_storable, (*series, source)))
+            for series, added in by_series.items():
+                key, hours = tuple(map(_storable, (*series, source))), dict[int, list[int]]()
                 found = run(_SERIES, key).fetchone()
                 number = found[0] if found else run("INSERT INTO series VALUES (NULL, ?, ?, ?, ?, 0)", key).lastrowid
-                run("UPDATE series SET total = total + ? WHERE id = ?", (count, number))
-                if minute is not None:
-                    place = minute // 60, number
-                    stored = run("SELECT minutes FROM hours WHERE (hour, series) = (?, ?)", place).fetchone()
-                    minutes = msgpack.unpackb(stored[0]) if stored else [0] * 60
-                    minutes[minute % 60] += count
-                    run("REPLACE INTO hours VALUES (?, ?, ?, ?)", (*place, sum(minutes), msgpack.packb(minutes)))
+                run("UPDATE series SET total = total + ? WHERE id = ?", (sum(count for _, count in added), number))
+                for minute, count in added:
+                    if minute is not None:
+                        if (hour := minute // 60) not in hours:
+                            stored = run(_HOUR, (hour, number)).fetchone()
+                            hours[hour] = msgpack.unpackb(stored[0]) if stored else [0] * 60
+                        hours[hour][minute % 60] += count
+                for hour, minutes in hours.items():
+                    run("REPLACE INTO hours VALUES (?, ?, ?, ?)", (hour, number, sum(minutes), msgpack.packb(minutes)))
 
     def totals(self, source: str) -> Counter[Series]:
         totals = Counter[Series]()

@@ -1,6 +1,6 @@
 """Where a thing is going: a constant-velocity Kalman filter on each axis, run by time and not by frame.
 
-Lengths are fractions of the picture. `benchmarks/counting.py` shows what each constant is worth.
+Lengths are fractions of the picture. `benchmarks/tracking.py` shows what each constant is worth.
 """
 
 import math

@@ -52,7 +52,7 @@ class Tracker:
             self._count_clutter(0)
             return
         is_blind, things = things is None, things or ()
-        if things and [thing.box for thing in things] == [track.thing.box for track in self._shown]:
+        if self._is_repeated(things):
             owners = dict(enumerate(self._shown))  # a repeated frame says nothing of motion
             self._repeats += 1
             if self._repeats == self._clock.steady:  # no clutter lasts so long
@@ -64,8 +64,7 @@ class Tracker:
         for track in self.tracks:
             if track in found or (is_blind and track.is_confirmed and not track.is_moving):
                 continue
-            place = track.motion.x.expected, track.motion.y.expected
-            if track.has_arrived and (covers := {at for at in owners if boxes.holds(things[at].box, place)}):
+            if track.has_arrived and (covers := self._covering(track, things, owners)):
                 joined |= covers
             elif self._is_lost(track, view):
                 self._flow = track.motion.velocity if track.has_arrived else self._flow
@@ -77,6 +76,14 @@ class Tracker:
         ]
         for at, (track, thing) in enumerate(zip(self._shown, things, strict=True)):
             track.see(thing, at in joined or boxes.inset(thing.box, view) <= EDGE, line, update)
+
+    def _is_repeated(self, things: Sequence[Thing]) -> bool:
+        return bool(things) and [thing.box for thing in things] == [track.thing.box for track in self._shown]
+
+    def _covering(self, track: Track, things: Sequence[Thing], taken: Iterable[int]) -> set[int]:
+        """The other tracks' detections in which this one should lie. It is hidden there, and not missing."""
+        place = track.motion.x.expected, track.motion.y.expected
+        return {at for at in taken if boxes.holds(things[at].box, place)}
 
     def _follow(self, things: Sequence[Thing]) -> dict[int, Track]:
         """Move the tracks to their detections, and return the track of each detection that has one."""
@@ -138,11 +145,13 @@ class Tracker:
         return track.missed >= (self._clock.patience if may_return else self._clock.steady)
 
     def _start(self, thing: Thing, others: Iterable[Track], count: int) -> Track:
-        """A new track starts at the velocity of its nearest neighbour."""
         near = sorted(others, key=lambda track: math.dist(track.thing.centre, thing.centre))
-        nearest = next((track for track in near if track.is_confirmed), None)
         is_piece = any(track.covers(thing.centre) for track in near[:_MOST_CHOICES])
-        velocity, clock = nearest.motion.velocity if nearest else self._flow, self._clock
+        velocity, clock = self._velocity_near(near), self._clock
         track = Track(self._numbers, thing, clock, Motion(thing, clock.now, velocity, clock.period, count), is_piece)
         self.tracks.append(track)
         return track
+
+    def _velocity_near(self, nearest_first: Iterable[Track]) -> Point:
+        """A new track starts at the velocity of its nearest neighbour, or of the last one that left."""
+        return next((track.motion.velocity for track in nearest_first if track.is_confirmed), self._flow)
