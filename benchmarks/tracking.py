@@ -102,6 +102,10 @@ def simulated_scenes(seed: int) -> Iterator[Scene]:
     def belt(travel: float) -> list[Thing]:
         return [thing for start in starts for thing in _square(travel - start, 0.5, 0.1)]
 
+    def crowd(now: float) -> list[Thing]:
+        places = ((0.3 * now + 0.4 - column / 20, (row + 0.5) / 25) for column in range(6) for row in range(25))
+        return [thing for x, y in places for thing in _square(x + random.normal(0, 0.002), y, 0.04)]
+
     def meeting(now: float) -> list[Thing]:
         if abs((a := now / 8 + 0.25) - (b := 0.75 - now / 8)) < 0.1:
             return _thing((min(a, b) - 0.05, 0.45, max(a, b) + 0.05, 0.55))
@@ -120,6 +124,8 @@ def simulated_scenes(seed: int) -> Iterator[Scene]:
     yield scene(lambda now: belt(0.3 * (now // 4 * 3 + min(now % 4, 3))), 30, 15, 12)  # the belt stops
     yield scene(lambda now: _square(0.2 + max(now - 2, 0), 0.5 + random.normal(0, 1e-4), 0.06), 3, 30, 1)
     yield scene(lambda now: [] if 1.25 < now < 1.55 else _square(now / 2 - 0.2, 0.5, 0.2), 4, 30, 1)
+    yield scene(lambda now: rain(now) if now > 3 else [], 15, 10, 1)  # a shower starts
+    yield scene(crowd, 1.6, 25, 150)
     yield scene(meeting, 4, 30, 1, 1)
     yield scene(breaking, 4, 30, 1)
 
@@ -136,7 +142,7 @@ CHANGES: dict[str, Callable[[], AbstractContextManager[Any]]] = {
     "No limit on a first step": lambda: patch.object(motion, "FIRST_STEP", math.inf),
     "Areas are not compared": lambda: patch.object(motion, "AREA_WEIGHT", 0),
     "No swerves": lambda: patch.object(motion, "SWERVE", math.inf),
-    "No limit on doubt": lambda: patch.object(motion, "LONGEST_DOUBT", math.inf),
+    "No limit on doubt": lambda: patch.object(tracker, "LONGEST_DOUBT", math.inf),
     "Repeated frames are new": lambda: _returning(tracker.Tracker, "_is_repeated", False),
     "No pauses": lambda: _returning(tracker.Tracker, "_pause", 0),
     "Pieces are things": lambda: _returning(track.Track, "covers", False),
@@ -147,6 +153,8 @@ CHANGES: dict[str, Callable[[], AbstractContextManager[Any]]] = {
     "Twice the jitter": lambda: patch.object(motion, "JITTER", motion.JITTER * 2),
     "Half the agility": lambda: patch.object(motion, "AGILITY", motion.AGILITY / 2),
     "Twice the agility": lambda: patch.object(motion, "AGILITY", motion.AGILITY * 2),
+    "No turning": lambda: patch.object(motion, "TURNING", 0),
+    "Twice the turning": lambda: patch.object(motion, "TURNING", motion.TURNING * 2),
 }
 
 

@@ -10,8 +10,8 @@ from edge.results import Point, Thing
 JITTER = 0.1
 """The standard deviation of a measured centre, as a share of the thing's width or height."""
 
-AGILITY = 1.5
-"""The standard deviation of the change of velocity in a second, as a share of its speed plus one length a second."""
+AGILITY, TURNING = 2.0, 0.5
+"""The standard deviation of a second's change of velocity: so many of the thing's lengths, and this share of its speed."""
 
 UNKNOWN_SPEED = 2.0
 """The standard deviation of a new track's velocity, in pictures a second."""
@@ -28,10 +28,7 @@ GATE = 4.0
 SWERVE = 2.0
 """An error of more standard deviations than this is a swerve, which inflates the filter's covariance."""
 
-LONGEST_DOUBT = 0.3
-"""The seconds without a detection for which the uncertainty grows. With no limit, like things would change places."""
-
-_HORIZON = 2.0  # seconds beyond which no motion is predicted
+_HORIZON = 3.0  # seconds beyond which no motion is predicted
 _FINEST = 0.002  # no centre is measured better than this
 
 
@@ -56,7 +53,7 @@ class Axis:
 
     def predict(self, moved: float, seconds: float, speed: float) -> None:
         """Set `expected`, and `spread`, the variance of a detection about that."""
-        noise = (AGILITY * (speed + self.size)) ** 2 * seconds
+        noise = (AGILITY * self.size + TURNING * speed) ** 2 * seconds
         drift = self.speed_variance * seconds
         variance = self.variance + seconds * (2 * self.covariance + drift + noise * seconds / 3)
         covariance = (self.covariance + drift + noise * seconds / 2) * (seconds / moved if moved > seconds else 1)
@@ -94,11 +91,11 @@ class Motion:
     def velocity(self) -> Point:
         return self.x.speed, self.y.speed
 
-    def predict(self, now: float, period: float, paused: float) -> None:
-        """paused: the seconds since its last detection in which the scene stood still."""
+    def predict(self, now: float, paused: float, unseen: float) -> None:
+        """Of the seconds since its last detection, it stood still for `paused`, and gains no doubt for `unseen`."""
         x, y, seconds = self.x, self.y, now - self.time
-        moved, speed = min(seconds - paused, max(_HORIZON, period)), math.hypot(x.speed, y.speed)
-        seconds = min(seconds, max(LONGEST_DOUBT, period))
+        moved, seconds = min(seconds - paused, _HORIZON), min(seconds - unseen, _HORIZON)
+        speed = math.hypot(x.speed, y.speed)
         x.predict(moved, seconds, speed)
         y.predict(moved, seconds, speed)
 

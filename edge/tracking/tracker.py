@@ -22,6 +22,9 @@ MISS = -2.0
 LEAST_CLUTTER = 0.01
 """New detections a frame are never taken to be rarer than this."""
 
+LONGEST_DOUBT = 0.3
+"""A longer wait for a frame makes no track less certain than this one does, or like things would change places."""
+
 _CLUTTER_FRAMES = 30  # over which their rate is averaged
 _MOST_CHOICES = 8  # of detections, for one track
 _GAP = 2.5  # frame periods: a longer wait for a new frame may be a pause
@@ -50,6 +53,7 @@ class Tracker:
         """
         if not (things or self.tracks):
             self._count_clutter(0)
+            self._time, self._shown = self._clock.now, []
             return
         is_blind, things = things is None, things or ()
         if self._is_repeated(things):
@@ -87,7 +91,10 @@ class Tracker:
 
     def _follow(self, things: Sequence[Thing]) -> dict[int, Track]:
         """Move the tracks to their detections, and return the track of each detection that has one."""
-        now, period, paused = self._clock.now, self._clock.period, self._pause(things)
+        now, period = self._clock.now, self._period
+        waited, self._time, self._period = now - self._time, now, self._clock.period
+        unseen = max(waited - max(LONGEST_DOUBT, period), 0)
+        paused = self._pause(things, waited - period) if waited > _GAP * period > 0 and things and self._shown else 0
         surprise = -math.log(self._clutter + LEAST_CLUTTER)
         order = sorted(range(len(things)), key=lambda at: things[at].centre[0])
         across, down = [things[at].centre[0] for at in order], [thing.centre[1] for thing in things]
@@ -96,7 +103,7 @@ class Tracker:
         rows = []
         for track in self.tracks:
             motion = track.motion
-            motion.predict(now, period, paused)
+            motion.predict(now, paused, unseen)
             x, width = motion.x.expected, GATE * math.sqrt(motion.x.spread) + max(widest, motion.x.size) / 2
             y, height = motion.y.expected, GATE * math.sqrt(motion.y.spread) + max(tallest, motion.y.size) / 2
             choices = [
@@ -113,23 +120,19 @@ class Tracker:
         self._count_clutter(len(things) - len(owners))
         return owners
 
-    def _pause(self, things: Sequence[Thing]) -> float:
-        """The seconds for which the scene has just stood still.
+    def _pause(self, things: Sequence[Thing], lost: float) -> float:
+        """The seconds for which the scene has just stood still: none, or all that were lost.
 
         After a long wait for a new frame, either frames were lost and things went on, or the stream or the belt
         paused. Whichever puts the tracks nearer to the detections is taken.
         """
-        now, period = self._clock.now, self._period
-        waited, self._time, self._period = now - self._time, now, self._clock.period
-        if not (waited > _GAP * period > 0 and things and self._shown):
-            return 0
 
         def error(track: Track, paused: float) -> float:
-            track.motion.predict(now, period, paused)
+            track.motion.predict(self._clock.now, paused, 0)
             return min(math.dist((track.motion.x.expected, track.motion.y.expected), thing.centre) for thing in things)
 
         some = self._shown[:_MOST_CHOICES]
-        return min(0, waited - period, key=lambda paused: sorted(error(t, paused) for t in some)[(len(some) - 1) // 2])
+        return min(0, lost, key=lambda paused: sorted(error(t, paused) for t in some)[(len(some) - 1) // 3])
 
     def _count_clutter(self, new: int) -> None:
         """Keep a running mean of the detections that no track expected."""
