@@ -5,7 +5,7 @@ Lengths are fractions of the picture. `benchmarks/tracking.py` shows what each c
 
 import math
 
-from edge.results import Point, Thing
+from edge.results import Box, Point, Thing
 
 JITTER = 0.1
 """The standard deviation of a measured centre, as a share of the thing's width or height."""
@@ -73,6 +73,12 @@ class Axis:
         self.variance, self.covariance = kept * variance, kept * covariance
         self.speed_variance = speed_variance - covariance * covariance / spread
 
+    def confine(self, low: float, high: float) -> None:
+        """Take the measurement that it lies somewhere between these."""
+        size, half = self.size, min(self.size, high - low) / 2
+        self.correct(min(max(self.expected, low + half), high - half), high - low)
+        self.size = size
+
 
 class Motion:
     """A thing that grows or shrinks, as when it enters or joins another, may shift its centre by half the change."""
@@ -116,3 +122,9 @@ class Motion:
         self.x.correct(thing.centre[0], right - left)
         self.y.correct(thing.centre[1], bottom - top)
         self.time, self._area = now, thing.area
+
+    def hide(self, box: Box, now: float) -> None:
+        """It has no detection of its own, but lies within this one of another's."""
+        self.x.confine(box[0], box[2])
+        self.y.confine(box[1], box[3])
+        self.time = now

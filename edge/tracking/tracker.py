@@ -70,6 +70,8 @@ class Tracker:
                 continue
             if track.has_arrived and (covers := self._covering(track, things, owners)):
                 joined |= covers
+                if not self._repeats:
+                    track.motion.hide(things[min(covers)].box, self._clock.now)
             elif self._is_lost(track, view):
                 self._flow = track.motion.velocity if track.has_arrived else self._flow
                 track.end(update)
