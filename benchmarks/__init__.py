@@ -20,6 +20,8 @@ PARTS = {
     "objects": "a frame with three objects, named, against MOG2",
     "clips": "the boxes of the objects in real clips, against MOG2",
     "counting": "the crossings of a line in real clips, at three frame rates",
+    "tracking": "the miscounts with each rule of the tracker turned off, and its time",
+    "history": "the size of a year of counts, and the time to chart it",
     "outlines": "what size, outline and colour add to appearance, on generated and real parts",
     "endurance": "the camera loop's memory over 100,000 frames",
     "page": "serve's memory with a viewer over 100,000 frames, and the lag of its view",
@@ -39,6 +41,7 @@ PARTS = {
 
 UNTIMED = {
     "counting",
+    "tracking",
     "outlines",
     "backbone",
     "routes",

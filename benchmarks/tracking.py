@@ -90,7 +90,7 @@ def simulated_scenes(seed: int) -> Iterator[Scene]:
 
     def scene(at: Callable[[float], list[Thing]], seconds: float, fps: float, right: int, left: int = 0) -> Scene:
         frames: Frames = [(n / fps, at(n / fps)) for n in range(round(seconds * fps))]
-        return Scene(frames, _MIDDLE, Counter[str | None](right=right, left=left), right + left)
+        return Scene(frames, _MIDDLE, Counter({"right": right, "left": left}), right + left)
 
     def rain(now: float) -> list[Thing]:
         drops = random.uniform((0, 0, 0.01, 0.06), (0.9, 0.9, 0.03, 0.1), (5, 4)).tolist()

@@ -11,7 +11,7 @@ JITTER = 0.1
 """The standard deviation of a measured centre, as a share of the thing's width or height."""
 
 AGILITY, TURNING = 2.0, 0.5
-"""The standard deviation of a second's change of velocity: so many of the thing's lengths, and this share of its speed."""
+"""The standard deviation of a second's change of velocity: so many of its lengths, and this share of its speed."""
 
 UNKNOWN_SPEED = 2.0
 """The standard deviation of a new track's velocity, in pictures a second."""
