@@ -66,9 +66,11 @@ class Tracker:
             owners, self._repeats = self._follow(things), 0
         found, joined, ended = set(owners.values()), set[int](), list[Track]()
         for track in self.tracks:
-            if track in found or (is_blind and track.is_confirmed and not track.is_moving):
+            if track in found:
                 continue
-            if track.has_arrived and (covers := self._covering(track, things, owners)):
+            if is_blind and track.is_confirmed and not track.is_moving:
+                track.motion.time = self._clock.now  # it is taken to be as it was
+            elif track.has_arrived and (covers := self._covering(track, things, owners)):
                 joined |= covers
                 if not self._repeats:
                     track.motion.hide(things[min(covers)].box, self._clock.now)
