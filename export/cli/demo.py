@@ -1,4 +1,4 @@
-"""Show the product on pictures that it makes itself: the papers' compact export, a belt of parts, and cards in clutter.
+"""Show each of the six jobs, on pictures that it makes itself.
 
 example:
   edge-export demo
@@ -12,7 +12,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from PIL import Image
+from PIL import Image, ImageDraw, ImageFont, ImageOps
 
 import edge.cli
 import export.cli
@@ -22,16 +22,21 @@ from edge.imaging.drawing import annotated
 from edge.imaging.folders import find_photos
 from edge.imaging.images import shrunk
 from edge.imaging.sheet import draw_sheet
+from edge.results import Thing
 from edge.watch.loop import watch
+from export.demo.bays import BAYS, TAKEN_AT_FIRST, write_bays
 from export.demo.belt import write_belt
+from export.demo.boards import write_boards
 from export.demo.clutter import write_clutter
 from export.demo.photos import UNTAUGHT, write_samples
+from export.demo.pills import write_pills
+from export.demo.sensor import SIZE
 
 _PROGRAMS = {"edge-query": edge.cli.main, "edge-export": export.cli.main}
 _LINE = 0.5, 0, 0.5, 1
 _LINE_OPTION = "--line", ",".join(map(str, _LINE))
 _SHOWN_FRAME = 192  # of the belt's clip, with the untaught part in view
-_HEIGHT = 360
+_TITLE, _GAP = 34, 8  # pixels, above each job's picture and between two
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -56,7 +61,7 @@ def _teach(gallery: Path, *commands: tuple[object, ...]) -> None:
         print(command, added[0] + f", and {len(added) - 1} more" * (len(added) > 1), sep="\n")
 
 
-def _compact_export(folder: Path) -> None:
+def _whole(folder: Path) -> Image.Image:
     photos, queries = write_samples(folder)
     path, sheet = folder / "gallery.msgpack", folder / "sheet.png"
     _run("edge-export", "build", photos, "-o", path, "--method", "region")
@@ -66,42 +71,90 @@ def _compact_export(folder: Path) -> None:
     for query, (_, result) in zip(queries, answers, strict=True):
         print(f"{query.name:26}{result.verdict}")
     draw_sheet(answers, dict(find_photos([photos], stop)), str(sheet))
-    print(f"The gallery has no view of {UNTAUGHT}.")
+    print(f"The gallery has no view of {UNTAUGHT}. It is the papers' compact region export.")
+    picture, half = Image.new("RGB", SIZE), (SIZE[0] // 2, SIZE[1] // 2)
+    for at, (query, result) in enumerate([*answers[1:4], answers[-1]]):
+        whole = Thing((0, 0, 1, 1), (0.5, 0.5), 1, 0, result.known, result.label, result.confidence, result.matches)
+        tile = annotated(ImageOps.fit(shrunk(query, SIZE[0]), half), [whole])
+        picture.paste(tile, (at % 2 * half[0], at // 2 * half[1]))
+    return picture
 
 
-def _belt(folder: Path) -> tuple[Image.Image, list[object]]:
-    """A frame with its parts drawn, and the words that watch the belt."""
+def _watching_belt(folder: Path) -> list[object]:
+    return [folder / "parts.msgpack", "--source", folder / "belt.mjpeg", *_LINE_OPTION]
+
+
+def _belt(folder: Path) -> Image.Image:
     (empty, parts, clip), gallery = write_belt(folder), folder / "parts.msgpack"
     _teach(gallery, ("--background", empty), (parts,))
-    words: list[object] = [gallery, "--source", clip, *_LINE_OPTION]
-    _run("edge-query", "watch", *words, "--on", "cross", "--events")
+    _run("edge-query", "watch", *_watching_belt(folder), "--on", "cross", "--events")
     seen = next(seen for seen in watch(gallery, clip, line=_LINE) if seen.frame == _SHOWN_FRAME)
-    return annotated(shrunk(seen.picture, 480), seen.things, _LINE), words
+    return annotated(shrunk(seen.picture, 480), seen.things, _LINE)
+
+
+def _answered(gallery: Path, photo: Path) -> Image.Image:
+    result = Gallery.open(gallery).search(photo)
+    return annotated(shrunk(photo, SIZE[0]), result.objects, whole=result)
+
+
+def _pills(folder: Path) -> Image.Image:
+    (marked, photo, truth), gallery, sheet = write_pills(folder), folder / "pills.msgpack", folder / "pills.png"
+    _teach(gallery, ("--method", "detector", marked))
+    _run("edge-query", "count", gallery, photo, "--sheet", sheet)
+    print(f"The tray has {' and '.join(f'{count} {name}' for name, count in sorted(truth.items()))} pills.")
+    with Image.open(sheet) as numbered:
+        return ImageOps.fit(numbered, SIZE, centering=(0.5, 1))
+
+
+def _bays(folder: Path) -> Image.Image:
+    (first, later), gallery = write_bays(folder), folder / "park.msgpack"
+    if not gallery.exists():
+        for name, box in BAYS.items():
+            with contextlib.redirect_stderr(io.StringIO()):
+                _run("edge-query", "zone", gallery, name, ",".join(map(str, box)))
+        for state in "taken", "free":
+            bays = [bay for bay in BAYS if (bay in TAKEN_AT_FIRST) == (state == "taken")]
+            _run("edge-query", "add", gallery, first, "--label", state, *(f"--zone={bay}" for bay in bays))
+    _run("edge-query", "search", gallery, later)
+    return _answered(gallery, later)
+
+
+def _boards(folder: Path) -> Image.Image:
+    (good, sound, faulty), gallery = write_boards(folder), folder / "boards.msgpack"
+    _teach(gallery, ("--method", "inspect", good))
+    _run("edge-query", "search", gallery, sound, faulty)
+    return _answered(gallery, faulty)
 
 
 def _clutter(folder: Path) -> Image.Image:
     (cards, photo), gallery = write_clutter(folder), folder / "cards.msgpack"
     _teach(gallery, ("--method", "keypoints", cards))
     _run("edge-query", "search", gallery, photo, "-k", 1)
-    return annotated(shrunk(photo, 480), Gallery.open(gallery).search(photo).objects)
+    return _answered(gallery, photo)
+
+
+_JOBS = {
+    "Name what it sees": _whole,
+    "Count things on a belt": _belt,
+    "Count things that touch": _pills,
+    "Watch places": _bays,
+    "Check parts": _boards,
+    "Find cards and covers": _clutter,
+}
 
 
 def run(arguments: argparse.Namespace) -> int:
-    folder = arguments.folder
-    print("1. Search photos with the papers' compact region export")
-    _compact_export(folder)
-    print("\n2. Teach three parts, and count what passes on a belt")
-    belt, words = _belt(folder)
-    print("\n3. Teach three cards from one picture each, and find them in clutter")
-    table = _clutter(folder)
-
-    both = Image.new("RGB", (belt.width + 8 + table.width, _HEIGHT), "white")
-    both.paste(belt)
-    both.paste(table, (belt.width + 8, 0))
-    both.save(folder / "found.jpg", quality=88)
+    folder, across, down = arguments.folder, SIZE[0] + _GAP, _TITLE + SIZE[1]
+    found = Image.new("RGB", (3 * across - _GAP, 2 * down), "white")
+    for at, (title, job) in enumerate(_JOBS.items()):
+        print("\n" * (at > 0) + f"{at + 1}. {title}")
+        left, top = at % 3 * across, at // 3 * down
+        found.paste(job(folder), (left, top + _TITLE))
+        ImageDraw.Draw(found).text((left, top + 7), title, "black", ImageFont.load_default(20))
+    found.save(folder / "found.jpg", quality=88)
     beside = Path(sys.executable).with_name("edge-query")
     program = "edge-query" if shutil.which("edge-query") == str(beside) else beside
-    print(f"\nThe pictures are {folder / 'sheet.png'} and {folder / 'found.jpg'}.")
+    print(f"\nAll six answers are drawn in {folder / 'found.jpg'}.")
     print("To watch the belt and teach it more, run:")
-    print(f"  {shlex.join(map(str, [program, 'serve', *words]))}")
+    print(f"  {shlex.join(map(str, [program, 'serve', *_watching_belt(folder)]))}")
     return 0

@@ -1,1 +1,1 @@
-"""The pictures that the demo is given: sample photos, a generated belt and a cluttered table."""
+"""The pictures that the demo is given: sample photos, and a drawing for each of the other jobs."""

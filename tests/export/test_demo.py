@@ -4,6 +4,7 @@ import pytest
 from PIL import Image
 
 from edge import Gallery
+from export.demo.bays import BAYS, TAKEN_LATER
 from export.demo.belt import PASSING, TAUGHT
 from export.demo.photos import STORED, UNTAUGHT
 from tests.support import run
@@ -35,6 +36,26 @@ def test_it_counts_the_belts_parts_in_order_and_rejects_the_untaught_one(demo):
 def test_it_finds_the_two_cards_that_lie_on_the_table(demo):
     things = Gallery.open(demo[0] / "cards.msgpack").search(demo[0] / "table.jpg").objects
     assert [thing.label for thing in things] == ["coffee", "astronaut"]
+
+
+def test_it_counts_every_pill_of_each_kind(demo):
+    at = next(at for at, line in enumerate(demo[1]) if line.startswith("The tray has"))
+    *_, pink, white = demo[1][at - 1].split(",")
+    assert demo[1][at] == f"The tray has {pink} pink and {white} white pills."
+
+
+def test_it_names_every_bay_of_a_later_picture(demo):
+    states = [line.strip() for line in demo[1] if line.startswith("      bay")]
+    assert states == [f"{bay}: {'taken' if bay in TAKEN_LATER else 'free'}" for bay in BAYS]
+
+
+def test_it_passes_the_good_board_and_boxes_the_missing_part(demo):
+    boards = Gallery.open(demo[0] / "boards.msgpack")
+    sound, faulty = (boards.search(demo[0] / f"board-{letter}.jpg") for letter in "ab")
+    left, top, right, bottom = faulty.defects[0]
+    assert (
+        (sound.label, faulty.label) == ("good", "defect") and left < 0.76 < right < left + 0.25 and top < 0.5 < bottom
+    )
 
 
 def test_it_ends_with_the_command_that_serves_the_belt(demo):
