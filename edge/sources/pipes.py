@@ -89,10 +89,14 @@ class Latest(Generic[T]):
         else:
             self.end()
 
+    def _wait_past(self, count: int) -> None:
+        while self._count == count and not self._ended:
+            self._changed.wait(0.5)  # in steps: a signal that another thread receives does not end this one's wait
+
     def settle(self) -> None:
         """Wait for a first item, and then for the end of the rush of old ones that a full pipe lets go."""
         with self._changed:
-            self._changed.wait_for(lambda: self._count or self._ended)
+            self._wait_past(0)
             deadline = time.monotonic() + 0.25
             while not self._ended and time.monotonic() < deadline and self._changed.wait(0.015):
                 pass
@@ -102,8 +106,7 @@ class Latest(Generic[T]):
         had = self._count if from_next else 0
         while True:
             with self._changed:
-                while self._count == had and not self._ended:
-                    self._changed.wait()
+                self._wait_past(had)
                 if self._count == had:
                     break
                 had, item = self._count, self._item
