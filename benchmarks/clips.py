@@ -50,14 +50,14 @@ def _ours(path: Path, empty: Frame, seconds: float) -> Finder:
     return find
 
 
-def f1(found: Sequence[list[Box]], truth: Mapping[str, list[list[float]]]) -> float:
-    """Boxes match one to one, at an overlap of 0.4. A true box whose last number is 0 counts neither way."""
+def f1(found: Sequence[list[Box]], truth: Mapping[str, list[list[float]]], least_overlap: float = 0.4) -> float:
+    """Boxes match one to one. A true box whose last number is 0 counts neither way."""
     matched = wrong = 0.0
     for frame, wanted in truth.items():
         unmatched = list(found[int(frame)])
         for left, top, right, bottom, needed in sorted(wanted, key=lambda box: -box[4]):
             overlaps = [overlap((left, top, right, bottom), box) for box in unmatched]
-            if max(overlaps, default=0) >= (0.4 if needed else 0.05):
+            if max(overlaps, default=0) >= (least_overlap if needed else 0.05):
                 del unmatched[overlaps.index(max(overlaps))]
                 matched += needed
             else:

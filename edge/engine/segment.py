@@ -15,7 +15,7 @@ from edge.engine import backend
 SceneState = Literal["ok", "changed", "crowded"]
 """changed: the frame no longer shows the empty scene. crowded: it has more objects than are listed."""
 
-CELL, LONGEST, MOST_OBJECTS, UNIT_GAIN = 2, 384, 32, 64
+CELL, LONGEST, MOST_OBJECTS, UNIT_GAIN = 2, 384, 255, 64
 BRIGHTEST = 1289
 """No value of a look is further from zero than this, the brightness of white."""
 
@@ -24,10 +24,13 @@ MEASURES, ONE, TOLERANCE_FIELDS = 7, 1024, 16
 COLUMN, STORED = "outlines", MEASURES + 3
 """An entry's row of this column is its `outline` and its mean Y, Cb and Cr, or zeros if it was never measured."""
 
-_work_bytes = backend.kernel("evq_foreground_work_bytes", "ii", "n")
-_cells = backend.kernel("evq_cells", "aiiaa")
-_segment = backend.kernel("evq_segment", "aiiaiaiaaai")
-_cut_object = backend.kernel("evq_cut_object", "aiiaaiiaiiai")
+_work_bytes = backend.kernel("evq_foreground_work_bytes", "iii", "n")
+_cells = backend.kernel("evq_cells", "aiia")
+_segment = backend.kernel("evq_segment", "aiiaiaiaiaai")
+_cutting_bytes = backend.kernel("evq_cutting_bytes", "ii", "n")
+_start_cut = backend.kernel("evq_start_cut", "aiiaaiiiia")
+_cut_rows = backend.kernel("evq_cut_rows", "aiiai")
+_taught_object = backend.kernel("evq_taught_object", "aiii", "i")
 _outline = backend.kernel("evq_outline", "aiaa")
 _outline_distances = backend.kernel("evq_outline_distances", "aaiia")
 
@@ -57,15 +60,11 @@ class Drift:
     pose: tuple[int, ...] = (0, 0, 0, 0)
 
 
-def _work_area(scene: Bytes) -> Bytes:
-    return np.empty(_work_bytes(*scene.shape[:0:-1]), np.uint8)
-
-
 def cells_of(scene: Bytes) -> Array:
     """A look: (3, rows, columns) int16, of each cell's log brightness, then its Cb and Cr over its luma."""
     _, height, width = scene.shape
     cells = np.empty((3, height // CELL, width // CELL), np.int16)
-    _cells(np.ascontiguousarray(scene, np.uint8), width, height, cells, np.empty_like(cells[0]))
+    _cells(np.ascontiguousarray(scene, np.uint8), width, height, cells)
     return cells
 
 
@@ -81,19 +80,26 @@ def find_objects(
     labels, found = np.empty((height // CELL, width // CELL), np.uint8), np.empty(6 + MOST_OBJECTS * fields, np.int32)
     found[:4] = drift.pose if drift else 0
     model = looks, len(looks), drift and drift.planes, rate
-    _segment(scene, width, height, *model, found, labels, _work_area(scene), backend.simd)
+    work = np.empty(_work_bytes(width, height, MOST_OBJECTS), np.uint8)
+    _segment(scene, width, height, *model, found, MOST_OBJECTS, labels, work, backend.simd)
     *pose, state, count = found[:6].tolist()
     if drift:
         drift.pose = tuple(pose)
     return labels, list(map(Region._make, found[6:].reshape(-1, fields)[:count].tolist())), get_args(SceneState)[state]
 
 
+def taught_object(labels: Bytes, regions: list[Region]) -> Region:
+    """The one that a picture teaches: the largest that is clear of the edges and no sliver, or else the largest."""
+    return regions[_taught_object(np.array(regions, np.int32), len(regions), *labels.shape[::-1])]
+
+
 def cut_object(
     scene: Bytes, labels: Bytes, region: Region, size: tuple[int, int], cos: int = 256, sin: int = 0
 ) -> Bytes:
     """A (3, height, width) thumbnail of a region, turned by the angle whose cosine and sine are cos and sin 256ths."""
-    view, source = np.empty((3, size[1], size[0]), np.uint8), (scene, *scene.shape[:0:-1], labels)
-    _cut_object(*source, np.array(region, np.int32), cos, sin, view, *size, _work_area(scene), backend.simd)
+    view, work = np.empty((3, size[1], size[0]), np.uint8), np.empty(_cutting_bytes(*scene.shape[:0:-1]), np.uint8)
+    _start_cut(scene, *scene.shape[:0:-1], labels, np.array(region, np.int32), cos, sin, *size, work)
+    _cut_rows(work, 0, size[1], view, backend.simd)
     return view
 
 

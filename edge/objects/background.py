@@ -9,29 +9,28 @@ from typing import TypeVar
 import numpy as np
 
 from edge.arrays import Array, Bytes
-from edge.engine.segment import LONGEST, UNIT_GAIN, Drift, Region, SceneState, cells_of, cut_object, find_objects
+from edge.engine.segment import (
+    LONGEST,
+    UNIT_GAIN,
+    Drift,
+    Region,
+    SceneState,
+    cells_of,
+    cut_object,
+    find_objects,
+    taught_object,
+)
 from edge.errors import EdgeError
 from edge.imaging.frame import Crop, Size
 from edge.imaging.images import read_frame
-from edge.objects.places import breadth
 from edge.results import Point
 from edge.store.data import MOST_LOOKS, Background
 
 B = TypeVar("B", bound=Background)
 
 SCENE_PIXELS = 320 * 240
-SLIVER = 5
-"""The cells across which an object may be a seam or the belt's edge, if it is also small beside another."""
 NEAR_POINT = 0.03
 """How far outside an object's box a point may lie and still mean it, as a fraction of the scene."""
-
-
-def _stands_apart(region: Region, larger: Region) -> bool:
-    """Whether it is a thing of its own, and neither a piece of the larger one nor a sliver of the belt."""
-    gap = max(
-        region.left - larger.right, larger.left - region.right, region.top - larger.bottom, larger.top - region.bottom
-    )
-    return gap > 0 and (2 * region.cells > larger.cells or breadth(region) > SLIVER)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,12 +63,7 @@ class Segmentation:
 
     def taught(self, at: Point | None = None) -> Region:
         """The object that a picture teaches: the one at a point, else the largest that is whole, else the largest."""
-        if chosen := at and self.at(at):
-            return chosen
-        largest, *others = self.regions or [self.everything]
-        if self.is_whole(largest):
-            return largest
-        return next((region for region in others if self.is_whole(region) and _stands_apart(region, largest)), largest)
+        return (at and self.at(at)) or taught_object(self.labels, self.regions or [self.everything])
 
     def at(self, point: Point) -> Region | None:
         """The object that covers a point of the scene, or else the one whose cells are nearest, if its box is near."""

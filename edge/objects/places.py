@@ -25,12 +25,6 @@ def _spread(region: Region) -> tuple[int, int, int]:
     return cells * region.xx - x * x, cells * region.xy - x * y, cells * region.yy - y * y
 
 
-def breadth(region: Region) -> float:
-    """In cells, the shorter side of the rectangle that has the same moments."""
-    xx, xy, yy = _spread(region)
-    return math.sqrt(6 * max(xx + yy - math.hypot(xx - yy, 2 * xy), 0)) / region.cells
-
-
 def place_of(region: Region, scene: Size, crop: Crop | None) -> Place:
     """The angle is that of the long axis, clockwise from level, from −90° to 90°."""
     left, top, right, bottom = crop or _UNCROPPED

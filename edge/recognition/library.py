@@ -10,7 +10,7 @@ import numpy as np
 
 from edge.arrays import Array
 from edge.engine import backend
-from edge.engine.segment import Drift, Region, SceneState
+from edge.engine.segment import MOST_OBJECTS, Drift, Region, SceneState
 from edge.engine.structs import filled, struct
 from edge.engine.thumbnail import run_on_frame, workspace
 from edge.imaging.folders import label_of
@@ -32,7 +32,7 @@ _search = backend.kernel("evq_search_planes", "oipipi", "i")
 def _context(gallery: int, acceptance: Acceptance, simd: bool, on_stage: Callable[[], object] | None, skip: int) -> Any:
     callback = on_stage and ctypes.cast(ctypes.CFUNCTYPE(None)(on_stage), ctypes.c_void_p)
     fields = {"gallery": gallery, "crop": (0, 0, 1, 1), "simd": simd, "on_stage": callback, "left_out": skip + 1}
-    context = filled("evq_context", fields | acceptance.numbers()._asdict())
+    context = filled("evq_context", fields | acceptance.numbers()._asdict() | {"most_objects": MOST_OBJECTS})
     context.callback = callback  # the field holds only its address
     return context
 

@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 import edge
 from edge.engine import backend
-from edge.engine.segment import MOST_OBJECTS
 from edge.errors import EdgeError, UsageError
 from edge.recognition.layout import Layout
 from edge.recognition.tables import TableRecogniser
@@ -62,21 +61,25 @@ COSTS = {
 }
 _SCENE_CODE, _SCENE_STACK = 25_000, 500
 _SCENE_RESULTS = 5_000  # the regions and objects of the fullest scene
-_VIEW = 3 * 128 * 128
+_OBJECTS, _STRIP = 32, 3 * 128 * 16
 
 
 def costs_of(layout: Layout) -> Costs:
-    """With an empty scene, the scene, its labels and a cut-out are held, and segmenting takes the method's turn."""
+    """With an empty scene, the scene and its labels are held, and segmenting takes the method's turn."""
     costs = COSTS[layout.method.name]
     if not layout.background:
         return costs
     size, finds_objects = layout.background.size, layout.job == "objects"
-    held = 13 * math.prod(size) // 4 + finds_objects * _VIEW + _SCENE_RESULTS
-    segmenting = backend.library.evq_foreground_work_bytes(*size)
+    held = 13 * math.prod(size) // 4 + _SCENE_RESULTS
+    segmenting = backend.library.evq_foreground_work_bytes(*size, _OBJECTS)
+    cutting = finds_objects * (backend.library.evq_cutting_bytes(*size) + _STRIP + 200)
 
     def widened(work: Work) -> Work:
-        turns = max(work.held + work.encoding, segmenting), 2 * work.shrinking  # a scene may be larger than a view
-        return Work(held, *turns, work.column, work.row, work.match * (MOST_OBJECTS if finds_objects else 1))
+        turns = (
+            max(work.held + max(work.encoding, cutting), segmenting),
+            2 * work.shrinking,
+        )  # a scene may be larger than a view
+        return Work(held, *turns, work.column, work.row, work.match * (_OBJECTS if finds_objects else 1))
 
     return Costs(costs.code + _SCENE_CODE, costs.stack + _SCENE_STACK, widened(costs.work), widened(costs.simd_work))
 

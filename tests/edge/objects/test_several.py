@@ -75,12 +75,13 @@ def test_a_part_may_cover_half_the_picture(gallery):
     assert thing.area == pytest.approx(0.53, abs=0.03)
 
 
-def test_confetti_gives_the_most_objects_and_says_so(gallery):
+@pytest.mark.parametrize(("rows", "state", "count"), [(10, "ok", 200), (15, "crowded", MOST_OBJECTS)])
+def test_confetti_is_counted_up_to_the_limit_and_past_that_the_scene_is_crowded(gallery, rows, state, count):
     frame = belt()
-    for x, y in np.ndindex(12, 9):
-        frame[26 * y + 8 :, 26 * x + 8 :][:10, :10] = 250, 20, 20
+    for x, y in np.ndindex(20, rows):
+        frame[16 * y + 4 :, 16 * x + 4 :][:8, :8] = 250, 20, 20
     result = gallery.search(frame)
-    assert (result.scene, len(result.objects)) == ("crowded", MOST_OBJECTS)
+    assert (result.scene, len(result.objects)) == (state, count)
 
 
 @pytest.mark.parametrize("frame", [belt(light=0.03), belt(light=3), scene(5)], ids=["covered", "glare", "elsewhere"])
@@ -105,7 +106,7 @@ def test_the_largest_whole_object_is_taught_and_add_says_which(gallery):
 
 def test_a_piece_within_the_box_of_a_part_at_the_edge_is_not_taught_in_its_place(gallery):
     ground = BELT.copy()
-    for box in (100, 140, 120, 240), (100, 220, 200, 240), (150, 160, 180, 190):
+    for box in (100, 140, 120, 240), (100, 220, 200, 240), (150, 160, 186, 196):
         ground.paste("navy", box)
     assert "2 objects, and the one at 0.41," in gallery.add(belt(ground=ground), "new").warnings[0]
 

@@ -107,6 +107,7 @@ typedef struct {
     int32_t simd;           /* whether to use NEON or AVX2 */
     void (*on_stage)(void); /* for profiling: called after the thumbnail and after encoding; or NULL */
     int32_t left_out;       /* for evaluation: one more than the position of an entry to pass over; or 0 */
+    int32_t most_objects;   /* before an empty scene: from 1 to 255, or 0 for 32. Each takes some work area */
 } evq_context;
 
 /* A context with the gallery's own crop, threshold and least confidence. */

@@ -63,7 +63,7 @@ static int run(evq_call *call, const evq_context *context, const evq_frame *fram
 }
 
 evq_context evq_open(const evq_gallery *gallery, void *work, size_t work_bytes) {
-    evq_context context = {gallery, work, work_bytes, NULL, 0, NULL, {0, 0, 1, 1}, -1, 0, EVQ_SIMD, NULL, 0};
+    evq_context context = {gallery, work, work_bytes, NULL, 0, NULL, {0, 0, 1, 1}, -1, 0, EVQ_SIMD, NULL, 0, 0};
     if (!gallery) return context;
     __builtin_memcpy(context.crop, gallery->crop, sizeof context.crop);
     context.threshold = gallery->threshold, context.min_confidence = gallery->min_confidence;

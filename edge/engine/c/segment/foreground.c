@@ -1,22 +1,34 @@
-/* The objects in a fixed camera's scene, by background subtraction. */
+/* The objects in a fixed camera's scene, by background subtraction. Its steps are in the headers, in this order. */
 #include "foreground_cells.h"
 
 #include "foreground_align.h"
+#include "foreground_light.h"
 #include "foreground_mask.h"
+#include "foreground_split.h"
 
-EVQ_API size_t evq_foreground_work_bytes(int32_t width, int32_t height) {
-    const size_t cells = (size_t)(width / EVQ_CELL * (height / EVQ_CELL));
-    return sizeof(foreground_work) + 64 + 15 * cells; /* which is also more than cutting out takes */
+#include "foreground_regions.h"
+
+enum { GHOST_RATE = 256 }; /* A ghost is taken into the drift at once. */
+enum { BYTES_A_CELL = 9, SAMPLE_BYTES = 3 * SAMPLES * sizeof(int16_t), MOST_DRIFT = 6 * STOP << FINE };
+
+/* The samples and the pieces take turns in one part of the work area. There may be two pieces for each object. */
+static int32_t shared_bytes(int32_t most_objects) { return most(SAMPLE_BYTES, 2 * most_objects * (int32_t)sizeof(piece)); }
+
+EVQ_API size_t evq_foreground_work_bytes(int32_t width, int32_t height, int32_t most_objects) {
+    const int32_t cells = width / EVQ_CELL * (height / EVQ_CELL);
+    return sizeof(foreground_work) + 64 + (size_t)(BYTES_A_CELL * cells + shared_bytes(most_objects));
 }
 
-static foreground_work *laid_out(void *memory, int32_t rows, int32_t columns) {
+static foreground_work *laid_out(void *memory, int32_t rows, int32_t columns, int32_t most_objects) {
     foreground_work *work = (foreground_work *)memory;
     const int32_t count = rows * columns;
     work->rows = rows, work->columns = columns, work->count = count;
-    work->cells = (int16_t *)(((uintptr_t)(work + 1) + 63) & ~(uintptr_t)63), work->empty = work->cells + 3 * count;
-    work->saturation = (uint8_t *)(work->empty + count), work->energy = work->saturation + count;
-    work->masking = work->energy + count, work->low = work->masking + count;
-    work->high = work->low + count, work->fringe = work->high + count, work->flags = work->fringe + count;
+    work->change = (int16_t *)(((uintptr_t)(work + 1) + 63) & ~(uintptr_t)63);
+    work->tint = (uint8_t *)(work->change + count), work->level = work->tint + count, work->flags = work->level + count;
+    work->energy = work->flags + count, work->masking = work->energy + count;
+    work->low = work->masking + count, work->high = work->low + count;
+    work->samples = (int16_t *)(void *)(work->high + count), work->pieces = (piece *)(void *)work->samples;
+    work->most_pieces = shared_bytes(most_objects) / (int32_t)sizeof(piece);
     for (int32_t k = 0; k < GRID; k++) {
         work->across[k] = (int16_t)sample_place(columns, k, GRID);
         work->down[k] = (int16_t)sample_place(rows, k, GRID);
@@ -24,8 +36,11 @@ static foreground_work *laid_out(void *memory, int32_t rows, int32_t columns) {
     return work;
 }
 
-EVQ_API void evq_cells(const uint8_t *scene, int32_t width, int32_t height, int16_t *cells, int16_t *scratch) {
-    cells_of(scene, height / EVQ_CELL, width / EVQ_CELL, cells, scratch);
+EVQ_API void evq_cells(const uint8_t *scene, int32_t width, int32_t height, int16_t *cells) {
+    const int32_t columns = width / EVQ_CELL, count = columns * (height / EVQ_CELL);
+    int16_t reciprocals[WIDEST];
+    for (int32_t i = 0; i < count; i += columns)
+        cell_row(scene + 4 * i, 4 * count, columns, cells + i, cells + count + i, cells + 2 * count + i, reciprocals);
 }
 
 /* 2 to the power of a change of brightness, in 64ths. It is a parabola in each stop, and ends at two stops. */
@@ -34,59 +49,80 @@ static int32_t gain_of(int32_t light) {
     return (((256 + part - (part * (256 - part) * 88 >> 16)) << above / STOP) + 8) >> 4;
 }
 
-static inline int16_t moved(int16_t mean, int32_t error, int32_t rate, uint8_t taken) {
-    return (int16_t)clip(mean + (taken ? 0 : (error * rate + 128) >> 8), -(STOP << FINE), STOP << FINE);
+static inline int16_t moved(int16_t mean, int32_t error, int32_t rate) {
+    return (int16_t)clip(mean + ((error * rate + 128) >> 8), -MOST_DRIFT, MOST_DRIFT);
 }
 
 /* Updates the drift, a running mean, in the cells that are more than two from any object. */
-static void adapt(foreground_work *work, const uint8_t *labels, int32_t rate, int16_t *__restrict drift) {
-    const int32_t count = work->count;
-    const uint8_t *taken = work->low, *energy = work->energy;
-    extremes_around(work, labels, 2, 1, work->low);
-    for (int32_t plane = 0; plane < 3; plane++, drift += count) {
-        const int16_t *change = work->cells + plane * count, offset = work->offsets[plane];
-        for (int32_t i = 0; i < count; i++)
-            drift[i] = moved(drift[i], (change[i] - offset) * (1 << FINE), rate, taken[i]);
+static void adapt(foreground_work *work, const uint8_t *labels, int32_t rate) {
+    const int32_t columns = work->columns, count = work->count;
+    int16_t *frame[3] = {work->lines[0], work->lines[1], work->lines[3]}, *empty = work->lines[2];
+    extremes_around(work, labels, 2, 1, 1, work->low);
+    for (int32_t y = 0, start = 0; y < work->rows; y++, start += columns) {
+        const uint8_t *taken = work->low + start, *flags = work->flags + start, *energy = work->energy + start;
+        int16_t *drift = work->drift + start;
+        frame_row(work, y, frame[0], frame[1], frame[2]);
+        for (int32_t plane = 0; plane < 3; plane++, drift += count) {
+            const int16_t *now = frame[plane], offset = work->offsets[plane];
+            empty_row(work, plane, y, empty);
+            INDEPENDENT for (ptrdiff_t x = 0; x < columns; x++) {
+                const int32_t share = taken[x] ? 0 : flags[x] & GHOST ? GHOST_RATE : rate;
+                drift[x] = moved(drift[x], (now[x] - empty[x] - offset) * (1 << FINE), share);
+            }
+        }
+        INDEPENDENT for (ptrdiff_t x = 0; x < columns; x++)
+            drift[x] = moved(drift[x], (energy[x] << FINE) - drift[x], taken[x] ? 0 : rate);
     }
-    for (int32_t i = 0; i < count; i++) drift[i] = moved(drift[i], (energy[i] << FINE) - drift[i], rate, taken[i]);
 }
 
-static void segment(foreground_work *work, const uint8_t *scene, const int16_t *looks, int32_t look_count,
-                    int16_t *drift, int32_t rate, evq_objects *found, uint8_t *labels) {
-    int32_t pose[4] = {found->pose[0], found->pose[1], found->pose[2], found->pose[3]};
-    cells_of(scene, work->rows, work->columns, work->cells, work->empty);
-    const int16_t *look = best_look(work, looks, look_count, drift, pose);
-    align(work, look, drift, pose);
-    subtract_empty(work, look, drift, pose);
-    measure_light(work);
+/* The drift of the light about a region: the median of nine cells that are a box apart, so that a ghost does not count. */
+static int32_t drifted_light(const foreground_work *work, const evq_region *region, int32_t x, int32_t y) {
+    int16_t lights[9];
+    if (!work->drift) return 0;
+    for (int32_t i = 0; i < 9; i++) {
+        const int32_t column = clip(x + (i % 3 - 1) * (region->right - region->left), 0, work->columns - 1);
+        const int32_t row = clip(y + (i / 3 - 1) * (region->bottom - region->top), 0, work->rows - 1);
+        lights[i] = work->drift[row * work->columns + column] >> FINE;
+    }
+    return quartile(lights, 9, 2);
+}
+
+static void segment(foreground_work *work, int32_t look_count, int32_t rate, evq_objects *found, int32_t most_objects,
+                    uint8_t *labels) {
+    work->look = best_look(work, work->look, look_count);
+    align(work);
+    measure_offsets(work);
+    subtract_empty(work);
+    measure_bands(work);
     if (!scene_matches(work)) {
         found->state = EVQ_SCENE_CHANGED, found->count = 0;
         __builtin_memset(labels, 0, (size_t)work->count);
         return;
     }
-    __builtin_memcpy(found->pose, pose, sizeof pose);
-    find_mask(work, drift ? drift + 3 * work->count : NULL, labels);
-    evq_label(work, labels, found);
+    __builtin_memcpy(found->pose, work->pose, sizeof work->pose);
+    find_mask(work, labels);
+    label(work, labels, found, most_objects);
     for (evq_region *region = found->regions; region < found->regions + found->count; region++) {
         const int32_t x = region->x / region->cells, y = region->y / region->cells;
-        const int32_t learned = drift ? drift[y * work->columns + x] >> FINE : 0;
-        region->gain = gain_of(-(work->offsets[0] + work->row_light[y] + work->column_light[x] + learned));
+        region->gain = gain_of(-light_at(work, x, y) - drifted_light(work, region, x, y));
     }
-    if (drift && rate && found->state == EVQ_SCENE_OK) adapt(work, labels, rate, drift);
+    if (work->drift && rate && found->state == EVQ_SCENE_OK) adapt(work, labels, rate);
 }
 
 #ifdef AVX2_COPY
-AVX2_COPY static void segment_avx2(foreground_work *work, const uint8_t *scene, const int16_t *looks,
-                                   int32_t look_count, int16_t *drift, int32_t rate, evq_objects *found,
-                                   uint8_t *labels) {
-    segment(work, scene, looks, look_count, drift, rate, found, labels);
+AVX2_COPY static void segment_avx2(foreground_work *work, int32_t look_count, int32_t rate, evq_objects *found,
+                                   int32_t most_objects, uint8_t *labels) {
+    segment(work, look_count, rate, found, most_objects, labels);
 }
 #else
 #define segment_avx2 segment
 #endif
 
 EVQ_API void evq_segment(const uint8_t *scene, int32_t width, int32_t height, const int16_t *looks, int32_t look_count,
-                         int16_t *drift, int32_t rate, evq_objects *found, uint8_t *labels, void *work, int32_t simd) {
-    foreground_work *planes = laid_out(work, height / EVQ_CELL, width / EVQ_CELL);
-    (simd ? segment_avx2 : segment)(planes, scene, looks, look_count, drift, rate, found, labels);
+                         int16_t *drift, int32_t rate, evq_objects *found, int32_t most_objects, uint8_t *labels,
+                         void *memory, int32_t simd) {
+    foreground_work *work = laid_out(memory, height / EVQ_CELL, width / EVQ_CELL, most_objects);
+    work->scene = scene, work->look = looks, work->drift = drift;
+    __builtin_memcpy(work->pose, found->pose, sizeof work->pose);
+    (simd ? segment_avx2 : segment)(work, look_count, rate, found, most_objects, labels);
 }

@@ -18,18 +18,30 @@ static inline void sum_cells(const uint8_t *__restrict upper, int32_t columns, i
         sums[x] = (int16_t)(upper[2 * x] + upper[2 * x + 1] + lower[2 * x] + lower[2 * x + 1]);
 }
 
-/* reciprocals: borrows a plane. */
-static void cells_of(const uint8_t *scene, int32_t rows, int32_t columns, int16_t *__restrict cells,
-                     int16_t *__restrict reciprocals) {
-    const int32_t count = rows * columns;
-    for (int32_t y = 0; y < 3 * rows; y++) sum_cells(scene + 4 * y * columns, columns, cells + y * columns);
-    for (int32_t i = 0; i < count; i++) {
-        int32_t both = by_luma[cells[i]];
-        cells[i] = (int16_t)(both & 0xffff), reciprocals[i] = (int16_t)(both >> 16);
+static inline int16_t over_luma(int16_t sum, int16_t reciprocal) {
+    return (int16_t)((int16_t)((sum - 512) * 32) * reciprocal >> 16);
+}
+
+/* One row of cells. pixels: the first of its two rows of luma. area: the pixels of a plane. */
+static inline void cell_row(const uint8_t *pixels, int32_t area, int32_t columns, int16_t *__restrict brightness,
+                            int16_t *__restrict blue, int16_t *__restrict red, int16_t *__restrict reciprocals) {
+    sum_cells(pixels, columns, brightness), sum_cells(pixels + area, columns, blue);
+    sum_cells(pixels + 2 * area, columns, red);
+    for (ptrdiff_t x = 0; x < columns; x++) {
+        const int32_t both = by_luma[brightness[x]];
+        brightness[x] = (int16_t)(both & 0xffff), reciprocals[x] = (int16_t)(both >> 16);
     }
-    for (int16_t *chroma = cells + count; chroma < cells + 3 * count; chroma += count)
-        for (int32_t i = 0; i < count; i++)
-            chroma[i] = (int16_t)((int16_t)((chroma[i] - 512) * 32) * reciprocals[i] >> 16);
+    for (ptrdiff_t x = 0; x < columns; x++)
+        blue[x] = over_luma(blue[x], reciprocals[x]), red[x] = over_luma(red[x], reciprocals[x]);
+}
+
+/* One plane of one cell of the frame. */
+static inline int16_t frame_at(const foreground_work *work, int32_t plane, int32_t x, int32_t y) {
+    const int32_t width = EVQ_CELL * work->columns;
+    const uint8_t *luma = work->scene + EVQ_CELL * (y * width + x), *own = luma + plane * 4 * work->count;
+    const int32_t both = by_luma[luma[0] + luma[1] + luma[width] + luma[width + 1]];
+    if (!plane) return (int16_t)(both & 0xffff);
+    return over_luma((int16_t)(own[0] + own[1] + own[width] + own[width + 1]), (int16_t)(both >> 16));
 }
 
 /* Samples are denser at the ends of a row or column, so that a large object takes few of them. */
@@ -59,17 +71,17 @@ static int16_t quartile(const int16_t *values, int32_t count, int32_t which) {
 
 static inline uint8_t extreme(uint8_t a, uint8_t b, int greatest) { return (greatest ? a > b : a < b) ? a : b; }
 
-/* The greatest or least of the square about each cell. radius: at most 4. */
-EVQ_INLINE void extremes_around(foreground_work *work, const uint8_t *__restrict in, const int32_t radius,
-                                const int greatest, uint8_t *__restrict out) {
-    const int32_t rows = work->rows, columns = work->columns;
+/* The greatest or least of a square about each cell, which has `taps` cells on each side of it, `stride` apart. */
+EVQ_INLINE void extremes_around(foreground_work *work, const uint8_t *__restrict in, const int32_t taps,
+                                const int32_t stride, const int greatest, uint8_t *__restrict out) {
+    const int32_t rows = work->rows, columns = work->columns, radius = taps * stride;
     uint8_t *__restrict line = work->line;
     for (int32_t y = 0; y < rows; y++, out += columns) {
-        const uint8_t *near[9];
-        for (int32_t k = 0; k <= 2 * radius; k++) near[k] = in + clip(y + k - radius, 0, rows - 1) * columns;
+        const uint8_t *near[7];
+        for (int32_t k = 0; k <= 2 * taps; k++) near[k] = in + clip(y + k * stride - radius, 0, rows - 1) * columns;
         for (ptrdiff_t x = 0; x < columns; x++) {
             uint8_t value = near[0][x];
-            UNROLLED for (ptrdiff_t k = 1; k <= 2 * radius; k++)
+            UNROLLED for (ptrdiff_t k = 1; k <= 2 * taps; k++)
                 value = extreme(value, near[k][x], greatest);
             line[radius + x] = value;
         }
@@ -77,8 +89,8 @@ EVQ_INLINE void extremes_around(foreground_work *work, const uint8_t *__restrict
             line[k] = line[radius], line[radius + columns + k] = line[radius + columns - 1];
         for (ptrdiff_t x = 0; x < columns; x++) {
             uint8_t value = line[x];
-            UNROLLED for (ptrdiff_t k = 1; k <= 2 * radius; k++)
-                value = extreme(value, line[x + k], greatest);
+            UNROLLED for (ptrdiff_t k = 1; k <= 2 * taps; k++)
+                value = extreme(value, line[x + k * stride], greatest);
             out[x] = value;
         }
     }

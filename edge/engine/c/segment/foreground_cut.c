@@ -16,12 +16,15 @@ typedef struct {
     evq_region region;
     int32_t scene_width, scene_height, mask_width, mask_height, width, height;
     int32_t first[2], along[2], down[2]; /* x and y of the first pixel and of a step each way, in 2^-16 pixels */
+    int32_t straight, first_column, end_column; /* whether it is cut as it lies, and then the columns within the box */
     place pixels[EVQ_LONGEST], cells[EVQ_LONGEST];
     row_pair pairs[4];
     uint8_t cover[EVQ_LONGEST];
 } cutting;
 
-typedef char cutting_fits[sizeof(cutting) + 4 * WIDEST + 4 <= sizeof(foreground_work) ? 1 : -1];
+EVQ_API size_t evq_cutting_bytes(int32_t width, int32_t height) {
+    return sizeof(cutting) + (size_t)((width / EVQ_CELL + 2) * (height / EVQ_CELL + 2));
+}
 
 /* Sets all that lies between the region's cells in a row or in a column. */
 static void fill_mask(cutting *job, const uint8_t *labels, uint8_t *__restrict mask) {
@@ -104,9 +107,9 @@ static inline uint8_t finished(uint16_t sampled, int chroma, int16_t gain, uint8
     return (uint8_t)(((int16_t)((byte16(lit) - 128) * cover + 64) >> 7) + 128);
 }
 
-static void cut_turned(const cutting *job, uint8_t *__restrict view) {
-    const int32_t across = job->scene_width, down = job->scene_height, count = job->width * job->height;
-    for (int32_t row = 0; row < job->height; row++)
+static void cut_turned(const cutting *job, int32_t top, int32_t rows, uint8_t *__restrict view) {
+    const int32_t across = job->scene_width, down = job->scene_height, count = job->width * rows;
+    for (int32_t row = top; row < top + rows; row++)
         for (int32_t column = 0; column < job->width; column++, view++) {
             const int32_t x = job->first[0] + column * job->along[0] + row * job->down[0];
             const int32_t y = job->first[1] + column * job->along[1] + row * job->down[1];
@@ -130,19 +133,23 @@ static inline const uint16_t *sampled_row(row_pair *pair, const uint8_t *__restr
 }
 
 /* A query is cut as it lies. Rows and columns are then sampled apart, each row once, and only within the box. */
-static void cut_straight(cutting *job, uint8_t *__restrict view) {
-    const int32_t across = job->scene_width, down = job->scene_height, width = job->width;
-    const int16_t gain = (int16_t)job->region.gain;
-    uint8_t *__restrict cover = job->cover;
-    int32_t first = 0, end = 0;
+static void place_columns(cutting *job) {
+    job->first_column = job->end_column = 0;
     __builtin_memset(job->pairs, 0, sizeof job->pairs);
     for (int32_t i = 0; i < 4; i++) job->pairs[i].rows[0] = job->pairs[i].rows[1] = -1;
-    for (int32_t x = 0, at = job->first[0]; x < width; x++, at += job->along[0]) {
-        job->pixels[x] = in_scene(at, across), job->cells[x] = in_mask(at, job->region.left, job->mask_width);
-        if (!job->cells[x].second) first = x + 1;
-        if (job->cells[x].first < job->mask_width - 1) end = x + 1;
+    for (int32_t x = 0, at = job->first[0]; x < job->width; x++, at += job->along[0]) {
+        job->pixels[x] = in_scene(at, job->scene_width), job->cells[x] = in_mask(at, job->region.left, job->mask_width);
+        if (!job->cells[x].second) job->first_column = x + 1;
+        if (job->cells[x].first < job->mask_width - 1) job->end_column = x + 1;
     }
-    for (int32_t row = 0, at = job->first[1]; row < job->height; row++, at += job->down[1]) {
+}
+
+static void cut_straight(cutting *job, int32_t top, int32_t rows, uint8_t *__restrict view) {
+    const int32_t across = job->scene_width, down = job->scene_height, width = job->width;
+    const int32_t first = job->first_column, end = job->end_column;
+    const int16_t gain = (int16_t)job->region.gain;
+    uint8_t *__restrict cover = job->cover;
+    for (int32_t row = 0, at = job->first[1] + top * job->down[1]; row < rows; row++, at += job->down[1]) {
         const place y = in_scene(at, down), cell = in_mask(at, job->region.top, job->mask_height);
         if (!cell.second || cell.first == job->mask_height - 1) continue;
         const uint16_t *upper =
@@ -152,7 +159,7 @@ static void cut_straight(cutting *job, uint8_t *__restrict view) {
         for (int32_t x = 0; x < width; x++) cover[x] = cover_of(between(upper[x], lower[x], cell.share));
         UNROLLED for (int32_t c = 0; c < 3; c++) {
             const uint8_t *plane = job->scene + c * across * down;
-            uint8_t *__restrict out = view + (c * job->height + row) * width;
+            uint8_t *__restrict out = view + (c * rows + row) * width;
             upper = sampled_row(job->pairs + c, plane, across, y.first, job->pixels, first, end);
             lower = sampled_row(job->pairs + c, plane, across, y.second, job->pixels, first, end);
             for (int32_t x = 0; x < width; x++)
@@ -161,30 +168,32 @@ static void cut_straight(cutting *job, uint8_t *__restrict view) {
     }
 }
 
-static void cut(cutting *job, const uint8_t *labels, int32_t cosine, int32_t sine, uint8_t *view) {
-    fill_mask(job, labels, job->mask);
-    place_grid(job, cosine, sine);
-    __builtin_memset(view, 128, (size_t)(3 * job->width * job->height));
-    if (cosine > 0 && !sine)
-        cut_straight(job, view);
+static void cut(cutting *job, int32_t top, int32_t rows, uint8_t *view) {
+    __builtin_memset(view, 128, (size_t)(3 * job->width * rows));
+    if (job->straight)
+        cut_straight(job, top, rows, view);
     else
-        cut_turned(job, view);
+        cut_turned(job, top, rows, view);
 }
 
 #ifdef AVX2_COPY
-AVX2_COPY static void cut_avx2(cutting *job, const uint8_t *labels, int32_t cosine, int32_t sine, uint8_t *view) {
-    cut(job, labels, cosine, sine, view);
-}
+AVX2_COPY static void cut_avx2(cutting *job, int32_t top, int32_t rows, uint8_t *view) { cut(job, top, rows, view); }
 #else
 #define cut_avx2 cut
 #endif
 
-EVQ_API void evq_cut_object(const uint8_t *scene, int32_t width, int32_t height, const uint8_t *labels,
-                            const evq_region *region, int32_t cosine, int32_t sine, uint8_t *view, int32_t view_width,
-                            int32_t view_height, void *work, int32_t simd) {
+EVQ_API void evq_start_cut(const uint8_t *scene, int32_t width, int32_t height, const uint8_t *labels,
+                           const evq_region *region, int32_t cosine, int32_t sine, int32_t view_width,
+                           int32_t view_height, void *work) {
     cutting *job = (cutting *)work;
     job->scene = scene, job->scene_width = width, job->scene_height = height, job->region = *region;
     job->mask = (uint8_t *)(job + 1), job->width = view_width, job->height = view_height;
     job->mask_width = region->right - region->left + 2, job->mask_height = region->bottom - region->top + 2;
-    (simd ? cut_avx2 : cut)(job, labels, cosine, sine, view);
+    fill_mask(job, labels, job->mask);
+    place_grid(job, cosine, sine);
+    if ((job->straight = cosine > 0 && !sine)) place_columns(job);
+}
+
+EVQ_API void evq_cut_rows(void *work, int32_t top, int32_t count, uint8_t *rows, int32_t simd) {
+    (simd ? cut_avx2 : cut)((cutting *)work, top, count, rows);
 }

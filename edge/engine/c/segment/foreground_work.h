@@ -9,14 +9,19 @@ enum {
     STOP = 256, /* Brightness rises by this much as the light doubles. */
     GRID = 32,  /* What is measured of a whole scene is sampled at this many places each way. */
     SAMPLES = GRID * GRID,
-    FINE = 3,   /* Drift has this many more bits than a look, so that small updates add up. */
-    STEEP = 128 /* A step of brightness counts up to this much. */
+    FINE = 3 /* Drift has this many more bits than a look, so that small updates add up. */
 };
-enum { MOST_PIECES = 64 };
 
-/* A cell is SURE if no light or shadow explains it, CHANGED if it differs by more than noise, and NOVEL if it looks
- * like nothing near it in the empty scene. */
-enum { SURE = 1, CHANGED = 2, NOVEL = 4 };
+/* The flags of a cell. */
+enum {
+    SURE = 1,    /* No light or shadow explains its change. */
+    CHANGED = 2, /* It has changed by more than noise. */
+    NOVEL = 4,   /* It looks like nothing near it in the empty scene. */
+    SOLID = 8,   /* It is novel, and not merely a little darker. */
+    GHOST = 16,  /* It shows the place of a thing that has left. */
+    GAP = 64,    /* It lies between cells that have changed far more. */
+    UNSEEN = 128 /* The moved camera shows it for the first time. The look's border stands in for it. */
+};
 
 /* The loops over cells are plain C on narrow types, for the compiler to vectorise: with NEON as they stand, and with
  * AVX2 in a second copy of all that a function marked so calls. */
@@ -52,27 +57,28 @@ static inline place place_at(int32_t sixteenths, int32_t length) {
 
 /* A connected part of the mask. Its cells are a stretch of the queue that found them. */
 typedef struct {
-    int32_t start, cells, left, top, right, bottom, owner, total;
+    uint16_t start, cells, owner, total;
+    uint8_t left, top, right, bottom;
 } piece;
 
-/* The start of the work area. The planes of cells follow it. */
+/* The start of the work area. The pieces and the planes follow it. */
 typedef struct {
-    int32_t rows, columns, count;
-    int16_t *cells;            /* three planes: the frame's cells, and then those less the empty scene */
-    int16_t *empty;            /* the brightness of the empty scene */
-    uint8_t *saturation;       /* half that of the empty scene, and the bit UNSEEN */
+    const uint8_t *scene;
+    const int16_t *look;
+    int16_t *drift;
+    int32_t rows, columns, count, pose[4], most_pieces;
+    int16_t *change;           /* the frame's brightness less the empty scene's */
+    uint8_t *tint;             /* the size of the change of colour */
+    uint8_t *level;            /* the brightness of the empty scene */
+    uint8_t *flags;            /* Until cells are classified, the bits below GAP are the empty scene's saturation. */
     uint8_t *energy, *masking; /* edge energy; the boldest change near each cell */
-    uint8_t *low, *high;       /* the range of the empty scene near each cell; later, together, the queue */
-    uint8_t *fringe;           /* how far colour may bleed into each cell */
-    uint8_t *flags;
+    uint8_t *low, *high;       /* the range of the empty scene near each cell */
+    int16_t *samples;          /* three grids, or the 16 rows that shared_light sorts */
+    piece *pieces;
     int16_t offsets[3], row_light[WIDEST], column_light[WIDEST]; /* exposure and white balance; then bands of light */
     int16_t across[GRID], down[GRID];                            /* where the samples are */
-    int16_t samples[3][SAMPLES + 1], sorted[16][WIDEST], lines[3][WIDEST + 2];
-    uint8_t line[WIDEST + 8];
-    piece pieces[MOST_PIECES];
+    int16_t lines[4][WIDEST + 2];
+    uint8_t line[WIDEST + 16];
 } foreground_work;
-
-/* Turns a mask of zeros and ones into the label map, and fills in all of `found` but the pose and the gains. */
-void evq_label(foreground_work *work, uint8_t *labels, evq_objects *found);
 
 #endif

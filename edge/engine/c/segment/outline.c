@@ -19,7 +19,8 @@ static int32_t root_of(int64_t value) {
 
 static inline int32_t larger(int32_t a, int32_t b) { return a > b ? a : b; }
 
-static inline int32_t at_most(int64_t value, int32_t most) { return value < most ? (int32_t)value : most; }
+/* From 0 to `most`, whatever a damaged table made of the value. */
+static inline int32_t within(int64_t value, int32_t most) { return value < 0 ? 0 : value < most ? (int32_t)value : most; }
 
 /* A place that is clipped here is out of reach, and its square fits. */
 static inline int32_t to_unit(int32_t place) { return -larger(-larger(place, -(1 << POINT)), -(1 << POINT)); }
@@ -60,10 +61,10 @@ EVQ_API void evq_outline(const uint8_t *labels, int32_t columns, const evq_regio
     cells = larger(cells, 1);
     const int32_t radius = larger(root_of((int64_t)second * reach * reach / (cells << POINT)), 1);
     measures[0] = (int16_t)radius;
-    measures[1] = (int16_t)at_most((int64_t)cells * (ONE * 256 * 113 / 710) / (radius * radius), 2 * ONE);
+    measures[1] = (int16_t)within((int64_t)cells * (ONE * 256 * 113 / 710) / (radius * radius), 2 * ONE);
     for (int n = 0; n < HARMONICS; n++) {
         const int64_t moment = root_of((int64_t)reals[n] * reals[n] + (int64_t)imaginaries[n] * imaginaries[n]);
-        measures[2 + n] = (int16_t)at_most(ONE * moment / larger(norms[n], 1), ONE);
+        measures[2 + n] = (int16_t)within(ONE * moment / larger(norms[n], 1), ONE);
     }
 }
 
@@ -71,13 +72,13 @@ uint32_t evq_outline_distance(const int16_t *measures, const evq_tolerance *tole
     int32_t squares = 0;
     if (!measures[0]) return appearance;
     for (int i = 0; i < EVQ_MEASURES; i++) {
-        const int32_t deviation = larger(measures[i] - tolerance->middles[i], tolerance->middles[i] - measures[i]);
-        const int32_t excess = at_most(((int64_t)deviation * tolerance->scales[i] >> 12) - FREE, MOST_EXCESS);
-        if (excess > 0) squares += excess * excess;
+        const int64_t offset = (int64_t)measures[i] - tolerance->middles[i], deviation = offset < 0 ? -offset : offset;
+        const int32_t excess = within((deviation * tolerance->scales[i] >> 12) - FREE, MOST_EXCESS);
+        squares += excess * excess;
     }
-    squares = at_most(squares, MOST_EXCESS * MOST_EXCESS);
-    const int64_t far = appearance, discounted = far > own ? (far - own) * tolerance->discount >> 8 : 0;
-    return (uint32_t)at_most(far - discounted + ((int64_t)squares * tolerance->weight >> 8), INT32_MAX);
+    squares = within(squares, MOST_EXCESS * MOST_EXCESS);
+    const int64_t far = appearance, discounted = far > own ? (far - own) * within(tolerance->discount, 256) >> 8 : 0;
+    return (uint32_t)within(far - discounted + ((int64_t)squares * tolerance->weight >> 8), INT32_MAX);
 }
 
 EVQ_API void evq_outline_distances(const int16_t *measures, const evq_tolerance *tolerances, int32_t count, int32_t own,

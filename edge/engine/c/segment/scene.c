@@ -1,13 +1,14 @@
 /* The jobs that have an empty scene: answering for each object in front of it, or for the whole picture. */
 #include "scene.h"
 
-enum { UNIT_GAIN = 1 << EVQ_GAIN_BITS, SLIVER = 5 };
+enum { UNIT_GAIN = 1 << EVQ_GAIN_BITS, SLIVER = 5, USUAL_OBJECTS = 32 };
+enum { STRIP = 16 }; /* An object is cut out this many rows at a time. */
 
 /* The work area in its parts. Shrinking, segmenting, cutting out and encoding take turns in the last of it. */
 typedef struct {
     evq_scene scene;
-    int32_t view_width, view_height;
-    uint8_t *view;
+    void *cutting;
+    uint8_t *strip;
     evq_object *objects;
     evq_match *matches;
     evq_arena scratch;
@@ -15,34 +16,41 @@ typedef struct {
 
 static int finds_objects(const evq_call *call) { return call->context->gallery->job == evq_objects_job; }
 
+static int32_t most_objects(const evq_context *context) {
+    if (context->most_objects < 1) return USUAL_OBJECTS;
+    return context->most_objects < EVQ_MOST_OBJECTS ? context->most_objects : EVQ_MOST_OBJECTS;
+}
+
 evq_arena evq_plan_scene(evq_call *call, evq_scene *scene, int keeps_pixels) {
     evq_arena *arena = &call->arena;
     scene->width = call->context->gallery->scene_width, scene->height = call->context->gallery->scene_height;
     const uint64_t area = (uint64_t)(scene->width * scene->height);
+    const int32_t most = most_objects(call->context);
     scene->labels = (uint8_t *)evq_take(arena, area / (EVQ_CELL * EVQ_CELL));
-    scene->found = (evq_objects *)evq_take(arena, sizeof(evq_objects));
+    scene->found = (evq_objects *)evq_take(arena, sizeof(evq_objects) - (size_t)(EVQ_MOST_OBJECTS - most) * sizeof(evq_region));
     const evq_arena before = *arena;
     scene->pixels = (uint8_t *)evq_take(arena, 3 * area);
     const evq_arena after = *arena;
     evq_arena shrinking = after;
     evq_shrinker_start(&scene->shrinker, &call->frame, scene->width, scene->height, call->context->simd, &shrinking);
-    scene->foreground = evq_take(arena, evq_foreground_work_bytes(scene->width, scene->height));
+    scene->foreground = evq_take(arena, evq_foreground_work_bytes(scene->width, scene->height, most));
     if (shrinking.used > arena->used) arena->used = shrinking.used;
     return keeps_pixels ? after : before;
 }
 
 static void lay_out(evq_call *call, parts *p) {
     const evq_gallery *gallery = call->context->gallery;
-    const uint64_t most = finds_objects(call) ? EVQ_MOST_OBJECTS : 1;
-    p->view_width = finds_objects(call) ? gallery->view_width : gallery->scene_width;
-    p->view_height = finds_objects(call) ? gallery->view_height : gallery->scene_height;
-    if (finds_objects(call)) p->view = (uint8_t *)evq_take(&call->arena, 3 * (uint64_t)(p->view_width * p->view_height));
+    const uint64_t most = finds_objects(call) ? (uint64_t)most_objects(call->context) : 1;
     p->objects = (evq_object *)evq_take(&call->arena, most * sizeof(evq_object));
     p->matches = (evq_match *)evq_take(&call->arena, most * (uint64_t)call->k * sizeof(evq_match));
     evq_arena encoding = evq_plan_scene(call, &p->scene, 1);
-    if (!finds_objects(call)) p->view = p->scene.pixels;
-    p->scratch = evq_take_state(call, &encoding);
+    evq_arena cutting = p->scratch = evq_take_state(call, &encoding);
+    if (finds_objects(call)) {
+        p->cutting = evq_take(&cutting, evq_cutting_bytes(p->scene.width, p->scene.height));
+        p->strip = (uint8_t *)evq_take(&cutting, 3 * STRIP * (uint64_t)gallery->view_width);
+    }
     if (encoding.used > call->arena.used) call->arena.used = encoding.used;
+    if (cutting.used > call->arena.used) call->arena.used = cutting.used;
 }
 
 /* Teaching leaves the drift out, as `add` does. */
@@ -54,21 +62,33 @@ void evq_find_objects(const evq_call *call, const evq_scene *scene) {
     evq_end_stage(call->context);
     for (int i = 0; i < 4; i++) scene->found->pose[i] = drift ? drift->pose[i] : 0;
     evq_segment(scene->pixels, scene->width, scene->height, gallery->looks, gallery->look_count,
-                drift ? drift->planes : NULL, rate, scene->found, scene->labels, scene->foreground, call->context->simd);
+                drift ? drift->planes : NULL, rate, scene->found, most_objects(call->context), scene->labels,
+                scene->foreground, call->context->simd);
     for (int i = 0; drift && i < 4; i++) drift->pose[i] = scene->found->pose[i];
+}
+
+static void add_rows(const evq_call *call, const uint8_t *planes, int32_t top, int32_t count, int32_t width) {
+    const evq_rows rows = {{planes, planes + count * width, planes + 2 * count * width}, top, count, width};
+    call->context->gallery->method->add_rows(call->state, call->context, rows);
 }
 
 /* rotation: in sixteenths of a turn. */
 static void encode(evq_call *call, const parts *p, const evq_region *region, int rotation) {
     static const int16_t cosines[16] = {256, 237, 181, 98, 0, -98, -181, -237, -256, -237, -181, -98, 0, 98, 181, 237};
     const evq_context *context = call->context;
-    if (finds_objects(call))
-        evq_cut_object(p->scene.pixels, p->scene.width, p->scene.height, p->scene.labels, region, cosines[rotation],
-                       cosines[(rotation + 12) % 16], p->view, p->view_width, p->view_height, p->scene.foreground,
-                       context->simd);
-    const int32_t area = p->view_width * p->view_height;
-    const evq_rows view = {{p->view, p->view + area, p->view + 2 * area}, 0, p->view_height, p->view_width};
-    context->gallery->method->add_rows(call->state, context, view);
+    const evq_scene *scene = &p->scene;
+    const int32_t width = context->gallery->view_width, height = context->gallery->view_height;
+    if (finds_objects(call)) {
+        evq_start_cut(scene->pixels, scene->width, scene->height, scene->labels, region, cosines[rotation],
+                      cosines[(rotation + 12) % 16], width, height, p->cutting);
+        for (int32_t top = 0; top < height; top += STRIP) {
+            const int32_t count = height - top < STRIP ? height - top : STRIP;
+            evq_cut_rows(p->cutting, top, count, p->strip, context->simd);
+            add_rows(call, p->strip, top, count, width);
+        }
+    } else {
+        add_rows(call, scene->pixels, 0, scene->height, scene->width);
+    }
     call->self_distortion = context->gallery->method->encode(call->state, context, p->scratch);
 }
 
@@ -160,25 +180,24 @@ static int is_broad(const evq_region *region) {
     return room > 0 && room * room > moments.difference * moments.difference + moments.mixed * moments.mixed;
 }
 
-static int is_whole(const parts *p, const evq_region *r) {
-    return r->left && r->top && r->right < p->scene.width / EVQ_CELL && r->bottom < p->scene.height / EVQ_CELL;
+static int is_whole(const evq_region *r, int32_t columns, int32_t rows) {
+    return r->left && r->top && r->right < columns && r->bottom < rows;
 }
 
-/* The largest object, unless that is cut by the scene's edge and a whole one lies apart from it that is no sliver. */
-static const evq_region *taught_object(const parts *p) {
-    const evq_region *first = p->scene.found->regions;
-    for (const evq_region *r = first + 1; r < first + p->scene.found->count && !is_whole(p, first); r++) {
+EVQ_API int32_t evq_taught_object(const evq_region *first, int32_t count, int32_t columns, int32_t rows) {
+    for (const evq_region *r = first + 1; r < first + count && !is_whole(first, columns, rows); r++) {
         const int apart =
             r->left > first->right || first->left > r->right || r->top > first->bottom || first->top > r->bottom;
-        if (is_whole(p, r) && apart && (2 * r->cells > first->cells || is_broad(r))) return r;
+        if (is_whole(r, columns, rows) && apart && (2 * r->cells > first->cells || is_broad(r))) return (int32_t)(r - first);
     }
-    return first;
+    return 0;
 }
 
 static int store(evq_call *call, const parts *p) {
     const evq_gallery *gallery = call->context->gallery;
     if (!p->scene.found->count && (finds_objects(call) || p->scene.found->state == EVQ_SCENE_OK)) return EVQ_NO_OBJECT;
-    const evq_region *region = taught_object(p);
+    const evq_region *region = p->scene.found->regions;
+    region += evq_taught_object(region, p->scene.found->count, p->scene.width / EVQ_CELL, p->scene.height / EVQ_CELL);
     if (finds_objects(call)) evq_store_outline(p->scene.pixels, p->scene.width, p->scene.height, p->scene.labels, region, call->rows[EVQ_OUTLINES]);
     for (int rotation = 0; rotation < gallery->rotations; rotation++) {
         const uint8_t *rows[EVQ_COLUMNS];

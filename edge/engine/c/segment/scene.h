@@ -22,6 +22,10 @@ void evq_find_objects(const evq_call *call, const evq_scene *scene);
 /* Fills all of an object but its verdict. */
 void evq_place_object(const evq_call *call, const evq_scene *scene, const evq_region *region, evq_object *object);
 
+/* Which of the regions a picture teaches: the largest, unless that is cut by the scene's edge and a whole one lies apart
+ * from it that is no sliver. */
+EVQ_API int32_t evq_taught_object(const evq_region *regions, int32_t count, int32_t columns, int32_t rows);
+
 /* Writes an object's row of the EVQ_OUTLINES column. */
 void evq_store_outline(const uint8_t *scene, int32_t width, int32_t height, const uint8_t *labels,
                        const evq_region *region, uint8_t *row);

@@ -1,0 +1,121 @@
+/* From a mask to a bounded list of objects. */
+
+enum {
+    EVIDENCE = 32,   /* A piece with fewer novel cells is dirt, noise or a speck of shadow, */
+    SOLID_WORTH = 4, /* but a solid cell counts as this many. */
+    GHOSTLY = 2,     /* A ghost's outline is this many times as strong in the empty scene as in the frame. */
+    FRAGMENT = 3     /* A piece joins one that is over this many times as large, if their boxes overlap. */
+};
+
+/* Adds the step across an outline to the frame's and the empty scene's totals. The mask may be a cell out either way, so
+ * the step runs from the second cell inside to the second outside. */
+static void add_step(const foreground_work *work, int32_t x, int32_t y, int32_t right, int32_t down, int64_t *totals) {
+    const int32_t x0 = clip(x - right, 0, work->columns - 1), y0 = clip(y - down, 0, work->rows - 1);
+    const int32_t x1 = clip(x + 2 * right, 0, work->columns - 1), y1 = clip(y + 2 * down, 0, work->rows - 1);
+    UNROLLED for (int32_t plane = 0; plane < 3; plane++) {
+        totals[0] += size16((int16_t)(frame_at(work, plane, x0, y0) - frame_at(work, plane, x1, y1))) * (plane ? 2 : 1);
+        totals[1] += size16((int16_t)(empty_at(work, plane, x0, y0) - empty_at(work, plane, x1, y1))) * (plane ? 2 : 1);
+    }
+}
+
+/* A ghost is the place of a thing that was in the empty scene and has left. */
+static int is_ghost(const foreground_work *work, const uint8_t *mask, const uint16_t *cells, int32_t count) {
+    int64_t totals[2] = {0, 0};
+    for (int32_t n = 0; n < count; n++) {
+        const int32_t x = cells[n] & 255, y = cells[n] >> 8, i = y * work->columns + x;
+        if (x && !mask[i - 1]) add_step(work, x, y, -1, 0, totals);
+        if (x + 1 < work->columns && !mask[i + 1]) add_step(work, x, y, 1, 0, totals);
+        if (y && !mask[i - work->columns]) add_step(work, x, y, 0, -1, totals);
+        if (y + 1 < work->rows && !mask[i + work->columns]) add_step(work, x, y, 0, 1, totals);
+    }
+    return GHOSTLY * totals[0] < totals[1];
+}
+
+/* Floods the piece that holds a cell, into the queue from part->start. Returns whether it is a thing or a part of one. */
+static int take_piece(const foreground_work *work, uint8_t *mask, uint16_t first, uint16_t *queue, piece *part) {
+    uint16_t *cells = queue + part->start;
+    const int32_t count = flood(work, mask, first, QUEUED, cells);
+    int32_t evidence = 0, gaps = 0, left = WIDEST, right = 0, bottom = 0;
+    for (int32_t n = 0; n < count; n++) {
+        const int32_t x = cells[n] & 255, y = cells[n] >> 8, flags = work->flags[y * work->columns + x];
+        evidence += flags & SOLID ? SOLID_WORTH : (flags & NOVEL) != 0, gaps |= flags & GAP;
+        left = least(left, x), right = most(right, x), bottom = most(bottom, y);
+    }
+    if (is_ghost(work, mask, cells, count)) {
+        for (int32_t n = 0; n < count; n++) work->flags[cell_of(work, cells[n])] |= GHOST;
+        return 0;
+    }
+    if (evidence < EVIDENCE || (gaps && split(work, mask, cells, count))) return 0;
+    part->cells = (uint16_t)count, part->left = (uint8_t)left, part->top = (uint8_t)(first >> 8);
+    part->right = (uint8_t)(right + 1), part->bottom = (uint8_t)(bottom + 1);
+    return 1;
+}
+
+/* Keeps the largest, in order. Returns how many there were in all. */
+static int32_t find_pieces(foreground_work *work, uint8_t *mask, uint16_t *queue) {
+    int32_t found = 0;
+    piece part = {0, 0, 0, 0, 0, 0, 0, 0};
+    for (int32_t first = 0; first < work->count; first += 4) {
+        uint32_t four;
+        __builtin_memcpy(&four, mask + first, 4);
+        for (int32_t i = first; four & WAITING * 0x01010101u && i < first + 4; i++)
+            while (mask[i] == WAITING) { /* It waits again if its piece was split. */
+                if (!take_piece(work, mask, queued(i % work->columns, i / work->columns), queue, &part)) continue;
+                int32_t at = least(found++, work->most_pieces);
+                for (; at && work->pieces[at - 1].cells < part.cells; at--)
+                    if (at < work->most_pieces) work->pieces[at] = work->pieces[at - 1];
+                if (at < work->most_pieces) work->pieces[at] = part;
+                part.start = (uint16_t)(part.start + part.cells);
+            }
+    }
+    return found;
+}
+
+static void join_fragments(piece *pieces, int32_t count) {
+    for (int32_t n = 0; n < count; n++) {
+        piece *part = pieces + n;
+        part->owner = (uint16_t)n;
+        for (const piece *larger = pieces; part->owner == n && larger->cells > FRAGMENT * part->cells; larger++) {
+            int32_t across = most(part->left - larger->right, larger->left - part->right);
+            int32_t down = most(part->top - larger->bottom, larger->top - part->bottom);
+            if (most(across, down) < 0) part->owner = larger->owner;
+        }
+        pieces[part->owner].total = (uint16_t)(pieces[part->owner].total + part->cells);
+    }
+}
+
+static void add_piece(const piece *part, const uint16_t *queue, int32_t columns, uint8_t *labels, evq_region *to) {
+    evq_region region = *to;
+    region.left = least(region.left, part->left), region.right = most(region.right, part->right);
+    region.top = least(region.top, part->top), region.bottom = most(region.bottom, part->bottom);
+    for (int32_t n = part->start; n < part->start + part->cells; n++) {
+        const int32_t x = queue[n] & 255, y = queue[n] >> 8;
+        labels[y * columns + x] = (uint8_t)region.number;
+        region.x += x, region.y += y, region.xx += x * x, region.xy += x * y, region.yy += y * y;
+    }
+    *to = region;
+}
+
+/* Turns a mask of zeros and ones into the label map, and fills in all of `found` but the pose and the gains. */
+static void label(foreground_work *work, uint8_t *labels, evq_objects *found, int32_t most_objects) {
+    uint16_t *queue = (uint16_t *)(void *)work->low;
+    piece *pieces = work->pieces;
+    const int32_t all = find_pieces(work, labels, queue), count = least(all, work->most_pieces);
+    join_fragments(pieces, count);
+    __builtin_memset(labels, 0, (uint16_t)work->count);
+    found->state = all > count ? EVQ_SCENE_CROWDED : EVQ_SCENE_OK;
+    for (found->count = 0; count; found->count++) {
+        int32_t largest = 0;
+        for (int32_t n = 1; n < count; n++)
+            if (pieces[n].total > pieces[largest].total) largest = n;
+        if (!pieces[largest].total) break;
+        if (found->count == most_objects) {
+            found->state = EVQ_SCENE_CROWDED;
+            break;
+        }
+        evq_region region = {found->count + 1, pieces[largest].total, WIDEST, WIDEST, 0, 0, 0, 0, 0, 0, 0, 0};
+        for (int32_t n = largest; n < count; n++)
+            if (pieces[n].owner == largest) add_piece(pieces + n, queue, work->columns, labels, &region);
+        found->regions[found->count] = region, pieces[largest].total = 0;
+    }
+}
