@@ -91,11 +91,13 @@ def real(data: Path) -> Iterator[tuple[str, Trial]]:
     clips = {path.name: _clip(path) for path in [*sorted((data / "rigs").iterdir()), data / "crossings/rice"]}
     for name in "bus-station", "dice", "marbles", "pedestrians":
         (frames, seconds), truth = clips[name], json.loads((data / "rigs" / name / "truth.json").read_text())["boxes"]
-        kept = sorted({*range(0, len(frames), 5), *map(int, truth)})
+        if name == "dice":  # They lie still about the one frame that has boxes.
+            truth = {str(number): truth["74"] for number in range(66, 88)}
+        kept = sorted({*range(0, len(frames), 4), *map(int, truth)})
         score = _boxed({str(kept.index(int(number))): boxes for number, boxes in truth.items()})
         yield name, Trial(frames[:1], [frames[n] for n in kept], score, seconds * len(frames) / len(kept))
     for name in "cars", "fruit":
-        yield name, Trial(clips[name][0][:1], clips[name][0][::2], _no_specks, 2 * clips[name][1])
+        yield name, Trial(clips[name][0][:1], clips[name][0], _no_specks, clips[name][1])
 
     plugs, lane = clips["plugs"][0][::10], (abs(np.linspace(-1, 1, 208)) < 0.5)[:, None]
     truth = _thresholded(plugs, lambda frame: ((frame[0] > 160) | (frame[2] > 160)) & lane)
@@ -191,8 +193,10 @@ def simulated(data: Path) -> Iterator[tuple[str, Trial]]:
     yield "ghost of a colour", Trial([camera.sensed(taught)], camera.frames, _nothing)
     camera = _Camera(belt)
     for side in range(10, 26, 2):
-        speck = np.hypot(across - 500, down - 99) < side / 2
-        camera.shoot([(_disc(side + 8, "#333"), 99, 99), (_disc(side + 8, "white"), 99, 300)], light=1 - 0.25 * speck)
+        speck = np.hypot(across - 119 - 2 * side, down - 109) < side / 2
+        line = (abs(down - 400 - side / 4) < 3) & (abs(across - 400) < 4 * side)
+        things = [(_disc(side + 8, "#333"), 99, 99), (_disc(side + 8, "white"), 99, 300)]
+        camera.shoot(things, light=1 - 0.25 * (speck | line))
     yield "shadow specks", camera.trial(least_overlap=0.4)
     camera = _Camera(belt)
     for side in range(20, 36, 2):

@@ -18,6 +18,15 @@ typedef struct {
     int32_t number, cells, left, top, right, bottom, gain, x, y, xx, xy, yy;
 } evq_region;
 
+/* Whether the rectangle with a region's moments is over so many tenths of a cell broad. Variances are in 256ths. */
+static inline int is_broad(const evq_region *r, int32_t tenths) {
+    const int64_t cells = r->cells, x = r->x, y = r->y, least = 256 * tenths * tenths / 1200;
+    const int64_t xx = 256 * (cells * r->xx - x * x) / (cells * cells) - least;
+    const int64_t yy = 256 * (cells * r->yy - y * y) / (cells * cells) - least;
+    const int64_t xy = 256 * (cells * r->xy - x * y) / (cells * cells);
+    return xx > 0 && xx * yy > xy * xy;
+}
+
 /* pose: how the camera has moved. It is a shift across and down in sixteenths of a cell, then a turn and a zoom in
  * sixteenths for each 64 cells from the centre. It is also an input: zeros, or what the last frame left there. */
 typedef struct {

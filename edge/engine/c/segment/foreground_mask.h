@@ -12,6 +12,7 @@ enum {
     MASKING = 2,   /* A change masks the edges near it, such as its shadow's, up to this many eighths of its size. */
     TEXTURED = 12, /* With this much contrast, a cell of the empty scene shows if it is aligned, and if it is hidden. */
     VALLEY = 20,   /* The change on both sides of a gap is this many eighths of that in it. */
+    SHADE = 6,     /* Gaps lie in shade, so only this many eighths of a darkening count in its size. */
     OWN_GAP = 4    /* The frame has this many times the empty scene's contrast at a gap. Otherwise the ground made it. */
 };
 
@@ -79,7 +80,8 @@ static void measure_valleys(foreground_work *work) {
         int16_t *change = work->change + start;
         INDEPENDENT for (ptrdiff_t x = 0; x < columns; x++) {
             change[x] = (int16_t)(change[x] - light - bands[x]);
-            size[start + x] = (uint8_t)least16((int16_t)(level_of(change[x]) + tint[x]), 255);
+            const int16_t level = level_of(change[x]), lessened = (int16_t)(SHADE * level) >> 3;
+            size[start + x] = (uint8_t)least16((int16_t)((change[x] < 0 ? lessened : level) + tint[x]), 255);
         }
     }
     extremes_around(work, size, 2, 1, 1, near), extremes_around(work, near, 2, 1, 0, closed);
@@ -129,7 +131,7 @@ static void classify_row(const foreground_work *work, int32_t start, scene_noise
         int16_t seen = before < UNSEEN, known = seen | (contrast < TEXTURED);
         int16_t changed = known & ((level >= level_limit) | ((int16_t)(2 * tint) > tint_limit));
         int16_t lighter = relit > (int16_t)(high + margin), darker = relit < (int16_t)(low - margin);
-        int16_t novel = seen & (coloured | hidden | lighter | darker), solid = novel & (coloured | deep | lighter);
+        int16_t novel = seen & (coloured | hidden | lighter | darker), solid = novel & (coloured | deep);
         int16_t sure = changed & (crisp | coloured | deep | hidden);
         int16_t gap = own[x] >= (int16_t)(OWN_GAP * contrast) ? before & GAP : 0;
         flags[x] = (uint8_t)(sure * SURE + changed * CHANGED + novel * NOVEL + solid * SOLID + gap);

@@ -1,26 +1,33 @@
 /* From a mask to a bounded list of objects. */
 
 enum {
-    EVIDENCE = 32,   /* A piece with fewer novel cells is dirt, noise or a speck of shadow, */
-    SOLID_WORTH = 4, /* but a solid cell counts as this many. */
-    GHOSTLY = 2,     /* A ghost's outline is this many times as strong in the empty scene as in the frame. */
+    FEWEST = 8,      /* A piece with fewer novel cells is dirt or noise. */
+    THIN = 38,       /* In a piece of fewer tenths of a cell across, such as a seam, only solid cells count. */
+    GHOSTLY = 6,     /* A ghost's outline gives the empty scene this many times the frame's votes. */
     FRAGMENT = 3     /* A piece joins one that is over this many times as large, if their boxes overlap. */
 };
 
-/* Adds the step across an outline to the frame's and the empty scene's totals. The mask may be a cell out either way, so
- * the step runs from the second cell inside to the second outside. */
-static void add_step(const foreground_work *work, int32_t x, int32_t y, int32_t right, int32_t down, int64_t *totals) {
+static inline void add_cell(evq_region *region, uint16_t at) {
+    const int32_t x = at & 255, y = at >> 8;
+    region->x += x, region->y += y, region->xx += x * x, region->xy += x * y, region->yy += y * y;
+}
+
+/* Gives a vote to the frame or to the empty scene, whichever has the greater step across an outline. A step that both
+ * have counts for little. The mask may be a cell out, so the step runs from the second cell inside to the second outside. */
+static void add_step(const foreground_work *work, int32_t x, int32_t y, int32_t right, int32_t down, int32_t *totals) {
     const int32_t x0 = clip(x - right, 0, work->columns - 1), y0 = clip(y - down, 0, work->rows - 1);
     const int32_t x1 = clip(x + 2 * right, 0, work->columns - 1), y1 = clip(y + 2 * down, 0, work->rows - 1);
+    int32_t frame = 0, empty = 0;
     UNROLLED for (int32_t plane = 0; plane < 3; plane++) {
-        totals[0] += size16((int16_t)(frame_at(work, plane, x0, y0) - frame_at(work, plane, x1, y1))) * (plane ? 2 : 1);
-        totals[1] += size16((int16_t)(empty_at(work, plane, x0, y0) - empty_at(work, plane, x1, y1))) * (plane ? 2 : 1);
+        frame += size16((int16_t)(frame_at(work, plane, x0, y0) - frame_at(work, plane, x1, y1))) * (plane ? 2 : 1);
+        empty += size16((int16_t)(empty_at(work, plane, x0, y0) - empty_at(work, plane, x1, y1))) * (plane ? 2 : 1);
     }
+    totals[frame < empty] += 256 * most(frame - empty, empty - frame) / (frame + empty + 32);
 }
 
 /* A ghost is the place of a thing that was in the empty scene and has left. */
 static int is_ghost(const foreground_work *work, const uint8_t *mask, const uint16_t *cells, int32_t count) {
-    int64_t totals[2] = {0, 0};
+    int32_t totals[2] = {0, 0};
     for (int32_t n = 0; n < count; n++) {
         const int32_t x = cells[n] & 255, y = cells[n] >> 8, i = y * work->columns + x;
         if (x && !mask[i - 1]) add_step(work, x, y, -1, 0, totals);
@@ -31,21 +38,29 @@ static int is_ghost(const foreground_work *work, const uint8_t *mask, const uint
     return GHOSTLY * totals[0] < totals[1];
 }
 
+/* Whether the rectangle that has the same moments as these cells is thin. */
+static int is_thin(const uint16_t *cells, int32_t count) {
+    evq_region sums = {0, count, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0};
+    for (int32_t n = 0; n < count; n++) add_cell(&sums, cells[n]);
+    return !is_broad(&sums, THIN);
+}
+
 /* Floods the piece that holds a cell, into the queue from part->start. Returns whether it is a thing or a part of one. */
 static int take_piece(const foreground_work *work, uint8_t *mask, uint16_t first, uint16_t *queue, piece *part) {
     uint16_t *cells = queue + part->start;
     const int32_t count = flood(work, mask, first, QUEUED, cells);
-    int32_t evidence = 0, gaps = 0, left = WIDEST, right = 0, bottom = 0;
+    int32_t novel = 0, solid = 0, gaps = 0, left = WIDEST, right = 0, bottom = 0;
     for (int32_t n = 0; n < count; n++) {
         const int32_t x = cells[n] & 255, y = cells[n] >> 8, flags = work->flags[y * work->columns + x];
-        evidence += flags & SOLID ? SOLID_WORTH : (flags & NOVEL) != 0, gaps |= flags & GAP;
+        novel += (flags & NOVEL) != 0, solid += (flags & SOLID) != 0, gaps |= flags & GAP;
         left = least(left, x), right = most(right, x), bottom = most(bottom, y);
     }
     if (is_ghost(work, mask, cells, count)) {
         for (int32_t n = 0; n < count; n++) work->flags[cell_of(work, cells[n])] |= GHOST;
         return 0;
     }
-    if (evidence < EVIDENCE || (gaps && split(work, mask, cells, count))) return 0;
+    if (novel < FEWEST || (solid < FEWEST && is_thin(cells, count))) return 0;
+    if (gaps && split(work, mask, cells, count)) return 0;
     part->cells = (uint16_t)count, part->left = (uint8_t)left, part->top = (uint8_t)(first >> 8);
     part->right = (uint8_t)(right + 1), part->bottom = (uint8_t)(bottom + 1);
     return 1;
@@ -89,9 +104,8 @@ static void add_piece(const piece *part, const uint16_t *queue, int32_t columns,
     region.left = least(region.left, part->left), region.right = most(region.right, part->right);
     region.top = least(region.top, part->top), region.bottom = most(region.bottom, part->bottom);
     for (int32_t n = part->start; n < part->start + part->cells; n++) {
-        const int32_t x = queue[n] & 255, y = queue[n] >> 8;
-        labels[y * columns + x] = (uint8_t)region.number;
-        region.x += x, region.y += y, region.xx += x * x, region.xy += x * y, region.yy += y * y;
+        labels[(queue[n] >> 8) * columns + (queue[n] & 255)] = (uint8_t)region.number;
+        add_cell(&region, queue[n]);
     }
     *to = region;
 }

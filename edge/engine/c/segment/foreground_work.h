@@ -17,7 +17,7 @@ enum {
     SURE = 1,    /* No light or shadow explains its change. */
     CHANGED = 2, /* It has changed by more than noise. */
     NOVEL = 4,   /* It looks like nothing near it in the empty scene. */
-    SOLID = 8,   /* It is novel, and not merely a little darker. */
+    SOLID = 8,   /* It is novel, and by colour or by a deep change. */
     GHOST = 16,  /* It shows the place of a thing that has left. */
     GAP = 64,    /* It lies between cells that have changed far more. */
     UNSEEN = 128 /* The moved camera shows it for the first time. The look's border stands in for it. */

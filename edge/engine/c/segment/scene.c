@@ -173,13 +173,6 @@ static void search(evq_call *call, const parts *p) {
     if (answer->empty) answer->verdict.known = answer->verdict.confidence = 0, answer->verdict.label = "";
 }
 
-/* Whether the rectangle with its moments is over SLIVER cells broad. */
-static int is_broad(const evq_region *region) {
-    const spread moments = spread_of(region);
-    const double room = moments.sum - SLIVER * SLIVER / 6.0 * region->cells * region->cells;
-    return room > 0 && room * room > moments.difference * moments.difference + moments.mixed * moments.mixed;
-}
-
 static int is_whole(const evq_region *r, int32_t columns, int32_t rows) {
     return r->left && r->top && r->right < columns && r->bottom < rows;
 }
@@ -188,7 +181,7 @@ EVQ_API int32_t evq_taught_object(const evq_region *first, int32_t count, int32_
     for (const evq_region *r = first + 1; r < first + count && !is_whole(first, columns, rows); r++) {
         const int apart =
             r->left > first->right || first->left > r->right || r->top > first->bottom || first->top > r->bottom;
-        if (is_whole(r, columns, rows) && apart && (2 * r->cells > first->cells || is_broad(r))) return (int32_t)(r - first);
+        if (is_whole(r, columns, rows) && apart && (2 * r->cells > first->cells || is_broad(r, 10 * SLIVER))) return (int32_t)(r - first);
     }
     return 0;
 }
