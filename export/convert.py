@@ -4,8 +4,8 @@ import os
 from collections.abc import Sequence
 
 from edge.errors import UsageError
-from edge.recognition.opening import open_tables
-from edge.recognition.tables import TableRecogniser
+from edge.recognition.opening import as_tables, open_stored
+from edge.recognition.recogniser import StoredRecogniser
 from edge.store.atomic import atomic_write, locked
 from edge.store.container import is_onnx
 from edge.store.data import GalleryData
@@ -22,18 +22,18 @@ def save_graph(data: GalleryData, path: str, made_from: Sequence[str] = ()) -> N
         file.write(model)
 
 
-def _opened(source: str) -> TableRecogniser:
+def _opened(source: str) -> StoredRecogniser:
     if is_onnx(source):
         raise UsageError(f"{source} is an ONNX file, which cannot be converted. The msgpack gallery comes first.")
-    return open_tables(source)
+    return open_stored(source)
 
 
 def convert_to_c(source: str, folder: str) -> tuple[GalleryData, str]:
     """Write the C library with a gallery in it. Returns the gallery, and a sentence on the memory that it needs."""
-    tables = _opened(source)
-    layout = exportable(tables)
+    stored = _opened(source)
+    layout = exportable(stored)
     write_folder(layout, folder, source)
-    return tables.data, summary(layout)
+    return stored.data, summary(layout)
 
 
 def convert(source: str | os.PathLike[str], output: str | os.PathLike[str], pictures: bool = True) -> GalleryData:
@@ -47,8 +47,8 @@ def convert(source: str | os.PathLike[str], output: str | os.PathLike[str], pict
         raise UsageError(
             f"The new file's name must end in .onnx or .msgpack, and {output} does not. For C, add --to c."
         )
-    tables = _opened(source)
-    whole = tables.data
+    stored = _opened(source)
+    whole = (as_tables(stored, source) if is_onnx(output) else stored).data
     data = whole if pictures else whole.without_pictures()
     with locked(output):
         if old := replaced_gallery(output):

@@ -22,10 +22,11 @@ from edge.recognition.library import Answers
 from edge.recognition.tables import TableRecogniser
 from edge.results import Result
 from export.firmware import folder as exported
+from export.firmware.memory import FORMATS, flash_bytes
 from firmware_sim.boards import Chip
 from firmware_sim.cache import cached, digest
 from firmware_sim.compiler import compile_with_zig, plugin_options
-from firmware_sim.formats import FORMATS, RawFrame
+from firmware_sim.formats import RawFrame
 
 _HARNESS = Path(__file__).with_name("firmware")
 _FLAGS = [
@@ -95,7 +96,7 @@ class Firmware:
         """Export and compile into an empty folder, which must last as long as the result."""
         core, layout = chip.target, exported.exportable(tables)
         find_qemu(chip)
-        if (flash := exported.flash_bytes(layout)) > MOST_FLASH_BYTES * 0.95:
+        if (flash := flash_bytes(layout)) > MOST_FLASH_BYTES * 0.95:
             raise EdgeError(f"The gallery takes {flash >> 10:,} KiB of flash, which is more than can be emulated.")
         texts = exported.files(layout)
         addresses = {"flash": core.flash, "ram": core.ram, "request": core.request, "mark": core.flash + _MARK}

@@ -8,9 +8,6 @@ from edge.imaging.frame import Frame, Size
 from edge.imaging.images import read_frame, to_image
 from edge.stages import CameraBuffer
 
-FORMATS = ("yuv420", "yuyv", "rgb565", "rgb565-be", "rgb", "grey")
-"""In the order of edge_vq.h's evq_format."""
-
 
 class RawFrame(NamedTuple):
     """Unpadded rows, of an even width and height."""
@@ -31,7 +28,7 @@ class RawFrame(NamedTuple):
             chroma = np.dstack(tuple(frame.thumbnail((size[0] // 2, size[1]))[1:])).reshape(planes[0].shape)
             return cls(np.dstack([planes[0], chroma]).tobytes(), size, format)
         rgb = np.asarray(to_image(Frame(tuple(planes)), max(size)))
-        if format == "rgb":
-            return cls(rgb.tobytes(), size, format)
+        if format in ("rgb", "bgr"):
+            return cls((rgb if format == "rgb" else rgb[..., ::-1]).tobytes(), size, format)
         words = (rgb >> np.array([3, 2, 3])) @ np.array([1 << 11, 1 << 5, 1])
         return cls(words.astype("<u2" if format == "rgb565" else ">u2").tobytes(), size, format)

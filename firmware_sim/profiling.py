@@ -15,7 +15,8 @@ from edge.recognition.tables import TableRecogniser
 from edge.stages import EACH_QUERY, ONCE, STAGES
 from edge.store.container import is_onnx
 from edge.store.schema import write_gallery
-from export.firmware.folder import exportable, flash_bytes
+from export.firmware.folder import exportable
+from export.firmware.memory import flash_bytes
 from firmware_sim import cost
 from firmware_sim.bare_metal import Firmware, Footprint
 from firmware_sim.boards import Board, Chip, find_any

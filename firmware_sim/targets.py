@@ -1,4 +1,4 @@
-"""The three instruction sets that Raspberry Pis run, and three microcontrollers' cores, as each tool names them."""
+"""The three instruction sets that Raspberry Pis run, and four microcontrollers' cores, as each tool names them."""
 
 from typing import NamedTuple
 
@@ -53,9 +53,12 @@ class Core(NamedTuple):
 _ARM = "thumb-freestanding-eabi", "qemu-system-arm", "qemu-system-arm"
 _RISCV = "riscv32-freestanding-none", "qemu-system-riscv32", "qemu-system-misc"
 _WITHOUT_EXTENSIONS = "-M virt -bios none -cpu rv32,a=false,f=false,d=false"
+# Its Cortex-M0 has the M0+'s instructions, and faults on an unaligned access as that does.
+_LARGE_MICROBIT = f"-M microbit -global nrf51-soc.flash-size={4 << 20} -global nrf51-soc.sram-size={32 << 20}"
 CORES = {
     core.name: core
     for core in [
+        Core("cortex-m0plus", "cortex_m0plus", *_ARM, _LARGE_MICROBIT, 0, 0x2000_0000, 0x2100_0000),
         Core("cortex-m4", "cortex_m4", *_ARM, "-M mps2-an386", 0, 0x2000_0000, 0x2100_0000),
         Core("cortex-m33", "cortex_m33+dsp", *_ARM, "-M mps2-an505", 0x1000_0000, 0x3800_0000, 0x8000_0000),
         Core("rv32imc", "generic_rv32+m+c", *_RISCV, _WITHOUT_EXTENSIONS, 0x8000_0000, 0x8040_0000, 0x8100_0000),

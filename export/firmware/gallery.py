@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from edge.arrays import Array
-from edge.engine.structs import Symbol
+from edge.engine.structs import Symbol, constant
 from edge.imaging.folders import label_of
 from edge.recognition.layout import Layout
 
 _PLAIN = frozenset(f"{string.ascii_letters}{string.digits} _.,-+()/".encode())
 _POINTER_BYTES = 4
+_TAUGHT_HEADER_BYTES = 20
 
 
 def literal(text: str) -> str:
@@ -29,10 +30,15 @@ def _definition(name: str, array: Array) -> str:
     return "\n".join([head, *rows, "};"])
 
 
+def leaves(value: Any) -> list[Any]:
+    """The numbers, arrays and symbols within a field's value."""
+    if isinstance(value, Mapping | list | tuple):
+        return [leaf for part in (value.values() if isinstance(value, Mapping) else value) for leaf in leaves(part)]
+    return [value]
+
+
 def _arrays(value: Any) -> list[Array]:
-    """Those within a field's value."""
-    parts = value.values() if isinstance(value, Mapping) else value if isinstance(value, list | tuple) else ()
-    return [value] if isinstance(value, np.ndarray) else [array for part in parts for array in _arrays(part)]
+    return [leaf for leaf in leaves(value) if isinstance(leaf, np.ndarray)]
 
 
 def _initialiser(value: Any, name: str, definitions: list[str]) -> str:
@@ -59,6 +65,11 @@ def checksum(layout: Layout) -> int:
     fields = layout.fields
     parts = [np.array([*fields["parameters"], *fields["row_bytes"]], np.int64), *_arrays(fields["tables"])]
     return zlib.crc32(b"".join(part.tobytes() for part in parts))
+
+
+def taught_bytes(layout: Layout, entries: int) -> int:
+    """As evq_taught_bytes."""
+    return _TAUGHT_HEADER_BYTES + entries * (constant("EVQ_LABEL_BYTES") + sum(layout.fields.get("row_bytes", ())))
 
 
 def data_bytes(layout: Layout) -> int:

@@ -1,5 +1,6 @@
 """The C export on bare microcontroller cores: the host's answers, within the floors."""
 
+import itertools
 import json
 import shutil
 import subprocess
@@ -9,11 +10,12 @@ import pytest
 from edge import Frame, Gallery
 from edge.errors import GalleryError
 from export.firmware import folder as exported
+from export.firmware.memory import FORMATS, STACK_BYTES, flash_bytes, ram_bytes
 from firmware_sim import bare_metal
 from firmware_sim.bare_metal import Firmware
 from firmware_sim.boards import find_any
 from firmware_sim.cli import main
-from firmware_sim.formats import FORMATS, RawFrame
+from firmware_sim.formats import RawFrame
 from firmware_sim.profiling import QVGA, profile
 from tests.edge.engine.test_library import BELTS, METHODS, RELEASED, RIGS, picture, rig, taught
 from tests.export.firmware.test_folder import STRICT, tool
@@ -30,18 +32,19 @@ def test_a_chip_gives_the_hosts_answers(chip, method, tmp_path):
     gallery = taught(method)
     firmware = Firmware.built(find_any(chip), gallery.tables, tmp_path)
     for frame in picture(0, 6), picture(1, 6), picture(2, 6), framed(0, 333, 171)[1], framed(4, 900, 31)[1]:
-        assert firmware.search(frame, 99).result == gallery.search(frame, 99)
+        result, used, _ = firmware.search(frame, 99)
+        assert result == gallery.search(frame, 99) and used.stack < STACK_BYTES
 
 
-@pytest.mark.parametrize(("chip", "kind"), list(zip(CHIPS, RIGS, strict=True)))
+@pytest.mark.parametrize(("chip", "kind"), list(zip(CHIPS, itertools.cycle(RIGS))))
 def test_a_chip_finds_the_hosts_objects(chip, kind, tmp_path):
     gallery = rig(*kind)
     firmware = Firmware.built(find_any(chip), gallery.tables, tmp_path)
     for frame in BELTS:
         result, used, _ = firmware.search(frame, 3)
-        assert result == gallery.search(frame, 3)
-        assert used.work + used.stack <= exported.ram_bytes(firmware.layout, *frame.size, 3)
-    assert exported.flash_bytes(firmware.layout) == pytest.approx(used.flash, rel=0.06)
+        assert result == gallery.search(frame, 3) and used.stack < STACK_BYTES
+        assert used.work + used.stack <= ram_bytes(firmware.layout, *frame.size, 3)
+    assert flash_bytes(firmware.layout) == pytest.approx(used.flash, rel=0.06)
 
 
 @pytest.mark.parametrize("chip", CHIPS)
@@ -74,7 +77,8 @@ def test_gcc_builds_it_through_cmake_without_a_warning_to_the_same_answers(tmp_p
     command, frame = framed(3, *QVGA)
     for number, gallery in enumerate([taught("pairs"), taught("region"), rig("pairs")]):
         firmware = Firmware.built(find_any("cortex-m4"), gallery.tables, tmp_path / str(number))
-        assert firmware.search(BELTS[0], 99).result == gallery.search(BELTS[0], 99)
+        result, used, _ = firmware.search(BELTS[0], 99)
+        assert result == gallery.search(BELTS[0], 99) and used.stack < STACK_BYTES
         result, _, counts = firmware.search(RawFrame(command.partition(b"\n")[2], QVGA, FORMATS[3]), 9, counted=True)
         assert result == gallery.search(frame, 9)
         assert number or sum(counts) <= 8e6
@@ -83,7 +87,7 @@ def test_gcc_builds_it_through_cmake_without_a_warning_to_the_same_answers(tmp_p
 def test_each_format_of_a_profiled_frame_shows_the_picture(galleries, tmp_path):
     gallery, image = Gallery.open(galleries / "region.msgpack"), str(galleries / "query.png")
     firmware = Firmware.built(find_any("cortex-m4"), gallery.tables, tmp_path)
-    for name in FORMATS[:-1]:
+    for name in set(FORMATS) - {"grey"}:
         assert firmware.search(RawFrame.showing(image, QVGA, name), 1).result.matches[0].label == "thing3"
     grey = RawFrame.showing(image, QVGA, "grey").data
     assert grey == Frame.from_yuv420(RawFrame.showing(image, QVGA, "yuv420").data, *QVGA).planes[0].tobytes()
@@ -112,8 +116,8 @@ def test_a_cortex_m4_keeps_within_its_floors_and_convert_says_what_it_takes(gall
     assert cost.fits and cost.search.images == 100 and used.frame == 320 * 240 * 3 // 2
     assert 1e6 < cost.query.counts.instructions <= instructions
     assert used.work + used.stack <= 48 << 10 and used.flash <= flash_kib << 10
-    assert exported.flash_bytes(layout) == pytest.approx(used.flash, abs=3000)
-    assert 0 <= exported.ram_bytes(layout, *QVGA, 10) - used.work - used.stack < 7000
+    assert flash_bytes(layout) == pytest.approx(used.flash, abs=3000)
+    assert 0 <= ram_bytes(layout, *QVGA, 10) - used.work - used.stack < 7000
 
 
 def test_a_profile_leads_with_the_answer_and_says_what_does_not_fit(galleries, own_boards, tmp_path, capsys):

@@ -16,17 +16,6 @@ from tests.support import scene
 
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
 
-# The part of Arduino's core that the sketch uses.
-ARDUINO = """
-#include <stddef.h>
-struct Port {
-    void begin(long), println(const char *);
-    int available();
-    size_t readBytesUntil(char, char *, size_t);
-};
-extern Port Serial;
-"""
-
 
 def tool(name):
     if not shutil.which(name):
@@ -81,16 +70,14 @@ def test_a_method_that_c_lacks_is_refused_by_name(tmp_path, capsys):
     [
         ["arm-none-eabi-gcc", "-std=c99", "-mcpu=cortex-m4", "-mthumb", "-fsyntax-only"],
         ["arm-none-eabi-g++", "-std=c++11", "-mcpu=cortex-m0plus", "-mthumb", "-fsyntax-only"],
+        ["xtensa-lx106-elf-gcc", "--specs=picolibc.specs", "-std=c99", "-Os", "-c"],
         ["g++", "-std=c++17", "-mavx2", "-fsyntax-only"],
     ],
     ids=lambda words: words[0],
 )
 def test_it_compiles_without_a_warning_as_c_and_as_cpp(shelf, tmp_path, compiler):
     convert(shelf.path, tmp_path / "out")
-    sources = sorted((tmp_path / "out").rglob("*.c"))
-    if "++" in compiler[0]:
-        (tmp_path / "sketch.cpp").write_text(ARDUINO + (tmp_path / "out/examples/Camera/Camera.ino").read_text())
-        sources.append(tmp_path / "sketch.cpp")
+    sources = [*(tmp_path / "out/src").rglob("*.c"), tmp_path / "out/examples/desktop/main.c"]
     command = [tool(compiler[0]), *compiler[1:], *STRICT, "-Iout/src", *sources]
     result = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert result.returncode == 0, result.stderr

@@ -18,7 +18,7 @@ from tests.support import scene
 
 pytestmark = pytest.mark.slow
 
-YUV420, YUYV, RGB565, RGB565_BE, RGB, GREY = FORMATS = range(6)
+YUV420, YUYV, RGB565, RGB565_BE, RGB, GREY, BGR = FORMATS = range(7)
 OK, BAD_ARGUMENT, BAD_FRAME, SMALL_WORK, BAD_TAUGHT, FULL, BAD_LABEL, NO_OBJECT = range(0, -8, -1)
 FLAGS = ["-std=c99", "-O1", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 NAMES = ['a"; system("x"); "/\\', "*/ #error\n??/1", "caf\u00e9\udcff/7\x017", "plain/1", "plain/2", "%s%n"]
@@ -82,7 +82,7 @@ def command(format, width, height, stride, data):
 
 def framed(format, width, height, padding=0, seed=0):
     """The command that gives the driver a frame, and the same frame for Python."""
-    stride = width * [1, 2, 2, 2, 3, 1][format] + padding
+    stride = width * [1, 2, 2, 2, 3, 1, 3][format] + padding
     rows = height + (-(-height // 2) * 2 * -(-stride // 2) // stride + 1 if format == YUV420 else 0)
     data = np.array(scene(seed, size=(stride, rows)))[..., 1].copy()
     if format == YUV420:
@@ -95,8 +95,8 @@ def framed(format, width, height, padding=0, seed=0):
         frame = Frame(
             (np.dstack([red << 3 | red >> 2, green << 2 | green >> 4, blue << 3 | blue >> 2]).astype(np.uint8),), "rgb"
         )
-    elif format == RGB:
-        frame = Frame((used.reshape(height, width, 3),), "rgb")
+    elif format in (RGB, BGR):
+        frame = (Frame.from_rgb if format == RGB else Frame.from_bgr)(used.reshape(height, width, 3))
     else:
         frame = Frame((used[:, ::2], used[:, 1::4], used[:, 3::4]) if format == YUYV else (used, neutral, neutral))
     return command(format, width, height, stride * bool(padding), data.tobytes()[: data.size - padding]), frame
@@ -131,7 +131,7 @@ def test_sizes_and_strides_that_are_zero_negative_or_too_large_are_refused(expor
         (2**24, 2**24, most),
     ]
     frames = [command(format, *shape, bytes(99)) for format in FORMATS for shape in [*shapes, (10, 10, 0)]]
-    frames += [command(YUYV, 3, 2, 0, bytes(99)), command(6, 2, 2, 0, bytes(99)), command(GREY, 1, 1, 0, b"")]
+    frames += [command(YUYV, 3, 2, 0, bytes(99)), command(7, 2, 2, 0, bytes(99)), command(GREY, 1, 1, 0, b"")]
     lines = exported[1]("room 1", *(one for frame in frames for one in (frame, "search 1", "teach a")))
     assert {line[0] for line in lines[1:]} == {BAD_FRAME}
 
@@ -179,7 +179,17 @@ def test_bad_labels_and_a_damaged_buffer_are_refused(exported):
         [BAD_LABEL],
         [BAD_LABEL],
     ]
-    for offset in 0, 4, 8, 11, 12 + 31:  # the model's checksum, the capacity, the count, and a label's closing zero
+    for offset in (
+        0,
+        4,
+        8,
+        12,
+        15,
+        16,
+        20,
+        20 + 31,
+        20 + 64,
+    ):  # each field of the header, a label and its end, and a code
         lines = exported[1](
             given, "room 2", "teach a", f"spoil {offset}", "search 1", "teach b", "forget a", "clear", "teach b"
         )

@@ -49,7 +49,8 @@ typedef enum {
     EVQ_RGB565, /* with the low byte first */
     EVQ_RGB565_BE, /* with the high byte first, as the ESP32's camera driver gives it */
     EVQ_RGB,
-    EVQ_GREY
+    EVQ_GREY,
+    EVQ_BGR /* as esp32-camera's fmt2rgb888 writes it from RGB565 and YUV */
 } evq_format;
 
 /* What a frame's three channels hold. */
@@ -186,12 +187,16 @@ size_t evq_work_bytes(const evq_context *context, const evq_frame *frame, int32_
 int evq_search(const evq_context *context, const evq_frame *frame, int32_t k, evq_answer *answer);
 
 /* Teaching. The context's `taught` buffer starts as zeros and holds no pointer, so it can be saved and loaded as it
- * is, at the same size. One that another model filled gives EVQ_BAD_TAUGHT. */
+ * is, at the same size. It has a checksum, so one that was saved only in part, or that another model filled, gives
+ * EVQ_BAD_TAUGHT. */
 
 enum { EVQ_LABEL_BYTES = 32 }; /* with the closing zero */
 
 /* The size of a buffer for so many entries. */
 size_t evq_taught_bytes(const evq_gallery *gallery, int32_t entries);
+
+/* How many times the buffer has been changed, or a negative status. Of two saved copies, load the one with more. */
+int32_t evq_taught_revision(const evq_context *context);
 
 /* Adds a frame under a label, or the largest whole object on the empty scene. It needs the work area of a search. */
 int evq_teach(const evq_context *context, const evq_frame *frame, const char *label);

@@ -5,7 +5,7 @@
 EVQ_API int32_t evq_signature_features(const uint8_t *thumbnail, const int8_t *boundaries, const uint8_t *powers,
                                        uint8_t *values, int32_t simd) {
     evq_planes planes;
-    uint32_t counts[EVQ_FEATURES];
+    uint32_t counts[EVQ_FEATURE_WORK];
     __builtin_memcpy(planes.luma, thumbnail, sizeof planes.luma);
     for (int c = 0; c < 3; c++) evq_halve(thumbnail + c * sizeof planes.luma, EVQ_SIDE, planes.half[c], simd);
     return evq_features(&planes, boundaries, powers, counts, values, simd);
@@ -21,10 +21,17 @@ EVQ_API int32_t evq_signature_nearest(const int8_t *heads, const int8_t *tails, 
 EVQ_API void evq_block_features(const uint8_t *thumbnail, const uint16_t *linear, const uint8_t *lightness,
                                 const uint8_t *spread, int32_t side, uint8_t *blocks, int32_t simd) {
     const evq_region_tables tables = {linear, lightness, spread, 0};
+    evq_row_work work;
     for (int32_t row = 0; row < GRID; row++, thumbnail += 2 * EVQ_SIDE) {
         const uint8_t *const planes[3] = {thumbnail, thumbnail + 4 * BLOCKS, thumbnail + 8 * BLOCKS};
-        evq_block_row(planes, row, &tables, side, blocks, simd);
+        evq_block_row(planes, row, &tables, side, blocks, &work, simd);
     }
+}
+
+EVQ_API void evq_grow_trees(uint8_t *blocks, const int32_t *starts, int32_t regions, int32_t leaves, uint8_t *roots,
+                            uint8_t *children, uint8_t *slots, uint32_t *curves, int32_t simd) {
+    evq_tree_work work;
+    evq_grow_forest(blocks, starts, regions, leaves, roots, children, slots, curves, &work, simd);
 }
 
 EVQ_API int32_t evq_region_scan(const uint8_t *blocks, const int32_t *starts, const uint8_t *sizes, int32_t regions,

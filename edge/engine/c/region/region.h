@@ -10,7 +10,7 @@ enum { FEATURES = 6, GRID = 64, BLOCKS = GRID * GRID, MAX_REGIONS = 16, MAX_LEAV
 #ifdef EVQ_VECTOR_FUNCTION
 enum { BATCH = 128 };
 #else
-enum { BATCH = 16 };
+enum { BATCH = 4 };
 #endif
 
 /* Sums over some blocks. At most 4096 blocks × 6 × 255² fits in 31 bits. */
@@ -131,18 +131,40 @@ typedef struct {
 /* Where a band of `side` x `side` regions starts, in blocks. */
 static inline int32_t evq_band_edge(int32_t band, int32_t side) { return (band * GRID + side / 2) / side; }
 
+/* The temporaries of one row of blocks, which is two rows of pixels. */
+typedef struct {
+    int32_t gains[4 * GRID];
+    int16_t light[3][4 * GRID];
+    uint16_t luminance[4 * GRID], variances[GRID];
+    uint8_t rgb[3][4 * GRID], luv[3][4 * GRID], features[FEATURES][GRID];
+} evq_row_work;
+
 /* Puts the features of one row of blocks in their places, from two rows of each plane of a thumbnail. */
 void evq_block_row(const uint8_t *const planes[3], int32_t row, const evq_region_tables *tables, int32_t side,
-                   uint8_t *blocks, int32_t simd);
+                   uint8_t *blocks, evq_row_work *work, int32_t simd);
 
 /* The Trees of edge/engine/region.py, which describes their layout. */
 typedef struct {
     const uint8_t *roots, *children, *slots;
 } evq_trees;
 
+typedef struct {
+    int32_t start; /* of its blocks, which lie together */
+    evq_moments moments;
+    uint32_t distortion;
+    uint8_t codeword[FEATURES];
+    uint8_t divided;
+} evq_node;
+
+/* The temporaries of one tree. */
+typedef struct {
+    evq_node nodes[2 * MAX_LEAVES - 1];
+    int parents[MAX_LEAVES], order[MAX_LEAVES], slot_of[2 * MAX_LEAVES - 1];
+} evq_tree_work;
+
 /* It reorders each region's blocks, and may read the GROUP bytes before them. */
-EVQ_API void evq_grow_trees(uint8_t *blocks, const int32_t *starts, int32_t regions, int32_t leaves, uint8_t *roots,
-                            uint8_t *children, uint8_t *slots, uint32_t *curves, int32_t simd);
+void evq_grow_forest(uint8_t *blocks, const int32_t *starts, int32_t regions, int32_t leaves, uint8_t *roots,
+                     uint8_t *children, uint8_t *slots, uint32_t *curves, evq_tree_work *work, int32_t simd);
 
 /* A query's region of several codewords. */
 typedef struct {
@@ -159,6 +181,7 @@ typedef struct {
     evq_root_terms terms;              /* of width 0 if every region is busy */
     evq_busy_region busy[MAX_REGIONS]; /* by rising size */
     int32_t busy_count, regions;
+    evq_plane planes[MAX_LEAVES - 1]; /* of the tree that is being searched */
     uint64_t work; /* the multiplications spent on codewords so far */
 } evq_region_query;
 

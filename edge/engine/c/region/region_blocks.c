@@ -21,11 +21,11 @@ INLINE int32_t quotient(int32_t top, int32_t bottom, const int vectors) {
 
 /* Converts two rows of pixels: YCbCr to sRGB, that to linear light, and that to L*, u* + 84 and v* + 136. With
  * D = X + 15 Y + 3 Z, the four mixtures of light are 4096 Y, 16 D, 208 D (u′ − u′ of white) and the same for v′. */
-INLINE void to_luv(const uint8_t *const planes[3], tables by, const int vectors, uint8_t luv[3][PAIR]) {
-    uint8_t rgb[3][PAIR];
-    int16_t light[3][PAIR];
-    uint16_t luminance[PAIR];
-    int32_t gains[PAIR];
+INLINE void to_luv(const uint8_t *const planes[3], tables by, const int vectors, evq_row_work *__restrict work) {
+    uint8_t(*rgb)[PAIR] = work->rgb, (*luv)[PAIR] = work->luv;
+    int16_t(*light)[PAIR] = work->light;
+    uint16_t *luminance = work->luminance;
+    int32_t *gains = work->gains;
     const uint8_t *pixels = planes[0], *blue = planes[1], *red = planes[2];
     for (int i = 0; i < PAIR; i++) {
         int16_t cb = (int16_t)(blue[i] - 128), cr = (int16_t)(red[i] - 128);
@@ -59,11 +59,11 @@ static uint8_t spread_of(int32_t variance, int32_t raw) {
 }
 
 /* One row of blocks. */
-INLINE void row_features(const uint8_t *const planes[3], tables by, const int vectors, uint8_t (*features)[GRID]) {
-    uint8_t luv[3][PAIR];
-    to_luv(planes, by, vectors, luv);
+INLINE void row_features(const uint8_t *const planes[3], tables by, const int vectors, evq_row_work *__restrict work) {
+    uint8_t(*luv)[PAIR] = work->luv, (*features)[GRID] = work->features;
+    uint16_t *variances = work->variances;
+    to_luv(planes, by, vectors, work);
     for (int c = 0; c < 3; c++) {
-        uint16_t variances[GRID];
         for (int i = 0; i < GRID; i++) {
             const uint8_t *p = luv[c] + 2 * i;
             int32_t total = p[0] + p[1] + p[SIDE] + p[SIDE + 1];
@@ -79,29 +79,27 @@ INLINE void row_features(const uint8_t *const planes[3], tables by, const int ve
     }
 }
 
-static void row_plain(const uint8_t *const planes[3], tables by, uint8_t (*__restrict features)[GRID]) {
-    row_features(planes, by, 0, features);
+static void row_plain(const uint8_t *const planes[3], tables by, evq_row_work *__restrict work) {
+    row_features(planes, by, 0, work);
 }
 
 #ifdef EVQ_VECTOR_FUNCTION
-EVQ_VECTOR_FUNCTION static void row_simd(const uint8_t *const planes[3], tables by,
-                                         uint8_t (*__restrict features)[GRID]) {
-    row_features(planes, by, 1, features);
+EVQ_VECTOR_FUNCTION static void row_simd(const uint8_t *const planes[3], tables by, evq_row_work *__restrict work) {
+    row_features(planes, by, 1, work);
 }
 #else
 #define row_simd row_plain
 #endif
 
 void evq_block_row(const uint8_t *const planes[3], int32_t row, const tables *by, int32_t side, uint8_t *blocks,
-                   int32_t simd) {
-    uint8_t found[FEATURES][GRID];
-    (simd ? row_simd : row_plain)(planes, *by, found);
+                   evq_row_work *work, int32_t simd) {
+    (simd ? row_simd : row_plain)(planes, *by, work);
     int32_t band = 0;
     while (evq_band_edge(band + 1, side) <= row) band++;
     const int32_t top = evq_band_edge(band, side), bottom = evq_band_edge(band + 1, side);
     for (int32_t part = 0; part < side; part++) {
         const int32_t left = evq_band_edge(part, side), width = evq_band_edge(part + 1, side) - left;
         uint8_t *out = blocks + top * GRID + left * (bottom - top) + (row - top) * width;
-        for (int f = 0; f < FEATURES; f++) __builtin_memcpy(out + f * BLOCKS, found[f] + left, (size_t)width);
+        for (int f = 0; f < FEATURES; f++) __builtin_memcpy(out + f * BLOCKS, work->features[f] + left, (size_t)width);
     }
 }

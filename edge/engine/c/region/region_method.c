@@ -8,7 +8,14 @@ enum { ROOTS, CHILDREN, SLOTS };                          /* the columns */
 
 typedef struct {
     uint8_t before[GROUP], blocks[FEATURES * BLOCKS];
-    evq_region_query query;
+    union { /* each serves one step */
+        evq_row_work row;
+        struct {
+            evq_tree_work tree;
+            uint32_t curves[MAX_REGIONS * MAX_LEAVES];
+        } growing;
+        evq_region_query query;
+    } work;
 } region;
 
 /* The query's own trees. */
@@ -16,8 +23,6 @@ typedef struct {
     uint8_t roots[MAX_REGIONS * FEATURES], children[MAX_REGIONS * (MAX_LEAVES - 1) * 2 * FEATURES];
     uint8_t slots[MAX_REGIONS * MAX_LEAVES];
 } own_trees;
-
-enum { CURVES = MAX_REGIONS * MAX_LEAVES };
 
 static void add_rows(void *state, const evq_context *context, evq_rows rows) {
     const evq_gallery *gallery = context->gallery;
@@ -28,7 +33,7 @@ static void add_rows(void *state, const evq_context *context, evq_rows rows) {
         const int32_t at = y * EVQ_VIEW;
         const uint8_t *const pair[3] = {rows.planes[0] + at, rows.planes[1] + at, rows.planes[2] + at};
         evq_block_row(pair, (rows.top + y) / 2, &tables, gallery->parameters[SIDE], ((region *)state)->blocks,
-                      context->simd);
+                      &((region *)state)->work.row, context->simd);
     }
 }
 
@@ -38,10 +43,10 @@ static int32_t regions_of(const evq_gallery *gallery) { return gallery->paramete
 static int grow(region *s, const evq_context *context, int32_t grown, uint8_t *const trees[3], uint8_t *sizes) {
     const evq_gallery *gallery = context->gallery;
     const int32_t *starts = (const int32_t *)gallery->tables[STARTS];
-    uint32_t curves[CURVES];
+    uint32_t *curves = s->work.growing.curves;
     int busy = 0;
-    evq_grow_trees(s->blocks, starts, regions_of(gallery), grown, trees[ROOTS], trees[CHILDREN], trees[SLOTS], curves,
-                   context->simd);
+    evq_grow_forest(s->blocks, starts, regions_of(gallery), grown, trees[ROOTS], trees[CHILDREN], trees[SLOTS], curves,
+                    &s->work.growing.tree, context->simd);
     for (int32_t r = 0; r < regions_of(gallery); busy |= sizes[r++] > 1) {
         const int64_t most = (int64_t)(starts[r + 1] - starts[r]) * gallery->parameters[QUERY_THRESHOLD];
         sizes[r] = 1;
@@ -63,19 +68,19 @@ static uint32_t encode(void *state, const evq_context *context, evq_arena scratc
 
     /* Floors speed up a long scan, if the work area has room for them. */
     evq_tails *tails = (evq_tails *)evq_take(&scratch, (uint64_t)regions * sizeof *tails);
-    evq_region_prepare(&s->query, s->blocks, (const int32_t *)gallery->tables[STARTS], sizes, regions, laid_out,
+    evq_region_prepare(&s->work.query, s->blocks, (const int32_t *)gallery->tables[STARTS], sizes, regions, laid_out,
                        gallery->entries.count < EVQ_FLOORS_PAY ? NULL : tails, context->simd);
     uint64_t key;
     evq_topk top = evq_topk_start(&key, 1, EVQ_NO_BOUND);
     const evq_trees stored = {own->roots, own->children, own->slots};
-    evq_region_offer(&top, &s->query, stored, leaves, 1, 0);
+    evq_region_offer(&top, &s->work.query, stored, leaves, 1, 0);
     evq_topk_finish(&top);
     return (uint32_t)(key >> 32);
 }
 
 static void scan(void *state, const evq_context *context, const evq_codes *codes, uint32_t first, evq_topk *top) {
     const evq_trees trees = {codes->columns[ROOTS], codes->columns[CHILDREN], codes->columns[SLOTS]};
-    evq_region_offer(top, &((region *)state)->query, trees, context->gallery->parameters[LEAVES], codes->count, first);
+    evq_region_offer(top, &((region *)state)->work.query, trees, context->gallery->parameters[LEAVES], codes->count, first);
 }
 
 static void store(void *state, const evq_context *context, uint8_t *const rows[EVQ_COLUMNS]) {

@@ -37,23 +37,25 @@ static void lay_out(const uint8_t *blocks, int32_t count, int32_t padded, int ru
 }
 
 /* Walks 256 values from one end. A block d values behind adds 2 d − 1 to the sum of squares with each step. */
-static void sum_tail(const uint16_t *counts, uint32_t *tail, int step) {
+static void sum_tail(const uint32_t *counts, uint32_t *tail, int step) {
     uint32_t behind = 0, rise = 0, total = 0;
     for (int v = 0; v != 256 * step; v += step) {
+        const uint32_t count = counts[v];
         tail[v] = total;
-        rise += 2 * behind + counts[v];
-        behind += counts[v];
+        rise += 2 * behind + count;
+        behind += count;
         total += rise;
     }
 }
 
+/* `past` holds the histograms first, and its sums then take their place. */
 static void build_tails(const uint8_t *blocks, int32_t count, evq_tails *tails) {
-    uint16_t counts[FEATURES][256] = {{0}};
+    __builtin_memset(tails->past, 0, sizeof tails->past);
     for (int32_t i = 0; i < count; i++)
-        UNROLLED for (int f = 0; f < FEATURES; f++) counts[f][blocks[f * BLOCKS + i]]++;
+        UNROLLED for (int f = 0; f < FEATURES; f++) tails->past[f][blocks[f * BLOCKS + i]]++;
     for (int f = 0; f < FEATURES; f++) {
-        sum_tail(counts[f], tails->short_of[f], 1);
-        sum_tail(counts[f] + 255, tails->past[f] + 255, -1);
+        sum_tail(tails->past[f], tails->short_of[f], 1);
+        sum_tail(tails->past[f] + 255, tails->past[f] + 255, -1);
     }
 }
 
@@ -81,10 +83,10 @@ void evq_region_prepare(query *q, const uint8_t *blocks, const int32_t *starts, 
     }
 }
 
-static uint32_t busy_distortion(const evq_region_steps *steps, const busy_region *region, const uint8_t *children,
-                                const uint8_t *slots) {
+static uint32_t busy_distortion(query *q, const busy_region *region, const uint8_t *children, const uint8_t *slots) {
+    const evq_region_steps *steps = q->steps;
     const uint8_t *book[MAX_LEAVES];
-    evq_plane planes[MAX_LEAVES - 1];
+    evq_plane *planes = q->planes;
     book[0] = children;
     book[1] = children + FEATURES;
     for (int t = 1; t < region->size - 1; t++) {
@@ -147,7 +149,7 @@ static uint32_t finish(const batch *now, uint8_t picture, query *q, const forest
         const busy_region *region = q->busy + b;
         size_t tree = (now->first + picture) * all->regions + region->index;
         const uint8_t *children = all->children + tree * all->children_bytes;
-        total += busy_distortion(q->steps, region, children, all->slots + tree * all->slots_bytes);
+        total += busy_distortion(q, region, children, all->slots + tree * all->slots_bytes);
         if (region->tails) total -= now->floors[b][picture];
         q->work += (uint64_t)(FEATURES * ((region->padded + 1) * (region->size - 1) + 2));
     }

@@ -1,15 +1,9 @@
 /* Growing and pruning tree-structured codebooks. */
 #include "region.h"
 
-enum { LLOYD_STEPS = 8, MAX_NODES = 2 * MAX_LEAVES - 1 };
+enum { LLOYD_STEPS = 8 };
 
-typedef struct {
-    int32_t start; /* of its blocks, which lie together */
-    evq_moments moments;
-    uint32_t distortion;
-    uint8_t codeword[FEATURES];
-    uint8_t divided;
-} node;
+typedef evq_node node;
 
 static void find_centroid(const evq_moments *moments, uint8_t *codeword) {
     for (int f = 0; f < FEATURES; f++)
@@ -121,12 +115,12 @@ static void prune(node *nodes, const int *parents, int splits, int *order) {
     }
 }
 
-void evq_grow_trees(uint8_t *blocks, const int32_t *starts, int32_t regions, int32_t leaves, uint8_t *roots,
-                    uint8_t *children, uint8_t *slots, uint32_t *curves, int32_t simd) {
+void evq_grow_forest(uint8_t *blocks, const int32_t *starts, int32_t regions, int32_t leaves, uint8_t *roots,
+                     uint8_t *children, uint8_t *slots, uint32_t *curves, evq_tree_work *work, int32_t simd) {
+    node *nodes = work->nodes;
+    int *parents = work->parents, *order = work->order, *slot_of = work->slot_of;
     const evq_region_steps *steps = evq_steps(simd);
     for (int region = 0; region < regions; region++, curves += leaves) {
-        node nodes[MAX_NODES];
-        int parents[MAX_LEAVES], order[MAX_LEAVES], slot_of[MAX_NODES];
         evq_moments all;
         steps->measure(blocks + starts[region], starts[region + 1] - starts[region], &all);
         nodes[0] = node_of(starts[region], all);

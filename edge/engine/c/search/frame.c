@@ -10,10 +10,10 @@ static int is_side(int32_t side) { return side >= 1 && side <= EVQ_MOST_SIDE; }
 
 int evq_wrap(evq_frame *frame, evq_format format, const void *data, size_t bytes, int32_t width, int32_t height,
              int32_t stride) {
-    static const uint8_t pixel_bytes[] = {1, 2, 2, 2, 3, 1}, neutral = 128;
+    static const uint8_t pixel_bytes[] = {1, 2, 2, 2, 3, 1, 3}, neutral = 128;
     if (!frame) return EVQ_BAD_ARGUMENT;
     __builtin_memset(frame, 0, sizeof *frame); /* so that a search refuses it, if this does */
-    if (!data || (unsigned)format > EVQ_GREY || !is_side(width) || !is_side(height)) return EVQ_BAD_FRAME;
+    if (!data || (unsigned)format > EVQ_BGR || !is_side(width) || !is_side(height)) return EVQ_BAD_FRAME;
     const int32_t step = pixel_bytes[format], half_width = (width + 1) / 2, half_height = (height + 1) / 2;
     const int64_t pitch = stride ? stride : width * step, half_pitch = (pitch + 1) / 2;
     const int64_t luma = pitch * height, chroma = half_pitch * half_height;
@@ -32,7 +32,8 @@ int evq_wrap(evq_frame *frame, evq_format format, const void *data, size_t bytes
         else if (format == EVQ_GREY) *channel = channel_of(&neutral, 1, 1, 1, 1);
         else *channel = channel_of(first + (format == EVQ_RGB ? c : 0), width, height, pitch, step);
     }
-    if (format == EVQ_RGB) frame->space = EVQ_SRGB;
+    if (format == EVQ_BGR) frame->channels[0].data += 2, frame->channels[1].data += 1;
+    if (format == EVQ_RGB || format == EVQ_BGR) frame->space = EVQ_SRGB;
     if (format == EVQ_RGB565) frame->space = EVQ_565;
     if (format == EVQ_RGB565_BE) frame->space = EVQ_565_SWAPPED;
     return EVQ_OK;

@@ -74,7 +74,7 @@ int evq_cropped(const evq_frame *frame, const double crop[4], evq_frame *part);
 typedef struct {
     evq_codes codes;
     char (*labels)[EVQ_LABEL_BYTES];
-    int32_t capacity;
+    int32_t capacity, revision;
 } evq_taught;
 
 int evq_open_taught(const evq_context *context, evq_taught *taught);

@@ -2,8 +2,9 @@
 #include "library.h"
 
 typedef struct {
-    uint32_t checksum;
-    int32_t capacity, count;
+    uint32_t checksum; /* of all that follows, but for the room that no entry has taken */
+    uint32_t model;
+    int32_t capacity, count, revision;
 } header;
 
 enum { MOST_ENTRIES = 1 << 20 };
@@ -20,6 +21,21 @@ size_t evq_taught_bytes(const evq_gallery *gallery, int32_t entries) {
     return bytes == (size_t)bytes ? (size_t)bytes : 0;
 }
 
+/* FNV-1a, which needs no table. */
+static uint32_t hashed(uint32_t hash, const void *data, size_t bytes) {
+    for (const uint8_t *at = (const uint8_t *)data; bytes--; at++) hash = (hash ^ *at) * 16777619u;
+    return hash;
+}
+
+/* It is zero for a buffer of zeros. */
+static uint32_t checksum_of(const evq_context *context, const evq_taught *taught, const header *head) {
+    uint32_t hash = hashed(0, &head->model, sizeof *head - sizeof head->checksum);
+    hash = hashed(hash, taught->labels, (size_t)head->count * EVQ_LABEL_BYTES);
+    for (int c = 0; c < EVQ_COLUMNS; c++)
+        hash = hashed(hash, taught->codes.columns[c], (size_t)head->count * (size_t)context->gallery->row_bytes[c]);
+    return hash;
+}
+
 int evq_open_taught(const evq_context *context, evq_taught *taught) {
     __builtin_memset(taught, 0, sizeof *taught);
     if (!context || !context->gallery) return EVQ_BAD_ARGUMENT;
@@ -29,16 +45,22 @@ int evq_open_taught(const evq_context *context, evq_taught *taught) {
     header head;
     __builtin_memcpy(&head, context->taught, sizeof head);
     taught->capacity = (int32_t)(room < MOST_ENTRIES ? room : (size_t)MOST_ENTRIES);
-    const int is_ours = head.checksum == gallery->checksum && head.capacity == taught->capacity;
+    const int is_ours = head.model == gallery->checksum && head.capacity == taught->capacity;
     if (head.count && (!is_ours || head.count < 0 || head.count > head.capacity)) return EVQ_BAD_TAUGHT;
-    taught->codes.count = head.count;
+    taught->codes.count = head.count, taught->revision = head.revision;
     taught->labels = (char(*)[EVQ_LABEL_BYTES])((char *)context->taught + sizeof head);
     const uint8_t *column = (const uint8_t *)(taught->labels + taught->capacity);
     for (int c = 0; c < EVQ_COLUMNS; column += (size_t)taught->capacity * (size_t)gallery->row_bytes[c++])
         taught->codes.columns[c] = column;
     for (int32_t i = 0; i < head.count; i++)
         if (taught->labels[i][EVQ_LABEL_BYTES - 1]) return EVQ_BAD_TAUGHT;
-    return EVQ_OK;
+    return head.revision >= 0 && head.checksum == checksum_of(context, taught, &head) ? EVQ_OK : EVQ_BAD_TAUGHT;
+}
+
+int32_t evq_taught_revision(const evq_context *context) {
+    evq_taught taught;
+    const int status = evq_open_taught(context, &taught);
+    return status ? status : taught.revision;
 }
 
 int evq_has_label(const evq_taught *taught, int32_t entry, const char *label) {
@@ -51,8 +73,11 @@ static uint8_t *row_of(const evq_context *context, const evq_taught *taught, int
     return (uint8_t *)taught->codes.columns[column] + (size_t)entry * (size_t)context->gallery->row_bytes[column];
 }
 
-static void set_count(const evq_context *context, const evq_taught *taught, int32_t count) {
-    const header head = {context->gallery->checksum, taught->capacity, count};
+/* Ends a change that leaves so many entries. */
+static void seal(const evq_context *context, const evq_taught *taught, int32_t count) {
+    header head = {0, context->gallery->checksum, taught->capacity, count, taught->revision};
+    head.revision += head.revision < INT32_MAX;
+    head.checksum = checksum_of(context, taught, &head);
     __builtin_memcpy(context->taught, &head, sizeof head);
 }
 
@@ -76,8 +101,9 @@ int evq_teach(const evq_context *context, const evq_frame *frame, const char *la
     for (int c = 0; c < EVQ_COLUMNS; c++) rows[c] = row_of(context, &taught, c, count);
     if ((status = evq_store(context, frame, rows)) != EVQ_OK) return status;
     __builtin_memcpy(taught.labels[count], padded, sizeof padded);
-    set_count(context, &taught, ++taught.codes.count);
+    taught.codes.count++;
     if (context->gallery->rotations > 1) evq_update_tolerances(&taught, padded, context->gallery->copy_gap);
+    seal(context, &taught, count + 1);
     return EVQ_OK;
 }
 
@@ -101,6 +127,7 @@ int evq_forget(const evq_context *context, const char *label) {
     const int32_t count = status ? 0 : taught.codes.count;
     if (!label && status != EVQ_BAD_ARGUMENT) {
         if (context->taught) __builtin_memset(context->taught, 0, context->taught_bytes);
+        if (!status && taught.capacity) seal(context, &taught, 0); /* so that no older copy seems newer */
         return count;
     }
     if (status) return status;
@@ -110,6 +137,6 @@ int evq_forget(const evq_context *context, const char *label) {
         if (!evq_has_label(&taught, i, padded) && kept++ != i) move_entry(context, &taught, i, kept - 1);
     }
     for (int32_t i = kept; i < count; i++) wipe_entry(context, &taught, i);
-    if (count) set_count(context, &taught, kept);
+    if (kept < count) seal(context, &taught, kept);
     return count - kept;
 }

@@ -18,7 +18,8 @@ typedef struct {
 void evq_halve(const uint8_t *plane, int32_t rows, uint8_t *half, int32_t simd);
 
 /* Writes EVQ_FEATURES values and returns how many chroma samples stray from grey, up to 1,024.
- * It spoils the chroma planes. counts: room for EVQ_FEATURES. values may be the same memory. */
+ * It spoils the chroma planes. counts: room for EVQ_FEATURE_WORK. values may be the same memory. */
+enum { EVQ_FEATURE_WORK = EVQ_FEATURES + 240 };
 int32_t evq_features(evq_planes *planes, const int8_t *boundaries, const uint8_t *powers, uint32_t *counts,
                      uint8_t *values, int32_t simd);
 

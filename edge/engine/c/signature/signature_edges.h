@@ -57,13 +57,20 @@ INLINE uint16_t region_weight(int region, int cell, int cells) {
  * |slope| is linear in the direction except where it passes zero, along the edge. So its second difference around the
  * ring of directions is never negative, and shares each pixel's contrast between the two orientations nearest to its
  * own. A direction's two neighbours add up to `bends` times itself, and `gains` evens out their lengths. */
-INLINE void orientations(const uint8_t *luma, const int side, uint32_t *__restrict counts) {
+typedef struct {
+    uint16_t bands[4][8 * 16]; /* shares of at most 256, times weights that add up to 32 */
+    uint16_t slopes[8 * SIDE], shares[8 * 16];
+    uint32_t sums[10 * 16], contrast[8 * 16], scales[16];
+} orientation_work;
+
+INLINE void orientations(const uint8_t *__restrict luma, const int side, uint32_t *__restrict counts,
+                         orientation_work *__restrict work) {
     static const uint32_t bends[8] = {4, 1, 3, 1, 4, 1, 3, 1}, gains[8] = {4, 9, 6, 9, 4, 9, 6, 9};
     const int cells = side / 8;
-    uint16_t bands[4][8 * 16] = {{0}}; /* shares of at most 256, times weights that add up to 32 */
+    uint16_t(*bands)[8 * 16] = work->bands, *slopes = work->slopes, *shares = work->shares;
+    uint32_t *sums = work->sums, *contrast = work->contrast, *scales = work->scales;
+    __builtin_memset(bands, 0, sizeof work->bands);
     for (int row = 0; row < cells; row++) {
-        uint16_t slopes[8 * SIDE], shares[8 * 16];
-        uint32_t sums[10 * 16], contrast[8 * 16], scales[16];
         sum_slopes(luma + row * 8 * side, side, slopes);
         for (int d = 0; d < 8; d++)
             for (int c = 0; c < cells; c++) /* 48 pixels x 765 fit in 16 bits */

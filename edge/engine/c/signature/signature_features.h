@@ -228,7 +228,7 @@ INLINE void count_pixel(const row_codes *row, int x, uint32_t weight, uint32_t *
 }
 
 /* A pixel's weight rises from 0 in the corners to 15 in the middle, and is about 4 on average. */
-INLINE void count_row(const row_codes *row, int y, uint32_t *counts) {
+INLINE void count_row(const row_codes *__restrict row, int y, uint32_t *__restrict counts) {
     const uint32_t height = (uint32_t)(y < INNER / 2 ? y : INNER - 1 - y) + 2;
     uint32_t tent = 2 * height + 32;
     for (int x = 0; x < INNER / 2; x++, tent += height) {
@@ -255,13 +255,14 @@ INLINE int32_t features(evq_planes *planes, const int8_t *boundaries, const uint
     /* The cast is half the mean chroma, because part of that is the light's colour and part is the object's. */
     for (int p = 0; p < 2; p++) casts[p] = (uint8_t)((total(planes->half[p + 1], AREA) - 128 * AREA + 4096) >> 13);
 
-    __builtin_memset(counts, 0, EVQ_FEATURES * sizeof *counts);
-    orientations((const uint8_t *)planes, SIDE, counts + FINE_EDGES);
-    orientations((const uint8_t *)planes->half, HALF, counts + COARSE_EDGES);
+    orientation_work *work = (orientation_work *)(counts + FINE_PATTERNS); /* those counts are not in use yet */
+    orientations((const uint8_t *)planes, SIDE, counts + FINE_EDGES, work);
+    orientations((const uint8_t *)planes->half, HALF, counts + COARSE_EDGES, work);
+    __builtin_memset(counts + FINE_PATTERNS, 0, (EVQ_FEATURES - FINE_PATTERNS) * sizeof *counts);
+    row_codes *row = (row_codes *)(counts + EVQ_FEATURES);
     for (int y = 0; y < INNER; y++) {
-        row_codes row;
-        code_row(planes, y, casts, boundaries, &row);
-        count_row(&row, y, counts);
+        code_row(planes, y, casts, boundaries, row);
+        count_row(row, y, counts);
     }
     scale_counts(counts, FINE_EDGES, STRONG_PATTERNS, 0);
     scale_counts(counts, STRONG_PATTERNS, COLOUR, 2);

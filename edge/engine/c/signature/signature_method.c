@@ -29,7 +29,7 @@ static void project(const evq_context *context, const uint8_t *values, int weigh
 static uint32_t encode(void *state, const evq_context *context, evq_arena scratch) {
     signature *s = (signature *)state;
     const evq_gallery *gallery = context->gallery;
-    uint32_t *counts = (uint32_t *)evq_take(&scratch, EVQ_FEATURES * sizeof *counts);
+    uint32_t *counts = (uint32_t *)evq_take(&scratch, EVQ_FEATURE_WORK * sizeof *counts);
     uint8_t *values = (uint8_t *)counts, textureless = 0;
     const int32_t strays = evq_features(&s->planes, (const int8_t *)gallery->tables[BOUNDARIES],
                                         (const uint8_t *)gallery->tables[POWERS], counts, values, context->simd);
@@ -143,7 +143,7 @@ static void store(void *state, const evq_context *context, uint8_t *const rows[E
 }
 
 const evq_method evq_signature_method = {sizeof(signature),
-                                         {EVQ_FEATURES * sizeof(uint32_t), EVQ_FEATURES * sizeof(uint32_t)},
+                                         {EVQ_FEATURE_WORK * sizeof(uint32_t), EVQ_FEATURE_WORK * sizeof(uint32_t)},
                                          add_rows,
                                          encode,
                                          scan,

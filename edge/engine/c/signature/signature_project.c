@@ -79,19 +79,20 @@ static uint32_t root_of(uint32_t value) {
     return root;
 }
 
+static uint32_t size_of(int32_t sum) { return sum < 0 ? -(uint32_t)sum : (uint32_t)sum; }
+
 void evq_normalise(const int32_t *sums, int8_t *code) {
-    uint32_t sizes[DIMENSIONS], peak = 0, squares = 0;
+    uint16_t sizes[DIMENSIONS];
+    uint32_t peak = 0, squares = 0;
+    for (int i = 0; i < DIMENSIONS; i++)
+        if (size_of(sums[i]) > peak) peak = size_of(sums[i]);
     for (int i = 0; i < DIMENSIONS; i++) {
-        sizes[i] = (uint32_t)(sums[i] < 0 ? -sums[i] : sums[i]);
-        if (sizes[i] > peak) peak = sizes[i];
-    }
-    for (int i = 0; i < DIMENSIONS; i++) {
-        sizes[i] /= peak / 1024 + 1;
-        squares += sizes[i] * sizes[i];
+        sizes[i] = (uint16_t)(size_of(sums[i]) / (peak / 1024 + 1));
+        squares += (uint32_t)(sizes[i] * sizes[i]);
     }
     uint32_t length = squares ? root_of(squares) : 1;
     for (int i = 0; i < DIMENSIONS; i++) {
-        int32_t size = (int32_t)((sizes[i] * RADIUS + length / 2) / length);
+        int32_t size = (int32_t)(((uint32_t)sizes[i] * RADIUS + length / 2) / length);
         code[i] = (int8_t)(sums[i] < 0 ? -size : size);
     }
 }

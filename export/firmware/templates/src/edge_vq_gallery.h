@@ -14,7 +14,7 @@
 #endif
 
 /* evq_taught_bytes, as a constant. */
-#define EVQ_TAUGHT_BYTES(entries) (12 + (EVQ_LABEL_BYTES + $entry_bytes) * (entries))
+#define EVQ_TAUGHT_BYTES(entries) ($header_bytes + $entry_bytes * (entries))
 
 /* The length of an evq_drift's planes. */
 #define EVQ_DRIFT_VALUES $drift_values

@@ -1,0 +1,88 @@
+"""The flash and the RAM that an export needs."""
+
+import ctypes
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.engine import backend
+from edge.engine.structs import Symbol, filled
+from edge.recognition.layout import Layout
+from export.firmware import gallery
+
+FORMATS = ("yuv420", "yuyv", "rgb565", "rgb565-be", "rgb", "grey", "bgr")
+"""In the order of edge_vq.h's evq_format."""
+
+STACK_BYTES = 2048
+"""No job takes more on a core without vectors."""
+
+CODE_BYTES = {
+    "evq_whole_job": 11_000,
+    "evq_scene_job": 36_000,
+    "evq_objects_job": 36_000,
+    "evq_signature_method": 14_000,
+    "evq_region_method": 9_000,
+}
+"""Of each part that the C library has, as measured on a Cortex-M4. A job's figure includes what all jobs share."""
+
+# A side that shares no factor with a thumbnail's has the longest table of weights, and so has its half.
+_STEP = 32 * 3 * 5 * 7 * 11 * 13
+_ROUNDING = 256  # bytes, for rows that are padded to whole vectors
+
+_work_bytes = backend.kernel("evq_work_bytes_for", "piiii", "n")
+
+
+class Work(NamedTuple):
+    """A bound on the work area, in bytes. Shrinking the frame and the job's other steps take turns in it.
+
+    least: what the other steps take. shrinking, column, row: what shrinking takes, which grows with the frame.
+    """
+
+    least: int
+    shrinking: int
+    column: int
+    row: int
+    match: int
+
+    def for_frame(self, width: int, height: int, k: int) -> int:
+        return self.match * k + max(self.least, self.shrinking + self.column * width + self.row * height)
+
+    @property
+    def macro(self) -> str:
+        """The same in C."""
+        shrinking = f"{self.shrinking} + {self.column} * (width) + {self.row} * (height)"
+        return f"({self.match} * (k) + EVQ_GREATER({self.least}, {shrinking}))"
+
+
+def work_of(layout: Layout, simd: bool = False) -> Work:
+    """Asks the library what tiny and huge frames need. A chip's pointers are no wider than this computer's."""
+    exported = filled("evq_gallery", layout.fields)
+    taught = np.zeros(gallery.taught_bytes(layout, 2), np.uint8)  # so that even an empty gallery has room for 2 matches
+    fields = {"gallery": ctypes.addressof(exported), "taught": taught, "taught_bytes": taught.size, "simd": simd}
+    context = filled("evq_context", fields | {"crop": (0, 0, 1, 1)})
+
+    def bound(format: int) -> tuple[float, ...]:
+        def need(width: int, height: int, k: int = 1) -> int:
+            return _work_bytes(ctypes.addressof(context), format, width + (FORMATS[format] == "yuyv"), height, k)
+
+        side, match = _STEP + 1, need(1, 1, 2) - need(1, 1)
+        huge = need(side, side)
+        column, row = (need(side + _STEP, side) - huge) / _STEP, (need(side, side + _STEP) - huge) / _STEP
+        return need(1, 1) - match, huge - match - (column + row) * side + _ROUNDING, column, row, match
+
+    return Work(*(math.ceil(max(values)) for values in zip(*map(bound, range(len(FORMATS))), strict=True)))
+
+
+def parts_of(layout: Layout) -> set[str]:
+    """The names of the job and the method that a gallery calls."""
+    return {leaf for leaf in gallery.leaves(layout.fields) if isinstance(leaf, Symbol)}
+
+
+def flash_bytes(layout: Layout) -> int:
+    return sum(CODE_BYTES[part] for part in parts_of(layout)) + gallery.data_bytes(layout)
+
+
+def ram_bytes(layout: Layout, width: int, height: int, k: int) -> int:
+    """The work area and the stack, without the frame."""
+    return work_of(layout).for_frame(width, height, k) + STACK_BYTES

@@ -1,0 +1,3 @@
+dependencies:
+  idf: ">=5.0"
+  espressif/esp32-camera: "^2.0.15"
