@@ -1,4 +1,5 @@
 /* The thumbnail's steps for AVX2. thumbnail.h describes them. */
+#include "../dsp/packed.h"
 #include "../../thumbnail/thumbnail.h"
 
 #ifdef EVQ_AVX2
@@ -20,8 +21,7 @@ typedef struct {
     __m256i low, high;
 } sums;
 
-INLINE sums weigh(const uint8_t *upper, const uint8_t *lower, __m256i weights) {
-    __m256i a = load(upper), b = load(lower);
+INLINE sums weigh(__m256i a, __m256i b, __m256i weights) {
     __asm__("" : "+x"(a), "+x"(b)); /* or GCC loads each twice, and half of such loads cross a cache line */
     sums total = {_mm256_maddubs_epi16(_mm256_unpacklo_epi8(a, b), weights),
                   _mm256_maddubs_epi16(_mm256_unpackhi_epi8(a, b), weights)};
@@ -38,28 +38,42 @@ INLINE __m256i rounded(sums total) {
     return _mm256_packus_epi16(_mm256_mulhrs_epi16(total.low, scale), _mm256_mulhrs_epi16(total.high, scale));
 }
 
-/* `count` sums of 32 bytes, all with the same weights. */
+/* `count` sums of `runs` times 32 bytes, all with the same weights. */
 INLINE void sum_runs(const uint8_t *in, ptrdiff_t advance, ptrdiff_t stride, const uint8_t *weights, const int32_t taps,
-                     ptrdiff_t count, uint8_t *out, ptrdiff_t out_advance, const int prefetch) {
+                     ptrdiff_t count, uint8_t *out, ptrdiff_t out_advance, const int runs) {
     __m256i kept[EVQ_FEW_TAPS / 2];
     for (int32_t i = 0; i < EVQ_FEW_TAPS; i += 2) kept[i / 2] = paired(weights, i < taps ? i : 0, taps);
-    for (ptrdiff_t n = 0; n < count; n++) {
-        sums total = {_mm256_setzero_si256(), _mm256_setzero_si256()};
-        for (int32_t i = 0; i < taps; i += 2) {
-            const uint8_t *upper = in + n * advance + i * stride, *lower = i + 1 < taps ? upper + stride : upper;
-            /* A fresh frame is not in the cache, and reading several rows at once hides it from the prefetcher. */
-            const uintptr_t ahead = (uintptr_t)(n & 1 ? upper : lower) + (uintptr_t)(taps * stride + 4096);
-            if (prefetch) __builtin_prefetch((const void *)ahead);
-            total = add(total, weigh(upper, lower, taps <= EVQ_FEW_TAPS ? kept[i / 2] : paired(weights, i, taps)));
+    /* A fresh frame is not in the cache, and reading several rows at once hides it from the prefetcher. */
+    uintptr_t ahead = (uintptr_t)in + (uintptr_t)(taps * stride + 4096);
+    for (; count > 0; count--, in += advance, out += out_advance, ahead += (uintptr_t)advance) {
+        STEPPED(in);
+        STEPPED(ahead);
+        for (int32_t i = 0; runs == 2 && i < taps; i++) __builtin_prefetch((const void *)(ahead + (uintptr_t)(i * stride)));
+        UNROLLED for (int at = 0; at < 32 * runs; at += 32) {
+            sums total = {_mm256_setzero_si256(), _mm256_setzero_si256()};
+            for (int32_t i = 0; i < taps; i += 2) {
+                const uint8_t *upper = in + at + i * stride;
+                total = add(total, weigh(load(upper), i + 1 < taps ? load(upper + stride) : _mm256_setzero_si256(),
+                                         taps <= EVQ_FEW_TAPS ? kept[i / 2] : paired(weights, i, taps)));
+            }
+            store(out + at, rounded(total));
         }
-        store(out + n * out_advance, rounded(total));
+    }
+}
+
+/* Each step takes a cache line, and the last may overlap the one before. */
+INLINE void sum_row(const uint8_t *in, ptrdiff_t length, ptrdiff_t stride, const uint8_t *weights, const int32_t taps,
+                    uint8_t *out) {
+    sum_runs(in, 64, stride, weights, taps, length / 64, out, 64, 2);
+    for (ptrdiff_t at = length & -64; at < length; at += 32) {
+        const ptrdiff_t from = at + 32 < length ? at : length - 32;
+        sum_runs(in + from, 0, stride, weights, taps, 1, out + from, 0, 1);
     }
 }
 
 EVQ_AVX2_FUNCTION void evq_vector_row(const uint8_t *in, ptrdiff_t length, ptrdiff_t stride, const uint8_t *weights,
                                       int32_t count, uint8_t *out) {
-    EVQ_WITH_TAPS(count, sum_runs(in, 32, stride, weights, taps, length / 32, out, 32, 1))
-    if (length % 32) sum_runs(in + length - 32, 0, stride, weights, count, 1, out + length - 32, 0, 0);
+    EVQ_WITH_TAPS(count, sum_row(in, length, stride, weights, taps, out))
 }
 
 EVQ_AVX2_FUNCTION void evq_vector_columns(const uint8_t *in, ptrdiff_t length, ptrdiff_t step, const evq_axis *axis,
@@ -69,7 +83,7 @@ EVQ_AVX2_FUNCTION void evq_vector_columns(const uint8_t *in, ptrdiff_t length, p
     for (const evq_phase *phase = axis->phases; phase < axis->phases + period; phase++, out += EVQ_LANES)
         EVQ_WITH_TAPS(phase[1].weights - phase->weights,
                       sum_runs(in + phase->first * stride, advance, stride, axis->weights + phase->weights, taps,
-                               axis->repeats, out, period * EVQ_LANES, 0))
+                               axis->repeats, out, period * EVQ_LANES, 1))
 }
 
 /* Transposes 32 rows of 16 bytes. The two lanes work on the upper and the lower 16 rows. */
