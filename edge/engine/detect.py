@@ -16,8 +16,7 @@ RADIUS, PLANES, ZERO, MARGIN, WINDOW, FEATURES, INVARIANTS = 3, 16, 64, 4, 9, 16
 REACH, ACTIVE, HOT, BATCH, MOST_CELLS, LONGER_SIDE = 16384, 4096, 1024, 4, 4096, 65535
 
 PEAK = np.dtype(
-    [(name, np.uint16) for name in ("x", "y", "width", "height", "label", "nearest")]
-    + [("heat", np.int16), ("lead", np.int16)]
+    [(name, np.uint16) for name in ("x", "y", "width", "height", "label")] + [("heat", np.int16), ("lead", np.int16)]
 )
 
 _cells = backend.kernel("evq_detector_cells", "oiaiiipi", "i")

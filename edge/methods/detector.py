@@ -21,7 +21,7 @@ class Limits(NamedTuple):
     heat_least: int = 0
     heat_slope: int = 0
     label_slope: int = 0
-    strange_things: int = 0
+    strange_heat: int = 0
     strange_ground: int = 0
 
 

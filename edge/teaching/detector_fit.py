@@ -32,7 +32,7 @@ SCREEN_LEAST = 0.15
 
 SCREEN_RIDGE, NETWORK_RIDGE = 0.03, 0.1
 
-UPRIGHT_WEIGHT = 0.6
+UPRIGHT_WEIGHT = 0.4
 """Of the features that change when a thing turns."""
 
 KERNEL_WIDTH = 4.0
@@ -41,9 +41,9 @@ KERNEL_WIDTH = 4.0
 PRIOR = -0.7
 """The heat far from all that was taught, so that what is strange counts for less than plain ground."""
 
-STRANGE = 0.25
-"""A frame shows something else if both its peaks and its ground lie further from the centres than left-out ones did:
-the peaks by this share of their distance, and the ground by this share of the mean distance between samples."""
+STRANGE_HEAT, STRANGE_GROUND = 0.4, 0.25
+"""A frame shows something else if its peaks pass the least heat by under the first share of what things did, and
+its ground lies further from the centres than any taught one, by the second share of the distance between samples."""
 
 _ON_THING = 0.3  # the heat from which a cell stands for its thing
 _CELLS_ON_THING = 6.1  # so many have that heat
@@ -213,17 +213,17 @@ def _slope(margins: Array, is_right: Array) -> int:
 
 
 def _calibrated(limits: Limits, peaks: Array, truth: Array, ground: int, mark_count: int) -> Limits:
-    """The least heat is that of the best F1, smoothed so that it falls in the middle of a gap."""
+    """The least heat is that of the best smoothed F1, but at least half of a usual thing's."""
     heat, is_thing, tried = peaks["heat"] / HOT, truth >= 0, np.arange(_COOLEST, 0.7, 0.01)
-    counted = _logistic((heat - tried[:, None]) / 0.05)
-    least = tried[(counted @ is_thing / (counted.sum(1) + mark_count)).argmax()] if is_thing.any() else _ON_THING
+    counted, usual = _logistic((heat - tried[:, None]) / 0.05), np.median(heat[is_thing]) if is_thing.any() else 0.6
+    least = max(tried[(counted @ is_thing / (counted.sum(1) + mark_count)).argmax()], usual / 2)
     things = peaks[is_thing]
     return limits._replace(
         heat_least=round(least * HOT),
         heat_slope=_slope(heat - least, is_thing),
         label_slope=_slope(things["lead"] / HOT, things["label"] == truth[is_thing]),
-        strange_things=round((1 + STRANGE) * things["nearest"].mean()) if len(things) else 0,
-        strange_ground=round(ground + STRANGE * REACH / KERNEL_WIDTH),
+        strange_heat=round((least + STRANGE_HEAT * (usual - least)) * HOT),
+        strange_ground=round(ground + STRANGE_GROUND * REACH / KERNEL_WIDTH),
     )
 
 

@@ -15,6 +15,9 @@
 #define INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
+/* Before a loop that is to be vectorised as a loop, and not first unrolled. */
+#define ROLLED INDEPENDENT _Pragma("GCC unroll 1")
+
 /* What a cell sums over its samples, each at most 255 a sample. The first four are the sizes of central differences.
  * A spot is how far a sample lies above, or below, the mean of its four neighbours. */
 enum {

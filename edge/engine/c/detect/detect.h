@@ -32,8 +32,8 @@ enum {
     EVQ_HEAT_LEAST,    /* a peak this hot is as likely a thing as not */
     EVQ_HEAT_SLOPE,    /* of the log odds of a thing, for a heat of 1 */
     EVQ_LABEL_SLOPE,   /* of the log odds of a label, for a lead of 1 over the next */
-    EVQ_STRANGE_THINGS, /* a frame shows something else if its peaks are on average further than this from the centres, */
-    EVQ_STRANGE_GROUND, /* and its ground is further than this */
+    EVQ_STRANGE_HEAT,   /* a frame shows something else if its peaks are on average cooler than this, */
+    EVQ_STRANGE_GROUND, /* and its ground is further than this from the centres */
     EVQ_LIMITS
 };
 
@@ -60,7 +60,6 @@ static inline evq_detector evq_detector_of(const void *const *tables, const int3
 /* Lengths are in 65536ths of the frame's longer side. */
 typedef struct {
     uint16_t x, y, width, height, label;
-    uint16_t nearest;   /* the distance to the nearest centre */
     int16_t heat, lead; /* lead: of its label's score over the next */
 } evq_peak;
 
@@ -93,6 +92,7 @@ void evq_planes_row(evq_planes *planes, int32_t y, uint8_t *out);
 
 /* detect_network.c. rows: EVQ_WINDOW rows of cells, each from the start of its margin. x: the window's centre. */
 typedef struct {
+    int16_t cells[EVQ_WINDOW][EVQ_WINDOW * EVQ_PLANES]; /* widened, so that a cell fills a vector */
     int16_t features[EVQ_WINDOW_FEATURES], harmonics[7][EVQ_PLANES];
     uint8_t scaled[EVQ_WINDOW_FEATURES];
 } evq_window;

@@ -20,8 +20,8 @@ static int32_t confidence_of(const evq_detector *model, const evq_peak *peak) {
 
 static int shows_something_else(const evq_detector *model, const evq_peaks *found) {
     int64_t excess = 0;
-    for (int32_t i = 0; i < found->count; i++) excess += (int64_t)found->peaks[i].nearest - model->limits[EVQ_STRANGE_THINGS];
-    return model->level_count && excess >= 0 && found->ground > model->limits[EVQ_STRANGE_GROUND];
+    for (int32_t i = 0; i < found->count; i++) excess += (int64_t)found->peaks[i].heat - model->limits[EVQ_STRANGE_HEAT];
+    return model->level_count && excess <= 0 && found->ground > model->limits[EVQ_STRANGE_GROUND];
 }
 
 /* From a peak's units to EVQ_WHOLE_SIDE-ths of a side, inside the frame. */

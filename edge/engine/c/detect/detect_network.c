@@ -5,13 +5,6 @@
 #include "detect.h"
 #include "../arch/vectorised.h"
 
-/* Before a loop that is to be vectorised as a loop, and not first unrolled. */
-#if defined(__clang__) || __GNUC__ >= 8
-#define ROLLED _Pragma("GCC unroll 1")
-#else
-#define ROLLED
-#endif
-
 enum { MEAN, COSINE, SINE, COSINE_2, SINE_2, FIRST_SIZE, SECOND_SIZE };
 
 /* The first SCALARS planes are not parts of a vector. The first SIZED give the sizes of their harmonics, and the first
@@ -35,24 +28,27 @@ EVQ_INLINE int16_t length_of(int16_t x, int16_t y) {
     return (int16_t)(a + b - (small >> 1) - (small >> 3));
 }
 
-/* From a sum over `count` taps in four quadrants to a mean. */
-EVQ_INLINE int16_t mean_of(int16_t sum, const int count) { return (int16_t)((sum * (16384 / count)) >> 16); }
+/* From a sum over `count` taps in four quadrants to a mean. An odd factor keeps it one vector multiplication. */
+EVQ_INLINE int16_t mean_of(int16_t sum, const int count) { return (int16_t)((sum * (16384 / count | 1)) >> 16); }
 
 EVQ_INLINE int16_t *appended(int16_t *out, const int16_t *values, const int count) {
     __builtin_memcpy(out, values, sizeof *out * (size_t)count);
     return out + count;
 }
 
-/* centre: the rows of the window's middle column, from its centre. */
-EVQ_INLINE void add_ring(const uint8_t *const *centre, const int first, const int count, evq_window *window,
+EVQ_INLINE const int16_t *cell_at(const evq_window *window, int x, int y) {
+    return window->cells[EVQ_MARGIN + y] + (EVQ_MARGIN + x) * EVQ_PLANES;
+}
+
+EVQ_INLINE void add_ring(const int first, const int count, evq_window *window,
                          int16_t **invariant, int16_t **upright) {
     int16_t(*h)[EVQ_PLANES] = window->harmonics;
-    INDEPENDENT ROLLED for (ptrdiff_t p = 0; p < EVQ_PLANES; p++) {
+    ROLLED for (ptrdiff_t p = 0; p < EVQ_PLANES; p++) {
         int16_t sum = 0, cosine = 0, sine = 0, cosine_2 = 0, sine_2 = 0;
         UNROLLED for (int i = first; i < first + count; i++) {
             const int x = taps[i].x, y = taps[i].y;
-            const int16_t a = centre[y][x * EVQ_PLANES + p], b = centre[x][-y * EVQ_PLANES + p];
-            const int16_t c = centre[-y][-x * EVQ_PLANES + p], d = centre[-x][y * EVQ_PLANES + p];
+            const int16_t a = cell_at(window, x, y)[p], b = cell_at(window, -y, x)[p];
+            const int16_t c = cell_at(window, -x, -y)[p], d = cell_at(window, y, -x)[p];
             sum = (int16_t)(sum + a + b + c + d);
             cosine = (int16_t)(cosine + (a - c) * taps[i].cosine - (b - d) * taps[i].sine);
             sine = (int16_t)(sine + (a - c) * taps[i].sine + (b - d) * taps[i].cosine);
@@ -74,15 +70,17 @@ EVQ_INLINE void add_ring(const uint8_t *const *centre, const int first, const in
 }
 
 EVQ_INLINE int32_t evq_describe_window_body(const uint8_t *const *rows, int32_t x, evq_window *window) {
-    const uint8_t *column[EVQ_WINDOW];
     int16_t *invariant = window->features, *upright = invariant + EVQ_INVARIANTS;
-    for (int y = 0; y < EVQ_WINDOW; y++) column[y] = rows[y] + (x + EVQ_MARGIN) * EVQ_PLANES;
+    for (int y = 0; y < EVQ_WINDOW; y++) {
+        const uint8_t *row = rows[y] + x * EVQ_PLANES;
+        INDEPENDENT for (int i = 0; i < EVQ_WINDOW * EVQ_PLANES; i++) window->cells[y][i] = row[i];
+    }
     for (int p = 0; p < EVQ_PLANES; p++)
-        *(p < SCALARS ? invariant++ : upright++) = (int16_t)((column[EVQ_MARGIN][p] - EVQ_ZERO) * 16);
-    add_ring(column + EVQ_MARGIN, 0, 2, window, &invariant, &upright);
-    add_ring(column + EVQ_MARGIN, 2, 3, window, &invariant, &upright);
-    add_ring(column + EVQ_MARGIN, 5, 4, window, &invariant, &upright);
-    add_ring(column + EVQ_MARGIN, 9, 8, window, &invariant, &upright);
+        *(p < SCALARS ? invariant++ : upright++) = (int16_t)((cell_at(window, 0, 0)[p] - EVQ_ZERO) * 16);
+    add_ring(0, 2, window, &invariant, &upright);
+    add_ring(2, 3, window, &invariant, &upright);
+    add_ring(5, 4, window, &invariant, &upright);
+    add_ring(9, 8, window, &invariant, &upright);
     return 0;
 }
 VECTORISED(evq_describe_window, (const uint8_t *const *rows, int32_t x, evq_window *window), (rows, x, window))

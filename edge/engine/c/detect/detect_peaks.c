@@ -76,7 +76,7 @@ static uint16_t position(int32_t cell, int32_t before, int32_t own, int32_t afte
 
 static void name_peak(evq_search_level *s, int32_t x, int32_t y, evq_peak *peak) {
     int32_t best = INT32_MIN / 2, next = best;
-    peak->nearest = (uint16_t)activate(s, x, y);
+    activate(s, x, y);
     for (int32_t label = 0; label < s->model->label_count; label++) {
         const int32_t score = output(s, 1 + label);
         if (score > best) next = best, best = score, peak->label = (uint16_t)label;
@@ -165,9 +165,9 @@ static void sort_down(evq_peak *peaks, int32_t count) {
     }
 }
 
-/* Two peaks are one thing if each lies in the ellipse around the other that is nine tenths of their mean size. */
+/* Two peaks are one thing if each lies in the ellipse around the other that has their mean size. */
 static int is_same_thing(const evq_peak *a, const evq_peak *b) {
-    const int64_t width = (a->width + b->width) * 9 / 40, height = (a->height + b->height) * 9 / 40;
+    const int64_t width = (a->width + b->width) / 4, height = (a->height + b->height) / 4;
     const int64_t across = (a->x - b->x) * height, down = (a->y - b->y) * width, both = width * height;
     return across < both && -across < both && down < both && -down < both && across * across + down * down < both * both;
 }
@@ -181,10 +181,10 @@ static void suppress(evq_peaks *found) {
     for (evq_peak *a = peaks; a < end; a++) tallest = a->height > tallest ? a->height : tallest;
     for (evq_peak *a = peaks; a < end; a++)
         for (evq_peak *b = a + 1; b < end && b->y - a->y <= tallest / 2; b++)
-            if (is_same_thing(a, b)) (b->heat > a->heat ? a : b)->nearest = GONE;
+            if (is_same_thing(a, b)) (b->heat > a->heat ? a : b)->label = GONE;
     found->count = 0;
     for (evq_peak *a = peaks; a < end; a++)
-        if (a->nearest != GONE) peaks[found->count++] = *a;
+        if (a->label != GONE) peaks[found->count++] = *a;
 }
 
 /* So many of the longer side's units make up a side. */

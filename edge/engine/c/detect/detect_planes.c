@@ -5,6 +5,13 @@
 /* A cell's surroundings reach this many cells, so that many rows of means and of luma are kept in rings. */
 enum { AROUND = 7, KEPT = 16, KEPT_LUMA = KEPT * EVQ_CELL_SIDE };
 
+/* So many cells are made at a time. */
+#ifdef EVQ_VECTOR_FUNCTION
+enum { RUN = 32 };
+#else
+enum { RUN = 1 };
+#endif
+
 void evq_planes_start(evq_planes *planes, const evq_frame *frame, int32_t columns, int32_t rows, int32_t simd,
                       evq_arena *arena) {
     const int32_t width = columns * EVQ_CELL_SIDE, pitch = ((columns + 31) & -32) + 2;
@@ -15,7 +22,7 @@ void evq_planes_start(evq_planes *planes, const evq_frame *frame, int32_t column
     planes->means = (uint8_t *)evq_take(arena, (uint64_t)(KEPT * 3 * pitch));
     planes->surroundings = (uint8_t *)evq_take(arena, (uint64_t)(3 * pitch));
     planes->energies = (uint16_t *)evq_take(arena, sizeof(uint16_t) * EVQ_ENERGIES * (uint64_t)pitch);
-    planes->scratch = (uint16_t *)evq_take(arena, sizeof(uint16_t) * (uint64_t)EVQ_CELL_SCRATCH(width));
+    planes->scratch = (uint16_t *)evq_take(arena, sizeof(uint16_t) * (uint64_t)EVQ_CELL_SCRATCH(width) + RUN * EVQ_PLANES);
 }
 
 /* A row of one channel's means. It has a cell more at either end. */
@@ -58,50 +65,65 @@ EVQ_INLINE uint8_t signed_byte(int16_t a) {
 }
 
 /* detect_network.c relies on this order. The factors bring each plane's usual values to the bend of the companding. */
-EVQ_INLINE int32_t evq_join_planes_body(const evq_planes *planes, int32_t y, int32_t count, uint8_t *restrict out) {
+EVQ_INLINE void fill_run(const evq_planes *planes, const uint8_t *const means[3], ptrdiff_t first, uint8_t *out) {
     const ptrdiff_t pitch = planes->pitch;
-    const uint8_t *own = means_of(planes, y, 0), *upper = means_of(planes, y - 1, 0), *lower = means_of(planes, y + 1, 0);
-    const uint8_t *around = planes->surroundings;
+    const uint8_t *upper = means[0], *own = means[1], *lower = means[2], *around = planes->surroundings;
     const int16_t *energies = (const int16_t *)planes->energies;
-    INDEPENDENT for (ptrdiff_t x = 0; x < count; x++, out += EVQ_PLANES) {
+    INDEPENDENT for (ptrdiff_t i = 0; i < RUN; i++) {
+        const ptrdiff_t x = first + i;
         const int16_t luma = (int16_t)(own[x] - around[x]);
         const int16_t blue = (int16_t)(3 * (own[pitch + x] - around[pitch + x]));
         const int16_t red = (int16_t)(3 * (own[2 * pitch + x] - around[2 * pitch + x]));
         const int16_t across = energies[EVQ_ACROSS * pitch + x], down = energies[EVQ_DOWN * pitch + x];
         const int16_t falling = energies[EVQ_FALLING * pitch + x], rising = energies[EVQ_RISING * pitch + x];
-        out[0] = signed_byte(luma);
-        out[1] = size_byte(size_of(luma));
-        out[2] = size_byte((int16_t)((int16_t)(3 * (across + down + falling + rising)) >> 4));
-        out[3] = signed_byte(blue);
-        out[4] = signed_byte(red);
-        out[5] = size_byte((int16_t)(2 * energies[EVQ_LIGHT_SPOT * pitch + x]));
-        out[6] = size_byte((int16_t)(2 * energies[EVQ_DARK_SPOT * pitch + x]));
-        out[7] = size_byte(size_of(blue));
-        out[8] = size_byte(size_of(red));
-        out[9] = (uint8_t)(own[x] >> 1 | 1);
-        out[10] = signed_byte((int16_t)(own[pitch + x] - 128));
-        out[11] = signed_byte((int16_t)(own[2 * pitch + x] - 128));
-        out[12] = signed_byte((int16_t)((int16_t)(across - down) >> 1)); /* the edges' direction, its angle doubled */
-        out[13] = signed_byte((int16_t)((int16_t)(3 * (falling - rising)) >> 3));
-        out[14] = signed_byte((int16_t)(own[x + 1] - own[x - 1])); /* the luma's gradient */
-        out[15] = signed_byte((int16_t)(lower[x] - upper[x]));
+        out[0 * RUN + i] = signed_byte(luma);
+        out[1 * RUN + i] = size_byte(size_of(luma));
+        out[2 * RUN + i] = size_byte((int16_t)((int16_t)(3 * (across + down + falling + rising)) >> 4));
+        out[3 * RUN + i] = signed_byte(blue);
+        out[4 * RUN + i] = signed_byte(red);
+        out[5 * RUN + i] = size_byte((int16_t)(2 * energies[EVQ_LIGHT_SPOT * pitch + x]));
+        out[6 * RUN + i] = size_byte((int16_t)(2 * energies[EVQ_DARK_SPOT * pitch + x]));
+        out[7 * RUN + i] = size_byte(size_of(blue));
+        out[8 * RUN + i] = size_byte(size_of(red));
+        out[9 * RUN + i] = (uint8_t)(own[x] >> 1 | 1);
+        out[10 * RUN + i] = signed_byte((int16_t)(own[pitch + x] - 128));
+        out[11 * RUN + i] = signed_byte((int16_t)(own[2 * pitch + x] - 128));
+        out[12 * RUN + i] = signed_byte((int16_t)((int16_t)(across - down) >> 1)); /* the edges' direction, its angle doubled */
+        out[13 * RUN + i] = signed_byte((int16_t)((int16_t)(3 * (falling - rising)) >> 3));
+        out[14 * RUN + i] = signed_byte((int16_t)(own[x + 1] - own[x - 1])); /* the luma's gradient */
+        out[15 * RUN + i] = signed_byte((int16_t)(lower[x] - upper[x]));
+    }
+}
+
+/* A perfect shuffle. Four of them turn sixteen planes into cells of sixteen bytes. */
+EVQ_INLINE void shuffle(const uint8_t *restrict in, uint8_t *restrict out) {
+    enum { HALF = RUN * EVQ_PLANES / 2 };
+    for (int i = 0; i < HALF; i++) out[2 * i] = in[i], out[2 * i + 1] = in[HALF + i];
+}
+
+EVQ_INLINE int32_t evq_join_planes_body(const evq_planes *planes, int32_t y, uint8_t *out) {
+    const uint8_t *const means[3] = {means_of(planes, y - 1, 0), means_of(planes, y, 0), means_of(planes, y + 1, 0)};
+    uint8_t *spare = (uint8_t *)planes->scratch;
+    for (ptrdiff_t x = 0, columns = planes->columns; x < columns; x += RUN, out += RUN * EVQ_PLANES) {
+        fill_run(planes, means, x, out);
+        for (int twice = 0; RUN > 1 && twice < 2; twice++) shuffle(out, spare), shuffle(spare, out);
     }
     return 0;
 }
-VECTORISED(evq_join_planes, (const evq_planes *planes, int32_t y, int32_t count, uint8_t *out), (planes, y, count, out))
+VECTORISED(evq_join_planes, (const evq_planes *planes, int32_t y, uint8_t *out), (planes, y, out))
 
 void evq_planes_row(evq_planes *planes, int32_t y, uint8_t *out) {
     const int32_t columns = planes->columns, simd = planes->simd;
     const uint8_t *in[2 * AROUND + 1];
-    while (planes->loaded < planes->rows && planes->loaded <= y + AROUND) load_row(planes);
-    for (int c = 0; c < 3; c++) {
-        for (int32_t i = 0; i <= 2 * AROUND; i++) in[i] = means_of(planes, y - AROUND + i, c);
+    while (planes->loaded < planes->rows && planes->loaded <= y + 1 + AROUND) load_row(planes);
+    for (int c = 0; c < 3 && y % 3 == 0; c++) { /* they change slowly, so three rows share the middle one's */
+        for (int32_t i = 0; i <= 2 * AROUND; i++) in[i] = means_of(planes, y + 1 - AROUND + i, c);
         evq_cell_box_row(simd, in, columns, AROUND, planes->scratch, planes->surroundings + c * planes->pitch);
     }
     for (int32_t i = 0; i < EVQ_CELL_SIDE + 2; i++) in[i] = luma_of(planes, y * EVQ_CELL_SIDE - 1 + i);
     evq_cell_energy_row(simd, in, columns, EVQ_CELL_SIDE, planes->scratch, planes->energies, planes->pitch);
     uint8_t *first = out + EVQ_MARGIN * EVQ_PLANES, *last = first + (columns - 1) * EVQ_PLANES;
-    evq_join_planes(simd, planes, y, simd ? (columns + 15) & -16 : columns, first);
+    evq_join_planes(simd, planes, y, first);
     for (int i = 1; i <= EVQ_MARGIN; i++) {
         __builtin_memcpy(first - i * EVQ_PLANES, first, EVQ_PLANES);
         __builtin_memcpy(last + i * EVQ_PLANES, last, EVQ_PLANES);
