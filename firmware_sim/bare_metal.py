@@ -8,7 +8,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 from string import Template
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -19,7 +19,6 @@ from edge.imaging.frame import Crop, Frame
 from edge.recognition.confidence import STORED, Acceptance
 from edge.recognition.layout import Layout
 from edge.recognition.library import Answers
-from edge.recognition.tables import TableRecogniser
 from edge.results import Result
 from export.firmware import folder as exported
 from export.firmware.memory import FORMATS, flash_bytes
@@ -89,12 +88,13 @@ class Firmware:
 
     chip: Chip
     layout: Layout
+    answers: Answers
     program: Path
 
     @classmethod
-    def built(cls, chip: Chip, tables: TableRecogniser, folder: Path) -> "Firmware":
-        """Export and compile into an empty folder, which must last as long as the result."""
-        core, layout = chip.target, exported.exportable(tables)
+    def built(cls, chip: Chip, stored: Any, folder: Path) -> "Firmware":
+        """Export a gallery's recogniser and compile it into an empty folder, which must last as long as the result."""
+        core, layout = chip.target, exported.exportable(stored)
         find_qemu(chip)
         if (flash := flash_bytes(layout)) > MOST_FLASH_BYTES * 0.95:
             raise EdgeError(f"The gallery takes {flash >> 10:,} KiB of flash, which is more than can be emulated.")
@@ -110,7 +110,7 @@ class Firmware:
         own = [folder / "main.c", folder / "src" / "edge_vq_gallery.c"]
         linking = ["-T", str(folder / "link.ld"), "-Wl,--gc-sections", "-Wl,-e,start"]
         compile_with_zig([*flags, *linking], [*own, *library], folder / "firmware.elf", f"the gallery for {chip.name}")
-        return cls(chip, layout, folder / "firmware.elf")
+        return cls(chip, layout, stored.library.answers, folder / "firmware.elf")
 
     def search(
         self,
@@ -149,7 +149,7 @@ class Firmware:
             )
         flash, work, stack, *answer = np.frombuffer(bytes.fromhex(said), ">i4").tolist()
         steps = [now - before for before, now in itertools.pairwise(totals)]
-        return Run(Answers(self.layout).result(iter(answer)), Footprint(flash, work, stack, len(pixels)), steps)
+        return Run(self.answers.result(iter(answer)), Footprint(flash, work, stack, len(pixels)), steps)
 
 
 def _library(flags: list[str], core: str, files: list[Path]) -> list[Path]:

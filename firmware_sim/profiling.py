@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from edge.errors import UsageError
 from edge.gallery import Gallery
 from edge.imaging.frame import Size
-from edge.recognition.tables import TableRecogniser
+from edge.recognition.recogniser import StoredRecogniser
 from edge.stages import EACH_QUERY, ONCE, STAGES
 from edge.store.container import is_onnx
 from edge.store.schema import write_gallery
@@ -154,11 +154,11 @@ def _count(emulator: Emulator, search: Search, arguments: list[str]) -> Profile:
     return Profile(board, search, {stage.name: stage for stage in stages}, first_query, memory)
 
 
-def _count_on_chip(chip: Chip, search: Search, tables: TableRecogniser, frame: RawFrame) -> Profile:
-    if (flash := flash_bytes(exportable(tables))) > 1.1 * (chip.flash_kib << 10):  # too far over to be in doubt
+def _count_on_chip(chip: Chip, search: Search, stored: StoredRecogniser, frame: RawFrame) -> Profile:
+    if (flash := flash_bytes(exportable(stored))) > 1.1 * (chip.flash_kib << 10):  # too far over to be in doubt
         return Profile(chip, search, footprint=Footprint(flash, 0, 0, len(frame.data)))
     with tempfile.TemporaryDirectory(prefix="edge-sim-") as folder:
-        _, footprint, steps = Firmware.built(chip, tables, Path(folder)).search(frame, search.k, counted=True)
+        _, footprint, steps = Firmware.built(chip, stored, Path(folder)).search(frame, search.k, counted=True)
     counts = map(Counts, [0] * (len(STAGES) - len(steps)) + steps)  # it has nothing to start, open or decode
     stages = {name: Stage(name, one, cost.milliseconds(one, chip)) for name, one in zip(STAGES, counts, strict=True)}
     first_query = Stage.total("the first query", [stages[name] for name in EACH_QUERY])
@@ -195,7 +195,7 @@ def profile_boards(
 
     def has_room(board: Board | Chip) -> bool:
         most = board.flash_kib << 11 if isinstance(board, Chip) else usable_mb(board) << 20
-        return (onnx and isinstance(board, Board)) or count * entry_bytes(opened.tables.data) < most
+        return (onnx and isinstance(board, Board)) or count * entry_bytes(opened.stored.data) < most
 
     if not any(map(has_room, chosen)):
         return [Profile(board, Search(method, onnx, count, frame, k, None, None, format)) for board in chosen]
@@ -216,7 +216,7 @@ def profile_boards(
             if not has_room(board):
                 return Profile(board, search)
             if isinstance(board, Chip) and raw:
-                return _count_on_chip(board, search, opened.tables, raw)
+                return _count_on_chip(board, search, opened.stored, raw)
             return _count(emulators[board.name], search, arguments)
 
         return list(pool.map(one, chosen))

@@ -26,15 +26,15 @@ def search_on(chip: Chip, words: Sequence[str]) -> int:
     arguments, failures = parser.parse_args(words[1:]), Failures()
     if arguments.sheet:
         raise UsageError(f"{chip.name} draws no sheet. Leave out --sheet, or run edge-query itself.")
-    tables, acceptance = (
-        Gallery.open(arguments.gallery).tables,
+    stored, acceptance = (
+        Gallery.open(arguments.gallery).stored,
         Acceptance.of(arguments.threshold, arguments.min_confidence),
     )
     with tempfile.TemporaryDirectory(prefix="edge-sim-") as folder:
-        firmware = Firmware.built(chip, tables, Path(folder))
+        firmware = Firmware.built(chip, stored, Path(folder))
         for photo in find_photos(arguments.images, failures):
             try:
-                frame = frame_for(tables, photo.path, arguments.crop)
+                frame = frame_for(stored, photo.path, arguments.crop)
                 result, footprint, _ = firmware.search(frame, arguments.k, Crop(0, 0, 1, 1), acceptance)
             except PictureError as error:
                 failures(error)

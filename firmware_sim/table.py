@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
+from edge.methods import FAMILIES
 from edge.stages import STAGES
 from firmware_sim.bare_metal import Footprint
 from firmware_sim.boards import Chip
@@ -28,7 +29,8 @@ def span(estimate: Range, digits: int = 2) -> str:
 
 def describe(search: Search) -> str:
     picture = "a {}×{} {} frame".format(*search.frame, search.format.upper()) if search.frame else "a picture file"
-    return f"From {picture} to the top {search.k} of {search.images:,} images, by the method {search.method}"
+    answer = f"the top {search.k} of {search.images:,} images" if search.method in FAMILIES else "its answer"
+    return f"From {picture} to {answer}, by the method {search.method}"
 
 
 def _kib(size: int) -> str:

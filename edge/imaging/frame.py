@@ -140,6 +140,13 @@ class Frame:
             raise PictureError(f"A picture is one H×W×3 array of uint8, or three planes of it, not {found}.")
 
     @classmethod
+    def _of_sound(cls, planes: tuple[Bytes, ...], space: Space) -> "Frame":
+        """For planes that are known to be sound. Checking them again would take a twentieth of a search."""
+        frame = object.__new__(cls)
+        frame.__dict__.update(planes=planes, space=space)
+        return frame
+
+    @classmethod
     def from_rgb(cls, pixels: Bytes) -> "Frame":
         """A view of an RGB or grey array of uint8. One with a fourth channel is laid on white, as a PNG is."""
         if not isinstance(pixels, np.ndarray):
@@ -150,13 +157,13 @@ class Frame:
             raise PictureError(f"A picture's array is H×W, H×W×3 or H×W×4 of uint8, not {pixels.dtype} {pixels.shape}.")
         if channels in ((), (1,)):
             return cls((pixels.reshape(pixels.shape[:2]), _NO_CHROMA, _NO_CHROMA))
-        return cls((_on_white(pixels) if channels == (4,) else pixels,), "rgb")
+        return cls._of_sound((_on_white(pixels) if channels == (4,) else pixels,), "rgb")
 
     @classmethod
     def from_bgr(cls, pixels: Bytes) -> "Frame":
         """As `from_rgb`, for the BGR, BGRA and grey arrays of OpenCV."""
         frame = cls.from_rgb(pixels)
-        return cls((frame.planes[0][:, :, ::-1],), "rgb") if frame.space == "rgb" else frame
+        return cls._of_sound((frame.planes[0][:, :, ::-1],), "rgb") if frame.space == "rgb" else frame
 
     @classmethod
     def from_yuv420(
@@ -174,9 +181,11 @@ class Frame:
         luma = pitch * height
         if not 0 < width <= pitch or height < 1 or flat.size != luma + 2 * rows * half:
             raise PictureError(f"{flat.size:,} bytes are no {width}×{height} YUV420 frame with {pitch}-byte rows.")
-        chroma = flat[luma:].reshape(2, rows, half)
-        y = flat[:luma].reshape(height, pitch)[:, :width]
-        return cls((y, chroma[0, :, :columns], chroma[1, :, :columns]), space)
+        y, chroma = flat[:luma].reshape(height, pitch), flat[luma:].reshape(2, rows, half)
+        if pitch > width:
+            y, chroma = y[:, :width], chroma[:, :, :columns]
+        is_sound = space in _SPACES and flat.dtype.char == "B"
+        return (cls._of_sound if is_sound else cls)((y, chroma[0], chroma[1]), space)
 
     @property
     def size(self) -> Size:

@@ -33,6 +33,8 @@ class Acceptance(NamedTuple):
     @classmethod
     def of(cls, threshold: Any, min_confidence: Any) -> "Acceptance":
         """From a user's values, which are checked."""
+        if threshold is None and min_confidence is None:
+            return STORED
         if threshold is not None and min_confidence is not None:
             raise UsageError("Give a threshold or a least confidence, not both.")
         if min_confidence is not None and not (isinstance(min_confidence, int | float) and 0 <= min_confidence <= 1):

@@ -108,13 +108,13 @@ class Detection(StoredRecogniser):
         )
 
     @functools.cached_property
-    def _library(self) -> Library:
+    def library(self) -> Library:
         return Library(layout := self.layout(), DetectorAnswers(layout))
 
     def search(self, frame: Frame, question: Question) -> Result:
         if question.crop not in (None, self.crop):
             raise UsageError("This gallery knows how large things are in its stored crop, so it cannot take another.")
-        return self._library.search(frame, question)
+        return self.library.search(frame, question)
 
     def facts(self) -> dict[str, Any]:
         return {"marks": sum(self.labels.values()), "scales": len(self.data.method.levels)}

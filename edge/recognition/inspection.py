@@ -65,13 +65,13 @@ class Inspection(StoredRecogniser):
         return Layout(fields, data.job, model, (), data.crop, self.acceptance, data.background)
 
     @functools.cached_property
-    def _library(self) -> Library:
+    def library(self) -> Library:
         return Library(self.layout())
 
     def search(self, frame: Frame, question: Question) -> Result:
         if question.crop not in (None, self.crop):
             raise UsageError("This gallery has learned how its stored crop looks, so it cannot inspect another.")
-        return self._library.search(frame, question)
+        return self.library.search(frame, question)
 
     def facts(self) -> dict[str, Any]:
         if not (learned := self.data.method.learned):

@@ -14,7 +14,10 @@ from edge.store.data import Background, GalleryData
 
 
 class Layout(NamedTuple):
-    """fields: the values of c/search/library.h's evq_gallery by name, but for the entries' names and the parts."""
+    """fields: the values of c/search/library.h's evq_gallery by name, but for the entries' names and the parts.
+
+    drift_values: the int16s that a stream keeps, for a job that has no empty scene.
+    """
 
     fields: dict[str, Any]
     job: str
@@ -24,6 +27,7 @@ class Layout(NamedTuple):
     acceptance: Acceptance
     background: Background | None
     parts: Sequence["Layout"] = ()
+    drift_values: int = 1
 
 
 _Parts = tuple[Sequence[Array | None], Sequence[int], Callable[[Any], Sequence[Array]]]

@@ -74,24 +74,24 @@ class Library:
     """A gallery, handed to the C library. Several threads may search it at once."""
 
     def __init__(self, layout: Layout, answers: Answers | None = None) -> None:
-        self._layout, self._answers, self._most = layout, answers or Answers(layout), len(layout.names) or 1
+        self._layout, self.answers, self._most = layout, answers or Answers(layout), len(layout.names) or 1
         joined, offsets = Names.of(layout.names).sections.values()
         encoder = ctypes.py_object(functools.partial(_encode, layout.method))
         parts = list(map(Library, layout.parts))
-        joined_parts = (struct("evq_gallery") * len(parts))(*(part._gallery for part in parts))
+        joined_parts = (struct("evq_gallery") * len(parts))(*(part.gallery for part in parts))
         self._held = joined, offsets, encoder, parts, joined_parts  # C points to these
         host: dict[str, Any] = {"joined": joined, "offsets": offsets, "encoder": ctypes.c_void_p.from_buffer(encoder)}
         host |= {"parts": ctypes.addressof(joined_parts), "part_count": len(parts)}
-        self._gallery: Any = filled("evq_gallery", layout.fields | host)
+        self.gallery: Any = filled("evq_gallery", layout.fields | host)
 
     def _call(self, context: Any, frame: Frame, k: int) -> Result:
         run_on_frame(_search, frame.planes, frame.space, ctypes.addressof(context), min(k, self._most))
-        return self._answers.result(iter(workspace.numbers))
+        return self.answers.result(iter(workspace.numbers))
 
     def search(self, frame: Frame, question: Question, drift: Drift | None = None) -> Result:
         """drift: what a stream keeps, for a job that has no empty scene."""
         layout, (k, acceptance, adaptive, on_stage, _, left_out) = self._layout, question
-        gallery = ctypes.addressof(self._gallery)
+        gallery = ctypes.addressof(self.gallery)
         context = _context(gallery, acceptance.over(layout.acceptance), backend.simd, on_stage, left_out)
         drift, rate = adaptive.next_step(layout.background) if adaptive and layout.background else (drift, 0)
         if drift is None:

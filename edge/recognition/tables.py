@@ -33,11 +33,11 @@ class TableRecogniser(StoredRecogniser, Ranker):
         return layout_of(self.data, self.encoder, self.index, self.cohort, compact)
 
     @functools.cached_property
-    def _library(self) -> Library:
+    def library(self) -> Library:
         return Library(self.layout())
 
     def search(self, frame: Frame, question: Question) -> Result:
-        return self._library.search(frame, question)
+        return self.library.search(frame, question)
 
     def thumbnail(self, frame: Frame) -> Bytes:
         return self.encoder.thumbnail(frame)

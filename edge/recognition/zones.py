@@ -5,29 +5,33 @@ import math
 import weakref
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
 from edge.engine.segment import Drift
-from edge.engine.structs import Symbol
+from edge.engine.structs import Symbol, constant
 from edge.engine.zones import SQUARE, UNIT
 from edge.errors import ImpossibleData, UsageError
 from edge.imaging.folders import label_counts
 from edge.imaging.frame import Frame
 from edge.methods.zones import Zones, kind_of, zone_of
 from edge.objects.adaptive import AdaptiveBackground
+from edge.recognition.encoder import encoder_of
 from edge.recognition.layout import Layout
 from edge.recognition.library import Answers, Library
 from edge.recognition.recogniser import Question, StoredRecogniser
 from edge.recognition.tables import TableRecogniser
 from edge.results import Result, Zone
+from edge.store.builtin import general
 from edge.store.container import Reader
 from edge.store.data import GalleryData
 from edge.store.pictures import Pictures
 from edge.store.schema import data_of
 
 _ZONE_NUMBERS = 14  # as in c/search/numbers.h
+_PART_BYTES = 2  # in which a chip keeps the part of each lesson
 _MOST_DECODED = 2160  # pixels each way, however small a zone is
 
 
@@ -76,7 +80,15 @@ class ZoneRecogniser(StoredRecogniser):
         self._streams: weakref.WeakKeyDictionary[AdaptiveBackground, Drift] = weakref.WeakKeyDictionary()
 
     def layout(self, compact: bool = False) -> Layout:
-        model, positions = self.data.method, {kind: at for at, kind in enumerate(self.parts)}
+        """compact: for a chip, where each kind of zone gets a part, so that an untaught one can be taught there."""
+        model, kinds = self.data.method, dict(self.parts)
+        for kind in map(kind_of, model.corners if compact else ()):
+            kinds[kind] = kinds.get(kind) or TableRecogniser(encoder_of(general()).empty())
+        parts, positions = (
+            [part.layout(compact) for part in kinds.values()],
+            {kind: at for at, kind in enumerate(kinds)},
+        )
+        row_bytes = [*map(max, zip_longest(*(part.fields["row_bytes"] for part in parts), fillvalue=0))]
         rows = np.zeros((len(model.corners), 9), np.int16)
         for row, (name, corners) in zip(rows, model.corners.items(), strict=True):
             row[:8], row[8] = np.rint(np.ravel(corners) * UNIT), positions.get(kind_of(name), -1)
@@ -84,11 +96,13 @@ class ZoneRecogniser(StoredRecogniser):
             "job": Symbol("evq_zones_job"),
             "tables": [rows, model.landmarks],
             "parameters": [len(rows), len(model.landmarks), *model.grid],
+            "row_bytes": [*row_bytes, *[0] * (constant("EVQ_COLUMNS") - 1 - len(row_bytes)), _PART_BYTES],
             "crop": (0, 0, 1, 1),
             **self.acceptance.numbers()._asdict(),
         }
-        parts = [part.layout(compact) for part in self.parts.values()]
-        return Layout(fields, self.job, model, list(model.corners), None, self.acceptance, None, parts)
+        return Layout(
+            fields, self.job, model, list(model.corners), None, self.acceptance, None, parts, self.drift_values
+        )
 
     @property
     def drift_values(self) -> int:
@@ -96,17 +110,17 @@ class ZoneRecogniser(StoredRecogniser):
         return 10 * len(self.data.method.corners) + 2 * math.prod(self.data.method.grid)
 
     @functools.cached_property
-    def _library(self) -> Library:
+    def library(self) -> Library:
         return Library(layout := self.layout(), ZoneAnswers(layout))
 
     def search(self, frame: Frame, question: Question) -> Result:
         if question.crop or frame.part:
             raise UsageError("Zones lie in the whole picture, so they take no crop.")
         if not (stream := question.adaptive):
-            return self._library.search(frame, question)
+            return self.library.search(frame, question)
         if stream not in self._streams:
             self._streams[stream] = Drift(np.zeros(self.drift_values, np.int16))
-        return self._library.search(frame, question, self._streams[stream])
+        return self.library.search(frame, question, self._streams[stream])
 
     def check_columns(self) -> None:
         for part in self.parts.values():

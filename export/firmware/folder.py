@@ -50,7 +50,7 @@ def files(layout: Layout) -> dict[str, str]:
             _HEADER,
             work=work_of(layout).macro,
             simd_work=work_of(layout, simd=True).macro,
-            drift_values=math.prod(layout.background.size) if layout.background else 1,
+            drift_values=math.prod(layout.background.size) if layout.background else layout.drift_values,
             header_bytes=gallery.taught_bytes(layout, 0),
             entry_bytes=gallery.taught_bytes(layout, 1) - gallery.taught_bytes(layout, 0),
         ),

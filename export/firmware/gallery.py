@@ -2,7 +2,7 @@
 
 import string
 import zlib
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -37,31 +37,18 @@ def leaves(value: Any) -> list[Any]:
     return [value]
 
 
+def _wholes(layout: Layout) -> list[Layout]:
+    return [layout, *layout.parts]
+
+
 def _arrays(value: Any) -> list[Array]:
     return [leaf for leaf in leaves(value) if isinstance(leaf, np.ndarray)]
 
 
-def _initialiser(value: Any, name: str, definitions: list[str]) -> str:
-    """A field's value in C. Each array within it is added to definitions, under a name that starts with name."""
-    if isinstance(value, np.ndarray) and value.size:
-        definitions.append(_definition(name, value.reshape(-1).view(np.uint8) if "columns" in name else value))
-        return name
-    if isinstance(value, Mapping):
-        fields = (f".{key} = {_initialiser(part, f'{name}_{key}', definitions)}" for key, part in value.items())
-        return "{" + ",\n    ".join(fields) + "}"
-    if isinstance(value, list | tuple):
-        return "{" + ", ".join(_initialiser(part, f"{name}_{at}", definitions) for at, part in enumerate(value)) + "}"
-    return (
-        "NULL"
-        if value is None or isinstance(value, np.ndarray)
-        else f"&{value}"
-        if isinstance(value, Symbol)
-        else str(value)
-    )
-
-
 def checksum(layout: Layout) -> int:
-    """Of all that decides a picture's code."""
+    """Of all that decides a picture's code. Zones may be moved, but their names must stay."""
+    if layout.parts:
+        return zlib.crc32(repr([list(layout.names), *map(checksum, layout.parts)]).encode())
     fields = layout.fields
     parts = [np.array([*fields["parameters"], *fields["row_bytes"]], np.int64), *_arrays(fields["tables"])]
     return zlib.crc32(b"".join(part.tobytes() for part in parts))
@@ -69,27 +56,63 @@ def checksum(layout: Layout) -> int:
 
 def taught_bytes(layout: Layout, entries: int) -> int:
     """As evq_taught_bytes."""
-    return _TAUGHT_HEADER_BYTES + entries * (constant("EVQ_LABEL_BYTES") + sum(layout.fields.get("row_bytes", ())))
+    return _TAUGHT_HEADER_BYTES + entries * (constant("EVQ_LABEL_BYTES") + sum(layout.fields["row_bytes"]))
 
 
 def data_bytes(layout: Layout) -> int:
     """The flash that a gallery's data takes on a 32-bit core."""
-    arrays = sum(array.nbytes for array in _arrays(layout.fields))
-    strings = {*layout.names, *(label_of(name) or "" for name in layout.names)}
-    return (
-        arrays
-        + sum(len(text.encode("utf-8", "surrogateescape")) + 1 for text in strings)
-        + 2 * _POINTER_BYTES * len(layout.names)
-    )
+    names = [name for whole in _wholes(layout) for name in whole.names]
+    arrays = {array.tobytes() for whole in _wholes(layout) for array in _arrays(whole.fields)}
+    strings = {text.encode("utf-8", "surrogateescape") for name in names for text in (name, label_of(name) or "")}
+    return sum(map(len, arrays)) + sum(map(len, strings)) + len(strings) + 2 * _POINTER_BYTES * len(names)
+
+
+class _Source:
+    """Definitions in C. Arrays that are equal, as the tables of a gallery's parts often are, share one."""
+
+    def __init__(self) -> None:
+        self.pieces = ['#include "edge_vq_gallery.h"\n#include "evq/search/library.h"']
+        self._names: dict[tuple[str, bytes], str] = {}
+
+    def _array(self, name: str, array: Array) -> str:
+        if (key := (array.dtype.name, array.tobytes())) not in self._names:
+            self._names[key] = name
+            self.pieces.append(_definition(name, array))
+        return self._names[key]
+
+    def _strings(self, name: str, texts: Iterable[str]) -> str:
+        lines = (f"{literal(text)}," for text in texts)
+        self.pieces.append("\n".join([f"static const char *const {name}[] = {{", *lines, "NULL};"]))
+        return name
+
+    def _value(self, name: str, value: Any) -> str:
+        if isinstance(value, np.ndarray) and value.size:
+            return self._array(name, value.reshape(-1).view(np.uint8) if "columns" in name else value)
+        if isinstance(value, Mapping):
+            fields = (f".{key} = {self._value(f'{name}_{key}', part)}" for key, part in value.items())
+            return "{" + ",\n    ".join(fields) + "}"
+        if isinstance(value, list | tuple):
+            return "{" + ", ".join(self._value(f"{name}_{at}", part) for at, part in enumerate(value)) + "}"
+        if value is None or isinstance(value, np.ndarray):
+            return "NULL"
+        return f"&{value}" if isinstance(value, Symbol) else str(value)
+
+    def gallery(self, name: str, layout: Layout) -> str:
+        """The initialiser of an evq_gallery. What it points to is defined under names that start with name."""
+        fields = layout.fields | {
+            "names": self._strings(f"{name}_names", layout.names),
+            "labels": self._strings(f"{name}_labels", (label_of(entry) or "" for entry in layout.names)),
+            "checksum": f"{checksum(layout)}u",
+        }
+        if layout.parts:
+            parts = ",\n".join(self.gallery(f"part_{at}", part) for at, part in enumerate(layout.parts))
+            self.pieces.append(f"static const evq_gallery parts[] = {{{parts}}};")
+            fields |= {"parts": "parts", "part_count": len(layout.parts)}
+        return self._value(name, fields)
 
 
 def source(layout: Layout) -> str:
     """The definition of `evq_exported`."""
-    pieces = ['#include "edge_vq_gallery.h"\n#include "evq/search/library.h"']
-    for name, texts in {"names": layout.names, "labels": (label_of(name) or "" for name in layout.names)}.items():
-        pieces.append(
-            "\n".join([f"static const char *const {name}[] = {{", *(f"{literal(t)}," for t in texts), "NULL};"])
-        )
-    fields = layout.fields | {"names": "names", "labels": "labels", "checksum": f"{checksum(layout)}u"}
-    pieces.append(f"const evq_gallery evq_exported = {_initialiser(fields, 'gallery', pieces)};")
-    return "\n\n".join(pieces) + "\n"
+    text = _Source()
+    exported = f"const evq_gallery evq_exported = {text.gallery('gallery', layout)};"
+    return "\n\n".join([*text.pieces, exported]) + "\n"

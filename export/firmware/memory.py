@@ -9,6 +9,7 @@ import numpy as np
 from edge.engine import backend
 from edge.engine.structs import Symbol, filled
 from edge.recognition.layout import Layout
+from edge.recognition.library import Library
 from export.firmware import gallery
 
 FORMATS = ("yuv420", "yuyv", "rgb565", "rgb565-be", "rgb", "grey", "bgr")
@@ -18,16 +19,20 @@ STACK_BYTES = 2048
 """No job takes more on a core without vectors."""
 
 CODE_BYTES = {
-    "evq_whole_job": 11_000,
+    "evq_whole_job": 12_000,
     "evq_scene_job": 36_000,
     "evq_objects_job": 36_000,
-    "evq_signature_method": 14_000,
-    "evq_region_method": 9_000,
+    "evq_zones_job": 7_000,
+    "evq_detector_job": 25_500,
+    "evq_inspection_job": 25_500,
+    "evq_belt_inspection_job": 48_000,
+    "evq_signature_method": 15_500,
+    "evq_region_method": 10_000,
 }
 """Of each part that the C library has, as measured on a Cortex-M4. A job's figure includes what all jobs share."""
 
-# A side that shares no factor with a thumbnail's has the longest table of weights, and so has its half.
-_STEP = 32 * 3 * 5 * 7 * 11 * 13
+# Primes whose halves, rounded up, are primes too. Such sides have the longest tables of weights.
+_SIDES = 265_921, 525_313
 _ROUNDING = 256  # bytes, for rows that are padded to whole vectors
 
 _work_bytes = backend.kernel("evq_work_bytes_for", "piiii", "n")
@@ -57,26 +62,28 @@ class Work(NamedTuple):
 
 def work_of(layout: Layout, simd: bool = False) -> Work:
     """Asks the library what tiny and huge frames need. A chip's pointers are no wider than this computer's."""
-    exported = filled("evq_gallery", layout.fields)
+    library = Library(layout)
     taught = np.zeros(gallery.taught_bytes(layout, 2), np.uint8)  # so that even an empty gallery has room for 2 matches
-    fields = {"gallery": ctypes.addressof(exported), "taught": taught, "taught_bytes": taught.size, "simd": simd}
+    fields = {"gallery": ctypes.addressof(library.gallery), "taught": taught, "taught_bytes": taught.size, "simd": simd}
     context = filled("evq_context", fields | {"crop": (0, 0, 1, 1)})
 
     def bound(format: int) -> tuple[float, ...]:
         def need(width: int, height: int, k: int = 1) -> int:
             return _work_bytes(ctypes.addressof(context), format, width + (FORMATS[format] == "yuyv"), height, k)
 
-        side, match = _STEP + 1, need(1, 1, 2) - need(1, 1)
+        (side, longer), match = _SIDES, need(1, 1, 2) - need(1, 1)
         huge = need(side, side)
-        column, row = (need(side + _STEP, side) - huge) / _STEP, (need(side, side + _STEP) - huge) / _STEP
-        return need(1, 1) - match, huge - match - (column + row) * side + _ROUNDING, column, row, match
+        column, both = ((need(longer, height) - huge) / (longer - side) for height in _SIDES)
+        return need(1, 1) - match, huge - match - both * side + _ROUNDING, column, both - column, match
 
     return Work(*(math.ceil(max(values)) for values in zip(*map(bound, range(len(FORMATS))), strict=True)))
 
 
 def parts_of(layout: Layout) -> set[str]:
     """The names of the job and the method that a gallery calls."""
-    return {leaf for leaf in gallery.leaves(layout.fields) if isinstance(leaf, Symbol)}
+    return {
+        leaf for leaf in gallery.leaves([part.fields for part in (layout, *layout.parts)]) if isinstance(leaf, Symbol)
+    }
 
 
 def flash_bytes(layout: Layout) -> int:

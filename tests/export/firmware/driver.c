@@ -3,6 +3,7 @@
  *
  *     frame FORMAT WIDTH HEIGHT STRIDE BYTES, and then the bytes      search K      teach LABEL      forget LABEL
  *     room ENTRIES      work SHORTFALL      spoil OFFSET      clear      nulls      bound K      objects RATE
+ *     zone NAME STATE      zones
  */
 #include <stdio.h>
 #include <stdlib.h>
@@ -73,6 +74,16 @@ int main(void) {
             for (const evq_object *one = answer.objects; one < answer.objects + answer.object_count; one++)
                 printf(" %d %d %d %d %d %d %d %d %d", one->left, one->top, one->right, one->bottom, one->x, one->y,
                        one->area, one->angle, one->verdict.gap);
+        } else if (!strncmp(line, "zones", 5)) {
+            static int16_t planes[EVQ_DRIFT_VALUES];
+            static evq_drift drift;
+            drift.planes = planes, context.drift = &drift;
+            fit_work(1);
+            printf("%d", evq_search(&context, &frame, 1, &answer));
+            for (int i = 0; i < answer.zone_count; i++) print_text(answer.zones[i].name), print_text(answer.zones[i].verdict.label);
+        } else if (sscanf(line, "zone %49s %49s", word, word + 50) == 2) {
+            fit_work(1);
+            printf("%d", evq_teach_zone(&context, &frame, word, word + 50));
         } else if (!strncmp(line, "teach", 5)) {
             sscanf(line, "teach %99s", word);
             fit_work(1);

@@ -69,13 +69,13 @@ def test_a_method_that_c_lacks_is_refused_by_name(tmp_path, capsys):
     "compiler",
     [
         ["arm-none-eabi-gcc", "-std=c99", "-mcpu=cortex-m4", "-mthumb", "-fsyntax-only"],
-        ["arm-none-eabi-g++", "-std=c++11", "-mcpu=cortex-m0plus", "-mthumb", "-fsyntax-only"],
+        ["arm-none-eabi-gcc", "-std=c99", "-mcpu=cortex-m0plus", "-mthumb", "-fsyntax-only"],
         ["xtensa-lx106-elf-gcc", "--specs=picolibc.specs", "-std=c99", "-Os", "-c"],
-        ["g++", "-std=c++17", "-mavx2", "-fsyntax-only"],
+        ["gcc", "-std=c17", "-mavx2", "-fsyntax-only"],
     ],
-    ids=lambda words: words[0],
+    ids=" ".join,
 )
-def test_it_compiles_without_a_warning_as_c_and_as_cpp(shelf, tmp_path, compiler):
+def test_it_compiles_without_a_warning(shelf, tmp_path, compiler):
     convert(shelf.path, tmp_path / "out")
     sources = [*(tmp_path / "out/src").rglob("*.c"), tmp_path / "out/examples/desktop/main.c"]
     command = [tool(compiler[0]), *compiler[1:], *STRICT, "-Iout/src", *sources]

@@ -19,7 +19,9 @@ from tests.support import scene
 pytestmark = pytest.mark.slow
 
 YUV420, YUYV, RGB565, RGB565_BE, RGB, GREY, BGR = FORMATS = range(7)
-OK, BAD_ARGUMENT, BAD_FRAME, SMALL_WORK, BAD_TAUGHT, FULL, BAD_LABEL, NO_OBJECT = range(0, -8, -1)
+OK, BAD_ARGUMENT, BAD_FRAME, SMALL_WORK, BAD_TAUGHT, FULL, BAD_LABEL, NO_OBJECT, NO_ZONE, CANNOT_TEACH = range(
+    0, -10, -1
+)
 FLAGS = ["-std=c99", "-O1", "-g1", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
 NAMES = ['a"; system("x"); "/\\', "*/ #error\n??/1", "caf\u00e9\udcff/7\x017", "plain/1", "plain/2", "%s%n"]
 CROP = Crop(0.05, 0.145, 0.95, 1)
@@ -31,7 +33,7 @@ def link(tmp_path_factory):
     folder = tmp_path_factory.mktemp("export")
 
     def linked(gallery, simd=True):
-        for name, text in files(exportable(gallery.tables)).items():
+        for name, text in files(exportable(gallery.stored)).items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text)
         if not list(folder.glob("*.o")):

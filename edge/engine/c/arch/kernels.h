@@ -11,6 +11,9 @@
 
 #define EVQ_INLINE static inline __attribute__((always_inline))
 
+/* For a function with large variables, which inlining would keep on the stack for all of its caller's run. */
+#define EVQ_OUTLINED __attribute__((noinline))
+
 /* Before a loop that is short or tight. Compilers for 32-bit ARM unroll none unasked, and then spill its vectors. */
 #if defined(__clang__) || __GNUC__ >= 8
 #define UNROLLED _Pragma("GCC unroll 8")

@@ -35,7 +35,9 @@ typedef enum {
     EVQ_BAD_TAUGHT = -4,
     EVQ_FULL = -5,
     EVQ_BAD_LABEL = -6,
-    EVQ_NO_OBJECT = -7
+    EVQ_NO_OBJECT = -7,
+    EVQ_NO_ZONE = -8,
+    EVQ_CANNOT_TEACH = -9
 } evq_status;
 
 /* A sentence about a status. */
@@ -200,6 +202,9 @@ int32_t evq_taught_revision(const evq_context *context);
 
 /* Adds a frame under a label, or the largest whole object on the empty scene. It needs the work area of a search. */
 int evq_teach(const evq_context *context, const evq_frame *frame, const char *label);
+
+/* The same for one of a gallery's zones. Zones that are alike share the lesson. */
+int evq_teach_zone(const evq_context *context, const evq_frame *frame, const char *zone, const char *state);
 
 /* Removes the taught entries of a label and returns how many went. With NULL it clears the buffer, whatever it held. */
 int evq_forget(const evq_context *context, const char *label);

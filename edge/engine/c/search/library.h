@@ -12,6 +12,9 @@ enum { EVQ_COLUMNS = 7, EVQ_TABLES = 6, EVQ_PARAMETERS = 4, EVQ_VIEW = 128 };
  * row at each rotation. The last two are an object's evq_tolerance and, if it was taught here, its measures. */
 enum { EVQ_TOLERANCES = 5, EVQ_OUTLINES };
 
+/* In a gallery of zones, the last column instead holds each taught entry's part, as a uint16_t. They lie in its order. */
+enum { EVQ_PARTS = EVQ_COLUMNS - 1 };
+
 typedef struct {
     const uint8_t *columns[EVQ_COLUMNS];
     int32_t count;
@@ -78,6 +81,8 @@ typedef struct {
 } evq_taught;
 
 int evq_open_taught(const evq_context *context, evq_taught *taught);
+/* The entries of one of a gallery's parts. */
+evq_taught evq_taught_of_part(const evq_gallery *gallery, const evq_taught *taught, int32_t part);
 /* label: padded with zeros to EVQ_LABEL_BYTES. */
 int evq_has_label(const evq_taught *taught, int32_t entry, const char *label);
 
@@ -95,6 +100,7 @@ struct evq_call {
     uint64_t *keys; /* room for k */
     evq_answer *answer;
     uint8_t *const *rows;
+    int32_t zone; /* the position of the one to store */
     /* Of the view that was encoded last. */
     void *state;
     uint32_t self_distortion;
@@ -107,8 +113,9 @@ struct evq_call {
 void evq_end_stage(const evq_context *context);
 /* Takes the method's state from an arena, and counts its scratch. Returns the scratch. */
 evq_arena evq_take_state(evq_call *call, evq_arena *arena);
-/* Encodes a frame, and stores it in these rows. */
-int evq_store(const evq_context *context, const evq_frame *frame, uint8_t *const rows[EVQ_COLUMNS]);
+/* Runs a gallery's job, once the call has its `taught`, and either an `answer` to fill or `rows` to store a code in.
+ * With neither, it only counts the work area. */
+int evq_run(evq_call *call, const evq_context *context, const evq_frame *frame, int32_t k);
 
 /* verdict.c. ONNX graphs take its constants from here. */
 enum {

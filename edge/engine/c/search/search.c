@@ -14,27 +14,34 @@ evq_arena evq_take_state(evq_call *call, evq_arena *arena) {
     return scratch;
 }
 
+/* Hands the method its view, a strip at a time. Not inlined, so that its stack is free again for the steps after it. */
+static EVQ_OUTLINED int add_view(evq_call *call, evq_arena scratch) {
+    const evq_context *context = call->context;
+    const int is_portrait = call->frame.channels[0].height > call->frame.channels[0].width;
+    const int32_t width = is_portrait ? context->gallery->view_height : context->gallery->view_width;
+    const int32_t height = is_portrait ? context->gallery->view_width : context->gallery->view_height;
+    evq_shrinker shrinker;
+    evq_shrinker_start(&shrinker, &call->frame, width, height, context->simd, &scratch);
+    const int32_t plane = shrinker.strip * width;
+    uint8_t *strip = (uint8_t *)evq_take(&scratch, 3 * (uint64_t)plane);
+    if (scratch.used > call->arena.used) call->arena.used = scratch.used;
+    if (!evq_fits(&call->arena)) return 0;
+
+    uint8_t *const rows[3] = {strip, strip + plane, strip + 2 * plane};
+    for (int32_t top = 0; top < height; top += shrinker.strip) {
+        const evq_rows part = {{rows[0], rows[1], rows[2]}, top, shrinker.strip, width};
+        evq_shrink_strip(&shrinker, top, rows);
+        context->gallery->method->add_rows(call->state, context, part);
+    }
+    return 1;
+}
+
 int evq_whole_job(evq_call *call) {
     const evq_context *context = call->context;
     const evq_method *method = context->gallery->method;
     evq_match *matches = (evq_match *)evq_take(&call->arena, (uint64_t)call->k * sizeof(evq_match));
     const evq_arena scratch = evq_take_state(call, &call->arena);
-    evq_arena shrinking = scratch; /* it is over before encoding starts */
-    evq_shrinker shrinker;
-    const int is_portrait = call->frame.channels[0].height > call->frame.channels[0].width;
-    const int32_t width = is_portrait ? context->gallery->view_height : context->gallery->view_width;
-    const int32_t height = is_portrait ? context->gallery->view_width : context->gallery->view_height;
-    evq_shrinker_start(&shrinker, &call->frame, width, height, context->simd, &shrinking);
-    const int32_t plane = shrinker.strip * width;
-    uint8_t *strip = (uint8_t *)evq_take(&shrinking, 3 * (uint64_t)plane);
-    if (shrinking.used > call->arena.used) call->arena.used = shrinking.used;
-    if (!evq_fits(&call->arena)) return EVQ_SMALL_WORK;
-
-    uint8_t *const rows[3] = {strip, strip + plane, strip + 2 * plane};
-    for (int32_t top = 0; top < height; top += shrinker.strip) {
-        evq_shrink_strip(&shrinker, top, rows);
-        method->add_rows(call->state, context, (evq_rows){{rows[0], rows[1], rows[2]}, top, shrinker.strip, width});
-    }
+    if (!add_view(call, scratch)) return EVQ_SMALL_WORK;
     evq_end_stage(context);
     call->self_distortion = method->encode(call->state, context, scratch);
     evq_end_stage(context);
@@ -47,16 +54,12 @@ static void scan_codes(const evq_call *call, const evq_codes *entries, uint32_t 
     call->context->gallery->method->scan(call->state, call->context, entries, first, top);
 }
 
-/* With neither an answer nor rows, it only counts the work area. */
-static int run(evq_call *call, const evq_context *context, const evq_frame *frame, int32_t k, evq_answer *answer,
-               uint8_t *const *rows) {
-    if (!context || !context->gallery || !frame || k < 1) return EVQ_BAD_ARGUMENT;
-    int status = evq_cropped(frame, context->crop, &call->frame);
-    if (!status) status = evq_open_taught(context, &call->taught);
+int evq_run(evq_call *call, const evq_context *context, const evq_frame *frame, int32_t k) {
+    const int status = frame && k >= 1 ? evq_cropped(frame, context->crop, &call->frame) : EVQ_BAD_ARGUMENT;
     if (status) return status;
     const int32_t most = context->gallery->entries.count + call->taught.capacity;
-    call->context = context, call->uncropped = frame, call->answer = answer, call->rows = rows, call->scan = scan_codes;
-    call->arena = evq_arena_of(context->work, context->work && (answer || rows) ? context->work_bytes : 0);
+    call->context = context, call->uncropped = frame, call->scan = scan_codes;
+    call->arena = evq_arena_of(context->work, context->work && (call->answer || call->rows) ? context->work_bytes : 0);
     call->k = k < most ? k : most ? most : 1;
     call->keys = (uint64_t *)evq_take(&call->arena, (uint64_t)call->k * sizeof(uint64_t));
     return context->gallery->job(call);
@@ -72,7 +75,8 @@ evq_context evq_open(const evq_gallery *gallery, void *work, size_t work_bytes) 
 
 size_t evq_work_bytes(const evq_context *context, const evq_frame *frame, int32_t k) {
     evq_call call;
-    if (run(&call, context, frame, k, NULL, NULL) != EVQ_SMALL_WORK) return 0;
+    call.answer = NULL, call.rows = NULL;
+    if (evq_open_taught(context, &call.taught) || evq_run(&call, context, frame, k) != EVQ_SMALL_WORK) return 0;
     return call.arena.used == (size_t)call.arena.used ? (size_t)call.arena.used : 0;
 }
 
@@ -81,12 +85,9 @@ int evq_search(const evq_context *context, const evq_frame *frame, int32_t k, ev
     if (!answer) return EVQ_BAD_ARGUMENT;
     __builtin_memset(answer, 0, sizeof *answer);
     answer->verdict.label = "", answer->scene = EVQ_NO_SCENE;
-    return run(&call, context, frame, k, answer, NULL);
-}
-
-int evq_store(const evq_context *context, const evq_frame *frame, uint8_t *const rows[EVQ_COLUMNS]) {
-    evq_call call;
-    return run(&call, context, frame, 1, NULL, rows);
+    call.answer = answer, call.rows = NULL;
+    const int status = evq_open_taught(context, &call.taught);
+    return status ? status : evq_run(&call, context, frame, k);
 }
 
 const char *evq_explain(int status) {
@@ -99,6 +100,8 @@ const char *evq_explain(int status) {
     case EVQ_FULL: return "The taught buffer has no room for another entry.";
     case EVQ_BAD_LABEL: return "A label has 1 to 31 bytes.";
     case EVQ_NO_OBJECT: return "No object stands out from the empty scene.";
+    case EVQ_NO_ZONE: return "A lesson must name one of the gallery's zones, and that must be in view.";
+    case EVQ_CANNOT_TEACH: return "This gallery learns only on a computer. Teach it there, and export it again.";
     default: return status < 0 ? "This is no status of edge-vq." : "Done.";
     }
 }

@@ -89,29 +89,69 @@ static int pad(const char *label, char padded[EVQ_LABEL_BYTES]) {
     return padded[0] != 0;
 }
 
-int evq_teach(const evq_context *context, const evq_frame *frame, const char *label) {
-    evq_taught taught;
+static int32_t part_of(const evq_taught *taught, int32_t entry) {
+    uint16_t part;
+    __builtin_memcpy(&part, taught->codes.columns[EVQ_PARTS] + (size_t)entry * sizeof part, sizeof part);
+    return part;
+}
+
+evq_taught evq_taught_of_part(const evq_gallery *gallery, const evq_taught *taught, int32_t part) {
+    evq_taught own = *taught;
+    int32_t first = 0, end;
+    while (first < taught->codes.count && part_of(taught, first) < part) first++;
+    for (end = first; end < taught->codes.count && part_of(taught, end) == part;) end++;
+    own.capacity = own.codes.count = end - first;
+    if (!first) return own;
+    own.labels += first;
+    for (int c = 0; c < EVQ_COLUMNS; c++) own.codes.columns[c] += (size_t)first * (size_t)gallery->row_bytes[c];
+    return own;
+}
+
+static void swap_bytes(uint8_t *a, uint8_t *b, int32_t count) {
+    for (uint8_t held; count--; a++, b++) held = *a, *a = *b, *b = held;
+}
+
+static void swap_entries(const evq_context *context, const evq_taught *taught, int32_t a, int32_t b) {
+    swap_bytes((uint8_t *)taught->labels[a], (uint8_t *)taught->labels[b], EVQ_LABEL_BYTES);
+    for (int c = 0; c < EVQ_COLUMNS; c++)
+        swap_bytes(row_of(context, taught, c, a), row_of(context, taught, c, b), context->gallery->row_bytes[c]);
+}
+
+/* The position of the zone with this name, or -1. */
+static int32_t find_zone(const evq_gallery *gallery, const char *name) {
+    for (int32_t i = 0; name && gallery->part_count && gallery->names[i]; i++)
+        for (const char *a = name, *b = gallery->names[i]; *a == *b; a++, b++)
+            if (!*a) return i;
+    return -1;
+}
+
+int evq_teach_zone(const evq_context *context, const evq_frame *frame, const char *zone, const char *label) {
+    evq_call call;
+    evq_taught *taught = &call.taught;
     char padded[EVQ_LABEL_BYTES];
-    int status = evq_open_taught(context, &taught);
+    int status = evq_open_taught(context, taught);
     if (status) return status;
+    const evq_gallery *gallery = context->gallery;
+    if (entry_bytes(gallery) == EVQ_LABEL_BYTES) return EVQ_CANNOT_TEACH;
+    if ((call.zone = find_zone(gallery, zone)) < 0 && (zone || gallery->part_count)) return EVQ_NO_ZONE;
     if (!pad(label, padded)) return EVQ_BAD_LABEL;
-    const int32_t count = taught.codes.count;
-    if (count == taught.capacity) return EVQ_FULL;
+    const int32_t count = taught->codes.count;
+    if (count == taught->capacity) return EVQ_FULL;
     uint8_t *rows[EVQ_COLUMNS];
-    for (int c = 0; c < EVQ_COLUMNS; c++) rows[c] = row_of(context, &taught, c, count);
-    if ((status = evq_store(context, frame, rows)) != EVQ_OK) return status;
-    __builtin_memcpy(taught.labels[count], padded, sizeof padded);
-    taught.codes.count++;
-    if (context->gallery->rotations > 1) evq_update_tolerances(&taught, padded, context->gallery->copy_gap);
-    seal(context, &taught, count + 1);
+    for (int c = 0; c < EVQ_COLUMNS; c++) rows[c] = row_of(context, taught, c, count);
+    call.answer = NULL, call.rows = rows;
+    if ((status = evq_run(&call, context, frame, 1)) != EVQ_OK) return status;
+    __builtin_memcpy(taught->labels[count], padded, sizeof padded);
+    taught->codes.count++;
+    for (int32_t i = count; zone && i && part_of(taught, i - 1) > part_of(taught, i); i--)
+        swap_entries(context, taught, i - 1, i);
+    if (gallery->rotations > 1) evq_update_tolerances(taught, padded, gallery->copy_gap);
+    seal(context, taught, count + 1);
     return EVQ_OK;
 }
 
-static void move_entry(const evq_context *context, const evq_taught *taught, int32_t from, int32_t to) {
-    __builtin_memcpy(taught->labels[to], taught->labels[from], EVQ_LABEL_BYTES);
-    for (int c = 0; c < EVQ_COLUMNS; c++)
-        __builtin_memcpy(row_of(context, taught, c, to), row_of(context, taught, c, from),
-                         (size_t)context->gallery->row_bytes[c]);
+int evq_teach(const evq_context *context, const evq_frame *frame, const char *label) {
+    return evq_teach_zone(context, frame, NULL, label);
 }
 
 static void wipe_entry(const evq_context *context, const evq_taught *taught, int32_t entry) {
@@ -134,7 +174,7 @@ int evq_forget(const evq_context *context, const char *label) {
     if (!pad(label, padded)) return EVQ_BAD_LABEL;
     int32_t kept = 0;
     for (int32_t i = 0; i < count; i++) {
-        if (!evq_has_label(&taught, i, padded) && kept++ != i) move_entry(context, &taught, i, kept - 1);
+        if (!evq_has_label(&taught, i, padded) && kept++ != i) swap_entries(context, &taught, i, kept - 1);
     }
     for (int32_t i = kept; i < count; i++) wipe_entry(context, &taught, i);
     if (kept < count) seal(context, &taught, kept);

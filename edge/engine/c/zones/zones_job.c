@@ -5,7 +5,7 @@
 enum {
     LEVELS = 6,       /* by which a cell of the grid may differ through noise and compression */
     UNSETTLED = 8,    /* the camera may have moved once one cell in this many has changed */
-    HAS_ANSWERED = 3  /* the value of a drift's pose that says whether it holds a frame yet */
+    HAS_ANSWERED = 3  /* the value of a drift's pose that is 0 until it holds a frame, and then changes with each lesson */
 };
 
 /* What a stream keeps of each zone, in its drift's planes. After those come the grid as each zone was last answered,
@@ -39,11 +39,19 @@ static evq_context context_of(const parts *p, const evq_gallery *part) {
     return context;
 }
 
+static EVQ_OUTLINED size_t part_bytes(const parts *p, const evq_gallery *part) {
+    const evq_context context = context_of(p, part);
+    const evq_frame frame = frame_of((const uint8_t *)p); /* no pixel of it is read */
+    return evq_work_bytes(&context, &frame, 1);
+}
+
 static void need(evq_call *call, uint64_t used) {
     if (used > call->arena.used) call->arena.used = used;
 }
 
-static void lay_out(evq_call *call, parts *p, evq_shrinker *shrinker) {
+/* Then, if all fits, it fills the grid. */
+static EVQ_OUTLINED int lay_out(evq_call *call, parts *p) {
+    evq_shrinker shrinker;
     const evq_gallery *gallery = p->gallery = call->context->gallery;
     const uint64_t count = (uint64_t)gallery->parameters[EVQ_ZONE_COUNT];
     p->call = call, p->width = gallery->parameters[EVQ_GRID_WIDTH], p->height = gallery->parameters[EVQ_GRID_HEIGHT];
@@ -57,14 +65,12 @@ static void lay_out(evq_call *call, parts *p, evq_shrinker *shrinker) {
     turn.size = 0;
     evq_warp(call->uncropped, everything, call->context->simd, &turn, NULL);
     need(call, turn.used + 4 * (uint64_t)call->uncropped->channels[0].width + 4096); /* other sizes take more weights */
-    for (int32_t i = 0; i < gallery->part_count; i++) {
-        const evq_context context = context_of(p, gallery->parts + i);
-        const evq_frame frame = frame_of((const uint8_t *)p); /* no pixel of it is read */
-        need(call, p->scratch.used + evq_work_bytes(&context, &frame, 1));
-    }
+    for (int32_t i = 0; i < gallery->part_count; i++) need(call, p->scratch.used + part_bytes(p, gallery->parts + i));
     turn = p->scratch;
-    evq_shrinker_start(shrinker, call->uncropped, p->width, p->height, call->context->simd, &turn);
+    evq_shrinker_start(&shrinker, call->uncropped, p->width, p->height, call->context->simd, &turn);
     need(call, turn.used);
+    if (evq_fits(&call->arena)) evq_shrink(&shrinker, p->grid);
+    return evq_fits(&call->arena);
 }
 
 static int32_t count_changes(const uint8_t *now, const uint8_t *before, int32_t count) {
@@ -93,30 +99,49 @@ static int32_t compare_box(const parts *p, const int32_t *corners, uint8_t *befo
     return changes;
 }
 
-/* A zone that is untaught or out of the frame is unknown, and has no match. */
-static kept_verdict ask(const parts *p, const evq_zone *zone, const evq_gallery *part) {
-    kept_verdict kept = {0, 0, 0, -1, 0};
-    evq_arena turn = p->scratch;
-    if (!part || !evq_warp(p->call->uncropped, zone->corners, p->call->context->simd, &turn, p->square))
-        return kept;
-    const evq_context context = context_of(p, part);
+/* Runs a part's job on the square, for an answer or else to store its code in the call's rows. */
+static EVQ_OUTLINED int run_part(const parts *p, int32_t part, evq_answer *answer) {
+    const evq_context context = context_of(p, p->gallery->parts + part);
     const evq_frame frame = frame_of(p->square);
+    evq_call call;
+    call.taught = evq_taught_of_part(p->gallery, &p->call->taught, part), call.answer = answer, call.rows = p->call->rows;
+    return evq_run(&call, &context, &frame, 1);
+}
+
+/* Fills the square, unless the zone has no part or is out of the frame. */
+static int warp(const parts *p, const int32_t *corners, int32_t part) {
+    evq_arena turn = p->scratch;
+    return part >= 0 && evq_warp(p->call->uncropped, corners, p->call->context->simd, &turn, p->square);
+}
+
+/* A zone that is untaught or out of the frame is unknown, and has no match. */
+static kept_verdict ask(const parts *p, const evq_zone *zone, int32_t part) {
+    kept_verdict kept = {0, 0, 0, -1, 0};
     evq_answer answer;
-    if (evq_search(&context, &frame, 1, &answer) || !answer.verdict.match_count) return kept;
+    if (!warp(p, zone->corners, part) || run_part(p, part, &answer) || !answer.verdict.match_count) return kept;
     kept.known = answer.verdict.known, kept.confidence = answer.verdict.confidence, kept.gap = answer.verdict.gap;
     kept.entry = answer.verdict.matches[0].entry, kept.distance = answer.verdict.matches[0].distance;
     return kept;
 }
 
-static evq_verdict verdict_of(kept_verdict kept, const evq_gallery *part, evq_match *match) {
-    const int has_match = part && kept.entry >= 0 && kept.entry < part->entries.count, has_names = has_match && part->names;
-    match->entry = kept.entry, match->distance = kept.distance;
-    match->name = has_names ? part->names[kept.entry] : "", match->label = has_names ? part->labels[kept.entry] : "";
-    evq_verdict verdict;
-    __builtin_memset(&verdict, 0, sizeof verdict);
-    verdict.known = kept.known && has_match, verdict.confidence = kept.confidence, verdict.gap = kept.gap;
-    verdict.match_count = has_match, verdict.matches = match, verdict.label = verdict.known ? match->label : "";
-    return verdict;
+/* Gives a match the name and label of a part's entry, if there is such an entry. */
+static int name_match(const parts *p, int32_t part, evq_match *match) {
+    const evq_gallery *gallery = p->gallery->parts + part;
+    const evq_taught taught = evq_taught_of_part(p->gallery, &p->call->taught, part);
+    const int32_t lesson = match->entry - gallery->entries.count;
+    if (lesson >= taught.codes.count) return 0;
+    if (lesson >= 0) match->name = match->label = taught.labels[lesson];
+    else if (gallery->names) match->name = gallery->names[match->entry], match->label = gallery->labels[match->entry];
+    return 1;
+}
+
+static EVQ_OUTLINED void set_verdict(const parts *p, const kept_verdict *kept, int32_t part, evq_match *match,
+                                     evq_verdict *verdict) {
+    match->entry = kept->entry, match->distance = kept->distance, match->name = match->label = "";
+    const int has_match = part >= 0 && kept->entry >= 0 && name_match(p, part, match);
+    __builtin_memset(verdict, 0, sizeof *verdict);
+    verdict->known = kept->known && has_match, verdict->confidence = kept->confidence, verdict->gap = kept->gap;
+    verdict->match_count = has_match, verdict->matches = match, verdict->label = verdict->known ? match->label : "";
 }
 
 /* Brings the pose up to date, and returns whether it changed. */
@@ -129,22 +154,32 @@ static int follow(const parts *p, int32_t *pose, uint8_t *followed) {
     return pose[0] != before[0] || pose[1] != before[1] || pose[2] != before[2];
 }
 
+/* It follows the camera from the taught view, as `add` does. */
+static int store(const parts *p, const evq_zone_row *row) {
+    const uint16_t part = (uint16_t)row->part;
+    int32_t pose[4] = {0, 0, 0, 0};
+    follow(p, pose, NULL);
+    evq_move_corners(p->gallery, pose, row->corners, p->zones->corners);
+    if (!warp(p, p->zones->corners, row->part)) return EVQ_NO_ZONE;
+    __builtin_memcpy(p->call->rows[EVQ_PARTS], &part, sizeof part);
+    return run_part(p, row->part, NULL);
+}
+
 int evq_zones_job(evq_call *call) {
     parts p;
-    evq_shrinker shrinker;
-    if (call->rows) return EVQ_BAD_ARGUMENT;
-    lay_out(call, &p, &shrinker);
-    if (!evq_fits(&call->arena)) return EVQ_SMALL_WORK;
-    evq_shrink(&shrinker, p.grid);
+    if (!lay_out(call, &p)) return EVQ_SMALL_WORK;
     evq_end_stage(call->context);
 
     const int32_t count = p.gallery->parameters[EVQ_ZONE_COUNT];
     const evq_zone_row *rows = (const evq_zone_row *)p.gallery->tables[EVQ_ZONE_TABLE];
+    if (call->rows) return store(&p, rows + call->zone);
     evq_drift *drift = call->context->drift && call->context->drift->planes ? call->context->drift : NULL;
     uint8_t *kept = drift ? (uint8_t *)drift->planes : NULL;
     uint8_t *answered = drift ? kept + (size_t)count * sizeof(kept_verdict) : NULL;
     int32_t at_rest[4] = {0, 0, 0, 0}, *pose = drift ? drift->pose : at_rest;
-    const int asks_all = follow(&p, pose, drift ? answered + 3 * p.width * p.height : NULL) || !pose[HAS_ANSWERED];
+    const int32_t lessons = call->taught.revision % INT32_MAX + 1;
+    const int asks_all =
+        follow(&p, pose, drift ? answered + 3 * p.width * p.height : NULL) || pose[HAS_ANSWERED] != lessons;
     evq_end_stage(call->context);
 
     for (int32_t i = 0; i < count; i++) { /* boxes overlap, so all are compared before any is taken */
@@ -153,17 +188,17 @@ int evq_zones_job(evq_call *call) {
     }
     for (int32_t i = 0; i < count; i++) {
         evq_zone *zone = p.zones + i;
-        const evq_gallery *part = rows[i].part < 0 ? NULL : p.gallery->parts + rows[i].part;
         kept_verdict verdict;
-        if (zone->has_changed) verdict = ask(&p, zone, part);
+        if (zone->has_changed) verdict = ask(&p, zone, rows[i].part);
         else __builtin_memcpy(&verdict, kept + (size_t)i * sizeof verdict, sizeof verdict);
         if (zone->has_changed && drift) {
             __builtin_memcpy(kept + (size_t)i * sizeof verdict, &verdict, sizeof verdict);
             compare_box(&p, zone->corners, answered, 1);
         }
-        zone->name = p.gallery->names ? p.gallery->names[i] : "", zone->verdict = verdict_of(verdict, part, p.matches + i);
+        zone->name = p.gallery->names ? p.gallery->names[i] : "";
+        set_verdict(&p, &verdict, rows[i].part, p.matches + i, &zone->verdict);
     }
-    pose[HAS_ANSWERED] = 1;
+    pose[HAS_ANSWERED] = lessons;
     call->answer->zone_count = count, call->answer->zones = p.zones;
     return EVQ_OK;
 }

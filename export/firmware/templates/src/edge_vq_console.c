@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+enum { TYPED = 1, PRESSED }; /* how the waiting line came */
+
 static void say(const evq_console *console, const char *sentence) { console->print(sentence), console->print("\n"); }
 
 /* Writes a number's digits so that they end at `end`, and returns where they start. */
@@ -22,18 +24,23 @@ static void print_thousandths(const evq_console *console, int32_t value) {
 
 static void print_verdict(const evq_console *console, const evq_verdict *verdict) {
     console->print(!verdict->known ? "(unknown)" : *verdict->label ? verdict->label : verdict->matches[0].name);
-    print_thousandths(console, verdict->confidence);
+    if (verdict->inspection) console->print(", anomaly");
+    print_thousandths(console, verdict->inspection ? verdict->inspection->anomaly : verdict->confidence);
 }
 
 static void print_answer(const evq_console *console, const evq_answer *answer) {
     if (answer->scene == EVQ_SCENE_UNLIKE) console->print("(the scene has changed)");
     else if (answer->empty) console->print("(nothing there)");
-    else if (!answer->object_count) print_verdict(console, &answer->verdict);
+    else if (!answer->object_count && !answer->zone_count) print_verdict(console, &answer->verdict);
     for (int32_t i = 0; i < answer->object_count; i++) {
         const evq_object *object = answer->objects + i;
         console->print(i ? "; " : "");
         print_verdict(console, &object->verdict);
         print_number(console, " at ", object->x, 1), print_number(console, ",", object->y, 1);
+    }
+    for (int32_t i = 0; i < answer->zone_count; i++) {
+        console->print(i ? "; " : ""), console->print(answer->zones[i].name), console->print(": ");
+        print_verdict(console, &answer->zones[i].verdict);
     }
     console->print("\n");
 }
@@ -57,7 +64,7 @@ int evq_console_type(evq_console *console, char character) {
     if (character == '\n' || character == '\r') {
         while (console->length && console->line[console->length - 1] == ' ') console->length--;
         console->line[console->length] = 0;
-        console->is_waiting = console->length > 0, console->length = 0;
+        console->is_waiting = console->length ? TYPED : 0, console->length = 0;
     } else if (character == '\b' || character == 127) {
         console->length -= console->length > 0;
     } else if (console->length < (int)sizeof console->line - 1 && (console->length || character != ' ')) {
@@ -72,7 +79,7 @@ void evq_console_press(evq_console *console) {
     strcpy(console->line, *console->lesson ? console->lesson : "teach thing ");
     if (!*console->lesson)
         strcat(console->line, digits_of((uint32_t)evq_taught_revision(&console->context) + 1, 1, text + 10));
-    console->is_waiting = 2; /* it was not typed */
+    console->is_waiting = PRESSED;
 }
 
 /* What follows a line's first word, or NULL if that is another word. */
@@ -82,13 +89,25 @@ static char *after(char *line, const char *word) {
     return line + length + strspn(line + length, " ");
 }
 
+/* A zone's name may hold spaces, so each space in turn is tried as its end. */
+static int teach_zone(const evq_context *context, const evq_frame *frame, char *words) {
+    int status = EVQ_NO_ZONE;
+    for (char *end = words; status == EVQ_NO_ZONE && (end = strchr(end, ' ')) != NULL; *end++ = ' ') {
+        *end = 0;
+        status = evq_teach_zone(context, frame, words, end + 1 + strspn(end + 1, " "));
+    }
+    return status;
+}
+
 static void carry_out(evq_console *console, const evq_frame *frame) {
     const evq_context *context = &console->context;
     char *line = console->line, *rest;
+    const int is_lesson = after(line, "teach") || after(line, "zone");
     int status;
     if ((rest = after(line, "teach")) != NULL) {
         status = evq_teach(context, frame, rest);
-        if (!status && console->is_waiting == 1) strcpy(console->lesson, line);
+    } else if ((rest = after(line, "zone")) != NULL) {
+        status = teach_zone(context, frame, rest);
     } else if ((rest = after(line, "forget")) != NULL) {
         if ((status = evq_forget(context, rest)) == 0) {
             say(console, "Nothing was taught here under that label.");
@@ -100,6 +119,7 @@ static void carry_out(evq_console *console, const evq_frame *frame) {
         say(console, "Type one of: teach LABEL, zone NAME STATE, forget LABEL, clear");
         return;
     }
+    if (!status && is_lesson && console->is_waiting == TYPED) strcpy(console->lesson, line);
     if (status < 0) {
         say(console, evq_explain(status));
     } else if (console->save(console->next_slot, context->taught, context->taught_bytes)) {

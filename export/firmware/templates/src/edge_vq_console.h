@@ -25,7 +25,7 @@ typedef struct {
 
     /* The rest is the console's own. */
     int next_slot, length, is_waiting;
-    char line[3 * EVQ_LABEL_BYTES], lesson[3 * EVQ_LABEL_BYTES];
+    char line[128], lesson[128];
 } evq_console;
 
 /* Loads the newer of the copies that are whole. Each save then replaces the other, so a power cut loses only itself. */
