@@ -210,6 +210,12 @@ class Gallery:
 
         self.recogniser = store_acceptance(self._file(), Acceptance.of(None, least))
 
+    def set_strictness(self, strictness: float) -> None:
+        """Store the factor, from 0.5 to 2, by which an inspection gallery multiplies every anomaly."""
+        from edge.teaching.editing import store_strictness
+
+        self.recogniser = store_strictness(self._file(), strictness)
+
     def pictures(self) -> Mapping[str, bytes]:
         """The JPEG of each taught entry, by name, read from the file as it is asked for. A graph keeps none."""
         return stored.data.pictures if isinstance(stored := self.recogniser, StoredRecogniser) else {}

@@ -24,6 +24,7 @@ from edge.store.container import Revision, is_onnx
 from edge.store.data import GalleryData
 from edge.store.schema import write_gallery
 from edge.teaching.impostors import surveyed, with_impostors
+from export import inspection
 from export.inputs.recipe import Recipe
 from export.inputs.replacing import check_nothing_lost, replaced_gallery
 from export.inputs.sources import Galleries, Sources, gather, open_galleries, some
@@ -165,7 +166,7 @@ def build(
     scheduler: str | None = None,
     on_note: Callable[[str], None] = lambda note: None,
     min_confidence: float | None = None,
-) -> GalleryData:
+) -> GalleryData[Any]:
     """Train a method on the sources' photos and write their gallery. A failure leaves the old file as it was.
 
     sources: folders, photos, videos, and galleries whose entries are to be trained on and kept.
@@ -184,6 +185,12 @@ def build(
     if threshold is not None and not (type(threshold) is int and 0 <= threshold <= NO_LIMIT):
         raise UsageError(f"The threshold must be a whole number from 0 to {NO_LIMIT:,}, not {threshold!r}.")
     acceptance = Acceptance.of(threshold, min_confidence)
+    if inspection.is_asked_for(method, paths):
+        if options or scheduler or seed is not None or acceptance != STORED:
+            raise UsageError("Of the options of build, inspection takes only --crop and --background.")
+        return inspection.build_inspection(
+            paths, output, crop and Crop.of(crop), _listed(backgrounds), on_error, on_note
+        )
     with locked(output):
         revision, galleries = Revision.of(output), open_galleries(paths, output)
     given = Recipe(method, options or {}, seed, threshold)

@@ -23,7 +23,7 @@ from edge.methods.signature_backbone import Backbone
 from edge.recognition.confidence import Acceptance
 from edge.sources.capture import Source, SourceError, is_video
 from edge.sources.videos import with_frames
-from edge.teaching.editing import store_acceptance
+from edge.teaching.editing import store_acceptance, store_strictness
 from edge.teaching.enrolment import enrol
 
 
@@ -52,6 +52,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     )
     parser.add_argument(
         "--min-confidence", type=share_argument, metavar="P", help="store the least confidence that counts as known"
+    )
+    parser.add_argument(
+        "--strictness", type=float, metavar="X", help="for inspect: store a factor on every anomaly (default: 1)"
     )
     parser.add_argument(
         "--backbone",
@@ -100,7 +103,7 @@ def run(arguments: argparse.Namespace) -> int:
     least, status = arguments.min_confidence, 0
     backbone = None if arguments.backbone is None else Backbone.read(arguments.backbone)
     teaches = arguments.images or arguments.where is not None or arguments.label is not None or arguments.background
-    if teaches or (least is None and backbone is None):
+    if teaches or (least is None and backbone is None and arguments.strictness is None):
         status = _teach(arguments, backbone)
     elif backbone:
         enrol(arguments.gallery, [], stop, crop=arguments.crop, method=arguments.method, backbone=backbone)
@@ -109,6 +112,9 @@ def run(arguments: argparse.Namespace) -> int:
     if least is not None:
         store_acceptance(arguments.gallery, Acceptance(min_confidence=least))
         say(f"{arguments.gallery} now names a thing from a confidence of {least:g}.")
+    if arguments.strictness is not None:
+        rejected = store_strictness(arguments.gallery, arguments.strictness).info().get("taught_rejected", 0)
+        say(f"At that strictness, {arguments.gallery} would reject {rejected:.0%} of its good parts if they were new.")
     return status
 
 

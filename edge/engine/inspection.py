@@ -11,6 +11,7 @@ from edge.engine.thumbnail import run_on_frame
 
 SIDE, GRID, REGIONS, FEATURES = 128, 32, 16, 24
 CELLS, WEIGHTS = GRID * GRID, FEATURES * (FEATURES + 1) // 2
+COLOURS = 6  # the first features. The rest are energies
 PART_BYTES = SIDE * SIDE * 3 // 2
 MOST_TURNS, MOST_REACH = 24, 4
 POSE_UNIT, FILTER_UNIT, WHITENER_UNIT, ASPECT_UNIT = 1 << 16, 1 << 20, 1 << 14, 256
@@ -19,7 +20,7 @@ LEAST_LIMIT, MOST_LIMIT, HEAT_LIMIT = 257, 2048, 64
 _part_of = backend.kernel("evq_part_of", "oiaaiiiaipi", "i")
 _align = backend.kernel("evq_align_parts", "aiaaiiiaai")
 _describe = backend.kernel("evq_describe_parts", "aiaai")
-_judge = backend.kernel("evq_judge_parts", "aiaaaaiai")
+_judge = backend.kernel("evq_judge_parts", "aiaaaaiaai")
 
 
 class Template(NamedTuple):
@@ -70,8 +71,17 @@ def describe(parts: Bytes, poses: Array) -> Bytes:
     return descriptions
 
 
-def distortions(descriptions: Bytes, poses: Array, normal: Normal, limit: int = LEAST_LIMIT) -> Array:
-    """Each picture's greatest distortion, (n,) int32. The limit scales that of an average which is out of range."""
-    result = np.empty(len(descriptions), np.int32)
-    _judge(descriptions, len(descriptions), poses, *normal, limit, result, backend.simd)
-    return result
+def judge(descriptions: Bytes, poses: Array, normal: Normal, limit: int = LEAST_LIMIT) -> tuple[Array, Bytes]:
+    """Each picture's greatest distortion, (n,) int32, and its heat map, (n, GRID, GRID).
+
+    The limit scales the heat, and the distortion of an average that is out of range.
+    """
+    distortions, heats = np.empty(len(poses), np.int32), np.empty((len(poses), GRID, GRID), np.uint8)
+    _judge(descriptions, len(poses), poses, *normal, limit, distortions, heats, backend.simd)
+    return distortions, heats
+
+
+def distortions_of(parts: Bytes, template: Template, normal: Normal, limit: int) -> Array:
+    """All three steps."""
+    poses = align(parts, template)[0]
+    return judge(describe(parts, poses), poses, normal, limit)[0]

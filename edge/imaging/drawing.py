@@ -21,12 +21,17 @@ def lettering(text: str) -> str:
 
 
 def colour_of(answer: Result | Thing) -> str:
-    return KNOWN if answer.known and not answer.defects else UNKNOWN
+    return KNOWN if answer.known and (answer.anomaly is None or answer.label == "good") else UNKNOWN
 
 
 def _caption(thing: Thing) -> str:
     name = f"{thing.label or thing.matches[0].name} {thing.confidence:.0%}" if thing.known else thing.label or "unknown"
-    name = name if thing.anomaly is None else f"{thing.label} {thing.anomaly:.2f}"
+    if thing.anomaly is not None:  # a track's verdict may be from other frames
+        name = (
+            f"{thing.label} {thing.anomaly:.2f}"
+            if (thing.anomaly > 1) == (thing.label == "defect")
+            else f"{thing.label}"
+        )
     return lettering(name[-40:] if thing.track is None else f"#{thing.track} {name[-40:]}")
 
 

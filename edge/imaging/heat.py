@@ -8,15 +8,15 @@ from edge.results import Box, Heat, Result, Thing
 
 _ANOMALIES = np.sqrt(np.arange(256) / HEAT_LIMIT)
 _STOPS = 0.8, 1.0, 1.5
-_COLOURS = np.stack(
-    [np.interp(_ANOMALIES, _STOPS, band) for band in ((255, 255, 230), (230, 140, 0), (0, 0, 0), (0, 90, 130))], 1
+COLOURS = np.stack(
+    [np.interp(_ANOMALIES, _STOPS, band) for band in ((255, 255, 230), (230, 140, 0), (0, 0, 0), (0, 90, 115))], 1
 ).astype(np.uint8)
 """RGBA by heat: clear where a part is ordinary, yellow near the limit, and red past it."""
 
 
 def heat_image(heat: Heat, size: tuple[int, int]) -> Image.Image:
     cells = Image.frombytes("L", (GRID, GRID), heat.cells).resize(size, Image.Resampling.BILINEAR)
-    return Image.fromarray(_COLOURS[np.asarray(cells)])
+    return Image.fromarray(COLOURS[np.asarray(cells)])
 
 
 def draw_inspection(image: Image.Image, answer: Result | Thing, stroke: int) -> None:

@@ -8,7 +8,8 @@ from edge.engine import inspection
 from edge.engine.structs import Symbol
 from edge.errors import ImpossibleData, UsageError
 from edge.imaging.frame import Frame
-from edge.methods.inspection import Inspector
+from edge.methods.inspection import DEFECT, GOOD, Inspector
+from edge.recognition.confidence import STORED
 from edge.recognition.layout import Layout, scene_fields
 from edge.recognition.library import Library
 from edge.recognition.recogniser import Question, StoredRecogniser
@@ -44,6 +45,10 @@ class Inspection(StoredRecogniser):
         self.side = _MOST_SIDE if data.background else _WHOLE_SIDE
 
     @property
+    def labels(self) -> dict[str, int]:
+        return {GOOD: 0, DEFECT: 0} | super().labels
+
+    @property
     def limit(self) -> int:
         """The greatest distortion that is good at the stored strictness."""
         learned = self.data.method.learned
@@ -71,6 +76,8 @@ class Inspection(StoredRecogniser):
     def search(self, frame: Frame, question: Question) -> Result:
         if question.crop not in (None, self.crop):
             raise UsageError("This gallery has learned how its stored crop looks, so it cannot inspect another.")
+        if question.acceptance != STORED:
+            raise UsageError("This gallery inspects, so it has no threshold or least confidence. Use add --strictness.")
         return self.library.search(frame, question)
 
     def facts(self) -> dict[str, Any]:

@@ -19,7 +19,7 @@ from edge.store.names import Names, join, split
 from edge.store.pictures import Pictures, Stored
 
 
-def write_gallery(data: GalleryData, path: str, made_from: Sequence[str] = ()) -> None:
+def write_gallery(data: GalleryData[Any], path: str, made_from: Sequence[str] = ()) -> None:
     """Take the place of the file at path, whole or not at all. Writers that may meet hold `locked(path)`.
 
     made_from: the galleries whose permissions it takes, as in `atomic_write`.

@@ -7,6 +7,7 @@ from edge.errors import GalleryError, PictureError
 from edge.imaging.frame import Crop, Frame
 from edge.imaging.images import read_frame
 from edge.imaging.kept import cut_down
+from edge.jobs import teaching_of
 from edge.objects import boxes
 from edge.objects.background import background_of, segment
 from edge.objects.places import place_of
@@ -76,6 +77,9 @@ def _cuts_off(crop: Crop | None, before: Box | None, after: Box | None) -> bool:
 def set_crop(path: str, crop: Crop | None) -> None:
     """Raises GalleryError, with nothing changed, if the gallery would lose an entry or a part of its object."""
     with changing(path) as change:
+        if change.stored.job == "inspection":
+            change.save(teaching_of("inspection").recropped(change.stored.data, crop))
+            return
         old, data = change.tables, change.tables.data
         if crop == old.crop:
             return

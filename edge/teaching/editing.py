@@ -16,7 +16,17 @@ from edge.teaching.scenes import with_background
 
 def store_acceptance(path: str, acceptance: Acceptance) -> StoredRecogniser:
     with changing(path) as change:
+        if change.stored.job == "inspection":
+            raise UsageError(f"{path} inspects, so it has a strictness and no least confidence.")
         change.save(change.stored.data.with_settings(**acceptance._asdict()))
+        return change.stored
+
+
+def store_strictness(path: str, strictness: object) -> StoredRecogniser:
+    with changing(path) as change:
+        if change.stored.job != "inspection":
+            raise UsageError(f"{path} does not inspect, so it has a least confidence and no strictness.")
+        change.save(teaching_of("inspection").with_strictness(change.stored.data, strictness))
         return change.stored
 
 

@@ -2,6 +2,7 @@
 
 import dataclasses
 import math
+import os
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -34,7 +35,7 @@ from edge.store.pictures import Pictures
 from edge.store.spool import Spool
 from edge.teaching.changes import Change, Lesson
 from edge.teaching.inspection_alignment import learn_template
-from edge.teaching.inspection_fit import choose_limit, fit_normal
+from edge.teaching.inspection_fit import choose_limit, fit_normal, widened
 from edge.teaching.inspection_pictures import part_in, with_part
 
 Data = GalleryData[Inspector]
@@ -44,24 +45,42 @@ ROOM = 1.3
 """The side of the square around a part, over the diameter of the first part that was taught."""
 
 _LABELS = {GOOD: GOOD, "ok": GOOD, DEFECT: DEFECT, "defects": DEFECT, "bad": DEFECT}
+_SAY_WHICH = f"Say which with --label {GOOD} or --label {DEFECT}. Nothing was changed."
+
+
+class Progress(str):
+    """The warning that says how many more good pictures to teach. A page that shows so itself can leave it out."""
 
 
 def started(method: str, crop: Crop | None) -> Data:
     return GalleryData(Inspector(), [], {}, crop, job="inspection")
 
 
-def verdict_of(name: str) -> str | None:
-    """GOOD or DEFECT, if a picture's label, or the last folder in that, says which. One with no label is good."""
-    return _LABELS.get((label_of(name) or GOOD).rpartition("/")[2].lower())
-
-
-def _checked_verdict(name: str) -> str:
-    if (verdict := verdict_of(name)) is None:
+def verdict_of(name: str) -> str:
+    """GOOD or DEFECT, as a folder in a picture's label says. One with no label is good."""
+    verdicts = {_LABELS.get(folder.lower()) for folder in (label_of(name) or GOOD).split("/")}
+    if len(said := [verdict for verdict in verdicts if verdict]) != 1:
         raise UsageError(
-            f"{name} is labelled {label_of(name)}, but an inspected part is {GOOD} or {DEFECT}. "
-            f"Say which with --label {GOOD} or --label {DEFECT}. Nothing was changed."
+            f"{name} is labelled {label_of(name)}, but an inspected part is {GOOD} or {DEFECT}. {_SAY_WHICH}"
         )
-    return verdict
+    return said[0]
+
+
+def entry_name_of(photo: Photo) -> str:
+    """Its name under its verdict. A bad part must never be learned as good because a label was forgotten."""
+    if label_of(photo.name) is None and isinstance(photo.picture, str | os.PathLike):
+        folder = os.path.basename(os.path.dirname(os.path.abspath(photo.picture)))
+        if _LABELS.get(folder.lower()) == DEFECT:
+            raise UsageError(f"{photo.name} has no label, which means {GOOD}, but its folder is {folder}. {_SAY_WHICH}")
+    return entry_name(verdict_of(photo.name), photo.name)
+
+
+def recropped(data: Data, crop: Crop | None) -> Data:
+    """With another crop, for which its empty scene must be shown again."""
+    if crop == data.crop:
+        return data
+    _check_no_parts(data, "change its crop")
+    return dataclasses.replace(data, crop=crop, background=None)
 
 
 def with_strictness(data: Data, strictness: object) -> Data:
@@ -83,27 +102,27 @@ def _parts(data: Data, names: Sequence[str]) -> Bytes:
 
 def learned(data: Data, changed: int = 0) -> Data:
     """With a model of all its pictures."""
-    good, bad = ([name for name in data.names if _checked_verdict(name) == verdict] for verdict in (GOOD, DEFECT))
+    good, bad = ([name for name in data.names if verdict_of(name) == verdict] for verdict in (GOOD, DEFECT))
     if len(good) < FEWEST_GOOD:
         return dataclasses.replace(data, method=dataclasses.replace(data.method, learned=None))
     parts, flawed = _parts(data, good), _parts(data, bad)
-    template = learn_template(parts, data.method.aspect, data.background is not None)
-    fit, poses = fit_normal(parts, template), inspection.align(flawed, template)[0]
-    descriptions = inspection.describe(flawed, poses)
-    limit = choose_limit(fit, inspection.distortions(descriptions, poses, fit.normal, inspection.MOST_LIMIT))
-    model = dataclasses.replace(data.method, learned=Learned(template, fit.normal, limit, fit.left_out))
+    isolated = data.background is not None
+    template = learn_template(parts, data.method.aspect, isolated)
+    fit = fit_normal(parts, template, isolated)
+    limit = choose_limit(fit.left_out, inspection.distortions_of(flawed, template, fit.normal, inspection.MOST_LIMIT))
+    model = dataclasses.replace(data.method, learned=Learned(template, widened(fit, limit), limit, fit.left_out))
     return dataclasses.replace(data, method=model)
 
 
 def without_scene(data: Data) -> Data:
-    _check_no_parts(data, "lose")
+    _check_no_parts(data, "lose its empty scene")
     return dataclasses.replace(data, background=None)
 
 
 def _check_no_parts(data: Data, verb: str) -> None:
     if data.names:
         raise GalleryError(
-            f"An inspection gallery cannot {verb} its empty scene once it has parts, which were cut out to suit. "
+            f"An inspection gallery cannot {verb} once it has parts, which are cut out already. "
             "Remove the parts first, or start another gallery."
         )
 
@@ -111,7 +130,7 @@ def _check_no_parts(data: Data, verb: str) -> None:
 def _with_scenes(data: Data, photos: Iterable[Photo], on_error: OnError) -> tuple[Data, Enrolment]:
     background, done = data.background, Enrolment([], [])
     if background is None:
-        _check_no_parts(data, "gain")
+        _check_no_parts(data, "take an empty scene")
     for photo in photos:
         try:
             jpeg = kept_picture(photo.picture, data.crop)
@@ -147,7 +166,7 @@ class _Additions:
 
     def made(self, photos: Iterable[Photo]) -> tuple[Data, Enrolment]:
         for photo in photos:
-            name = entry_name(_checked_verdict(photo.name), photo.name)
+            name = entry_name_of(photo)
             if len(self._names) - len(self._corrected) >= MOST_PICTURES:
                 raise UsageError(f"An inspection gallery holds {MOST_PICTURES:,} pictures. Nothing was added.")
             try:
@@ -224,15 +243,16 @@ def _shortcomings(data: Data, new: Sequence[str]) -> list[str]:
     good = [name for name in data.names if verdict_of(name) == GOOD]
     if not (model := data.method.learned):
         more = FEWEST_GOOD - len(good)
-        return [f"It needs {more} more good picture{'s' * (more > 1)} to inspect, and does best from {ADVISED_GOOD}."]
+        return [Progress(f"It needs {more} more good picture{'s' * (more > 1)} to inspect. {ADVISED_GOOD} do best.")]
     bad = [name for name in new if verdict_of(name) == DEFECT]
-    poses = inspection.align(flawed := _parts(data, bad), model.template)[0]
-    distortions = inspection.distortions(inspection.describe(flawed, poses), poses, model.normal, model.limit)
+    distortions = inspection.distortions_of(_parts(data, bad), model.template, model.normal, model.limit)
     missed = [name for name, distortion in zip(bad, distortions, strict=True) if distortion <= Inspection(data).limit]
     warnings = [f"{name} still passes: it differs no more than good parts do. Show the flaw larger." for name in missed]
     if len(good) < ADVISED_GOOD:
         warnings.append(
-            f"It has {len(good)} good pictures. With {ADVISED_GOOD - len(good)} more it will see slighter flaws."
+            Progress(
+                f"It has {len(good)} good pictures. With {ADVISED_GOOD - len(good)} more it will see slighter flaws."
+            )
         )
     return warnings
 

@@ -15,20 +15,26 @@ SHRINKAGE = 0.1
 OVERLAP = 0.2
 """The weight of each neighbouring region's cells in a covariance, along each axis, where its own have 1."""
 
-RIDGE, NOISE = 0.02, 1.0
+RIDGE, NOISE = 0.02, 2.0
 """Each variance grows by this share, and by the square of so many levels."""
 
-DEVIATIONS = 2.0
+DEVIATIONS = 1.5
 """The limit lies so many robust deviations above the median log distortion of good pictures that were left out."""
 
-LEAST_SPREAD = 0.04
+LEAST_SPREAD = 0.1
 """The least such deviation. Pictures from one burst agree more than parts do."""
 
-RANGE_DEVIATIONS, LEAST_RANGE = 4, 16
-"""How far an average over a whole picture may stray: so many deviations, and then half an octave or 16 levels."""
+RANGE_DEVIATIONS, LEAST_RANGE = 3, np.array([16, *[8] * (FEATURES - 1)])
+"""How far an average over a whole picture may stray: so many robust deviations, and then half an octave of
+brightness, 8 levels of colour or a quarter of an octave of texture."""
+
+MARGIN = 1.1
+"""The ratio by which a taught picture is kept from the limit, since the same part never looks quite the same again."""
 
 FOLDS = 5
 _CHUNK = 16
+_STEADY = 4  # the averages of brightness and colour, and the contrast of the luma
+_DEVIATION = 1.4826  # a standard deviation, in median absolute deviations
 _LOWER = np.tril_indices(FEATURES)
 _JITTER = np.array([[0, 0], [1, 1], [0, -1], [-1, 0]]) * (inspection.POSE_UNIT // 8)
 
@@ -42,11 +48,11 @@ class Sums(NamedTuple):
 
 
 class Fit(NamedTuple):
-    """left_out: each good picture's distortion in a model of the others. taught: the same in this model."""
+    """left_out: each good picture's distortion in a model of the others. descriptions: theirs, aligned."""
 
     normal: Normal
     left_out: Array
-    taught: Array
+    descriptions: Bytes
 
 
 def _by_region(descriptions: Array) -> Array:
@@ -80,7 +86,7 @@ def _inverse_factors(covariances: Array) -> Array:
     return inverses
 
 
-def _normal(sums: Sums, origin: Array, ranges: Bytes) -> Normal:
+def _normal(sums: Sums, origin: Array, ranges: Bytes, judged: Array) -> Normal:
     """Each cell has its own mean. The covariance about those is pooled over a region and, less, its neighbours."""
     means = sums.cells / sums.pictures
     scatter = (sums.products - sums.cells @ means.swapaxes(2, 3)).reshape(REGIONS, REGIONS, -1)
@@ -94,19 +100,34 @@ def _normal(sums: Sums, origin: Array, ranges: Bytes) -> Normal:
     planes = (means + origin).reshape(REGIONS, REGIONS, FEATURES, 2, 2).transpose(2, 0, 3, 1, 4)
     return Normal(
         np.rint(planes).astype(np.uint8, order="C").reshape(FEATURES, GRID, GRID),
-        np.rint(weights * inspection.WHITENER_UNIT).astype(np.int16, order="C"),
+        np.rint(weights * judged[:, None] * inspection.WHITENER_UNIT).astype(np.int16, order="C"),
         ranges,
     )
 
 
-def _ranges(averages: Bytes) -> Bytes:
-    usual = np.rint(averages.mean(0))
-    reach = np.maximum(RANGE_DEVIATIONS * averages.std(0), abs(averages - usual).max(0)) + LEAST_RANGE
+def _ranges(averages: Bytes, isolated: bool) -> Bytes:
+    """Most averages of an isolated part are free, since they depend on how much of the belt is kept around it."""
+    usual = np.rint(np.median(averages, 0))
+    offsets = abs(averages - usual)
+    reach = np.maximum(
+        RANGE_DEVIATIONS * _DEVIATION * np.median(offsets, 0) + LEAST_RANGE, offsets.max(0) + LEAST_RANGE / 2
+    )
+    if isolated:
+        reach[_STEADY:] = 255
     return np.stack([usual, reach.clip(0, 255)]).astype(np.uint8)
 
 
-def fit_normal(parts: Bytes, template: Template) -> Fit:
-    """The model of (n >= FOLDS, PART_BYTES) good pictures.
+def _footprint(descriptions: Bytes) -> Array:
+    """(REGIONS, REGIONS): where isolated parts are seldom painted over. Elsewhere a query shows only the belt."""
+    planes = descriptions[:, : FEATURES * CELLS].reshape(-1, FEATURES, CELLS)
+    luma = planes[:, 0].astype(np.int16)
+    is_flat = ~planes[:, inspection.COLOURS : inspection.COLOURS + 4].any(1)
+    painted = is_flat & (abs(luma - np.median(luma[:, :GRID], 1, keepdims=True)) <= 1)
+    return painted.reshape(-1, REGIONS, 2, REGIONS, 2).mean((0, 2, 4)) < 0.2
+
+
+def fit_normal(parts: Bytes, template: Template, isolated: bool = False) -> Fit:
+    """The model of (n >= FOLDS, PART_BYTES) good pictures. isolated: they were cut out of an empty scene.
 
     A fold is a run of pictures, so that near-copies from one burst are left out together. Aligned pictures are
     learned up to half a pixel off their poses, since resampling a query blurs it by as much.
@@ -115,33 +136,53 @@ def fit_normal(parts: Bytes, template: Template) -> Fit:
     jittered = poses.copy()
     if template.reach:
         jittered[:, :, 2] += np.resize(_JITTER, (len(parts), 2)).astype(np.int32)
-    descriptions = inspection.describe(parts, jittered)
-    origin, ranges = _by_region(descriptions[:1])[:, :, :, 0], _ranges(descriptions[:, -FEATURES:])
+    descriptions = inspection.describe(parts, poses)
+    learned = inspection.describe(parts, jittered) if template.reach else descriptions
+    ranges = _ranges(np.concatenate([descriptions[:, -FEATURES:], learned[:, -FEATURES:]]), isolated)
+    judged = _footprint(descriptions) if isolated else np.ones((REGIONS, REGIONS))
+    origin, left_out = _by_region(learned[:1])[:, :, :, 0], []
     folds = [slice(len(parts) * i // FOLDS, len(parts) * (i + 1) // FOLDS) for i in range(FOLDS)]
-    sums = [_sums(descriptions[fold], origin) for fold in folds]
+    sums = [_sums(learned[fold], origin) for fold in folds]
     total = Sums(len(parts), np.sum([own.cells for own in sums], 0), np.sum([own.products for own in sums], 0))
-    descriptions, left_out = inspection.describe(parts, poses) if template.reach else descriptions, []
     for fold, own in zip(folds, sums, strict=True):
         others = Sums(total.pictures - own.pictures, total.cells - own.cells, total.products - own.products)
-        left_out.append(inspection.distortions(descriptions[fold], poses[fold], _normal(others, origin, ranges)))
-    normal = _normal(total, origin, ranges)
-    return Fit(normal, np.concatenate(left_out), inspection.distortions(descriptions, poses, normal))
+        left_out.append(inspection.judge(descriptions[fold], poses[fold], _normal(others, origin, ranges, judged))[0])
+    return Fit(_normal(total, origin, ranges, judged), np.concatenate(left_out), descriptions)
 
 
-def choose_limit(fit: Fit, defects: Array) -> int:
+def choose_limit(left_out: Array, defects: Array) -> int:
     """The greatest distortion that is good, given the distortions of any bad examples.
 
     Those lower it to where the two shares of errors add up to least, taking good parts to be log-normal. They never
-    raise it, since a gross flaw says nothing of slight ones. Every picture that was taught as good passes.
+    raise it, since a gross flaw says nothing of slight ones.
     """
-    logs = np.log(np.maximum(fit.left_out, 1))
+    logs = np.log(np.maximum(left_out, 1))
     median = float(np.median(logs))
-    spread = max(1.4826 * float(np.median(abs(logs - median))), LEAST_SPREAD)
-    least, limit = max(int(fit.taught.max()), inspection.LEAST_LIMIT), round(math.exp(median + DEVIATIONS * spread))
+    spread = max(_DEVIATION * float(np.median(abs(logs - median))), LEAST_SPREAD)
+    least, limit = max(math.exp(median), inspection.LEAST_LIMIT), math.exp(median + DEVIATIONS * spread)
 
     def errors(candidate: int) -> float:
         rejected = math.erfc((math.log(candidate) - median) / spread / math.sqrt(2)) / 2
         return rejected + float((defects <= candidate).sum()) / max(len(defects), 1)
 
-    candidates = [max(limit, least), *(int(value) - 1 for value in defects if least < value <= limit)]
+    candidates = [
+        round(max(limit, least)),
+        *(int(value / MARGIN) for value in defects if least < value / MARGIN < limit),
+    ]
     return min(min(candidates, key=errors), inspection.MOST_LIMIT)
+
+
+def widened(fit: Fit, limit: int) -> Normal:
+    """The model, with each region made tolerant enough that every good picture passes with a margin.
+
+    So a false reject that is taught as good passes from then on, and the rest of the part is judged as strictly.
+    """
+    normal, unmoved = fit.normal, np.zeros((len(fit.descriptions), 2, 3), np.int32)
+    unmoved[:, [0, 1], [0, 1]] = inspection.POSE_UNIT
+    while True:  # a heat map ends at twice the limit
+        heat = inspection.judge(fit.descriptions, unmoved, normal, limit)[1].max(0)
+        near = np.lib.stride_tricks.sliding_window_view(np.pad(heat, 1), (4, 4))[::2, ::2].max((2, 3))
+        excess = np.maximum(MARGIN * np.sqrt((near + 1.0) / inspection.HEAT_LIMIT), 1)
+        normal = normal._replace(whiteners=np.rint(normal.whiteners / excess[:, None]).astype(np.int16))
+        if heat.max() < 255:
+            return normal

@@ -9,6 +9,9 @@ from edge.tracking.events import Clock, Event, Kind, Update
 MOST_ODDS = 9
 """A known frame votes with its odds, up to this: a faulty mask often makes a thing unknown, but seldom sure."""
 
+MOST_EXCESS = 0.25
+"""The most that one frame's anomaly counts above or below 1, so that a run needs two frames."""
+
 _HYSTERESIS = 2  # a frame still agrees with a name while its odds are within this factor of the worst that gave it
 _LOOK_ALIKE = 1.5  # times the best distance: unlabelled entries within it may be shots of one thing
 
@@ -33,6 +36,7 @@ class Identity:
         self.has_arrived = self._was_named = False
         self.name: str | None = None
         self.anomaly: float | None = None
+        self._excess = self._run = 0.0
         self.dissent: list[Answer] = []
         self.frames: defaultdict[str | None, float] = defaultdict(float)
         self._votes, self._confidences = self.frames.copy(), self.frames.copy()
@@ -69,12 +73,18 @@ class Identity:
         return len(self.dissent) == steady
 
     def inspect(self, part: Thing) -> None:
-        """In place of `judge`. A flaw may show from only one side, so two frames outweigh any number of good ones."""
+        """In place of `judge`. A part is a defect while its mean anomaly is over 1, and for good once a run of frames
+        has been well over (a CUSUM test). So a flaw that shows from one side is not outvoted, while the noise of many
+        frames does not add up to a reject.
+        """
         if part.anomaly is not None:
             self.vote(part)
             self.anomaly = max(self.anomaly or 0, part.anomaly)
-            flawed, good = self.frames["defect"], self.frames["good"]
-            self.name = "defect" if flawed >= 2 or not good else "good"
+            excess = min(max(part.anomaly - 1, -MOST_EXCESS), MOST_EXCESS)
+            self._excess += excess
+            if self._run < 2 * MOST_EXCESS:
+                self._run = max(self._run + excess, 0)
+            self.name = "defect" if self._run >= 2 * MOST_EXCESS or self._excess > 0 else "good"
 
     def reconsider(self, renamed: Mapping[str, str]) -> None:
         """The gallery or the least confidence has changed, so earlier answers give no hysteresis.

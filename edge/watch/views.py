@@ -64,4 +64,6 @@ def _is_whole(view: View) -> bool:
 
 
 def _merit(view: View) -> float:
+    if view.thing.anomaly is not None:  # an inspected part is shown at its worst
+        return 1 + view.thing.anomaly
     return _is_whole(view) - math.dist(view.thing.centre, boxes.middle(view.observation.crop or boxes.WHOLE))

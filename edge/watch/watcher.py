@@ -14,7 +14,7 @@ from edge.objects import boxes
 from edge.objects.adaptive import AdaptiveBackground
 from edge.objects.boxes import WHOLE
 from edge.recognition.confidence import Acceptance
-from edge.recognition.tables import TableRecogniser
+from edge.recognition.recogniser import StoredRecogniser
 from edge.results import Box, Result, Thing
 from edge.sources.capture import Capture, Note
 from edge.store.history import renamed_labels
@@ -62,7 +62,7 @@ class Settings:
 def stored_line(gallery: Gallery) -> Line | None:
     """The counting line that was drawn on the live page. An ONNX graph keeps none."""
     tables = gallery.recogniser
-    stored = tables.data.settings.get("line") if isinstance(tables, TableRecogniser) else None
+    stored = tables.data.settings.get("line") if isinstance(tables, StoredRecogniser) else None
     try:
         return None if stored is None else Line.of(stored)
     except UsageError:
@@ -92,7 +92,7 @@ class Watcher:
     def _take_up(self, gallery: Gallery, asked: Settings) -> None:
         if gallery.recogniser.job == "zones" and (asked.line or asked.route or asked.crop):
             raise UsageError(f"{gallery.path} has zones, which take no --line, --route or --crop.")
-        if asked.line and gallery.recogniser.has_background and not isinstance(gallery.recogniser, TableRecogniser):
+        if asked.line and gallery.recogniser.has_background and not isinstance(gallery.recogniser, StoredRecogniser):
             raise GalleryError(
                 f"{gallery.path} is an ONNX graph, which finds only the largest thing and so cannot count.",
                 "Use the msgpack gallery.",

@@ -168,7 +168,9 @@ class Api:
     async def snapshot(self, request: web.Request) -> web.Response:
         def drawn() -> bytes:
             return jpeg_of(
-                annotated(view_image(seen.picture, seen.crop).convert("RGB"), seen.things, seen.line, seen.crop)
+                annotated(
+                    view_image(seen.picture, seen.crop).convert("RGB"), seen.things, seen.line, seen.crop, seen.result
+                )
             )
 
         seen = self._newest()

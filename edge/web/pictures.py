@@ -1,5 +1,6 @@
 """What the page is shown of a frame, a photo or an entry."""
 
+import base64
 import io
 from collections import Counter
 from typing import Any
@@ -82,17 +83,21 @@ def verdict_json(answer: Thing | Result, gallery: Gallery) -> dict[str, Any]:
     }
 
 
+def _heat_json(answer: Thing | Result) -> dict[str, Any]:
+    return {"heat": {"box": heat.box, "cells": base64.b64encode(heat.cells).decode()}} if (heat := answer.heat) else {}
+
+
 def thing_json(thing: Thing, gallery: Gallery, crop: Crop | None) -> dict[str, Any]:
     """`partial`: it touches the edge of the view, so some of it may be cut off."""
     partial = boxes.inset(thing.box, crop or boxes.WHOLE) <= _AT_EDGE
-    return thing.as_json() | verdict_json(thing, gallery) | {"partial": partial}
+    return thing.as_json() | verdict_json(thing, gallery) | _heat_json(thing) | {"partial": partial}
 
 
 def result_json(result: Result, gallery: Gallery, crop: Crop | None) -> dict[str, Any]:
     """The keys of `search --json`, but with `things` for its objects and `whole` for its verdict."""
     things = [thing_json(thing, gallery, crop) for thing in result.objects]
     tally = Counter(thing["label"] or UNKNOWN for thing in things)
-    others = result._replace(matches=[], objects=()).as_json()
+    others = result._replace(matches=[], objects=()).as_json() | _heat_json(result)
     return {"tally": tally, **others, "things": things, "whole": verdict_json(result, gallery)}
 
 

@@ -57,6 +57,8 @@ class Recent:
 
     def __call__(self, observation: Observation) -> None:
         result, job = observation.result, self._library.job
+        if job == "inspection":
+            job = "objects" if result.scene else "whole"
         if job == "objects" or (job == "keypoints" and (result.objects or observation.followed)):
             if result.objects or not observation.tracks:
                 self._best(observation)
@@ -72,6 +74,8 @@ class Recent:
         return self._distinct.keep_if_new(seen.picture, seen.crop)
 
     def _is_unsure(self, answer: Thing | Result) -> bool:
+        if self._library.job == "inspection":  # a person checks the rejects
+            return answer.label == "defect"
         least = self._library.acceptance.min_confidence
         least = MIN_CONFIDENCE if least is None else least
         return not answer.known or answer.confidence < least + SURE * (1 - least)

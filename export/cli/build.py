@@ -24,7 +24,7 @@ from export.trainers import trainer_of
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sources", metavar="SOURCE", nargs="+", help="a folder, photo, video or taught gallery")
     parser.add_argument("-o", "--output", metavar="FILE", required=True, help="ends in .msgpack or .onnx")
-    parser.add_argument("--method", choices=FAMILIES, help=f"(default: {DEFAULT})")
+    parser.add_argument("--method", choices=[*FAMILIES, "inspect"], help=f"(default: {DEFAULT})")
     add_crop(parser, "stored, and used on every picture")
     parser.add_argument(
         "--background", action="append", default=[], metavar="IMAGE", help="a fixed camera's empty scene; repeatable"
@@ -42,9 +42,10 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def _summary(info: dict[str, Any], file_bytes: int) -> str:
+    each = f", and each image's code {info['code_bytes']:,} bytes of that"
     lines = [
         f"Images: {info['images']:,}. Labels: {info['labels']:,}. Method: {info['method']}.",
-        f"The file takes {file_bytes / 1000:,.0f} kB, and each image's code {info['code_bytes']:,} bytes of that.",
+        f"The file takes {file_bytes / 1000:,.0f} kB{each if info['code_bytes'] else ''}.",
     ]
     if "mean_size" in info:
         size, cost = info["mean_size"], info["multiplications_per_block"]

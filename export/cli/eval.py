@@ -1,6 +1,7 @@
 """Score a gallery on queries. A stored image is relevant to a query if their folders have the same name.
 
 A query with no relevant image is a stranger, which the gallery should call unknown.
+For an inspection gallery, photos in a folder named good are of good parts, and all others of bad ones.
 
 example:
   edge-export eval shelf.msgpack queries/ --report page.html
@@ -19,6 +20,7 @@ from edge.imaging.images import Picture
 from edge.recognition.confidence import Acceptance
 from edge.results import Thing
 from edge.sources.originals import originals
+from export.cli.eval_inspection import run_inspection
 from export.cli.scoring import add_scoring_options
 from export.evaluation.evaluate import Evaluation, evaluate, find_queries
 from export.evaluation.tables import share
@@ -95,6 +97,8 @@ def _report(
 
 def run(arguments: argparse.Namespace) -> int:
     gallery, failures = Gallery.open(arguments.gallery), Failures()
+    if gallery.recogniser.job == "inspection":
+        return run_inspection(arguments, gallery)
     queries = find_queries(arguments.queries, failures)
     find = originals(gallery, arguments.photos, arguments.queries, failures) if arguments.report else None
     acceptance = Acceptance(arguments.threshold, arguments.min_confidence).over(gallery.recogniser.acceptance)

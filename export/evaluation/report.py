@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 import jinja2
 from matplotlib.figure import Figure
+from PIL import Image
 
 from edge.cli.command import printable
 from edge.errors import PictureError
@@ -51,12 +52,18 @@ def _examples(scores: Scores) -> dict[str, list[Outcome]]:
     }
 
 
+def data_url(image: Image.Image) -> str:
+    jpeg = io.BytesIO()
+    image.save(jpeg, "JPEG", quality=75)
+    return f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
+
+
 def _embedder(pictures: Pictures, crop: Crop | None, objects: Objects | None = None) -> Callable[[str], str | None]:
     """From a name to its picture, as the method saw it, in a data URL."""
 
     @functools.cache
     def embed(name: str) -> str | None:
-        picture, jpeg = pictures(name), io.BytesIO()
+        picture = pictures(name)
         if picture is None:
             return None
         try:
@@ -64,10 +71,9 @@ def _embedder(pictures: Pictures, crop: Crop | None, objects: Objects | None = N
                 image = annotated(shrunk(picture, _SIDE), things, crop=crop)
             else:
                 image = to_image(read_frame(picture, _SIDE, crop).cropped(crop), _SIDE)
-            image.save(jpeg, "JPEG", quality=75)
         except PictureError:
             return None
-        return f"data:image/jpeg;base64,{base64.b64encode(jpeg.getvalue()).decode()}"
+        return data_url(image)
 
     return embed
 
@@ -80,6 +86,20 @@ def _curves(sections: Sequence[Section]) -> str | None:
     draw_curves(figure.subplots(), curves)
     figure.legend(loc="outside right upper", frameon=False)
     return svg(figure)
+
+
+def write_page(path: str, template: str, made_from: Sequence[str], **values: object) -> None:
+    templates = jinja2.Environment(
+        loader=jinja2.PackageLoader("export.evaluation"),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters.update(share=share, printable=printable)
+    page = templates.get_template(template).render(**values)
+    with atomic_write(path, made_from) as file:
+        file.write(page.encode())
 
 
 def write_report(
@@ -97,15 +117,10 @@ def write_report(
 
     made_from: the galleries whose permissions it takes. objects: finds those to draw on a query.
     """
-    templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("export.evaluation"),
-        autoescape=True,
-        undefined=jinja2.StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-    )
-    templates.filters.update(share=share, printable=printable)
-    page = templates.get_template("report.html").render(
+    write_page(
+        os.fspath(path),
+        "report.html",
+        made_from,
         title=title,
         notes=notes,
         sections=sections,
@@ -114,5 +129,3 @@ def write_report(
         query_picture=_embedder(queries, crop, objects),
         match_picture=_embedder(matches, crop),
     )
-    with atomic_write(os.fspath(path), made_from) as file:
-        file.write(page.encode())

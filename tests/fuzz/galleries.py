@@ -14,6 +14,7 @@ from edge.methods import FAMILIES
 from edge.store.container import Commit, Place, Reader, read_sections, write_sections
 from edge.teaching.enrolment import enrol
 from export.evaluation.bursts import near_copies
+from tests.edge import parts
 from tests.fuzz.script import Script
 from tests.support import rig_shot, same_on_every_backend, save_scenes
 
@@ -36,6 +37,11 @@ def write_seeds(folder):
     rig, errors = str(folder / "rig.msgpack"), []
     enrol(rig, [Photo("empty", rig_shot(None, 0))], errors.append, background=True)
     enrol(rig, [Photo(f"thing{seed}/a", rig_shot(seed, 1)) for seed in range(2)], errors.append)
+    for name, scene_first in ("parts", False), ("belt", True):
+        path = str(folder / f"{name}.msgpack")
+        enrol(path, [Photo("empty", parts.scene(0))] * scene_first, errors.append, True, method="inspect")
+        taught = [Photo(f"{seed}", parts.on_belt(seed)) for seed in range(5)]
+        enrol(path, taught, errors.append, method="inspect")
     assert not errors
 
 
@@ -123,6 +129,11 @@ def _change_section_table(script, path):
 
 
 def _use(gallery, compare):
+    if gallery.recogniser.job == "inspection":
+        for picture in QUERY, parts.on_belt(9):
+            assert same_on_every_backend(lambda shown: gallery.search(shown).as_json(), picture)["matches"] == []
+        return
+
     def answers():
         return [tuple(match) for match in gallery.search(QUERY, 4).matches]
 

@@ -17,7 +17,7 @@ export {
   upload,
 } from "./photos.js";
 export * from "./scene.js";
-export { act, asSeen, get, note, post, toast } from "./server.js";
+export { act, asSeen, get, note, pin, post, toast } from "./server.js";
 export { WHOLE, backToLive, cutOut, freeze, isFrozen, setMode, showStill, thingItems, tryPhoto } from "./stage.js";
 export { hasCamera, labels, onChange, redraw, state } from "./state.js";
 export { nameShown, teachByName } from "./teaching.js";

@@ -280,11 +280,20 @@ def test_hundreds_of_touching_things_that_are_sometimes_missed_are_each_counted_
     assert crossings(belt, 2.6, fps=25) == ["egg right"] * 400
 
 
-@pytest.mark.parametrize("flawed, verdict", [([], "good"), ([20], "good"), ([20, 24], "defect")])
-def test_a_flaw_in_two_frames_makes_a_part_defective_for_good(flawed, verdict):
+@pytest.mark.parametrize(
+    "flawed, anomaly, verdict",
+    [
+        ([], 0.5, "good"),
+        ([20], 1.5, "good"),
+        ([20, 21], 1.5, "defect"),
+        (range(11, 55, 4), 1.05, "good"),
+        (range(55), 1.01, "defect"),
+    ],
+)
+def test_a_part_is_a_defect_if_it_usually_fails_or_briefly_fails_by_far(flawed, anomaly, verdict):
     def inspected(frame):
         (thing,) = part(frame / 60 - 0.05, None if not 10 < frame < 55 else "defect" if frame in flawed else "good")
-        return [thing._replace(anomaly={"defect": 1.5, "good": 0.5}.get(thing.label))]
+        return [thing._replace(anomaly={"defect": anomaly, "good": 0.5}.get(thing.label))]
 
     found = [
         event
@@ -292,4 +301,4 @@ def test_a_flaw_in_two_frames_makes_a_part_defective_for_good(flawed, verdict):
         for event in update.events
     ]
     assert [(e.kind, e.track, e.label) for e in found[1:]] == [("cross", 1, verdict), ("leave", 1, verdict)]
-    assert found[1].anomaly == (1.5 if flawed else 0.5)
+    assert found[1].anomaly == anomaly

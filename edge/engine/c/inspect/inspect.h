@@ -50,7 +50,7 @@ typedef struct {
 
 typedef struct {
     uint8_t cells[EVQ_PART_FEATURES][EVQ_PART_CELLS];
-    uint8_t averages[EVQ_PART_FEATURES]; /* over all cells. The first is the log of the picture's brightness */
+    uint8_t averages[EVQ_PART_FEATURES]; /* over all cells, with the logs of the brightness and of each colour's contrast */
 } evq_description;
 
 /* It holds nothing between calls but `simd`, which the caller sets. */

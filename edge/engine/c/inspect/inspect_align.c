@@ -18,8 +18,6 @@ static evq_pose moved(evq_pose pose, int32_t across, int32_t down, int32_t angle
     return next;
 }
 
-static int32_t size_of(int32_t value) { return value < 0 ? -value : value; }
-
 /* The sum of absolute differences over the middle rows. They are taken as one run, so a shift wraps at the sides. */
 EVQ_INLINE int32_t mismatch(const uint8_t *relief, const uint8_t *model, int32_t shift) {
     enum { MARGIN = (EVQ_PART_REACH + 1) * GRID };

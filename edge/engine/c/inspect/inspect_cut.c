@@ -3,7 +3,7 @@
 #include "../thumbnail/thumbnail.h"
 #include "inspect_planes.h"
 
-enum { MARGIN = 2 /* cells of the part's grid that are kept around an object */ };
+enum { BLURS = 3, FULL = 24 }; /* a margin fades out about two cells from an object */
 
 static int32_t scaled(int64_t value, int32_t to, int32_t from) { return (int32_t)((value * to + from / 2) / from); }
 
@@ -97,14 +97,13 @@ static void classify(const evq_frame *frame, evq_window window, const evq_outlin
     }
 }
 
-/* Along each row or column, sets all from MARGIN before the first cell that is set to MARGIN after the last. */
+/* Along each row or column, sets all between the first cell that is set and the last. */
 static void fill_between(uint16_t *cells, int32_t step, int32_t next) {
     for (int32_t line = 0; line < GRID; line++, cells += next) {
         int32_t first = 0, last = GRID - 1;
         while (first < GRID && !cells[first * step]) first++;
         while (last > first && !cells[last * step]) last--;
-        for (int32_t i = first - MARGIN; first < GRID && i <= last + MARGIN; i++)
-            if (i >= 0 && i < GRID) cells[i * step] = 1;
+        while (first <= last) cells[first++ * step] = 1;
     }
 }
 
@@ -132,8 +131,8 @@ void evq_isolate_part(const evq_frame *frame, evq_window window, const evq_outli
     classify(frame, window, object, kinds);
     for (int32_t i = 0; i < CELLS; i++) kept[i] = kinds[i] == OWN;
     fill_between(kept, 1, GRID), fill_between(kept, GRID, 1);
-    smooth(kept, work->sums[1]);
-    for (int32_t i = 0; i < CELLS; i++) kept[i] = kinds[i] == FOREIGN ? 0 : kept[i];
+    for (int blur = 0; blur < BLURS; blur++) smooth(kept, work->sums[1]);
+    for (int32_t i = 0; i < CELLS; i++) kept[i] = kinds[i] == FOREIGN ? 0 : least16(kept[i] / FULL, 16);
     paint(part->luma, SIDE, kinds, kept);
     for (int c = 0; c < 2; c++) paint(part->chroma[c], SIDE / 2, kinds, kept);
 

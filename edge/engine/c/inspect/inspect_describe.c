@@ -2,7 +2,7 @@
  * scales the logs of its six energies. All are first brought to one brightness. */
 #include "inspect_planes.h"
 
-enum { SURROUNDINGS = 2 /* cells each way */, COLOURS = 6 };
+enum { SURROUNDINGS = 2 /* cells each way */, COLOURS = 6, MASKING = 16 };
 
 /* 32 log2(1 + sixteenths / 32), by Mitchell's approximation: the lowest of the chords of the octaves. */
 EVQ_INLINE uint8_t logarithm(uint16_t sixteenths) {
@@ -13,10 +13,23 @@ EVQ_INLINE uint8_t logarithm(uint16_t sixteenths) {
     return (uint8_t)lowest;
 }
 
-/* sums: of `samples` samples each. */
+/* sums: of `samples` samples each. Each first gains a share of the cell's edge energy (cross-orientation masking), so
+ * that the faint steps along a sharp edge that is a little turned do not stand out. */
 EVQ_INLINE void take_logs(const uint16_t *restrict sums, const int32_t samples, int16_t gain, uint8_t *restrict out) {
-    for (int32_t i = 0; i < EVQ_ENERGIES * CELLS; i++)
-        out[i] = logarithm((uint16_t)(((uint32_t)(uint16_t)(sums[i] * (256 / samples)) * (uint16_t)gain) >> 16));
+    INDEPENDENT for (int32_t i = 0; i < CELLS; i++) {
+        const uint16_t edges = (uint16_t)(sums[i] + sums[CELLS + i] + sums[2 * CELLS + i] + sums[3 * CELLS + i]);
+        const uint16_t mask = (uint16_t)(edges * (16 / samples)) / MASKING;
+        UNROLLED for (int32_t at = 0; at < EVQ_ENERGIES * CELLS; at += CELLS) {
+            const uint16_t sixteenths = least16((uint16_t)(sums[at + i] * (16 / samples) + mask), 4095);
+            out[at + i] = logarithm((uint16_t)(((uint32_t)(uint16_t)(sixteenths * 16) * (uint16_t)gain) >> 16));
+        }
+    }
+}
+
+EVQ_INLINE int32_t deviation_of(const uint8_t *cells, uint8_t from) {
+    int32_t sum = 0;
+    for (int32_t i = 0; i < CELLS; i++) sum += size_of(cells[i] - from);
+    return sum;
 }
 
 EVQ_INLINE int32_t evq_describe_part_body(const evq_part *part, const evq_pose *pose, evq_part_work *work,
@@ -52,12 +65,10 @@ EVQ_INLINE int32_t evq_describe_part_body(const evq_part *part, const evq_pose *
     for (int e = 0; e < EVQ_ENERGIES; e++) smooth(energies + e * CELLS, work->sums[0]);
     take_logs(energies, 16, gain, features + (COLOURS + 2 * EVQ_ENERGIES) * CELLS);
 
+    for (int32_t f = 0; f < EVQ_PART_FEATURES; f++) out->averages[f] = (uint8_t)((deviation_of(out->cells[f], 0) + CELLS / 2) / CELLS);
+    for (int c = 0; c < 3; c++) /* these planes always average to the middle, so their places hold the contrasts */
+        out->averages[3 + c] = logarithm((uint16_t)(deviation_of(out->cells[c], out->averages[c]) / (CELLS / 16)));
     out->averages[0] = logarithm((uint16_t)brightness);
-    for (int32_t f = 1; f < EVQ_PART_FEATURES; f++) {
-        uint32_t sum = CELLS / 2;
-        for (int32_t i = 0; i < CELLS; i++) sum += out->cells[f][i];
-        out->averages[f] = (uint8_t)(sum / CELLS);
-    }
     return 0;
 }
 VECTORISED(evq_describe_part, (const evq_part *part, const evq_pose *pose, evq_part_work *work, evq_description *out),

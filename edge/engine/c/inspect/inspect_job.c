@@ -126,12 +126,16 @@ int evq_inspection_job(evq_call *call) {
     return EVQ_OK;
 }
 
+/* An object that the frame's edge cuts has no verdict, and nor has a crumb, which is under a quarter of the window. */
 static evq_verdict inspect_object(const evq_call *call, const bench *at, const evq_outlined *object,
                                   evq_inspection *found) {
     const evq_region *region = object->region;
-    const int is_whole = region->left && region->top && region->right < object->columns && region->bottom < object->rows;
-    if (!is_whole || !has_learned(call)) return no_verdict(found);
+    const evq_channel *luma = call->frame.channels;
     const evq_window window = evq_window_around(&call->frame, object, call->context->gallery->parameters[WINDOW]);
+    const int is_whole = region->left && region->top && region->right < object->columns && region->bottom < object->rows;
+    const int is_crumb = (int64_t)(region->right - region->left) * luma->width * 4 < (int64_t)window.width * object->columns &&
+                         (int64_t)(region->bottom - region->top) * luma->height * 4 < (int64_t)window.height * object->rows;
+    if (!is_whole || is_crumb || !has_learned(call)) return no_verdict(found);
     evq_cut_part(&call->frame, window, call->context->simd, at->cutting, &at->subject->part);
     at->work->simd = call->context->simd;
     evq_isolate_part(&call->frame, window, object, at->work, &at->subject->part);

@@ -66,7 +66,7 @@ static int32_t square_root(uint32_t value) {
 static int32_t whole_distortion(const uint8_t *averages, const uint8_t *ranges, int32_t limit) {
     int32_t most = 0;
     for (int32_t f = 0; f < FEATURES; f++) {
-        const int32_t off = averages[f] - ranges[f], size = off < 0 ? -off : off, range = ranges[FEATURES + f] + 1;
+        const int32_t size = size_of(averages[f] - ranges[f]), range = ranges[FEATURES + f] + 1;
         if (size > range && limit * size / range > most) most = limit * size / range;
     }
     return most;

@@ -46,9 +46,9 @@ EVQ_API void evq_describe_parts(const evq_part *parts, int32_t count, const evq_
 
 EVQ_API void evq_judge_parts(const evq_description *descriptions, int32_t count, const evq_pose *poses,
                              const uint8_t *means, const int16_t *whiteners, const uint8_t *ranges, int32_t limit,
-                             int32_t *distortions, int32_t simd) {
+                             int32_t *distortions, uint8_t *heats, int32_t simd) {
     const evq_normal model = {means, whiteners, ranges, limit};
     evq_part_work work;
-    for (int32_t i = 0; i < count; i++)
-        distortions[i] = evq_judge_part(simd, descriptions + i, poses + i, &model, &work, work.planes[0]);
+    for (ptrdiff_t i = 0; i < count; i++)
+        distortions[i] = evq_judge_part(simd, descriptions + i, poses + i, &model, &work, heats + i * EVQ_PART_CELLS);
 }

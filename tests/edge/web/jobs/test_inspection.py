@@ -1,0 +1,62 @@
+import io
+import re
+
+from PIL import Image
+from playwright.sync_api import expect
+
+from tests.edge.parts import on_belt, part, scene
+from tests.edge.web.person import on
+from tests.edge.web.served import Served
+
+
+def jpeg(pixels):
+    file = io.BytesIO()
+    Image.fromarray(pixels).save(file, "JPEG", quality=95)
+    return file.getvalue()
+
+
+@on("phone", "keyboard")
+def test_good_photos_teach_it_to_show_a_flaw_and_a_false_reject_is_corrected(person, tmp_path):
+    with Served(tmp_path / "parts.msgpack") as served:
+        person.starts(served, "inspection")
+        person.drops(*((f"{seed}.jpg", jpeg(part(seed))) for seed in range(12)))
+        person.tap(person.page.locator("#asking-yes"))
+        person.sees("Show it good parts: 12 of 20")
+        person.drops(("new.jpg", jpeg(part(50, flaw=30))))
+        expect(person.page.locator("#banner")).to_have_text(re.compile(r"^Defect \d"))
+        expect(person.page.locator("#items .image canvas")).to_have_count(1)
+        expect(person.page.locator("#items .bad")).to_have_count(1)
+        person.screenshot("defect")
+        person.tap(person.page.locator("#banner"))
+        person.tap("It is good")
+        expect(person.page.locator("#banner")).to_have_text(re.compile(r"^Good 0"))
+        person.page.locator("#strictness").press("End")
+        person.sees("rejects 100% of the good parts")
+        expect(person.page.locator("#banner")).to_have_text(re.compile(r"^Defect \d"))
+
+
+def test_parts_that_pass_on_a_belt_are_learned_and_a_reject_waits_in_review(person, tmp_path):
+    def passing(x, **changes):
+        return jpeg(on_belt(round(100 * x), **{"x": x, "angle": 20, **changes}))
+
+    with Served(tmp_path / "belt.msgpack", "--source", "-", "--timeout", 600) as served:
+        served.post("job", {"job": "inspection"})
+        served.post("scene", jpeg(scene(0)))
+        served.show(passing(0.2))
+        person.page.goto(served.link)
+        person.tap(person.page.locator("#items button"))
+        person.tap("It is good")
+        person.tap("Learn the parts that pass")
+        served.play([*(passing(x / 100) for x in range(21, 80, 2)), *[jpeg(scene(1))] * 30])
+        served.play([passing(x / 100, angle=200) for x in range(20, 80, 2)])
+        person.sees(re.compile(r"It has ([5-9]|1\d) pictures"))
+        person.tap("Done")
+        served.play([jpeg(scene(1))] * 30)
+        served.show(passing(0.5, flaw=120))
+        expect(person.page.locator("#items button.bad")).to_have_text(re.compile(r"^Defect \d"))
+        person.screenshot("belt")
+        served.show(jpeg(scene(1)))
+        person.opens("Review")
+        person.tap("Name it")
+        person.tap("It is a defect")
+        person.sees("Learned it as a defect.")
