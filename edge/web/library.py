@@ -34,6 +34,7 @@ from edge.watch.followed import Followed
 from edge.watch.watcher import Watcher, stored_line
 from edge.web.batches import Batch
 from edge.web.history import History
+from edge.web.jobs import job_named
 from edge.web.pictures import entry_json
 
 STATIC = Path(__file__).with_name("static")
@@ -166,14 +167,14 @@ class Library:
             raise GalleryError("The view has the crop of --crop, and the gallery has another.", "Save the crop first.")
 
     def start(self, job: object) -> dict[str, Any]:
-        """Give a gallery that has no entries another job. It keeps its crop and its camera's settings."""
+        """Give a gallery that has no entries another job. It keeps its camera's settings, and any crop it can."""
         if not isinstance(job, str) or job not in PAGE_JOBS:
             raise UsageError(f"The jobs are {', '.join(PAGE_JOBS)}.")
         with self.step("choosing the job") as change:
             old = change.stored.data
             if old.names:
                 raise GalleryError("This gallery has been taught, so it keeps its job.", "Serve a new file.")
-            new = teaching_of(job).started(JOBS[job].method or DEFAULT, old.crop)
+            new = teaching_of(job).started(JOBS[job].method or DEFAULT, old.crop if job_named(job).crops else None)
             if new.job == old.job == "whole" and not old.background:  # it may have a backbone, or a trained model
                 new = old
             change.save(

@@ -50,12 +50,14 @@ class Job(NamedTuple):
     The page shows any `warnings` in an answer.
     summary: more keys for `/api/gallery`.
     answer: more keys for the view of a still, given its result.
+    crops: whether such a gallery can have a crop.
     """
 
     reads: Sequence[Route] = ()
     changes: Sequence[Route] = ()
     summary: Callable[["Library"], Mapping[str, Any]] = lambda library: {}
     answer: Callable[["Library", Picture, Result], Mapping[str, Any]] = lambda library, picture, result: {}
+    crops: bool = True
 
 
 @functools.cache

@@ -14,6 +14,7 @@
 // All but the first five may be left out. Its own requests go in edge/web/jobs/NAME.py.
 
 import { $, drawn, element, setText } from "./dom.js";
+import { confirm } from "./naming.js";
 import { act, post } from "./server.js";
 import { drawButtons, setMode } from "./stage.js";
 import { onChange, redraw, state, update } from "./state.js";
@@ -34,7 +35,12 @@ export function skip(step) {
 export const stepOf = (number, count) => `Step ${number} of ${count}`;
 
 async function choose(name) {
-  if (name !== state.gallery.job && !(await act(() => post("job", { job: name }).then(() => null)))) return;
+  const old = jobs.get(state.gallery.job);
+  if (name !== state.gallery.job) {
+    const text = `Anything that you have set up for “${old?.title}” is forgotten.`;
+    if (old && !(await confirm({ title: "Change the job?", text, verb: "Change it" }))) return;
+    if (!(await act(() => post("job", { job: name }).then(() => null)))) return;
+  }
   asking = false;
   skipped.clear();
   sessionStorage.removeItem("skipped");

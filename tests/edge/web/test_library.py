@@ -70,10 +70,11 @@ def test_undo_holds_no_superseded_file_open_and_still_restores_every_picture(gal
 def test_a_job_is_chosen_until_something_is_taught(tmp_path):
     library = library_of(Gallery.create(tmp_path / "new.msgpack", (0, 0, 0.5, 1)).path)
     assert library.job is None
-    for job in *PAGE_JOBS, "whole":
+    for job in sorted(PAGE_JOBS, key="zones".__eq__):
         library.start(job)
         library.refresh()
-        assert library.job == job and library.crop == (0, 0, 0.5, 1) and not library.search(scene(1)).known
+        assert library.job == job and not library.search(scene(1)).known
+        assert library.crop == (None if job == "zones" else (0, 0, 0.5, 1))
 
 
 def test_undo_never_takes_back_another_programs_change(gallery):

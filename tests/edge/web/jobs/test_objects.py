@@ -47,7 +47,6 @@ def test_an_empty_folder_becomes_a_counted_labelled_belt_in_eleven_taps_and_drag
         person.tap("Save")
         person.sees("Crossed the line")
         assert served.get("gallery")["line"] == pytest.approx([0.53, 0, 0.53, 1], abs=0.005)
-        served.post("reset")
         served.play(frames)
         expect(page.locator("#counts li")).to_have_text(["1cone", "3plug"])
         person.screenshot("counted")
