@@ -36,6 +36,8 @@ PARTS = {
     "covers": "the keypoints method on book covers, objects and places",
     "reprints": "the keypoints method on printings of a card that differ in a line",
     "zones": "parking bays, meter digits and a gate as zones, and their speed against MobileNet",
+    "inspection": "good and bad parts of six kinds, against PaDiM on MobileNet",
+    "inspecting": "the time to inspect a frame and to learn, against PaDiM's network",
     "copies": "the copies that duplicates finds, and its false groups",
 }
 
@@ -56,6 +58,7 @@ UNTIMED = {
     "cases",
     "copies",
     "covers",
+    "inspection",
     "reprints",
 }
 """The parts that give the same figures on a busy machine."""

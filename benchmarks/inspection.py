@@ -1,0 +1,185 @@
+"""Inspection on six real sets: what it catches, what it withstands, and what its constants are worth."""
+
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
+from unittest import mock
+
+import numpy as np
+from PIL import Image, ImageDraw
+
+from benchmarks import padim
+from benchmarks.bench import Bench, spread
+from benchmarks.findings import Findings
+from edge import Frame, Gallery, Result
+from edge.arrays import Array, Bytes
+from edge.engine import inspection as engine
+from edge.errors import stop
+from edge.imaging.folders import Photo
+from edge.teaching import inspection, inspection_fit
+from edge.teaching.changes import Lesson
+from edge.teaching.inspection_alignment import learn_template
+from export.evaluation.inspection import auroc
+from export.evaluation.tables import share, table
+
+_SHOTS = 20
+_GRID = {"SHRINKAGE": (0.03, 0.1, 0.3), "OVERLAP": (0, 0.2, 0.5), "NOISE": (1, 2)}
+_DEVIATIONS, _MOST_REJECTED = (1.25, 1.5, 1.75, 2, 2.5), 0.05
+_SPOTS = 0.01, 0.02, 0.04, 0.08  # of the picture's width
+
+
+class Parts(NamedTuple):
+    """taught: all the good pictures that may be. masks: a path for each bad one, if the set has them."""
+
+    name: str
+    taught: list[Bytes]
+    good: list[Bytes]
+    bad: list[Bytes]
+    masks: list[Path]
+
+
+def sets(bench: Bench) -> list[Parts]:
+    def read(paths: Iterable[Path]) -> list[Bytes]:
+        return [np.asarray(Image.open(path).convert("RGB")) for path in paths]
+
+    found = []
+    for folder in sorted((bench.data / "inspection").iterdir())[: 2 if bench.quick else None]:
+        taught, good, bad = (
+            spread(sorted((folder / part).glob("*.jpg")), 6 if bench.quick else 100)
+            for part in ("good", "queries/good", "queries/bad")
+        )
+        masks = [folder / "masks" / f"{path.stem}.png" for path in bad if (folder / "masks").is_dir()]
+        found.append(Parts(folder.name, read(taught), read(good), read(bad), masks))
+    return found
+
+
+def taught(pictures: Sequence[Bytes], empty: Bytes | None = None) -> Gallery:
+    data = inspection.started("inspect", None)
+    if empty is not None:
+        data = inspection.with_photos(data, "", [Photo("empty", empty)], stop, Lesson(background=True))[0]
+    photos = (Photo(str(number), picture) for number, picture in enumerate(pictures))
+    return Gallery.of(inspection.with_photos(data, "", photos, lambda error: None, Lesson())[0])
+
+
+def _failed(gallery: Gallery, pictures: Iterable[Bytes]) -> float:
+    return float(np.mean([gallery.search(picture).label != "good" for picture in pictures]))
+
+
+def _meets(result: Result, mask: Path) -> bool:
+    marks = np.asarray(Image.open(mask))
+    left, top, right, bottom = np.multiply(result.defects[0], marks.shape[::-1] * 2).round().astype(int)
+    return bool(marks[top:bottom, left:right].any())
+
+
+def _scores(parts: Parts, shots: int, peer: Sequence[Sequence[Array]]) -> list[float]:
+    """AUROC, caught, rejected, placed among those caught, the peer's AUROC, and that of both together."""
+    gallery, count = taught(parts.taught[:shots]), len(parts.good)
+    results = [gallery.search(picture) for picture in (*parts.good, *parts.bad)]
+    ours, theirs = np.array([result.anomaly for result in results]), padim.anomalies(peer[0][:shots], peer[1])
+    placed = [_meets(*pair) for pair in zip(results[count:], parts.masks, strict=False) if pair[0].defects]
+    ranked = (auroc(values[:count], values[count:]) for values in (ours, theirs, ours * theirs))
+    shares = np.mean(ours[count:] > 1), np.mean(ours[:count] > 1), np.mean(placed) if placed else np.nan
+    return [next(ranked), *map(float, shares), *ranked]
+
+
+def _quality(bench: Bench, every: Sequence[Parts]) -> str:
+    network, rows = padim.Padim(str(bench.model)), []
+    peers = [[list(map(network.regions, half)) for half in (p.taught, p.good + p.bad)] for p in every]
+    for shots in _SHOTS, 5, 40:
+        scores = np.array([_scores(parts, shots, peer) for parts, peer in zip(every, peers, strict=True)])
+        named = [(parts.name, row) for parts, row in zip(every, scores, strict=True) if shots == _SHOTS]
+        for name, row in *named, (f"mean, {shots} pictures", np.nanmean(scores, 0)):
+            rows.append([name, *("" if np.isnan(value) else share(value) for value in row)])
+    return table(
+        ["", "AUROC", "caught", "rejected", "first box meets the flaw", "PaDiM's AUROC", "both together"], rows
+    )
+
+
+def _moved(picture: Bytes, number: int) -> Bytes:
+    """Turned by 5° and shifted by 3% each way. What comes into view is a reflection."""
+    (height, width, _), sign = picture.shape, (-1) ** number
+    padded = Image.fromarray(np.pad(picture, ((height // 4,) * 2, (width // 4,) * 2, (0, 0)), "reflect"))
+    turned = padded.rotate(
+        5 * sign, Image.Resampling.BICUBIC, translate=(round(0.03 * width), round(0.03 * height) * sign)
+    )
+    return np.asarray(turned)[height // 4 :, width // 4 :][:height, :width]
+
+
+def _spotted(picture: Bytes, size: float, random: np.random.Generator) -> Bytes:
+    """With a round spot near the middle that is 60 levels nearer to grey, or past it."""
+    mask, (height, width, _) = Image.new("L", picture.shape[1::-1]), picture.shape
+    (x, y), radius = random.uniform(0.35, 0.65, 2) * (width, height), size * width / 2
+    ImageDraw.Draw(mask).ellipse((x - radius + 0.5, y - radius + 0.5, x + radius - 0.5, y + radius - 0.5), 60)
+    sign = 1 if picture[round(y), round(x)].mean() < 128 else -1
+    return (picture + sign * np.asarray(mask, int)[..., None]).clip(0, 255).astype(np.uint8)
+
+
+def _alterations(every: Sequence[Parts]) -> str:
+    rows, random = [], np.random.default_rng(0)
+    for parts in every:
+        gallery, good = taught(parts.taught[:_SHOTS]), parts.good[:20]
+        plain = good[0].mean((0, 1)) * np.array([0, 0.3, 1])[:, None, None, None] + random.normal(8, 2, (120, 160, 1))
+        cases: list[Iterable[Bytes]] = [
+            (_moved(picture, number) for number, picture in enumerate(good)),
+            ((picture * 0.8).astype(np.uint8) for picture in good),
+            plain.clip(0, 255).astype(np.uint8),
+            (picture for other in every if other is not parts for picture in other.good[:20]),
+            *([_spotted(picture, size, random) for picture in good] for size in _SPOTS),
+        ]
+        rows.append([parts.name, gallery.info()["alignment"], *(f"{_failed(gallery, case):.0%}" for case in cases)])
+    headings = (
+        "good, moved",
+        "good, 20% darker",
+        "covered lens",
+        "other sets' parts",
+        *(f"spot of {s:.0%}" for s in _SPOTS),
+    )
+    return table(["failed", "alignment", *headings], rows)
+
+
+def _trials(parts: Parts) -> Iterator[list[list[float]]]:
+    """For each point of the grid, then each of _DEVIATIONS: AUROC, caught and rejected."""
+    pictures = (Frame.from_rgb(pixels) for pixels in (*parts.good, *parts.bad, *parts.taught[:_SHOTS]))
+    cut = np.array([engine.part_of(frame.planes, frame.space) for frame in pictures])
+    (height, width, _), count = parts.taught[0].shape, len(parts.good)
+    asked, good = np.split(cut, [count + len(parts.bad)])
+    template = learn_template(good, engine.ASPECT_UNIT * width // height, False)
+    poses = engine.align(asked, template)[0]
+    descriptions = engine.describe(asked, poses)
+
+    def scored(fit: inspection_fit.Fit, deviations: float) -> list[float]:
+        with mock.patch.object(inspection_fit, "DEVIATIONS", deviations):
+            limit = inspection_fit.choose_limit(fit.left_out, np.zeros(0))
+        found = engine.judge(descriptions, poses, inspection_fit.widened(fit, limit), limit)[0] / limit
+        return [auroc(found[:count], found[count:]), (found[count:] > 1).mean(), (found[:count] > 1).mean()]
+
+    for values in itertools.product(*_GRID.values()):
+        with mock.patch.multiple(inspection_fit, **dict(zip(_GRID, values, strict=True))):  # type: ignore[call-overload]
+            fit = inspection_fit.fit_normal(good, template)
+        yield [scored(fit, deviations) for deviations in _DEVIATIONS]
+
+
+def _held_out(every: Sequence[Parts]) -> str:
+    """Each set with the constants that rank the others best, and catch most of theirs within _MOST_REJECTED."""
+    trials, grid, rows = (
+        np.array([list(_trials(parts)) for parts in every]),
+        list(itertools.product(*_GRID.values())),
+        [],
+    )
+    held = np.zeros((len(every), 3))
+    for at, parts in enumerate(every):
+        others = np.delete(trials, at, 0).mean(0)
+        point = int(others[:, :, 0].mean(1).argmax())
+        step = min(int((others[point, :, 2] > _MOST_REJECTED).sum()), len(_DEVIATIONS) - 1)
+        held[at] = trials[at, point, step]
+        rows.append([parts.name, ", ".join(map(str, (*grid[point], _DEVIATIONS[step]))), *map(share, held[at])])
+    constants = ", ".join([*_GRID, "DEVIATIONS"]).lower()
+    return table(
+        ["left out", constants, "AUROC", "caught", "rejected"], [*rows, ["mean", "", *map(share, held.mean(0))]]
+    )
+
+
+def run(bench: Bench) -> Findings:
+    every = sets(bench)
+    return Findings([_quality(bench, every), _alterations(every), _held_out(every)])
