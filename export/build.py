@@ -81,10 +81,13 @@ class _Build:
     executor: Executor
     on_error: OnError
     progress: bool
+    method_name: str
 
     def read(self, galleries: Galleries) -> tuple[Sources, Photos, dict[str, Any]]:
         """The sources, their photos and the settings to keep. It refuses if the output would lose anything."""
-        found = gather(self.paths, galleries, self.backgrounds, self.crop, self.executor, self.on_error)
+        found = gather(
+            self.paths, galleries, self.backgrounds, self.crop, self.executor, self.on_error, self.method_name
+        )
         earlier = [gallery.data for gallery in galleries.values()]
         if old := replaced_gallery(self.output):
             check_nothing_lost(self.output, old, found)
@@ -96,7 +99,7 @@ class _Build:
             refuse_empty_scene()
         background = background_of(found.empty_scenes, found.crop) if found.empty_scenes else None
         named = [Photo(*photo) for photo in found.photos.items()]
-        photos = Photos(named, self.executor, self.on_error, found.crop, self.progress, background)
+        photos = Photos(named, self.executor, self.on_error, found.taught_crop, self.progress, background)
         return found, photos, {key: value for data in reversed(earlier) for key, value in data.settings.items()}
 
     def encode(self, method: Method, found: Sources, photos: Photos, settings: dict[str, Any]) -> GalleryData:
@@ -107,7 +110,12 @@ class _Build:
         data = assemble(photos, method, found.owed)
         found.check_kept(data.names)
         return dataclasses.replace(
-            data, pictures=found.taught, settings=settings, origins=found.origins, removed=found.removed
+            data,
+            crop=found.crop,
+            pictures=found.taught,
+            settings=settings,
+            origins=found.origins,
+            removed=found.removed,
         )
 
 
@@ -201,7 +209,7 @@ def build(
     recipe = _with_backbone_read(recipe_after(galleries, on_note), output, on_note)
     with _workers(scheduler) as executor:
         part, on_error = crop and Crop.of(crop), _once_each(on_error)
-        job = _Build(paths, _listed(backgrounds), part, output, executor, on_error, progress)
+        job = _Build(paths, _listed(backgrounds), part, output, executor, on_error, progress, recipe.method_name)
         found, photos, settings = job.read(galleries)
         trained = _trained(recipe, given, photos)
         data = job.encode(trained, found, photos, settings)

@@ -122,7 +122,7 @@ def _teach(arguments: argparse.Namespace, backbone: Backbone | None) -> int:
     failures = Failures()
     with ExitStack() as stack:
         photos = (
-            Photo(entry_name(arguments.label, photo.name), photo.picture)
+            photo._replace(name=entry_name(arguments.label, photo.name))
             for photo in _photos(arguments, failures, stack)
         )
         _, enrolment = enrol(

@@ -53,6 +53,10 @@ class Photo(NamedTuple):
     picture: Picture
 
 
+class CameraPhoto(Photo):
+    """One that is a frame of a source or a video."""
+
+
 def label_of(name: str) -> str | None:
     """The folder part of a name."""
     return name.rpartition("/")[0] or None

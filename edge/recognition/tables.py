@@ -7,7 +7,7 @@ from typing import Any
 from edge.arrays import Array, Bytes
 from edge.engine.topk import Ranking
 from edge.errors import ImpossibleData
-from edge.imaging.frame import Frame
+from edge.imaging.frame import Crop, Frame
 from edge.methods import Method
 from edge.recognition.encoder import Encoder, encoder_of
 from edge.recognition.layout import Layout, layout_of
@@ -28,6 +28,11 @@ class TableRecogniser(StoredRecogniser, Ranker):
         self.cohort, self.side, self.copy_gap = self.method.index(self.data.cohort), encoder.side, self.method.copy_gap
         if len(self.index) != len(self.names):
             raise ImpossibleData(f"it has {len(self.names):,} names for {len(self.index):,} entries")
+
+    @property
+    def taught_crop(self) -> Crop | None:
+        """The part of a photo that its entry is made from. A keypoints gallery's crop is for the camera alone."""
+        return None if self.job == "keypoints" else self.crop
 
     def layout(self, compact: bool = False) -> Layout:
         return layout_of(self.data, self.encoder, self.index, self.cohort, compact)

@@ -12,6 +12,7 @@ from edge.errors import OnError, PictureError
 from edge.gallery import Gallery
 from edge.imaging.folders import find_photos
 from edge.imaging.images import Picture
+from edge.objects.boxes import WHOLE
 from edge.recognition.tables import TableRecogniser
 from edge.sources.videos import with_frames
 
@@ -44,7 +45,7 @@ class Originals:
         """From a picture to an entry. None if the picture cannot be read."""
         recogniser = self._gallery.ranker
         with contextlib.suppress(PictureError):
-            code = self._gallery.encode(picture)
+            code = self._gallery.encode(picture, WHOLE if recogniser.job == "keypoints" else None)
             for count in (_NEAREST, len(recogniser.names)):
                 positions, distances = recogniser.nearest(code, count)
                 for position, distance in zip(positions.tolist(), distances.tolist(), strict=True):

@@ -11,7 +11,7 @@ import numpy as np
 
 from edge.arrays import Array
 from edge.errors import OnError, PictureError
-from edge.imaging.folders import Photo
+from edge.imaging.folders import CameraPhoto, Photo
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture, read_frame
 from edge.objects.empty_scene import Footage, in_front_of
@@ -149,13 +149,13 @@ def distinct_frames(
                 if name in names:  # past 100 frames a second, or after a clock has jumped
                     name += f"-{capture.frame}"
                 names.add(name)
-                yield Photo(name, capture.picture)
+                yield CameraPhoto(name, capture.picture)
                 last_new = time.monotonic()
             if count == most or (feed.live and time.monotonic() - last_new > source.timeout):
                 break
     if not count and passage and passage.best:
         count = 1
-        yield Photo(frame_name(feed, passage.best), passage.best.picture)
+        yield CameraPhoto(frame_name(feed, passage.best), passage.best.picture)
     if not count:
         raise SourceError(f"{feed.name} showed only the empty scene.")
     if most and count < most:

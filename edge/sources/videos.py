@@ -65,7 +65,7 @@ def with_frames(
         from edge.sources.selection import distinct_frames
 
         frames = distinct_frames(Source(path), on_error, crop=crop, against=against)
-        named = (Photo(f"{name}@{frame.name.rpartition('@')[2]}", frame.picture) for frame in frames)
+        named = (frame._replace(name=f"{name}@{frame.name.rpartition('@')[2]}") for frame in frames)
         try:
             yield from _on_disk(named, crop) if keep else named
         except SourceError as error:

@@ -83,6 +83,9 @@ def set_crop(path: str, crop: Crop | None) -> None:
         old, data = change.tables, change.tables.data
         if crop == old.crop:
             return
+        if old.job == "keypoints":  # its crop is for the camera alone
+            change.save(dataclasses.replace(data, crop=crop))
+            return
         _check_kept(data, crop)
         background = _background(data, crop)
         new, kept = TableRecogniser(encoder_of(data.method, background, data.job).empty(crop)), Spool(path)

@@ -6,15 +6,14 @@ from collections.abc import Iterable, Iterator
 from edge.arrays import Arrays, Bytes
 from edge.engine.segment import Region
 from edge.errors import Advice, EdgeError, OnError, PictureError
-from edge.imaging.folders import Photo, free_name, label_of
+from edge.imaging.folders import CameraPhoto, Photo, free_name, label_of
 from edge.imaging.frame import Crop
-from edge.imaging.images import Picture
+from edge.imaging.images import Picture, read_frame
 from edge.imaging.kept import kept_picture
 from edge.methods.signature_backbone import backbone_of
 from edge.objects.background import segment
 from edge.objects.places import place_of
 from edge.recognition.encoder import encoder_of
-from edge.recognition.recogniser import frame_for
 from edge.recognition.tables import TableRecogniser
 from edge.results import Enrolment, Point
 from edge.store.builtin import BUILT_IN
@@ -114,9 +113,10 @@ class _Additions:
         """A photo's new entry, with its name. None if the photo is refused, or is a correction."""
         old = self._old
         try:
-            frame = frame_for(old, photo.picture)
+            crop = old.crop if isinstance(photo, CameraPhoto) else old.taught_crop
+            frame = read_frame(photo.picture, old.side, crop).cropped(crop)
             thumbnail, point = old.thumbnail(frame), self._at or frame.at
-            jpeg = kept_picture(photo.picture, old.crop, self._at)
+            jpeg = kept_picture(photo.picture, crop, self._at)
             choice = _choice(old, photo.name, thumbnail, point, self._advice)
             entry = old.encoder.entry(thumbnail, point)
             if objection := old.encoder.objection(thumbnail, entry):

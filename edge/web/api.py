@@ -291,7 +291,8 @@ class Api:
         async with self._photo(request, needed=False) as content:
             picture = unsure.frame if unsure else still.picture if still else content or self._newest().picture
             at = unsure.thing.centre if unsure and unsure.thing else at
-            return await self._change(request, lambda: library.teach(picture, label, query.get("name"), at)._asdict())
+            name = query.get("name")
+            return await self._change(request, lambda: library.teach(picture, label, name, at, not content)._asdict())
 
     async def scene(self, request: web.Request) -> web.Response:
         library, replace = self._library, flag(request, "replace")

@@ -13,7 +13,7 @@ import numpy as np
 
 from edge.errors import EdgeError, GalleryError, OnError, UsageError, stop
 from edge.gallery import Gallery
-from edge.imaging.folders import Photo, entry_name, label_of
+from edge.imaging.folders import CameraPhoto, Photo, entry_name, label_of
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture, read_frame
 from edge.imaging.kept import kept_picture
@@ -196,8 +196,10 @@ class Library:
             names, warnings = enrolment.enrol(self.path, photos, on_error, at=at)[1]
         return Enrolment(names, [warning for warning in warnings if not isinstance(warning, entries.Pointed)])
 
-    def teach(self, picture: Picture, label: str, name: str | None = None, at: Point | None = None) -> Enrolment:
-        photo = Photo(self._name(picture, label, name), picture)
+    def teach(
+        self, picture: Picture, label: str, name: str | None = None, at: Point | None = None, from_camera: bool = False
+    ) -> Enrolment:
+        photo = (CameraPhoto if from_camera else Photo)(self._name(picture, label, name), picture)
         return self._enrol(label, [photo], stop, at if self.gallery.recogniser.has_background else None)
 
     def stage(

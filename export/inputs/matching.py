@@ -12,7 +12,7 @@ import numpy as np
 from edge.arrays import Array, Arrays
 from edge.errors import PictureError
 from edge.imaging.folders import Photo, name_of
-from edge.imaging.frame import Frame
+from edge.imaging.frame import Crop, Frame
 from edge.imaging.images import Picture, read_frame
 from edge.imaging.kept import KEPT_SIDE, kept_picture
 from edge.recognition.encoder import Encoder
@@ -68,9 +68,20 @@ def _proposed(tables: TableRecogniser, files: Sequence[Photo]) -> Iterator[tuple
 
 def originals_among(tables: TableRecogniser, files: Sequence[Photo], executor: Executor) -> dict[int, str]:
     """The entry that was made from each file, by the file's position. A file that cannot be read is none's."""
+    found = _originals(tables, files, executor, tables.taught_crop)
+    if tables.taught_crop != tables.crop and len(found) < len(tables.names):  # before format 3, keypoints cropped too
+        older = _originals(tables, files, executor, tables.crop)
+        placed = set(found.values())
+        return {number: name for number, name in older.items() if name not in placed} | found
+    return found
+
+
+def _originals(
+    tables: TableRecogniser, files: Sequence[Photo], executor: Executor, crop: Crop | None
+) -> dict[int, str]:
     names, pictures, pairs = tables.names, tables.data.pictures, list(_proposed(tables, files))
     jobs = [(number, files[number].picture) for position, number in pairs if names[position] not in pictures]
-    entries = decoded(executor, functools.partial(_entry, tables.encoder), jobs, tables.side, tables.crop)
+    entries = decoded(executor, functools.partial(_entry, tables.encoder), jobs, tables.side, crop)
     found: dict[int, str] = {}
     placed = None  # the last entry that found its file: an entry's pairs come together
     for position, number in pairs:

@@ -30,11 +30,13 @@ def some(names: Sequence[str]) -> str:
 class Sources:
     """taught: the picture to keep of each photo that has one. owed: the gallery that each of their entries is from.
     origins, removed: as in `GalleryData`. left_out: the photos that had been removed from a gallery.
+    taught_crop: the part of each photo that is encoded.
     empty_scenes: the pictures to keep of them. scenes_given: the galleries' JPEGs and the files that they came as.
     """
 
     galleries: Galleries
     crop: Crop | None
+    taught_crop: Crop | None
     removed: frozenset[int]
     photos: dict[str, Picture] = field(default_factory=dict)
     taught: dict[str, bytes] = field(default_factory=dict)
@@ -123,7 +125,7 @@ def _add_photos(sources: Sources, files: Sequence[Photo], executor: Executor) ->
 
     def kept(path: str, name: str, original: Picture | None) -> bytes:
         jpeg, remedy = sources.galleries[path].data.pictures[name], "Give its photo too, or remove it first."
-        return _cut(jpeg, sources.crop, original, f"{name} of {path}", remedy)
+        return _cut(jpeg, sources.taught_crop, original, f"{name} of {path}", remedy)
 
     for number, (name, picture) in enumerate(files):
         if number in entries:
@@ -182,13 +184,15 @@ def gather(
     crop: Crop | None,
     executor: Executor,
     on_error: OnError,
+    method: str,
 ) -> Sources:
     """The photos of all the sources, under names that differ. Refuses if an entry of a gallery would be lost."""
     crops = {old.crop for old in galleries.values()}
     if crop is None and len(crops) > 1:
         raise UsageError("The galleries have different crops. Choose one with --crop.")
     removed = frozenset(digest for old in galleries.values() for digest in old.data.removed)
-    sources = Sources(galleries, crop or next(iter(crops), None), removed)
+    crop = crop or next(iter(crops), None)
+    sources = Sources(galleries, crop, None if method == "keypoints" else crop, removed)
     empties = [os.path.realpath(photo.path) for photo in find_photos(backgrounds, on_error)]
     found = _files([path for path in paths if path not in galleries], sources, set(empties), on_error)
     _add_photos(sources, list(with_frames(found, sources.crop, on_error, keep=True)), executor)

@@ -1,3 +1,4 @@
+import io
 import json
 import random
 import string
@@ -7,10 +8,12 @@ import pytest
 from PIL import Image, ImageDraw, ImageFont
 
 import edge
-from edge import Gallery
+from edge import Crop, Gallery
 from edge.errors import EdgeError, ImpossibleData
 from edge.methods import keypoints_index
 from edge.store.builtin import general_keypoints
+from edge.teaching.cropping import set_crop
+from export.build import build
 from tests.support import assert_refused, run
 
 VGA = 640, 480
@@ -84,6 +87,25 @@ def test_several_things_and_several_of_one_are_each_an_object_largest_first(card
 def test_positions_are_of_the_uncropped_picture(cards):
     (thing,) = cards.search(showing((1, (480, 300), 0.8, 0)), crop=(0.5, 0.25, 1, 1)).objects
     assert thing.centre == pytest.approx((480 / 640, 300 / 480), abs=0.005)
+
+
+def test_a_crop_applies_to_the_camera_and_leaves_covers_whole(tmp_path):
+    def kept_sizes():
+        return [Image.open(io.BytesIO(jpeg)).size for jpeg in Gallery.open(path).pictures().values()]
+
+    path, right = tmp_path / "g.msgpack", (0.5, 0, 1, 1)
+    Gallery.create(path, right, "keypoints").add(card(0), "cover", "0.jpg")
+    showing((1, (480, 240), 1.2, 0), (2, (160, 240), 1.2, 0)).save(tmp_path / "a.mjpeg", "JPEG")
+    assert run("edge-query", "add", path, "--source", tmp_path / "a.mjpeg", "--label", "seen").returncode == 0
+    assert kept_sizes() == [CARD, (256, 384)]
+    assert [Gallery.open(path).search(showing((0, (x, 240), 1, 0))).label for x in (160, 480)] == [None, "cover"]
+    before = dict(Gallery.open(path).pictures())
+    set_crop(str(path), Crop(0, 0, 0.4, 1))
+    Gallery.open(path).add(card(3), "later", "0.jpg")
+    build(path, path)
+    gallery = Gallery.open(path)
+    assert before.items() < gallery.pictures().items() and gallery.crop == (0, 0, 0.4, 1)
+    assert [gallery.search(showing((seed, (128, 240), 1, 0))).label for seed in range(3)] == ["cover", "seen", None]
 
 
 def test_a_dim_frame_is_named(cards):
