@@ -46,6 +46,10 @@ def halved(image: Image.Image) -> Image.Image:
     return image.resize((image.width // 2, image.height // 2))
 
 
+def enhanced(image: Image.Image, factor: float) -> Image.Image:
+    return ImageEnhance.Color(ImageEnhance.Contrast(image).enhance(factor)).enhance(factor)
+
+
 COPIES: dict[str, Callable[[Image.Image], Image.Image]] = {
     "half size": halved,
     "JPEG quality 30": lambda image: recompressed(image, 30),
@@ -58,6 +62,7 @@ COPIES: dict[str, Callable[[Image.Image], Image.Image]] = {
     "mirrored": ImageOps.mirror,
     "black and white": ImageOps.grayscale,
     "15% brighter": lambda image: ImageEnhance.Brightness(image).enhance(1.15),
+    "25% more contrast and colour": lambda image: enhanced(image, 1.25),
     "cropped by 5%": lambda image: cropped(image, 0.05),
 }
 

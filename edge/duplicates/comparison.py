@@ -12,6 +12,7 @@ from PIL import Image, ImageFilter
 
 from edge.arrays import Array
 from edge.duplicates.alignment import INNER, Overlap, aligned, sampled
+from edge.duplicates.enhancement import equally_enhanced
 from edge.duplicates.pictures import Box, Planes
 from edge.imaging.frame import Size
 
@@ -53,6 +54,9 @@ def confirmed(first: Planes, second: Planes, guess: Overlap) -> Overlap | None:
         swapped = confirmed(second, first, Overlap(guess.second, guess.first))
         return swapped and Overlap(swapped.second, swapped.first)
     overlap = aligned(first.luma, second.luma, guess, _SIDES[0])
+    originals = first, second
+    if overlap and second.in_colour:
+        first, second = equally_enhanced(first, second, overlap)
     # Coarse to fine, since most pictures that are not copies differ grossly, which is cheap to see.
     for side in _SIDES[1:]:
         overlap = overlap and aligned(first.luma, second.luma, overlap, side)
@@ -60,7 +64,7 @@ def confirmed(first: Planes, second: Planes, guess: Overlap) -> Overlap | None:
             break
         if _luma_errors(first, second, overlap, overlap.size(side)).worst > _WORST:
             return None
-    if overlap is None or not _is_reframed(first, second, overlap):
+    if overlap is None or not _is_reframed(*originals, overlap):
         return None
     return overlap if all(plane.are_noise(overlap.size()) for plane in _errors(first, second, overlap)) else None
 
