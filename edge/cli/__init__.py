@@ -20,6 +20,7 @@ COMMANDS = {
     "remove": "forget pictures",
     "duplicates": "list the copies in a folder or a gallery",
     "info": "check a gallery and describe it",
+    "recover": "save what is still readable in a damaged gallery",
     "bench": "time each stage of a search on this machine",
 }
 

@@ -39,7 +39,8 @@ def check_every_byte(stored: StoredRecogniser, path: str) -> None:
         stored.check_columns()
         try:
             migration.Reader(path).check_all()
-        except GalleryError:
+        except GalleryError as error:
             for _ in stored.data.pictures.values():  # a damaged one raises with its name, so that it can be removed
                 pass
-            raise
+            remedy = "No entry or picture is affected, and edge-query recover writes a sound copy."
+            raise GalleryError(error.cause, remedy) from None

@@ -27,6 +27,8 @@ _MAGIC = b"\xa5magic\xa7edge-vq"  # the header's first key and value
 _HEADER_LIMIT = 2**16
 _ALIGNMENT = 64
 _TYPES = ("uint8", "int8", "uint16", "int16", "uint32", "int32", "uint64", "int64")
+_RECOVER = "edge-query recover saves its newest whole state, and the taught pictures that can still be read."
+_REMEDY = f"Copy it again. With no other copy, {_RECOVER}"
 _UNPACKING_ERRORS = (msgpack.UnpackException, ValueError, TypeError, OverflowError)
 
 
@@ -74,8 +76,21 @@ class Commit(NamedTuple):
         file.write(_sealed(_COMMIT.pack(0x94, 0xCF, offset, 0xCF, length, 0xCF, crc32, 0xCF, self.log_crc32)))
 
 
-_HEADER = _sealed(msgpack.packb({"magic": "edge-vq", "format_version": FORMAT_VERSION}))
-_LOG_START = len(_HEADER) + _COMMIT.size + 5
+def header_of(version: int) -> bytes:
+    return _sealed(msgpack.packb({"magic": "edge-vq", "format_version": version}))
+
+
+_HEADER = header_of(FORMAT_VERSION)
+LOG_START = len(_HEADER) + _COMMIT.size + 5
+
+
+def commit_in(start: bytes) -> Commit | None:
+    """From the first LOG_START bytes of a file. None if it is cut short or fails its checksum."""
+    packed = start[len(_HEADER) :]
+    if len(packed) <= _COMMIT.size or packed != _sealed(packed[: _COMMIT.size]):
+        return None
+    *manifest, log_crc32 = _COMMIT.unpack_from(packed)[2::2]
+    return Commit(Place(*manifest), log_crc32)
 
 
 class Revision(NamedTuple):
@@ -94,7 +109,7 @@ class Revision(NamedTuple):
             start = b""
             if stat.S_ISREG(found.st_mode):
                 with open(path, "rb", buffering=0) as file:
-                    start = file.read(_LOG_START)
+                    start = file.read(LOG_START)
         except OSError:
             return cls()
         return cls(found.st_ino, start, found.st_size, (found.st_mtime_ns, found.st_ctime_ns))
@@ -151,7 +166,7 @@ class Reader:
             raise ImpossibleData(f"its blocks do not fit in its {self.length:,} bytes")
 
     def damaged(self, part: str) -> GalleryError:
-        return GalleryError(f"{self.path} is damaged: {part}.", "Copy it again.")
+        return GalleryError(f"{self.path} is damaged: {part}.", _REMEDY)
 
     def _header(self) -> tuple[dict[str, Any], int]:
         """The first object, and where its checksum ends."""
@@ -160,7 +175,7 @@ class Reader:
             raise GalleryError(f"{path} is empty.", "Copy it again.")
         if not _MAGIC.startswith(start[1 : 1 + len(_MAGIC)]):
             if path.lower().endswith(".msgpack"):
-                raise GalleryError(f"{path} is not an edge-vq gallery, or its first bytes are damaged.")
+                raise GalleryError(f"{path} is not an edge-vq gallery, or its first bytes are damaged.", _RECOVER)
             raise GalleryError(f"{path} is not an edge-vq gallery.", "The gallery comes first on the command line.")
         unpacker = msgpack.Unpacker(max_buffer_size=_HEADER_LIMIT)
         unpacker.feed(start)
@@ -180,15 +195,13 @@ class Reader:
 
     def _commit(self) -> Commit:
         for _ in range(3):  # a read that overlaps the writer's may get some bytes of each commit
-            packed = os.pread(self.descriptor, _LOG_START - len(_HEADER), len(_HEADER))
-            if len(packed) > _COMMIT.size and packed == _sealed(packed[: _COMMIT.size]):
-                *manifest, log_crc32 = _COMMIT.unpack_from(packed)[2::2]
-                return Commit(Place(*manifest), log_crc32)
+            if commit := commit_in(self.unchecked(0, LOG_START)):
+                return commit
         raise self.damaged("its commit is cut short or fails its checksum")
 
     def check_length(self) -> None:
         if (actual := os.fstat(self.descriptor).st_size) < self.length:
-            raise GalleryError(f"{self.path} is cut short: {actual:,} of {self.length:,} bytes.", "Copy it again.")
+            raise GalleryError(f"{self.path} is cut short: {actual:,} of {self.length:,} bytes.", _REMEDY)
 
     def _manifest(self, commit: Commit) -> dict[str, Any]:
         self.length = commit.length
@@ -241,7 +254,7 @@ class Reader:
     def check_all(self) -> None:
         """Test every committed byte, superseded ones too."""
         if self.commit:
-            self.check(Place(_LOG_START, self.length - _LOG_START, self.commit.log_crc32), "its log")
+            self.check(Place(LOG_START, self.length - LOG_START, self.commit.log_crc32), "its log")
         else:
             for name, section in self.sections.items():
                 self.check(section.blocks[0], f"its section {name}")
@@ -277,7 +290,7 @@ class Writer:
         if earlier and earlier.commit:
             self._end, self._crc32 = earlier.length, earlier.commit.log_crc32
         else:
-            self._end, self._crc32 = file.write(_HEADER.ljust(_LOG_START, b"\xc0")), 0
+            self._end, self._crc32 = file.write(_HEADER.ljust(LOG_START, b"\xc0")), 0
 
     def _append(self, data: bytes) -> Place:
         self._file.write(data)

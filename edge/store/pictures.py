@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple, Protocol
 
+from edge.errors import GalleryError
 from edge.store.container import Place, reading
 
 
@@ -62,7 +63,11 @@ class Pictures(Mapping[str, bytes]):
         if isinstance(held, bytes):
             return held
         with reading(held.file.path):
-            return held.file.read(held.place, f"the picture of {name}")
+            try:
+                return held.file.read(held.place, f"the picture of {name}")
+            except GalleryError as error:
+                remedy = "Searching still works. Remove that entry and teach it again, or copy the file again."
+                raise GalleryError(error.cause, remedy) from None
 
     @functools.cached_property
     def _by_checksum(self) -> dict[int, list[str]]:
