@@ -67,7 +67,7 @@ def test_any_msgpack_reader_can_walk_a_gallery_that_has_been_changed(things):
     unpacker = msgpack.Unpacker(io.BytesIO(data))
     header, checksum, _, _, *log, manifest = unpacker
     assert unpacker.tell() == len(data)
-    assert header == {"magic": "edge-vq", "format_version": 2}
+    assert header == {"magic": "edge-vq", "format_version": 3}
     assert checksum == zlib.crc32(msgpack.packb(header))
     bins = {(len(item), zlib.crc32(item)) for item in log if isinstance(item, bytes)}
     assert {tuple(block[1:]) for section in manifest["sections"] for block in section["blocks"]} < bins
@@ -107,8 +107,8 @@ def test_a_version_1_file_that_is_cut_longer_or_flipped_is_refused(tmp_path):
 
 
 def test_a_newer_format_says_to_upgrade(tmp_path):
-    header = msgpack.packb({"magic": "edge-vq", "format_version": 3})
-    with pytest.raises(GalleryError, match=r"format version 3.*Upgrade"):
+    header = msgpack.packb({"magic": "edge-vq", "format_version": 4})
+    with pytest.raises(GalleryError, match=r"format version 4.*Upgrade"):
         read(tmp_path, header + b"\xce" + zlib.crc32(header).to_bytes(4))
 
 
