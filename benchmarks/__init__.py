@@ -38,6 +38,7 @@ PARTS = {
     "zones": "parking bays, meter digits and a gate as zones, and their speed against MobileNet",
     "inspection": "good and bad parts of six kinds, against PaDiM on MobileNet",
     "inspecting": "the time to inspect a frame and to learn, against PaDiM's network",
+    "feedback": "one round of --like and --unlike on Wang",
     "copies": "the copies that duplicates finds, and its false groups",
 }
 
@@ -60,6 +61,7 @@ UNTIMED = {
     "covers",
     "inspection",
     "reprints",
+    "feedback",
 }
 """The parts that give the same figures on a busy machine."""
 

@@ -121,6 +121,8 @@ class Gallery:
         min_confidence: float | None = None,
         *,
         adaptive: AdaptiveBackground | None = None,
+        like: Sequence[Picture] | None = None,
+        unlike: Sequence[Picture] | None = None,
     ) -> Result:
         """The k nearest entries, and whether the first is the same thing.
 
@@ -128,10 +130,16 @@ class Gallery:
         crop: used in place of the stored one.
         threshold, min_confidence: either decides `known`, in place of what is stored. 0 confidence accepts all.
         adaptive: for a stream of frames, so that the empty scene follows the light.
+        like, unlike: pictures that draw the matches towards them, or push them away. The verdict stays the image's own.
         """
         recogniser, part = self.recogniser, _crop(crop)
         question = Question(checked_k(k), Acceptance.of(threshold, min_confidence), adaptive, None, part)
-        return recogniser.search(frame_for(recogniser, image, part), question)
+        frame = frame_for(recogniser, image, part)
+        if like is None and unlike is None:
+            return recogniser.search(frame, question)
+        from edge.recognition.feedback import search_with
+
+        return search_with(Gallery(recogniser, self.path).ranker, frame, question, like, unlike)
 
     def thumbnail(self, image: Picture, crop: CropLike = None) -> Bytes:
         """The first half of `search`: (3, height, width) planes of YCbCr."""

@@ -19,9 +19,10 @@ from edge.cli.command import (
     say,
     whole_number,
 )
-from edge.errors import Advice, EdgeError, PictureError, UsageError
+from edge.errors import Advice, EdgeError, PictureError, UsageError, stop
 from edge.gallery import Gallery
 from edge.imaging.folders import find_photos
+from edge.imaging.frame import Frame
 from edge.imaging.images import Picture
 from edge.recognition.recogniser import Ranker
 from edge.results import Result
@@ -34,6 +35,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("-k", type=whole_number(1), default=10, help="matches for each image (default: 10)")
     add_crop(parser, "in place of the stored crop")
     add_acceptance(parser)
+    for name, effect in ("--like", "more"), ("--unlike", "less"):
+        parser.add_argument(name, metavar="IMAGE", nargs="+", action="extend", help=f"list matches {effect} like these")
     parser.add_argument("--json", action="store_true", help="print a JSON line for each image")
     parser.add_argument("--sheet", metavar="FILE.png", help="draw each image beside its matches")
     parser.add_argument(
@@ -109,6 +112,13 @@ def _draw(answers: list[tuple[str, Result]], find: Callable[[str], Picture | Non
         say("Some matches have no picture on the sheet. Give --photos the sources that build was given.")
 
 
+def _examples(images: list[str] | None, gallery: Gallery) -> list[Frame] | None:
+    """Each is decoded once for all the queries. One that cannot be read stops the command."""
+    if images is None:
+        return None
+    return [Frame(tuple(gallery.thumbnail(photo.path)), part=gallery.crop) for photo in find_photos(images, stop)]
+
+
 def run(arguments: argparse.Namespace) -> int:
     if arguments.photos and not arguments.sheet:
         raise UsageError("--photos is only for --sheet.")
@@ -121,10 +131,12 @@ def run(arguments: argparse.Namespace) -> int:
         matches = min(arguments.k, len(gallery)) * isinstance(gallery.recogniser, Ranker)
         check_sheet(arguments.sheet, len(queries), 35 if job in ("zones", "detector") else matches)
         find = originals(gallery, arguments.photos, arguments.images, failures)
+    like, unlike = _examples(arguments.like, gallery), _examples(arguments.unlike, gallery)
     answers, advice = [], Advice()
     for query in queries:
         try:
-            result = gallery.search(query, arguments.k, arguments.crop, arguments.threshold, arguments.min_confidence)
+            limits = arguments.threshold, arguments.min_confidence
+            result = gallery.search(query, arguments.k, arguments.crop, *limits, like=like, unlike=unlike)
         except PictureError as error:
             failures(explained(error, query, arguments.gallery))
             continue
