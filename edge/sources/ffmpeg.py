@@ -201,11 +201,12 @@ def open_url(url: str, timeout: float, on_broken: OnBroken, given_up: threading.
     protocols = ",".join([*SCHEMES, "tls", "crypto", "httpproxy"])
     address = private = with_password(url)
     own, tunnel = {"rtsp_flags": "prefer_tcp"} if url.startswith("rtsp:") else {}, None
-    if url.startswith(("rtsps:", "rtmps:")):
+    if re.match("rtsps:|rtmps:|https://[^/]*@", url):
         from edge.sources.tls import Tunnel
 
         tunnel = Tunnel(private, timeout, stack)
-        address, own, protocols = tunnel.address, tunnel.options, "rtmp,tcp"
+        address, own = tunnel.address, tunnel.options
+        protocols = protocols if url.startswith("https:") else "rtmp,tcp"  # so that no redirection leaves the tunnel
     elif url.startswith("https:"):
         own = {"tls_verify": "1"} | ({"ca_file": file} if (file := os.environ.get("SSL_CERT_FILE")) else {})
     if private == url:

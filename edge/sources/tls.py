@@ -9,7 +9,7 @@ from contextlib import ExitStack, suppress
 
 from edge.errors import UsageError
 
-_PORTS = {"rtsps": 322, "rtmps": 443}
+_PORTS = {"rtsps": 322, "rtmps": 443, "https": 443}
 _CHUNK = 1 << 16
 
 
@@ -32,8 +32,9 @@ def cause_of(error: BaseException | str | None) -> str:
 
 
 class Tunnel:
-    """A port on loopback that leads through checked TLS to a stream. Before version 8, ffmpeg cannot check `rtsps`.
+    """A port on loopback that leads through checked TLS to a stream.
 
+    Before version 8, ffmpeg can check neither `rtsps` nor the segments of a playlist, which inherit its password.
     address: the stream's plain address on that port. failure: why the last connection could not be made.
     """
 
@@ -49,10 +50,12 @@ class Tunnel:
         user, at, host = parts.netloc.rpartition("@")
         rest = url.partition("://")[2][len(parts.netloc) :]
         self.address = f"{parts.scheme[:-1]}://{user}{at}127.0.0.1:{listener.getsockname()[1]}{rest}"
-        self.options = {"rtsp_transport": "tcp"}
-        """For ffmpeg: RTSP's frames must take the tunnel too, and an RTMP server may go by its own name."""
-        if parts.scheme == "rtmps":
-            self.options = {"rtmp_tcurl": f"rtmps://{host}{parts.path.rpartition('/')[0]}"}
+        self.options = {
+            "rtsps": {"rtsp_transport": "tcp"},
+            "rtmps": {"rtmp_tcurl": f"rtmps://{host}{parts.path.rpartition('/')[0]}"},
+            "https": {"headers": f"Host: {host}"},
+        }[parts.scheme]
+        """For ffmpeg: RTSP's frames must take the tunnel too, and the other servers may go by their own names."""
         threading.Thread(target=self._serve, args=(listener,), name="edge-tls", daemon=True).start()
 
     @staticmethod

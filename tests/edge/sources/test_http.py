@@ -238,6 +238,24 @@ def test_a_playlist_posing_as_a_video_reaches_no_server(ffmpeg, things, webcam, 
     assert webcam.asked == []
 
 
+@pytest.mark.parametrize("user", ["", "pi:hunter2@"])
+@pytest.mark.parametrize("name", ["a.m3u8", "a0.ts"])
+def test_a_playlist_or_a_video_plays_over_https(ffmpeg, things, webcam, tmp_path, monkeypatch, user, name):
+    def answer(request):
+        hosts.add(request.headers["Host"])
+        data = (tmp_path / request.path[1:]).read_bytes()
+        request.send(data, {"Content-Length": len(data)})
+
+    encode(SCENES, tmp_path / "a.m3u8", *LOSSLESS, "-pix_fmt", "yuv420p")
+    context, accept, hosts = server_context(tmp_path), webcam.get_request, set()
+    webcam.get_request = lambda: (context.wrap_socket((peer := accept())[0], server_side=True), peer[1])
+    webcam.answer = answer
+    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "cert.pem"))
+    seen = edge.watch(things, f"https://{user}{webcam.host}/{name}", every_frame=True)
+    assert_shows_the_scenes(itertools.islice(seen, len(SCENES)))
+    assert hosts == {webcam.host}
+
+
 def test_a_password_goes_only_to_a_camera_whose_certificate_is_trusted(things, webcam, tmp_path, monkeypatch):
     context, accept = server_context(tmp_path), webcam.get_request
     webcam.get_request = lambda: (context.wrap_socket((peer := accept())[0], server_side=True), peer[1])
