@@ -20,7 +20,7 @@ from edge.objects.boxes import WHOLE, area, middle
 from edge.results import Box, Thing
 from edge.tracking import identity, motion, track, tracker
 from edge.tracking.events import Clock, Event, Update
-from edge.tracking.line import Line
+from edge.tracking.line import Crossing, Line
 from export.evaluation.tables import table
 
 Frames = list[tuple[float, Sequence[Thing] | None]]
@@ -146,6 +146,7 @@ CHANGES: dict[str, Callable[[], AbstractContextManager[Any]]] = {
     "Repeated frames are new": lambda: _returning(tracker.Tracker, "_is_repeated", False),
     "No pauses": lambda: _returning(tracker.Tracker, "_pause", 0),
     "Pieces are things": lambda: _returning(track.Track, "covers", False),
+    "Pieces come from nowhere": lambda: _returning(Crossing, "touches", False),
     "Nothing is hidden": lambda: _returning(tracker.Tracker, "_covering", set()),
     "Partial views vote in full": lambda: patch.object(tracker, "EDGE", -1),
     "Sure frames vote as others": lambda: patch.object(identity, "MOST_ODDS", 1),

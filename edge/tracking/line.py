@@ -4,7 +4,7 @@ import math
 from typing import NamedTuple
 
 from edge.errors import UsageError
-from edge.results import Thing
+from edge.results import Point, Thing
 
 _LEAST_TRAVEL = 0.05  # of the picture: the centre of a tiny thing jitters by more than its size
 
@@ -43,8 +43,8 @@ class Crossing:
         self._farthest = self._offset = self._along = 0.0
         self._between_ends = False
 
-    def follow(self, thing: Thing) -> None:
-        (x, y), (across, down) = thing.centre, self._normal
+    def follow(self, centre: Point) -> None:
+        (x, y), (across, down) = centre, self._normal
         x, y = x - self.line.x1, y - self.line.y1
         offset, along = x * across + y * down, (y * across - x * down) / self._length
         if (offset > 0) != (self._offset > 0):
@@ -54,12 +54,21 @@ class Crossing:
             self._farthest = max(self._farthest, offset, key=abs)
         self._offset, self._along = offset, along
 
+    def touches(self, thing: Thing) -> bool:
+        """Whether the thing that was last followed lies on the line."""
+        return abs(self._offset) < self._length_of(thing) / 2
+
+    def _length_of(self, thing: Thing) -> float:
+        (left, top, right, bottom), (across, down) = thing.box, self._normal
+        return (right - left) * abs(across) + (bottom - top) * abs(down)
+
     def take(self, thing: Thing) -> str | None:
         """The direction of a crossing that is complete and was not taken before: left, right, up or down."""
-        (left, top, right, bottom), (across, down) = thing.box, self._normal
-        length = (right - left) * abs(across) + (bottom - top) * abs(down)
-        if self._offset * self._farthest >= 0 or abs(self._offset - self._farthest) < max(length / 2, _LEAST_TRAVEL):
+        if self._offset * self._farthest >= 0:
             return None
+        if abs(self._offset - self._farthest) < max(self._length_of(thing) / 2, _LEAST_TRAVEL):
+            return None
+        across, down = self._normal
         self._farthest = self._offset
         if not self._between_ends:
             return None

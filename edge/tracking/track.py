@@ -31,9 +31,9 @@ class Track(Identity):
     is_piece: it began inside another track's box, so it may be a fault of segmentation.
     """
 
-    def __init__(self, numbers: Iterator[int], thing: Thing, clock: Clock, motion: Motion, is_piece: bool) -> None:
+    def __init__(self, numbers: Iterator[int], thing: Thing, clock: Clock, motion: Motion) -> None:
         super().__init__(numbers)
-        self.thing, self.is_piece, self.is_confirmed = thing, is_piece, False
+        self.thing, self.is_piece, self.is_confirmed = thing, False, False
         self.motion, self._clock = motion, clock
         self.seen, self.missed, self.score = 0, 0, 0.0
         self._crossing: Crossing | None = None
@@ -59,6 +59,13 @@ class Track(Identity):
         (x, y), motion = self.thing.centre, self.motion
         return boxes.holds(self.thing.box, (point[0] + x - motion.x.expected, point[1] + y - motion.y.expected))
 
+    def split_from(self, whole: "Track") -> None:
+        """It began inside that one's box. If that is on the line, this has come the same way to it."""
+        self.is_piece = True
+        if whole._crossing and whole._crossing.touches(whole.thing):
+            self._crossing = Crossing(whole._crossing.line)
+            self._crossing.follow(whole._origin)
+
     def see(self, thing: Thing, is_partial: bool, line: Line | None, update: Update) -> None:
         """Take this frame's detection, and add its events to update. is_partial: it may be cut off, or joined."""
         clock = self._clock
@@ -72,7 +79,7 @@ class Track(Identity):
         if line is None or self._crossing is None or self._crossing.line != line:
             self._crossing = line and Crossing(line)
         if self._crossing:
-            self._crossing.follow(thing)
+            self._crossing.follow(thing.centre)
         if not self.is_confirmed:
             self.score += thing.known * CONFIRMING_SCORE / (clock.steady - 0.5)  # clutter is seldom recognised
             is_old_enough = self.seen >= (clock.patience if self.is_piece else clock.steady)

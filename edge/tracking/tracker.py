@@ -153,9 +153,10 @@ class Tracker:
 
     def _start(self, thing: Thing, others: Iterable[Track], count: int) -> Track:
         near = sorted(others, key=lambda track: math.dist(track.thing.centre, thing.centre))
-        is_piece = any(track.covers(thing.centre) for track in near[:_MOST_CHOICES])
         velocity, clock = self._velocity_near(near), self._clock
-        track = Track(self._numbers, thing, clock, Motion(thing, clock.now, velocity, clock.period, count), is_piece)
+        track = Track(self._numbers, thing, clock, Motion(thing, clock.now, velocity, clock.period, count))
+        if whole := next((other for other in near[:_MOST_CHOICES] if other.covers(thing.centre)), None):
+            track.split_from(whole)
         self.tracks.append(track)
         return track
 

@@ -204,6 +204,15 @@ def test_a_thing_that_falls_into_two_pieces_for_a_moment_is_counted_once(fps):
     assert [event.split()[0] for event in events(belt, 4, fps)] == ["arrive", "cross", "leave"]
 
 
+def test_two_things_that_come_apart_on_the_line_are_both_counted():
+    def belt(t):
+        x = t / 4
+        pair = part(x, y=0.4) + part(x, y=0.62)
+        return pair if x > 0.53 else [boxed((max(x - 0.1, 0), 0.3, x + 0.1, 0.72), None)]
+
+    assert crossings(belt, 4) == ["right", "right"]
+
+
 def test_a_small_thing_that_moves_several_lengths_a_frame_is_followed():
     assert crossings(lambda t: part(t * 1.2, "marble", size=0.04), 1, fps=8) == ["marble right"]
 
