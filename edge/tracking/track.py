@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 from edge.objects import boxes
-from edge.results import Point, Thing
+from edge.results import Box, Point, Thing
 from edge.tracking.events import Clock, Update
 from edge.tracking.identity import Identity
 from edge.tracking.line import Crossing, Line
@@ -93,6 +93,17 @@ class Track(Identity):
             is_doubted = len(self.dissent) >= clock.steady and not self.is_moving
             update.tracks.append(update.things[-1] if is_doubted and not thing.known else self.named(thing))
 
+    def hide(self, box: Box, update: Update) -> None:
+        """It lies within another track's detection, and crosses where its motion takes it.
+
+        One that was never seen whole and apart may be a part of that other thing, so it waits to be seen again.
+        """
+        self.motion.hide(box, self._clock.now)
+        if self._crossing and self.is_moving and not self.is_piece and self._agreed > -math.inf:
+            self._crossing.follow((self.motion.x.position, self.motion.y.position))
+            if direction := self._crossing.take(self.thing):
+                update.events.append(self.event("cross", direction))
+
     def end(self, update: Update) -> None:
         """A confirmed track that has not arrived yet does so now, if it passed by or stayed a little."""
         stayed = sum(self.frames.values()) >= self._clock.glimpse
@@ -106,6 +117,7 @@ class Track(Identity):
         as under another light. Otherwise a steady new answer is another thing, put in its place."""
         if thing.anomaly is not None or self.anomaly is not None:
             self.inspect(thing)
+            self._agreed = self._clock.now
             return
         if is_partial and not (thing.known and self.is_at_rest):
             self.vote(thing, PARTIAL_WEIGHT)

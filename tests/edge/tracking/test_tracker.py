@@ -213,6 +213,20 @@ def test_two_things_that_come_apart_on_the_line_are_both_counted():
     assert crossings(belt, 4) == ["right", "right"]
 
 
+def test_two_things_that_come_to_touch_before_the_line_are_two_and_a_forks_prongs_are_one():
+    def parts(t):
+        x = t / 8
+        return part(x, "a", 0.38) + part(x, "b", 0.62) if x < 0.3 else [boxed((x - 0.1, 0.28, x + 0.1, 0.72), None)]
+
+    def fork(t):
+        x = t / 20
+        return [boxed((max(x - 0.3, 0), ys[0], x, ys[1]), "fork") for ys in prongs[x > 0.15]]
+
+    prongs = [(0.3, 0.4), (0.6, 0.7)], [(0.3, 0.7)]
+    assert len(crossings(parts, 6)) == 2
+    assert crossings(lambda t: fork(t + 0.5), 16) == ["fork right"]
+
+
 def test_a_small_thing_that_moves_several_lengths_a_frame_is_followed():
     assert crossings(lambda t: part(t * 1.2, "marble", size=0.04), 1, fps=8) == ["marble right"]
 
