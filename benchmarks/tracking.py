@@ -139,7 +139,7 @@ CHANGES: dict[str, Callable[[], AbstractContextManager[Any]]] = {
     "No confirming score": lambda: patch.object(track, "CONFIRMING_SCORE", 0),
     "No estimate of clutter": lambda: _returning(tracker.Tracker, "_count_clutter", None),
     "New tracks start at rest": lambda: _returning(tracker.Tracker, "_velocity_near", (0, 0)),
-    "No limit on a first step": lambda: patch.object(motion, "FIRST_STEP", math.inf),
+    "Twice the first step": lambda: patch.object(motion, "FIRST_STEP", motion.FIRST_STEP * 2),
     "Areas are not compared": lambda: patch.object(motion, "AREA_WEIGHT", 0),
     "No swerves": lambda: patch.object(motion, "SWERVE", math.inf),
     "No limit on doubt": lambda: patch.object(tracker, "LONGEST_DOUBT", math.inf),

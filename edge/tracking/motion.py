@@ -13,11 +13,8 @@ JITTER = 0.1
 AGILITY, TURNING = 2.0, 0.5
 """The standard deviation of a second's change of velocity: so many of its lengths, and this share of its speed."""
 
-UNKNOWN_SPEED = 2.0
-"""The standard deviation of a new track's velocity, in pictures a second."""
-
-FIRST_STEP = 0.4
-"""That of its first step is at most this share of the distance between things, since more cannot be resolved."""
+FIRST_STEP = 0.3
+"""The standard deviation of a new track's first step, as a share of the distance between things."""
 
 AREA_WEIGHT = 2.0
 """The log-likelihood that a detection loses for each factor of e between its area and the track's."""
@@ -28,6 +25,7 @@ GATE = 4.0
 SWERVE = 2.0
 """An error of more standard deviations than this is a swerve, which inflates the filter's covariance."""
 
+_PERIOD = 0.1  # seconds between frames, until that is known
 _HORIZON = 3.0  # seconds beyond which no motion is predicted
 _FINEST = 0.002  # no centre is measured better than this
 
@@ -88,7 +86,7 @@ class Motion:
     def __init__(self, thing: Thing, now: float, velocity: Point, period: float, count: int) -> None:
         """count: of the things in the picture."""
         left, top, right, bottom = thing.box
-        deviation = min(UNKNOWN_SPEED, FIRST_STEP / math.sqrt(count) / period) if period else UNKNOWN_SPEED
+        deviation = FIRST_STEP / math.sqrt(count) / (period or _PERIOD)
         self.x = Axis(thing.centre[0], right - left, velocity[0], deviation)
         self.y = Axis(thing.centre[1], bottom - top, velocity[1], deviation)
         self.time, self._area = now, thing.area

@@ -33,8 +33,8 @@ class Track(Identity):
 
     def __init__(self, numbers: Iterator[int], thing: Thing, clock: Clock, motion: Motion) -> None:
         super().__init__(numbers)
-        self.thing, self.is_piece, self.is_confirmed = thing, False, False
-        self.motion, self._clock = motion, clock
+        self.is_piece = self.is_confirmed = self._was_whole = False
+        self.thing, self.motion, self._clock = thing, motion, clock
         self.seen, self.missed, self.score = 0, 0, 0.0
         self._crossing: Crossing | None = None
         self._origin, self._stood = thing.centre, thing.box
@@ -72,10 +72,9 @@ class Track(Identity):
         if thing.box != self._stood and boxes.overlap(thing.box, self._stood) < _SAME_PLACE:
             self._stood, self._moved, self._moved_before = thing.box, clock.now, self._moved
         self.thing, self._last_seen, self.seen, self.missed = thing, clock.now, self.seen + 1, 0
+        self._was_whole |= not is_partial
         self._name(thing, is_partial, update)
         update.things.append(Thing(*thing[:9], self.number, *thing[10:]))
-        if not self.is_confirmed and self.score < 0:  # its earlier detections were probably clutter (Page's test)
-            self.score, self._crossing, self._origin = 0, None, thing.centre
         if line is None or self._crossing is None or self._crossing.line != line:
             self._crossing = line and Crossing(line)
         if self._crossing:
@@ -99,7 +98,7 @@ class Track(Identity):
         One that was never seen whole and apart may be a part of that other thing, so it waits to be seen again.
         """
         self.motion.hide(box, self._clock.now)
-        if self._crossing and self.is_moving and not self.is_piece and self._agreed > -math.inf:
+        if self._crossing and self.is_moving and self._was_whole and not self.is_piece:
             self._crossing.follow((self.motion.x.position, self.motion.y.position))
             if direction := self._crossing.take(self.thing):
                 update.events.append(self.event("cross", direction))
@@ -117,7 +116,6 @@ class Track(Identity):
         as under another light. Otherwise a steady new answer is another thing, put in its place."""
         if thing.anomaly is not None or self.anomaly is not None:
             self.inspect(thing)
-            self._agreed = self._clock.now
             return
         if is_partial and not (thing.known and self.is_at_rest):
             self.vote(thing, PARTIAL_WEIGHT)

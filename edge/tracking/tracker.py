@@ -57,11 +57,7 @@ class Tracker:
             return
         is_blind, things = things is None, things or ()
         if self._is_repeated(things):
-            owners = dict(enumerate(self._shown))  # a repeated frame says nothing of motion
-            self._repeats += 1
-            if self._repeats == self._clock.steady:  # no clutter lasts so long
-                for track in self._shown:
-                    track.score += CONFIRMING_SCORE
+            owners = self._repeat()
         else:
             owners, self._repeats = self._follow(things), 0
         found, joined, ended = set(owners.values()), set[int](), list[Track]()
@@ -88,6 +84,16 @@ class Tracker:
     def _is_repeated(self, things: Sequence[Thing]) -> bool:
         return bool(things) and [thing.box for thing in things] == [track.thing.box for track in self._shown]
 
+    def _repeat(self) -> dict[int, Track]:
+        """A repeated frame may be a stalled stream, so it tells only of things at rest, and only once it lasts."""
+        now, steady, self._repeats = self._clock.now, self._clock.steady, self._repeats + 1
+        for track in self._shown if self._repeats >= steady else ():
+            track.score += CONFIRMING_SCORE  # no clutter lasts so long
+            if not track.is_moving:
+                track.motion.predict(now, 0, 0)
+                track.motion.correct(track.thing, now)
+        return dict(enumerate(self._shown))
+
     def _covering(self, track: Track, things: Sequence[Thing], taken: Iterable[int]) -> set[int]:
         """The other tracks' detections in which this one should lie. It is hidden there, and not missing."""
         place = track.motion.x.expected, track.motion.y.expected
@@ -95,8 +101,8 @@ class Tracker:
 
     def _follow(self, things: Sequence[Thing]) -> dict[int, Track]:
         """Move the tracks to their detections, and return the track of each detection that has one."""
-        now, period = self._clock.now, self._period
-        waited, self._time, self._period = now - self._time, now, self._clock.period
+        now, before, period = self._clock.now, self._time, self._period
+        waited, self._time, self._period = now - before, now, self._clock.period
         unseen = max(waited - max(LONGEST_DOUBT, period), 0)
         paused = self._pause(things, waited - period) if waited > _GAP * period > 0 and things and self._shown else 0
         surprise = -math.log(self._clutter + LEAST_CLUTTER)
@@ -107,7 +113,7 @@ class Tracker:
         rows = []
         for track in self.tracks:
             motion = track.motion
-            motion.predict(now, paused, unseen)
+            motion.predict(now, *((paused, unseen) if motion.time <= before else (0, 0)))
             x, width = motion.x.expected, GATE * math.sqrt(motion.x.spread) + max(widest, motion.x.size) / 2
             y, height = motion.y.expected, GATE * math.sqrt(motion.y.spread) + max(tallest, motion.y.size) / 2
             choices = [
@@ -146,9 +152,7 @@ class Tracker:
     def _is_lost(self, track: Track, view: Box) -> bool:
         """Count a miss. A moving thing that was not at the edge is waited for."""
         track.missed, track.score = track.missed + 1, track.score + MISS
-        if not track.is_confirmed:
-            return track.score <= 0 or track.missed >= self._clock.steady
-        may_return = track.is_moving and boxes.inset(track.thing.box, view) > EDGE
+        may_return = track.is_confirmed and track.is_moving and boxes.inset(track.thing.box, view) > EDGE
         return track.missed >= (self._clock.patience if may_return else self._clock.steady)
 
     def _start(self, thing: Thing, others: Iterable[Track], count: int) -> Track:

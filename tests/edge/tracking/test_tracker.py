@@ -227,6 +227,19 @@ def test_two_things_that_come_to_touch_before_the_line_are_two_and_a_forks_prong
     assert crossings(lambda t: fork(t + 0.5), 16) == ["fork right"]
 
 
+def test_a_tiny_thing_that_trembles_by_its_own_length_does_not_cross():
+    assert crossings(lambda t: part(0.5 + 0.008 * np.sin(9 * t), "seed", size=0.015), 3) == []
+
+
+def test_an_unknown_thing_that_flies_past_arrives_with_no_line():
+    assert events(lambda t: part(4 * t, size=0.1), 1, line=None) == ["arrive", "leave"]
+
+
+def test_a_thing_whose_box_is_the_same_for_seconds_keeps_its_track_when_that_changes():
+    frames = [part(0.5, "nut", size=size) for size in (0.18, 0.19, 0.2) for _ in range(30)]
+    assert names(frames, fps=10) == "nut"
+
+
 def test_a_small_thing_that_moves_several_lengths_a_frame_is_followed():
     assert crossings(lambda t: part(t * 1.2, "marble", size=0.04), 1, fps=8) == ["marble right"]
 
