@@ -1,16 +1,21 @@
 """From a decoded frame, and from a JPEG, to the ten nearest of 10,000: the default method and the peers."""
 
+import itertools
 import os
 from collections.abc import Callable
 
 import numpy as np
 from PIL import Image
 
-from benchmarks.bench import Bench, yuv420
+from benchmarks.bench import Bench, spread, yuv420
 from benchmarks.findings import Findings, Goal, duration, goals_table, megabytes
 from benchmarks.measure import over, race
 from benchmarks.peers import PEERS, SHRUNK
 from edge import Frame, Gallery
+from edge.errors import stop
+from edge.imaging.folders import label_of
+from edge.teaching.enrolment import enrol
+from export.build import build
 from export.evaluation.tables import table
 
 
@@ -23,6 +28,33 @@ def _large_jpeg(bench: Bench) -> str:
     path = bench.scratch / "large.jpg"
     mosaic.save(path, quality=85)
     return str(path)
+
+
+def _grocery(bench: Bench) -> list[Goal]:
+    """Against MobileNet on a real gallery: as `build` makes it, and as `add` teaches it from five photos a product."""
+    photos, built, taught = bench.photos("gallery", ["grocery"]), bench.new_path(), bench.new_path()
+    build([str(photo.picture) for photo in photos] if bench.quick else [bench.data / "grocery" / "gallery"], built)
+    labelled = itertools.groupby(photos, lambda photo: label_of(photo.name))
+    enrol(taught, [photo for _, own in labelled for photo in spread(list(own), 5)], stop)
+    peer, stored = bench.peer("MobileNet")
+    search, buffers = peer.search({**stored, "rows": stored["rows"][: len(photos)]}), list(map(yuv420, bench.frames))
+
+    def from_yuv420(path: str) -> Callable[[], object]:
+        gallery = Gallery.open(path)
+        return over(lambda data: gallery.search(Frame.from_yuv420(data, 640, 480)), buffers)
+
+    calls = {
+        "peer": over(lambda pixels: search(peer.describe(pixels)), bench.frames),
+        "yuv": from_yuv420(built),
+        "rgb": over(Gallery.open(built).search, bench.frames),
+        "taught": from_yuv420(taught),
+    }
+    seconds = race(calls, bench.rounds(25))
+    return [
+        Goal("MobileNet's time over ours on grocery, YUV420", seconds["peer"] / seconds["yuv"], floor=25, target=40),
+        Goal("the same from RGB", seconds["peer"] / seconds["rgb"], floor=18, target=28),
+        Goal("from YUV420, with a taught gallery", seconds["peer"] / seconds["taught"], floor=18, target=30),
+    ]
 
 
 def run(bench: Bench) -> Findings:
@@ -57,15 +89,7 @@ def run(bench: Bench) -> Findings:
         [title, *(duration(seconds[kind, name]) if (kind, name) in seconds else "" for name in systems)]
         for kind, title in inputs.items()
     )
-    network = seconds["frame", "MobileNet"]
-    goals = [
-        Goal("MobileNet's time over ours, RGB", network / seconds["frame", "signature"], floor=18, target=25),
-        Goal(
-            "MobileNet's time from RGB over ours from YUV420",
-            network / seconds["yuv", "signature"],
-            floor=25,
-            target=40,
-        ),
-    ]
+    hashing = seconds["jpeg", "signature"] / seconds["jpeg", "pHash"]
+    goals = [*_grocery(bench), Goal("our time over pHash's, VGA JPEG", hashing, "{:.2f}×", 1.1, 0.8, at_most=True)]
     headline = {kind: {name: seconds[kind, name] for name in systems} for kind in ("frame", "jpeg", "large jpeg")}
     return Findings([table([f"to the top 10 of {len(gallery):,}", *systems], rows), goals_table(goals)], headline)

@@ -33,7 +33,7 @@ SMALL, VGA = (160, 90), (640, 360)
 FPS = 30
 
 
-class _Session:
+class Session:
     """A server whose camera is a pipe. lags: the seconds from each frame's arrival until its view is decoded."""
 
     def __init__(self, process: "subprocess.Popen[bytes]") -> None:
@@ -68,7 +68,7 @@ class _Session:
 
 
 @contextmanager
-def _served(bench: Bench, size: Size, *options: str) -> Iterator[tuple[_Session, Iterator[bytes]]]:
+def _served(bench: Bench, size: Size, *options: str) -> Iterator[tuple[Session, Iterator[bytes]]]:
     """With the belt's frames, in a circle. Only the plug is taught, so the list of unknown things fills up."""
     folder, path = bench.data / "rigs" / "plugs", bench.scratch / f"page-{size[0]}.msgpack"
     with open_feed(Source(folder / "video.mp4", fps=FPS), print) as feed:
@@ -80,7 +80,7 @@ def _served(bench: Bench, size: Size, *options: str) -> Iterator[tuple[_Session,
     taught(clip, {"empty": truth["empty"] // 3, "teach": [[label, frame // 3, *point]]}, path)
     words = program("edge", "serve", path, "--port", 0, "--source", "-", "--line", "0.5,0,0.5,1", *options)
     with subprocess.Popen(words, bufsize=0, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
-        session = _Session(process)
+        session = Session(process)
         viewer = threading.Thread(target=session.view)
         viewer.start()
         try:
@@ -141,7 +141,7 @@ def _dropped(bench: Bench) -> list[Goal]:
             program("edge", "serve", bench.new_path(), "--port", 0), stdin=subprocess.PIPE, stdout=subprocess.PIPE
         ) as process:
             try:
-                session, start = _Session(process), time.monotonic()
+                session, start = Session(process), time.monotonic()
                 for count, (name, path) in enumerate(photos):
                     batch = f"&batch=1&count={count}" if route == "upload" else ""
                     session.ask(f"{route}?label={label_of(name)}{batch}", "POST", Path(str(path)).read_bytes())

@@ -140,8 +140,7 @@ class MobileNet(_OpenCV):
         self._input, self.side = self._session.get_inputs()[0].name, self._session.get_inputs()[0].shape[2]
 
     def describe(self, pixels: Array) -> Array:
-        small = self.cv2.resize(pixels, (self.side, self.side), interpolation=self.cv2.INTER_LINEAR)
-        batch = np.multiply(small.transpose(2, 0, 1)[None], 1 / 255, dtype=np.float32, order="C")
+        batch = self.cv2.dnn.blobFromImage(pixels, 1 / 255, (self.side, self.side))
         return self._session.run(None, {self._input: batch})[0][0]
 
     def store(self, descriptions: Array) -> Mapping[str, Array]:
@@ -160,7 +159,8 @@ class MobileNet(_OpenCV):
     def search(self, stored: Mapping[str, Array]) -> Search:
         mean, axes, index = stored["mean"], stored["axes"], self._faiss.IndexFlatIP(64)
         index.add(stored["rows"])
-        return lambda query: index.search(((_unit(query) - mean) @ axes)[None], 10)[1][0]
+        offset = mean @ axes  # a query's length does not change its ranking, so only the offset is scaled
+        return lambda query: index.search((query @ axes - np.sqrt(query @ query) * offset)[None], 10)[1][0]
 
     def distances(self, queries: Array, gallery: Array) -> Array:
         stored = self.store(gallery)

@@ -5,11 +5,11 @@ import os
 import shutil
 from pathlib import Path
 from string import Template
+from typing import Any
 
 import edge
 from edge.errors import EdgeError, UsageError
 from edge.recognition.layout import Layout
-from edge.recognition.recogniser import StoredRecogniser
 from edge.store.atomic import atomic_write
 from export.firmware import gallery
 from export.firmware.memory import CODE_BYTES, flash_bytes, parts_of, ram_bytes, work_of
@@ -29,12 +29,14 @@ _ESP32 = {
 }
 
 
-def exportable(stored: StoredRecogniser) -> Layout:
-    """The gallery as the C library reads it, or a refusal that says why it cannot."""
-    layout: Layout | None = stored.layout(compact=True) if hasattr(stored, "layout") else None
+def exportable(stored: Any) -> Layout:
+    """A msgpack gallery's recogniser as the C library reads it, or a refusal that says why it cannot."""
+    layout: Layout | None = None if stored.job == "keypoints" else stored.layout(compact=True)
     if layout is None or not parts_of(layout) <= CODE_BYTES.keys():
         part = "a backbone" if "backbone" in stored.data.method.parameters else f"the method {stored.method_name}"
-        raise UsageError(f"The C library cannot hold {part}. Teach a gallery with edge-query add and no options.")
+        raise UsageError(
+            f"The C library cannot hold {part}. To name pictures, it holds the plain signature and region."
+        )
     return layout
 
 
