@@ -73,7 +73,7 @@ def _zones(folder: Path) -> Job:
     return Job(start, lessons, spread(_jpegs(folder / "frames"), 4), "taken", next(iter(states)))
 
 
-def _jobs(data: Path) -> dict[str, Job]:
+def jobs_of(data: Path) -> dict[str, Job]:
     marbles, cookies = data / "counting" / "marbles", data / "inspection" / "cookies"
     empty = ["add", str(_jpegs(data / "lego" / "empty")[0]), "--background"]
     return {
@@ -107,7 +107,8 @@ def _seconds(work: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def _taught(job: Job, path: Path, times: int) -> None:
+def teach(job: Job, path: Path, times: int = 1) -> None:
+    """Start a gallery, with so many shots of each picture."""
     commands = list(job.start)
     for number, (photos, options) in enumerate(job.lessons):
         shots = [(photo, 1 + 0.02 * (shot - times // 2)) for photo in photos for shot in range(times)]
@@ -183,8 +184,8 @@ class _Case(NamedTuple):
 def rows_of(bench: Bench, name: str, job: Job) -> tuple[list[list[str]], list[list[str]]]:
     """The job's rows in the table of teaching, and in that of answering."""
     usual, tenfold = Path(bench.new_path()), Path(bench.new_path())
-    _taught(job, usual, 1)
-    _taught(job, tenfold, 1 if bench.quick else 10)
+    teach(job, usual)
+    teach(job, tenfold, 1 if bench.quick else 10)
     large = [_copy(query, usual.with_name(f"large-{query.name}"), LARGE) for query in job.queries]
     side = max(Image.open(job.queries[0]).size)
     teaching, answering = [], []
@@ -197,7 +198,7 @@ def rows_of(bench: Bench, name: str, job: Job) -> tuple[list[list[str]], list[li
 
 
 def run(bench: Bench) -> Findings:
-    rows = [rows_of(bench, name, job) for name, job in _jobs(bench.data).items()]
+    rows = [rows_of(bench, name, job) for name, job in jobs_of(bench.data).items()]
     headings = ["entries", "pixels", "command", "Python", "HTTP", "C"]
     return Findings(
         [

@@ -6,6 +6,9 @@ import statistics
 import tempfile
 from pathlib import Path
 
+from PIL import Image
+
+from benchmarks import interfaces
 from benchmarks.bench import Bench
 from export.evaluation.tables import table
 from firmware_sim.boards import Board, all_boards, find_board
@@ -17,6 +20,7 @@ from firmware_sim.table import sections, span
 from tests.firmware_sim import workloads
 from tests.firmware_sim.workloads import A53, BOARDS, KERNELS, VGA, on_each
 
+QQVGA = 160, 120
 PAGE = Path(__file__).parents[2] / "docs" / "simulator.md"
 
 # Published times, of which no board's figures and no constant of the model were derived. The page gives the sources.
@@ -79,16 +83,36 @@ def board_table(bench):
     return table(["", *(f"`{name}`" for name in boards)], rows)
 
 
+def _job_cases(bench):
+    """A gallery of each job that `add` teaches, with a picture to ask it about."""
+    jobs, small = interfaces.jobs_of(bench.data), bench.scratch / "empty.jpg"
+    Image.open(jobs["objects"].start[0][1]).resize(QQVGA).save(small, quality=95)
+    jobs["objects"] = jobs["objects"]._replace(start=[["add", str(small), "--background"]])
+    tray = bench.data / "counting" / "tray"
+    lesson = sorted(tray.glob("teach/*.jpg")), ["--method", "detector"]
+    jobs["detector, marbles"] = jobs["detector"]
+    jobs["detector, tray"] = jobs["detector"]._replace(lessons=[lesson], queries=sorted(tray.glob("queries/*.jpg")))
+    jobs["40 zones"] = jobs["zones"]
+    for name in "objects", "detector, tray", "detector, marbles", "inspection", "40 zones":
+        interfaces.teach(jobs[name], path := Path(bench.new_path()))
+        yield name, path, jobs[name].queries[0]
+
+
 def chip_table(bench):
+    def row(name, cost):
+        used = cost.footprint
+        sizes = (f"{size / 1024:.1f}" for size in (used.work + used.stack, used.flash))
+        return [name, f"`{cost.board.name}`", span(cost.fps), f"{cost.query.counts.instructions:,}", *sizes]
+
     rows = []
     for method, formats in {"signature": ("yuv420", "rgb565"), "region": ("yuv420",)}.items():
         gallery = bench.saved(bench.gallery(method, 100))
         for format in formats:
             chips = workloads.CHIPS if (method, format) == ("signature", "yuv420") else ["cortex-m4"]
-            for cost in profile_boards(gallery, bench.jpeg, chips, format=format):
-                used, case = cost.footprint, [f"`{method}`, {format.upper()}", f"`{cost.board.name}`"]
-                sizes = (f"{size / 1024:.1f}" for size in (used.work + used.stack, used.flash))
-                rows.append([*case, span(cost.fps), f"{cost.query.counts.instructions:,}", *sizes])
+            costs = profile_boards(gallery, bench.jpeg, chips, format=format)
+            rows += [row(f"`{method}`, {format.upper()}", cost) for cost in costs]
+    for name, gallery, picture in _job_cases(bench):
+        rows.append(row(name, *profile_boards(gallery, picture, ["cortex-m4"], k=1, frame=QQVGA)))
     return table(["", "Core", "Frames a second, estimated", "Instructions", "RAM, KiB", "Flash, KiB"], rows, 2)
 
 

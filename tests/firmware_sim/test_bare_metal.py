@@ -18,6 +18,7 @@ from firmware_sim.cli import main
 from firmware_sim.formats import RawFrame
 from firmware_sim.profiling import QVGA, profile
 from tests.edge.engine.test_library import BELTS, METHODS, RELEASED, RIGS, picture, rig, taught
+from tests.export.firmware.jobs import JOBS, job
 from tests.export.firmware.test_folder import STRICT, tool
 from tests.export.firmware.test_interface import framed
 from tests.firmware_sim.workloads import CHIPS
@@ -45,6 +46,19 @@ def test_a_chip_finds_the_hosts_objects(chip, kind, tmp_path):
         assert result == gallery.search(frame, 3) and used.stack < STACK_BYTES
         assert used.work + used.stack <= ram_bytes(firmware.layout, *frame.size, 3)
     assert flash_bytes(firmware.layout) == pytest.approx(used.flash, rel=0.06)
+
+
+@pytest.mark.parametrize("name", JOBS)
+@pytest.mark.parametrize("chip", ["cortex-m0plus", "cortex-m4", "rv32imc"])
+def test_a_chip_does_every_other_job_as_the_host_does(chip, name, tmp_path):
+    gallery, frames = job(name)
+    firmware, results = Firmware.built(find_any(chip), gallery.stored, tmp_path), []
+    for frame in frames:
+        result, used, _ = firmware.search(frame, 1)
+        assert result == gallery.search(frame, 1) and used.stack < STACK_BYTES
+        assert used.work + used.stack <= ram_bytes(firmware.layout, *frame.size, 1)
+        results.append(result.verdict)
+    assert len(set(results)) > 1 and flash_bytes(firmware.layout) == pytest.approx(used.flash, abs=9000)
 
 
 @pytest.mark.parametrize("chip", CHIPS)

@@ -10,6 +10,7 @@ import pytest
 
 from edge import Frame, Gallery
 from export.convert import convert_to_c
+from tests.edge.yard import GATE, yard
 from tests.export.firmware.test_folder import STRICT
 from tests.support import rig_shot, scene
 
@@ -167,3 +168,12 @@ def test_the_sketch_places_objects_in_psram(build, power_on, tmp_path):
     (thing,) = gallery.search(rgb565(rig_shot(0, 1))[1]).objects
     place = list(map(int, re.fullmatch(r"nut [\d.]+ at (\d+),(\d+)", found).groups()))
     assert empty == "(nothing there)" and place == pytest.approx(np.multiply(thing.centre, (320, 240)), abs=0.6)
+
+
+def test_the_sketch_is_taught_a_zone_whose_name_has_a_space(build, power_on, tmp_path):
+    gallery = Gallery.create(tmp_path / "yard.msgpack", method="zones")
+    gallery.set_zones({"front gate": GATE})
+    shot = yard("open")[::4, ::4]
+    lines = power_on(build(gallery, "arduino"), "type zone front gate wide open", shot, shot)
+    assert lines[1:3] == ["front gate: (unknown) 0.000", "Saved: zone front gate wide open"]
+    assert names(lines[3:]) == ["front gate: wide open"]

@@ -59,9 +59,10 @@ def test_a_folder_of_other_files_is_left_alone(shelf, tmp_path, capsys):
     assert (tmp_path / "CMakeLists.txt").read_text() == "mine"
 
 
-def test_a_method_that_c_lacks_is_refused_by_name(tmp_path, capsys):
-    assert convert(RELEASED / "mrvq.msgpack", tmp_path / "out") == 2
-    assert "the method mrvq" in capsys.readouterr().err and not (tmp_path / "out").exists()
+@pytest.mark.parametrize("method", ["mrvq", "keypoints"])
+def test_a_method_that_c_lacks_is_refused_by_name(method, tmp_path, capsys):
+    assert convert(RELEASED.with_name("v2") / f"{method}.msgpack", tmp_path / "out") == 2
+    assert f"the method {method}" in capsys.readouterr().err and not (tmp_path / "out").exists()
 
 
 @pytest.mark.slow

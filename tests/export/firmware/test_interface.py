@@ -3,6 +3,7 @@
 import dataclasses
 import itertools
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -14,6 +15,8 @@ from edge.engine import backend
 from edge.objects.adaptive import AdaptiveBackground
 from export.firmware.folder import exportable, files
 from tests.edge.engine.test_library import BELTS, METHODS, RIGS, belt, gallery_of, picture, rig
+from tests.edge.yard import GATE, LAMPS, SIZE, yard
+from tests.export.firmware.jobs import JOBS, job
 from tests.support import scene
 
 pytestmark = pytest.mark.slow
@@ -30,7 +33,7 @@ CROP = Crop(0.05, 0.145, 0.95, 1)
 @pytest.fixture(scope="module")
 def link(tmp_path_factory):
     """A function from a gallery to a function that runs commands on its export."""
-    folder = tmp_path_factory.mktemp("export")
+    folder, numbers = tmp_path_factory.mktemp("export"), itertools.count()
 
     def linked(gallery, simd=True):
         for name, text in files(exportable(gallery.stored)).items():
@@ -39,7 +42,7 @@ def link(tmp_path_factory):
         if not list(folder.glob("*.o")):
             subprocess.run(["gcc", *FLAGS, "-Isrc", "-c", *folder.glob("src/evq/**/*.c")], cwd=folder, check=True)
         program, sources = (
-            folder / f"driver{id(gallery)}",
+            folder / f"driver{next(numbers)}",
             [Path(__file__).with_name("driver.c"), "src/edge_vq_gallery.c"],
         )
         choice = ["-mavx2"] * (backend.name == "avx2") if simd else ["-DEVQ_PLAIN"]
@@ -232,3 +235,43 @@ def test_an_object_that_is_taught_answers_as_in_a_gallery(link, method, job):
     assert lines[2:9:2] == [[OK], [OK], [OK], [NO_OBJECT]]
     assert lines[9][0] <= lines[9][1] < 1.1 * lines[9][0]
     assert lines[11::2] == [printed(taught.search(frame, 9), ["new"]) for frame in queries]
+
+
+@pytest.mark.parametrize("simd", [False, True])
+@pytest.mark.parametrize("name", JOBS)
+def test_every_job_searches_frames_of_any_shape_within_the_headers_work_area(link, name, simd):
+    sizes = [(2, 1), (160, 120), (120, 160), (322, 181), (1282, 721), (2, 3001), (3002, 3)]
+    frames = [framed(format, *size)[0] for format in (YUV420, YUYV, RGB565, BGR) for size in sizes]
+    lines = link(job(name)[0], simd)(*(one for frame in frames for one in (frame, "bound 1", "search 1")))
+    assert [(needed, bound) for needed, bound in lines[1::3] if not 0 < needed <= bound] == []
+    assert {line[0] for line in lines[2::3]} == {OK}
+
+
+@pytest.mark.parametrize("name", ["detector", "inspection"])
+def test_a_job_that_learns_only_on_a_computer_says_so(link, name):
+    gallery, frames = job(name)
+    assert link(gallery)("room 2", as_rgb(frames[0]), "teach nut")[2] == [CANNOT_TEACH]
+
+
+def test_zones_that_are_alike_share_a_lesson_and_an_untaught_kind_can_have_its_first(link, tmp_path):
+    gallery = Gallery.open(shutil.copy(job("zones")[0].path, tmp_path))
+    gallery.set_zones({"door": GATE})
+
+    def showing(gate, lamp, shot):
+        pixels = yard(gate, [], shot)
+        left, top, right, bottom = np.multiply(LAMPS[lamp], SIZE * 2).astype(int)
+        pixels[top + 12 : bottom - 12, left + 12 : right - 12] = 30, 60, 240
+        return as_rgb(Frame.from_rgb(pixels))
+
+    refused = "teach blue", "zone lamp blue", "zone lamp12 blue"
+    lessons = "zone door shut", "zone lamp1 blue", "zone gate barred"  # the reverse of the order that they are kept in
+    asked = showing("closed", "lamp3", 6), "zones"
+    lines = link(gallery)(
+        "room 3", showing("closed", "lamp1", 5), *refused, "zones", *lessons, "zones", *asked, "forget blue", "zones"
+    )
+    before, taught, other, forgotten = (dict(zip(line[1::2], line[2::2], strict=True)) for line in lines if line[1:])
+    assert lines[2:5] == [[NO_ZONE]] * 3 and lines[6:9] == [[OK]] * 3
+    assert (before["door"], before["gate"]) == ("", "closed") and before["lamp1"] != "blue"
+    assert taught == {"door": "shut", "gate": "barred", "lamp1": "blue", "lamp2": "off", "lamp3": "off"}
+    assert (other["door"], other["lamp1"], other["lamp3"]) == ("shut", "off", "blue")
+    assert forgotten["door"] == "shut" and forgotten["lamp3"] != "blue"
