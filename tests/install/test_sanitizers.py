@@ -28,3 +28,8 @@ too_long = np.lib.stride_tricks.as_strided(np.zeros((64, 64), np.uint8), (65, 64
 shrink((too_long,) * 3, "ycbcr", (8, 8))
 """
     assert "heap-buffer-overflow" in python("-c", code).stderr
+
+
+def test_no_job_faults_on_a_tampered_gallery(python):
+    result = python("-m", "pytest", "-q", "-s", "-p", "no:cacheprovider", "tests/fuzz/jobs.py")
+    assert result.returncode == 0, result.stdout[-3000:] + result.stderr

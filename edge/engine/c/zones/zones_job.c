@@ -14,8 +14,17 @@ typedef struct {
     int32_t known, confidence, gap, entry, distance;
 } kept_verdict;
 
+/* A call of a part's own job. It lies in the work area, since the stack has no room for two calls. */
+typedef struct {
+    evq_context context;
+    evq_frame frame;
+    evq_call call;
+    evq_answer answer;
+} inner_call;
+
 typedef struct {
     const evq_call *call;
+    inner_call *inner;
     const evq_gallery *gallery;
     int32_t width, height;
     evq_zone *zones;
@@ -57,6 +66,7 @@ static EVQ_OUTLINED int lay_out(evq_call *call, parts *p) {
     p->call = call, p->width = gallery->parameters[EVQ_GRID_WIDTH], p->height = gallery->parameters[EVQ_GRID_HEIGHT];
     p->zones = (evq_zone *)evq_take(&call->arena, count * sizeof(evq_zone));
     p->matches = (evq_match *)evq_take(&call->arena, count * sizeof(evq_match));
+    p->inner = (inner_call *)evq_take(&call->arena, sizeof(inner_call));
     p->grid = (uint8_t *)evq_take(&call->arena, 3 * (uint64_t)(p->width * p->height));
     p->square = (uint8_t *)evq_take(&call->arena, EVQ_SQUARE_BYTES);
     evq_arena turn = p->scratch = call->arena;
@@ -99,13 +109,17 @@ static int32_t compare_box(const parts *p, const int32_t *corners, uint8_t *befo
     return changes;
 }
 
+static EVQ_OUTLINED void prepare_part(const parts *p, int32_t part) {
+    p->inner->context = context_of(p, p->gallery->parts + part), p->inner->frame = frame_of(p->square);
+    p->inner->call.taught = evq_taught_of_part(p->gallery, &p->call->taught, part);
+}
+
 /* Runs a part's job on the square, for an answer or else to store its code in the call's rows. */
-static EVQ_OUTLINED int run_part(const parts *p, int32_t part, evq_answer *answer) {
-    const evq_context context = context_of(p, p->gallery->parts + part);
-    const evq_frame frame = frame_of(p->square);
-    evq_call call;
-    call.taught = evq_taught_of_part(p->gallery, &p->call->taught, part), call.answer = answer, call.rows = p->call->rows;
-    return evq_run(&call, &context, &frame, 1);
+static int run_part(const parts *p, int32_t part) {
+    evq_call *call = &p->inner->call;
+    call->answer = &p->inner->answer, call->rows = p->call->rows;
+    prepare_part(p, part);
+    return evq_run(call, &p->inner->context, &p->inner->frame, 1);
 }
 
 /* Fills the square, unless the zone has no part or is out of the frame. */
@@ -117,10 +131,10 @@ static int warp(const parts *p, const int32_t *corners, int32_t part) {
 /* A zone that is untaught or out of the frame is unknown, and has no match. */
 static kept_verdict ask(const parts *p, const evq_zone *zone, int32_t part) {
     kept_verdict kept = {0, 0, 0, -1, 0};
-    evq_answer answer;
-    if (!warp(p, zone->corners, part) || run_part(p, part, &answer) || !answer.verdict.match_count) return kept;
-    kept.known = answer.verdict.known, kept.confidence = answer.verdict.confidence, kept.gap = answer.verdict.gap;
-    kept.entry = answer.verdict.matches[0].entry, kept.distance = answer.verdict.matches[0].distance;
+    const evq_verdict *found = &p->inner->answer.verdict;
+    if (!warp(p, zone->corners, part) || run_part(p, part) || !found->match_count) return kept;
+    kept.known = found->known, kept.confidence = found->confidence, kept.gap = found->gap;
+    kept.entry = found->matches[0].entry, kept.distance = found->matches[0].distance;
     return kept;
 }
 
@@ -162,7 +176,7 @@ static int store(const parts *p, const evq_zone_row *row) {
     evq_move_corners(p->gallery, pose, row->corners, p->zones->corners);
     if (!warp(p, p->zones->corners, row->part)) return EVQ_NO_ZONE;
     __builtin_memcpy(p->call->rows[EVQ_PARTS], &part, sizeof part);
-    return run_part(p, row->part, NULL);
+    return run_part(p, row->part);
 }
 
 int evq_zones_job(evq_call *call) {
