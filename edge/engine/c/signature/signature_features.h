@@ -258,7 +258,10 @@ INLINE int32_t features(evq_planes *planes, const int8_t *boundaries, const uint
     orientation_work *work = (orientation_work *)(counts + FINE_PATTERNS); /* those counts are not in use yet */
     orientations((const uint8_t *)planes, SIDE, counts + FINE_EDGES, work);
     orientations((const uint8_t *)planes->half, HALF, counts + COARSE_EDGES, work);
-    __builtin_memset(counts + FINE_PATTERNS, 0, (EVQ_FEATURES - FINE_PATTERNS) * sizeof *counts);
+    for (uint32_t *at = counts + FINE_PATTERNS; at < counts + EVQ_FEATURES; at += 8) {
+        STEPPED(at); /* or it becomes memset, which a chip's library may do a byte at a time */
+        UNROLLED for (int i = 0; i < 8; i++) store_word(at + i, 0);
+    }
     row_codes *row = (row_codes *)(counts + EVQ_FEATURES);
     for (int y = 0; y < INNER; y++) {
         code_row(planes, y, casts, boundaries, row);

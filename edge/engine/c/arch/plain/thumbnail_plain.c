@@ -79,46 +79,48 @@ void evq_rgb565_row(const uint8_t *in, ptrdiff_t width, ptrdiff_t stride, int sw
     if (width % 2) sum_rgb565(in, 1, stride, swapped, weights, end, out, width);
 }
 
-/* Every sum of one phase along a row. */
-EVQ_INLINE void sum_phase(const uint8_t *in, const ptrdiff_t step, const evq_axis *axis, const uint8_t *weights,
-                          const int32_t taps, uint8_t *out) {
-    const ptrdiff_t advance = axis->advance * step, period = axis->period;
+/* Every sum of one phase along some rows. is_packed: whether the first four taps lie in one word. */
+EVQ_INLINE void sum_phase(const uint8_t *first, ptrdiff_t length, const ptrdiff_t step, const evq_axis *axis, int32_t rows,
+                          const uint8_t *weights, const int32_t taps, const int is_packed, uint8_t *out) {
+    const ptrdiff_t advance = axis->advance * step, period = axis->period, width = period * axis->repeats;
     uint32_t kept[EVQ_FEW_TAPS];
     UNROLLED for (int32_t i = 0; i < EVQ_FEW_TAPS; i++) kept[i] = i < taps ? weights[i] : 0;
-    IN_FOURS for (int32_t left = axis->repeats; left > 0; left--, in += advance, out += period) {
-        uint32_t total = 64;
-        int32_t done = 0;
-        STEPPED(in);
+    uintptr_t at = (uintptr_t)out, end = at; /* a later phase ends past its rows, where no pointer may */
+    do {
+        const uint8_t *in = first;
+        end += (uintptr_t)width, first += length;
+        IN_FOURS do {
+            uint32_t total = 64;
+            STEPPED(in);
 #ifdef EVQ_PACKED
-        if (step == 1 && taps >= 3 && taps <= EVQ_FEW_TAPS) { /* a strip has room for the byte after three */
-            const uint32_t word = load_word(in);
-            total = smlad(odd_bytes(word), kept[1] | kept[3] << 16,
-                          smlad(even_bytes(word), kept[0] | kept[2] << 16, total));
-            done = 4;
-        }
+            if (is_packed) { /* a strip has room for the byte after three */
+                const uint32_t word = load_word(in);
+                total = smlad(odd_bytes(word), kept[1] | kept[3] << 16,
+                              smlad(even_bytes(word), kept[0] | kept[2] << 16, total));
+            }
 #endif
-        UNROLLED for (int32_t i = done; i < taps; i++)
-            total += (taps <= EVQ_FEW_TAPS ? kept[i] : weights[i]) * in[i * step];
-        *out = (uint8_t)(total >> 7);
-    }
+            UNROLLED for (int32_t i = 4 * is_packed; i < taps; i++)
+                total += (taps <= EVQ_FEW_TAPS ? kept[i] : weights[i]) * in[i * step];
+            *(uint8_t *)at = (uint8_t)(total >> 7), in += advance;
+        } while ((at += (uintptr_t)period) != end);
+    } while (--rows);
 }
 
-EVQ_INLINE void sum_phases(const uint8_t *in, ptrdiff_t length, const ptrdiff_t step, const evq_axis *axis,
-                           int32_t rows, uint8_t *out) {
-    const ptrdiff_t width = axis->period * axis->repeats;
-    for (const evq_phase *phase = axis->phases; phase < axis->phases + axis->period; phase++, out++) {
-        const uint8_t *first = in + phase->first * step, *weights = axis->weights + phase->weights;
-        EVQ_WITH_TAPS(phase[1].weights - phase->weights,
-                      for (int32_t y = 0; y < rows; y++)
-                          sum_phase(first + y * length, step, axis, weights, taps, out + y * width))
-    }
-}
+#ifdef EVQ_PACKED
+#define PACKS(taps) ((taps) >= 3 && (taps) <= EVQ_FEW_TAPS)
+#else
+#define PACKS(taps) 0
+#endif
 
 void evq_plain_columns(const uint8_t *in, ptrdiff_t length, ptrdiff_t step, const evq_axis *axis, int32_t rows,
                        uint8_t *out) {
     const evq_axis own = *axis; /* a copy that no store can alias stays in registers */
-    if (step == 1) sum_phases(in, length, 1, &own, rows, out);
-    else sum_phases(in, length, step, &own, rows, out);
+    for (const evq_phase *phase = own.phases; phase < own.phases + own.period; phase++, out++) {
+        const uint8_t *first = in + phase->first * step, *weights = own.weights + phase->weights;
+        EVQ_WITH_TAPS(phase[1].weights - phase->weights,
+                      if (PACKS(taps) && step == 1) sum_phase(first, length, 1, &own, rows, weights, taps, 1, out);
+                      else sum_phase(first, length, step, &own, rows, weights, taps, 0, out))
+    }
 }
 
 void evq_plain_convert(uint8_t *const planes[3], ptrdiff_t first, ptrdiff_t last, const evq_matrix *matrix) {
