@@ -1,4 +1,4 @@
-"""Every exported job on galleries with tampered tables. tests/install/test_sanitizers.py runs it under the sanitizers."""
+"""Every exported job on tampered galleries. tests/install/test_sanitizers.py runs this under the sanitizers."""
 
 import itertools
 
