@@ -23,12 +23,20 @@ library: Any = ctypes.CDLL(_PATH)
 _with_gil = ctypes.PyDLL(_PATH)
 
 
+class _Pointer(ctypes.c_void_p):
+    """ctypes leaves a result of a derived type as it is, so it can be passed on with no conversion."""
+
+
+_pointer_to = _with_gil["evq_address"]
+_pointer_to.argtypes, _pointer_to.restype = [ctypes.py_object], _Pointer
+
+
 class _Array:
     """A parameter that takes a contiguous array, or None for NULL."""
 
     @staticmethod
     def from_param(array: Array | None) -> ctypes.c_void_p | None:
-        return None if array is None else ctypes.c_void_p(address(array))
+        return None if array is None else _pointer_to(array)
 
 
 _TYPES: dict[str, Any] = {
