@@ -6,6 +6,7 @@ example:
 
 import argparse
 import importlib
+import os
 import sys
 import tempfile
 import time
@@ -53,6 +54,7 @@ def main() -> int:
     arguments, status = _arguments(), 0
     print(machine())
     with tempfile.TemporaryDirectory(prefix="edge-vq-bench-") as scratch:
+        os.environ["XDG_STATE_HOME"] = scratch  # or a live watch would leave a history among the user's
         bench = Bench(arguments.data, arguments.model, Path(scratch), arguments.quick)
         for part in arguments.parts:
             start = time.monotonic()

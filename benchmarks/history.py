@@ -3,7 +3,6 @@
 import os
 import time
 from functools import partial
-from unittest.mock import patch
 
 import numpy as np
 
@@ -20,11 +19,10 @@ _SERIES = [Series(f"part {label}", direction) for label in range(10) for directi
 def run(bench: Bench) -> Findings:
     """Ten labels cross both ways in every minute, up to 200 times."""
     days, now, random = 3 if bench.quick else 365, minute_of(time.time()), np.random.default_rng(0)
-    with patch.dict(os.environ, XDG_STATE_HOME=str(bench.scratch)):
-        history, counts = History("belt.msgpack"), Counts()
-        for first in range(now - 1440 * days, now, 1440):
-            keys = [(minute, series) for minute in range(first, first + 1440) for series in _SERIES]
-            history.add("camera", dict(zip(keys, random.integers(1, 200, len(keys)).tolist(), strict=True)))
+    history, counts = History(str(bench.scratch / "belt.msgpack")), Counts()
+    for first in range(now - 1440 * days, now, 1440):
+        keys = [(minute, series) for minute in range(first, first + 1440) for series in _SERIES]
+        history.add("camera", dict(zip(keys, random.integers(1, 200, len(keys)).tolist(), strict=True)))
     counts.show(has_line=True)
     spans = {"the year": ("day", 365), "the last hour": ("minute", 60)}
     seconds = race({name: partial(chart, counts, history, *span) for name, span in spans.items()}, bench.rounds(3))

@@ -128,6 +128,11 @@ class Feed:
         """Whether a network or USB camera has dropped, and is being connected again. Any thread may ask."""
         return self._link is not None and self._link.lost
 
+    @property
+    def is_recording(self) -> bool:
+        """A video at an address comes as a live source does. Its first frame shows that it is none."""
+        return not self.live or (self._link is not None and self._link.finite)
+
     def settled(self) -> Iterator[Capture]:
         """The frames, without those for which a camera that has just started is still finding its exposure."""
         ready = None

@@ -30,11 +30,11 @@ Connect = Callable[[ExitStack], Connection]
 class Reconnecting:
     """The frames of one connection after another. It fails once no frame has come for `timeout` seconds.
 
-    lost: a connection has dropped, and no other has given a frame yet.
+    lost: a connection has dropped, and no other has given a frame yet. finite: it began as a recording.
     """
 
     def __init__(self, connect: Connect, name: str, timeout: float, given_up: threading.Event, on_note: Note) -> None:
-        self.lost = False
+        self.lost = self.finite = False
         self._connect, self._name, self._timeout = connect, name, timeout
         self._given_up, self._on_note = given_up, on_note
         self._worked, self._deadline = False, 0.0
@@ -61,6 +61,7 @@ class Reconnecting:
                 if not isinstance(picture, PictureError):
                     if self.lost:
                         self._on_note(f"{self._name} is back.")
+                    self.finite |= connection.finite and not self._worked
                     self._worked, self.lost = True, False
                     # A camera that loses its power closes nothing, so half of the time is kept for connecting again.
                     connection.pipe.timeout = min(self._timeout / 2, _LONGEST_SILENCE)

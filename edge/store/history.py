@@ -120,7 +120,8 @@ class History:
                 yield database
         except (OSError, sqlite3.Error, ValueError) as error:
             cause = getattr(error, "strerror", None) or error
-            raise EdgeError(f"The history in {self.path} cannot be used: {cause}.") from None
+            remedy = " edge-query history --reset starts another." * (type(error) is sqlite3.DatabaseError)
+            raise EdgeError(f"The history in {self.path} cannot be used: {cause}.{remedy}") from None
 
     @property
     def _exists(self) -> bool:
@@ -188,12 +189,12 @@ class History:
                 database.executemany("UPDATE series SET label = ? WHERE label = ?", pairs)
 
     def reset(self, source: str | None = None) -> None:
-        """Forget the counts of one source, or of all."""
-        if self._exists:
+        """Forget the counts of one source. With none, remove the whole file, even a damaged one."""
+        if self._exists and source is None:
+            os.unlink(self.path)
+        elif self._exists and source:
             with self._opened(to_write=True) as database:
-                database.execute(
-                    "DELETE FROM series WHERE source = coalesce(?, source)", (source and _storable(source),)
-                )
+                database.execute("DELETE FROM series WHERE source = ?", (_storable(source),))
                 database.execute("DELETE FROM hours WHERE series NOT IN (SELECT id FROM series)")
 
 

@@ -52,8 +52,6 @@ class Loop:
         self._source, self._opener = source, opener
         source = with_stored(source, self.followed.gallery, self._on_note)
         self.feed = feed = self._connection.enter_context(opener(source, self._on_note))
-        if feed.live and not self.counts.source and (path := self.followed.gallery.path):
-            self.counts.keep(History(path), source_key(os.fspath(source.where)), self._on_note)
         return feed
 
     def close(self) -> None:
@@ -68,6 +66,8 @@ class Loop:
         watcher, followed, before = self.watcher, self.followed, None
         shared = self._connection.enter_context(sharing(feed, followed.gallery.path, self._on_note))
         for capture in feed:
+            if before is None and not (feed.is_recording or self.counts.source) and (path := followed.gallery.path):
+                self.counts.keep(History(path), source_key(os.fspath(feed.source.where)), self._on_note)
             if followed.reloaded():
                 watcher.gallery = followed.gallery
             now = time.monotonic() if feed.live else capture.time

@@ -150,10 +150,12 @@ def test_a_snapshot_address_is_asked_again_and_again_until_the_watch_ends(things
     assert len(webcam.asked) <= asked + 1
 
 
-def test_a_video_at_an_address_is_read_once(ffmpeg, things, webcam, tmp_path):
+def test_a_video_at_an_address_is_read_once_and_counted_from_zero(ffmpeg, things, webcam, tmp_path):
     video = encode(SCENES, tmp_path / "a.mp4", *LOSSLESS, "-pix_fmt", "yuv420p", "-movflags", "faststart").read_bytes()
     webcam.answer = lambda request: request.send(video, {"Content-Length": len(video)})
-    assert_shows_the_scenes(edge.watch(things, webcam.url, every_frame=True))
+    first, again = (list(edge.watch(things, webcam.url, every_frame=True, steady=1)) for _ in range(2))
+    assert_shows_the_scenes(first)
+    assert first[-1].counts == again[-1].counts != {}
 
 
 def test_another_kind_of_stream_is_decoded_from_the_first_connection(ffmpeg, things, webcam, tmp_path):

@@ -131,6 +131,14 @@ def test_rows_add_up_by_minute_hour_and_day_from_any_time(gallery):
     assert_refused(run("edge-query", "history", "absent.msgpack"), "no gallery")
 
 
+def test_a_damaged_history_is_named_and_a_reset_replaces_it(gallery):
+    history = History(str(gallery))
+    history.add("camera", {(0, NUT): 1})
+    Path(history.path).write_bytes(b"no database" * 99)
+    assert "--reset" in run("edge-query", "history", gallery).stderr
+    assert printed(gallery, "--reset") == printed(gallery) == []
+
+
 def test_a_zones_changes_are_kept_with_its_name(tmp_path):
     counts = kept(tmp_path / "g")
     counts.add([Event("change", None, "free", 1, zone="bay 1"), Event("leave", 1, "nut", 1)])
