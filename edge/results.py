@@ -50,11 +50,13 @@ class Thing(NamedTuple):
     heat: Heat | None = None
 
     def as_json(self) -> dict[str, Any]:
-        optional = ("corners", "track")
-        fields = (item for item in self._asdict().items() if item[0] not in ("matches", "anomaly", "defects", "heat"))
-        return {key: value for key, value in fields if key not in optional or value is not None} | _inspection_json(
-            self
-        )
+        place: dict[str, Any] = {"box": self.box, "centre": self.centre, "area": self.area, "angle": self.angle}
+        answer = {**place, "known": self.known, "label": self.label, "confidence": self.confidence}
+        if self.corners is not None:
+            answer["corners"] = self.corners
+        if self.track is not None:
+            answer["track"] = self.track
+        return answer if self.anomaly is None else answer | _inspection_json(self)
 
 
 class Zone(NamedTuple):

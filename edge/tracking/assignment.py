@@ -14,7 +14,11 @@ def assign(rows: Sequence[Choices]) -> dict[int, tuple[int, float]]:
     paid: dict[int, float] = {}  # by column, its owner's cost
     prices: dict[int, float] = {}
     for start, choices in enumerate(rows):
-        if not choices:
+        cost, column = min(choices, default=(0, 0))
+        if cost >= 0:
+            continue
+        if column not in owners:
+            owners[column], paid[column] = start, cost
             continue
         # Dijkstra's search from this row to a free column. Column ~row stands for that row taking none.
         heap: list[tuple[float, int, float, int, int | None]]

@@ -50,8 +50,8 @@ class Crossing:
         if (offset > 0) != (self._offset > 0):
             at_line = along + (self._along - along) * offset / (offset - self._offset)
             self._between_ends = 0 <= at_line <= 1
-        if offset * self._farthest >= 0:
-            self._farthest = max(self._farthest, offset, key=abs)
+        if offset * self._farthest >= self._farthest**2:
+            self._farthest = offset
         self._offset, self._along = offset, along
 
     def touches(self, thing: Thing) -> bool:

@@ -92,13 +92,13 @@ class Track(Identity):
             is_doubted = len(self.dissent) >= clock.steady and not self.is_moving
             update.tracks.append(update.things[-1] if is_doubted and not thing.known else self.named(thing))
 
-    def hide(self, box: Box, update: Update) -> None:
+    def hide(self, box: Box, line: Line | None, update: Update) -> None:
         """It lies within another track's detection, and crosses where its motion takes it.
 
         One that was never seen whole and apart may be a part of that other thing, so it waits to be seen again.
         """
         self.motion.hide(box, self._clock.now)
-        if self._crossing and self.is_moving and self._was_whole and not self.is_piece:
+        if self._crossing and self._crossing.line == line and self.is_moving and self._was_whole and not self.is_piece:
             self._crossing.follow((self.motion.x.position, self.motion.y.position))
             if direction := self._crossing.take(self.thing):
                 update.events.append(self.event("cross", direction))

@@ -69,7 +69,7 @@ class Tracker:
             elif track.has_arrived and (covers := self._covering(track, things, owners)):
                 joined |= covers
                 if not self._repeats:
-                    track.hide(things[min(covers)].box, update)
+                    track.hide(things[min(covers)].box, line, update)
             elif self._is_lost(track, view):
                 self._flow = track.motion.velocity if track.has_arrived else self._flow
                 track.end(update)
