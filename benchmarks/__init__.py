@@ -39,6 +39,8 @@ PARTS = {
     "inspection": "good and bad parts of six kinds, against PaDiM on MobileNet",
     "inspecting": "the time to inspect a frame and to learn, against PaDiM's network",
     "feedback": "one round of --like and --unlike on Wang",
+    "detection": "the detector's F1 and names on marked pictures, its confidence, and what each part is worth",
+    "detecting": "the detector's time to answer and to learn, against MobileNet's cells",
     "copies": "the copies that duplicates finds, and its false groups",
 }
 
@@ -59,6 +61,7 @@ UNTIMED = {
     "cases",
     "copies",
     "covers",
+    "detection",
     "inspection",
     "reprints",
     "feedback",

@@ -17,19 +17,28 @@ def _smoothed(plane: Array) -> Array:
     return np.mean([padded[y : y + len(plane), x : x + len(plane)] for y in range(3) for x in range(3)], 0)
 
 
+def cell_network(model: str, width: int, height: int) -> onnxruntime.InferenceSession:
+    """The part of the network that gives those features, for pictures whose sides are multiples of 16."""
+    graph = onnx.shape_inference.infer_shapes(onnx.load(model))
+    widths = {
+        value.name: value.type.tensor_type.shape.dim[-1].dim_value
+        for value in graph.graph.value_info
+        if value.type.tensor_type.shape.dim
+    }
+    last = {widths[node.output[0]]: node.output[0] for node in graph.graph.node if node.op_type == "Add"}
+    part = onnx.utils.Extractor(graph).extract_model(["rgb"], [last[28], last[14]])
+    del part.graph.value_info[:]
+    for value in *part.graph.input, *part.graph.output:
+        for axis, side in zip(value.type.tensor_type.shape.dim[2:], (height, width), strict=True):
+            axis.dim_value = axis.dim_value * side // _SIDE
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    return onnxruntime.InferenceSession(part.SerializeToString(), options)
+
+
 class Padim:
     def __init__(self, model: str) -> None:
-        graph = onnx.shape_inference.infer_shapes(onnx.load(model))
-        widths = {
-            value.name: value.type.tensor_type.shape.dim[-1].dim_value
-            for value in graph.graph.value_info
-            if value.type.tensor_type.shape.dim
-        }
-        last = {widths[node.output[0]]: node.output[0] for node in graph.graph.node if node.op_type == "Add"}
-        part = onnx.utils.Extractor(graph).extract_model(["rgb"], [last[28], last[14]])
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        self._network = onnxruntime.InferenceSession(part.SerializeToString(), options)
+        self._network = cell_network(model, _SIDE, _SIDE)
 
     @staticmethod
     def prepared(pixels: Bytes) -> Array:

@@ -18,7 +18,8 @@ PROGRAMS = {"edge-query": edge.cli, "edge-export": export.cli, "edge-sim": firmw
 LAYERS = {
     "edge": "__main__ cli web watch sources stages gallery tracking teaching duplicates recognition objects store "
     "methods imaging results engine jobs spreadsheet arrays errors __version__",
-    "export": "__main__ cli demo papers evaluation build inspection convert inputs firmware graphs trainers luv",
+    "export": "__main__ cli demo papers evaluation build detector inspection convert inputs firmware graphs "
+    "trainers luv",
 }
 """Each package's folders and loose modules. One may import only those that come after it."""
 

@@ -12,7 +12,7 @@ from edge.engine import backend
 from edge.engine.thumbnail import run_on_frame
 
 # c/detect/detect.h explains these.
-RADIUS, PLANES, ZERO, MARGIN, WINDOW, FEATURES, INVARIANTS = 3, 16, 64, 4, 9, 160, 116
+RADIUS, PLANES, ZERO, MARGIN, WINDOW, SCREEN_SIDE, FEATURES, INVARIANTS = 3, 16, 64, 4, 9, 7, 160, 116
 REACH, ACTIVE, HOT, BATCH, MOST_CELLS, LONGER_SIDE = 16384, 4096, 1024, 4, 4096, 65535
 
 PEAK = np.dtype(
@@ -51,7 +51,7 @@ def features_at(cells: Bytes, at: Array) -> Array:
 
 @functools.cache
 def linear_features() -> tuple[Array, Array]:
-    """Which features are linear in a window's bytes, and their (WINDOW × WINDOW × PLANES, n) impulse responses."""
+    """Which features are linear in the screen's bytes, and their (SCREEN_SIDE, SCREEN_SIDE, PLANES, n) responses."""
     size, most = WINDOW * WINDOW * PLANES, ZERO - 1
     responses = []
     for value in ZERO + most, ZERO - most:
@@ -59,8 +59,10 @@ def linear_features() -> tuple[Array, Array]:
         np.fill_diagonal(windows, value)
         responses.append(features_at(windows.reshape(-1, WINDOW, PLANES), np.arange(size) * WINDOW))
     odd = (responses[0] - responses[1]) / np.float32(2 * most)
+    odd = odd.reshape(WINDOW, WINDOW, PLANES, FEATURES)
     is_linear = np.abs(responses[0] + responses[1]).max(0) <= 2  # the others are sizes, which do not change sign
-    return is_linear, odd[:, is_linear]
+    is_linear &= ~odd[[0, -1]].any((0, 1, 2))  # the outer ring
+    return is_linear, odd[1:-1, 1:-1][..., is_linear]
 
 
 def scaled(features: Array, scaling: Array) -> Bytes:

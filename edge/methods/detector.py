@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge.arrays import Array, Arrays, checked
-from edge.engine.detect import BATCH, FEATURES, MOST_CELLS, PLANES, WINDOW
+from edge.engine.detect import BATCH, FEATURES, MOST_CELLS, PLANES, SCREEN_SIDE
 from edge.errors import ImpossibleData
 
 MOST_LABELS, MOST_LEVELS, MOST_CENTRES, MOST_THINGS = 200, 6, 1024, 20_000
@@ -65,7 +65,7 @@ def side_for(cells: int) -> int:
 
 
 def untaught() -> Detector:
-    screen, scaling = np.zeros((WINDOW, WINDOW, PLANES), np.int8), np.zeros((2, FEATURES), np.int16)
+    screen, scaling = np.zeros((SCREEN_SIDE, SCREEN_SIDE, PLANES), np.int8), np.zeros((2, FEATURES), np.int16)
     network = np.zeros((0, FEATURES), np.uint8), np.zeros((1, 0), np.int16)
     return Detector((), screen, scaling, *network, np.zeros((0, 1), np.uint16), Limits())
 
@@ -82,7 +82,7 @@ def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Detector:
         raise ImpossibleData(f"its levels have {levels[:, 0].tolist()} cells, expected 1 to {MOST_CELLS:,}")
     return Detector(
         tuple(labels),
-        checked(tables, "screen", np.int8, (WINDOW, WINDOW, PLANES)),
+        checked(tables, "screen", np.int8, (SCREEN_SIDE, SCREEN_SIDE, PLANES)),
         checked(tables, "scaling", np.int16, (2, FEATURES)),
         centres,
         checked(tables, "weights", np.int16, (1 + len(labels), len(centres))),

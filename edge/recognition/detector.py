@@ -93,6 +93,14 @@ class Detection(StoredRecogniser):
         counts = Counter(self._marks[0][self._marks[1]][:, 0].tolist())
         return {label: counts[number] for number, label in enumerate(self.data.method.labels)}
 
+    def names_by_label(self) -> dict[str | None, list[str]]:
+        """A picture is under each label that it has a mark of, or else under None."""
+        names: dict[str | None, list[str]] = {}
+        for name, marks in self.marks_by_picture().items():
+            for label in {mark.label for mark in marks} or [None]:
+                names.setdefault(label, []).append(name)
+        return names
+
     def layout(self, compact: bool = False) -> Layout:
         """Its names only carry the labels."""
         data, model = self.data, self.data.method

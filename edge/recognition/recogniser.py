@@ -61,6 +61,13 @@ class Recogniser(abc.ABC):
         """Each that it can answer, with how many examples it has."""
         return label_counts(self.names)
 
+    def names_by_label(self) -> dict[str | None, list[str]]:
+        """The entries of each label, and under None those that have none."""
+        names: dict[str | None, list[str]] = {}
+        for name in self.names:
+            names.setdefault(label_of(name), []).append(name)
+        return names
+
     @abc.abstractmethod
     def search(self, frame: Frame, question: Question) -> Result:
         """The answer for a frame that is cropped already."""

@@ -80,6 +80,9 @@ def set_crop(path: str, crop: Crop | None) -> None:
         if change.stored.job == "inspection":
             change.save(teaching_of("inspection").recropped(change.stored.data, crop))
             return
+        if change.stored.job == "detector":
+            change.save(teaching_of("detector").recropped(change.stored.data, crop, path))
+            return
         old, data = change.tables, change.tables.data
         if crop == old.crop:
             return

@@ -55,13 +55,17 @@ def _marked(data: GalleryData[Any], name: str, rows: Array) -> Marked:
     return Marked(functools.partial(_cropped, data, name), size, np.column_stack([rows[:, 0], places]))
 
 
-def with_marks(data: GalleryData[Any], marks: Marks) -> GalleryData[Any]:
-    """A gallery of these of its pictures, with a detector fitted to them."""
+def _check_kept(data: GalleryData[Any], marks: Marks) -> None:
     if absent := [name for name in marks if name not in data.pictures]:
         raise GalleryError(
             f"This gallery does not keep the picture {absent[0]}, so it cannot learn again.",
             "Change the gallery that it was made from.",
         )
+
+
+def with_marks(data: GalleryData[Any], marks: Marks) -> GalleryData[Any]:
+    """A gallery of these of its pictures, with a detector fitted to them."""
+    _check_kept(data, marks)
     labels = sorted({mark.label for own in marks.values() for mark in own})
     if len(labels) > MOST_LABELS:
         raise UsageError(f"A detector has at most {MOST_LABELS} labels, and this would have {len(labels):,}.")
@@ -72,7 +76,9 @@ def with_marks(data: GalleryData[Any], marks: Marks) -> GalleryData[Any]:
         rows[: len(own), 1:] = np.round(places * WHOLE).clip((0, 0, 1, 1), WHOLE)
     pictures = [_marked(data, name, rows[: len(marks[name])]) for name, rows in zip(marks, column, strict=True)]
     model = fitted(pictures, labels, np.random.default_rng(0)) if labels else untaught()
-    return dataclasses.replace(data, method=model, names=list(marks), columns={"marks": column})
+    return dataclasses.replace(data, method=model, names=list(marks), columns={"marks": column}).with_settings(
+        training=None
+    )
 
 
 def learned(data: GalleryData[Any], changed: int) -> GalleryData[Any]:
@@ -90,8 +96,8 @@ def _kept(picture: Picture, marks: Sequence[Mark], crop: Crop | None) -> tuple[b
     small = np.quantile(sizes.max(1), 0.1) / 2 if marks else 1
     longest = min(max(_KEPT_SIDE, round(_KEPT_RADIUS / small)), MOST_CELLS)
     frame, jpeg = read_frame(picture, longest // 2, crop), io.BytesIO()
-    part, image = crop or frame.part, to_image(frame.cropped(crop), longest, "YCbCr")
-    image.save(jpeg, "JPEG", quality=92, subsampling="4:4:4", comment=part.comment if part else b"")
+    image = to_image(frame.cropped(crop or Crop(0, 0, 1, 1)), longest, "YCbCr")
+    image.save(jpeg, "JPEG", quality=92, subsampling="4:4:4", comment=crop.comment if crop else b"")
     return jpeg.getvalue(), float(np.median(sizes @ image.size)) / 4 if marks else _KEPT_RADIUS
 
 
@@ -103,15 +109,19 @@ def _alike(first: Sequence[Mark], second: Sequence[Mark]) -> bool:
 
 
 class Additions:
-    """The pictures of one change. One that the gallery has already gets its new marks in the place of the old."""
+    """The pictures of one change. One that the gallery has already gets its new marks in the place of the old.
 
-    def __init__(self, old: GalleryData[Any], path: str) -> None:
+    keeps_marks: such a picture is passed over instead.
+    """
+
+    def __init__(self, old: GalleryData[Any], path: str, keeps_marks: bool = False) -> None:
+        self._keeps_marks = keeps_marks
         self.marks: dict[str, Sequence[Mark]] = dict(Detection(old).marks_by_picture())
         self.done, self._old, self._added = Enrolment([], []), old, Spool(path)
         self._stored, self._labels = Pictures.of(old.pictures), Labels(f"{label}/" for label in old.method.labels)
 
-    def add(self, photo: Photo, marks: Sequence[Mark]) -> None:
-        """Raises PictureError if this picture alone is refused."""
+    def add(self, photo: Photo, marks: Sequence[Mark], as_kept: bytes | None = None) -> None:
+        """Raises PictureError if this picture alone is refused. as_kept: its JPEG, if a gallery has made that."""
         crop = self._old.crop
         marks = [
             mark._replace(label=_admitted(self._labels, mark.label))
@@ -121,11 +131,16 @@ class Additions:
         if len(marks) > MOST_THINGS:
             raise PictureError(f"{photo.name} was not added: it has {len(marks):,} marks, over {MOST_THINGS:,}.")
         jpeg, radius = _kept(photo.picture, marks, crop)
+        jpeg = as_kept or jpeg
         if radius < _LEAST_RADIUS:
             across = f"{2 * radius:.1f} pixels across, and need {2 * _LEAST_RADIUS}"
             raise PictureError(f"{photo.name} was not added: its marks are {across}.")
         same = isinstance(photo.picture, bytes) and self._stored.name_of(photo.picture)
         same = same or self._added.name_of(jpeg) or self._stored.name_of(jpeg)
+        if same and self._keeps_marks:
+            if not _alike(self.marks[same], marks):
+                self.done.warnings.append(f"{same} keeps the marks that it had. edge-query add gives it the file's.")
+            return
         if same and _alike(self.marks[same], marks):
             raise PictureError(f"{photo.name} was not added: the gallery has that picture already, as {same}.")
         name = same or free_name(photo.name.rpartition("/")[2], self.marks)
@@ -135,6 +150,17 @@ class Additions:
             self._added.add(name, jpeg)
         self.marks[name] = marks
         self.done.names.append(name)
+
+    def add_gallery(self, data: GalleryData[Any]) -> None:
+        """Its pictures are cut down to a narrower crop. Raises GalleryError if they lack some of this one."""
+        marks = Detection(data).marks_by_picture()
+        _check_kept(data, marks)
+        try:
+            for name, own in marks.items():
+                jpeg = data.pictures[name]
+                self.add(Photo(name, jpeg), own, jpeg if data.crop == self._old.crop else None)
+        except PictureError as error:
+            raise GalleryError(str(error), "Stay inside the old crop, or remove its pictures first.") from None
 
     def add_files(self, photos: Iterable[Photo], on_error: OnError, lesson: Lesson) -> None:
         """Each with the lesson's marks, or else with those of its text file."""
@@ -168,6 +194,17 @@ def added(
     additions = Additions(change.stored.data, change.path)
     additions.add_files(photos, on_error, lesson)
     return additions.made() if additions.done.names else change.stored.data, additions.done
+
+
+def recropped(data: GalleryData[Any], crop: Crop | None, path: str) -> GalleryData[Any]:
+    """Marks outside the crop go. path: the gallery's."""
+    if crop == data.crop:
+        return data
+    additions = Additions(
+        dataclasses.replace(started("detector", crop), settings=data.settings, removed=data.removed), path, True
+    )
+    additions.add_gallery(data)
+    return additions.made()
 
 
 def _chosen(change: Change, names: Sequence[str], label: str | None, verb: str) -> tuple[Marks, list[str], str | None]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from edge.arrays import Array, Bytes
 from edge.engine import detect
-from edge.engine.detect import BATCH, FEATURES, HOT, INVARIANTS, LONGER_SIDE, PLANES, REACH, WINDOW, ZERO
+from edge.engine.detect import BATCH, FEATURES, HOT, INVARIANTS, LONGER_SIDE, REACH, ZERO
 from edge.methods.detector import Detector, Limits, side_for
 from edge.teaching.detector_views import (
     FOLDS,
@@ -109,9 +109,9 @@ def _screen(samples: Samples) -> tuple[Array, int]:
     slopes = _ridge(rows.T @ rows, rows.T @ (np.sqrt(weights) * samples.heat), SCREEN_RIDGE) / spreads
     taps = responses @ slopes
     scale = 127 / max(np.abs(taps).max(), 1e-6)
-    screen = np.round(taps * scale).astype(np.int8)
+    screen = np.round(taps * scale).astype(np.int8, "C")
     least = (SCREEN_LEAST - weights @ samples.heat + means @ slopes) * scale + ZERO * int(screen.sum(dtype=int))
-    return screen.reshape(WINDOW, WINDOW, PLANES), round(float(least))
+    return screen, round(float(least))
 
 
 def _scaling(features: Array, random: np.random.Generator) -> Array:

@@ -32,7 +32,8 @@ CAST = 6
 VIEWS = 20
 """All pictures together are seen about this often, each from two to eight times."""
 
-_MOST_PASTED = 100
+MOST_PASTED = 100
+"""Copies of things that are pasted into one view."""
 
 
 class Marked(NamedTuple):
@@ -135,7 +136,7 @@ def _pasted(image: Image.Image, marks: Array, random: np.random.Generator) -> Ar
     whole = _whole(marks, image.size)
     ellipse = Image.radial_gradient("L").point([round(255 * min(max((160 - v) / 28, 0), 1)) for v in range(256)])
     ellipse = ellipse.reduce(4)
-    for host in random.permutation(marks)[: _MOST_PASTED if len(whole) else 0]:
+    for host in random.permutation(marks)[: MOST_PASTED if len(whole) else 0]:
         copy, angles = whole[random.integers(len(whole))].copy(), random.uniform(0, 2 * np.pi, 4)
         size = copy[WIDTH : HEIGHT + 1]
         ways = np.column_stack([np.cos(angles), np.sin(angles)]) * random.uniform(0.8, 1.1, (4, 1))

@@ -4,7 +4,6 @@ import contextlib
 import dataclasses
 import os
 import unicodedata
-from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -121,8 +120,8 @@ class Library:
 
     def summary(self) -> dict[str, Any]:
         revision, gallery, undo = self.revision, self.gallery, self._history.last
-        counts = Counter(map(label_of, gallery.names))
-        covers = {label_of(name): name for name in gallery.pictures()}
+        names, pictures = gallery.recogniser.names_by_label(), gallery.pictures()
+        covers = {label: name for label, own in names.items() for name in own if name in pictures}
         return {
             "revision": revision,
             "name": os.path.basename(self.path),
@@ -133,10 +132,10 @@ class Library:
             "labels": [
                 {
                     "label": label,
-                    "entries": counts[label],
+                    "entries": len(names[label]),
                     "cover": entry_json(covers[label], gallery) if label in covers else None,
                 }
-                for label in sorted(counts, key=lambda label: (label is None, (label or "").casefold()))
+                for label in sorted(names, key=lambda label: (label is None, (label or "").casefold()))
             ],
             "empty_scene": gallery.recogniser.has_background,
             "crop": self.crop,
@@ -150,7 +149,7 @@ class Library:
     def entries(self, label: str | None) -> list[dict[str, Any]]:
         """The newest first."""
         gallery = self.gallery
-        return [entry_json(name, gallery) for name in reversed(gallery.names) if label_of(name) == label]
+        return [entry_json(name, gallery) for name in reversed(gallery.recogniser.names_by_label().get(label, []))]
 
     @contextlib.contextmanager
     def step(self, what: str) -> Iterator[Change]:

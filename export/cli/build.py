@@ -24,7 +24,7 @@ from export.trainers import trainer_of
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("sources", metavar="SOURCE", nargs="+", help="a folder, photo, video or taught gallery")
     parser.add_argument("-o", "--output", metavar="FILE", required=True, help="ends in .msgpack or .onnx")
-    parser.add_argument("--method", choices=[*FAMILIES, "inspect"], help=f"(default: {DEFAULT})")
+    parser.add_argument("--method", choices=[*FAMILIES, "detector", "inspect"], help=f"(default: {DEFAULT})")
     add_crop(parser, "stored, and used on every picture")
     parser.add_argument(
         "--background", action="append", default=[], metavar="IMAGE", help="a fixed camera's empty scene; repeatable"

@@ -106,17 +106,18 @@ async function move() {
   let stored;
   const moved = await act(async () => {
     const [name, ...more] = Object.values((await post("relabel", { ...which, to }, seen)).names);
-    stored = name.slice(0, name.lastIndexOf("/"));
-    return count ? `Moved ${counted(1 + more.length, "picture")} to ${stored}.` : `Renamed to ${stored}.`;
+    stored = name === to ? to : name.slice(0, name.lastIndexOf("/"));
+    return count ? `Moved ${counted(name === to ? count : 1 + more.length, "picture")} to ${stored}.` : `Renamed to ${stored}.`;
   });
   if (moved && !count) open(stored);
 }
 
 async function remove() {
   const [which, seen] = chosen();
-  const title = `Remove ${opened ?? "these"}, with ${counted(entries.length, "picture")}?`;
+  const own = which.label && state.job?.removing?.(which.label);
+  const title = `Remove ${own || `${opened ?? "these"}, with ${counted(entries.length, "picture")}`}?`;
   if (!selected.size && !(await confirm({ title, verb: "Remove" }))) return;
-  await act(async () => `Removed ${counted((await post("remove", which, seen)).names.length, "picture")}.`);
+  await act(() => post("remove", which, seen).then(({ names }) => `Removed ${own || counted(names.length, "picture")}.`));
 }
 
 export function startGallery() {

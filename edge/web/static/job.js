@@ -11,6 +11,7 @@
 //   dropped(files): by default `tryOrTeach`.
 //   review: whether it has that tab, or a function that names a row of it.
 //   entryActions(names): more buttons for the pictures that are selected in Gallery.
+//   addPhotos(files): for the buttons in Gallery. removing(label): what goes with a label, if that is not its pictures.
 // All but the first five may be left out. Its own requests go in edge/web/jobs/NAME.py.
 
 import { $, drawn, element, setText } from "./dom.js";

@@ -72,7 +72,7 @@ export async function nameAndTeach(files) {
 }
 
 export const addPhotos = (label) =>
-  choosePhotos(true, (files) => (label ? teachPhotos(files, label) : nameAndTeach(files)));
+  choosePhotos(true, state.job?.addPhotos ?? ((files) => (label ? teachPhotos(files, label) : nameAndTeach(files))));
 
 /** The files in a dropped entry. Each gets a `folder`: its path within the dropped folder, or else that one's name. */
 async function filesIn(entry, path = []) {

@@ -16,6 +16,7 @@ enum {
     EVQ_ZERO = 64,       /* the byte that stands for 0 */
     EVQ_MARGIN = 4,      /* a window reaches this many cells from its centre */
     EVQ_WINDOW = 9,
+    EVQ_SCREEN_SIDE = 7, /* the filter covers the window's middle, less its corners */
     EVQ_WINDOW_FEATURES = 160,
     EVQ_INVARIANTS = 116, /* the first so many features do not change when a thing turns */
     EVQ_REACH = 16384,    /* the L1 distance at which a basis function has fallen to 0 */
@@ -38,7 +39,7 @@ enum {
 };
 
 typedef struct {
-    const int8_t *screen;   /* [EVQ_WINDOW][EVQ_WINDOW][EVQ_PLANES] */
+    const int8_t *screen;   /* [EVQ_SCREEN_SIDE][EVQ_SCREEN_SIDE][EVQ_PLANES] */
     const int16_t *scaling; /* [2][EVQ_WINDOW_FEATURES]: each feature's mean, and its gain in 256ths */
     const uint8_t *centres; /* [centre_count][EVQ_WINDOW_FEATURES] */
     const int16_t *weights; /* [1 + label_count][centre_count]: for the heat, and then for each label */
@@ -77,7 +78,7 @@ int evq_find_peaks(const evq_detector *model, const evq_frame *frame, int32_t si
 typedef struct {
     evq_shrinker shrinker;
     int32_t columns, rows, pitch, simd, loaded;
-    uint8_t *strip, *luma, *means, *surroundings;
+    uint8_t *strip, *luma, *means, *surroundings, *companded;
     uint16_t *energies, *scratch;
 } evq_planes;
 
@@ -107,6 +108,12 @@ int32_t evq_scale_features(int32_t simd, const int16_t *scaling, evq_window *win
 int32_t evq_activate(int32_t simd, const uint8_t *scaled, const uint8_t *centres, int32_t count, uint16_t *values);
 /* The weighted sum of those values, where EVQ_HOT is 1. */
 int32_t evq_weigh(int32_t simd, const uint16_t *values, const int16_t *weights, int32_t count);
+
+/* The cells at either end of a row of the filter that are not read. */
+static inline int evq_corner(int y) {
+    const int from_edge = y < EVQ_SCREEN_SIDE / 2 ? y : EVQ_SCREEN_SIDE - 1 - y;
+    return from_edge < 2 ? 2 - from_edge : 0;
+}
 
 /* The two loops that have a version for each instruction set. distances: L1, to `count` centres. */
 int32_t evq_plain_screen(const uint8_t *const *rows, int32_t x, const int8_t *filter);

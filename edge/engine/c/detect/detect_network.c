@@ -5,6 +5,12 @@
 #include "detect.h"
 #include "../arch/vectorised.h"
 
+#ifdef EVQ_VECTOR_FUNCTION
+#define WIDENING INDEPENDENT
+#else
+#define WIDENING UNROLLED
+#endif
+
 enum { MEAN, COSINE, SINE, COSINE_2, SINE_2, FIRST_SIZE, SECOND_SIZE };
 
 /* The first SCALARS planes are not parts of a vector. The first SIZED give the sizes of their harmonics, and the first
@@ -73,7 +79,7 @@ EVQ_INLINE int32_t evq_describe_window_body(const uint8_t *const *rows, int32_t 
     int16_t *invariant = window->features, *upright = invariant + EVQ_INVARIANTS;
     for (int y = 0; y < EVQ_WINDOW; y++) {
         const uint8_t *row = rows[y] + x * EVQ_PLANES;
-        INDEPENDENT for (int i = 0; i < EVQ_WINDOW * EVQ_PLANES; i++) window->cells[y][i] = row[i];
+        WIDENING for (int i = 0; i < EVQ_WINDOW * EVQ_PLANES; i++) window->cells[y][i] = row[i];
     }
     for (int p = 0; p < EVQ_PLANES; p++)
         *(p < SCALARS ? invariant++ : upright++) = (int16_t)((cell_at(window, 0, 0)[p] - EVQ_ZERO) * 16);

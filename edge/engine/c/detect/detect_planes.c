@@ -5,11 +5,29 @@
 /* A cell's surroundings reach this many cells, so that many rows of means and of luma are kept in rings. */
 enum { AROUND = 7, KEPT = 16, KEPT_LUMA = KEPT * EVQ_CELL_SIDE };
 
-/* So many cells are made at a time. */
+EVQ_INLINE int16_t lesser(int16_t a, int16_t b) { return a < b ? a : b; }
+EVQ_INLINE int16_t size_of(int16_t a) { return (int16_t)(a < 0 ? -a : a); }
+
+/* Compands a size to at most 63, so that a faint thing still shows beside a stark one. */
+EVQ_INLINE int16_t companded(int16_t a) {
+    const int16_t half = (int16_t)(a >> 1);
+    return lesser(lesser((int16_t)(a + half), (int16_t)(half + 14)), lesser((int16_t)((a >> 3) + 35), 63));
+}
+
+EVQ_INLINE uint8_t signed_byte(int16_t a) {
+    const int16_t size = companded(size_of(a));
+    return (uint8_t)(EVQ_ZERO + (a < 0 ? -size : size));
+}
+
+/* With vectors a run of cells is made at a time. Without, it is quicker to look each byte up. */
 #ifdef EVQ_VECTOR_FUNCTION
-enum { RUN = 32 };
+enum { RUN = 32, TABLE = 0 };
+#define SIGNED(a) signed_byte(a)
+#define SIZE(a) (uint8_t)(EVQ_ZERO + companded(a))
 #else
-enum { RUN = 1 };
+enum { RUN = 1, TABLE = 512 };
+#define SIGNED(a) table[evq_clamped(a, -TABLE / 2, TABLE / 2 - 1)]
+#define SIZE(a) SIGNED(a)
 #endif
 
 void evq_planes_start(evq_planes *planes, const evq_frame *frame, int32_t columns, int32_t rows, int32_t simd,
@@ -23,6 +41,8 @@ void evq_planes_start(evq_planes *planes, const evq_frame *frame, int32_t column
     planes->surroundings = (uint8_t *)evq_take(arena, (uint64_t)(3 * pitch));
     planes->energies = (uint16_t *)evq_take(arena, sizeof(uint16_t) * EVQ_ENERGIES * (uint64_t)pitch);
     planes->scratch = (uint16_t *)evq_take(arena, sizeof(uint16_t) * (uint64_t)EVQ_CELL_SCRATCH(width) + RUN * EVQ_PLANES);
+    planes->companded = (uint8_t *)evq_take(arena, TABLE);
+    for (int i = 0; i < TABLE && evq_fits(arena); i++) planes->companded[i] = signed_byte((int16_t)(i - TABLE / 2));
 }
 
 /* A row of one channel's means. It has a cell more at either end. */
@@ -48,27 +68,12 @@ static void load_row(evq_planes *planes) {
     }
 }
 
-EVQ_INLINE int16_t lesser(int16_t a, int16_t b) { return a < b ? a : b; }
-EVQ_INLINE int16_t size_of(int16_t a) { return (int16_t)(a < 0 ? -a : a); }
-
-/* Compands a size to at most 63, so that a faint thing still shows beside a stark one. */
-EVQ_INLINE int16_t companded(int16_t a) {
-    const int16_t half = (int16_t)(a >> 1);
-    return lesser(lesser((int16_t)(a + half), (int16_t)(half + 14)), lesser((int16_t)((a >> 3) + 35), 63));
-}
-
-EVQ_INLINE uint8_t size_byte(int16_t a) { return (uint8_t)(EVQ_ZERO + companded(a)); }
-
-EVQ_INLINE uint8_t signed_byte(int16_t a) {
-    const int16_t size = companded(size_of(a));
-    return (uint8_t)(EVQ_ZERO + (a < 0 ? -size : size));
-}
-
 /* detect_network.c relies on this order. The factors bring each plane's usual values to the bend of the companding. */
-EVQ_INLINE void fill_run(const evq_planes *planes, const uint8_t *const means[3], ptrdiff_t first, uint8_t *out) {
+EVQ_INLINE void fill_run(const evq_planes *planes, const uint8_t *const means[3], ptrdiff_t first, uint8_t *restrict out) {
     const ptrdiff_t pitch = planes->pitch;
     const uint8_t *upper = means[0], *own = means[1], *lower = means[2], *around = planes->surroundings;
     const int16_t *energies = (const int16_t *)planes->energies;
+    const uint8_t *table __attribute__((unused)) = planes->companded + TABLE / 2;
     INDEPENDENT for (ptrdiff_t i = 0; i < RUN; i++) {
         const ptrdiff_t x = first + i;
         const int16_t luma = (int16_t)(own[x] - around[x]);
@@ -76,22 +81,22 @@ EVQ_INLINE void fill_run(const evq_planes *planes, const uint8_t *const means[3]
         const int16_t red = (int16_t)(3 * (own[2 * pitch + x] - around[2 * pitch + x]));
         const int16_t across = energies[EVQ_ACROSS * pitch + x], down = energies[EVQ_DOWN * pitch + x];
         const int16_t falling = energies[EVQ_FALLING * pitch + x], rising = energies[EVQ_RISING * pitch + x];
-        out[0 * RUN + i] = signed_byte(luma);
-        out[1 * RUN + i] = size_byte(size_of(luma));
-        out[2 * RUN + i] = size_byte((int16_t)((int16_t)(3 * (across + down + falling + rising)) >> 4));
-        out[3 * RUN + i] = signed_byte(blue);
-        out[4 * RUN + i] = signed_byte(red);
-        out[5 * RUN + i] = size_byte((int16_t)(2 * energies[EVQ_LIGHT_SPOT * pitch + x]));
-        out[6 * RUN + i] = size_byte((int16_t)(2 * energies[EVQ_DARK_SPOT * pitch + x]));
-        out[7 * RUN + i] = size_byte(size_of(blue));
-        out[8 * RUN + i] = size_byte(size_of(red));
+        out[0 * RUN + i] = SIGNED(luma);
+        out[1 * RUN + i] = SIZE(size_of(luma));
+        out[2 * RUN + i] = SIZE((int16_t)((int16_t)(3 * (across + down + falling + rising)) >> 4));
+        out[3 * RUN + i] = SIGNED(blue);
+        out[4 * RUN + i] = SIGNED(red);
+        out[5 * RUN + i] = SIZE((int16_t)(2 * energies[EVQ_LIGHT_SPOT * pitch + x]));
+        out[6 * RUN + i] = SIZE((int16_t)(2 * energies[EVQ_DARK_SPOT * pitch + x]));
+        out[7 * RUN + i] = SIZE(size_of(blue));
+        out[8 * RUN + i] = SIZE(size_of(red));
         out[9 * RUN + i] = (uint8_t)(own[x] >> 1 | 1);
-        out[10 * RUN + i] = signed_byte((int16_t)(own[pitch + x] - 128));
-        out[11 * RUN + i] = signed_byte((int16_t)(own[2 * pitch + x] - 128));
-        out[12 * RUN + i] = signed_byte((int16_t)((int16_t)(across - down) >> 1)); /* the edges' direction, its angle doubled */
-        out[13 * RUN + i] = signed_byte((int16_t)((int16_t)(3 * (falling - rising)) >> 3));
-        out[14 * RUN + i] = signed_byte((int16_t)(own[x + 1] - own[x - 1])); /* the luma's gradient */
-        out[15 * RUN + i] = signed_byte((int16_t)(lower[x] - upper[x]));
+        out[10 * RUN + i] = SIGNED((int16_t)(own[pitch + x] - 128));
+        out[11 * RUN + i] = SIGNED((int16_t)(own[2 * pitch + x] - 128));
+        out[12 * RUN + i] = SIGNED((int16_t)((int16_t)(across - down) >> 1)); /* the edges' direction, its angle doubled */
+        out[13 * RUN + i] = SIGNED((int16_t)((int16_t)(3 * (falling - rising)) >> 3));
+        out[14 * RUN + i] = SIGNED((int16_t)(own[x + 1] - own[x - 1])); /* the luma's gradient */
+        out[15 * RUN + i] = SIGNED((int16_t)(lower[x] - upper[x]));
     }
 }
 

@@ -5,7 +5,7 @@
 #ifdef EVQ_AVX2
 #define INLINE EVQ_AVX2_FUNCTION EVQ_INLINE
 
-enum { ROW = EVQ_WINDOW * EVQ_PLANES, VECTORS = EVQ_WINDOW_FEATURES / 32 };
+enum { VECTORS = EVQ_WINDOW_FEATURES / 32 };
 
 INLINE __m256i load(const void *at) { return _mm256_loadu_si256((const __m256i *)at); }
 INLINE __m256i load_half(const void *at) { return _mm256_zextsi128_si256(_mm_loadu_si128((const __m128i *)at)); }
@@ -17,10 +17,11 @@ INLINE __m256i plus_products(__m256i sums, __m256i cells, __m256i filter) {
 
 EVQ_AVX2_FUNCTION int32_t evq_vector_screen(const uint8_t *const *rows, int32_t x, const int8_t *filter) {
     __m256i sums = _mm256_setzero_si256();
-    for (int y = 0; y < EVQ_WINDOW; y++, filter += ROW) {
-        const uint8_t *cells = rows[y] + x * EVQ_PLANES;
-        __m256i row = plus_products(_mm256_setzero_si256(), load_half(cells + ROW - 16), load_half(filter + ROW - 16));
-        for (int i = 0; i < ROW - 16; i += 32) row = plus_products(row, load(cells + i), load(filter + i));
+    UNROLLED for (int y = 0; y < EVQ_SCREEN_SIDE; y++, filter += EVQ_SCREEN_SIDE * EVQ_PLANES) {
+        const uint8_t *cells = rows[1 + y] + (1 + x) * EVQ_PLANES;
+        const int first = evq_corner(y) * EVQ_PLANES, last = (EVQ_SCREEN_SIDE - 1) * EVQ_PLANES - first;
+        __m256i row = plus_products(_mm256_setzero_si256(), load_half(cells + last), load_half(filter + last));
+        for (int i = first; i < last; i += 32) row = plus_products(row, load(cells + i), load(filter + i));
         sums = _mm256_add_epi32(sums, row);
     }
     return (int32_t)total_of(sums);

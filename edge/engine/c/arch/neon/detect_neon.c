@@ -8,10 +8,10 @@ enum { VECTORS = EVQ_WINDOW_FEATURES / 16 };
 /* A cell's bytes stay under 128, so they read as signed, and two products fit 16 bits. */
 int32_t evq_vector_screen(const uint8_t *const *rows, int32_t x, const int8_t *filter) {
     int32x4_t sums = vdupq_n_s32(0);
-    for (int y = 0; y < EVQ_WINDOW; y++) {
-        const int8_t *cells = (const int8_t *)rows[y] + x * EVQ_PLANES;
-        UNROLLED for (int i = 0; i < EVQ_WINDOW; i++, cells += EVQ_PLANES, filter += EVQ_PLANES) {
-            const int8x16_t a = vld1q_s8(cells), b = vld1q_s8(filter);
+    UNROLLED for (int y = 0; y < EVQ_SCREEN_SIDE; y++, filter += EVQ_SCREEN_SIDE * EVQ_PLANES) {
+        const int8_t *cells = (const int8_t *)rows[1 + y] + (1 + x) * EVQ_PLANES;
+        UNROLLED for (int i = evq_corner(y); i < EVQ_SCREEN_SIDE - evq_corner(y); i++) {
+            const int8x16_t a = vld1q_s8(cells + i * EVQ_PLANES), b = vld1q_s8(filter + i * EVQ_PLANES);
             const int16x8_t low = vmull_s8(vget_low_s8(a), vget_low_s8(b));
             sums = vpadalq_s16(sums, vmlal_s8(low, vget_high_s8(a), vget_high_s8(b)));
         }
