@@ -102,6 +102,10 @@ def real(data: Path) -> Iterator[tuple[str, Trial]]:
     plugs, lane = clips["plugs"][0][::10], (abs(np.linspace(-1, 1, 208)) < 0.5)[:, None]
     truth = _thresholded(plugs, lambda frame: ((frame[0] > 160) | (frame[2] > 160)) & lane)
     yield "plugs", Trial(plugs[1:2], plugs, _boxed(truth, 0.75), 10 * clips["plugs"][1])
+    stops = [*range(25, 33), *[33] * 20, *range(80, 89), *[89] * 20, *[0] * 20, *range(20)]
+    truth = {str(number): truth[str(stop)] for number, stop in enumerate(stops)}
+    running = np.median(plugs[:16], 0).astype(np.uint8)
+    yield "stopping plugs", Trial([running], [plugs[stop] for stop in stops], _boxed(truth, 0.75), 0.2)
     rice = clips["rice"][0][135:320:4]
     truth = _thresholded(rice, lambda frame: frame[0] < 0.87 * cv2.medianBlur(frame[0], 61))
     yield "rice", Trial([np.median(rice, 0).astype(np.uint8)], rice, _boxed(truth), 4 * clips["rice"][1])

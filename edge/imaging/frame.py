@@ -9,6 +9,7 @@ import numpy as np
 from edge.arrays import Bytes
 from edge.engine.thumbnail import shrink
 from edge.errors import PictureError, UsageError
+from edge.imaging.silhouette import Silhouette
 from edge.results import Point
 
 Size = tuple[int, int]
@@ -24,6 +25,8 @@ _PART, _POINT = b"edge-vq crop ", b"edge-vq at "
 
 def point_of(value: str | Sequence[float]) -> Point:
     """A checked point from two numbers, or from the text `X,Y`."""
+    if isinstance(value, Silhouette):
+        return value
     try:
         x, y = map(float, value.split(",") if isinstance(value, str) else value)
     except (TypeError, ValueError):
@@ -34,14 +37,14 @@ def point_of(value: str | Sequence[float]) -> Point:
 
 
 def point_comment(point: Point) -> bytes:
-    """A line of a JPEG's comment, for where its object lies."""
-    return _POINT + b"%.4f,%.4f" % point
+    """The last lines of a JPEG's comment, for where its object lies."""
+    return (point.comment + b"\n" if isinstance(point, Silhouette) else b"") + _POINT + b"%.4f,%.4f" % point
 
 
 def point_in_comment(comment: bytes) -> Point | None:
     _, marker, text = comment.partition(_POINT)
     try:
-        return point_of(text.decode()) if marker else None
+        return Silhouette.in_comment(comment, point_of(text.decode())) if marker else None
     except (ValueError, UsageError):
         return None
 
@@ -90,7 +93,15 @@ class Crop(NamedTuple):
 
     def inner(self, point: Point) -> Point:
         """A point of the whole picture, in fractions of this part."""
+        if isinstance(point, Silhouette):
+            return point.moved(self.inner)
         return (point[0] - self.left) / (self.right - self.left), (point[1] - self.top) / (self.bottom - self.top)
+
+    def outer(self, point: Point) -> Point:
+        """The inverse of `inner`."""
+        if isinstance(point, Silhouette):
+            return point.moved(self.outer)
+        return self.left + point[0] * (self.right - self.left), self.top + point[1] * (self.bottom - self.top)
 
     def box(self, width: int, height: int) -> tuple[int, int, int, int]:
         """Left, top, right and bottom in pixels: each edge rounded half up, with at least one pixel inside."""

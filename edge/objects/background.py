@@ -23,6 +23,7 @@ from edge.engine.segment import (
 from edge.errors import EdgeError
 from edge.imaging.frame import Crop, Size
 from edge.imaging.images import read_frame
+from edge.imaging.silhouette import Silhouette
 from edge.results import Point
 from edge.store.data import MOST_LOOKS, Background
 
@@ -80,6 +81,15 @@ class Segmentation:
 
         return min(filter(is_near, self.regions), key=distance, default=None)
 
+    def silhouette(self, region: Region) -> Silhouette:
+        """In fractions of the scene. Its point is the region's cell that is nearest to its centre."""
+        (rows, columns), (y, x) = self.labels.shape, np.nonzero(self.mask(region))
+        nearest = np.hypot(x - x.mean(), y - y.mean()).argmin()
+        point = (int(x[nearest]) + 0.5) / columns, (int(y[nearest]) + 0.5) / rows
+        box = region.left / columns, region.top / rows, region.right / columns, region.bottom / rows
+        mask = self.mask(region)[region.top : region.bottom, region.left : region.right]
+        return Silhouette.of(point, box, mask, region.gain)
+
     def cut_out(self, region: Region, size: Size, radians: float = 0) -> Bytes:
         cos, sin = round(256 * math.cos(radians)), round(256 * math.sin(radians))
         return cut_object(self.scene, self.labels, region, size, cos, sin)
@@ -94,6 +104,16 @@ def segment(background: Background, scene: Bytes, drift: Drift | None = None, ra
     """scene: a thumbnail of the background's size. drift, rate: as for `find_objects`."""
     scene = np.ascontiguousarray(scene, np.uint8).reshape(3, *background.size[::-1])
     return Segmentation(scene, *find_objects(scene, background.looks, drift, rate))
+
+
+def taught_from(background: Background, scene: Bytes, at: Point | None) -> Segmentation:
+    """The objects of a picture that teaches. A silhouette is its only one, whatever the background now is."""
+    rows, columns = background.looks.shape[2:]
+    if not isinstance(at, Silhouette) or not (mask := at.on_grid(rows, columns)).any():
+        return segment(background, scene)
+    y, x = np.nonzero(mask)
+    numbers = 1, len(x), x.min(), y.min(), x.max() + 1, y.max() + 1, at.gain, x.sum(), y.sum(), x @ x, x @ y, y @ y
+    return Segmentation(np.ascontiguousarray(scene), mask.astype(np.uint8), [Region._make(map(int, numbers))], "ok")
 
 
 def scene_size(picture: Size) -> Size:

@@ -12,7 +12,7 @@ from edge.engine.topk import NO_LIMIT, Ranking, smallest
 from edge.errors import ImpossibleData, UsageError
 from edge.imaging.folders import label_of
 from edge.methods import Index, Method
-from edge.objects.background import segment
+from edge.objects.background import segment, taught_from
 from edge.objects.tolerances import measured, tolerances
 from edge.recognition.encoder import Encoder
 from edge.recognition.tables import TableRecogniser
@@ -99,10 +99,10 @@ class ObjectEncoder(Encoder):
         return parted(code, self.appearance_shape)[0]
 
     def stored_views(self, thumbnail: Bytes, at: Point | None = None) -> list[Bytes]:
-        return segment(self.background, thumbnail).thumbnails(self.method.thumbnail_size((1, 1)), ROTATIONS, at)
+        return taught_from(self.background, thumbnail, at).thumbnails(self.method.thumbnail_size((1, 1)), ROTATIONS, at)
 
     def entry(self, thumbnail: Bytes, at: Point | None = None) -> Arrays:
-        found = segment(self.background, thumbnail)
+        found = taught_from(self.background, thumbnail, at)
         views = found.thumbnails(self.method.thumbnail_size((1, 1)), ROTATIONS, at)
         return {**self._stacked(views), COLUMN: measured(found, found.taught(at))}
 

@@ -84,7 +84,7 @@ def empty_scene_in(feed: Feed, on_error: OnError, on_note: Note, crop: Crop | No
             continue
         if name is None:
             name, start = frame_name(feed, capture), time.monotonic()
-        if feed.live and kept and not moving and not in_front_of(footage.samples[0], footage.samples[-1:])[0].empty:
+        if feed.live and kept and not moving and footage.has_changed():
             moving = True
             on_note(f"Something is passing. Watching for {_PASSING_SECONDS} s to work out the empty scene.")
         if feed.live and time.monotonic() - start >= (_PASSING_SECONDS if moving else _STILL_SECONDS):

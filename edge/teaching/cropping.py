@@ -9,7 +9,7 @@ from edge.imaging.images import read_frame
 from edge.imaging.kept import cut_down
 from edge.jobs import teaching_of
 from edge.objects import boxes
-from edge.objects.background import background_of, segment
+from edge.objects.background import background_of, taught_from
 from edge.objects.places import place_of
 from edge.recognition.encoder import encoder_of
 from edge.recognition.recogniser import frame_for
@@ -30,7 +30,7 @@ def taught_box(tables: TableRecogniser, frame: Frame, crop: Crop | None = None) 
     background = tables.data.background
     if not (background and tables.job == "objects"):
         return None
-    found = segment(background, tables.thumbnail(frame))
+    found = taught_from(background, tables.thumbnail(frame), frame.at)
     return place_of(found.taught(frame.at), background.size, crop).box if found.regions else None
 
 

@@ -10,8 +10,9 @@ from edge.imaging.folders import CameraPhoto, Photo, free_name, label_of
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture, read_frame
 from edge.imaging.kept import kept_picture
+from edge.imaging.silhouette import Silhouette
 from edge.methods.signature_backbone import backbone_of
-from edge.objects.background import segment
+from edge.objects.background import taught_from
 from edge.objects.places import place_of
 from edge.recognition.encoder import encoder_of
 from edge.recognition.tables import TableRecogniser
@@ -40,12 +41,12 @@ class Pointed(str):
 def _choice(old: TableRecogniser, name: str, thumbnail: Bytes, at: Point | None, advice: Advice) -> str | None:
     """What the user should know of which object a picture teaches. Raises PictureError if there is none."""
     background = old.data.background
-    if old.encoder.is_empty(thumbnail):
+    if not isinstance(at, Silhouette) and old.encoder.is_empty(thumbnail):
         raise PictureError(f"{name} was not added: it shows only the empty scene.")
     if not (background and old.job == "objects"):
         how, remedy = old.encoder.pointing_is_futile
         return at and advice(f"{name} was taught {how}", remedy)
-    found = segment(background, thumbnail)
+    found = taught_from(background, thumbnail, at)
     if found.state == "changed":
         remedy = "Teach that again if it has changed."
         return advice(f"{name} was taught whole: it does not show the empty scene.", remedy)

@@ -26,7 +26,7 @@ from edge.methods.inspection import (
     Inspector,
     Learned,
 )
-from edge.objects.background import Segmentation, background_of, extended, segment
+from edge.objects.background import Segmentation, background_of, extended, taught_from
 from edge.objects.places import place_of
 from edge.recognition.inspection import LEAST_STRICTNESS, MOST_STRICTNESS, Inspection, is_strictness
 from edge.results import Enrolment, Point
@@ -196,7 +196,8 @@ class _Additions:
 
     def _object(self, name: str, frame: Frame, background: Background) -> tuple[Bytes, Point]:
         """The picture of the object that a frame teaches, and its centre. The first sets the size of all."""
-        found, at = segment(background, frame.thumbnail(background.size)), self._at or frame.at
+        at = self._at or frame.at
+        found = taught_from(background, frame.thumbnail(background.size), at)
         if found.state == "changed":
             raise PictureError(
                 f"{name} was not added: it does not show the empty scene. Teach that again if it has changed."

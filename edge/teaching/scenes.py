@@ -4,10 +4,13 @@ import dataclasses
 from collections.abc import Iterable
 
 from edge.arrays import Arrays
+from edge.engine.segment import LONGEST
 from edge.errors import Advice, OnError, PictureError
 from edge.imaging.folders import Photo
+from edge.imaging.images import read_frame
 from edge.imaging.kept import kept_picture
 from edge.objects.background import background_of
+from edge.objects.empty_scene import things_in
 from edge.recognition.encoder import encoder_of
 from edge.recognition.recogniser import frame_for
 from edge.recognition.tables import TableRecogniser
@@ -40,6 +43,7 @@ def with_background(data: GalleryData, background: Background | None, job: str) 
 def with_scenes(old: TableRecogniser, photos: Iterable[Photo], on_error: OnError) -> tuple[GalleryData, Enrolment]:
     """With these photos of the empty scene too."""
     background, job, done = old.data.background, old.job, Enrolment([], [])
+    advice = Advice()
     for photo in photos:
         try:
             jpeg = kept_picture(photo.picture, old.crop)
@@ -60,10 +64,14 @@ def with_scenes(old: TableRecogniser, photos: Iterable[Photo], on_error: OnError
                 "To get that, build again with this gallery and its photos as the sources."
             )
         done.names.append(photo.name)
+        if things := things_in(
+            read_frame(jpeg, LONGEST, old.crop).cropped(old.crop).thumbnail(background.size), old.crop
+        ):
+            said = "The empty scene seems to hold a thing, at {:.2f},{:.2f}.".format(*things[0])
+            done.warnings.append(advice(said, "Unless that belongs there, clear it away, and replace the scene."))
     if not done.names:
         return old.data, done
     new = TableRecogniser(with_background(old.data, background, job))
-    advice = Advice()
     done.warnings.extend(
         advice(f"{name} shows only the empty scene, so nothing will match it.", "edge-query remove forgets it.")
         for name, jpeg in new.data.pictures.items()

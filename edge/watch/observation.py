@@ -3,11 +3,14 @@
 import functools
 import json
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple
 
+from edge.errors import PictureError
 from edge.imaging.frame import Crop
-from edge.imaging.images import Picture
-from edge.results import Result, Thing
+from edge.imaging.images import Picture, read_frame
+from edge.objects.adaptive import Adapted
+from edge.results import Point, Result, Thing
 from edge.tracking.events import Event
 from edge.tracking.line import Line
 
@@ -34,6 +37,7 @@ class Observation(NamedTuple):
     followed: the numbers of the tracks that go on. Clutter ends with no event.
     directions: the crossings so far, by label and then by direction.
     states: each zone's steady state, or None while that is unknown.
+    adapted: the empty scene that its objects were found against.
     """
 
     frame: int
@@ -51,6 +55,29 @@ class Observation(NamedTuple):
     followed: Collection[int] = ()
     directions: Mapping[str, Mapping[str, int]] = {}
     states: Mapping[str, str | None] = {}
+    adapted: Adapted | None = None
+
+    def traced(self, at: Point | None) -> Point | None:
+        """A point to teach with, which holds the silhouette of the object that was found there. With no point it is
+        of the object that the picture would teach. Raises PictureError if there was none.
+        """
+        if not (self.adapted and self.result.scene in ("ok", "crowded")):
+            return at
+        size, crop = self.adapted.background.size, self.crop or Crop(0, 0, 1, 1)
+        found = self.adapted.segment(read_frame(self.picture, max(size), self.crop).cropped(self.crop).thumbnail(size))
+        region = found.at(crop.inner(at)) if at else found.taught()
+        if not (region and found.regions):
+            raise PictureError(
+                "Nothing was added: " + ("no object lies there." if at else "it shows only the empty scene.")
+            )
+        return crop.outer(found.silhouette(region))
+
+    def point_on(self, thing: Thing) -> Point:
+        """As `traced`, for one of its things, and in fractions of the crop."""
+        point = thing.centre
+        with suppress(PictureError):
+            point = self.traced(point) or point
+        return self.crop.inner(point) if self.crop else point
 
     @property
     def things(self) -> list[Thing]:

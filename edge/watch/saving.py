@@ -141,7 +141,7 @@ class Unknowns:
             image = to_image(read_frame(observation.picture, _LONGEST_SIDE, crop).cropped(crop), _LONGEST_SIDE, "YCbCr")
             # The comment tells `add` which part of the view this is, and which thing in it to teach.
             comment = [crop.comment] if crop else []
-            comment += [point_comment(crop.inner(thing.centre) if crop else thing.centre)] if thing else []
+            comment += [point_comment(observation.point_on(thing))] if thing else []
             path = os.path.join(self._folder, free_name(f"{name}.jpg", taken))
             _write(image, path, b"\n".join(comment), self._gallery)
         return ""

@@ -129,7 +129,7 @@ class Watcher:
         return Observation(
             capture.frame, capture.time, self._result, event, broken, capture.picture,
             events, reported, self.counts.totals, self._tracks, crop, settings.line, self._followed,
-            self.counts.directions, self._zones.states,
+            self.counts.directions, self._zones.states, self._adaptive.last,
         )  # fmt: skip
 
     def _look(self, gallery: Gallery, settings: Settings, frame: Frame, view: Box) -> tuple[list[Event], list[Event]]:

@@ -1,6 +1,7 @@
 """The HTTP interface. Handlers only parse and answer: the work is on two threads, one to read and one to change."""
 
 import asyncio
+import functools
 import json
 import os
 import tempfile
@@ -229,9 +230,16 @@ class Api:
             raise web.HTTPNotFound(text="The gallery keeps no picture of that name.")
         return pictures[name]
 
+    def _scene_picture(self) -> bytes:
+        if not ((data := self._library.data) and data.background and data.background.pictures):
+            raise web.HTTPNotFound(text="The gallery keeps no picture of an empty scene.")
+        return data.background.pictures[-1]
+
     async def picture(self, request: web.Request) -> web.Response:
         if "recent" in request.query:
             return _jpeg(await self._read(self._unsure(request).tile))
+        if "scene" in request.query:
+            return _jpeg(await self._read(self._scene_picture))
         name = request.query.get("name", "")
         return _jpeg(await self._read(lambda: entry_tile(self._library.gallery, self._entry(name))))
 
@@ -274,6 +282,8 @@ class Api:
         at, distinct = _point(request), flag(request, "distinct")
         async with self._photo(request, needed=not still) as content:
             picture = still.picture if still else content
+            if still and still.seen and still.seen.result.objects:
+                at = await self._read(functools.partial(still.seen.traced, at))
             await self._read(lambda: library.stage(batch, picture, label, query.get("name"), at, distinct))
         return web.json_response({"count": len(batch.names)})
 
@@ -289,10 +299,14 @@ class Api:
         label, at, still = checked_label(query.get("label")), _point(request), self._still(request)
         unsure = self._unsure(request) if "recent" in query else None
         async with self._photo(request, needed=False) as content:
-            picture = unsure.frame if unsure else still.picture if still else content or self._newest().picture
-            at = unsure.thing.centre if unsure and unsure.thing else at
-            name = query.get("name")
-            return await self._change(request, lambda: library.teach(picture, label, name, at, not content)._asdict())
+            seen = still.seen if still else None if unsure or content else self._newest()
+            picture = unsure.frame if unsure else seen.picture if seen else still.picture if still else content
+
+            def teach_shown() -> dict[str, Any]:
+                point = None if unsure else seen.traced(at) if seen else at
+                return library.teach(picture, label, query.get("name"), point, not content)._asdict()
+
+            return await self._change(request, teach_shown)
 
     async def scene(self, request: web.Request) -> web.Response:
         library, replace = self._library, flag(request, "replace")

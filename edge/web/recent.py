@@ -88,8 +88,9 @@ class Recent:
         side = max(KEPT_SIDE, self._library.gallery.recogniser.side)
         part = read_frame(seen.picture, side, seen.crop).cropped(seen.crop)
         planes = part.thumbnail(part.size_within(side))
+        frame = Frame(tuple(planes), part=seen.crop, at=thing and seen.point_on(thing))
         # A track's verdict may be from before the last change, so it has no revision until it is checked.
-        unsure = Unsure(seen.time, Frame(tuple(planes), part=seen.crop), thing, thing or seen.result, -1)
+        unsure = Unsure(seen.time, frame, thing, thing or seen.result, -1)
         with self._lock:
             self._kept = dict([*self._kept.items(), (next(self._numbers), unsure)][-MOST_RECENT:])
             self.revision += 1

@@ -59,8 +59,7 @@ def _cut(jpeg: bytes, crop: Crop | None, original: Picture | None, what: str, re
     kept = read_frame(jpeg, 1)
     if crop is None or kept.part == crop:
         return jpeg
-    left, top, right, bottom = kept.part or (0, 0, 1, 1)
-    point = kept.at and crop.inner((left + kept.at[0] * (right - left), top + kept.at[1] * (bottom - top)))
+    point = kept.at and crop.inner(kept.part.outer(kept.at) if kept.part else kept.at)
     try:
         return cut_down(jpeg, crop) if original is None else kept_picture(original, crop, point)
     except PictureError as error:

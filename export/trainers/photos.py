@@ -16,7 +16,7 @@ from edge.errors import EdgeError, OnError, PictureError
 from edge.imaging.folders import Photo, label_of
 from edge.imaging.frame import Crop, Frame
 from edge.imaging.images import Picture, read_frame
-from edge.objects.background import segment
+from edge.objects.background import taught_from
 from edge.store.data import Background
 
 T = TypeVar("T")
@@ -119,7 +119,9 @@ class Photos:
             return self.frames(work, side, task, positions)
 
         def on_object(position: int, frame: Frame) -> T:
-            (cut_out,) = segment(background, frame.thumbnail(background.size)).thumbnails((side, side), at=frame.at)
+            (cut_out,) = taught_from(background, frame.thumbnail(background.size), frame.at).thumbnails(
+                (side, side), at=frame.at
+            )
             return work(position, Frame(tuple(cut_out)))
 
         return self.frames(on_object, max(background.size), task, positions)

@@ -1,7 +1,7 @@
 // The empty scene. It comes from the live camera or from a photo chosen for it, and never from a picture that happens
 // to be on the stage, which is there because it shows something.
 
-import { button, card, drawn, hint, row, setText } from "./dom.js";
+import { button, card, drawn, element, hint, row, setText } from "./dom.js";
 import { confirm } from "./naming.js";
 import { choosePhotos } from "./photos.js";
 import { act, post } from "./server.js";
@@ -61,13 +61,34 @@ export function sceneStep() {
   };
 }
 
+/** The empty scene that was captured last. */
+function scenePicture() {
+  const image = element("img", { className: "scene", alt: "The captured empty scene" });
+  image.onerror = () => (image.hidden = true);
+  let shown;
+  return drawn(image, () => {
+    const { empty_scene: has, revision } = state.gallery;
+    if (shown === revision) return;
+    [shown, image.hidden] = [revision, !has];
+    if (has) image.src = `api/picture?scene=${revision}`;
+  });
+}
+
+/** A card that shows what was captured, while it is still easy to do again. */
+export function sceneCard() {
+  const words = hint("This is what it captured. It should show none of your things.");
+  const again = button("Capture it again", captureScene, { needs: "changes" });
+  const node = card("Empty scene", scenePicture(), words, row(again));
+  return drawn(node, () => (node.hidden = !state.gallery.empty_scene || state.gallery.entries > 0));
+}
+
 /** A card for Settings. without: what to say while there is no empty scene. */
 export function sceneSetting(without) {
   const words = hint();
   const remove = () => act(() => post("remove", { background: true }).then(() => "Forgot the empty scene."));
   const forget = button("Forget it", remove, { className: "danger", needs: "changes" });
   const capture = button(captureText(), captureScene, { needs: hasCamera() ? "camera changes" : "changes" });
-  return drawn(card("Empty scene", words, row(capture, forget)), () => {
+  return drawn(card("Empty scene", scenePicture(), words, row(capture, forget)), () => {
     const { empty_scene: has } = state.gallery;
     setText(
       words,

@@ -75,7 +75,12 @@ export default {
     <path class="guide" d="M76 8v64"/>`,
   step,
   tools: () => [kit.pauseTool(), kit.onlyIf(hasScene, kit.lineTool()), kit.cropTool(), kit.lockTool(), kit.photoTool()],
-  cards: () => [kit.countsCard(), kit.onlyIf(() => state.shown?.name, kit.tallyCard()), kit.teachByName(hasScene)],
+  cards: () => [
+    kit.sceneCard(),
+    kit.countsCard(),
+    kit.onlyIf(() => state.shown?.name, kit.tallyCard()),
+    kit.teachByName(hasScene),
+  ],
   settings: () => [kit.confidenceSetting(), kit.sceneSetting("Nothing can be found until it has one.")],
   items: (view) => kit.thingItems(view, kit.nameShown),
   banner,
