@@ -1,7 +1,7 @@
 """The time that inspection takes to answer and to learn, against PaDiM's network and matrix product alone."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from PIL import Image
@@ -15,6 +15,7 @@ from edge import Frame, Gallery
 from edge.arrays import Bytes
 from edge.errors import stop
 from edge.imaging.folders import Photo
+from edge.imaging.images import Picture
 from edge.teaching.enrolment import enrol
 from export.evaluation.tables import table
 
@@ -73,7 +74,8 @@ def _learning(bench: Bench) -> str:
     paths, rows = sorted((bench.data / "inspection/transistor/good").glob("*.jpg")), []
     pictures = [np.asarray(Image.open(path)) for path in paths]
     shifted = [np.roll(pictures[number % len(paths)], number // len(paths), 1) for number in range(bench.sized(200))]
-    for title, given in ("20 JPEG files", paths[:20]), (f"{len(shifted)} arrays", shifted):
+    cases: dict[str, Sequence[Picture]] = {"20 JPEG files": paths[:20], f"{len(shifted)} arrays": shifted}
+    for title, given in cases.items():
         times = []
         for _ in range(bench.rounds(3)):
             start, path = time.perf_counter(), bench.new_path()

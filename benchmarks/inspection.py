@@ -25,7 +25,7 @@ from export.evaluation.tables import share, table
 
 _SHOTS = 20
 _GRID = {"SHRINKAGE": (0.03, 0.1, 0.3), "OVERLAP": (0, 0.2, 0.5), "NOISE": (1, 2)}
-_DEVIATIONS, _MOST_REJECTED = (1.25, 1.5, 1.75, 2, 2.5), 0.05
+_DEVIATIONS, _MOST_REJECTED = (1.2, 1.4, 1.6, 1.8, 2, 2.5), 0.05
 _SPOTS = 0.01, 0.02, 0.04, 0.08  # of the picture's width
 
 

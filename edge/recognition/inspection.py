@@ -81,11 +81,11 @@ class Inspection(StoredRecogniser):
         return self.library.search(frame, question)
 
     def facts(self) -> dict[str, Any]:
+        facts = {"min_confidence": None, "strictness": self.strictness}
         if not (learned := self.data.method.learned):
-            return {"strictness": self.strictness}
+            return facts
         any_angle = learned.template.turns == inspection.MOST_TURNS
-        return {
-            "strictness": self.strictness,
+        return facts | {
             "alignment": "any angle" if any_angle else "upright" if learned.template.reach else "none",
             "taught_rejected": round(int((learned.left_out > self.limit).sum()) / max(len(learned.left_out), 1), 3),
         }

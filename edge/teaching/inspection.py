@@ -216,9 +216,10 @@ class _Additions:
             raise PictureError(
                 f"{name} was not added: its object is {size} of the first part's size. Keep parts apart."
             )
-        if len(found.regions) > 1 and not at:
+        rivals = [other for other in found.regions if found.is_whole(other) and 2 * other.cells > region.cells]
+        if len(rivals) > 1 and not at:
             centre = "{:.2f},{:.2f}".format(*place_of(region, background.size, self._data.crop).centre)
-            said = f"{name} shows {len(found.regions)} objects, and the one at {centre} was taught."
+            said = f"{name} shows {len(rivals)} parts, and the one at {centre} was taught."
             self._done.warnings.append(self._advice(said, "--at X,Y chooses another."))
         part = inspection.part_of(frame.planes, frame.space, (region, found.labels), self._model.window)
         return part, place_of(region, background.size, None).centre

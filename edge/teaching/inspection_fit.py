@@ -18,11 +18,11 @@ OVERLAP = 0.2
 RIDGE, NOISE = 0.02, 2.0
 """Each variance grows by this share, and by the square of so many levels."""
 
-DEVIATIONS = 1.5
+DEVIATIONS = 1.6
 """The limit lies so many robust deviations above the median log distortion of good pictures that were left out."""
 
-LEAST_SPREAD = 0.1
-"""The least such deviation. Pictures from one burst agree more than parts do."""
+USUAL_SPREAD = 0.15
+"""That deviation is shrunk halfway to this, since a few pictures measure it poorly and a burst has almost none."""
 
 RANGE_DEVIATIONS, LEAST_RANGE = 3, np.array([16, *[8] * (FEATURES - 1)])
 """How far an average over a whole picture may stray: so many robust deviations, and then half an octave of
@@ -158,7 +158,7 @@ def choose_limit(left_out: Array, defects: Array) -> int:
     """
     logs = np.log(np.maximum(left_out, 1))
     median = float(np.median(logs))
-    spread = max(_DEVIATION * float(np.median(abs(logs - median))), LEAST_SPREAD)
+    spread = (_DEVIATION * float(np.median(abs(logs - median))) + USUAL_SPREAD) / 2
     least, limit = max(math.exp(median), inspection.LEAST_LIMIT), math.exp(median + DEVIATIONS * spread)
 
     def errors(candidate: int) -> float:

@@ -10,7 +10,7 @@ MOST_ODDS = 9
 """A known frame votes with its odds, up to this: a faulty mask often makes a thing unknown, but seldom sure."""
 
 MOST_EXCESS = 0.25
-"""The most that one frame's anomaly counts above or below 1, so that a run needs two frames."""
+"""The most that one frame's anomaly counts above or below 1, and how far over 1 a run must be."""
 
 _HYSTERESIS = 2  # a frame still agrees with a name while its odds are within this factor of the worst that gave it
 _LOOK_ALIKE = 1.5  # times the best distance: unlabelled entries within it may be shots of one thing
@@ -80,10 +80,9 @@ class Identity:
         if part.anomaly is not None:
             self.vote(part)
             self.anomaly = max(self.anomaly or 0, part.anomaly)
-            excess = min(max(part.anomaly - 1, -MOST_EXCESS), MOST_EXCESS)
-            self._excess += excess
+            self._excess += min(max(part.anomaly - 1, -MOST_EXCESS), MOST_EXCESS)
             if self._run < 2 * MOST_EXCESS:
-                self._run = max(self._run + excess, 0)
+                self._run = max(self._run + min(part.anomaly - 1 - MOST_EXCESS, MOST_EXCESS), 0)
             self.name = "defect" if self._run >= 2 * MOST_EXCESS or self._excess > 0 else "good"
 
     def reconsider(self, renamed: Mapping[str, str]) -> None:

@@ -47,13 +47,28 @@ EVQ_INLINE void sum_column(const uint8_t *const *rows, const int side, ptrdiff_t
     UNROLLED for (int e = 0; e < EVQ_ENERGIES; e++) out[e * apart + x] = sums[e];
 }
 
+/* All columns but the outer two, a vector at a time. The last vector overlaps the one before, so none is left over. */
+EVQ_INLINE void sum_blocks(const uint8_t *const *rows, const int side, const int lanes, ptrdiff_t width,
+                           uint16_t *restrict out) {
+    for (ptrdiff_t next = 1; next < width - 1; next += lanes) {
+        const ptrdiff_t first = next + lanes < width ? next : width - 1 - lanes;
+        ROLLED for (ptrdiff_t i = 0; i < lanes; i++)
+            sum_column(rows, side, first + i - 1, first + i, first + i + 1, out, width);
+    }
+}
+
 EVQ_INLINE void energies(const uint8_t *const *in, int32_t columns, const int side, uint16_t *restrict scratch,
                          uint16_t *restrict out, ptrdiff_t apart) {
     const ptrdiff_t width = (ptrdiff_t)columns * side, last = width - 1;
     const uint8_t *rows[EVQ_MOST_CELL_SIDE + 2];
     UNROLLED for (int y = 0; y < side + 2; y++) rows[y] = in[y];
     sum_column(rows, side, 0, 0, last > 0, scratch, width);
-    INDEPENDENT for (ptrdiff_t x = 1; x < last; x++) sum_column(rows, side, x - 1, x, x + 1, scratch, width);
+#ifdef EVQ_VECTOR_FUNCTION
+    if (last > 32) sum_blocks(rows, side, 32, width, scratch);
+    else if (last > 16) sum_blocks(rows, side, 16, width, scratch);
+    else
+#endif
+        for (ptrdiff_t x = 1; x < last; x++) sum_column(rows, side, x - 1, x, x + 1, scratch, width);
     sum_column(rows, side, last - (last > 0), last, last, scratch, width);
     for (int e = 0; e < EVQ_ENERGIES; e++, scratch += width, out += apart)
         for (ptrdiff_t x = 0; x < columns; x++) {

@@ -7,9 +7,6 @@
 
 enum { SIDE = EVQ_PART_SIDE, GRID = EVQ_PART_GRID, CELLS = EVQ_PART_CELLS, ONE = 1 << 16, UNIT_GAIN = 1 << 12 };
 
-/* Before a loop of one vector's length, which GCC would otherwise unroll before it tried to vectorise it. */
-#define ROLLED INDEPENDENT _Pragma("GCC unroll 1")
-
 EVQ_INLINE int32_t size_of(int32_t value) { return value < 0 ? -value : value; }
 EVQ_INLINE uint16_t least16(uint16_t a, uint16_t b) { return a < b ? a : b; }
 
