@@ -1,16 +1,15 @@
-import itertools
 
 import numpy as np
 import pytest
 from PIL import Image, ImageFilter
 
+import edge
+from edge import Gallery
 from edge.errors import UsageError
 from edge.imaging.drawing import annotated
 from edge.imaging.frame import Frame
-from edge.imaging.images import read_frame
 from edge.objects import boxes
-from edge.sources.capture import Capture, Source
-from edge.sources.feed import Feed
+from edge.sources.capture import Capture
 from edge.tracking.line import Line
 from edge.watch.watcher import Settings, Watcher
 from tests.edge.footage import yuv420
@@ -141,15 +140,12 @@ def test_an_option_that_would_have_no_meaning_is_refused(fixture, option):
 
 
 @pytest.mark.slow
-def test_on_a_real_belt_a_plug_like_the_taught_one_crosses_as_good_and_a_cone_as_a_defect(data, ffmpeg):
+def test_on_a_real_belt_plugs_cross_as_good_and_a_cone_as_a_defect(data, ffmpeg, tmp_path):
     video = data / "rigs/plugs/video.mp4"
-    with Feed(Source(str(video), every_frame=True)) as feed:
-        frames = [
-            read_frame(capture.picture, 640) for capture in itertools.islice(feed, 470) if capture.frame % 13 == 10
-        ]
-    gallery = inspector(frames[16:], frames[0])
-    watcher, crossed = Watcher(gallery, Settings(line=Line(0.5, 0, 0.5, 1))), []
-    with Feed(Source(str(video), every_frame=True)) as feed:
-        for capture in feed:
-            crossed += [event.label for event in watcher.see(capture, 1 / 90).events if event.kind == "cross"]
+    gallery = Gallery.create(tmp_path / "plugs.msgpack", method="inspect")
+    for seen in edge.watch(gallery.path, video, every_frame=True):
+        if seen.frame == 10 or (210 <= seen.frame < 470 and seen.frame % 13 == 0):
+            gallery.add(seen.picture, name=str(seen.frame), background=seen.frame == 10)
+    watched = edge.watch(gallery.path, video, every_frame=True, line=(0.5, 0, 0.5, 1))
+    crossed = [event.label for seen in watched for event in seen.events if event.kind == "cross"]
     assert crossed == ["good", "good", "good", "defect"]
