@@ -44,13 +44,13 @@ typedef struct {
 typedef struct {
     const uint8_t *means;      /* [features][cells] */
     const int16_t *whiteners;  /* [regions][weights][regions]: each inverse Cholesky factor by rows, times 2^14 */
-    const uint8_t *ranges;     /* [2][features]: the usual value of each of a picture's averages, and how far it may stray */
+    const uint8_t *ranges;     /* [2][features]: each average's usual value, and how far it may stray */
     int32_t limit;             /* the greatest distortion that is good */
 } evq_normal;
 
 typedef struct {
     uint8_t cells[EVQ_PART_FEATURES][EVQ_PART_CELLS];
-    uint8_t averages[EVQ_PART_FEATURES]; /* over all cells, with the logs of the brightness and of each colour's contrast */
+    uint8_t averages[EVQ_PART_FEATURES]; /* over all cells, but with the brightness and contrasts in some places */
 } evq_description;
 
 /* It holds nothing between calls but `simd`, which the caller sets. */
@@ -64,7 +64,7 @@ typedef struct {
             uint8_t view[EVQ_PART_SIDE * EVQ_PART_SIDE], half[EVQ_PART_SIDE * EVQ_PART_SIDE / 4];
             uint16_t energies[EVQ_ENERGIES][EVQ_PART_CELLS];
         } describing;
-        int16_t residuals[EVQ_PART_FEATURES][4][EVQ_PART_REGIONS];
+        int16_t residuals[EVQ_PART_FEATURES * 4 * EVQ_PART_REGIONS];
     } step;
     int32_t simd;
 } evq_part_work;

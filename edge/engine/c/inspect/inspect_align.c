@@ -1,5 +1,6 @@
 /* Aligning a picture to the template: a search over turns and whole cells, refined by inverse compositional
- * Lucas-Kanade steps. Both compare reliefs, which are band-passed so that shading and fine texture do not steer them. */
+ * Lucas-Kanade steps. Both compare reliefs, which are band-passed so that shading does not steer them. */
+#include "../arch/dsp/packed.h"
 #include "inspect_planes.h"
 
 enum { STEP = 8579 /* a half turn over EVQ_PART_TURNS, in radians times 2^16 */, ROUNDS = 6, MOST_RESIDUAL = 24 };
@@ -22,14 +23,20 @@ static evq_pose moved(evq_pose pose, int32_t across, int32_t down, int32_t angle
 EVQ_INLINE int32_t mismatch(const uint8_t *relief, const uint8_t *model, int32_t shift) {
     enum { MARGIN = (EVQ_PART_REACH + 1) * GRID };
     int32_t sum = 0;
+#if defined(EVQ_PACKED) && !defined(EVQ_NEON)
+    UNROLLED for (int32_t i = MARGIN; i < CELLS - MARGIN; i += 4)
+        sum = (int32_t)usada8(load_word(relief + i + shift), load_word(model + i), (uint32_t)sum);
+#else
     for (int32_t i = MARGIN; i < CELLS - MARGIN; i++) sum += size_of(relief[i + shift] - model[i]);
+#endif
     return sum;
 }
 
 /* A longer shift must match a little better, so that a repeating pattern stays where it is. */
 EVQ_INLINE evq_pose search(const uint8_t *plane, const evq_template *model, int32_t aspect, evq_pose pose,
                            evq_part_work *work, uint8_t *relief) {
-    const int32_t reach = evq_clamped(model->reach, 0, EVQ_PART_REACH), turns = evq_clamped(model->turns, 0, EVQ_PART_TURNS);
+    const int32_t reach = evq_clamped(model->reach, 0, EVQ_PART_REACH);
+    const int32_t turns = evq_clamped(model->turns, 0, EVQ_PART_TURNS);
     int32_t least = INT32_MAX;
     evq_pose best = pose;
     for (int32_t turn = 0; turn < turns; turn++) pose = moved(pose, 0, 0, -STEP, aspect);

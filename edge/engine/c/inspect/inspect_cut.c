@@ -42,7 +42,7 @@ void evq_plan_cut(const evq_frame *frame, int32_t simd, evq_arena *arena) {
     evq_shrinker_start(&shrinker, frame, SIDE, SIDE, simd, &counted);
     evq_take(&counted, 3 * SIDE * (uint64_t)shrinker.strip);
     for (const evq_channel *channel = frame->channels; channel < frame->channels + 3; channel++) /* longer periods */
-        evq_take(&counted, 2 * (SIDE * (sizeof(evq_phase) + 1) + 128) + (uint64_t)channel->width + (uint64_t)channel->height);
+        evq_take(&counted, 2 * (SIDE * (sizeof(evq_phase) + 1) + 128) + (uint64_t)(channel->width + channel->height));
     evq_take(arena, counted.used);
 }
 

@@ -7,10 +7,15 @@ enum { SURROUNDINGS = 2 /* cells each way */, COLOURS = 6, MASKING = 16 };
 /* 32 log2(1 + sixteenths / 32), by Mitchell's approximation: the lowest of the chords of the octaves. */
 EVQ_INLINE uint8_t logarithm(uint16_t sixteenths) {
     const uint16_t value = (uint16_t)(sixteenths + 32);
+#if defined(__ARM_FEATURE_CLZ) && !defined(EVQ_VECTOR_FUNCTION)
+    const int own = value < 2048 ? 26 - __builtin_clz(value) : 6;
+    return (uint8_t)least16((uint16_t)((value >> own) + 32 * own - 32), 255);
+#else
     uint16_t lowest = 255;
     UNROLLED for (int octave = 0; octave < 7; octave++)
         lowest = least16(lowest, (uint16_t)((value >> octave) + 32 * octave - 32));
     return (uint8_t)lowest;
+#endif
 }
 
 /* sums: of `samples` samples each. Each first gains a share of the cell's edge energy (cross-orientation masking), so
@@ -65,7 +70,8 @@ EVQ_INLINE int32_t evq_describe_part_body(const evq_part *part, const evq_pose *
     for (int e = 0; e < EVQ_ENERGIES; e++) smooth(energies + e * CELLS, work->sums[0]);
     take_logs(energies, 16, gain, features + (COLOURS + 2 * EVQ_ENERGIES) * CELLS);
 
-    for (int32_t f = 0; f < EVQ_PART_FEATURES; f++) out->averages[f] = (uint8_t)((deviation_of(out->cells[f], 0) + CELLS / 2) / CELLS);
+    for (int32_t f = 0; f < EVQ_PART_FEATURES; f++)
+        out->averages[f] = (uint8_t)((deviation_of(out->cells[f], 0) + CELLS / 2) / CELLS);
     for (int c = 0; c < 3; c++) /* these planes always average to the middle, so their places hold the contrasts */
         out->averages[3 + c] = logarithm((uint16_t)(deviation_of(out->cells[c], out->averages[c]) / (CELLS / 16)));
     out->averages[0] = logarithm((uint16_t)brightness);

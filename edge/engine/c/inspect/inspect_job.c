@@ -38,9 +38,10 @@ static int32_t position(int32_t line, int32_t start, int32_t length, int32_t siz
 
 static evq_box box_of(const evq_frame *frame, evq_window window, evq_box cells) {
     const int32_t width = frame->channels->width, height = frame->channels->height;
-    const evq_box box = {
-        position(cells.left, window.left, window.width, width), position(cells.top, window.top, window.height, height),
-        position(cells.right, window.left, window.width, width), position(cells.bottom, window.top, window.height, height)};
+    const evq_box box = {position(cells.left, window.left, window.width, width),
+                         position(cells.top, window.top, window.height, height),
+                         position(cells.right, window.left, window.width, width),
+                         position(cells.bottom, window.top, window.height, height)};
     return box;
 }
 
@@ -50,9 +51,12 @@ static evq_box take_patch(uint8_t *hot, int32_t seed, uint16_t *pending) {
     int32_t count = 1;
     for (pending[0] = (uint16_t)seed, hot[seed] = 0; count;) {
         const int32_t cell = pending[--count], column = cell % GRID, row = cell / GRID;
-        const evq_box near = {column - (column > 0), row - (row > 0), column + 1 + (column + 1 < GRID), row + 1 + (row + 1 < GRID)};
-        box.left = near.left < box.left ? near.left : box.left, box.right = near.right > box.right ? near.right : box.right;
-        box.top = near.top < box.top ? near.top : box.top, box.bottom = near.bottom > box.bottom ? near.bottom : box.bottom;
+        const evq_box near = {column - (column > 0), row - (row > 0), column + 1 + (column + 1 < GRID),
+                              row + 1 + (row + 1 < GRID)};
+        if (near.left < box.left) box.left = near.left;
+        if (near.top < box.top) box.top = near.top;
+        if (near.right > box.right) box.right = near.right;
+        if (near.bottom > box.bottom) box.bottom = near.bottom;
         for (int32_t y = near.top; y < near.bottom; y++)
             for (int32_t i = y * GRID + near.left; i < y * GRID + near.right; i++)
                 if (hot[i]) hot[i] = 0, pending[count++] = (uint16_t)i;
@@ -132,9 +136,10 @@ static evq_verdict inspect_object(const evq_call *call, const bench *at, const e
     const evq_region *region = object->region;
     const evq_channel *luma = call->frame.channels;
     const evq_window window = evq_window_around(&call->frame, object, call->context->gallery->parameters[WINDOW]);
-    const int is_whole = region->left && region->top && region->right < object->columns && region->bottom < object->rows;
-    const int is_crumb = (int64_t)(region->right - region->left) * luma->width * 4 < (int64_t)window.width * object->columns &&
-                         (int64_t)(region->bottom - region->top) * luma->height * 4 < (int64_t)window.height * object->rows;
+    const int32_t columns = object->columns, rows = object->rows;
+    const int is_whole = region->left && region->top && region->right < columns && region->bottom < rows;
+    const int64_t across = region->right - region->left, down = region->bottom - region->top, side = window.width;
+    const int is_crumb = 4 * across * luma->width < side * columns && 4 * down * luma->height < side * rows;
     if (!is_whole || is_crumb || !has_learned(call)) return no_verdict(found);
     evq_cut_part(&call->frame, window, call->context->simd, at->cutting, &at->subject->part);
     at->work->simd = call->context->simd;
@@ -158,7 +163,8 @@ int evq_belt_inspection_job(evq_call *call) {
     const int32_t count = scene.found->count < EVQ_MOST_PARTS ? scene.found->count : (int32_t)EVQ_MOST_PARTS;
     const evq_verdict none = answer->verdict = no_verdict(found + EVQ_MOST_PARTS);
     for (int32_t i = 0; i < count; i++) {
-        const evq_outlined object = {scene.found->regions + i, scene.labels, scene.width / EVQ_CELL, scene.height / EVQ_CELL};
+        const evq_outlined object = {scene.found->regions + i, scene.labels, scene.width / EVQ_CELL,
+                                     scene.height / EVQ_CELL};
         objects[i].verdict = inspect_object(call, &at, &object, found + i);
         evq_place_object(call, &scene, object.region, objects + i);
         if (found[i].anomaly > answer->verdict.inspection->anomaly) answer->verdict = objects[i].verdict;

@@ -1,41 +1,65 @@
 /* The distortion of each cell of a description, and of the picture as a whole. */
+#include "../arch/dsp/packed.h"
 #include "inspect_planes.h"
 
 enum { FEATURES = EVQ_PART_FEATURES, REGIONS = EVQ_PART_REGIONS, MOST_SQUARE = 4095 };
 
-/* The squared Mahalanobis distances of two rows of cells, which are one row of regions. A lane is a region, and its
- * four cells share each weight that is loaded. A product is in 1/32 of a standard deviation. */
-EVQ_INLINE void measure_regions(const evq_description *description, const evq_normal *model, int32_t row,
-                                int16_t (*restrict residuals)[4][REGIONS], uint16_t *restrict squares) {
+/* The regions that are measured at once. Their sums wrap at 16 bits, whatever holds them. */
+#ifdef EVQ_VECTOR_FUNCTION
+enum { LANES = REGIONS };
+typedef uint16_t lane;
+#else
+enum { LANES = 1 };
+typedef uint32_t lane;
+#endif
+
+#if defined(EVQ_PACKED) && !defined(EVQ_NEON)
+EVQ_OF_THREE(smlawb, "smlawb %0, %1, %2, %3")
+EVQ_OF_THREE(smlawt, "smlawt %0, %1, %2, %3")
+
+EVQ_INLINE void add_products(lane sums[4][1], int16_t residuals[4][1], const int16_t *weights) {
+    const uint32_t weight = (uint32_t)*weights, upper = load_word(residuals), lower = load_word(residuals + 2);
+    *sums[0] = smlawb(weight, upper, *sums[0]), *sums[1] = smlawt(weight, upper, *sums[1]);
+    *sums[2] = smlawb(weight, lower, *sums[2]), *sums[3] = smlawt(weight, lower, *sums[3]);
+}
+#else
+EVQ_INLINE void add_products(lane sums[4][LANES], int16_t residuals[4][LANES], const int16_t *weights) {
+    ROLLED for (int32_t x = 0; x < LANES; x++)
+        UNROLLED for (int cell = 0; cell < 4; cell++)
+            sums[cell][x] = (lane)(sums[cell][x] + (lane)((residuals[cell][x] * weights[x]) >> 16));
+}
+#endif
+
+/* The squared Mahalanobis distances of the cells of LANES regions, of which the first cell is `first`. A region's four
+ * cells share each weight that is loaded. A product is in 1/32 of a standard deviation. */
+EVQ_INLINE void measure_regions(const evq_description *description, const uint8_t *means, const int16_t *weights,
+                                int32_t first, int16_t (*restrict residuals)[4][LANES], uint16_t *restrict squares) {
     for (int32_t f = 0; f < FEATURES; f++)
-        for (int32_t y = 0; y < 2; y++) {
-            const int32_t first = (2 * row + y) * GRID;
-            const uint8_t *cells = description->cells[f] + first, *means = model->means + f * CELLS + first;
-            ROLLED for (int32_t x = 0; x < REGIONS; x++) {
-                residuals[f][2 * y][x] = (int16_t)((cells[2 * x] - means[2 * x]) * 128);
-                residuals[f][2 * y + 1][x] = (int16_t)((cells[2 * x + 1] - means[2 * x + 1]) * 128);
+        UNROLLED for (int32_t y = 0; y < 2; y++) {
+            const uint8_t *cells = description->cells[f] + first + y * GRID;
+            const uint8_t *usual = means + f * CELLS + first + y * GRID;
+            ROLLED for (int32_t x = 0; x < LANES; x++) {
+                residuals[f][2 * y][x] = (int16_t)((cells[2 * x] - usual[2 * x]) * 128);
+                residuals[f][2 * y + 1][x] = (int16_t)((cells[2 * x + 1] - usual[2 * x + 1]) * 128);
             }
         }
-    const int16_t *weights = model->whiteners + row * EVQ_PART_WEIGHTS * REGIONS;
-    uint16_t totals[4][REGIONS] = {{0}}; /* in quarters */
+    uint16_t totals[4][LANES] = {{0}}; /* in quarters */
     for (int32_t i = 0; i < FEATURES; i++) {
-        uint16_t sums[4][REGIONS];
+        lane sums[4][LANES];
         UNROLLED for (int cell = 0; cell < 4; cell++)
-            ROLLED for (int32_t x = 0; x < REGIONS; x++) sums[cell][x] = (uint16_t)((i + 1) / 2); /* each rounds down */
-        for (int32_t f = 0; f <= i; f++, weights += REGIONS)
-            ROLLED for (int32_t x = 0; x < REGIONS; x++)
-                UNROLLED for (int cell = 0; cell < 4; cell++)
-                    sums[cell][x] = (uint16_t)(sums[cell][x] + (uint16_t)((residuals[f][cell][x] * weights[x]) >> 16));
+            ROLLED for (int32_t x = 0; x < LANES; x++) sums[cell][x] = (lane)((i + 1) / 2); /* products round down */
+        for (int32_t f = 0; f <= i; f++, weights += REGIONS) add_products(sums, residuals[f], weights);
         UNROLLED for (int cell = 0; cell < 4; cell++)
-            ROLLED for (int32_t x = 0; x < REGIONS; x++) {
-                const uint16_t size = (uint16_t)(16 * least16(least16(sums[cell][x], (uint16_t)-sums[cell][x]), 2047));
+            ROLLED for (int32_t x = 0; x < LANES; x++) {
+                const uint16_t sum = (uint16_t)sums[cell][x];
+                const uint16_t size = (uint16_t)(16 * least16(least16(sum, (uint16_t)-sum), 2047));
                 const uint16_t square = (uint16_t)(((uint32_t)size * size) >> 16);
                 totals[cell][x] = least16((uint16_t)(totals[cell][x] + square), 4 * MOST_SQUARE);
             }
     }
     for (int32_t y = 0; y < 2; y++, squares += GRID)
-        ROLLED for (int32_t x = 0; x < REGIONS; x++)
-            squares[2 * x] = totals[2 * y][x] / 4, squares[2 * x + 1] = totals[2 * y + 1][x] / 4;
+        ROLLED for (int32_t x = 0; x < LANES; x++)
+            squares[first + 2 * x] = totals[2 * y][x] / 4, squares[first + 2 * x + 1] = totals[2 * y + 1][x] / 4;
 }
 
 /* Gives each cell the value of the one in which its centre lies at a pose, or 0 if that is outside the grid. */
@@ -76,7 +100,9 @@ EVQ_INLINE int32_t evq_judge_part_body(const evq_description *description, const
                                        const evq_normal *model, evq_part_work *work, uint8_t *restrict heat) {
     uint16_t *in_model = work->sums[0], *in_picture = work->sums[1], most = 0;
     for (int32_t row = 0; row < REGIONS; row++)
-        measure_regions(description, model, row, work->step.residuals, in_model + 2 * row * GRID);
+        for (int32_t x = 0; x < REGIONS; x += LANES)
+            measure_regions(description, model->means, model->whiteners + row * EVQ_PART_WEIGHTS * REGIONS + x,
+                            2 * (row * GRID + x), (int16_t (*)[4][LANES])work->step.residuals, in_model);
     const evq_pose back = inverse(pose);
     gather(in_model, &back, in_picture);
     smooth(in_picture, in_model);
@@ -84,8 +110,10 @@ EVQ_INLINE int32_t evq_judge_part_body(const evq_description *description, const
 
     const int32_t limit = evq_clamped(model->limit, EVQ_LEAST_LIMIT, EVQ_MOST_LIMIT);
     const uint16_t scale = (uint16_t)(((uint32_t)EVQ_HEAT_LIMIT << 24) / (uint32_t)(limit * limit));
-    for (int32_t i = 0; i < CELLS; i++) heat[i] = (uint8_t)least16((uint16_t)((uint32_t)in_picture[i] * scale >> 16), 255);
-    const int32_t local = square_root(most * 256u), whole = whole_distortion(description->averages, model->ranges, limit);
+    for (int32_t i = 0; i < CELLS; i++)
+        heat[i] = (uint8_t)least16((uint16_t)((uint32_t)in_picture[i] * scale >> 16), 255);
+    const int32_t local = square_root(most * 256u);
+    const int32_t whole = whole_distortion(description->averages, model->ranges, limit);
     if (whole && local <= limit) __builtin_memset(heat, 2 * EVQ_HEAT_LIMIT, CELLS);
     return local > whole ? local : whole;
 }
