@@ -11,8 +11,10 @@ from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import IO, Any
 
+import numpy as np
 from PIL import Image
 
+from edge.arrays import Bytes
 from edge.errors import install_line
 
 # A file's first bytes choose the one plug-in that sees it. Its ending says nothing that can be trusted.
@@ -58,6 +60,22 @@ def holds_ycbcr(jpeg: Any) -> bool:
     """Whether an opened JPEG stores YCbCr. A few store RGB, and say so by Adobe's marker or their channels' names."""
     channels = bytes(layer[0] for layer in jpeg.layer)
     return len(channels) == 3 and channels != b"RGB" and jpeg.info.get("adobe_transform") != 0
+
+
+def stored_samples(jpeg: Any, file: IO[bytes]) -> Bytes:
+    """An opened JPEG's three channels at its draft size, (rows, columns, 3), decoded straight into an array.
+
+    Pillow's own way to an array copies the pixels twice, and the fresh pages for that cost half as much as decoding.
+    """
+    pixels = np.empty((jpeg.height, jpeg.width, 4), np.uint8)
+    image = Image.frombuffer("RGBX", jpeg.size, pixels, "raw", "RGBX", 0, 1)
+    image.readonly = 0  # or a write would go to a copy
+    file.seek(0)
+    try:
+        image.frombytes(file.read(), "jpeg", "RGB", "RGB", *jpeg.decoderconfig)  # from RGB to RGB converts nothing
+    except ValueError as error:
+        raise OSError("it is truncated" if "not enough" in str(error) else "it is damaged") from error
+    return pixels[:, :, :3]
 
 
 def coefficient_bytes(jpeg: Any) -> int:

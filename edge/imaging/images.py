@@ -118,7 +118,7 @@ def _read_file(file: IO[bytes], side: int, crop: Crop | None) -> Frame:
         if image.format != "JPEG":
             return _decode(image, length, side, crop)
         try:
-            return _decode_jpeg(image, side, crop)
+            return _decode_jpeg(image, file, length, side, crop)
         except OSError:
             from edge.imaging.unended_jpeg import with_end_marker  # it loads the JPEG plug-in, which a PNG is spared
 
@@ -126,7 +126,7 @@ def _read_file(file: IO[bytes], side: int, crop: Crop | None) -> Frame:
             file.seek(0)
             if (ended := with_end_marker(file.read())) is None:
                 raise
-        return _decode_jpeg(open_image(io.BytesIO(ended)), side, crop)
+        return _decode_jpeg(open_image(file := io.BytesIO(ended)), file, len(ended), side, crop)
 
 
 def _read_image(image: Image.Image, side: int, crop: Crop | None) -> Frame:
@@ -142,16 +142,18 @@ def _read_image(image: Image.Image, side: int, crop: Crop | None) -> Frame:
         return _decode(image, None if file is None else 0, side, crop)
 
 
-def _decode_jpeg(image: Image.Image, side: int, crop: Crop | None) -> Frame:
+def _decode_jpeg(image: Image.Image, file: IO[bytes], length: int, side: int, crop: Crop | None) -> Frame:
     """At reduced size and, unless a profile must be applied, straight to YCbCr."""
     orientation, profile = _orientation(image), image.info.get("icc_profile") or b""
     part, buffered = Crop.in_comment(image.info.get("comment", b"")), formats.coefficient_bytes(image)
     reduction = _reduction(image.size, orientation, side, crop.within(part) if crop and part else crop)
     mode = "YCbCr" if formats.holds_ycbcr(image) and not to_srgb(profile, "RGB") else image.mode
     image.draft(mode, (max(1, image.width // reduction), max(1, image.height // reduction)))
-    _check_memory(buffered + 4 * image.width * image.height + _converting_bytes(image.width * image.height))
-    frame = _upright(*plain_pixels(image, profile, 1), orientation)
-    return Frame(frame.planes, frame.space, part, point_in_comment(image.info.get("comment", b"")))
+    held = length if mode == "YCbCr" else _converting_bytes(image.width * image.height)
+    _check_memory(buffered + 4 * image.width * image.height + held)
+    pixels = (formats.stored_samples(image, file), mode) if mode == "YCbCr" else plain_pixels(image, profile, 1)
+    frame, at = _upright(*pixels, orientation), point_in_comment(image.info.get("comment", b""))
+    return Frame(frame.planes, frame.space, part, at) if part or at else frame
 
 
 def _decode(image: Image.Image, length: int | None, side: int, crop: Crop | None) -> Frame:

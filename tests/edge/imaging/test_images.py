@@ -1,4 +1,5 @@
 import functools
+import io
 import os
 import struct
 import subprocess
@@ -294,3 +295,12 @@ def test_real_files_of_every_format_are_read(data):
             assert np.abs(thumbnail - found["hopper.png"]).mean() < 2.5, name
         elif "16" in name:
             assert thumbnail[0].min() < 200, name
+
+
+@pytest.mark.parametrize("options", [{}, {"subsampling": 0}, {"progressive": True}], ids=str)
+def test_a_jpeg_has_the_samples_that_pillow_gives_at_each_reduction(options):
+    scene(3, size=(333, 250)).save(file := io.BytesIO(), "JPEG", **options)
+    for reduction, side in (1, 128), (2, 80), (4, 40), (8, 20):
+        image = Image.open(file)
+        image.draft("YCbCr", (333 // reduction, 250 // reduction))
+        np.testing.assert_array_equal(read_frame(file.getvalue(), side).planes[0], np.asarray(image))
