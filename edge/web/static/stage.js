@@ -44,13 +44,17 @@ function show(view) {
   update("shown", view);
 }
 
+let lastAsked;
+
 /** Put a picture on the stage with its answer, and return that view.
  * from: a File, `{ entry: NAME }` for a taught picture, or `{ recent: ID }` for a row of Review. */
 export async function showStill(from) {
   const file = from instanceof Blob ? from : undefined;
+  lastAsked = from;
   const view = await fetchView("still", file ? {} : from, { method: "POST", body: file }).catch((error) => {
     throw file ? named(error, file) : error;
   });
+  if (lastAsked !== from) throw new Error("Another picture was opened meanwhile.");
   holds.add("frozen");
   show({ ...view, ...(file ? { picture: file, name: file.name } : { ...from, name: from.entry ?? "review" }) });
   $("tab-live").click();

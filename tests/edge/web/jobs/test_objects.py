@@ -66,7 +66,7 @@ def test_with_no_camera_photos_of_a_belt_are_taught_and_counted(person, belt, tm
         expect(person.page.locator(".box").first).to_be_visible()
         person.tap_picture(x, y)
         person.name_it(label)
-        person.sees(f"Taught 1 view of {label}.")
+        expect(person.page.locator("#tally li").first).to_have_text(f"1{label}")
         person.drops(("empty.jpg", frames[truth["empty"] // 6]))
         expect(person.page.locator("#tally li").first).to_have_text(f"0{label}")
         person.drops(("later.jpg", frames[frame // 6 + 2]))
