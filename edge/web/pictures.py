@@ -2,7 +2,6 @@
 
 import base64
 import io
-from collections import Counter
 from typing import Any
 
 from PIL import Image
@@ -15,7 +14,7 @@ from edge.recognition.recogniser import frame_for
 from edge.results import Box, Result, Thing
 from edge.store.pictures import Pictures, fingerprint
 from edge.teaching.cropping import taught_box
-from edge.watch.observation import UNKNOWN, Observation
+from edge.watch.observation import Observation
 
 NEAREST = 4
 """The entries that are shown behind an answer."""
@@ -96,9 +95,8 @@ def thing_json(thing: Thing, gallery: Gallery, crop: Crop | None) -> dict[str, A
 def result_json(result: Result, gallery: Gallery, crop: Crop | None) -> dict[str, Any]:
     """The keys of `search --json`, but with `things` for its objects and `whole` for its verdict."""
     things = [thing_json(thing, gallery, crop) for thing in result.objects]
-    tally = Counter(thing["label"] or UNKNOWN for thing in things)
     others = result._replace(matches=[], objects=()).as_json() | _heat_json(result)
-    return {"tally": tally, **others, "things": things, "whole": verdict_json(result, gallery)}
+    return {**others, "tally": result.tally, "things": things, "whole": verdict_json(result, gallery)}
 
 
 def frame_json(seen: Observation, gallery: Gallery) -> dict[str, Any]:

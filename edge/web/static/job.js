@@ -10,6 +10,7 @@
 //   banner(view): { text, tone, tap }, the answer for the whole picture.
 //   dropped(files): by default `tryOrTeach`.
 //   review: whether it has that tab, or a function that names a row of it.
+//   addsPhotos: false if a label cannot be taught from a photo alone.
 //   entryActions(names): more buttons for the pictures that are selected in Gallery.
 //   addPhotos(files): for the buttons in Gallery. removing(label): what goes with a label, if that is not its pictures.
 // All but the first five may be left out. Its own requests go in edge/web/jobs/NAME.py.
@@ -18,7 +19,7 @@ import { $, drawn, element, setText } from "./dom.js";
 import { confirm } from "./naming.js";
 import { act, post } from "./server.js";
 import { drawButtons, setMode } from "./stage.js";
-import { onChange, redraw, state, update } from "./state.js";
+import { hasCamera, onChange, redraw, state, update } from "./state.js";
 
 const jobs = new Map();
 let asking = false;
@@ -64,7 +65,8 @@ function mount() {
   $("work").hidden = !job;
   if (job === state.job) return;
   for (const part of ["tools", "cards", "settings"]) $(`job-${part}`).replaceChildren(...(job?.[part]?.() ?? []));
-  $("tab-review").hidden = !job?.review;
+  $("tab-review").hidden = !(job?.review && hasCamera());
+  $("more-photos").hidden = job?.addsPhotos === false;
   $("job-title").textContent = job?.title ?? "";
   state.job = job;
   if (state.mode) setMode(null);

@@ -23,7 +23,7 @@ const send = (still, label, thing) => kit.post("inspection/teach", { label, at: 
 const teach = (still, label, thing) =>
   kit.act(async () => {
     const { names } = await send(still, label, thing);
-    return !names.length ? "" : label === "good" ? `Learned good part ${goodCount()}.` : "Learned it as a defect.";
+    return !names.length ? "" : `Learned it as ${label === "good" ? "good" : "a defect"}.`;
   });
 
 /** Stop the view, and ask about the part in it. */

@@ -48,7 +48,7 @@ function step() {
       actions,
     };
   }
-  const unknown = shown?.things.filter(({ label }) => label === null).length;
+  const unknown = shown?.things.filter(({ label, partial }) => label === null && !partial).length;
   return {
     heading: "Ready",
     title: unknown ? `It is not sure of ${kit.counted(unknown, "thing")}` : "Count another photo",

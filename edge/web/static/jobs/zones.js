@@ -262,5 +262,6 @@ export default {
   cards: () => [kit.tallyCard(), kindsCard()],
   settings: () => [kit.confidenceSetting()],
   items: (view) => zonesIn(view).map((zone) => ({ ...zoneItem(zone), tap: () => teachOne(zone[0]) })),
+  addsPhotos: false,
   dropped: ([file]) => kit.tryPhoto(file),
 };
