@@ -95,13 +95,16 @@ class Track(Identity):
     def hide(self, box: Box, line: Line | None, update: Update) -> None:
         """It lies within another track's detection, and crosses where its motion takes it.
 
-        One that was never seen whole and apart may be a part of that other thing, so it waits to be seen again.
+        It must have been seen whole and apart until it went in. Otherwise it may be a part of that other thing, or
+        gone, and it waits to be seen again.
         """
         self.motion.hide(box, self._clock.now)
-        if self._crossing and self._crossing.line == line and self.is_moving and self._was_whole and not self.is_piece:
+        went_in = self.is_moving and self._was_whole and not (self.is_piece or self.missed)
+        if went_in and self._crossing and self._crossing.line == line:
             self._crossing.follow((self.motion.x.position, self.motion.y.position))
             if direction := self._crossing.take(self.thing):
                 update.events.append(self.event("cross", direction))
+                self._was_whole = False  # its own motion cannot have brought it back
 
     def end(self, update: Update) -> None:
         """A confirmed track that has not arrived yet does so now, if it passed by or stayed a little."""

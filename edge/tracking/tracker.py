@@ -66,7 +66,9 @@ class Tracker:
                 continue
             if is_blind and track.is_confirmed and not track.is_moving:
                 track.motion.time = self._clock.now  # it is taken to be as it was
-            elif track.has_arrived and (covers := self._covering(track, things, owners)):
+            elif (covers := self._covering(track, things, owners)) and not track.has_arrived:
+                ended.append(track)  # it was a piece of that thing
+            elif covers:
                 joined |= covers
                 if not self._repeats:
                     track.hide(things[min(covers)].box, line, update)

@@ -240,6 +240,22 @@ def test_a_thing_whose_box_is_the_same_for_seconds_keeps_its_track_when_that_cha
     assert names(frames, fps=10) == "nut"
 
 
+def test_a_thing_that_has_vanished_is_not_carried_over_the_line_by_the_next():
+    def table(t):
+        return part(0.2 + t / 5, "a", size=0.06) * (t < 1) + part(0.4, size=0.4, y=t - 1.05) * (t > 0.9)
+
+    assert crossings(table, 2.2) == []
+
+
+def test_a_foot_that_shows_apart_now_and_then_is_not_another_walker():
+    def street(t):
+        x, body = t / 2, part(t / 2, y=0.5, size=0.3)
+        foot = part(x, y=0.63, size=0.04)
+        return [boxed((max(x - 0.15, 0), 0.35, min(x + 0.15, 1), 0.58), None), *foot] if t * 30 % 12 < 5 else body
+
+    assert crossings(street, 1.8) == ["right"]
+
+
 def test_a_small_thing_that_moves_several_lengths_a_frame_is_followed():
     assert crossings(lambda t: part(t * 1.2, "marble", size=0.04), 1, fps=8) == ["marble right"]
 
