@@ -4,7 +4,8 @@ enum {
     FEWEST = 8,      /* A piece with fewer novel cells is dirt or noise. */
     THIN = 38,       /* In a piece of fewer tenths of a cell across, such as a seam, only solid cells count. */
     GHOSTLY = 6,     /* A ghost's outline gives the empty scene this many times the frame's votes. */
-    FRAGMENT = 3     /* A piece joins one that is over this many times as large, if their boxes overlap. */
+    FRAGMENT = 3,    /* A piece may be a fragment of one that is over this many times as large, */
+    NEAR = 3         /* and within this many cells. */
 };
 
 static inline void add_cell(evq_region *region, uint16_t at) {
@@ -56,6 +57,7 @@ static int take_piece(const foreground_work *work, uint8_t *mask, uint16_t first
         left = least(left, x), right = most(right, x), bottom = most(bottom, y);
     }
     if (is_ghost(work, mask, cells, count)) {
+        if (is_thin(cells, count)) return 0; /* A passing shadow that hides an edge looks like this. */
         for (int32_t n = 0; n < count; n++) work->flags[cell_of(work, cells[n])] |= GHOST;
         return 0;
     }
@@ -86,15 +88,23 @@ static int32_t find_pieces(foreground_work *work, uint8_t *mask, uint16_t *queue
     return found;
 }
 
-static void join_fragments(piece *pieces, int32_t count) {
+/* Whether a small piece's box overlaps a larger one's, and has some of that one's cells near it. */
+static int is_fragment(const piece *part, const piece *larger, const uint16_t *queue) {
+    if (part->left >= larger->right || larger->left >= part->right) return 0;
+    if (part->top >= larger->bottom || larger->top >= part->bottom) return 0;
+    for (int32_t n = larger->start; n < larger->start + larger->cells; n++) {
+        const int32_t x = queue[n] & 255, y = queue[n] >> 8;
+        if (most(most(part->left - x, x + 1 - part->right), most(part->top - y, y + 1 - part->bottom)) <= NEAR) return 1;
+    }
+    return 0;
+}
+
+static void join_fragments(piece *pieces, int32_t count, const uint16_t *queue) {
     for (int32_t n = 0; n < count; n++) {
         piece *part = pieces + n;
         part->owner = (uint16_t)n;
-        for (const piece *larger = pieces; part->owner == n && larger->cells > FRAGMENT * part->cells; larger++) {
-            int32_t across = most(part->left - larger->right, larger->left - part->right);
-            int32_t down = most(part->top - larger->bottom, larger->top - part->bottom);
-            if (most(across, down) < 0) part->owner = larger->owner;
-        }
+        for (const piece *larger = pieces; part->owner == n && larger->cells > FRAGMENT * part->cells; larger++)
+            if (is_fragment(part, larger, queue)) part->owner = larger->owner;
         pieces[part->owner].total = (uint16_t)(pieces[part->owner].total + part->cells);
     }
 }
@@ -115,7 +125,7 @@ static void label(foreground_work *work, uint8_t *labels, evq_objects *found, in
     uint16_t *queue = (uint16_t *)(void *)work->low;
     piece *pieces = work->pieces;
     const int32_t all = find_pieces(work, labels, queue), count = least(all, work->most_pieces);
-    join_fragments(pieces, count);
+    join_fragments(pieces, count, queue);
     __builtin_memset(labels, 0, (uint16_t)work->count);
     found->state = all > count ? EVQ_SCENE_CROWDED : EVQ_SCENE_OK;
     for (found->count = 0; count; found->count++) {
