@@ -3,6 +3,7 @@
 import itertools
 import os
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 from PIL import Image
@@ -10,8 +11,9 @@ from PIL import Image
 from benchmarks.bench import Bench, spread, yuv420
 from benchmarks.findings import Findings, Goal, duration, goals_table, megabytes
 from benchmarks.measure import over, race
-from benchmarks.peers import PEERS, SHRUNK
+from benchmarks.peers import PEERS, SHRUNK, MobileNet, Peer
 from edge import Frame, Gallery
+from edge.arrays import Array, Arrays
 from edge.errors import stop
 from edge.imaging.folders import label_of
 from edge.teaching.enrolment import enrol
@@ -30,13 +32,28 @@ def _large_jpeg(bench: Bench) -> str:
     return str(path)
 
 
+def _fastest(bench: Bench, name: str) -> tuple[Peer, Arrays]:
+    """A peer and its gallery. A network gets whichever way of making its input is faster on this machine."""
+    peer, stored = bench.peer(name)
+    if isinstance(network := peer, MobileNet):
+
+        def describe(way: Callable[[Array], Array], pixels: Array) -> None:
+            network.prepare = way
+            network.describe(pixels)
+
+        ways = {way: over(partial(describe, way), bench.frames) for way in (network.by_opencv, network.by_numpy)}
+        seconds = race(ways, bench.rounds(7))
+        network.prepare = min(seconds, key=seconds.__getitem__)
+    return peer, stored
+
+
 def _grocery(bench: Bench) -> list[Goal]:
     """Against MobileNet on a real gallery: as `build` makes it, and as `add` teaches it from five photos a product."""
     photos, built, taught = bench.photos("gallery", ["grocery"]), bench.new_path(), bench.new_path()
     build([str(photo.picture) for photo in photos] if bench.quick else [bench.data / "grocery" / "gallery"], built)
     labelled = itertools.groupby(photos, lambda photo: label_of(photo.name))
     enrol(taught, [photo for _, own in labelled for photo in spread(list(own), 5)], stop)
-    peer, stored = bench.peer("MobileNet")
+    peer, stored = _fastest(bench, "MobileNet")
     search, buffers = peer.search({**stored, "rows": stored["rows"][: len(photos)]}), list(map(yuv420, bench.frames))
 
     def from_yuv420(path: str) -> Callable[[], object]:
@@ -62,7 +79,7 @@ def run(bench: Bench) -> Findings:
     buffers = list(map(yuv420, bench.frames))
 
     def contenders(name: str) -> dict[tuple[str, str], Callable[[], object]]:
-        peer, stored = bench.peer(name)
+        peer, stored = _fastest(bench, name)
         search = peer.search(stored)
         return {
             ("frame", name): over(lambda pixels: search(peer.describe(pixels)), bench.frames),

@@ -138,10 +138,18 @@ class MobileNet(_OpenCV):
         options.intra_op_num_threads = options.inter_op_num_threads = 1
         self._faiss, self._session = faiss, onnxruntime.InferenceSession(model, options)
         self._input, self.side = self._session.get_inputs()[0].name, self._session.get_inputs()[0].shape[2]
+        self.prepare: Callable[[Array], Array] = self.by_opencv
+
+    def by_opencv(self, pixels: Array) -> Array:
+        return self.cv2.dnn.blobFromImage(pixels, 1 / 255, (self.side, self.side))
+
+    def by_numpy(self, pixels: Array) -> Array:
+        """The same input. Which of the two is faster depends on the processor."""
+        small = self.cv2.resize(pixels, (self.side, self.side), interpolation=self.cv2.INTER_LINEAR)
+        return np.multiply(small.transpose(2, 0, 1)[None], 1 / 255, dtype=np.float32, order="C")
 
     def describe(self, pixels: Array) -> Array:
-        batch = self.cv2.dnn.blobFromImage(pixels, 1 / 255, (self.side, self.side))
-        return self._session.run(None, {self._input: batch})[0][0]
+        return self._session.run(None, {self._input: self.prepare(pixels)})[0][0]
 
     def store(self, descriptions: Array) -> Mapping[str, Array]:
         """Fitted to the gallery without labels, as a signature is: neighbour diffusion, then principal components."""

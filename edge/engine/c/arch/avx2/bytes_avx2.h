@@ -74,4 +74,9 @@ INLINE words no_words(void) { return _mm256_setzero_si256(); }
 INLINE words every_other(const uint8_t *at) { return _mm256_and_si256(load(at), _mm256_set1_epi16(255)); }
 INLINE words plus(words a, words b) { return _mm256_add_epi16(a, b); }
 INLINE words minus(words a, words b) { return _mm256_sub_epi16(a, b); }
-INLINE words plus_size(words sum, words a) { return _mm256_add_epi16(sum, _mm256_abs_epi16(a)); }
+
+INLINE words plus_size(words sum, words a) {
+    sum = _mm256_add_epi16(sum, _mm256_abs_epi16(a));
+    __asm__ volatile("" : "+x"(sum)); /* compilers then keep the order of the sums, which fits the registers */
+    return sum;
+}
