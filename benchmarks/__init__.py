@@ -11,6 +11,7 @@ PARTS = {
     "ranking": "1,000 to 1,000,000 signatures, against FAISS and a plain read",
     "backends": "each method from msgpack and from ONNX",
     "locating": "the keypoints method on 1,000 and 10,000 entries, against ORB and MobileNet",
+    "interfaces": "teaching and answering for every job, by the command, Python, HTTP and C",
     "startup": "cold start and peak memory",
     "duplicates": "the time and memory of duplicates on 5,000 and 50,000 photos",
     "building": "the time and memory of build",
