@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+from itertools import takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -32,8 +33,9 @@ CODE_BYTES = {
 """Of each part that the C library has, as measured on a Cortex-M4. A job's figure includes what all jobs share."""
 
 # Primes whose halves, rounded up, are primes too. Such sides have the longest tables of weights.
-_SIDES = 265_921, 525_313
-_ROUNDING = 256  # bytes, for rows that are padded to whole vectors
+_SIDES = 13, 37, 61, 73, 157, 193, 277, 313, 397, 541, 661, 877, 1321, 1933, 2593, 4177
+_HUGE = 265_921, 525_313
+_ROUNDING = 512  # bytes, for rows that are padded to whole vectors, and for the weights of a narrow frame
 
 _work_bytes = backend.kernel("evq_work_bytes_for", "piiii", "n")
 
@@ -41,7 +43,7 @@ _work_bytes = backend.kernel("evq_work_bytes_for", "piiii", "n")
 class Work(NamedTuple):
     """A bound on the work area, in bytes. Shrinking the frame and the job's other steps take turns in it.
 
-    least: what the other steps take. shrinking, column, row: what shrinking takes, which grows with the frame.
+    least: what a narrow frame needs. shrinking, column: what a wider one does. row, match: what each of those adds.
     """
 
     least: int
@@ -51,13 +53,13 @@ class Work(NamedTuple):
     match: int
 
     def for_frame(self, width: int, height: int, k: int) -> int:
-        return self.match * k + max(self.least, self.shrinking + self.column * width + self.row * height)
+        return self.match * k + self.row * height + max(self.least, self.shrinking + self.column * width)
 
     @property
     def macro(self) -> str:
         """The same in C."""
-        shrinking = f"{self.shrinking} + {self.column} * (width) + {self.row} * (height)"
-        return f"({self.match} * (k) + EVQ_GREATER({self.least}, {shrinking}))"
+        turns = f"EVQ_GREATER({self.least}, {self.shrinking} + {self.column} * (width))"
+        return f"({self.match} * (k) + {self.row} * (height) + {turns})"
 
 
 def work_of(layout: Layout, simd: bool = False) -> Work:
@@ -71,10 +73,12 @@ def work_of(layout: Layout, simd: bool = False) -> Work:
         def need(width: int, height: int, k: int = 1) -> int:
             return _work_bytes(ctypes.addressof(context), format, width + (FORMATS[format] == "yuyv"), height, k)
 
-        (side, longer), match = _SIDES, need(1, 1, 2) - need(1, 1)
-        huge = need(side, side)
-        column, both = ((need(longer, height) - huge) / (longer - side) for height in _SIDES)
-        return need(1, 1) - match, huge - match - both * side + _ROUNDING, column, both - column, match
+        (side, longer), match = _HUGE, need(1, 1, 2) - need(1, 1)
+        column, both = ((need(longer, height) - need(side, side)) / (longer - side) for height in _HUGE)
+        row, least = both - column, need(_SIDES[0], _SIDES[0]) + _ROUNDING
+        # The need is the greatest of some straight lines, so past any width it grows by at most `column` a pixel.
+        widest = max(takewhile(lambda side: need(side, side) - row * side <= least, _SIDES), default=0)
+        return least - match, least - match + _ROUNDING - column * widest, column, row, match
 
     return Work(*(math.ceil(max(values)) for values in zip(*map(bound, range(len(FORMATS))), strict=True)))
 
