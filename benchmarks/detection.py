@@ -15,7 +15,7 @@ from benchmarks.findings import Findings
 from edge import Gallery
 from edge.arrays import Array
 from edge.imaging.folders import Photo
-from edge.imaging.images import to_image
+from edge.imaging.images import shrunk
 from edge.imaging.marks import Mark, MarkReader
 from edge.sources.capture import Source
 from edge.sources.feed import open_feed
@@ -79,7 +79,7 @@ def _rig(folder: Path) -> list[Shot]:
                 needed, optional = (
                     [m for m, row in zip(marks, rows, strict=True) if row[4] == kind] for kind in (1, 0)
                 )
-                shots.append(Shot(to_image(each.picture, 640), needed, optional))
+                shots.append(Shot(shrunk(each.picture, 640), needed, optional))
     return shots
 
 
@@ -143,12 +143,12 @@ def run(bench: Bench) -> Findings:
     sets, others = list(_sets(bench)), [photo.picture for photo in bench.photos("queries", ["wang"])[::10]]
     rows, worth, everything = [], [], []
     for what, (module, name, value) in list(_WITHOUT.items())[: bench.rounds(len(_WITHOUT))]:
-        figures = []
+        figures: list[list[float]] = []
         for title, own, asked in sets:
             with mock.patch.object(module, name, value):
                 gallery = taught(own)
             outcomes, strays = _outcomes(gallery, asked), [len(gallery.search(photo).objects) for photo in others]
-            figures.append([*_scores(outcomes, asked), np.mean(np.equal(strays, 0)), np.mean(strays)])
+            figures.append([*_scores(outcomes, asked), strays.count(0) / len(strays), sum(strays) / len(strays)])
             if what == "nothing":
                 info = gallery.info()
                 rows.append([title, info["marks"], info["scales"], *map(share, figures[-1][:3])])

@@ -41,7 +41,7 @@ KERNEL_WIDTH = 4.0
 PRIOR = -0.7
 """The heat far from all that was taught, so that what is strange counts for less than plain ground."""
 
-STRANGE_HEAT, STRANGE_GROUND = 0.4, 0.25
+STRANGE_HEAT, STRANGE_GROUND = 0.45, 0.2
 """A frame shows something else if its peaks pass the least heat by under the first share of what things did, and
 its ground lies further from the centres than any taught one, by the second share of the distance between samples."""
 

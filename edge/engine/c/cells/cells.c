@@ -1,5 +1,6 @@
 /* The loops of cells.h. Each is compiled for each side of a cell, so that compilers vectorise it. */
 #include "cells.h"
+#include "../arch/dsp/packed.h"
 #include "../arch/vectorised.h"
 
 #define WITH_SIDE(value, statement)                     \
@@ -57,11 +58,61 @@ EVQ_INLINE void sum_blocks(const uint8_t *const *rows, const int side, const int
     }
 }
 
+#if defined(EVQ_PACKED) && !defined(EVQ_VECTOR_FUNCTION)
+EVQ_INLINE uint32_t distances(uint32_t a, uint32_t b) { return uqsub8(a, b) | uqsub8(b, a); }
+EVQ_INLINE uint32_t halfways(uint32_t a, uint32_t b) { return (a | b) - ((a ^ b) >> 1 & 0x7f7f7f7f); }
+
+/* The energies of the cells of four columns of samples, from a column that is not at an edge. */
+EVQ_INLINE void sum_word(const uint8_t *const *rows, const int side, ptrdiff_t x, uint16_t *out, ptrdiff_t apart) {
+    uint32_t sums[EVQ_ENERGIES] = {0};
+    UNROLLED for (int y = 0; y < side; y++) {
+        const uint8_t *upper = rows[y] + x, *own = rows[y + 1] + x, *lower = rows[y + 2] + x;
+        const uint32_t left = load_word(own - 1), right = load_word(own + 1), up = load_word(upper),
+                       down = load_word(lower);
+        const uint32_t around = halfways(halfways(left, right), halfways(up, down));
+        const uint32_t each[EVQ_ENERGIES] = {
+            distances(left, right),         distances(load_word(lower + 1), load_word(upper - 1)),
+            distances(up, down),            distances(load_word(upper + 1), load_word(lower - 1)),
+            uqsub8(load_word(own), around), uqsub8(around, load_word(own))};
+        UNROLLED for (int e = 0; e < EVQ_ENERGIES; e++)
+            sums[e] = plus_odd_bytes(plus_even_bytes(sums[e], each[e]), each[e]);
+    }
+    UNROLLED for (int e = 0; e < EVQ_ENERGIES; e++, out += apart)
+        if (side == 2) store_word(out, sums[e]);
+        else *out = (uint16_t)(sums[e] + (sums[e] >> 16));
+}
+
+/* Those of the cells but the first and the last, of which there are at least two. The last word may overlap. */
+EVQ_INLINE void sum_words(const uint8_t *const *rows, int32_t columns, const int side, uint16_t *out, ptrdiff_t apart) {
+    const int32_t step = 4 / side, last = columns - 1 - step;
+    for (int32_t x = 1, at; x < columns - 1; x += step)
+        at = x < last ? x : last, sum_word(rows, side, at * side, out + at, apart);
+}
+
+/* Those of one cell, which may be at an edge. */
+static void sum_cell(const uint8_t *const *rows, int32_t columns, int side, int32_t cell, uint16_t *scratch,
+                     uint16_t *out, ptrdiff_t apart) {
+    const int32_t width = columns * side;
+    for (int e = 0; e < EVQ_ENERGIES; e++) out[e * apart + cell] = 0;
+    for (int32_t x = cell * side; x < (cell + 1) * side; x++) {
+        sum_column(rows, side, x - (x > 0), x, x + (x < width - 1), scratch, width);
+        for (int e = 0; e < EVQ_ENERGIES; e++) out[e * apart + cell] += scratch[e * width + x];
+    }
+}
+#endif
+
 EVQ_INLINE void energies(const uint8_t *const *in, int32_t columns, const int side, uint16_t *restrict scratch,
                          uint16_t *restrict out, ptrdiff_t apart) {
     const ptrdiff_t width = (ptrdiff_t)columns * side, last = width - 1;
     const uint8_t *rows[EVQ_MOST_CELL_SIDE + 2];
     UNROLLED for (int y = 0; y < side + 2; y++) rows[y] = in[y];
+#if defined(EVQ_PACKED) && !defined(EVQ_VECTOR_FUNCTION)
+    if (side > 1 && columns >= 4) {
+        sum_words(rows, columns, side, out, apart);
+        for (int end = 0; end < 2; end++) sum_cell(in, columns, side, end * (columns - 1), scratch, out, apart);
+        return;
+    }
+#endif
     sum_column(rows, side, 0, 0, last > 0, scratch, width);
 #ifdef EVQ_VECTOR_FUNCTION
     if (last > 32) sum_blocks(rows, side, 32, width, scratch);

@@ -52,9 +52,16 @@ typedef struct {
 
 /* A gallery has the tables, and then the parameters, in that order. */
 static inline evq_detector evq_detector_of(const void *const *tables, const int32_t *parameters) {
-    const evq_detector model = {
-        (const int8_t *)tables[0],   (const int16_t *)tables[1], (const uint8_t *)tables[2], (const int16_t *)tables[3],
-        (const uint16_t *)tables[4], (const int32_t *)tables[5], parameters[0], parameters[1], parameters[2], parameters[3]};
+    const evq_detector model = {(const int8_t *)tables[0],
+                                (const int16_t *)tables[1],
+                                (const uint8_t *)tables[2],
+                                (const int16_t *)tables[3],
+                                (const uint16_t *)tables[4],
+                                (const int32_t *)tables[5],
+                                parameters[0],
+                                parameters[1],
+                                parameters[2],
+                                parameters[3]};
     return model;
 }
 
@@ -68,10 +75,11 @@ typedef struct {
     evq_peak *peaks; /* from the top down. The caller gives room for the model's most */
     int32_t extent[2]; /* the frame's width and height, in a peak's units */
     int32_t count, is_full;
-    int32_t ground; /* a quarter of the frame lies within this distance of a centre */
+    int32_t ground; /* half of the frame lies within this distance of a centre */
 } evq_peaks;
 
-/* detect_peaks.c. It leaves the arena's `used` at all that it needs, and returns 0, having done nothing, unless that fits. */
+/* detect_peaks.c. It leaves the arena's `used` at all that it needs, and returns 0, having done nothing, unless that
+ * fits. */
 int evq_find_peaks(const evq_detector *model, const evq_frame *frame, int32_t simd, evq_arena *arena, evq_peaks *found);
 
 /* detect_planes.c: a frame's rows of cells, from the top down. */

@@ -4,7 +4,8 @@
 
 /* The logistic function in thousandths, for log odds that are not negative and count EVQ_HOT as 1. */
 static int32_t logistic(int64_t log_odds) {
-    static const int16_t halves[] = {500, 622, 731, 818, 881, 924, 953, 971, 982, 989, 993, 996, 998, 998, 999, 999, 1000};
+    static const int16_t halves[] = {500, 622, 731, 818, 881, 924, 953, 971, 982,
+                                     989, 993, 996, 998, 998, 999, 999, 1000};
     enum { STEP = EVQ_HOT / 2, END = STEP * (sizeof halves / sizeof *halves - 1) };
     if (log_odds >= END) return 1000;
     const int32_t at = log_odds < 0 ? 0 : (int32_t)log_odds, below = halves[at / STEP];
@@ -20,7 +21,8 @@ static int32_t confidence_of(const evq_detector *model, const evq_peak *peak) {
 
 static int shows_something_else(const evq_detector *model, const evq_peaks *found) {
     int64_t excess = 0;
-    for (int32_t i = 0; i < found->count; i++) excess += (int64_t)found->peaks[i].heat - model->limits[EVQ_STRANGE_HEAT];
+    for (int32_t i = 0; i < found->count; i++)
+        excess += (int64_t)found->peaks[i].heat - model->limits[EVQ_STRANGE_HEAT];
     return model->level_count && excess <= 0 && found->ground > model->limits[EVQ_STRANGE_GROUND];
 }
 
@@ -33,7 +35,8 @@ static int32_t pixel(int32_t at, int32_t start, int32_t length) {
 }
 
 /* The region is for numbers.h: its number is the label's, and its box and centre are in EVQ_WHOLE_SIDE-ths. */
-static void place(const evq_call *call, const evq_peaks *found, const evq_peak *peak, evq_region *r, evq_object *object) {
+static void place(const evq_call *call, const evq_peaks *found, const evq_peak *peak, evq_region *r,
+                  evq_object *object) {
     const evq_channel *whole = call->uncropped->channels, *part = call->frame.channels;
     const int32_t left = (int32_t)(call->context->crop[0] * whole->width + 0.5), across = found->extent[0];
     const int32_t top = (int32_t)(call->context->crop[1] * whole->height + 0.5), down = found->extent[1];

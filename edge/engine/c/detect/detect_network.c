@@ -67,7 +67,8 @@ EVQ_INLINE void add_ring(const int first, const int count, evq_window *window,
         h[COSINE][p] = cosine, h[SINE][p] = sine, h[COSINE_2][p] = cosine_2, h[SINE_2][p] = sine_2;
         h[FIRST_SIZE][p] = length_of(cosine, sine), h[SECOND_SIZE][p] = length_of(cosine_2, sine_2);
     }
-    int16_t *out = appended(appended(appended(*invariant, h[MEAN], SCALARS), h[FIRST_SIZE], SIZED), h[SECOND_SIZE], SIZED);
+    int16_t *out =
+        appended(appended(appended(*invariant, h[MEAN], SCALARS), h[FIRST_SIZE], SIZED), h[SECOND_SIZE], SIZED);
     *out++ = (int16_t)(h[COSINE][GRADIENT] + h[SINE][GRADIENT + 1]);
     *out++ = (int16_t)(h[COSINE_2][DIRECTION] + h[SINE_2][DIRECTION + 1]);
     *invariant = out;

@@ -5,7 +5,7 @@
 enum { STEPS = 2, AHEAD = STEPS + 1 + EVQ_MARGIN, KEPT = 16, KEPT_HEATS = 8, UNTRIED = INT16_MIN };
 
 /* The ground is sampled at so many cells each way. */
-enum { PROBES = 4 };
+enum { PROBES = 4, NEARER_HALF = PROBES * PROBES / 2 };
 
 /* One level of one frame. */
 typedef struct {
@@ -18,7 +18,7 @@ typedef struct {
     uint8_t *cells;
     int16_t *heats;
     uint16_t *values;
-    int32_t ground[PROBES]; /* the least distances of the probes so far, in order */
+    int32_t ground[NEARER_HALF]; /* the least distances of the probes so far, in order */
 } evq_search_level;
 
 static uint8_t *cells_of(const evq_search_level *s, int32_t y) {
@@ -52,7 +52,9 @@ static int32_t output(const evq_search_level *s, int32_t number) {
     return evq_weigh(s->planes.simd, s->values, s->model->weights + number * count, count);
 }
 
-static int16_t narrowed(int64_t value) { return (int16_t)(value < -INT16_MAX ? -INT16_MAX : value > INT16_MAX ? INT16_MAX : value); }
+static int16_t narrowed(int64_t value) {
+    return (int16_t)(value < -INT16_MAX ? -INT16_MAX : value > INT16_MAX ? INT16_MAX : value);
+}
 
 static int32_t heat_if_tried(const evq_search_level *s, int32_t x, int32_t y) {
     return is_inside(s, x, y) ? heats_of(s, y)[x] : (int16_t)UNTRIED;
@@ -123,7 +125,8 @@ static void climb_row(evq_search_level *s, int32_t y) {
     const int32_t least = s->model->limits[EVQ_HEAT_LEAST] / 4;
     for (int32_t x = 0; x < s->planes.columns; x += 2) {
         int is_top = heats[x] != UNTRIED && heats[x] > least;
-        for (int i = 0; i < 4 && is_top; i++) is_top = heats[x] >= heat_if_tried(s, x + 2 * ways[i][0], y + 2 * ways[i][1]);
+        for (int i = 0; i < 4 && is_top; i++)
+            is_top = heats[x] >= heat_if_tried(s, x + 2 * ways[i][0], y + 2 * ways[i][1]);
         if (is_top) climb(s, x, y);
     }
 }
@@ -131,7 +134,7 @@ static void climb_row(evq_search_level *s, int32_t y) {
 static void probe_row(evq_search_level *s, int32_t y) {
     for (int32_t column = 0; column < PROBES; column++) {
         int32_t distance = activate(s, (2 * column + 1) * s->planes.columns / (2 * PROBES), y);
-        for (int32_t i = 0, other; i < PROBES; i++)
+        for (int32_t i = 0, other; i < NEARER_HALF; i++)
             if (distance < (other = s->ground[i])) s->ground[i] = distance, distance = other;
     }
 }
@@ -139,7 +142,7 @@ static void probe_row(evq_search_level *s, int32_t y) {
 static void search_level(evq_search_level *s) {
     const int32_t rows = s->planes.rows;
     int32_t probed = s->level == s->model->levels ? 0 : (int32_t)PROBES;
-    for (int i = probed; i < PROBES; i++) s->ground[i] = EVQ_REACH;
+    for (int i = 0; !probed && i < NEARER_HALF; i++) s->ground[i] = EVQ_REACH;
     for (int32_t y = -2, made = 0, cleared = 0; y < rows; y += 2) {
         for (; made < rows && made <= y + AHEAD; made++) evq_planes_row(&s->planes, made, cells_of(s, made));
         for (; cleared <= y + STEPS + 1; cleared++) {
@@ -148,9 +151,10 @@ static void search_level(evq_search_level *s) {
         }
         if (y + 2 < rows) screen_row(s, y + 2);
         if (y >= 0) climb_row(s, y);
-        for (int32_t at; probed < PROBES && (at = (2 * probed + 1) * rows / (2 * PROBES)) < y + 2; probed++) probe_row(s, at);
+        for (int32_t at; probed < PROBES && (at = (2 * probed + 1) * rows / (2 * PROBES)) < y + 2; probed++)
+            probe_row(s, at);
     }
-    s->found->ground = s->ground[PROBES - 1];
+    s->found->ground = s->ground[NEARER_HALF - 1];
 }
 
 /* Shell's sort, by y. */
@@ -165,26 +169,30 @@ static void sort_down(evq_peak *peaks, int32_t count) {
     }
 }
 
-/* Two peaks are one thing if each lies in the ellipse around the other that has their mean size. */
+/* Two peaks are one thing if each lies in the ellipse around the other that has their mean size. With one
+ * label it has the larger's size, since a part of a large thing may pass for a small one. */
 static int is_same_thing(const evq_peak *a, const evq_peak *b) {
-    const int64_t width = (a->width + b->width) / 4, height = (a->height + b->height) / 4;
+    const evq_peak *larger = a->width + a->height > b->width + b->height ? a : b;
+    const evq_peak *first = a->label == b->label ? larger : a, *second = a->label == b->label ? larger : b;
+    const int64_t width = (first->width + second->width) / 4, height = (first->height + second->height) / 4;
     const int64_t across = (a->x - b->x) * height, down = (a->y - b->y) * width, both = width * height;
-    return across < both && -across < both && down < both && -down < both && across * across + down * down < both * both;
+    return across < both && -across < both && down < both && -down < both &&
+           across * across + down * down < both * both;
 }
 
 /* Non-maximum suppression: a peak goes if a hotter one is the same thing. */
 static void suppress(evq_peaks *found) {
-    enum { GONE = UINT16_MAX };
+    enum { GONE = -1 };
     evq_peak *const peaks = found->peaks, *const end = peaks + found->count;
     int32_t tallest = 0;
     sort_down(peaks, found->count);
     for (evq_peak *a = peaks; a < end; a++) tallest = a->height > tallest ? a->height : tallest;
     for (evq_peak *a = peaks; a < end; a++)
         for (evq_peak *b = a + 1; b < end && b->y - a->y <= tallest / 2; b++)
-            if (is_same_thing(a, b)) (b->heat > a->heat ? a : b)->label = GONE;
+            if (is_same_thing(a, b)) (b->heat > a->heat ? a : b)->lead = GONE;
     found->count = 0;
     for (evq_peak *a = peaks; a < end; a++)
-        if (a->label != GONE) peaks[found->count++] = *a;
+        if (a->lead != GONE) peaks[found->count++] = *a;
 }
 
 /* So many of the longer side's units make up a side. */
@@ -192,7 +200,8 @@ static int32_t share(int32_t units, int32_t side, int32_t longer) {
     return evq_clamped((int32_t)(((int64_t)units * side + longer / 2) / longer), 1, units);
 }
 
-int evq_find_peaks(const evq_detector *model, const evq_frame *frame, int32_t simd, evq_arena *arena, evq_peaks *found) {
+int evq_find_peaks(const evq_detector *model, const evq_frame *frame, int32_t simd, evq_arena *arena,
+                   evq_peaks *found) {
     const int32_t width = frame->channels[0].width, height = frame->channels[0].height;
     const int32_t longer = width > height ? width : height;
     found->extent[0] = share(UINT16_MAX, width, longer), found->extent[1] = share(UINT16_MAX, height, longer);

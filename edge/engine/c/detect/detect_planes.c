@@ -40,7 +40,8 @@ void evq_planes_start(evq_planes *planes, const evq_frame *frame, int32_t column
     planes->means = (uint8_t *)evq_take(arena, (uint64_t)(KEPT * 3 * pitch));
     planes->surroundings = (uint8_t *)evq_take(arena, (uint64_t)(3 * pitch));
     planes->energies = (uint16_t *)evq_take(arena, sizeof(uint16_t) * EVQ_ENERGIES * (uint64_t)pitch);
-    planes->scratch = (uint16_t *)evq_take(arena, sizeof(uint16_t) * (uint64_t)EVQ_CELL_SCRATCH(width) + RUN * EVQ_PLANES);
+    planes->scratch =
+        (uint16_t *)evq_take(arena, sizeof(uint16_t) * (uint64_t)EVQ_CELL_SCRATCH(width) + RUN * EVQ_PLANES);
     planes->companded = (uint8_t *)evq_take(arena, TABLE);
     for (int i = 0; i < TABLE && evq_fits(arena); i++) planes->companded[i] = signed_byte((int16_t)(i - TABLE / 2));
 }
@@ -69,7 +70,8 @@ static void load_row(evq_planes *planes) {
 }
 
 /* detect_network.c relies on this order. The factors bring each plane's usual values to the bend of the companding. */
-EVQ_INLINE void fill_run(const evq_planes *planes, const uint8_t *const means[3], ptrdiff_t first, uint8_t *restrict out) {
+EVQ_INLINE void fill_run(const evq_planes *planes, const uint8_t *const means[3], ptrdiff_t first,
+                         uint8_t *restrict out) {
     const ptrdiff_t pitch = planes->pitch;
     const uint8_t *upper = means[0], *own = means[1], *lower = means[2], *around = planes->surroundings;
     const int16_t *energies = (const int16_t *)planes->energies;
@@ -93,7 +95,7 @@ EVQ_INLINE void fill_run(const evq_planes *planes, const uint8_t *const means[3]
         out[9 * RUN + i] = (uint8_t)(own[x] >> 1 | 1);
         out[10 * RUN + i] = SIGNED((int16_t)(own[pitch + x] - 128));
         out[11 * RUN + i] = SIGNED((int16_t)(own[2 * pitch + x] - 128));
-        out[12 * RUN + i] = SIGNED((int16_t)((int16_t)(across - down) >> 1)); /* the edges' direction, its angle doubled */
+        out[12 * RUN + i] = SIGNED((int16_t)((int16_t)(across - down) >> 1)); /* the edges' angle, doubled */
         out[13 * RUN + i] = SIGNED((int16_t)((int16_t)(3 * (falling - rising)) >> 3));
         out[14 * RUN + i] = SIGNED((int16_t)(own[x + 1] - own[x - 1])); /* the luma's gradient */
         out[15 * RUN + i] = SIGNED((int16_t)(lower[x] - upper[x]));

@@ -62,7 +62,9 @@ class Draft {
   /** That of the nearest marks of the label, since things may shrink with distance. */
   sizeAt(x, y) {
     const apart = (mark) => Math.hypot(mark.x - x, mark.y - y);
-    const near = this.own().sort((a, b) => apart(a) - apart(b)).slice(0, 3);
+    const near = this.own()
+      .sort((a, b) => apart(a) - apart(b))
+      .slice(0, 3);
     if (!near.length) return round(GUESSED);
     return { width: median(near.map(({ width }) => width)), height: median(near.map(({ height }) => height)) };
   }
@@ -88,7 +90,8 @@ class Draft {
 
   resize(factor) {
     this.sized.add(this.label);
-    for (const mark of this.own()) for (const side of ["width", "height"]) mark[side] = Math.min(mark[side] * factor, 1);
+    for (const mark of this.own())
+      for (const side of ["width", "height"]) mark[side] = Math.min(mark[side] * factor, 1);
   }
 
   remove = (mark) => (this.marks = this.marks.filter((other) => other !== mark));
@@ -160,7 +163,8 @@ async function mark(point) {
       Clear: draft.marks.length && (() => (draft.marks = [])),
       Skip: waiting.length && next,
       Cancel: cancel,
-      Learn: (draft.marks.length || state.gallery.entries) && (async () => (await kit.act(() => draft.save())) && next()),
+      Learn:
+        (draft.marks.length || state.gallery.entries) && (async () => (await kit.act(() => draft.save())) && next()),
     }),
   });
   if (point) await draft.add(point);
@@ -197,7 +201,11 @@ function step() {
   }
   const correct = { "Correct the marks": shown && (() => mark()), "Choose a photo": !byCamera && choose };
   if (shown?.scene === "changed")
-    return { title: "This is unlike the marked pictures", text: "If it shows the same things, mark them.", actions: correct };
+    return {
+      title: "This is unlike the marked pictures",
+      text: "If it shows the same things, mark them.",
+      actions: correct,
+    };
   if (gallery.entries < ENOUGH && !kit.isSkipped("more")) {
     return {
       heading: kit.stepOf(2, 2),
@@ -206,7 +214,9 @@ function step() {
       actions: { ...correct, "Not now": () => kit.skip("more") },
     };
   }
-  return byCamera ? null : { title: "Count another photo", text: "If it is wrong, correct it, and it learns.", actions: correct };
+  return byCamera
+    ? null
+    : { title: "Count another photo", text: "If it is wrong, correct it, and it learns.", actions: correct };
 }
 
 const items = ({ things }) =>
@@ -219,22 +229,39 @@ const items = ({ things }) =>
 function banner({ things, scene }) {
   if (!known().length) return null;
   const count = `${things.length.toLocaleString()}${scene === "crowded" ? " or more" : ""}`;
-  return { text: scene === "changed" ? "Unlike the marked pictures" : `${count} counted`, tone: things.length ? "known" : "idle" };
+  return {
+    text: scene === "changed" ? "Unlike the marked pictures" : `${count} counted`,
+    tone: things.length ? "known" : "idle",
+  };
 }
 
-const circles = [[30, 30], [48, 30], [39, 46], [57, 46], [75, 46], [66, 30], [92, 58], [96, 22]];
+const circles = [
+  [30, 30],
+  [48, 30],
+  [39, 46],
+  [57, 46],
+  [75, 46],
+  [66, 30],
+  [92, 58],
+  [96, 22],
+];
 
 export default {
   order: 3,
   title: "Count things that touch",
   when: "Pills, eggs, coins or cells lie against each other, or the ground is never empty.",
   picture: `<rect class="ground" width="120" height="80"/>${circles
-    .map(([x, y]) => `<circle class="thing" cx="${x}" cy="${y}" r="9"/><circle class="known" cx="${x}" cy="${y}" r="4"/>`)
+    .map(
+      ([x, y]) => `<circle class="thing" cx="${x}" cy="${y}" r="9"/><circle class="known" cx="${x}" cy="${y}" r="4"/>`,
+    )
     .join("")}`,
   step,
   tools: () => [
     kit.pauseTool(),
-    kit.button("Mark", () => mark(), { icon: "M12 5a7 7 0 1 0 0 14 7 7 0 0 0 0-14zM12 11v2", needs: "picture changes" }),
+    kit.button("Mark", () => mark(), {
+      icon: "M12 5a7 7 0 1 0 0 14 7 7 0 0 0 0-14zM12 11v2",
+      needs: "picture changes",
+    }),
     kit.lineTool(),
     kit.cropTool(),
     kit.lockTool(),

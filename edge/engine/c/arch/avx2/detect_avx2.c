@@ -36,7 +36,8 @@ EVQ_AVX2_FUNCTION void evq_vector_distances(const uint8_t *scaled, const uint8_t
         __m256i four = _mm256_setzero_si256();
         UNROLLED for (int c = 0; c < 4; c++, centres += EVQ_WINDOW_FEATURES) {
             __m256i sums = _mm256_sad_epu8(own[0], load(centres));
-            for (int i = 1; i < VECTORS; i++) sums = _mm256_add_epi16(sums, _mm256_sad_epu8(own[i], load(centres + 32 * i)));
+            for (int i = 1; i < VECTORS; i++)
+                sums = _mm256_add_epi16(sums, _mm256_sad_epu8(own[i], load(centres + 32 * i)));
             four = _mm256_or_si256(four, _mm256_slli_epi64(sums, 16 * c));
         }
         const __m128i half = _mm_add_epi16(_mm256_castsi256_si128(four), _mm256_extracti128_si256(four, 1));

@@ -30,11 +30,13 @@ void evq_plain_distances(const uint8_t *scaled, const uint8_t *centres, int32_t 
 #ifdef EVQ_PACKED
         UNROLLED for (int i = 0; i < EVQ_WINDOW_FEATURES; i += 4) {
             const uint32_t word = load_word(scaled + i);
-            UNROLLED for (int c = 0; c < 4; c++) sums[c] = usada8(word, load_word(centres + c * EVQ_WINDOW_FEATURES + i), sums[c]);
+            UNROLLED for (int c = 0; c < 4; c++)
+                sums[c] = usada8(word, load_word(centres + c * EVQ_WINDOW_FEATURES + i), sums[c]);
         }
 #else
         for (int i = 0; i < EVQ_WINDOW_FEATURES; i++)
-            UNROLLED for (int c = 0; c < 4; c++) sums[c] += (uint32_t)__builtin_abs(scaled[i] - centres[c * EVQ_WINDOW_FEATURES + i]);
+            UNROLLED for (int c = 0; c < 4; c++)
+                sums[c] += (uint32_t)__builtin_abs(scaled[i] - centres[c * EVQ_WINDOW_FEATURES + i]);
 #endif
         UNROLLED for (int c = 0; c < 4; c++) distances[c] = (uint16_t)sums[c];
     }
