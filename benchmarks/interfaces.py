@@ -5,8 +5,10 @@ taught pictures. The command pays for starting Python when it teaches; its answe
 C is the export, built for this computer, on a decoded frame. The others are given a JPEG.
 """
 
+import compileall
 import io
 import json
+import os
 import shutil
 import statistics
 import subprocess
@@ -19,6 +21,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+import edge
 from benchmarks.bench import Bench, spread
 from benchmarks.findings import Findings, duration
 from benchmarks.measure import over, program, race, run_process
@@ -149,7 +152,9 @@ class _Case(NamedTuple):
     def http(self) -> tuple[float | None, float]:
         """Zones and marks are taught by the page's own paths, which are no interface."""
         words, photos = program("edge", "serve", self._own_copy(), "--port", 0), [p.read_bytes() for p in self.queries]
-        with subprocess.Popen(words, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        with subprocess.Popen(
+            words, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        ) as process:
             try:
                 ask = Session(process).ask
                 answer = race({"": over(lambda photo: ask("search", "POST", photo), photos)}, self.bench.rounds(5))[""]
@@ -198,6 +203,7 @@ def rows_of(bench: Bench, name: str, job: Job) -> tuple[list[list[str]], list[li
 
 
 def run(bench: Bench) -> Findings:
+    compileall.compile_dir(os.path.dirname(edge.__file__), quiet=1)  # as pip does
     rows = [rows_of(bench, name, job) for name, job in jobs_of(bench.data).items()]
     headings = ["entries", "pixels", "command", "Python", "HTTP", "C"]
     return Findings(
