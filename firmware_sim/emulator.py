@@ -44,10 +44,10 @@ def _runtime() -> Path:
     """Copies of `edge` and the guest modules. Where they are installed, the guest might find the host's numpy."""
     package = Path(edge.__file__).parent
     guest = sorted(Path(__file__).with_name("guest").glob("[!_]*.py"))
-    files = sorted([*package.rglob("*.py"), *package.rglob("*.msgpack"), *guest])
+    files = sorted([*package.rglob("*.py"), *package.rglob("*.h"), *package.rglob("*.msgpack"), *guest])
 
     def copy(into: Path) -> None:
-        shutil.copytree(package, into / "edge", ignore=shutil.ignore_patterns("__pycache__", "*.so", "c"))
+        shutil.copytree(package, into / "edge", ignore=shutil.ignore_patterns("__pycache__", "*.so", "*.c"))
         for module in guest:
             shutil.copy(module, into)
 
