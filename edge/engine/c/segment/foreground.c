@@ -8,7 +8,7 @@
 
 #include "foreground_regions.h"
 
-enum { GHOST_RATE = 256 }; /* A ghost is taken into the drift at once. */
+enum { GHOST_RATE = 255 }; /* A ghost is taken into the drift at once. */
 enum { BYTES_A_CELL = 9, SAMPLE_BYTES = 3 * SAMPLES * sizeof(int16_t), MOST_DRIFT = 6 * STOP << FINE };
 
 /* The samples and the pieces take turns in one part of the work area. There may be two pieces for each object. */
@@ -49,29 +49,35 @@ static int32_t gain_of(int32_t light) {
     return (((256 + part - (part * (256 - part) * 88 >> 16)) << above / STOP) + 8) >> 4;
 }
 
-static inline int16_t moved(int16_t mean, int32_t error, int32_t rate) {
-    return (int16_t)clip(mean + ((error * rate + 128) >> 8), -MOST_DRIFT, MOST_DRIFT);
+/* Adds share / 32768 of an error, which is in a look's units, to a mean. It stays in 16 bits, so that it vectorises. */
+static inline int16_t moved(int16_t mean, int16_t error, int16_t share) {
+    const int16_t fine = (int16_t)(least16(most16(error, -2047), 2047) * (1 << FINE));
+    return least16(most16((int16_t)(mean + (int16_t)(((fine * share >> 14) + 1) >> 1)), -MOST_DRIFT), MOST_DRIFT);
 }
 
 /* Updates the drift, a running mean, in the cells that are more than two from any object. */
 static void adapt(foreground_work *work, const uint8_t *labels, int32_t rate) {
     const int32_t columns = work->columns, count = work->count;
     int16_t *frame[3] = {work->lines[0], work->lines[1], work->lines[3]}, *empty = work->lines[2];
+    int16_t *shares = work->samples;
+    const int16_t usual = (int16_t)(least(rate, 255) << 7);
     extremes_around(work, labels, 2, 1, 1, work->low);
     for (int32_t y = 0, start = 0; y < work->rows; y++, start += columns) {
         const uint8_t *taken = work->low + start, *flags = work->flags + start, *energy = work->energy + start;
         int16_t *drift = work->drift + start;
         frame_row(work, y, frame[0], frame[1], frame[2]);
+        INDEPENDENT for (ptrdiff_t x = 0; x < columns; x++) {
+            const int16_t share = flags[x] & GHOST ? GHOST_RATE << 7 : usual;
+            shares[x] = taken[x] ? 0 : share;
+        }
         for (int32_t plane = 0; plane < 3; plane++, drift += count) {
             const int16_t *now = frame[plane], offset = work->offsets[plane];
             empty_row(work, plane, y, empty);
-            INDEPENDENT for (ptrdiff_t x = 0; x < columns; x++) {
-                const int32_t share = taken[x] ? 0 : flags[x] & GHOST ? GHOST_RATE : rate;
-                drift[x] = moved(drift[x], (now[x] - empty[x] - offset) * (1 << FINE), share);
-            }
+            INDEPENDENT for (ptrdiff_t x = 0; x < columns; x++)
+                drift[x] = moved(drift[x], (int16_t)(now[x] - empty[x] - offset), shares[x]);
         }
         INDEPENDENT for (ptrdiff_t x = 0; x < columns; x++)
-            drift[x] = moved(drift[x], (energy[x] << FINE) - drift[x], taken[x] ? 0 : rate);
+            drift[x] = moved(drift[x], (int16_t)(energy[x] - (drift[x] >> FINE)), least16(shares[x], usual));
     }
 }
 

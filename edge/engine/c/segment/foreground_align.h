@@ -2,6 +2,7 @@
 
 enum {
     FARTHEST = 128, /* The bound on each part of a pose: 8 cells, 7 degrees and an eighth. */
+    BLOCK = 4,      /* The samples each way of a block. */
     FLAT = 16,      /* A step of brightness counts by how far it exceeds this, */
     STEEP = 128     /* and up to this much. */
 };
@@ -42,17 +43,37 @@ static inline int16_t step_at(const int16_t *samples, int32_t apart) {
     return least16(most16((int16_t)(size16((int16_t)(samples[apart] - samples[0])) - FLAT), 0), STEEP);
 }
 
-/* The sum over neighbouring samples of the lesser of two grids' steps. */
-static int32_t shared_steps(const int16_t *one, const int16_t *other) {
+/* The sum of the steps between neighbouring samples. Of a difference of brightness, it ignores exposure and soft shade. */
+static int32_t steps(const int16_t *samples) {
     int32_t total = 0;
-    for (int32_t s = 0; s < SAMPLES - 1; s++) total += least16(step_at(one + s, 1), step_at(other + s, 1));
-    for (int32_t s = GRID - 1; s < SAMPLES - 1; s += GRID) total -= least16(step_at(one + s, 1), step_at(other + s, 1));
-    for (int32_t s = 0; s < SAMPLES - GRID; s++) total += least16(step_at(one + s, GRID), step_at(other + s, GRID));
+    for (int32_t s = 0; s < SAMPLES - 1; s++) total += step_at(samples + s, 1);
+    for (int32_t s = GRID - 1; s < SAMPLES - 1; s += GRID) total -= step_at(samples + s, 1);
+    for (int32_t s = 0; s < SAMPLES - GRID; s++) total += step_at(samples + s, GRID);
     return total;
 }
 
-/* The steps of a difference of brightness ignore exposure and smooth shade. */
-static inline int32_t steps(const int16_t *samples) { return shared_steps(samples, samples); }
+/* How much of a look's edges the frame lacks, or 0 if most lie in blocks that are in place. Objects hide the edges of a
+ * few blocks, but a camera that has moved misplaces them everywhere. */
+static int32_t misplaced_edges(const int16_t *expected, const int16_t *misfit) {
+    int32_t misplaced = 0, balance = 0;
+    for (int32_t top = 0; top < GRID - 1; top += BLOCK) {
+        int16_t edges[GRID] = {0}, lacking[GRID] = {0};
+        for (int32_t start = top * GRID; start < least(top + BLOCK, GRID - 1) * GRID; start += GRID)
+            for (int32_t x = 0; x < GRID; x++) {
+                const int16_t across = x < GRID - 1 ? step_at(expected + start + x, 1) : 0;
+                const int16_t down = step_at(expected + start + x, GRID);
+                edges[x] = (int16_t)(edges[x] + across + down);
+                lacking[x] = (int16_t)(lacking[x] + least16(across, step_at(misfit + start + x, 1)) +
+                                       least16(down, step_at(misfit + start + x, GRID)));
+            }
+        for (int32_t left = 0; left < GRID; left += BLOCK) {
+            int32_t all = 0, lost = 0;
+            for (int32_t x = left; x < left + BLOCK; x++) all += edges[x], lost += lacking[x];
+            misplaced += lost, balance += 8 * lost > all ? all : -all;
+        }
+    }
+    return balance > 0 ? misplaced : 0;
+}
 
 /* The frame's samples, which are the first grid, less a look's, into the second grid. */
 static const int16_t *misfit_of(foreground_work *work, const int16_t *plane, const int32_t *pose) {
@@ -93,9 +114,11 @@ static void align(foreground_work *work) {
     int32_t *pose = work->pose;
     sample_frame(work, 0);
     sample_look(work, look, pose, expected);
-    const int32_t edges = steps(expected), misplaced = shared_steps(expected, misfit_of(work, look, pose));
-    if (8 * misplaced <= edges) return;
-    const int32_t before = cost_of(work, look, pose, edges);
+    int16_t *misfit = work->samples + SAMPLES;
+    for (int32_t s = 0; s < SAMPLES; s++) misfit[s] = (int16_t)(work->samples[s] - expected[s]);
+    const int32_t misplaced = misplaced_edges(expected, misfit);
+    if (!misplaced) return;
+    const int32_t edges = steps(expected), before = cost_of(work, look, pose, edges);
     int32_t best[4] = {pose[0], pose[1], pose[2], pose[3]}, lowest = before;
     for (int32_t stride = 32; stride >= 2; stride /= 2)
         for (int32_t moves = 0, moved = 1; moved && moves < 8; moves++) {

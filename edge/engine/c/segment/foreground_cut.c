@@ -9,6 +9,12 @@ typedef struct {
     int32_t rows[2];
 } row_pair;
 
+/* For each column of the view, the first of two neighbouring samples of a row, and the second's share in sixteenths. */
+typedef struct {
+    uint16_t firsts[EVQ_LONGEST];
+    uint8_t shares[EVQ_LONGEST];
+} sampling;
+
 /* The start of the work area. The mask follows it: the region's box, with a border of zeros. */
 typedef struct {
     const uint8_t *scene;
@@ -17,7 +23,8 @@ typedef struct {
     int32_t scene_width, scene_height, mask_width, mask_height, width, height;
     int32_t first[2], along[2], down[2]; /* x and y of the first pixel and of a step each way, in 2^-16 pixels */
     int32_t straight, first_column, end_column; /* whether it is cut as it lies, and then the columns within the box */
-    place pixels[EVQ_LONGEST], cells[EVQ_LONGEST];
+    sampling pixels, cells;
+    uint8_t gathered[2 * EVQ_LONGEST];
     row_pair pairs[4];
     uint8_t cover[EVQ_LONGEST];
 } cutting;
@@ -123,13 +130,22 @@ static void cut_turned(const cutting *job, int32_t top, int32_t rows, uint8_t *_
         }
 }
 
-static inline const uint16_t *sampled_row(row_pair *pair, const uint8_t *__restrict plane, int32_t pitch, int32_t row,
-                                          const place *columns, int32_t first, int32_t end) {
-    uint16_t *__restrict line = pair->lines[row & 1];
-    if (pair->rows[row & 1] != row)
-        for (int32_t x = first; x < end; x++) line[x] = along(plane + row * pitch, columns[x]);
-    pair->rows[row & 1] = row;
+/* Only the gathering of each pair of samples is scalar. */
+static inline const uint16_t *sampled_row(cutting *job, row_pair *pair, const uint8_t *plane, int32_t pitch, int32_t row,
+                                          const sampling *columns) {
+    const ptrdiff_t first = job->first_column, end = job->end_column;
+    uint16_t *line = pair->lines[row & 1];
+    uint8_t *both = job->gathered;
+    if (pair->rows[row & 1] == row) return line;
+    pair->rows[row & 1] = row, plane += row * pitch;
+    UNROLLED for (ptrdiff_t x = first; x < end; x++) __builtin_memcpy(both + 2 * x, plane + columns->firsts[x], 2);
+    INDEPENDENT for (ptrdiff_t x = first; x < end; x++) line[x] = between(both[2 * x], both[2 * x + 1], columns->shares[x]);
     return line;
+}
+
+static inline void set_column(sampling *columns, int32_t x, place at, int32_t length) {
+    const int32_t is_last = at.first == length - 1;
+    columns->firsts[x] = (uint16_t)(at.first - is_last), columns->shares[x] = (uint8_t)(is_last ? 16 : at.share);
 }
 
 /* A query is cut as it lies. Rows and columns are then sampled apart, each row once, and only within the box. */
@@ -138,30 +154,30 @@ static void place_columns(cutting *job) {
     __builtin_memset(job->pairs, 0, sizeof job->pairs);
     for (int32_t i = 0; i < 4; i++) job->pairs[i].rows[0] = job->pairs[i].rows[1] = -1;
     for (int32_t x = 0, at = job->first[0]; x < job->width; x++, at += job->along[0]) {
-        job->pixels[x] = in_scene(at, job->scene_width), job->cells[x] = in_mask(at, job->region.left, job->mask_width);
-        if (!job->cells[x].second) job->first_column = x + 1;
-        if (job->cells[x].first < job->mask_width - 1) job->end_column = x + 1;
+        const place cell = in_mask(at, job->region.left, job->mask_width);
+        set_column(&job->pixels, x, in_scene(at, job->scene_width), job->scene_width);
+        set_column(&job->cells, x, cell, job->mask_width);
+        if (!cell.second) job->first_column = x + 1;
+        if (cell.first < job->mask_width - 1) job->end_column = x + 1;
     }
+    job->first_column &= ~31, job->end_column = least((job->end_column + 31) & ~31, job->width); /* whole vectors */
 }
 
 static void cut_straight(cutting *job, int32_t top, int32_t rows, uint8_t *__restrict view) {
     const int32_t across = job->scene_width, down = job->scene_height, width = job->width;
-    const int32_t first = job->first_column, end = job->end_column;
     const int16_t gain = (int16_t)job->region.gain;
     uint8_t *__restrict cover = job->cover;
     for (int32_t row = 0, at = job->first[1] + top * job->down[1]; row < rows; row++, at += job->down[1]) {
         const place y = in_scene(at, down), cell = in_mask(at, job->region.top, job->mask_height);
         if (!cell.second || cell.first == job->mask_height - 1) continue;
-        const uint16_t *upper =
-            sampled_row(job->pairs + 3, job->mask, job->mask_width, cell.first, job->cells, first, end);
-        const uint16_t *lower =
-            sampled_row(job->pairs + 3, job->mask, job->mask_width, cell.second, job->cells, first, end);
+        const uint16_t *upper = sampled_row(job, job->pairs + 3, job->mask, job->mask_width, cell.first, &job->cells);
+        const uint16_t *lower = sampled_row(job, job->pairs + 3, job->mask, job->mask_width, cell.second, &job->cells);
         for (int32_t x = 0; x < width; x++) cover[x] = cover_of(between(upper[x], lower[x], cell.share));
         UNROLLED for (int32_t c = 0; c < 3; c++) {
             const uint8_t *plane = job->scene + c * across * down;
             uint8_t *__restrict out = view + (c * rows + row) * width;
-            upper = sampled_row(job->pairs + c, plane, across, y.first, job->pixels, first, end);
-            lower = sampled_row(job->pairs + c, plane, across, y.second, job->pixels, first, end);
+            upper = sampled_row(job, job->pairs + c, plane, across, y.first, &job->pixels);
+            lower = sampled_row(job, job->pairs + c, plane, across, y.second, &job->pixels);
             for (int32_t x = 0; x < width; x++)
                 out[x] = finished(between(upper[x], lower[x], y.share), c > 0, gain, cover[x]);
         }

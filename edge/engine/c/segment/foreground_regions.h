@@ -29,7 +29,7 @@ static void add_step(const foreground_work *work, int32_t x, int32_t y, int32_t 
 /* A ghost is the place of a thing that was in the empty scene and has left. */
 static int is_ghost(const foreground_work *work, const uint8_t *mask, const uint16_t *cells, int32_t count) {
     int32_t totals[2] = {0, 0};
-    for (int32_t n = 0; n < count; n++) {
+    for (int32_t n = 0, stride = count > 256 ? 3 : 1; n < count; n += stride) { /* A sample of a long outline will do. */
         const int32_t x = cells[n] & 255, y = cells[n] >> 8, i = y * work->columns + x;
         if (x && !mask[i - 1]) add_step(work, x, y, -1, 0, totals);
         if (x + 1 < work->columns && !mask[i + 1]) add_step(work, x, y, 1, 0, totals);
@@ -124,6 +124,7 @@ static void add_piece(const piece *part, const uint16_t *queue, int32_t columns,
 static void label(foreground_work *work, uint8_t *labels, evq_objects *found, int32_t most_objects) {
     uint16_t *queue = (uint16_t *)(void *)work->low;
     piece *pieces = work->pieces;
+    find_bridges(work, labels);
     const int32_t all = find_pieces(work, labels, queue), count = least(all, work->most_pieces);
     join_fragments(pieces, count, queue);
     __builtin_memset(labels, 0, (uint16_t)work->count);

@@ -38,21 +38,28 @@ static inline void neighbours(const foreground_work *work, uint16_t at, uint16_t
     near[2] = (uint16_t)(at - 256 * (y > 0)), near[3] = (uint16_t)(at + 256 * (y + 1 < work->rows));
 }
 
-/* A cell of the mask is of a core unless it is a gap, or lies on the outline beside one and so could bridge it. */
-static inline int is_core(const foreground_work *work, const uint8_t *mask, uint16_t at) {
-    uint16_t near[4];
-    int outline = 0, by_gap = 0;
-    neighbours(work, at, near);
-    for (int32_t k = 0; k < 4; k++)
-        outline |= !mask[cell_of(work, near[k])], by_gap |= work->flags[cell_of(work, near[k])] & GAP;
-    return !(work->flags[cell_of(work, at)] & GAP) && !(outline && by_gap);
+/* Flags the gaps as BRIDGE, and the cells of the outline beside them, which could also join two things. */
+static void find_bridges(foreground_work *work, const uint8_t *mask) {
+    const int32_t columns = work->columns, count = work->count;
+    uint8_t *sides = work->low, *flags = work->flags, *line = work->line;
+    for (int32_t i = 0; i < count; i++) sides[i] = (uint8_t)((flags[i] & GAP) | (mask[i] ^ WAITING));
+    for (int32_t start = 0; start < count; start += columns, sides += columns, flags += columns) {
+        const uint8_t *above = start ? sides - columns : sides, *below = start + columns < count ? sides + columns : sides;
+        for (ptrdiff_t x = 0; x < columns; x++) line[x + 1] = sides[x];
+        line[0] = line[columns + 1] = 0;
+        INDEPENDENT for (ptrdiff_t x = 0; x < columns; x++) {
+            const uint8_t near = above[x] | below[x] | line[x] | line[x + 2];
+            flags[x] |= ((sides[x] & GAP) != 0) | (near == (GAP | 1)) ? BRIDGE : 0;
+        }
+    }
 }
 
-/* Numbers a piece's large cores, its markers, and queues their cells. Returns how many, or 0 unless it has two. */
+/* Numbers a piece's markers, its large cores between bridges, and queues their cells.
+ * Returns how many, or 0 unless it has two. */
 static int32_t mark(const foreground_work *work, uint8_t *mask, const uint16_t *cells, int32_t count, uint16_t *queue) {
     int32_t marker = FIRST_MARKER, end = 0;
     for (int32_t n = 0; n < count; n++)
-        if (is_core(work, mask, cells[n])) mask[cell_of(work, cells[n])] = CORE;
+        if (!(work->flags[cell_of(work, cells[n])] & BRIDGE)) mask[cell_of(work, cells[n])] = CORE;
     for (int32_t n = 0; n < count; n++) {
         if (mask[cell_of(work, cells[n])] != CORE) continue;
         const int32_t size = flood(work, mask, cells[n], (uint8_t)marker, queue + end);
@@ -69,7 +76,10 @@ static int32_t mark(const foreground_work *work, uint8_t *mask, const uint16_t *
 static int split(const foreground_work *work, uint8_t *mask, const uint16_t *cells, int32_t count) {
     uint16_t *queue = (uint16_t *)(void *)work->change, near[4];
     int32_t end = mark(work, mask, cells, count, queue);
-    const int parted = end > 0;
+    if (!end) {
+        for (int32_t n = 0; n < count; n++) mask[cell_of(work, cells[n])] = QUEUED;
+        return 0;
+    }
     for (int32_t next = 0; next < end; next++) {
         const uint8_t marker = mask[cell_of(work, queue[next])];
         neighbours(work, queue[next], near);
@@ -85,7 +95,7 @@ static int split(const foreground_work *work, uint8_t *mask, const uint16_t *cel
     for (int32_t n = 0; n < count; n++) {
         uint8_t *cell = mask + cell_of(work, cells[n]);
         if (*cell == LINE) queue[end++] = cells[n];
-        *cell = *cell == LINE ? 0 : parted ? WAITING : QUEUED;
+        *cell = *cell == LINE ? 0 : WAITING;
     }
     for (int32_t next = 0; next < end; next++) {
         neighbours(work, queue[next], near);
@@ -95,5 +105,5 @@ static int split(const foreground_work *work, uint8_t *mask, const uint16_t *cel
         }
     }
     for (int32_t n = 0; n < count; n++) work->flags[cell_of(work, cells[n])] &= (uint8_t)~GAP;
-    return parted;
+    return 1;
 }

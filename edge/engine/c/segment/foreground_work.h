@@ -19,6 +19,7 @@ enum {
     NOVEL = 4,   /* It looks like nothing near it in the empty scene. */
     SOLID = 8,   /* It is novel, and by colour or by a deep change. */
     GHOST = 16,  /* It shows the place of a thing that has left. */
+    BRIDGE = 32, /* It might join two things. */
     GAP = 64,    /* It lies between cells that have changed far more. */
     UNSEEN = 128 /* The moved camera shows it for the first time. The look's border stands in for it. */
 };
