@@ -1,14 +1,14 @@
 """Five photos a label through `add --backbone`, beside ridge regression on the same network's embeddings alone."""
 
-import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from benchmarks.bench import Bench
-from benchmarks.fewshot import DRAWS, few_shot, label_groups
-from benchmarks.findings import Findings, Goal, goals_grid
+from benchmarks.fewshot import Outcome
+from benchmarks.findings import Findings, Goal, goals_table
+from benchmarks.lessons import SETS, Lessons
 from edge.arrays import Array
 from edge.imaging.folders import Photo, label_of
 from edge.imaging.frame import Frame
@@ -16,9 +16,8 @@ from edge.imaging.images import read_frame
 from edge.methods.embedder import Embedder
 from edge.methods.signature_backbone import VIEW_SIDE, Backbone
 from edge.methods.signature_labels import unit
-
-_TOP1 = {"wang": (0.95, 0.97), "grocery": (0.63, 0.68)}
-"""The floor and the target."""
+from edge.teaching.calibration import Constants
+from export.evaluation.tables import table
 
 _SHOTS = 5
 _RIDGE = 0.2  # as in our own regression
@@ -37,17 +36,17 @@ class _Remembering(Embedder):
         return self.seen[key]
 
 
-def _ridge_top1(bench: Bench, name: str, embedder: Embedder) -> float:
-    """On the draws that `few_shot` makes: centred unit embeddings, regressed on to one-hot labels."""
+def _ridge_top1(lessons: Lessons, embedder: Embedder) -> float:
+    """On the same draws: centred unit embeddings of whole photos, regressed on to one-hot labels."""
 
     def embedded(photos: Sequence[Photo]) -> tuple[Array, Array]:
         thumbnails = (read_frame(photo.picture, VIEW_SIDE).thumbnail((VIEW_SIDE, VIEW_SIDE)) for photo in photos)
         rows = unit(np.array([embedder.embed(Frame(tuple(thumbnail))) for thumbnail in thumbnails]))
         return rows, np.array([label_of(photo.name) for photo in photos])
 
-    (queries, truth), groups, right = embedded(bench.photos("queries", [name])), label_groups(bench, name), []
-    for seed in range(bench.rounds(DRAWS)):
-        rows, labels = embedded([photo for group in groups for photo in random.Random(seed).sample(group, _SHOTS)])
+    (queries, truth), right = embedded(lessons.queries), []
+    for draw in lessons.draws:
+        rows, labels = embedded([photo for photos in draw for photo in photos])
         centre, names = rows.mean(0), np.unique(labels)
         rows = unit(rows - centre)
         duals = np.linalg.solve(rows @ rows.T + _RIDGE * np.eye(len(rows)), labels[:, None] == names)
@@ -55,17 +54,17 @@ def _ridge_top1(bench: Bench, name: str, embedder: Embedder) -> float:
     return float(np.mean(right))
 
 
-def _goals(bench: Bench, name: str, backbone: Backbone) -> Iterator[Goal]:
-    every, half = few_shot(bench, name, _SHOTS, backbone)
-    yield Goal("top-1", float(every.right.mean()), "{:.3f}", *_TOP1[name])
-    yield Goal("MobileNet with ridge", _ridge_top1(bench, name, backbone.embedder), "{:.3f}")
-    yield Goal("named", every.named, "{:.3f}")
-    yield Goal("wrong", every.wrong, "{:.3f}", 0.08, 0.03, True)
-    yield Goal("half taught: impostors accepted", half.impostors, "{:.3f}")
-
-
 def run(bench: Bench) -> Findings:
     backbone = Backbone.read(bench.model)
     model = backbone.embedder
     backbone = replace(backbone, embedder=_Remembering(model.model, model.title, model.normalisation))
-    return Findings([goals_grid({name: _goals(bench, name, backbone) for name in _TOP1})])
+    figures = {}
+    for name in SETS:
+        lessons = Lessons(bench, name, _SHOTS, backbone)
+        figures[name] = [_ridge_top1(lessons, backbone.embedder), *Outcome.of(lessons, Constants()).figures[:4]]
+    figures["mean"] = mean = np.mean(list(figures.values()), 0).tolist()
+    rows = ([name, *(f"{one:.2f}" for one in row)] for name, row in figures.items())
+    gain = Goal("top-1 above MobileNet with ridge", mean[1] - mean[0], "{:.3f}", 0.02, 0.08)
+    return Findings(
+        [table(["", "MobileNet with ridge", "top-1", "named", "wrong", "impostors"], rows), goals_table([gain])]
+    )

@@ -1,21 +1,25 @@
-"""Teaching a few photos of each label through `add`: what is named, how honest the confidence is, and the cost."""
+"""Teaching a few photos of each label through `add`: what is named, how honest the confidence is, and the cost.
+
+Each set is asked with the confidence's constants as the other sets choose them.
+"""
 
 import itertools
-import random
 import shutil
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks.bench import Bench, spread
-from benchmarks.findings import Findings, Goal, goals_grid, goals_table
+from benchmarks.findings import Findings, Goal, goals_table
+from benchmarks.heldout import chosen_without_each, trials_of
+from benchmarks.lessons import KINDS, SETS, Answers, Lessons
+from benchmarks.peers import PEERS
 from edge import Gallery
-from edge.arrays import Array, Bytes
 from edge.errors import stop
 from edge.imaging.folders import Photo, label_of
-from edge.methods.signature_backbone import Backbone
+from edge.teaching.calibration import Constants
 from edge.teaching.enrolment import enrol
 from export.evaluation.evaluate import find_queries
 from export.evaluation.tables import table
@@ -23,107 +27,45 @@ from firmware_sim.cost import milliseconds
 from firmware_sim.counting import count_marked
 from firmware_sim.emulator import Emulator
 
-_TOP1 = {
-    ("wang", 5): (0.77, 0.85),
-    ("wang", 20): (0.89, 0.95),
-    ("grocery", 5): (0.58, 0.65),
-    ("grocery", 20): (0.67, 0.72),
-}
-"""The floor and the target, by set and photos a label."""
-
-VERSION_0_1 = {
-    ("wang", 5): (0.55, 0.227),
-    ("wang", 20): (0.733, 0.452),
-    ("grocery", 5): (0.325, 0.293),
-    ("grocery", 20): (0.454, 0.344),
-}
-"""The shares named and of impostors accepted, which are the floors."""
-
-DRAWS = 3
 _ADD = "import os, sys; from edge.cli import main; assert main(sys.argv[1:]) == 0; os.getppid()"
 
 
-class Answers(NamedTuple):
-    """A value for each query. taught: the gallery has its label. right: so has its first match."""
+class Outcome(NamedTuple):
+    """One set's answers for each of the KINDS of gallery, over all draws."""
 
-    taught: Array
-    right: Array
-    known: Array
-    confidence: Array
+    every: Answers
+    half: Answers
+    alone: Answers
 
-    @property
-    def named(self) -> float:
-        return float((self.right & self.known)[self.taught].mean())
-
-    @property
-    def wrong(self) -> float:
-        return float((self.known & ~self.right).mean())
+    @classmethod
+    def of(cls, lessons: Lessons, constants: Constants) -> "Outcome":
+        galleries = ([study.calibrated(constants) for study in lessons.studies(kind)] for kind in KINDS)
+        return cls(*(Answers.joined(list(map(lessons.answers, each))) for each in galleries))
 
     @property
-    def impostors(self) -> float:
-        return float(self.known[~self.taught].mean())
-
-    @property
-    def overconfidence(self) -> float:
-        """By how much the mean confidence passes the share that is right, in the worst fifth by confidence."""
-        fifths = np.array_split(np.argsort(self.confidence, kind="stable"), 5)
-        return max(float(self.confidence[fifth].mean() - self.right[fifth].mean()) for fifth in fifths)
+    def figures(self) -> list[float]:
+        """Top-1, named, wrong, impostors, and one label's own less others."""
+        every, half, alone = self
+        return [float(every.right.mean()), every.named, every.wrong, half.impostors, alone.named - alone.impostors]
 
 
-def joined(parts: Sequence[Answers]) -> Answers:
-    return Answers(*map(np.concatenate, zip(*parts, strict=True)))
+def top1(lessons: Lessons) -> float:
+    return float(np.mean([lessons.answers(study.data).right.mean() for study in lessons.studies("every")]))
 
 
-def _taught(bench: Bench, photos: Sequence[Photo], backbone: Backbone | None = None) -> Gallery:
-    path = bench.new_path()
-    return Gallery(enrol(path, photos, lambda duplicate: None, backbone=backbone)[0], path)
-
-
-def label_groups(bench: Bench, name: str) -> list[list[Photo]]:
-    """The photos of each label in a set's gallery."""
-    by_label = defaultdict(list)
-    for photo in find_queries([bench.data / name / "gallery"], stop):
-        by_label[label_of(photo.name)].append(photo)
-    return [sorted(by_label[label]) for label in sorted(by_label, key=str)][: 4 if bench.quick else None]
-
-
-def answers_to(
-    bench: Bench, queries: Sequence[Photo], backbone: Backbone | None = None
-) -> Callable[[Sequence[Photo]], Answers]:
-    """Teaches a new gallery the photos that it is given, and asks it these queries, which are decoded only once."""
-    thumbnails = list[Bytes]()
-
-    def answers(photos: Sequence[Photo]) -> Answers:
-        gallery = _taught(bench, photos, backbone)
-        thumbnails.extend(gallery.thumbnail(query.picture) for query in queries[len(thumbnails) :])
-        labels, rows = gallery.labels, []
-        for query, result in zip(queries, map(gallery.answer, thumbnails), strict=True):
-            label = label_of(query.name)
-            rows.append((label in labels, result.matches[0].label == label, result.known, result.confidence))
-        return Answers(*map(np.array, zip(*rows, strict=True)))
-
-    return answers
-
-
-def few_shot(bench: Bench, name: str, shots: int, backbone: Backbone | None = None) -> tuple[Answers, Answers]:
-    """With every label taught, and with every other one, over several draws of the photos."""
-    groups, asked = label_groups(bench, name), answers_to(bench, bench.photos("queries", [name]), backbone)
-
-    def answers(groups: Sequence[list[Photo]], seed: int) -> Answers:
-        drawn = (random.Random(seed).sample(group, min(shots, len(group))) for group in groups)
-        return asked([photo for photos in drawn for photo in sorted(photos)])
-
-    seeds = range(bench.rounds(DRAWS) if max(map(len, groups)) > shots else 1)
-    return joined([answers(groups, seed) for seed in seeds]), joined([answers(groups[::2], seed) for seed in seeds])
-
-
-def goals(name: str, shots: int, every: Answers, half: Answers) -> Iterator[Goal]:
-    named, impostors = VERSION_0_1[name, shots]
-    yield Goal("top-1", float(every.right.mean()), "{:.3f}", *_TOP1[name, shots])
-    yield Goal("named", every.named, "{:.3f}", named)
-    yield Goal("wrong", every.wrong, "{:.3f}", 0.08, 0.03, True)
-    yield Goal("half taught: impostors accepted", half.impostors, "{:.3f}", impostors, None, True)
-    yield Goal("overconfidence", max(every.overconfidence, half.overconfidence), "{:z.3f}", 0.1, 0.05, True)
+def goals(outcomes: Mapping[str, Outcome]) -> Iterator[Goal]:
+    """With five photos a label."""
+    figures, form = {name: outcome.figures for name, outcome in outcomes.items()}, "{:.3f}"
+    mean, worst = np.mean(list(figures.values()), 0), np.max(list(figures.values()), 0)
+    yield Goal("top-1", mean[0], form, 0.75, 0.8)
+    yield Goal("top-1 on hands", figures["hands"][0], form, 0.63, 0.72)
+    yield Goal("top-1 on meter-digits", figures["meter-digits"][0], form, 0.53, 0.65)
+    yield Goal("named", mean[1], form, 0.5, 0.62)
+    yield Goal("wrong", mean[2], form, 0.05, 0.03, True)
+    yield Goal("wrong, in the worst set", worst[2], form, 0.1, 0.05, True)
+    yield Goal("impostors", mean[3], form, 0.27, 0.15, True)
+    yield Goal("impostors, in the worst set", worst[3], form, 0.55, 0.3, True)
+    yield Goal("alone", mean[4], form, 0.45, 0.6)
 
 
 def _reliability(every: Answers, half: Answers) -> str:
@@ -138,23 +80,75 @@ def _reliability(every: Answers, half: Answers) -> str:
     return table(["Share right, at a confidence of", *titles], rows)
 
 
+def _hundred(bench: Bench) -> tuple[Gallery, list[Photo], list[Photo]]:
+    """A gallery of 100 entries, their photos, and ten more."""
+    photos, path = spread(bench.photos("gallery", ["wang"]), 110), bench.new_path()
+    taught = [photo for photo in photos if photo not in photos[::11]]
+    return Gallery(enrol(path, taught, stop)[0], path), taught, photos[::11]
+
+
 def _seconds_on_a_zero(bench: Bench) -> float:
     """The whole command that adds one photo to 100, from the emulator's counts: the middle of its range."""
-    first, *photos = spread(bench.photos("gallery", ["wang"]), 101)
-    gallery, emulator = _taught(bench, photos), Emulator.of("pi-zero2")
+    (gallery, _, (first, *_)), emulator = _hundred(bench), Emulator.of("pi-zero2")
     picture = shutil.copy(str(first.picture), bench.scratch)
     words = ["-c", _ADD, "add", str(gallery.path), "--label", str(label_of(first.name)), picture]
     (counts,) = count_marked(emulator, words).steps
     return milliseconds(counts, emulator.board).middle / 1000
 
 
+def _median_seconds(work: Callable[[Photo], object], photos: list[Photo]) -> float:
+    seconds = []
+    for photo in photos:
+        start = time.perf_counter()
+        work(photo)
+        seconds.append(time.perf_counter() - start)
+    return float(np.median(seconds))
+
+
+def add_over_peer(bench: Bench) -> float:
+    """Against decoding the photo, running MobileNet on it, and a ridge regression on the kept embeddings."""
+    (gallery, taught, more), peer = _hundred(bench), PEERS["MobileNet"](str(bench.model))
+    rows, labels = (
+        [peer.describe(peer.read(str(one.picture))) for one in taught],
+        [label_of(one.name) for one in taught],
+    )
+
+    def theirs(photo: Photo) -> object:
+        rows.append(peer.describe(peer.read(str(photo.picture))))
+        labels.append(label_of(photo.name))
+        centred, truth = np.array(rows) - np.mean(rows, 0), np.array(labels)[:, None] == np.unique(np.array(labels))
+        return centred.T @ np.linalg.solve(centred @ centred.T + 0.2 * np.eye(len(rows)), truth)
+
+    return _median_seconds(lambda one: gallery.add(one.picture, label_of(one.name)), more) / _median_seconds(
+        theirs, more
+    )
+
+
+def object_add_seconds(bench: Bench) -> float:
+    lego, path = bench.data / "lego", bench.new_path()
+    enrol(path, find_queries([lego / "empty"], stop), stop, background=True)
+    gallery = Gallery(enrol(path, bench.photos("gallery", ["lego"]), lambda repeated: None)[0], path)
+    return _median_seconds(
+        lambda one: gallery.add(one.picture, label_of(one.name)), spread(bench.photos("queries", ["lego"]), 9)
+    )
+
+
 def run(bench: Bench) -> Findings:
-    found = {case: few_shot(bench, *case) for case in _TOP1}
-    objects = few_shot(bench, "ukbench", 1)[1]
-    grid = goals_grid({f"{name}, {shots} a label": goals(name, shots, *found[name, shots]) for name, shots in found})
-    rows = [
-        Goal("ukbench, half taught: named", objects.named, "{:.3f}", 0.92, 0.95),
-        Goal("ukbench, half taught: impostors accepted", objects.impostors, "{:.3f}", 0.06, 0.02, True),
-        Goal("one `add` to 100 entries, estimated for a Zero 2 W", _seconds_on_a_zero(bench), "{:.1f} s", 5, 2, True),
+    lessons = {name: Lessons(bench, name, 5) for name in SETS}
+    chosen = chosen_without_each({name: trials_of(lessons[name]) for name in SETS})
+    outcomes = {name: Outcome.of(lessons[name], chosen[name]) for name in SETS}
+    twenty = {name: top1(Lessons(bench, name, 20)) for name in SETS}
+    figures = [[*outcomes[name].figures, twenty[name]] for name in SETS]
+    rows = ([name, *(f"{one:.2f}" for one in row)] for name, row in zip(SETS, figures, strict=True))
+    by_set = table(["", "top-1", "named", "wrong", "impostors", "alone", "top-1 from 20"], rows)
+    objects = Outcome.of(Lessons(bench, "ukbench", 1), Constants()).half
+    others = [
+        Goal("top-1 from 20 photos", float(np.mean(list(twenty.values()))), "{:.3f}", 0.86, 0.9),
+        Goal("ukbench, one photo each, half taught: named", objects.named, "{:.3f}", 0.92, 0.95),
+        Goal("the same: impostors", objects.impostors, "{:.3f}", 0.06, 0.02, True),
+        Goal("one `add` to 100 entries, over MobileNet with ridge", add_over_peer(bench), "{:.1f}×", 8, 2, True),
+        Goal("the whole command, estimated for a Zero 2 W", _seconds_on_a_zero(bench), "{:.1f} s", 5, 2, True),
+        Goal("one `add` to 66 objects", 1000 * object_add_seconds(bench), "{:.0f} ms", 110, None, True),
     ]
-    return Findings([grid, goals_table(rows), _reliability(*map(joined, zip(*found.values(), strict=True)))])
+    every, half, _ = map(Answers.joined, zip(*outcomes.values(), strict=True))
+    return Findings([by_set, goals_table([*goals(outcomes), *others]), _reliability(every, half)])

@@ -1,97 +1,81 @@
-"""How much of the few-shot figures is owed to constants that were chosen on the same sets.
+"""Choosing the confidence's constants on some sets, so that they can be tried on another."""
 
-The constants of the learner and of the confidence are fitted again on one set's gallery photos, by one pass of
-coordinate search from neutral values, and are then tried on the other set's queries.
-"""
-
-import random
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
-from unittest.mock import patch
+import itertools
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.bench import Bench, spread
-from benchmarks.fewshot import DRAWS, VERSION_0_1, Answers, answers_to, few_shot, goals, joined, label_groups
-from benchmarks.findings import Findings, goals_grid
-from edge.methods import signature_labels
-from edge.recognition import confidence
+from benchmarks.lessons import KINDS, Answers, Lessons
+from edge.arrays import Array
+from edge.imaging.folders import label_of
+from edge.methods import rival_ratio_of
+from edge.recognition.confidence import MIN_CONFIDENCE, confidence, other_class_distance
+from edge.recognition.tables import TableRecogniser
+from edge.teaching.calibration import UNIT, Constants, cohort_gaps
+from edge.teaching.learning import Studied
 
-SHOTS = 5
-_ASKED = 400  # of the gallery photos that are not taught
+MIDWAYS, CAUTIONS, ALONES = np.arange(0.9, 1.31, 0.025), np.arange(1.1, 1.71, 0.05), np.arange(0.9, 1.41, 0.05)
 
-Constants = Mapping[str, float]
-Grid = Mapping[str, Sequence[float]]
-"""The values to try for each constant, with the neutral one first."""
-
-_GROUPS = "patterns", "balanced", "colour", "step", "spot"  # each is trusted relative to the edges
-LEARNER: Grid = {
-    **dict.fromkeys(_GROUPS, (1, 0.5, 2)),
-    "_ASYMMETRY": (1, 0.5, 0.25),
-    "_RIDGE": (1, 0.3, 0.1),
-    "_RIDGE_OF_OTHERS": (1, 0.3, 3),
-    "_OTHERS_SCORE": (0, 0.25, 0.5),
-}
-CONFIDENCE: Grid = {
-    "EVEN_RATIO": (128, 80, 96, 112, 160),
-    "OTHER_CLASS_RATIO": (256, 160, 192, 224),
-    "_WIDENING": (0, 50, 100, 150),
-}
+MOST_WRONG, MOST_IMPOSTORS = 0.048, 0.26
+"""The constants name as many queries as they can within these mean shares."""
 
 
-@contextmanager
-def in_force(constants: Constants) -> Iterator[None]:
-    """For `enrol` and `Gallery.answer`. The C library keeps its own."""
-    trust, own = signature_labels.TRUST, signature_labels.TRUST.copy()
-    with ExitStack() as stack:
-        for name in constants.keys() - set(_GROUPS):
-            module = confidence if hasattr(confidence, name) else signature_labels
-            stack.enter_context(patch.object(module, name, constants[name]))
-        stack.callback(trust.__setitem__, ..., own)  # in place, since it is a default argument
-        trust[...] = signature_labels.by_group(edges=1, **{group: constants[group] for group in _GROUPS})
-        yield
+class Trial(NamedTuple):
+    """A gallery, and for each query what its confidence is made of: (queries, 3) gaps."""
+
+    study: Studied
+    taught: Array
+    right: Array
+    gaps: Array
+
+    @classmethod
+    def of(cls, lessons: Lessons, study: Studied) -> "Trial":
+        tables, rows = TableRecogniser(study.data), []
+        labels = set(map(label_of, tables.names))
+        for query, code in zip(lessons.queries, map(tables.encode, lessons.thumbnails), strict=True):
+            ranking, label = tables.nearest(code, len(tables.names)), label_of(query.name)
+            (cohort,) = cohort_gaps(tables, tables.encoder.appearance(code)[None])
+            gaps = ranking.distances[0], other_class_distance(tables.names, ranking), cohort
+            rows.append((label in labels, label_of(tables.names[ranking.positions[0]]) == label, gaps))
+        return cls(study, *map(np.array, zip(*rows, strict=True)))
+
+    def answers(self, constants: Constants) -> Answers:
+        method = self.study.calibrated_method(constants)
+        gaps, rival_ratio = (self.gaps * [1, 1, method.even_ratio / UNIT]).astype(int).tolist(), rival_ratio_of(method)
+        sure = np.array([confidence(gap, rival, even, rival_ratio) for gap, rival, even in gaps]) / 1000
+        return Answers(self.taught, self.right, sure >= MIN_CONFIDENCE, sure)
 
 
-def searched(start: Constants, grid: Grid, loss: Callable[[Constants], float]) -> Constants:
-    """Each constant in turn takes its best value, given the others."""
-    best, least = start, loss(start)
-    for name, (_, *values) in grid.items():
-        for tried in [{**best, name: value} for value in values]:
-            if (lost := loss(tried)) < least:
-                best, least = tried, lost
-    return best
+Trials = Mapping[str, Sequence[Trial]]
+"""Those of one set, by their kind."""
 
 
-def _fitted(bench: Bench, name: str) -> Constants:
-    """The learner's by top-1, and then the confidence's by the Brier score with half of the labels taught.
-
-    The least confidence then lets as many impostors pass as version 0.1 did on this set.
-    """
-    groups = label_groups(bench, name)
-    draws = []
-    for seed in range(bench.rounds(DRAWS)):
-        taught = [random.Random(seed).sample(group, min(SHOTS, len(group))) for group in groups]
-        rest = [photo for group, used in zip(groups, taught, strict=True) for photo in group if photo not in used]
-        draws.append((taught, answers_to(bench, spread(rest, bench.sized(_ASKED)))))
-
-    def tried(constants: Constants, step: int) -> Answers:
-        with in_force(constants):
-            return joined([ask([photo for photos in taught[::step] for photo in photos]) for taught, ask in draws])
-
-    def brier(constants: Constants) -> float:
-        half = tried(constants, 2)
-        return float(((half.confidence - half.right) ** 2).mean())
-
-    neutral = {constant: values[0] for constant, values in {**LEARNER, **CONFIDENCE}.items()}
-    best = searched(searched(neutral, LEARNER, lambda each: -tried(each, 1).right.mean()), CONFIDENCE, brier)
-    half, (_, impostors) = tried(best, 2), VERSION_0_1[name, SHOTS]
-    return {**best, "MIN_CONFIDENCE": float(np.quantile(half.confidence[~half.taught], 1 - impostors))}
+def trials_of(lessons: Lessons) -> Trials:
+    return {kind: [Trial.of(lessons, study) for study in lessons.studies(kind)] for kind in KINDS}
 
 
-def run(bench: Bench) -> Findings:
-    columns = {}
-    for name, other in ("wang", "grocery"), ("grocery", "wang"):
-        with in_force(_fitted(bench, other)):
-            found = goals(name, SHOTS, *few_shot(bench, name, SHOTS))
-        columns[f"{name}, fitted on {other}"] = [goal._replace(target=None) for goal in found]
-    return Findings([goals_grid(columns)])
+def _figures(trials: Trials) -> tuple[Array, Array]:
+    """Named, wrong and impostors for each pair of `midway` and `caution`, and own less others for each `alone`."""
+
+    def tried(kind: str, constants: Constants) -> Answers:
+        return Answers.joined([trial.answers(constants) for trial in trials[kind]])
+
+    several = []
+    for midway, caution in itertools.product(MIDWAYS, CAUTIONS):
+        every, half = (tried(kind, Constants(midway=midway, caution=caution)) for kind in KINDS[:2])
+        several.append((every.named, every.wrong, half.impostors))
+    alone = [tried("alone", Constants(alone=share)) for share in ALONES]
+    return np.array(several), np.array([one.named - one.impostors for one in alone])
+
+
+def chosen_without_each(sets: Mapping[str, Trials]) -> dict[str, Constants]:
+    """For each set, the constants that do best on all the others."""
+    figures, chosen = {name: _figures(trials) for name, trials in sets.items()}, {}
+    for name in sets:
+        several, alone = (np.mean([figures[other][part] for other in sets if other != name], 0) for part in (0, 1))
+        named, wrong, impostors = several.T
+        excess = np.maximum(wrong - MOST_WRONG, 0) + np.maximum(impostors - MOST_IMPOSTORS, 0)
+        midway, caution = np.unravel_index(np.lexsort((-named, excess))[0], (len(MIDWAYS), len(CAUTIONS)))
+        chosen[name] = Constants(float(MIDWAYS[midway]), float(ALONES[alone.argmax()]), float(CAUTIONS[caution]))
+    return chosen

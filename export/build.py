@@ -7,13 +7,16 @@ from concurrent.futures import Executor
 from contextlib import AbstractContextManager
 from typing import Any, cast
 
-from edge.arrays import Arrays
+import numpy as np
+
+from edge.arrays import Arrays, Bytes
 from edge.engine.topk import NO_LIMIT
 from edge.errors import EdgeError, OnError, PictureError, UsageError, require, stop
 from edge.gallery import CropLike
 from edge.imaging.folders import Photo
 from edge.imaging.frame import Crop, Frame
 from edge.methods import Method
+from edge.methods.signature import Signature
 from edge.methods.signature_backbone import Backbone
 from edge.objects.background import background_of, segment
 from edge.recognition.confidence import STORED, Acceptance
@@ -23,7 +26,7 @@ from edge.store.atomic import locked
 from edge.store.container import Revision, is_onnx
 from edge.store.data import GalleryData
 from edge.store.schema import write_gallery
-from edge.teaching.impostors import surveyed, with_impostors
+from edge.teaching.impostors import impostors_of, surveyed, with_impostors
 from export import detector, inspection
 from export.inputs.recipe import Recipe
 from export.inputs.replacing import check_nothing_lost, replaced_gallery
@@ -65,9 +68,16 @@ def assemble(photos: Photos, method: Method, kept: Container[str] = ()) -> Galle
                 yield name, entry
 
     data = encoder.empty(photos.crop).extended(entries())
-    mined = [sources[at] for at in surveyed(data, range(len(sources)))]
-    thumbnails = photos.frames(lambda _, frame: encoder.thumbnail(frame), encoder.side, "finding impostors", mined)
-    return with_impostors(data, (thumbnail for _, thumbnail in thumbnails))
+    mined, describer = [sources[at] for at in surveyed(data, range(len(sources)))], encoder.method
+    if not isinstance(describer, Signature):
+        return data
+
+    def describe(_: int, frame: Frame) -> Bytes:
+        thumbnail = encoder.thumbnail(frame)
+        return np.array([describer.describe(one) for one in (thumbnail, *impostors_of(thumbnail))])
+
+    described = photos.frames(describe, encoder.side, "finding impostors", mined)
+    return with_impostors(data, describer, (rows for _, rows in described))
 
 
 @dataclasses.dataclass
@@ -224,7 +234,7 @@ def build(
                 recipe = dataclasses.replace(recipe, threshold=recipe_after(galleries, lambda note: None).threshold)
                 found, photos, settings = job.read(galleries)
                 data = job.encode(trained, found, photos, settings)
-            data = data.with_settings(training=recipe.setting, threshold=recipe.threshold)
+            data = data.with_settings(findings=None, training=recipe.setting, threshold=recipe.threshold)
             if acceptance != STORED:
                 data = data.with_settings(**acceptance._asdict())
             _write(data, output, list(galleries))

@@ -16,7 +16,7 @@ from edge.cli.command import Failures, Once, add_crop, printable, say, share_arg
 from edge.cli.source_options import add_source_options, source_of
 from edge.errors import UsageError, stop
 from edge.gallery import Gallery
-from edge.imaging.folders import Found, Photo, entry_name, find_photos
+from edge.imaging.folders import OTHER, Found, Photo, entry_name, find_photos
 from edge.imaging.frame import Crop
 from edge.jobs import STARTED_BY
 from edge.methods.signature_backbone import Backbone
@@ -32,6 +32,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("images", metavar="IMAGE", nargs="*", help="a picture, a folder of them, or a video")
     what = parser.add_mutually_exclusive_group()
     what.add_argument("--label", action=Once, metavar="NAME", help="what they show (default: a folder's subfolders)")
+    what.add_argument(
+        "--other", dest="label", action="store_const", const=OTHER, help='"not this": things that must stay unknown'
+    )
     what.add_argument(
         "--background", action="store_true", help="they show a fixed camera's empty scene, in which things may pass"
     )

@@ -16,6 +16,7 @@ _TITLES = {
     "bytes": "file, bytes",
     "model_bytes": "model, bytes",
     "code_bytes": "an image's code, bytes",
+    "left_out": "right when left out",
     "mean_size": "mean codebook size in use",
     "multiplications_per_block": "nominal multiplications a block",
     "multiplications_per_query": "multiplications executed a query",
@@ -29,9 +30,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print one JSON object")
 
 
+def _fared(label: str, found: Mapping[str, Any]) -> str:
+    mistake = f" ({found['times']} taken for {found['taken_for']})" if found["times"] else ""
+    return f"{label} {found['right']} of {found['tested']}{mistake}"
+
+
 def _text(key: str, value: Any) -> str:
     if key == "camera" and isinstance(value, dict):
         return " ".join(f"--{option} {_text(option, setting)}" for option, setting in value.items())
+    if key == "weights":
+        return ", ".join(f"{name} {share:.0%}" for name, share in value.items())
+    if key == "left_out":
+        worst = sorted(
+            (one for one in value.items() if one[1]["tested"]), key=lambda one: one[1]["right"] / one[1]["tested"]
+        )
+        return ", ".join([_fared(*one) for one in worst[:_MOST_LABELS]] + ["..."] * (len(worst) > _MOST_LABELS))
+    if key == "advice":
+        return " ".join(value[:_MOST_LABELS])
     if isinstance(value, dict):
         shown = [f"{name} ({count:,})" for name, count in list(value.items())[:_MOST_LABELS]]
         return ", ".join(shown + ["..."] * (len(value) > _MOST_LABELS))
@@ -45,6 +60,7 @@ def _text(key: str, value: Any) -> str:
 def describe(info: Mapping[str, Any]) -> str:
     """A gallery's figures as a table for people."""
     rows = {_TITLES.get(key, key.replace("_", " ")): _text(key, v) for key, v in info.items() if v not in (None, {})}
+    rows = {title: text for title, text in rows.items() if text}
     width = max(map(len, rows))
     return "\n".join(f"{title:{width}}  {printable(text)}" for title, text in rows.items())
 

@@ -1,6 +1,7 @@
 """The signature's kernels (c/signature/): a thumbnail's features, their projection, and ranking by squared distance."""
 
-from typing import NamedTuple
+import ctypes
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -37,6 +38,13 @@ FEATURES = sum(GROUPS.values())
 GREY_FEATURES = 1056
 """The leading features, up to the patterns, which a grey picture has too."""
 
+SHAPE_GROUPS = {"contours": 288, "lines": 144, "padding": 16}
+SHAPE_FEATURES = sum(SHAPE_GROUPS.values())
+"""Only a model that has learned from labels may read these. They lie before the others."""
+
+DESCRIPTION = SHAPE_FEATURES + FEATURES + 1
+"""The bytes that describe a picture: the features of shape, the others, and its colourfulness."""
+
 MOST_STRAYS = 1024
 """The count of chroma samples that stray from grey stops here."""
 
@@ -56,9 +64,10 @@ MAX_OFFSET = 2**30
 _features = backend.kernel("evq_signature_features", "aaaai", "i")
 _laplacian_energy = backend.kernel("evq_laplacian_energy", "aii", "u")
 _project = backend.kernel("evq_signature_project", "aaiaai")
-_normalise = backend.kernel("evq_normalise", "aa")
-_nearest = backend.kernel("evq_signature_nearest", "aaiaiaiu", "i")
-_squared_distances = backend.kernel("evq_squared_distances", "iaaiaa", "i")
+_describe = backend.kernel("evq_signature_describe", "paai")
+_codes = backend.kernel("evq_signature_codes", "paiiai")
+_distances = backend.kernel("evq_signature_distances", "paiiia")
+_nearest = backend.kernel("evq_signature_nearest", "paiaiu", "i")
 
 
 class Codebooks(NamedTuple):
@@ -69,12 +78,16 @@ class Codebooks(NamedTuple):
     """(POWER_STEPS,) power normalisation: the feature, from 0 to 127, for each count."""
 
 
-def features(thumbnail: Bytes, codebooks: Codebooks) -> tuple[Bytes, int]:
-    """A (3, 128, 128) thumbnail's features, from 0 to 127, and how many of its chroma samples stray from grey."""
+def _checked(thumbnail: Bytes) -> Bytes:
     if thumbnail.shape != (3, SIDE, SIDE) or thumbnail.dtype.char != "B":
         raise UsageError(f"The thumbnail is {thumbnail.dtype} {thumbnail.shape}, expected uint8 (3, {SIDE}, {SIDE}).")
+    return np.ascontiguousarray(thumbnail)
+
+
+def features(thumbnail: Bytes, codebooks: Codebooks) -> tuple[Bytes, int]:
+    """A (3, 128, 128) thumbnail's features, from 0 to 127, and how many of its chroma samples stray from grey."""
     values = np.empty(FEATURES, np.uint8)
-    return values, _features(np.ascontiguousarray(thumbnail), *codebooks, values, backend.simd)
+    return values, _features(_checked(thumbnail), *codebooks, values, backend.simd)
 
 
 def laplacian_energy(thumbnail: Bytes) -> int:
@@ -93,20 +106,30 @@ def project(features: Bytes, weights: Array, offsets: Array) -> Array:
     return code
 
 
-def normalised(sums: Array) -> Array:
-    """(64,) int32, scaled to int8 of length RADIUS."""
-    code = np.empty(DIMENSIONS, np.int8)
-    _normalise(np.ascontiguousarray(sums, np.int32), code)
-    return code
+def describe(model: Any, thumbnail: Bytes) -> Bytes:
+    """(DESCRIPTION,). model: an evq_gallery that has its tables and parameters."""
+    row = np.empty(DESCRIPTION, np.uint8)
+    _describe(ctypes.addressof(model), _checked(thumbnail), row, backend.simd)
+    return row
 
 
-def nearest(heads: Array, tails: Array, code: Array, k: int, limit: int = NO_LIMIT) -> Ranking:
-    """The k nearest entries within limit. All are contiguous int8: heads (count, 16), tails (count, 48), code (64,)."""
-    return scan(_nearest, (heads, tails, len(heads), code, backend.simd), len(heads), k, limit)
+def codes(model: Any, descriptions: Bytes) -> Array:
+    """(count, 129) int8: a signature, one by luma if the model makes pairs, and the colourfulness.
+
+    descriptions: (count, width), with a backbone's features first if the model reads any.
+    """
+    found = np.empty((len(descriptions), 2 * DIMENSIONS + 1), np.int8)
+    _codes(ctypes.addressof(model), np.ascontiguousarray(descriptions), *descriptions.shape, found, backend.simd)
+    return found
 
 
-def squared_distances(heads: Array, tails: Array, code: Array) -> Array:
-    """(count,) int32: the distance to every entry. The arguments are those of `nearest`."""
-    distances = np.empty(len(heads), np.int32)
-    _squared_distances(backend.simd, heads, tails, len(heads), code, distances)
-    return distances
+def nearest(gallery: Any, code: Array, k: int, limit: int = NO_LIMIT) -> Ranking:
+    """The k nearest entries within limit. gallery: an evq_gallery that has its parameters and entries."""
+    return scan(_nearest, (ctypes.addressof(gallery), code, backend.simd), gallery.entries.count, k, limit)
+
+
+def distances(gallery: Any, queries: Array) -> Array:
+    """(queries, entries) uint32, from a row of codes each. gallery: as for `nearest`."""
+    found = np.empty((len(queries), gallery.entries.count), np.uint32)
+    _distances(ctypes.addressof(gallery), np.ascontiguousarray(queries), *queries.shape, backend.simd, found)
+    return found

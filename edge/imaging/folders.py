@@ -57,6 +57,10 @@ class CameraPhoto(Photo):
     """One that is a frame of a source or a video."""
 
 
+OTHER = "(other)"
+"""The label of things that must stay unknown. C has it as EVQ_OTHER."""
+
+
 def label_of(name: str) -> str | None:
     """The folder part of a name."""
     return name.rpartition("/")[0] or None

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, Protocol
 
 from edge.arrays import Array, Arrays, Bytes
+from edge.engine.structs import constant
 from edge.engine.topk import NO_LIMIT, Ranking
 from edge.errors import ImpossibleData
 from edge.imaging.frame import Size
@@ -24,6 +25,9 @@ _MODELS = {"zones": "zones", "detector": "detector", "inspect": "inspection"}
 """The same in `edge.methods`, for the jobs that rank no entries."""
 
 DEFAULT = "signature"
+
+RIVAL_RATIO = constant("EVQ_RIVAL_RATIO")
+"""The `rival_ratio` of a method whose parameters have none."""
 
 
 class Index(Protocol):
@@ -88,6 +92,11 @@ class Method(Model, Protocol):
 
     def facts(self, columns: Arrays) -> dict[str, Any]:
         """Figures about this method and these entries, for `info` and the summary of `build`."""
+
+
+def rival_ratio_of(method: Method) -> int:
+    """In 1/256ths: a match whose gap is this share of the nearest other label's is as likely wrong as right."""
+    return int(method.parameters.get("rival_ratio", RIVAL_RATIO))
 
 
 def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Method:

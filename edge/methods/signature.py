@@ -8,28 +8,26 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from edge.arrays import Array, Arrays, Bytes, checked, checked_integer
+from edge.engine import signature as kernels
 from edge.engine.signature import (
     BOUNDARIES,
     DIMENSIONS,
     FEATURES,
     GREY_FEATURES,
-    GROUPS,
     HEAD,
     MAX_OFFSET,
     PHASES,
     POWER_STEPS,
+    SHAPE_FEATURES,
     SIDE,
-    TEXTURELESS,
     Codebooks,
-    features,
-    laplacian_energy,
-    normalised,
-    project,
 )
+from edge.engine.structs import filled
 from edge.engine.topk import NO_LIMIT
 from edge.errors import ImpossibleData
 from edge.imaging.frame import Size
-from edge.methods.signature_index import FULL_COLOUR, PairIndex, SignatureIndex, Signatures
+from edge.methods import RIVAL_RATIO
+from edge.methods.signature_index import FULL_COLOUR, SignatureIndex, Signatures
 
 SOURCES = ("procedural pictures", "photos", "labels", "teacher", "labels and teacher")
 """What a model can have been learned from."""
@@ -46,15 +44,7 @@ GUIDED_EVEN_RATIO = 128
 GREY_STRAYS, COLOUR_RAMP = 16, 256
 """A picture is grey up to the first count of stray chroma samples, and in full colour with the second more: 4%."""
 
-_TEXTURELESS_FEATURES = GROUPS["textureless"]
 MOST_ACROSS = 2**24  # so that a blend of distances stays within 32 bits
-
-
-class Description(NamedTuple):
-    """What is projected of a picture. colourfulness: from 0, which is grey, to FULL_COLOUR."""
-
-    features: Bytes
-    colourfulness: int
 
 
 class Projection(NamedTuple):
@@ -63,12 +53,6 @@ class Projection(NamedTuple):
 
     offsets: Array
     """(64,) int32."""
-
-
-@functools.cache
-def _shortened() -> Array:
-    """Each signed byte times LUMA_EIGHTHS / 8, rounded half up, in the order in which it indexes."""
-    return ((np.arange(256).astype(np.int8).astype(int) * LUMA_EIGHTHS + 4) // 8).astype(np.int8)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +76,8 @@ class Signature:
 
     colour_ramp: int = COLOUR_RAMP
 
+    rival_ratio: int = RIVAL_RATIO
+
     job: str = "whole"
     """An object always counts as colour, and gets one signature: a white part is no infrared frame of a red one."""
 
@@ -100,6 +86,26 @@ class Signature:
     @property
     def makes_pairs(self) -> bool:
         return self.paired and self.job == "whole"
+
+    @property
+    def extra(self) -> int:
+        """How many features it reads before its own: none, those of shape, or a backbone's and those of shape."""
+        return int(self.colour.weights.shape[1]) - FEATURES
+
+    @property
+    def fields(self) -> dict[str, Any]:
+        """Its tables and parameters, as c/signature/signature_method.c orders them."""
+        grey, ramp = (self.grey, self.colour_ramp) if self.job == "whole" else ((None, None), 0)
+        parameters = int(self.makes_pairs), self.across_gap, ramp, self.extra
+        return {"tables": (*self.codebooks, *self.colour, *grey), "parameters": parameters}
+
+    @functools.cached_property
+    def _model(self) -> Any:
+        return filled("evq_gallery", self.fields)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy, or another process, must not inherit the addresses in `_model`."""
+        return {key: value for key, value in vars(self).items() if key != "_model"}
 
     @functools.cached_property
     def width(self) -> int:
@@ -115,7 +121,7 @@ class Signature:
 
     @property
     def parameters(self) -> Mapping[str, Any]:
-        keys = "copy_gap", "even_ratio", "learned_from", "paired", "across_gap", "colour_ramp"
+        keys = "copy_gap", "even_ratio", "rival_ratio", "learned_from", "paired", "across_gap", "colour_ramp"
         return {key: getattr(self, key) for key in keys}
 
     @property
@@ -130,54 +136,48 @@ class Signature:
     def thumbnail_size(self, picture: Size) -> Size:
         return SIDE, SIDE
 
-    def describe(self, thumbnail: Bytes, row: Arrays | None = None) -> Description:
-        """row: what is stored of this picture, if anything. With a backbone, that saves running the network."""
-        values, strays = features(thumbnail, self.codebooks)
-        if any(values[:_TEXTURELESS_FEATURES].tobytes()) and laplacian_energy(thumbnail) >= TEXTURELESS:
-            values[:_TEXTURELESS_FEATURES] = 0  # or a small part on a plain belt would be a near-copy of the belt alone
-        excess = self.colour_ramp if self.job == "objects" else min(max(strays - GREY_STRAYS, 0), self.colour_ramp)
-        return Description(values, (FULL_COLOUR * excess + self.colour_ramp - 1) // self.colour_ramp)
+    def describe(self, thumbnail: Bytes, row: Arrays | None = None) -> Bytes:
+        """What is projected of a picture: its features, and last its colourfulness, from 0 (grey) to FULL_COLOUR.
 
-    def code(self, description: Description) -> Array:
-        values, colourfulness = description
-        if self.makes_pairs:
-            colour = project(values, *self.colour) if colourfulness else np.zeros(DIMENSIONS, np.int8)
-            luma = _shortened()[project(values, *self.grey)]
-            return np.concatenate([colour, luma, np.array([colourfulness], np.int8)])
-        if colourfulness in (0, FULL_COLOUR):
-            return project(values, *(self.colour if colourfulness else self.grey))
-        colour, grey = (project(values, *projection).astype(np.int32) for projection in (self.colour, self.grey))
-        return normalised(colourfulness * colour + (FULL_COLOUR - colourfulness) * grey)
+        row: what is stored of this picture, if anything. With a backbone, that saves running the network.
+        """
+        return kernels.describe(self._model, thumbnail)
+
+    def codes(self, descriptions: Bytes) -> Array:
+        """A row for each row. A description may hold features that this model does not read."""
+        if descriptions.shape[1] <= FEATURES + self.extra:
+            raise ValueError(f"{descriptions.shape[1]} bytes describe too little")
+        codes = kernels.codes(self._model, descriptions)
+        return codes if self.makes_pairs else codes[:, :DIMENSIONS]
 
     def encode(self, thumbnail: Bytes) -> Array:
-        return self.code(self.describe(thumbnail))
+        return self.codes(self.describe(thumbnail)[None])[0]
 
     def self_distortion(self, code: Array) -> int:
         return 0
 
-    def rows(self, code: Array) -> Arrays:
-        """A code as a row of each column."""
-        rows = {"colourfulness": code[-1:].view(np.uint8)} if self.makes_pairs else {}
-        for prefix, signature in zip(self._prefixes, (code, code[DIMENSIONS:]), strict=False):
-            rows |= {f"{prefix}heads": signature[:HEAD], f"{prefix}tails": signature[HEAD : self.width]}
-        return rows
+    def rows(self, codes: Array) -> Arrays:
+        """A code as a row of each column, or many codes as the columns."""
+        rows = {"colourfulness": codes[..., -1:].astype(np.uint8)} if self.makes_pairs else {}
+        for prefix, signature in zip(self._prefixes, (codes, codes[..., DIMENSIONS:]), strict=False):
+            rows |= {f"{prefix}heads": signature[..., :HEAD], f"{prefix}tails": signature[..., HEAD : self.width]}
+        return {name: np.ascontiguousarray(row) for name, row in rows.items()}
 
     def entry(self, thumbnail: Bytes) -> Arrays:
         return self.rows(self.encode(thumbnail))
 
     def index(self, columns: Arrays) -> SignatureIndex:
         count = len(checked(columns, "heads", np.int8, (None, HEAD)))
-        first, *second = (Signatures.of(columns, prefix, count, self.width) for prefix in self._prefixes)
-        if not self.makes_pairs:
-            return SignatureIndex(first)
-        colourfulness = checked(columns, "colourfulness", np.uint8, (count, 1), FULL_COLOUR + 1)
-        return PairIndex(first, second[0], colourfulness[:, 0], self.across_gap)
+        parts = [part for prefix in self._prefixes for part in Signatures.of(columns, prefix, count, self.width)]
+        if self.makes_pairs:
+            parts.append(checked(columns, "colourfulness", np.uint8, (count, 1), FULL_COLOUR + 1))
+        return SignatureIndex([np.ascontiguousarray(part) for part in parts], self.fields["parameters"])
 
     def facts(self, columns: Arrays) -> dict[str, Any]:
         """Multiplications are the matrices' and the scan's, with a stored entry as the query and ten matches."""
         index, scan = self.index(columns), 0
         if count := len(index):
-            tenth, heads = int(index.neighbours(count // 2, 10).distances[-1]), index.signatures.heads
+            tenth, heads = int(index.neighbours(count // 2, 10).distances[-1]), index.columns[0]
             steps = heads[:: count // 4096 + 1].astype(np.int32) - heads[count // 2]
             scan = round(count * (HEAD + DIMENSIONS * float(np.mean((steps * steps).sum(1) <= tenth))))
         weights = self.colour.weights.size + self.makes_pairs * self.grey.weights.size
@@ -196,7 +196,9 @@ def _projection(tables: Arrays, kind: str, count: int) -> Projection:
 
 
 def load(name: str, parameters: Mapping[str, Any], tables: Arrays, extra: int = 0) -> Signature:
-    """extra: the features that a backbone adds."""
+    """extra: the features that it reads before its own, if it has a backbone."""
+    if checked(tables, "colour_weights", np.int8, (DIMENSIONS, None)).shape[1] > FEATURES:
+        extra = extra or SHAPE_FEATURES
     learned_from = parameters.get("learned_from")
     if learned_from not in SOURCES:
         raise ImpossibleData(f"learned_from is {learned_from!r}, expected one of {', '.join(SOURCES)}")
@@ -214,4 +216,5 @@ def load(name: str, parameters: Mapping[str, Any], tables: Arrays, extra: int = 
         paired,
         checked_integer(parameters, "across_gap", 0, MOST_ACROSS),
         checked_integer(parameters, "colour_ramp", 1, COLOUR_RAMP),
+        checked_integer({"rival_ratio": RIVAL_RATIO, **parameters}, "rival_ratio", 1, 256),
     )

@@ -1,12 +1,13 @@
 """A signature with a backbone: a network whose embedding joins the features before the projection.
 
-The embedding lies after the features of luma, so both projections read it. See docs/backbone.md.
+The embedding lies before all other features, so both projections read it. See docs/backbone.md.
 """
 
 import dataclasses
+import functools
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -14,24 +15,14 @@ from typing import Any
 import numpy as np
 
 from edge.arrays import Array, Arrays, Bytes, checked, checked_integer
-from edge.engine.signature import DIMENSIONS, GREY_FEATURES, GROUPS, SIDE
+from edge.engine.signature import SHAPE_FEATURES, SIDE
 from edge.errors import EdgeError, ImpossibleData
 from edge.imaging.frame import Frame, Size
 from edge.methods import Method, signature
 from edge.methods.embedder import CONFIG, Embedder, Normalisation
-from edge.methods.signature import EVEN_RATIO, Description, Projection, Signature
+from edge.methods.signature import Projection, Signature
 from edge.methods.signature_index import SignatureIndex
-from edge.methods.signature_labels import (
-    TRUST,
-    Linear,
-    dots,
-    gram_of,
-    has_several,
-    mean_length,
-    unit,
-    weigh,
-    with_labels,
-)
+from edge.methods.signature_labels import unit
 
 MOST_BYTES = 2**28
 """Of a model. Loading one takes about four times its size, which a 2 GB board still has."""
@@ -44,9 +35,8 @@ VIEW_SIDE = 2 * SIDE
 
 _ZERO, _STEPS = 64, 12  # as a feature, an embedding's value is _ZERO plus _STEPS for each root mean square
 
-# These were chosen on splits of the galleries of wang and grocery.
-_STRENGTH = 1.5  # of the embedding beside the signature, before any labels are learned
-_EVEN_SHARE = 0.75  # to a network the cohort's drawings are farther than a real impostor is
+EVEN_SHARE = 0.75
+"""Of a guessed even ratio, since to a network the cohort's drawings are farther than a real impostor is."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,11 +92,6 @@ class Backbone:
         return np.asarray(np.clip(np.rint(_ZERO + steps), 0, 127), np.uint8)
 
 
-def _inserted(own: Array, embedding: Array) -> Array:
-    """Along the last axis, in the order of the features."""
-    return np.concatenate([own[..., :GREY_FEATURES], embedding, own[..., GREY_FEATURES:]], -1)
-
-
 def _shrunk(thumbnail: Bytes) -> Bytes:
     return Frame(tuple(thumbnail)).thumbnail((SIDE, SIDE))
 
@@ -119,15 +104,14 @@ class BackboneSignature(Signature):
 
     @classmethod
     def of(cls, base: Signature, backbone: Backbone) -> "BackboneSignature":
-        """One that projects as base does, until `learn_embedding` gives the embedding its weights."""
-        zeros = np.zeros((DIMENSIONS, backbone.count), np.int8)
-        colour, grey = (Projection(_inserted(weights, zeros), offsets) for weights, offsets in (base.colour, base.grey))
+        """One that projects as base does, until learning gives the embedding its weights."""
+        before = (0, 0), (backbone.count + SHAPE_FEATURES - base.extra, 0)
+        colour, grey = (Projection(np.pad(weights, before), offsets) for weights, offsets in (base.colour, base.grey))
         return cls(**_fields(dataclasses.replace(base, colour=colour, grey=grey)), backbone=backbone)
 
-    @property
-    def embedding(self) -> slice:
-        """Where it lies among the features."""
-        return slice(GREY_FEATURES, GREY_FEATURES + self.backbone.count)
+    @functools.cached_property
+    def _reads_embedding(self) -> bool:
+        return any(projection.weights[:, : self.backbone.count].any() for projection in (self.colour, self.grey))
 
     @property
     def parameters(self) -> Mapping[str, Any]:
@@ -143,14 +127,18 @@ class BackboneSignature(Signature):
     def thumbnail_size(self, picture: Size) -> Size:
         return VIEW_SIDE, VIEW_SIDE
 
-    def describe(self, thumbnail: Bytes, row: Arrays | None = None) -> Description:
-        own, colourfulness = super().describe(_shrunk(thumbnail))
+    def describe(self, thumbnail: Bytes, row: Arrays | None = None) -> Bytes:
         embedding = row["embeddings"] if row else self.backbone.features(thumbnail)
-        return Description(_inserted(own, embedding), colourfulness)
+        return np.concatenate([embedding, super().describe(_shrunk(thumbnail))])
+
+    def encode(self, thumbnail: Bytes) -> Array:
+        """The network does not run if the labels gave it no weight."""
+        unread = None if self._reads_embedding else {"embeddings": np.zeros(self.backbone.count, np.uint8)}
+        return self.codes(self.describe(thumbnail, unread)[None])[0]
 
     def entry(self, thumbnail: Bytes) -> Arrays:
         description = self.describe(thumbnail)
-        return {**self.rows(self.code(description)), "embeddings": description.features[self.embedding]}
+        return {**self.rows(self.codes(description[None])[0]), "embeddings": description[: self.backbone.count]}
 
     def index(self, columns: Arrays) -> SignatureIndex:
         index = super().index(columns)
@@ -170,49 +158,6 @@ def backbone_of(method: Method) -> Backbone | None:
     return method.backbone if isinstance(method, BackboneSignature) else None
 
 
-def _joined(projection: Projection, features: Array, embedding: slice) -> Projection:
-    """The principal components of a projection's outputs and the centred embedding, side by side."""
-    points, own = features[:, : projection.weights.shape[1]].astype(np.float32), Linear.of(projection)
-    points[:, : GROUPS["textureless"]] = 0
-    middle = points.mean(0)
-    parts = dots(points, own.matrix.T) + own.offsets, points[:, embedding] - middle[embedding]
-    scales = 1 / mean_length(parts[0]), _STRENGTH / mean_length(parts[1])
-    rows = unit(np.hstack([part * scale for part, scale in zip(parts, scales, strict=True)]))
-    components = unit(dots(np.linalg.eigh(gram_of(rows))[1].T[::-1][:DIMENSIONS], rows.T)).T
-    of_own, of_embedding = components[:DIMENSIONS] * scales[0], components[DIMENSIONS:] * scales[1]
-    matrix = own.matrix @ of_own
-    matrix[: GROUPS["textureless"]], matrix[embedding] = 0, of_embedding
-    joined = Linear(matrix, own.offsets @ of_own - middle[embedding] @ of_embedding)
-    return joined.rounded(middle, projection.weights[:, : GROUPS["textureless"]])
-
-
-def _trust(features: Bytes, embedding: slice) -> Array:
-    """Such that these pictures vary as much by their embeddings as by their other features, whatever the network."""
-    centred = features - features.mean(0, np.float32)
-    count = embedding.stop - embedding.start
-    own = mean_length(weigh(np.delete(centred, embedding, 1), TRUST))
-    spread = max(mean_length(centred[:, embedding]), math.sqrt(count))  # less than a step each is only rounding
-    return _inserted(TRUST, np.full(count, own / spread, np.float32))
-
-
-def learn_embedding(
-    start: BackboneSignature,
-    described: Sequence[Description],
-    labels: Sequence[str | None],
-    cohort: Sequence[Description],
-) -> BackboneSignature:
-    """With weights for the embedding, from any number of pictures, and from their labels if they have two or more.
-
-    start: as `BackboneSignature.of` makes it, from a paired signature.
-    """
-    features = np.array([one.features for one in (*described, *cohort)])
-    colour, grey = (_joined(projection, features, start.embedding) for projection in (start.colour, start.grey))
-    model = dataclasses.replace(start, colour=colour, grey=grey, even_ratio=EVEN_RATIO, learned_from="photos")
-    if has_several(labels):
-        model = with_labels(model, described, labels, cohort, _trust(features[: len(described)], start.embedding))
-    return dataclasses.replace(model, even_ratio=round(model.even_ratio * _EVEN_SHARE))
-
-
 def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> BackboneSignature:
     stored = parameters["backbone"]
     try:
@@ -224,4 +169,5 @@ def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> BackboneSi
         raise ImpossibleData(f"its backbone has {len(model):,} bytes, expected {MOST_BYTES:,} at most")
     embedder = Embedder(model.tobytes(), "The gallery's backbone", normalisation)
     backbone = Backbone(file_name, checked_integer(stored, "width", LEAST_WIDTH, MOST_WIDTH), embedder)
-    return BackboneSignature(**_fields(signature.load(name, parameters, tables, backbone.count)), backbone=backbone)
+    own = signature.load(name, parameters, tables, backbone.count + SHAPE_FEATURES)
+    return BackboneSignature(**_fields(own), backbone=backbone)

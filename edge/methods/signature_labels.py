@@ -1,7 +1,7 @@
 """Learning a signature's projection from labels, with numpy alone. `add` and `build --learn-labels` both use it.
 
-Ridge regression in its dual form gives each label a score. The scores join a projection that knows no labels,
-which still tells one label's pictures apart and serves things that were never taught.
+Ridge regression gives each label a score, from groups of features that are weighted by their evidence. The scores join
+a base projection that knows no labels, which still tells one label's pictures apart and serves untaught things.
 """
 
 import dataclasses
@@ -12,32 +12,23 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from edge.arrays import Array, Bytes
-from edge.engine.signature import DIMENSIONS, GREY_FEATURES, GROUPS
-from edge.methods.signature import EVEN_RATIO, Description, Projection, Signature
-from edge.methods.signature_index import FULL_COLOUR
+from edge.engine.product import product
+from edge.engine.signature import DIMENSIONS, FEATURES, GROUPS, SHAPE_FEATURES
+from edge.methods.signature import EVEN_RATIO, Projection, Signature
+from edge.methods.signature_groups import Kernel, groups_of
+from edge.methods.signature_ridge import Ridge, evidence_weights, targets_of
 
 S = TypeVar("S", bound=Signature)
-
-
-def by_group(**values: float) -> Array:
-    """A value for each feature, by the last word of its group's name. Other groups get 0."""
-    return np.repeat(np.array([values.get(name.split()[-1], 0) for name in GROUPS], np.float32), list(GROUPS.values()))
-
-
-TRUST = by_group(edges=1, patterns=2, balanced=0.6, colour=0.6, step=2, spot=1.5)
-"""A ridge holds back a feature less the more it is scaled up."""
 
 OBJECT_VIEWS = 4
 """A cut-out object is learned at each quarter turn."""
 
-_ASYMMETRY = 0.3  # the trust in what tells a picture from its mirror image
-_RIDGE = 0.2
-_RIDGE_OF_OTHERS = 1.0  # for the cohort and for pictures with no label, which may resemble a label
-_OTHERS_SCORE = 0.25  # they get a weak score of their own, as a background class
+_FLAT = GROUPS["textureless"]
 _WIDENING = 100  # in 1/256ths: what the even ratio would gain if new pictures got no score at all
-_LEAST_CARRY = 0.6
-_BLOCK = 24  # rows of features that fit a small board's cache
-_MOST_ERRORS, _LEAST_VARIANCE = 0.25, 0.05  # that variance is half the copy gap between two pictures
+_LEAST_CARRY, _MOST_ERRORS = 0.6, 0.2
+_STRENGTH = 0.8  # of the base, beside the scores
+_DISPLACED = 0.7  # the share of the base that is displaced by a group of full weight which it does not read
+_LEAST_WEIGHT = 0.02  # a group with less is dropped, and so may not need computing
 
 
 class Linear(NamedTuple):
@@ -47,37 +38,73 @@ class Linear(NamedTuple):
     offsets: Array
 
     @classmethod
-    def of(cls, projection: Projection) -> "Linear":
-        return cls(projection.weights.T.astype(np.float32), projection.offsets.astype(np.float32))
+    def of(cls, projection: Projection, first: int = 0) -> "Linear":
+        return cls(projection.weights[:, first:].T.astype(np.float32), projection.offsets.astype(np.float32))
 
     def __call__(self, features: Array) -> Array:
-        return features @ self.matrix + self.offsets
+        return product(features, self.matrix) + self.offsets
 
-    def rounded(self, middle: Array, textureless: Array) -> Projection:
+    def rounded(self, middle: Array, textureless: Array, extra: int = 0) -> Projection:
         """In bytes, with zeros past the outputs. What rounding changes at the middle goes into the offsets.
 
         textureless: (64, 32) int8 weights of the features that keep flat colours apart, which are not learned.
+        extra: how many features lie before those.
         """
         scale, width = 127 / np.abs(self.matrix).max(), self.matrix.shape[1]
         weights = np.rint(self.matrix.T * scale)
-        offsets = self(middle) * scale - weights @ middle
-        weights[:, : GROUPS["textureless"]] = textureless[:width]
-        spare = 0, DIMENSIONS - width
-        weights, offsets = np.pad(weights, (spare, (0, 0))), np.pad(offsets, spare)
-        return Projection(np.ascontiguousarray(weights, np.int8), np.rint(offsets).astype(np.int32))
+        offsets = (middle @ self.matrix + self.offsets) * scale - weights @ middle
+        weights[:, extra : extra + _FLAT] = textureless[:width]
+        rounded = Projection(np.zeros((DIMENSIONS, len(middle)), np.int8), np.zeros(DIMENSIONS, np.int32))
+        rounded.weights[:width], rounded.offsets[:width] = weights, np.rint(offsets)
+        return rounded
+
+
+class Study(NamedTuple):
+    """What a projection is learned from.
+
+    features: (pictures, width), which end with the signature's own. cohort: the same, of things not taught.
+    numbers: each picture's label's, from 0, or -1 for none. folds: pictures that share one are left out together.
+    known: a kernel of something that the distance compares by itself, so that the scores need not explain it.
+    """
+
+    features: Bytes
+    numbers: Array
+    folds: Array
+    cohort: Bytes
+    known: Kernel | None = None
+
+    @classmethod
+    def of(cls, features: Bytes, labels: Sequence[str | None], cohort: Bytes) -> "Study":
+        numbers = {label: number for number, label in enumerate(sorted(set(filter(None, labels))))}
+        return cls(
+            features, np.array([numbers.get(label or "", -1) for label in labels]), np.arange(len(labels)), cohort
+        )
+
+    def kernels(self) -> list[Kernel]:
+        """Half of the cohort follows the pictures, with no label, so that what is far from them all gets no score."""
+        rows = self.features if self.known else np.concatenate([self.features, self.cohort[::2]])
+        return [Kernel.of(group, rows, len(self.features)) for group in groups_of(rows.shape[1])]
 
 
 class Learned(NamedTuple):
+    """even_ratio: a guess, for where no left-out picture can show it. weights: by the groups' names.
+
+    left_out, untaught: (pictures, 64) outputs, had each picture's fold not been learned, or not its whole label.
+    """
+
     projection: Linear
     even_ratio: int
+    weights: dict[str, float]
+    left_out: Array
+    untaught: Array
 
 
 def unit(rows: Array) -> Array:
     return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
 
 
-def has_several(labels: Sequence[str | None]) -> bool:
-    return len(set(labels) - {None}) > 1
+def mean_length(rows: Array) -> float:
+    return max(float(np.linalg.norm(rows, axis=1).mean()), 1e-6)
 
 
 def balanced_sample(labels: Sequence[str | None], order: Sequence[int], most: int) -> list[int]:
@@ -90,144 +117,146 @@ def balanced_sample(labels: Sequence[str | None], order: Sequence[int], most: in
     return sorted(sorted(order, key=turns.__getitem__)[:most])
 
 
-def _mirrored(count: int) -> Array:
-    """The order that turns this many features into those of the mirror image. Only edges and patterns move."""
-    edges = np.arange(128).reshape(4, 4, 8)[:, ::-1, -np.arange(8)].ravel()
-    bits = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], 1)
-    patterns = np.packbits(bits[:, 2 - np.arange(8)], 1).ravel()
-    order, start = np.arange(count), GROUPS["textureless"]
-    for group in edges, edges, patterns, patterns, patterns:
-        order[start : start + len(group)] = start + group.astype(int)
-        start += len(group)
-    return order
-
-
-def weigh(rows: Array, trust: Array) -> Array:
-    """Turn (n, features) rows, in place, into the metric of the regression."""
-    rows *= trust
-    luma = rows[:, :GREY_FEATURES]
-    luma += (luma.take(_mirrored(GREY_FEATURES), 1) - luma) * np.float32((1 - _ASYMMETRY) / 2)
-    return rows
-
-
-def dots(left: Array, right: Array) -> Array:
-    """`left @ right.T` in float32. A board may have only the reference BLAS, which takes seven times einsum's work."""
-    left, right = (np.ascontiguousarray(side, np.float32) for side in (left, right))
-    return np.hstack([np.einsum("ik,jk->ij", left, right[at : at + _BLOCK]) for at in range(0, len(right), _BLOCK)])
-
-
-def gram_of(rows: Array) -> Array:
-    """`rows @ rows.T`, of which only half is worked out."""
-    gram = np.empty((len(rows), len(rows)), np.float32)
-    for at in range(0, len(rows), _BLOCK):
-        block = slice(at, at + _BLOCK)
-        gram[at:, block] = dots(rows[at:], rows[block])
-        gram[block, at:] = gram[at:, block].T
-    return gram
-
-
 class _Scores(NamedTuple):
-    """A score for each label, and what leaving one picture out of the fit shows of them.
+    """A score for each label, of about unit length in all. The last two are as in `Learned`.
 
-    fitted: the pictures' own scores. carry: the share of their size that a picture keeps when it is left out.
-    errors: the share of pictures that then get a wrong label.
+    carry: the share of its scores' length that a picture keeps when it is left out.
     """
 
     projection: Linear
-    fitted: Array
+    weights: Array
     carry: float
-    errors: float
+    left_out: Array
+    untaught: Array
 
 
-def _errors(inverse: Array, members: Array) -> float:
-    """The leave-one-out error, from the kernel's inverse and (pictures, labels) truth.
-
-    It is that of the fit with an intercept, since the centre would give a left-out picture's label away.
-    """
-    known = members.any(1)
-    sums = inverse[:, known].sum(1)
-    duals = dots(inverse, members.T)
-    duals -= np.outer(sums, duals[known].sum(0)) / sums[known].sum()
-    left_out = members - duals / (inverse.diagonal() - sums**2 / sums[known].sum())[:, None]
-    testable = members[:, members.sum(0) > 1].any(1)  # a label's only picture cannot be left out
-    return float((left_out.argmax(1) != members.argmax(1))[testable].sum() / max(testable.sum(), 1))
+def _weights(kernels: Sequence[Kernel], numbers: Array, folds: Array) -> Array:
+    """A fold counts as one row, and only labels with several show what may vary. Without two such, it guesses."""
+    is_first = np.zeros(len(folds), bool)
+    is_first[np.unique(folds, return_index=True)[1]] = True
+    repeated = is_first & (np.bincount(numbers[is_first] + 1)[numbers + 1] > 1)
+    if len(set(numbers[repeated].tolist()) - {-1}) > 1:
+        weights = evidence_weights([kernel.gram for kernel in kernels], np.where(repeated, numbers, -1))
+    else:
+        weights = np.array([kernel.group.guess for kernel in kernels], np.float32)
+    return np.where(weights < _LEAST_WEIGHT * weights.sum(), 0, weights / weights.sum())
 
 
-def _label_scores(rows: Array, labels: Sequence[str | None], trust: Array) -> _Scores:
-    """rows: (pictures, features) float32, which are overwritten."""
-    numbers = {label: number for number, label in enumerate(sorted(set(labels) - {None}, key=str))}
-    members = np.array([numbers.get(label, -1) for label in labels])[:, None] == np.arange(len(numbers))
-    known = members.any(1)
-    targets = np.column_stack([(members - members[known].mean(0)) * known[:, None], ~known * _OTHERS_SCORE])
-    centre = rows[known].mean(0)
-    rows -= centre
-    lengths = np.sqrt(np.einsum("ij,ij->i", weigh(rows, trust), rows))[:, None]
-    rows /= np.maximum(lengths, 1e-6)
-    kernel, ridges = gram_of(rows), np.where(known, _RIDGE, _RIDGE_OF_OTHERS)[:, None]
-    kernel[np.diag_indices_from(kernel)] += ridges[:, 0]
-    inverse = np.linalg.inv(kernel)
-    duals = dots(inverse, targets.T)
-    fitted, left_out = targets - ridges * duals, targets - duals / inverse.diagonal()[:, None]
-    matrix = weigh(np.einsum("ij,ik->jk", duals, rows), trust).T
-    carry = mean_length(left_out[known]) / mean_length(fitted[known])
-    return _Scores(Linear(matrix, -centre @ matrix), fitted * lengths, carry, _errors(inverse, members))
+def _scores(study: Study, kernels: Sequence[Kernel], width: int) -> _Scores:
+    """With fewer than two labels there are none."""
+    count, labels = len(study.numbers), int(study.numbers.max()) + 1
+    nothing, joining = np.zeros((count, 0), np.float32), np.array([one.group.joins for one in kernels])
+    none = _Scores(Linear(np.zeros((width, 0), np.float32), nothing[0]), joining, 1, nothing, nothing)
+    if labels < 2:
+        return none
+    padding = np.full(len(kernels[0].gram) - count, -1)
+    numbers, folds = np.append(study.numbers, padding), np.append(study.folds, padding)
+    weights = _weights([*kernels, *filter(None, [study.known])], numbers, folds)
+    used = [(weight, kernel) for weight, kernel in zip(weights, kernels, strict=False) if weight]
+    own, targets = sum((weight * one.gram for weight, one in used), 0 * kernels[0].gram), targets_of(numbers)
+    targets /= mean_length(targets[numbers >= 0])
+    ridge = Ridge.fitted(own + weights[-1] * study.known.gram if study.known else own, targets)
+    matrix, offsets = np.zeros((width, labels), np.float32), ridge.duals.sum(0)
+    fitted = product(own, ridge.duals) + offsets
+    for weight, kernel in used:
+        matrix[kernel.group.columns] = part = kernel.weights(weight * ridge.duals)
+        offsets -= kernel.centre @ part
+
+    left_out, untaught = (ridge.left_out(own, fitted, each)[:count] for each in (folds, numbers))
+    labelled, is_other = study.numbers >= 0, targets[:count] <= 0
+    errors = (left_out.argmax(1) != study.numbers)[labelled].mean()
+    if errors > _MOST_ERRORS and max(one.gram.diagonal()[:count].mean() for one in kernels) < 0.5:
+        return none  # no group varies more than noise does, and the scores would only follow that
+    untaught = is_other * (untaught - (untaught * is_other).sum(1, keepdims=True) / (labels - 1))
+    carry = min(max(mean_length(left_out[labelled]) / mean_length(fitted[:count][labelled]), _LEAST_CARRY), 1)
+    return _Scores(Linear(matrix, offsets), weights, carry, left_out, untaught)
 
 
-def mean_length(rows: Array) -> float:
-    return max(float(np.linalg.norm(rows, axis=1).mean()), 1e-6)
+def _components(rows: Array) -> Array:
+    """(width, 64): the rows' leading principal axes about the origin, the greatest first, by subspace iteration."""
+    axes = product(rows.T, np.random.default_rng(0).standard_normal((len(rows), DIMENSIONS), np.float32))
+    for _ in range(2):
+        axes = product(rows.T, product(rows, np.linalg.qr(axes)[0]))
+    axes = np.linalg.qr(axes)[0]
+    outputs = product(rows, axes)
+    return product(axes, np.linalg.eigh(product(outputs.T, outputs))[1][:, ::-1])
 
 
-def learn_labels(
-    base: Linear,
-    features: Bytes,
-    labels: Sequence[str | None],
-    cohort: Bytes,
-    trust: Array = TRUST,
-    strength: float = 1,
-) -> Learned:
-    """The projection of 64 outputs that draws each label's pictures together. It needs two labels or more.
+def learn_labels(base: Linear, study: Study, kernels: Sequence[Kernel], strength: float = _STRENGTH) -> Learned:
+    """The projection of 64 outputs that draws each label's pictures together.
 
-    features: (pictures, width), with a label or None for each. cohort: (others, width), of things not taught.
-    Only the features that base reads count. Any past the signature's own need rows in base, and a trust.
+    base: it reads the signature's own features, or those of luma. kernels: of the groups that may be used.
     strength: of base, beside the scores.
     """
-    width, count = len(base.matrix), len(features)
-    points = np.concatenate([features, cohort])[:, :width].astype(np.float32)
-    points[:, : GROUPS["textureless"]] = 0
-    by_base = dots(points, base.matrix.T) + base.offsets
-    scores, by_scores, carry, errors = _label_scores(points, [*labels, *[None] * len(cohort)], trust[:width])
-    outputs = by_scores, by_base
-    if errors > _MOST_ERRORS and unit(by_base[:count]).var(0).sum() < _LEAST_VARIANCE:
-        return Learned(base, EVEN_RATIO)  # the pictures are near-copies, and scores would only follow their noise
-    # A new picture scores less than a taught one does. The base is made as strong as those lesser scores,
-    # and the even ratio allows for the distance that the shortfall adds.
-    carry = min(max(carry, _LEAST_CARRY), 1)
-    strengths = 1 / mean_length(by_scores[:count]), strength * carry / mean_length(by_base[:count])
-    scales = np.repeat(np.array(strengths, np.float32), [part.shape[1] for part in outputs])
-    joined = unit(np.hstack(outputs) * scales)
-    components = scales[:, None] * np.linalg.eigh(gram_of(joined.T))[1][:, ::-1][:, :DIMENSIONS]
-    matrix = np.einsum("ij,ik->jk", components, np.vstack([scores.matrix.T, base.matrix.T])).T
-    matrix[: GROUPS["textureless"]] = 0
-    projection = Linear(matrix, np.hstack([scores.offsets, base.offsets]) @ components)
-    return Learned(projection, EVEN_RATIO + round(_WIDENING * (1 - carry)))
+    extra, count = study.features.shape[1] - FEATURES, len(study.features)
+    width, flat = extra + len(base.matrix), slice(extra, extra + _FLAT)
+    points = np.concatenate([study.features[:, :width], study.cohort[:, :width]], dtype=np.float32)
+    points[:, flat] = 0
+    scores = _scores(study, kernels, width)
+
+    # A new picture scores less than a taught one does, so the other parts are made as strong as those lesser scores.
+    strength *= scores.carry
+    joining = [
+        (weight, one.group.columns) for weight, one in zip(scores.weights, kernels, strict=False) if one.group.joins
+    ]
+    displaced = _DISPLACED * sum(weight for weight, _ in joining) if scores.left_out.size else 0
+    by_base = base(points[:, extra:])
+    base_scale = np.float32(strength * (1 - displaced) / mean_length(by_base[:count]))
+    middles, scales = (points[:count, :extra].mean(0) + points[count:, :extra].mean(0)) / 2, np.zeros(extra, np.float32)
+    centred = points[:, :extra] - middles
+    for weight, columns in joining:
+        scales[columns] = strength * weight**0.5 / max(mean_length(centred[:count, columns]), 1)
+    used = np.flatnonzero(scales)
+    outputs = np.hstack([scores.projection(points), by_base * base_scale, centred[:, used] * scales[used]])
+
+    axes, labels = _components(unit(outputs)), scores.left_out.shape[1]
+    of_scores, of_base, of_extra = np.split(axes, [labels, labels + by_base.shape[1]])
+    matrix = product(scores.projection.matrix, of_scores)
+    matrix[extra:] += product(base.matrix, of_base * base_scale)
+    matrix[used] += (of_extra := of_extra * scales[used, None])
+    matrix[flat] = 0
+    offsets = scores.projection.offsets @ of_scores + base.offsets @ of_base * base_scale - middles[used] @ of_extra
+    rest = product(outputs[:count, labels:], axes[labels:])
+    return Learned(
+        Linear(matrix, offsets),
+        EVEN_RATIO + round(_WIDENING * (1 - scores.carry)),
+        {
+            one.group.name: float(weight)
+            for weight, one in zip(scores.weights, [*kernels, study.known], strict=False)
+            if one
+        },
+        *(rest + product(part, of_scores) for part in (scores.left_out, scores.untaught)),
+    )
 
 
-def with_labels(
-    base: S,
-    described: Sequence[Description],
-    labels: Sequence[str | None],
-    cohort: Sequence[Description],
-    trust: Array = TRUST,
-) -> S:
-    """A paired signature, with the labels learned by colour and by luma."""
-    features, others = (np.array([one.features for one in group]) for group in (described, cohort))
-    projections, ratios = [], []
-    for projection in base.colour, base.grey:
-        learned, even_ratio = learn_labels(Linear.of(projection), features, labels, others, trust)
-        middle, textureless = features[:, : len(learned.matrix)].mean(0), projection.weights[:, : GROUPS["textureless"]]
-        projections.append(learned.rounded(middle, textureless))
-        ratios.append(even_ratio)
-    in_colour = np.mean([one.colourfulness for one in described]) / FULL_COLOUR
-    even_ratio = round(in_colour * ratios[0] + (1 - in_colour) * ratios[1])
+def _rounded(learned: Learned, study: Study, textureless: Array, unread: int) -> Projection:
+    """Without the first `unread` features. A flat picture's colour then counts in the left-out outputs too."""
+    (matrix, offsets), extra = learned.projection, study.features.shape[1] - FEATURES
+    by_colour = product(study.features[:, extra : extra + _FLAT], textureless.T) * (np.abs(matrix).max() / 127)
+    learned.left_out[:] += by_colour
+    learned.untaught[:] += by_colour
+    middle = study.features[:, unread : len(matrix)].mean(0, np.float32)
+    return Linear(matrix[unread:], offsets).rounded(middle, textureless, extra - unread)
+
+
+def with_labels(base: S, study: Study) -> tuple[S, list[Learned]]:
+    """A paired signature with the labels learned by colour and, unless it serves objects, by luma.
+
+    It reads the features of shape only if they have some weight. Also returns what each projection's learning showed.
+    """
+    kernels, extra = study.kernels(), study.features.shape[1] - FEATURES
+    found = [learn_labels(Linear.of(base.colour, base.extra), study, kernels)]
+    if base.job == "whole":
+        of_luma = [kernel for kernel in kernels if kernel.group.name != "colours"]
+        found.append(learn_labels(Linear.of(base.grey, base.extra), study, of_luma))
+    unread = extra * (extra == SHAPE_FEATURES and not any(one.projection.matrix[:extra].any() for one in found))
+    projections = [
+        _rounded(one, study, old.weights[:, base.extra : base.extra + _FLAT], unread)
+        for one, old in zip(found, (base.colour, base.grey), strict=False)
+    ]
+    if len(projections) < 2:
+        weights = np.pad(base.grey.weights, ((0, 0), (extra - unread - base.extra, 0)))
+        projections.append(Projection(weights, base.grey.offsets))
     colour, grey = projections
-    return dataclasses.replace(base, colour=colour, grey=grey, even_ratio=even_ratio, learned_from="labels")
+    source, even_ratio = "labels" if study.numbers.max() >= 0 else "photos", found[0].even_ratio
+    return dataclasses.replace(base, colour=colour, grey=grey, even_ratio=even_ratio, learned_from=source), found

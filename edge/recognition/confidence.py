@@ -1,20 +1,24 @@
 """What makes an answer known. c/search/verdict.c decides it, and docs/teaching.md explains it."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from edge.engine import backend
 from edge.engine.topk import NO_LIMIT, Ranking
 from edge.errors import ImpossibleData, UsageError
 from edge.imaging.folders import label_of
+from edge.methods import RIVAL_RATIO
 
 MIN_CONFIDENCE = 0.35
 """The default. A confidence allows for half of all queries being impostors; with few, most at this are right."""
 
-confidence: Callable[[int, int, int], int] = backend.kernel("evq_confidence", "iiu", "i")
-"""In thousandths, from the first match's gap, the nearest other class's, and the gap that an impostor would have."""
-
+_confidence = backend.kernel("evq_confidence", "iiui", "i")
 _is_known = backend.kernel("evq_is_known", "iiii", "i")
+
+
+def confidence(gap: int, other_class: int, even: int, rival_ratio: int = RIVAL_RATIO) -> int:
+    """In thousandths, from the first match's gap, the nearest other class's, and an impostor's."""
+    return int(_confidence(gap, other_class, even, rival_ratio))
 
 
 class Limits(NamedTuple):

@@ -10,8 +10,9 @@ from edge.arrays import Array, Bytes, checked_integer
 from edge.engine import backend
 from edge.engine.topk import NO_LIMIT, Ranking
 from edge.errors import GalleryError, ImpossibleData, UsageError
-from edge.imaging.folders import label_counts
+from edge.imaging.folders import OTHER, label_counts
 from edge.imaging.frame import Frame, Size
+from edge.methods import RIVAL_RATIO
 from edge.methods.onnx_models import import_onnxruntime
 from edge.recognition.confidence import Acceptance, confidence, other_class_distance
 from edge.recognition.recogniser import Question, Ranker, matches_of
@@ -93,6 +94,7 @@ class GraphRecogniser(Ranker):
             self.crop, self._facts = stored_crop(metadata.get("crop")), _typed(metadata, "info", dict)
             self.acceptance, self._version = Acceptance.stored_in(metadata), metadata["format_version"]
             self.copy_gap = checked_integer(metadata, "copy_gap", 0, NO_LIMIT)
+            self._rival_ratio = checked_integer({"rival_ratio": RIVAL_RATIO, **metadata}, "rival_ratio", 1, 256)
             self._sizes = _size(metadata, "thumbnail_size"), _size(metadata, "upright_thumbnail_size")
         self.side = max(self._sizes[0])
         self._code = [(out.type, tuple(out.shape)) for out in self._graph.whole.get_outputs() if out.name == "code"]
@@ -135,7 +137,9 @@ class GraphRecogniser(Ranker):
         kept, own, sure = positions.astype(int) != question.left_out, self.self_distortion(code), 0
         if len((ranking := Ranking(positions[kept], distances[kept])).positions):
             other_class = other_class_distance(self.names, ranking)
-            sure = confidence(int(ranking.distances[0]) - own, other_class - own, self._even_gap(code))
+            sure = confidence(
+                int(ranking.distances[0]) - own, other_class - own, self._even_gap(code), self._rival_ratio
+            )
         return self._result(Ranking(*(part[: question.k] for part in ranking)), own, sure / 1000, question)
 
     def _even_gap(self, code: Array) -> int:
@@ -148,6 +152,8 @@ class GraphRecogniser(Ranker):
         if not (matches := matches_of(self.names, ranking)):
             return Result(False, None, matches)
         gap = matches[0].distance - self_distortion
+        if matches[0].label == OTHER:
+            return Result(False, None, matches, False, gap, 0)
         known = question.acceptance.over(self.acceptance).accepts(gap, sure)
         return Result(known, matches[0].label if known else None, matches, False, gap, sure)
 

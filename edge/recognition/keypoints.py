@@ -11,6 +11,7 @@ from PIL import Image
 from edge.arrays import Arrays, Bytes
 from edge.engine.topk import Ranking
 from edge.errors import EdgeError, ImpossibleData, UsageError
+from edge.imaging.folders import OTHER
 from edge.imaging.frame import Crop, Frame, Size
 from edge.imaging.images import read_frame
 from edge.methods import Method
@@ -64,7 +65,7 @@ def located(
     for ranking, corners in placements:
         matches = matches_of(names, Ranking(ranking.positions[:k], ranking.distances[:k]))
         gap, sure = matches[0].distance, _confidence(names, ranking, even_gap)
-        known = acceptance.accepts(gap, sure)
+        known, sure = (False, 0) if matches[0].label == OTHER else (acceptance.accepts(gap, sure), sure)
         label = matches[0].label if known else None
         verdicts.append(Result(known, label, matches, False, gap, sure))
         if corners and (known or gap <= even_gap):

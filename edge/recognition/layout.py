@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from edge.arrays import Array
 from edge.engine.structs import Symbol, constant
 from edge.imaging.frame import Crop
-from edge.methods import FAMILIES, Index
+from edge.methods import FAMILIES, Index, rival_ratio_of
 from edge.recognition.confidence import Acceptance
 from edge.recognition.encoder import Encoder
 from edge.store.data import Background, GalleryData
@@ -35,11 +35,7 @@ _Parts = tuple[Sequence[Array | None], Sequence[int], Callable[[Any], Sequence[A
 
 
 def _signature(method: Any, compact: bool) -> _Parts:
-    def columns(index: Any) -> list[Array]:
-        return [*index.signatures, *((*index.lumas, index.colourfulness) if method.makes_pairs else ())]
-
-    grey, ramp = (method.grey, method.colour_ramp) if method.job == "whole" else ((None, None), 0)
-    return (*method.codebooks, *method.colour, *grey), (int(method.makes_pairs), method.across_gap, ramp), columns
+    return method.fields["tables"], method.fields["parameters"], lambda index: index.columns
 
 
 def _region(method: Any, compact: bool) -> _Parts:
@@ -78,9 +74,12 @@ def layout_of(data: GalleryData, encoder: Encoder, index: Any, cohort: Index, co
         unused = constant("EVQ_TOLERANCES") - len(columns)
         columns += [*[None] * unused, index.tolerances]
         row_bytes += [*[0] * unused, *(rows.itemsize * rows.shape[1] for rows in (index.tolerances, index.outlines))]
+    kind = (
+        "backbone" if "backbone" in method.parameters else "shape_signature" if getattr(method, "extra", 0) else family
+    )
     fields = {
         "job": Symbol(f"evq_{'scene' if background and data.job == 'whole' else data.job}_job"),
-        "method": Symbol(f"evq_{'backbone' if 'backbone' in method.parameters else family}_method"),
+        "method": Symbol(f"evq_{kind}_method"),
         "tables": tables,
         "parameters": parameters,
         "entries": {"columns": columns, "count": len(data.names)},
@@ -89,6 +88,7 @@ def layout_of(data: GalleryData, encoder: Encoder, index: Any, cohort: Index, co
         "rotations": encoder.rotations,
         "copy_gap": method.copy_gap,
         "even_ratio": method.even_ratio,
+        "rival_ratio": rival_ratio_of(method),
         "crop": data.crop or (0, 0, 1, 1),
         **dict(zip(("view_width", "view_height"), method.thumbnail_size((1, 1)), strict=True)),
         **acceptance.numbers()._asdict(),

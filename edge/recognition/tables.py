@@ -10,6 +10,7 @@ from edge.errors import ImpossibleData
 from edge.imaging.frame import Crop, Frame
 from edge.methods import Method
 from edge.recognition.encoder import Encoder, encoder_of
+from edge.recognition.findings import facts_of
 from edge.recognition.layout import Layout, layout_of
 from edge.recognition.library import Library
 from edge.recognition.recogniser import Question, Ranker, StoredRecogniser
@@ -64,7 +65,7 @@ class TableRecogniser(StoredRecogniser, Ranker):
             raise ImpossibleData(f"it has the columns {', '.join(self.data.columns)}")
 
     def facts(self) -> dict[str, Any]:
-        return self.method.facts(self.encoder.codes(self.data.columns))
+        return self.method.facts(self.encoder.codes(self.data.columns)) | facts_of(self.data)
 
 
 def encoder(method: Method, background: Background | None) -> Encoder:

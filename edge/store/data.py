@@ -58,6 +58,7 @@ class GalleryData(Generic[M]):
     origins: for a relabelled entry, the name that it came with. removed: the `name_digest` of each removed entry.
     With those two, retraining from the same folders undoes neither change.
     job: its name in `edge.jobs.JOBS`.
+    descriptions: features of the pictures, by `descriptions.key_of`, which spare a learner from decoding them again.
     """
 
     method: M
@@ -71,6 +72,7 @@ class GalleryData(Generic[M]):
     origins: Mapping[str, str] = field(default_factory=dict)
     removed: frozenset[int] = frozenset()
     job: str = "whole"
+    descriptions: Mapping[str, bytes] = field(default_factory=dict)
 
     def extended(self, entries: Iterable[tuple[str, Arrays]]) -> Self:
         """With more named entries at the end. They are packed as they come, so memory grows with the codes."""

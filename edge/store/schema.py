@@ -12,6 +12,7 @@ from edge.engine.segment import BRIGHTEST, LONGEST
 from edge.errors import ImpossibleData, UsageError
 from edge.imaging.frame import Crop, Size
 from edge.jobs import JOBS
+from edge.store import descriptions
 from edge.store.atomic import atomic_write
 from edge.store.container import Commit, Place, Reader, Writer
 from edge.store.data import MOST_LOOKS, Background, GalleryData
@@ -32,7 +33,7 @@ def write_log(data: GalleryData, out: BinaryIO, earlier: Reader | None = None) -
     """Write all of data that the earlier state of this file lacks, a picture at a time."""
     writer, places = Writer(out, earlier), places_in(earlier, data)
     places |= {name: writer.put(data.pictures[name]) for name in data.pictures if name not in places}
-    return writer.finish(_fields(data), _sections(data, places))
+    return writer.finish(_fields(data), _sections(data, places) | dict(descriptions.written(data, writer, earlier)))
 
 
 def places_in(file: Reader | None, data: GalleryData) -> dict[str, Place]:

@@ -16,6 +16,7 @@ from edge.results import Point
 from edge.store.atomic import locked
 from edge.store.container import Reader, is_onnx, reading
 from edge.store.data import GalleryData
+from edge.store.descriptions import descriptions_in
 from edge.store.names import Names
 from edge.store.schema import pictures_in, write_gallery
 from edge.store.updating import update_gallery
@@ -59,7 +60,9 @@ class Change:
                 update_gallery(self.stored.file, self.stored.data, data)
             file = Reader(self.path)  # so that neither new pictures nor a replaced file stay in use
             pictures = pictures_in(file, Names.of(data.names))
-        self.stored = recogniser_of(dataclasses.replace(data, pictures=pictures), file)
+        self.stored = recogniser_of(
+            dataclasses.replace(data, pictures=pictures, descriptions=descriptions_in(file)), file
+        )
 
 
 _current: ContextVar[Change | None] = ContextVar("change", default=None)

@@ -1,7 +1,7 @@
 """Teaching the jobs that rank entries: each picture, or one object in it, becomes an entry."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 
 from edge.arrays import Arrays, Bytes
 from edge.engine.segment import Region
@@ -11,7 +11,6 @@ from edge.imaging.frame import Crop
 from edge.imaging.images import Picture, read_frame
 from edge.imaging.kept import kept_picture
 from edge.imaging.silhouette import Silhouette
-from edge.methods.signature_backbone import backbone_of
 from edge.objects.background import taught_from
 from edge.objects.places import place_of
 from edge.recognition.encoder import encoder_of
@@ -22,12 +21,11 @@ from edge.store.data import GalleryData
 from edge.store.migration import version_1
 from edge.store.pictures import Pictures
 from edge.store.spool import Spool
+from edge.teaching.advice import warnings_after
 from edge.teaching.changes import Change, Lesson
 from edge.teaching.learning import learned as learned
 from edge.teaching.learning import with_backbone
 from edge.teaching.scenes import with_scenes
-
-_MOST_SURVEYED = 400  # new entries that are checked for a look-alike under another label
 
 
 def started(method: str, crop: Crop | None) -> GalleryData:
@@ -63,18 +61,6 @@ def _choice(old: TableRecogniser, name: str, thumbnail: Bytes, at: Point | None,
     return Pointed(said) if at else advice(said, "--at X,Y chooses another.")
 
 
-def _look_alikes(tables: TableRecogniser, positions: range, advice: Advice) -> Iterator[str]:
-    """A warning for each pair of labels that share near-copies, as these entries show."""
-    pairs = {}
-    for position in positions[:: len(positions) // _MOST_SURVEYED + 1]:
-        label = label_of(tables.names[position])
-        for near in tables.index.neighbours(position, 16, tables.copy_gap).positions.tolist():
-            if label and (other := label_of(tables.names[near])) and other != label:
-                pairs[frozenset((label, other))] = f"{label} and {other}"
-    remedy = "Show more of what differs, or use one label."
-    return (advice(f"{pair} are hard to tell apart.", remedy) for pair in pairs.values())
-
-
 def _held_as(old: TableRecogniser, picture: Picture, entry: Arrays, view: Bytes) -> str | None:
     """The name of an entry that has this picture's code or, as learning changes codes, version 1's JPEG of it."""
     positions, distances = old.nearest(old.encoder.code_of(view), 4)
@@ -104,10 +90,8 @@ class _Additions:
         data = dataclasses.replace(data.with_pictures(self._added.pictures), origins=self._origins)
         if self._corrected:
             data = data.renamed(self._corrected)
-        new = learned(data, len(done.names))
-        surveyed = new if backbone_of(data.method) else data  # a new backbone has no weights until it has learned
-        positions = range(len(old.names), len(data.names))
-        done.warnings.extend(_look_alikes(TableRecogniser(surveyed), positions, self._advice))
+        new, positions = learned(data), range(len(old.names), len(data.names))
+        done.warnings.extend(warnings_after(new, positions, set(map(label_of, done.names)), self._advice))
         return new, done
 
     def _entry(self, photo: Photo) -> tuple[str, Arrays] | None:

@@ -1,34 +1,42 @@
 """Learning a gallery's signature again from the labels of its kept pictures, whenever those change."""
 
 import dataclasses
-from collections.abc import Iterable, Iterator
+import functools
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from edge.arrays import Arrays
+from edge.arrays import Array, Bytes
+from edge.engine.segment import COLUMN, MEASURES, ONE
+from edge.engine.signature import DIMENSIONS, RADIUS
 from edge.errors import GalleryError
-from edge.imaging.folders import label_of
-from edge.methods.signature import Description, Signature
-from edge.methods.signature_backbone import Backbone, BackboneSignature, backbone_of, learn_embedding
-from edge.methods.signature_labels import OBJECT_VIEWS, balanced_sample, has_several, with_labels
+from edge.imaging.folders import OTHER, label_of
+from edge.methods import Method
+from edge.methods.signature import LUMA_EIGHTHS, Signature
+from edge.methods.signature_backbone import EVEN_SHARE, Backbone, BackboneSignature, backbone_of
+from edge.methods.signature_groups import Group, Kernel
+from edge.methods.signature_index import FULL_COLOUR
+from edge.methods.signature_labels import OBJECT_VIEWS, Study, balanced_sample, unit, with_labels
 from edge.recognition.encoder import encoder_of
-from edge.recognition.objects import ObjectIndex
 from edge.recognition.opening import recogniser_of
 from edge.recognition.recogniser import frame_for
 from edge.recognition.tables import TableRecogniser
 from edge.store.builtin import cohort_pictures, general
 from edge.store.data import GalleryData
-from edge.teaching.classes import classes
+from edge.teaching.advice import with_findings
+from edge.teaching.calibration import CLOSED, Constants, Gaps, bursts_of, even_ratio, gaps_of, rival_ratio
+from edge.teaching.descriptions import Descriptions
 from edge.teaching.impostors import surveyed, with_impostors
 
-ALWAYS_LEARNED = 500
-"""Up to this many views, every change learns. That bounds what one more picture costs a small board."""
-
-LARGE_CHANGE = 4
-"""Past that, a change learns only if it touches one entry in this many, so its work grows with what was asked."""
-
 MOST_VIEWS = 1000
-"""The regression takes a sample of this many views, which bounds its memory."""
+"""The regression takes a sample of this many views, which bounds the time and the memory of a change."""
+
+MOST_PROBES = 300
+"""This many of those pictures calibrate the confidence."""
+
+_BATCH = 256  # views that are encoded at once
+_OUTLINE_NOISE = 30**2  # the variance of one thing's measures
 
 
 def can_learn(data: GalleryData) -> bool:
@@ -39,60 +47,134 @@ def can_learn(data: GalleryData) -> bool:
     return len(data.pictures) == len(data.names)
 
 
-def _rows(columns: Arrays) -> Iterator[Arrays]:
-    return (dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True))
-
-
-def _signatures(method: Signature, described: Iterable[Description]) -> Arrays:
-    rows = [method.rows(method.code(one)) for one in described]
-    return {key: np.array([row[key] for row in rows]) for key in rows[0]}
-
-
-def learned(data: GalleryData, changed: int) -> GalleryData:
-    """With what its labels and pictures teach. changed: how many entries were just added, removed or relabelled."""
-    tables = TableRecogniser(_refitted(recogniser_of(data).data, changed))
-    data = tables.data
+def learned(data: GalleryData, changed: int = 0) -> GalleryData:
+    """With what its labels and pictures teach. That does not depend on how many entries were just `changed`."""
+    tables = TableRecogniser(recogniser_of(data).data)
+    data, method = with_findings(tables.data, None), tables.method
+    if not isinstance(method, Signature):
+        return data
+    has_learned = method.learned_from == "labels" or backbone_of(method)
+    if can_learn(data) and (has_learned or any(map(label_of, data.names))):
+        return studied(tables).calibrated(CLOSED if data.settings.get("closed") else Constants())
+    descriptions = Descriptions(tables, method)
     kept = surveyed(data, [position for position, name in enumerate(data.names) if name in data.pictures])
-    return with_impostors(data, (tables.thumbnail(frame_for(tables, data.pictures[data.names[at]])) for at in kept))
+    data = with_impostors(data, method, map(descriptions.of, kept))
+    return dataclasses.replace(data, descriptions=descriptions.used)
 
 
-def _refitted(data: GalleryData, changed: int) -> GalleryData:
-    """With the model that its labels call for and every entry encoded by that, if it can learn with little work."""
-    if not can_learn(data):
-        return data
-    tables, labels, backbone = TableRecogniser(data), list(map(label_of, data.names)), backbone_of(data.method)
-    views = min(tables.encoder.rotations, OBJECT_VIEWS)
-    if len(labels) * views > ALWAYS_LEARNED and changed * LARGE_CHANGE < len(labels):
-        return data
-    if not (has_several(labels) or backbone or data.method.parameters["learned_from"] == "labels"):
-        return data
-    model = BackboneSignature.of(general(), backbone) if backbone else general()
-    describer = model.serving(data.job)
+class Studied(NamedTuple):
+    """A gallery that has learned, and what its left-out pictures showed.
 
-    def describe(position: int) -> list[Description]:
-        frame = frame_for(tables, data.pictures[data.names[position]])
-        stored = tables.encoder.codes({key: column[position : position + 1] for key, column in data.columns.items()})
-        thumbnails = tables.encoder.stored_views(tables.thumbnail(frame), frame.at)
-        return list(map(describer.describe, thumbnails, _rows(stored)))
+    varied: for each probe, whether its label has other bursts. bursts: how many such labels have in all.
+    """
 
-    sample = {at: describe(at) for at in balanced_sample(labels, range(len(labels))[::-1], MOST_VIEWS // views)}
-    if has_several(labels) and isinstance(tables.index, ObjectIndex):
-        labels = classes(tables.index, labels, {at: np.array(list(map(describer.code, sample[at]))) for at in sample})
-    described = [one for each in sample.values() for one in each[:: len(each) // views]]
-    their_labels = [labels[at] for at in sample for _ in range(views)]
-    cohort = list(map(describer.describe, cohort_pictures(data.job), _rows(tables.data.cohort)))
-    if isinstance(model, BackboneSignature):
-        model = learn_embedding(model, described, their_labels, cohort)
-    elif has_several(labels):
-        model = with_labels(model, described, their_labels, cohort)
-    method, no_entries = model.serving(data.job), encoder_of(model, data.background, data.job).no_entries()
-    entries = (
-        (name, {**row, **_signatures(method, sample.get(position) or describe(position))})
-        for position, (name, row) in enumerate(zip(data.names, _rows(data.columns), strict=True))
+    data: GalleryData
+    weights: dict[str, float] = {}  # noqa: RUF012
+    gaps: Gaps | None = None
+    varied: Array = np.zeros(0, bool)
+    bursts: int = 0
+
+    def calibrated_method(self, constants: Constants) -> Method:
+        """Entries with no label show nothing of how far a thing strays, so for their share the model's guess stays."""
+        method, labels = self.data.method, [label for label in map(label_of, self.data.names) if label != OTHER]
+        if self.gaps is None or not isinstance(method, Signature):
+            return method
+        guess, several = method.even_ratio, len(set(labels) - {None}) > 1
+        even = even_ratio(self.gaps, self.varied, self.bursts, several, guess, constants)
+        even += round((guess - even) * labels.count(None) / len(labels))
+        return dataclasses.replace(method, even_ratio=even, rival_ratio=rival_ratio(self.gaps, constants))
+
+    def calibrated(self, constants: Constants) -> GalleryData:
+        data = dataclasses.replace(self.data, method=self.calibrated_method(constants))
+        return with_findings(data, self.gaps, self.weights)
+
+
+@functools.cache
+def _built_in_cohort(job: str) -> Bytes:
+    return np.array(list(map(general().serving(job).describe, cohort_pictures(job))))
+
+
+def _cohort(data: GalleryData) -> Bytes:
+    """The descriptions of the built-in cohort, whose embeddings a gallery with a backbone has."""
+    own = _built_in_cohort(data.job)
+    return np.hstack([data.cohort["embeddings"][: len(own)], own]) if backbone_of(data.method) else own
+
+
+def _outlines(measures: Array, views: int) -> Kernel:
+    """Objects' distances compare their outlines anyway. So an M6 nut's score need not tell it from an M8's."""
+    rows = measures[:, :MEASURES].astype(np.float32).repeat(views, 0)
+    rows[:, 0] = ONE * np.log1p(rows[:, 0])  # the radius counts by its ratio
+    return Kernel.of(Group("outline", slice(None), np.ones(MEASURES, np.float32)), rows, len(rows), _OUTLINE_NOISE)
+
+
+def _encoded(tables: TableRecogniser, model: Signature, descriptions: Descriptions, cohort: Bytes) -> GalleryData:
+    """With this model, and every entry and the built-in cohort encoded by it."""
+    data, rotations, count = tables.data, tables.encoder.rotations, len(tables.names)
+    batches = (range(count)[start : start + _BATCH // rotations] for start in range(0, count, _BATCH // rotations))
+    codes = [model.codes(np.concatenate([descriptions.of(at)[:rotations] for at in batch])) for batch in batches]
+    cohort_codes, shape = model.codes(cohort), (count, rotations) if rotations > 1 else (count,)
+    columns = model.rows(np.concatenate([cohort_codes[:0], *codes]).reshape(*shape, cohort_codes.shape[1]))
+    kept = {key: column for key, column in data.columns.items() if key in (COLUMN, "embeddings")}
+    embeddings = {"embeddings": data.cohort["embeddings"][: len(cohort)]} if "embeddings" in kept else {}
+    return dataclasses.replace(
+        data, method=model, columns={**columns, **kept}, cohort={**model.rows(cohort_codes), **embeddings}
     )
-    empty = dataclasses.replace(data, method=model, names=[], columns=no_entries)
-    built_in = {key: column[: len(cohort)] for key, column in tables.data.cohort.items()}
-    return dataclasses.replace(empty.extended(entries), cohort={**built_in, **_signatures(method, cohort)})
+
+
+def _codes(outputs: Sequence[Array], colourfulness: Bytes) -> Array:
+    """From each projection's outputs for some pictures."""
+    parts = [
+        np.rint(unit(one) * scale) for one, scale in zip(outputs, (RADIUS, RADIUS * LUMA_EIGHTHS / 8), strict=False)
+    ]
+    return np.column_stack([*parts, colourfulness] if len(parts) > 1 else parts).astype(np.int8)
+
+
+def _folds(base: Signature, described: Bytes, numbers: Array) -> tuple[Array, Array]:
+    """Each picture's fold, and whether its label has several bursts. described: (pictures, rotations, width).
+
+    A burst is a fold. A label's only burst is left out a picture at a time, which shows at least how noise fares.
+    """
+    codes = base.codes(described.reshape(-1, described.shape[2])).reshape(*described.shape[:2], -1)
+    by_luma = codes[..., DIMENSIONS:-1] if base.makes_pairs else codes
+    leaders = bursts_of(np.where(described[..., -1:], codes[..., :DIMENSIONS], by_luma), numbers, base.copy_gap)
+    positions = np.arange(len(numbers))
+    varied = np.bincount(numbers[leaders == positions] + 1)[numbers + 1] > 1
+    return np.where(varied, leaders, positions), varied
+
+
+def studied(tables: TableRecogniser) -> Studied:
+    """Learn from the built-in model on, and ask the pictures that are left out."""
+    data, labels, rotations = tables.data, list(map(label_of, tables.names)), tables.encoder.rotations
+    backbone, views = backbone_of(data.method), min(rotations, OBJECT_VIEWS)
+    base = (BackboneSignature.of(general(), backbone) if backbone else general()).serving(data.job)
+    descriptions, cohort = Descriptions(tables, base), _cohort(data)
+
+    def finished(model: Signature) -> GalleryData:
+        new = _encoded(tables, model, descriptions, cohort)
+        new = with_impostors(new, base, map(descriptions.of, surveyed(new, range(len(labels)))))
+        return dataclasses.replace(new, descriptions=descriptions.used)
+
+    if not (any(labels) or (backbone and labels)):
+        return Studied(finished(base))
+    sample = np.array(balanced_sample(labels, range(len(labels))[::-1], MOST_VIEWS // views))
+    described, sampled = np.array([descriptions.of(at)[:rotations] for at in sample]), [labels[at] for at in sample]
+    features = described[:, :: rotations // views, :-1].reshape(len(sample) * views, -1)
+    study = Study.of(features, [label for label in sampled for _ in range(views)], cohort[:, :-1])
+    folds, varied = _folds(base, described, study.numbers[::views])
+    known = _outlines(data.columns[COLUMN][sample], views) if data.job == "objects" else None
+    model, found = with_labels(base, study._replace(folds=folds.repeat(views), known=known))
+    new = finished(dataclasses.replace(model, even_ratio=round(model.even_ratio * EVEN_SHARE)) if backbone else model)
+
+    asked = [row for row, label in enumerate(sampled) if label not in (None, OTHER)]
+    if not (rows := np.array(balanced_sample(sampled, asked[::-1], MOST_PROBES), int)).size:
+        return Studied(new)
+    every_fold = np.full(len(labels), -1)
+    every_fold[sample] = folds
+    left_out = _codes([one.left_out[rows * views] for one in found], described[rows, 0, -1])
+    untaught = _codes([one.untaught[rows * views] for one in found], described[rows, 0, -1])
+    gaps = gaps_of(TableRecogniser(new), sample[rows], left_out, untaught, every_fold)
+    weights = found[0 if described[..., -1].mean() >= FULL_COLOUR / 2 else -1].weights
+    return Studied(new, weights, gaps, varied[rows], len(set(folds[rows][varied[rows]].tolist())))
 
 
 def with_backbone(data: GalleryData, backbone: Backbone, path: str) -> GalleryData:
@@ -110,4 +192,4 @@ def with_backbone(data: GalleryData, backbone: Backbone, path: str) -> GalleryDa
     frames = ((name, frame_for(new, data.pictures[name])) for name in data.names)
     encoded = new.data.extended((name, new.encoder.entry(new.thumbnail(frame), frame.at)) for name, frame in frames)
     data = dataclasses.replace(data, method=encoded.method, columns=encoded.columns, cohort=encoded.cohort)
-    return learned(data, len(data.names))
+    return learned(dataclasses.replace(data, descriptions={}))

@@ -142,7 +142,11 @@ def added(
 
     parts = {}
     for kind, pictures in squares.items():
-        part = part_of(stored.data, kind) if kind in stored.parts else entries.started(DEFAULT, None)
+        part = (
+            part_of(stored.data, kind)
+            if kind in stored.parts
+            else entries.started(DEFAULT, None).with_settings(closed=True)
+        )
         inner = Change(change.path, recogniser_of(part))
         parts[kind], taught = entries.added(inner, pictures, on_repeat, lesson._replace(zones=()))
         done.names.extend(taught.names)

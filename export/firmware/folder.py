@@ -16,7 +16,7 @@ from export.firmware.memory import CODE_BYTES, flash_bytes, parts_of, ram_bytes,
 
 KERNELS = Path(edge.__file__).parent / "engine" / "c"
 _TEMPLATES = Path(__file__).with_name("templates")
-_HOST_ONLY = "python/*", "keypoints/*", "histogram*", "squared_distances.c"
+_HOST_ONLY = "python/*", "keypoints/*", "histogram*"
 _HEADER = "src/edge_vq_gallery.h"
 _WRITTEN = "Written by edge-export convert, which writes it anew each time."
 

@@ -1,4 +1,4 @@
-"""The confidence and the verdict, in the graph as in edge/recognition/confidence.py."""
+"""The confidence and the verdict, in the graph as in edge/engine/c/search/verdict.c."""
 
 from collections.abc import Sequence
 
@@ -11,9 +11,7 @@ from edge.imaging.folders import label_of
 from edge.recognition.confidence import Acceptance
 from export.graphs.tensors import Tensor, concatenate, where
 
-COHORT_NEAREST, MOST_RATIO, OTHER_CLASS_RATIO, UNIT = (
-    constant(f"EVQ_{name}") for name in ("COHORT_NEAREST", "MOST_RATIO", "OTHER_CLASS_RATIO", "UNIT")
-)
+COHORT_NEAREST, MOST_RATIO, UNIT = (constant(f"EVQ_{name}") for name in ("COHORT_NEAREST", "MOST_RATIO", "UNIT"))
 
 
 def label_numbers(names: Sequence[str]) -> Array:
@@ -42,10 +40,10 @@ def even_gap(cohort_distances: Tensor, own: Tensor, even_ratio: int) -> Tensor:
     return where(total > 0, total, 0) * even_ratio // (COHORT_NEAREST * UNIT)
 
 
-def confidence(gap: Tensor, other_class: Tensor, even: Tensor) -> Tensor:
+def confidence(gap: Tensor, other_class: Tensor, even: Tensor, rival_ratio: int) -> Tensor:
     """In thousandths, as an int64 scalar."""
     gap, other_class = (one.maximum(0).astype(np.int64) for one in (gap, other_class))
-    others = concatenate([(other_class * OTHER_CLASS_RATIO // UNIT).reshape(1), even.reshape(1)])
+    others = concatenate([(other_class * rival_ratio // UNIT).reshape(1), even.reshape(1)])
     ratios = UNIT * (gap + 1) // (others + 1)
     squares = where(ratios < MOST_RATIO, ratios * ratios, MOST_RATIO**2)
     return gap.like(1000 * UNIT**4) // ((squares * squares).sum() + UNIT**4)

@@ -6,6 +6,7 @@ from typing import Any
 
 from edge.imaging.folders import label_of
 from edge.imaging.frame import Size
+from edge.methods import rival_ratio_of
 from edge.recognition.tables import TableRecogniser
 from edge.store.graph_file import GRAPH_VERSION
 
@@ -44,6 +45,7 @@ def metadata(tables: TableRecogniser) -> dict[str, bytes]:
         "method": tables.method.name,
         **tables.acceptance._asdict(),
         "copy_gap": tables.method.copy_gap,
+        "rival_ratio": rival_ratio_of(tables.method),
         "crop": tables.crop,
         "empty_scene": False,
         "thumbnail_size": wide,

@@ -4,7 +4,9 @@ import numpy as np
 import onnx
 from onnx import helper
 
+from edge.imaging.folders import OTHER, label_of
 from edge.imaging.frame import Size
+from edge.methods import rival_ratio_of
 from edge.recognition.tables import TableRecogniser
 from edge.store.data import GalleryData
 from edge.store.graph_file import IR_VERSION, PRODUCER, seal
@@ -20,7 +22,7 @@ from export.graphs.confidence import (
 )
 from export.graphs.limits import check_size
 from export.graphs.metadata import metadata, thumbnail_sizes
-from export.graphs.tensors import Graph, Shape, Tensor
+from export.graphs.tensors import Graph, Shape, Tensor, where
 
 OPSET = 16
 
@@ -51,8 +53,11 @@ def _graph(tables: TableRecogniser) -> onnx.GraphProto:
     distances, positions, other_class = _nearest(tables, code, k)
     if tables.names:
         gap = distances.take(0) - own
-        thousandths = confidence(gap, other_class - own, even)
+        thousandths = confidence(gap, other_class - own, even, rival_ratio_of(method))
         known = accepts(tables.acceptance, gap, thousandths)
+        if OTHER in map(label_of, tables.names):
+            is_wanted = graph.constant([label_of(name) != OTHER for name in tables.names]).take(positions.take(0))
+            known, thousandths = known & is_wanted, where(is_wanted, thousandths, 0)
     else:
         known, thousandths = graph.constant(False), graph.constant(0)
 

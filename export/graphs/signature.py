@@ -1,11 +1,13 @@
 """The graph of `signature`: the projection of the features, and squared distances by one integer product."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
-from edge.arrays import Arrays
+from edge.arrays import Array, Arrays
 from edge.engine.signature import DIMENSIONS, RADIUS
 from edge.methods.signature import GREY_STRAYS, LUMA_EIGHTHS, Projection, Signature
-from edge.methods.signature_index import FULL_COLOUR, PairIndex, Signatures
+from edge.methods.signature_index import FULL_COLOUR
 from export.graphs import Footprint
 from export.graphs.signature_features import features
 from export.graphs.tensors import Tensor, concatenate, where
@@ -25,10 +27,8 @@ def _signature(sums: Tensor) -> Tensor:
 
 
 def encode(method: Signature, thumbnail: Tensor) -> Tensor:
-    values, strays = features(thumbnail, method.codebooks)
+    values, strays = features(thumbnail, method.codebooks, with_shape=bool(method.extra))
     by_colour = _signature(_sums(values, method.colour))
-    if method.job == "objects":
-        return by_colour.astype(np.int8)
     by_luma, ramp = _signature(_sums(values, method.grey)), method.colour_ramp
     colourfulness = (FULL_COLOUR * (strays - GREY_STRAYS).clip(0, ramp) + (ramp - 1)) // ramp
     if method.makes_pairs:
@@ -43,7 +43,7 @@ def self_distortion(method: Signature, code: Tensor) -> Tensor:
     return code.graph.constant(0, np.int32)
 
 
-def _squared(stored: Signatures, query: Tensor, width: int) -> Tensor:
+def _squared(stored: Sequence[Array], query: Tensor, width: int) -> Tensor:
     """|entry|² + |query|² − 2 entry · query. The query's two signs are a row each, so that no product saturates."""
     entries, query = np.concatenate(stored, 1)[:, :width], query[:width]
     products = (query * [[1], [-1]]).maximum(0).astype(np.uint8) @ query.graph.constant(entries.T)
@@ -52,14 +52,14 @@ def _squared(stored: Signatures, query: Tensor, width: int) -> Tensor:
 
 
 def distances(method: Signature, columns: Arrays, code: Tensor, k: Tensor) -> Tensor:
-    index, query = method.index(columns), code.astype(np.int32)
-    if not isinstance(index, PairIndex):
-        return _squared(index.signatures, query, method.width)
-    own, stored = query[-1:], code.graph.constant(index.colourfulness).astype(np.int32)
+    parts, query = method.index(columns).columns, code.astype(np.int32)
+    if not method.makes_pairs:
+        return _squared(parts, query, method.width)
+    own, stored = query[-1:], code.graph.constant(parts[4][:, 0]).astype(np.int32)
     both, either = stored.minimum(own), stored.maximum(own)
-    by_colour = _squared(index.signatures, query, method.width)
-    by_luma = _squared(index.lumas, query[DIMENSIONS:], method.width)
-    across = by_luma.maximum(by_luma // 4 + index.across_gap)
+    by_colour = _squared(parts[:2], query, method.width)
+    by_luma = _squared(parts[2:4], query[DIMENSIONS:], method.width)
+    across = by_luma.maximum(by_luma // 4 + method.across_gap)
     return (both * by_colour + (either - both) * across + (FULL_COLOUR - either) * by_luma) // FULL_COLOUR
 
 

@@ -9,8 +9,9 @@ import math
 import numpy as np
 
 from edge.arrays import Array
-from edge.engine.signature import FEATURES, GROUPS, PHASES, POWER_STEPS, QUANTISERS, SIDE, TEXTURELESS, Codebooks
+from edge.engine.signature import GROUPS, PHASES, POWER_STEPS, QUANTISERS, SIDE, TEXTURELESS, Codebooks
 from export.graphs.signature_constants import INNER, OTHER_CAST, OVERLAY, PURPLE_CAST, ROW_PHASE, centre_weights
+from export.graphs.signature_shape import shape
 from export.graphs.signature_texture import HALF, at, orientations, patterns
 from export.graphs.tensors import Tensor, bincount, concatenate, where
 
@@ -92,8 +93,8 @@ def _colour_codes(luma: Tensor, centred: Tensor, edges: Tensor, codebooks: Codeb
     }
 
 
-def features(thumbnail: Tensor, codebooks: Codebooks) -> tuple[Tensor, Tensor]:
-    """(1, FEATURES) uint8 from 0 to 127, and whether the picture is grey."""
+def features(thumbnail: Tensor, codebooks: Codebooks, with_shape: bool) -> tuple[Tensor, Tensor]:
+    """(1, count) uint8 from 0 to 127, those of shape first, and how many chroma samples stray from grey."""
     graph, half = thumbnail.graph, _halved(thumbnail)
     full, luma, chroma = thumbnail[:1].astype(np.float32), half[:1], half[1:] - 128
     edges = (abs(at(luma, 0, 1) - at(luma, 0, -1)) + abs(at(luma, 1, 0) - at(luma, -1, 0))).clip(0, 127)
@@ -113,4 +114,5 @@ def features(thumbnail: Tensor, codebooks: Codebooks) -> tuple[Tensor, Tensor]:
     counts.append(weights.like(np.zeros(GROUPS["padding"])))
     flat = _textureless(totals, where(_laplacian_energy(thumbnail) < TEXTURELESS, flatness, 0))
     values = concatenate([flat, concatenate(counts).minimum(POWER_STEPS - 1).through(codebooks.powers)])
-    return values.reshape(1, FEATURES), _strays(luma, chroma, flatness)
+    values = concatenate([shape(luma, codebooks.powers), values]) if with_shape else values
+    return values.reshape(1, -1), _strays(luma, chroma, flatness)

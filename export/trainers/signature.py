@@ -15,14 +15,14 @@ from edge.engine.signature import SIDE, features
 from edge.errors import EdgeError, UsageError
 from edge.imaging.frame import Frame
 from edge.methods.embedder import Embedder, Normalisation
-from edge.methods.signature import Description, Signature
-from edge.methods.signature_backbone import VIEW_SIDE, Backbone, BackboneSignature, learn_embedding
-from edge.methods.signature_labels import OBJECT_VIEWS, balanced_sample
+from edge.methods.signature import Signature
+from edge.methods.signature_backbone import EVEN_SHARE, VIEW_SIDE, Backbone, BackboneSignature
+from edge.methods.signature_labels import OBJECT_VIEWS, Study, balanced_sample, with_labels
 from edge.store.builtin import cohort_pictures
 from export.trainers.photos import Photos
 from export.trainers.signature_augmentation import SOURCE_SIDE, Augmented, augment
 from export.trainers.signature_codebooks import codebooks
-from export.trainers.signature_fit import Guides, Labelled, fit
+from export.trainers.signature_fit import Guides, fit
 from export.trainers.signature_scenes import scene
 
 COPY_GAP = 3000
@@ -108,14 +108,14 @@ def augment_scenes(count: int, day: int, night: int, executor: Executor, random:
         return _stacked(executor.map(lambda own: augment(scene(own), day, night, books, own), random.spawn(count)))
 
 
-def _labelled(photos: Photos, views: Mapping[int, Sequence[Bytes]]) -> Labelled:
+def _labelled(photos: Photos, views: Mapping[int, Sequence[Bytes]]) -> Study:
     """views: the features of each photo that could be read, by its position."""
     _check_labels(photos.labels[position] for position in views)
     most = MOST_PHOTOS // max(map(len, views.values()))
     rows = [(view, photos.labels[at]) for at in balanced_sample(photos.labels, list(views), most) for view in views[at]]
     books = codebooks()
     cohort = [features(picture, books)[0] for picture in cohort_pictures(photos.job)]
-    return Labelled(np.array([view for view, _ in rows]), [label for _, label in rows], np.array(cohort))
+    return Study.of(np.array([view for view, _ in rows]), [label for _, label in rows], np.array(cohort))
 
 
 def _signature(photos: Photos, chosen: Array, settings: Settings, random: np.random.Generator) -> Signature:
@@ -155,7 +155,7 @@ def _with_backbone(base: Signature, backbone: Backbone, photos: Photos, chosen: 
     start = BackboneSignature.of(base, backbone)
     describer, turns = start.serving(photos.job), range(OBJECT_VIEWS if photos.job == "objects" else 1)
 
-    def describe(_: int, frame: Frame) -> list[Description]:
+    def describe(_: int, frame: Frame) -> list[Bytes]:
         thumbnail = frame.thumbnail((VIEW_SIDE, VIEW_SIDE))
         return [describer.describe(np.rot90(thumbnail, turn, (1, 2))) for turn in turns]
 
@@ -170,7 +170,8 @@ def _with_backbone(base: Signature, backbone: Backbone, photos: Photos, chosen: 
     cohort = [
         describer.describe(Frame(tuple(one)).thumbnail((VIEW_SIDE, VIEW_SIDE))) for one in cohort_pictures(photos.job)
     ]
-    model = learn_embedding(start, described, their_labels, cohort)
+    model, _ = with_labels(start, Study.of(np.array(described)[:, :-1], their_labels, np.array(cohort)[:, :-1]))
+    model = replace(model, even_ratio=round(model.even_ratio * EVEN_SHARE))
     if base.learned_from == "teacher":
         return replace(model, learned_from="labels and teacher" if labels else "teacher")
     return model

@@ -10,10 +10,11 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
-from edge.arrays import Array, Bytes
+from edge.arrays import Array
 from edge.engine.signature import DIMENSIONS, FEATURES, GREY_FEATURES, GROUPS
 from edge.methods.signature import EVEN_RATIO, GUIDED_EVEN_RATIO, Projection
-from edge.methods.signature_labels import TRUST, Learned, Linear, by_group, learn_labels, unit
+from edge.methods.signature_groups import by_group
+from edge.methods.signature_labels import Linear, Study, learn_labels, unit
 from export.trainers.signature_augmentation import Augmented
 
 _TRUST = by_group(edges=0.5, patterns=1.4, balanced=0.9, colour=0.6, step=2, spot=2)
@@ -37,19 +38,16 @@ Groups = Sequence[tuple[Augmented, float]]
 """The photos' views, if there are any, then the scenes', each with its share of the training."""
 
 
-class Labelled(NamedTuple):
-    """What `learn_labels` learns from."""
-
-    features: Bytes
-    labels: Sequence[str | None]
-    cohort: Bytes
-
-
 class Guides(NamedTuple):
     """What says which photos are alike. The embeddings are a teacher's, one for each photo."""
 
-    labelled: Labelled | None = None
+    labelled: Study | None = None
     embeddings: Array | None = None
+
+
+class Learned(NamedTuple):
+    projection: Linear
+    even_ratio: int
 
 
 class Fitted(NamedTuple):
@@ -228,7 +226,8 @@ def _learned(groups: Groups, guides: Guides, usable: Array | float = 1) -> tuple
     if labelled is None:
         return Learned(base, EVEN_RATIO if embeddings is None else GUIDED_EVEN_RATIO), space.centre
     strength = _BASE_STRENGTH if embeddings is None else 1  # a teacher has a share of this base
-    return learn_labels(base, *labelled, TRUST * usable, strength), space.centre
+    kernels = [kernel for kernel in labelled.kernels() if usable is not _LUMA or kernel.group.name != "colours"]
+    return Learned(*learn_labels(base, labelled, kernels, strength)[:2]), space.centre
 
 
 def _at_any_hour(augmented: Augmented) -> Augmented:

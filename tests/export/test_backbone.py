@@ -95,9 +95,9 @@ def test_what_only_the_network_tells_apart_is_learned(path, tmp_path, model, cap
     assert right() <= 15
     add(path, "--backbone", model)
     assert right() == 20
-    assert "hard to tell apart" in capsys.readouterr().err
+    assert "left and right are confused" in capsys.readouterr().err
     add(tmp_path / "new.msgpack", tmp_path / "sides", "--backbone", model)
-    assert "hard to tell apart" not in capsys.readouterr().err
+    assert "confused" not in capsys.readouterr().err
 
 
 @pytest.mark.parametrize("label", [None, "only"])
@@ -109,7 +109,7 @@ def test_one_picture_is_known_again_and_nothing_else_is(path, model, label):
     others = [scene(1), scene(2), Image.new("RGB", (64, 48)), Image.effect_noise((64, 48), 50)]
     assert not any(gallery.search(other).known for other in others)
     plain = Gallery.create(path.with_name("plain.msgpack"))
-    plain.add(scene(0), label)
+    plain.add(scene(0))
     ours, theirs = (one.search(ImageOps.flip(scene(0))).matches[0].distance for one in (gallery, plain))
     assert ours > 2 * theirs
 
@@ -235,7 +235,7 @@ def test_a_gallerys_own_model_may_not_name_another_file(path, tmp_path, model, m
     method = dataclasses.replace(data.method, backbone=Backbone("split.onnx", 48, embedder))
     write_gallery(dataclasses.replace(data, method=method), str(path))
     with pytest.raises(EdgeError, match="gallery's backbone keeps data in other files"):
-        Gallery.open(path).search(scene(0))
+        Gallery.open(path).add(scene(0))
 
 
 @pytest.mark.parametrize(

@@ -72,7 +72,7 @@ def test_one_call_gives_the_matches_that_rank_does(method):
 
 
 def test_the_test_pictures_have_several_degrees_of_colour():
-    assert len(np.unique(taught("pairs").tables.index.colourfulness)) > 3
+    assert len(np.unique(taught("pairs").tables.data.columns["colourfulness"])) > 3
 
 
 @pytest.mark.parametrize("names", [[], ["only/1"], ["only/1", "only/2"], ["1", "2"], ["only/1", "only/2", "3"]])

@@ -19,6 +19,7 @@ from edge.engine.signature import (
     nearest,
     project,
 )
+from edge.engine.structs import filled
 from edge.engine.topk import NO_LIMIT
 from edge.errors import UsageError
 from edge.methods.signature import GREY_STRAYS
@@ -140,7 +141,8 @@ def test_the_scan_is_exact_whatever_it_skips(seed, kind, count, k, share):
     entries[random.random(count + 1) < 0.05] = entries[0]
     distances = ((entries[1:] - entries[0]) ** 2).sum(1).tolist()
     limit = sorted(distances)[int(share * count)] if count and share is not None else NO_LIMIT
-    parts = entries[1:, :HEAD], entries[1:, HEAD:], entries[0]
-    found = same_on_every_backend(nearest, *(part.astype(np.int8) for part in parts), k, limit)
+    *columns, code = (part.astype(np.int8) for part in (entries[1:, :HEAD], entries[1:, HEAD:], entries[0]))
+    gallery = filled("evq_gallery", {"entries": {"columns": columns, "count": count}})
+    found = same_on_every_backend(nearest, gallery, code, k, limit)
     expected = sorted((distance, at) for at, distance in enumerate(distances) if distance <= limit)[:k]
     assert list(zip(found.distances.tolist(), found.positions.tolist(), strict=True)) == expected

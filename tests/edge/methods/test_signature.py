@@ -75,6 +75,8 @@ def test_pairs_are_ranked_as_a_plain_loop_ranks_them(levels):
         expected = sorted((distance(query, entry), position) for position, entry in enumerate(codes[:50]))[:k]
         positions, distances = same_on_every_backend(index.nearest, query, k)
         assert list(zip(distances.tolist(), positions.tolist(), strict=True)) == expected
+    every = same_on_every_backend(index.distances, codes[50:])
+    assert every.tolist() == [[distance(query, entry) for entry in codes[:50]] for query in codes[50:]]
 
 
 @pytest.mark.parametrize(("modes", "across"), [(["RGB", "RGB"], 7501), (["RGB", "L"], 3001)])

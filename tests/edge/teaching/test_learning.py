@@ -6,11 +6,11 @@ import pytest
 from PIL import Image, ImageDraw
 
 from edge import Gallery
-from edge.engine.signature import FEATURES, features
+from edge.engine.signature import GREY_FEATURES, features
 from edge.errors import EdgeError
 from edge.imaging.folders import Photo
 from edge.imaging.images import read_frame, to_image
-from edge.methods.signature_labels import TRUST, Linear, _mirrored, learn_labels, unit
+from edge.methods.signature_groups import mirrored
 from edge.store.builtin import general
 from edge.store.schema import write_gallery
 from edge.teaching import learning
@@ -76,13 +76,14 @@ def test_two_states_taught_in_one_light_are_named_in_another(states, tmp_path):
 
 def test_the_model_follows_the_labels_back_to_the_built_in_one(tmp_path):
     gallery = taught(tmp_path / "g.msgpack", {"a/0": scene(0), "a/1": scene(1)})
-    assert weights(gallery) == general().colour.weights.tobytes()
+    assert weights(gallery) != general().colour.weights.tobytes()
     gallery.relabel("a/1", to="b")
     assert weights(gallery) == weights(taught(tmp_path / "h.msgpack", {"a/0": scene(0), "b/1": scene(1)}))
     assert gallery.info()["learned_from"] == "labels"
-    gallery.remove(label="b")
+    gallery.add(scene(2), name="loose")
+    gallery.remove("a/0", label="b")
     assert weights(gallery) == general().colour.weights.tobytes()
-    assert gallery.search(scene(0, 1)).label == "a"
+    assert gallery.search(scene(2, 1)).known
 
 
 def test_a_picture_taught_again_under_another_label_is_a_correction(things):
@@ -117,14 +118,15 @@ def test_a_gallery_keeps_a_model_that_it_could_not_make_again(kind, things):
     assert [gallery.search(scene(seed, 4)).label for seed in (5, 1)] == ["new", "thing1"]
 
 
-def test_a_large_gallery_learns_only_from_a_large_change_and_from_a_sample(things, monkeypatch):
-    monkeypatch.setattr(learning, "ALWAYS_LEARNED", 9)
-    monkeypatch.setattr(learning, "MOST_VIEWS", 8)
-    before = weights(Gallery.open(things))
-    assert weights(taught(things, {"thing3/0": scene(3)})) == before
-    gallery = taught(things, {f"thing4/{view}": scene(4, view) for view in range(4)})
-    assert weights(gallery) != before
-    assert [gallery.search(scene(seed, 6)).label for seed in range(5)] == [f"thing{seed}" for seed in range(5)]
+@pytest.mark.parametrize("most_views", [1000, 8])
+def test_a_gallery_taught_over_time_is_the_one_taught_at_once(tmp_path, monkeypatch, most_views):
+    monkeypatch.setattr(learning, "MOST_VIEWS", most_views)
+    pictures = {f"thing{seed}/{view}": scene(seed, view) for seed in range(4) for view in range(3)}
+    for name, picture in pictures.items():
+        slow = taught(tmp_path / "slow.msgpack", {name: picture})
+    once = taught(tmp_path / "once.msgpack", pictures)
+    answers = [[gallery.search(scene(seed, 6)) for seed in range(4)] for gallery in (slow, once)]
+    assert answers[0] == answers[1] and [one.label for one in answers[0]] == [f"thing{seed}" for seed in range(4)]
 
 
 def test_two_labels_for_one_scene_are_not_told_apart_by_its_noise(tmp_path):
@@ -142,14 +144,35 @@ def test_flat_colours_can_be_labels(tmp_path):
 def test_a_mirror_images_features_are_a_reordering():
     thumbnail = read_frame(scene(0), 128).thumbnail((128, 128))
     own, mirror = (features(one, general().codebooks)[0].astype(int) for one in (thumbnail, thumbnail[..., ::-1]))
-    assert abs(own[_mirrored(FEATURES)] - mirror)[:1056].mean() < abs(own - mirror)[:1056].mean() / 3
+    assert abs(own[mirrored()] - mirror[:GREY_FEATURES]).mean() < abs(own - mirror)[:GREY_FEATURES].mean() / 3
 
 
-def test_extra_features_are_learned_like_the_signatures_own():
-    random = np.random.default_rng(0)
-    rows, labels = random.integers(0, 4, (60, FEATURES + 32)), np.arange(40) % 2
-    rows[:40, FEATURES:] += 100 * labels[:, None]
-    base = Linear(random.normal(size=(FEATURES + 32, 64)).astype(np.float32), np.zeros(64, np.float32))
-    projection, _ = learn_labels(base, rows[:20], list(map(str, labels[:20])), rows[40:], np.append(TRUST, [1] * 32))
-    nearest = (unit(projection(rows[20:40])) @ unit(projection(rows[:20])).T).argmax(1)
-    assert labels[nearest].tolist() == labels[20:].tolist()
+def stroke(slant, seed):
+    """A bar of any colour on a ground of any other."""
+    random = np.random.default_rng(seed)
+    ground, ink = random.integers(150, 256, 3), random.integers(0, 100, 3)
+    image, x = Image.new("RGB", (128, 128), tuple(ground)), random.uniform(56, 72)
+    ImageDraw.Draw(image).line((x - slant, 16, x + slant, 112), tuple(ink), int(random.integers(8, 20)))
+    return image
+
+
+def test_shape_counts_where_the_labels_differ_in_it_and_colour_where_they_differ_in_that(tmp_path):
+    slants = {"left": -25, "upright": 0, "right": 25}
+    shapes = {f"{label}/{n}": stroke(slant, 100 + slant + n) for label, slant in slants.items() for n in range(4)}
+    gallery = taught(tmp_path / "shapes.msgpack", shapes)
+    assert all(gallery.search(stroke(slant, n)).label == label for label, slant in slants.items() for n in range(8))
+    assert gallery.info()["weights"]["colours"] < 0.1 and gallery.tables.method.extra
+
+    def tinted(tint, seed):
+        return (np.asarray(scene(seed).convert("L"))[..., None] * np.array(tint)).astype(np.uint8)
+
+    tints = {"red": (1, 0.5, 0.5), "blue": (0.5, 0.5, 1)}
+    gallery = taught(
+        tmp_path / "tints.msgpack", {f"{label}/{n}": tinted(tints[label], n) for label in tints for n in range(6)}
+    )
+    assert gallery.info()["weights"]["colours"] > 0.9
+    assert [gallery.search(tinted(tint, 20)).matches[0].label for tint in tints.values()] == list(tints)
+
+
+def test_labels_of_one_picture_each_leave_shape_uncomputed(tmp_path):
+    assert not taught(tmp_path / "g.msgpack", {f"{n}/0": scene(n) for n in range(3)}).tables.method.extra

@@ -194,6 +194,9 @@ int evq_search(const evq_context *context, const evq_frame *frame, int32_t k, ev
 
 enum { EVQ_LABEL_BYTES = 32 }; /* with the closing zero */
 
+/* The label of things that must stay unknown. A frame whose first match has it is never known. */
+#define EVQ_OTHER "(other)"
+
 /* The size of a buffer for so many entries. */
 size_t evq_taught_bytes(const evq_gallery *gallery, int32_t entries);
 

@@ -1,21 +1,64 @@
 /* Single steps of a method, for the trainers and learners that Python has. */
 #include "../region/region.h"
-#include "../signature/signature.h"
+#include "../signature/signature_method.h"
+
+static void fill_planes(evq_planes *planes, const uint8_t *thumbnail, int32_t simd) {
+    __builtin_memcpy(planes->luma, thumbnail, sizeof planes->luma);
+    for (int c = 0; c < 3; c++) evq_halve(thumbnail + c * sizeof planes->luma, EVQ_SIDE, planes->half[c], simd);
+}
 
 EVQ_API int32_t evq_signature_features(const uint8_t *thumbnail, const int8_t *boundaries, const uint8_t *powers,
                                        uint8_t *values, int32_t simd) {
     evq_planes planes;
     uint32_t counts[EVQ_FEATURE_WORK];
-    __builtin_memcpy(planes.luma, thumbnail, sizeof planes.luma);
-    for (int c = 0; c < 3; c++) evq_halve(thumbnail + c * sizeof planes.luma, EVQ_SIDE, planes.half[c], simd);
+    fill_planes(&planes, thumbnail, simd);
     return evq_features(&planes, boundaries, powers, counts, values, simd);
 }
 
-EVQ_API int32_t evq_signature_nearest(const int8_t *heads, const int8_t *tails, int32_t count, const int8_t *code,
-                                      int32_t simd, uint64_t *keys, int32_t k, uint32_t bound) {
+/* A description, as Python keeps it, ends with the features of shape, the signature's own, and the colourfulness. */
+EVQ_API void evq_signature_describe(const evq_gallery *model, const uint8_t *thumbnail, uint8_t *row, int32_t simd) {
+    const evq_context context = {.gallery = model, .simd = simd};
+    evq_planes planes;
+    uint32_t counts[EVQ_FEATURE_WORK];
+    fill_planes(&planes, thumbnail, simd);
+    const evq_description description = evq_describe_with_shape(&context, &planes, counts);
+    __builtin_memcpy(row, description.values - EVQ_SHAPE_FEATURES, EVQ_SHAPE_FEATURES + EVQ_FEATURES);
+    row[EVQ_SHAPE_FEATURES + EVQ_FEATURES] = (uint8_t)description.colourfulness;
+}
+
+EVQ_API void evq_signature_codes(const evq_gallery *model, const uint8_t *rows, int32_t count, int32_t width,
+                                 evq_signature *codes, int32_t simd) {
+    const evq_context context = {.gallery = model, .simd = simd};
+    for (int32_t i = 0; i < count; i++) {
+        const uint8_t *last = rows + (size_t)(i + 1) * (size_t)width - 1;
+        evq_encode_description(&context, (evq_description){last - EVQ_FEATURES, *last}, codes + i);
+    }
+}
+
+/* The gallery has only its parameters and entries. Unless they are pairs, the code is only its first signature. */
+EVQ_API int32_t evq_signature_nearest(const evq_gallery *gallery, int8_t *code, int32_t simd, uint64_t *keys, int32_t k,
+                                      uint32_t bound) {
+    const evq_context context = {.gallery = gallery, .simd = simd};
     evq_topk top = evq_topk_start(keys, k, bound);
-    evq_signature_scan(&top, heads, tails, count, 0, code, simd);
+    evq_signature_method.scan(code, &context, &gallery->entries, 0, &top);
     return evq_topk_finish(&top);
+}
+
+static uint32_t note_distance(const void *row, uint32_t distance, uint32_t entry) {
+    ((uint32_t *)row)[entry] = distance;
+    return EVQ_NO_BOUND; /* so that nothing is ever ruled out */
+}
+
+/* The same for `count` codes of `width` bytes, with a row of distances to every entry for each. */
+EVQ_API void evq_signature_distances(const evq_gallery *gallery, int8_t *codes, int32_t count, int32_t width,
+                                     int32_t simd, uint32_t *distances) {
+    const evq_context context = {.gallery = gallery, .simd = simd};
+    for (; count > 0; count--, codes += width, distances += gallery->entries.count) {
+        uint64_t key;
+        evq_topk top = evq_topk_start(&key, 1, EVQ_NO_BOUND);
+        top.adjustment.apply = note_distance, top.adjustment.data = distances;
+        evq_signature_method.scan(codes, &context, &gallery->entries, 0, &top);
+    }
 }
 
 EVQ_API void evq_block_features(const uint8_t *thumbnail, const uint16_t *linear, const uint8_t *lightness,

@@ -39,7 +39,7 @@ typedef struct {
     void (*store)(void *state, const evq_context *context, uint8_t *const rows[EVQ_COLUMNS]);
 } evq_method;
 
-EVQ_API extern const evq_method evq_signature_method, evq_region_method;
+EVQ_API extern const evq_method evq_signature_method, evq_shape_signature_method, evq_region_method;
 
 typedef struct evq_call evq_call;
 
@@ -65,7 +65,7 @@ struct evq_gallery {
     int32_t parameters[EVQ_PARAMETERS], row_bytes[EVQ_COLUMNS];
     int32_t view_width, view_height; /* of a landscape frame's view. A portrait frame's is turned */
     int32_t look_count, scene_width, scene_height, rotations;
-    int32_t copy_gap, even_ratio, threshold, min_confidence;
+    int32_t copy_gap, even_ratio, rival_ratio, threshold, min_confidence;
     uint32_t checksum; /* of the model, which taught entries must share */
 };
 
@@ -121,7 +121,7 @@ int evq_run(evq_call *call, const evq_context *context, const evq_frame *frame, 
 enum {
     EVQ_COHORT_NEAREST = 4,      /* the cohort's gap is the mean of this many of its nearest codes */
     EVQ_UNIT = 256,              /* ratios are in 256ths */
-    EVQ_OTHER_CLASS_RATIO = 192, /* the even ratio against the nearest other class, as in Lowe's ratio test */
+    EVQ_RIVAL_RATIO = 192,       /* a gallery's rival_ratio, unless it has learned its own */
     EVQ_MOST_RATIO = 2048        /* the confidence is zero from here on, and fourth powers stay far inside 64 bits */
 };
 

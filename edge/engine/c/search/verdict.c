@@ -91,16 +91,16 @@ static uint64_t weight_of(uint64_t gap, uint64_t other) {
 }
 
 /* The first match's share of the weight, in thousandths. It, the nearest other class and an impostor each weigh their
- * gap to the power -4 (inverse distance weighting). */
-static int32_t confidence(int64_t gap, int64_t other_class, uint64_t even) {
+ * gap to the power -4 (inverse distance weighting). The other class's gap is first scaled, as in Lowe's ratio test. */
+static int32_t confidence(int64_t gap, int64_t other_class, uint64_t even, int32_t rival_ratio) {
     const uint64_t own = (uint64_t)EVQ_UNIT * EVQ_UNIT * EVQ_UNIT * EVQ_UNIT;
-    const uint64_t others = weight_of(positive(gap), positive(other_class) * EVQ_OTHER_CLASS_RATIO / EVQ_UNIT) +
+    const uint64_t others = weight_of(positive(gap), positive(other_class) * (uint32_t)rival_ratio / EVQ_UNIT) +
                             weight_of(positive(gap), even);
     return (int32_t)(1000 * own / (own + others));
 }
 
-EVQ_API int32_t evq_confidence(int32_t gap, int32_t other_class, uint32_t even) {
-    return confidence(gap, other_class, even);
+EVQ_API int32_t evq_confidence(int32_t gap, int32_t other_class, uint32_t even, int32_t rival_ratio) {
+    return confidence(gap, other_class, even, rival_ratio);
 }
 
 EVQ_API int32_t evq_is_known(int32_t threshold, int32_t min_confidence, int32_t gap, int32_t confidence) {
@@ -122,7 +122,10 @@ evq_verdict evq_judge(const evq_call *call, evq_match *matches) {
     if (!verdict.match_count) return verdict;
     const int64_t own = call->self_distortion;
     verdict.gap = (int32_t)(matches[0].distance - own);
-    verdict.confidence = confidence(verdict.gap, other_class_distance(call, &verdict) - own, even_gap(call, own));
+    const own_class other = {call, {EVQ_OTHER, sizeof EVQ_OTHER - 1}};
+    if (is_of(&other, (uint32_t)matches[0].entry)) return verdict;
+    verdict.confidence = confidence(verdict.gap, other_class_distance(call, &verdict) - own, even_gap(call, own),
+                                    context->gallery->rival_ratio);
     verdict.known = evq_is_known(context->threshold, context->min_confidence, verdict.gap, verdict.confidence);
     if (verdict.known) verdict.label = matches[0].label;
     return verdict;

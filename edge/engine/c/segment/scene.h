@@ -27,7 +27,7 @@ void evq_place_object(const evq_call *call, const evq_scene *scene, const evq_re
 EVQ_API int32_t evq_taught_object(const evq_region *regions, int32_t count, int32_t columns, int32_t rows);
 
 /* Writes an object's row of the EVQ_OUTLINES column. */
-void evq_store_outline(const uint8_t *scene, int32_t width, int32_t height, const uint8_t *labels,
+EVQ_API void evq_store_outline(const uint8_t *scene, int32_t width, int32_t height, const uint8_t *labels,
                        const evq_region *region, uint8_t *row);
 
 #endif

@@ -6,6 +6,7 @@
 #include "../search/topk.h"
 
 enum { EVQ_SIDE = 128, EVQ_HALF = 64, EVQ_FEATURES = 2592, EVQ_GREY_FEATURES = 1056, EVQ_TEXTURELESS_FEATURES = 32 };
+enum { EVQ_SHAPE_FEATURES = 448 };
 enum { EVQ_DIMENSIONS = 64, EVQ_HEAD = 16, EVQ_TAIL = EVQ_DIMENSIONS - EVQ_HEAD };
 
 /* All that the features read of a thumbnail. Rows are read in whole vectors, so a little past each plane. */
@@ -23,12 +24,16 @@ enum { EVQ_FEATURE_WORK = EVQ_FEATURES + 240 };
 int32_t evq_features(evq_planes *planes, const int8_t *boundaries, const uint8_t *powers, uint32_t *counts,
                      uint8_t *values, int32_t simd);
 
+/* Writes EVQ_SHAPE_FEATURES values, from the half-size luma. scratch: 3 x EVQ_FEATURES - EVQ_SHAPE_FEATURES bytes. */
+EVQ_API int32_t evq_shape_features(int32_t simd, const uint8_t *luma, const uint8_t *powers, uint32_t *scratch,
+                                   uint8_t *values);
+
 /* count is a multiple of 32. */
 EVQ_API void evq_signature_project(const uint8_t *features, const int8_t *weights, int32_t count,
                                    const int32_t *offsets, int8_t *code, int32_t simd);
 
 /* Scales sums to a signature's length. */
-EVQ_API void evq_normalise(const int32_t *sums, int8_t *code);
+void evq_normalise(const int32_t *sums, int8_t *code);
 
 uint32_t evq_signature_distance(const int8_t *head, const int8_t *tail, const int8_t *code);
 

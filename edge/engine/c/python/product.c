@@ -1,0 +1,53 @@
+/* A matrix product for the learners. Debian's numpy may have only the reference BLAS, which is not vectorised. */
+#include "../arch/vectorised.h"
+
+enum { ROWS = 4, COLUMNS = 16 };
+
+/* A matrix of any strides, which count values. */
+typedef struct {
+    const float *values;
+    ptrdiff_t down, across;
+} matrix;
+
+#ifdef EVQ_AVX2
+enum { LANES = 8 };
+#else
+enum { LANES = 4 };
+#endif
+typedef float lanes __attribute__((vector_size(4 * LANES), aligned(4)));
+
+/* out: (rows, columns), contiguous. panel: room for depth x COLUMNS, into which right's columns are packed in turn. */
+EVQ_INLINE int32_t multiply(matrix left, matrix right, ptrdiff_t rows, ptrdiff_t depth, ptrdiff_t columns,
+                            float *restrict panel, float *restrict out) {
+    for (ptrdiff_t first = 0; first < columns; first += COLUMNS) {
+        const ptrdiff_t width = columns - first < COLUMNS ? columns - first : COLUMNS;
+        for (ptrdiff_t k = 0; k < depth; k++)
+            for (ptrdiff_t j = 0; j < COLUMNS; j++)
+                panel[k * COLUMNS + j] = j < width ? right.values[k * right.down + (first + j) * right.across] : 0;
+        for (ptrdiff_t top = 0; top < rows; top += ROWS) {
+            lanes sums[ROWS][COLUMNS / LANES] = {{{0}}};
+            const float *starts[ROWS];
+            UNROLLED for (int i = 0; i < ROWS; i++) starts[i] = left.values + (top + i < rows ? top + i : top) * left.down;
+            for (ptrdiff_t k = 0; k < depth; k++)
+                UNROLLED for (int i = 0; i < ROWS; i++)
+                    UNROLLED for (int j = 0; j < COLUMNS / LANES; j++)
+                        sums[i][j] += starts[i][k * left.across] * ((const lanes *)(panel + k * COLUMNS))[j];
+            UNROLLED for (int i = 0; i < ROWS; i++) {
+                lanes row[COLUMNS / LANES];
+                UNROLLED for (int j = 0; j < COLUMNS / LANES; j++) row[j] = sums[i][j];
+                if (top + i < rows) __builtin_memcpy(out + (top + i) * columns + first, row, (size_t)width * sizeof *out);
+            }
+        }
+    }
+    return 0;
+}
+
+/* sizes: the rows, the depth and the columns, then each side's strides down and across. */
+EVQ_INLINE int32_t evq_product_body(const float *left, const float *right, const int32_t *sizes, float *panel,
+                                    float *out) {
+    const matrix first = {left, sizes[3], sizes[4]}, second = {right, sizes[5], sizes[6]};
+    return multiply(first, second, sizes[0], sizes[1], sizes[2], panel, out);
+}
+
+VECTORISED(evq_product, (const float *left, const float *right, const int32_t *sizes, float *panel, float *out),
+           (left, right, sizes, panel, out))

@@ -1,0 +1,20 @@
+"""A float32 matrix product (c/python/product.c) that is quick whichever BLAS numpy has."""
+
+import numpy as np
+
+from edge.arrays import Array
+from edge.engine import backend
+
+_product = backend.kernel("evq_product", "ippaaa", "i")
+
+
+def product(left: Array, right: Array) -> Array:
+    """`left @ right`, as float32. Either may be a slice or a transpose, which is not copied."""
+    left, right = np.asarray(left, np.float32), np.asarray(right, np.float32)
+    (rows, depth), (right_rows, columns) = left.shape, right.shape
+    if depth != right_rows:
+        raise ValueError(f"{left.shape} cannot multiply {right.shape}")
+    sizes = np.array([rows, depth, columns, *(stride // 4 for stride in left.strides + right.strides)], np.int32)
+    panel, out = np.empty((depth, 16), np.float32), np.empty((rows, columns), np.float32)
+    _product(backend.simd, left.ctypes.data, right.ctypes.data, sizes, panel, out)
+    return out

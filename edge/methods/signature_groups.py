@@ -1,0 +1,96 @@
+"""The groups of features that a gallery weighs, each as a centred and trace-normalised linear kernel."""
+
+import functools
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.arrays import Array, Bytes
+from edge.engine.product import product
+from edge.engine.signature import FEATURES, GREY_FEATURES, GROUPS, SHAPE_FEATURES, SHAPE_GROUPS
+
+
+def by_group(**values: float) -> Array:
+    """A value for each of the signature's own features, by the last word of its kind's name. Other kinds get 0."""
+    return np.repeat(np.array([values.get(name.split()[-1], 0) for name in GROUPS], np.float32), list(GROUPS.values()))
+
+
+_TRUST = by_group(edges=0.5, patterns=1, balanced=0.4, colour=0.4, step=1.35, spot=1)
+"""Within a group, a ridge holds back a feature less the more it is scaled up."""
+
+_ASYMMETRY = 0.3  # the trust in what tells a pattern from its mirror image
+
+NOISE = 8.0
+"""A feature's variance between two frames of a still scene. A group that varies no more gets a weak kernel."""
+
+
+@functools.cache
+def mirrored() -> Array:
+    """The order that turns the features of luma into those of the mirror image."""
+    edges = np.arange(128).reshape(4, 4, 8)[:, ::-1, -np.arange(8)].ravel()
+    bits = np.unpackbits(np.arange(256, dtype=np.uint8)[:, None], 1)
+    patterns = np.packbits(bits[:, 2 - np.arange(8)], 1).ravel()
+    order, start = np.arange(GREY_FEATURES), GROUPS["textureless"]
+    for kind in edges, edges, patterns, patterns, patterns:
+        order[start : start + len(kind)] = start + kind.astype(int)
+        start += len(kind)
+    return order
+
+
+class Group(NamedTuple):
+    """columns: where it lies among the features. trust: a scale for each of those.
+
+    guess: its weight in the scores, if no label has several pictures to show one.
+    joins: its weight beside the base projection, if there are no scores. It is 0 for a group that the base reads.
+    """
+
+    name: str
+    columns: slice
+    trust: Array
+    guess: float = 0
+    joins: float = 0
+
+    def weighed(self, rows: Array) -> Array:
+        """(count, its width) rows in the metric of the regression. The map is its own transpose."""
+        rows = rows * self.trust
+        if self.name == "patterns":
+            rows += (rows.take(mirrored(), 1) - rows) * np.float32((1 - _ASYMMETRY) / 2)
+        return rows
+
+
+def groups_of(width: int) -> Iterator[Group]:
+    """Those of this many features: a backbone's and those of shape, if there are so many, then the signature's own."""
+    own = width - FEATURES
+    if (start := own - SHAPE_FEATURES) > 0:
+        yield Group("backbone", slice(0, start), np.ones(start, np.float32), guess=1, joins=2)
+    for name in ("contours", "lines") if own else ():
+        size = SHAPE_GROUPS[name]
+        yield Group(name, slice(start, start + size), np.ones(size, np.float32), joins=0.2)
+        start += size
+    yield Group("patterns", slice(own, own + GREY_FEATURES), _TRUST[:GREY_FEATURES], guess=0.3)
+    yield Group("colours", slice(own + GREY_FEATURES, width), _TRUST[GREY_FEATURES:], guess=0.7)
+
+
+class Kernel(NamedTuple):
+    """One group of some pictures. rows: its features, centred, weighed and scaled. gram: their products."""
+
+    group: Group
+    centre: Array
+    scale: float
+    rows: Array
+    gram: Array
+
+    @classmethod
+    def of(cls, group: Group, features: Bytes | Array, count: int, noise: float = NOISE) -> "Kernel":
+        """count: how many of the first rows set the centre and the scale."""
+        rows = features[:, group.columns].astype(np.float32)
+        centre = rows[:count].mean(0)
+        rows = group.weighed(rows - centre)
+        scale = float(np.einsum("ij,ij->", rows[:count], rows[:count]) / count + noise * (group.trust**2).sum()) ** -0.5
+        rows *= scale
+        return cls(group, centre, scale, rows, product(rows, rows.T))
+
+    def weights(self, duals: Array) -> Array:
+        """(its width, outputs): the primal form of (pictures, outputs) duals."""
+        return self.group.weighed(product(duals.T, self.rows)).T * self.scale

@@ -1,0 +1,88 @@
+"""Kernel ridge regression on to labels, with a weight for each kernel and closed-form cross-validation."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from edge.arrays import Array
+from edge.engine.product import product
+
+RIDGE = 0.1
+"""Beside kernels whose diagonal is about 1."""
+
+_RIDGE_OF_OTHERS = 1.0  # for rows with no label, which may resemble one
+_MOST_STEPS, _SETTLED = 8, 0.01
+_MOST_WEIGHED, _FEWEST_A_LABEL = 240, 4  # rows: a few weights need no more
+
+
+def targets_of(numbers: Array) -> Array:
+    """(rows, labels) float32, from each row's label's number. A row numbered -1 has no label, and gets zeros."""
+    count = int(numbers.max()) + 1
+    return np.asarray(((numbers[:, None] == np.arange(count)) - 1 / count) * (numbers[:, None] >= 0), np.float32)
+
+
+def _inverse(kernel: Array, ridges: Array | float = RIDGE) -> Array:
+    """Of the kernel with its ridge. The added constant gives the regression an intercept."""
+    return np.linalg.inv(kernel + 1 + np.eye(len(kernel), dtype=np.float32) * ridges)
+
+
+def _weighed_rows(numbers: Array) -> Array:
+    """Some rows of each label or, where labels are many, of the first few."""
+    order = np.argsort(numbers, kind="stable")
+    order = order[numbers[order] >= 0]
+    turns = np.arange(len(order)) - np.searchsorted(numbers[order], numbers[order])
+    return order[turns < max(_MOST_WEIGHED // len(set(numbers[order].tolist())), _FEWEST_A_LABEL)][:_MOST_WEIGHED]
+
+
+def evidence_weights(kernels: Sequence[Array], numbers: Array) -> Array:
+    """Weights that add up to 1, and maximise the labels' marginal likelihood under a Gaussian process.
+
+    Each step compares what a kernel explains with what it would explain by chance (MacKay's evidence procedure).
+    Squaring that ratio halves the steps.
+    """
+    rows = _weighed_rows(numbers)
+    flat, targets = (
+        np.array([kernel[rows][:, rows].ravel() for kernel in kernels]),
+        targets_of(np.unique(numbers[rows], return_inverse=True)[1]),
+    )
+    weights = np.full(len(kernels), 1 / len(kernels), np.float32)
+    for _ in range(_MOST_STEPS):
+        inverse = _inverse(np.einsum("g,gi->i", weights, flat).reshape(len(rows), -1))
+        duals = product(inverse, targets)
+        explained, chance = (np.einsum("gi,i->g", flat, one.ravel()) for one in (product(duals, duals.T), inverse))
+        grown = weights * (explained / np.maximum(chance, 1e-9)) ** 2 + np.float32(1e-9)
+        before, weights = weights, grown / grown.sum()
+        if abs(weights - before).max() < _SETTLED:
+            break
+    return weights
+
+
+class Ridge(NamedTuple):
+    """A fit in its dual form. inverse: (rows, rows). duals: (rows, labels)."""
+
+    inverse: Array
+    duals: Array
+
+    @classmethod
+    def fitted(cls, kernel: Array, targets: Array) -> "Ridge":
+        """A row's target and its error grow with its distance from the centre, so that outliers do not bend the fit."""
+        lengths = np.sqrt(kernel.diagonal() + RIDGE)[:, None]
+        labelled = targets.any(1, keepdims=True)
+        lengths /= lengths[labelled].mean()
+        inverse = _inverse(kernel, np.where(labelled, RIDGE, _RIDGE_OF_OTHERS).astype(np.float32) * lengths**2)
+        return cls(inverse, product(inverse, targets * lengths))
+
+    def left_out(self, kernel: Array, scores: Array, folds: Array) -> Array:
+        """Each row's scores from a fit to the rows of the other folds. Fold -1 is never left out.
+
+        kernel: the part of the fitted one that makes the scores. scores: those of the whole fit.
+        """
+        order, result = np.argsort(folds, kind="stable"), scores.copy()
+        _, starts, sizes = np.unique(folds[order], return_index=True, return_counts=True)
+        starts, sizes = starts[int(folds.min() < 0) :], sizes[int(folds.min() < 0) :]
+        for size in set(sizes.tolist()):
+            rows = order[starts[sizes == size][:, None] + np.arange(size)]  # (folds of this size, size)
+            shifts = np.linalg.solve(self.inverse[rows[:, :, None], rows[:, None]], self.duals[rows])
+            result[rows] -= np.einsum("fik,fjk->fij", kernel[rows] + 1, self.inverse[rows]) @ shifts
+        return result
