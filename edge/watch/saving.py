@@ -83,7 +83,7 @@ class Snapshot:
 
 
 class Unknowns:
-    """An output that saves the best view of each unknown track, while the folder has under `most` files.
+    """An output that saves the best view of each unknown or rejected track, up to `most` files.
 
     The whole picture is one track however much it changes, so each unknown view of it that is new is saved.
     The folder is counted each time, so that the cap holds over restarts and emptying the folder lifts it.
@@ -101,7 +101,7 @@ class Unknowns:
         result, tracks = observation.result, observation.tracks
         if result.objects or not tracks:
             self._best(observation)
-        elif not (result.known or tracks[0].known) and time.monotonic() >= self._due:
+        elif (result.defects or not (result.known or tracks[0].known)) and time.monotonic() >= self._due:
             self._try_saving(observation, None)
             # On a live source, someone walking by would otherwise fill the folder in seconds.
             self._due = time.monotonic() + (_RETRY_SECONDS if self._obstacle else 0.5 * self._feed.live)
@@ -110,7 +110,7 @@ class Unknowns:
         self._best.close()
 
     def _take(self, view: View) -> None:
-        if not view.thing.known:
+        if not view.thing.known or (view.thing.defects and view.thing.label == "defect"):
             self._try_saving(view.observation, view.thing)
 
     def _try_saving(self, observation: Observation, thing: Thing | None) -> None:

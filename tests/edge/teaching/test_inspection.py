@@ -8,7 +8,7 @@ from edge.store.schema import write_gallery
 from edge.teaching.cropping import set_crop
 from edge.teaching.enrolment import enrol
 from edge.teaching.inspection_fit import choose_limit
-from tests.edge.footage import lines
+from tests.edge.footage import lines, watch
 from tests.edge.parts import on_belt, part, saved, scene
 from tests.support import assert_refused, run
 
@@ -47,6 +47,18 @@ def test_teaching_a_false_reject_corrects_it_and_leaves_the_rest_as_strict(galle
     assert [gallery.search(picture).label for picture in (part(51, flaw=40), elsewhere)] == ["defect", "defect"]
     gallery.add(part(50, flaw=40))
     assert [gallery.search(picture).label for picture in (part(51, flaw=40), elsewhere)] == ["good", "defect"]
+
+
+def test_a_watch_saves_a_reject_and_teaching_that_picture_passes_the_part(tmp_path):
+    gallery = Gallery.create(tmp_path / "belt.msgpack", method="inspect")
+    gallery.add(scene(0), background=True)
+    enrol(gallery.path, [Photo(str(seed), on_belt(seed)) for seed in range(10)], stop)
+    frames = [on_belt(step, x=0.3 + step / 50, angle=flaw, flaw=flaw) for flaw in (0, 40) for step in range(12)]
+    saved(tmp_path / "frames", [*frames[:12], *[scene(1)] * 20, *frames[12:]])
+    watch(gallery.path, "--source", tmp_path / "frames", "--save-unknown", tmp_path / "rejects")
+    (reject,) = (tmp_path / "rejects").iterdir()
+    gallery.add(reject, "good")
+    assert [gallery.search(frame).label for frame in frames[12:]].count("good") >= 9
 
 
 def test_a_bad_example_that_passes_lowers_the_limit_and_a_gross_one_leaves_it():
