@@ -1,5 +1,6 @@
 """The job of saying which state each of a view's zones is in. Zones that are alike share one whole-picture gallery."""
 
+import dataclasses
 import functools
 import math
 import weakref
@@ -44,7 +45,7 @@ def part_of(data: GalleryData[Zones], kind: str) -> GalleryData:
     part = data_of(*data.method.parts[kind], Pictures(pictures))
     if (part.job, part.method.name, part.background) != ("whole", "signature", None):
         raise ImpossibleData(f"the part of the zones {kind} does not name whole pictures")
-    return part
+    return dataclasses.replace(part, descriptions=data.descriptions)
 
 
 class ZoneAnswers(Answers):

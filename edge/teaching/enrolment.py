@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from edge.errors import GalleryError, OnError, UsageError
-from edge.imaging.folders import Photo
+from edge.imaging.folders import OTHER, Photo
 from edge.imaging.frame import Crop, point_of
 from edge.imaging.images import Picture
 from edge.imaging.labels import Labels
@@ -85,6 +85,8 @@ def enrol(
             raise UsageError(f"{path} has no zones. edge-query zone starts a gallery that has.")
         if marks is not None and old.job != "detector":
             raise UsageError(f"{path} takes no marks. Start a gallery with the detector method.")
+        if label == OTHER and old.job in ("detector", "inspection"):
+            raise UsageError(f"{path} names no unknown things, so it takes no --other.")
         inner = point and old.crop.inner(point) if old.crop else point
         lesson = Lesson(background, inner, backbone, zones, marks=marks, label=label)
         if not background:

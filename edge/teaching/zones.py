@@ -70,6 +70,8 @@ def _with_parts(data: GalleryData[Zones], changed: Mapping[str, GalleryData]) ->
     if not names:
         model = Zones(model.corners)  # the next picture that is taught gives the landmarks
     origins = {name: data.origins[name] for name in names if name in data.origins}
+    described = {key: held for part in parts.values() for key, held in Pictures.of(part.descriptions).held.items()}
+    data = dataclasses.replace(data, descriptions=Pictures.of(described))
     return dataclasses.replace(data, method=model, names=names, pictures=Pictures.of(pictures), origins=origins)
 
 

@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 
 from edge.errors import EdgeError, UsageError, require
 from edge.gallery import Gallery
+from edge.imaging.folders import OTHER
 from edge.sources.capture import Note
 from edge.sources.tls import cause_of, tls_context
 from edge.tracking.events import Event
@@ -203,9 +204,9 @@ class Mqtt:
         with self._lock:
             if (gallery := self._gallery()).names is not self._names:
                 if zones := gallery.zones:
-                    self._retain(zone_entities(self._broker.base, zones, [*gallery.labels, UNKNOWN]))
+                    self._retain(zone_entities(self._broker.base, zones, [*_answerable(gallery), UNKNOWN]))
                 self._zones = set(map(slug, zones))
-                self._names, self._slugs = gallery.names, {slug(label) for label in [*gallery.labels, UNKNOWN]}
+                self._names, self._slugs = gallery.names, {slug(label) for label in [*_answerable(gallery), UNKNOWN]}
                 self._labels = {label for label in self._labels if slug(label) in self._slugs}
             for topic in [
                 topic for topic in {*self._announced, *self._retained} if is_gone(topic, self._slugs, self._zones)
@@ -300,3 +301,7 @@ class Mqtt:
             self._log(f"{why} Trying again.")
         self._connected, self._away = False, True
         self._tried.set()
+
+
+def _answerable(gallery: Gallery) -> list[str]:
+    return [label for label in gallery.labels if label != OTHER]

@@ -20,6 +20,7 @@ from edge.imaging.labels import Labels
 from edge.jobs import JOBS, teaching_of
 from edge.methods import DEFAULT
 from edge.recognition.confidence import Acceptance
+from edge.recognition.findings import confusions, left_out_of
 from edge.recognition.recogniser import StoredRecogniser
 from edge.results import Enrolment, Point, Result
 from edge.sources.capture import CameraSettings
@@ -122,6 +123,7 @@ class Library:
         revision, gallery, undo = self.revision, self.gallery, self._history.last
         names, pictures = gallery.recogniser.names_by_label(), gallery.pictures()
         covers = {label: name for label, own in names.items() for name in own if name in pictures}
+        left_out = left_out_of(self.data) if self.data else {}
         return {
             "revision": revision,
             "name": os.path.basename(self.path),
@@ -134,9 +136,11 @@ class Library:
                     "label": label,
                     "entries": len(names[label]),
                     "cover": entry_json(covers[label], gallery) if label in covers else None,
+                    "left_out": left_out[label]._asdict() if label in left_out else None,
                 }
                 for label in sorted(names, key=lambda label: (label is None, (label or "").casefold()))
             ],
+            "advice": [confusion.sentence for confusion in confusions(left_out)],
             "empty_scene": gallery.recogniser.has_background,
             "crop": self.crop,
             "crop_cuts": self.job != "keypoints",

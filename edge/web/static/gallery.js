@@ -6,7 +6,7 @@ import { askName, confirm } from "./naming.js";
 import { addPhotos } from "./photos.js";
 import { act, get, post } from "./server.js";
 import { drawButtons } from "./stage.js";
-import { onChange, state } from "./state.js";
+import { onChange, state, titleOf } from "./state.js";
 
 const PAGE = 60;
 const NO_LABEL = "No label";
@@ -39,12 +39,17 @@ async function load() {
   draw();
 }
 
-function labelTile({ label, entries: count, cover }) {
+function labelTile({ label, entries: count, cover, left_out: fared }) {
   const picture = entryThumb(cover ?? { name: "No picture kept" });
   const words = [
-    element("span", { className: "name" }, label ?? NO_LABEL),
+    element("span", { className: "name" }, titleOf(label) ?? NO_LABEL),
     element("small", {}, counted(count, "picture")),
   ];
+  if (fared?.tested) {
+    const title = "Each picture is left out in turn, and asked as if it were new.";
+    const mistake = fared.times ? `, ${fared.times} taken for ${titleOf(fared.taken_for)}` : "";
+    words.push(element("small", { title }, `${fared.right} of ${fared.tested} right${mistake}`));
+  }
   return element("li", {}, element("button", { className: "tile", onclick: () => open(label) }, picture, ...words));
 }
 
@@ -76,10 +81,12 @@ function draw() {
       ? `${counted(labels.filter(({ label }) => label).length, "label")}, ${counted(total, "picture")}`
       : "Nothing taught yet",
   );
+  setText($("advice"), state.gallery.advice.slice(0, 3).join(" "));
+  $("advice").hidden = !state.gallery.advice.length;
   fill($("label-tiles"), found.slice(0, most), (item) => JSON.stringify(item), labelTile);
   const tiles = fill($("entry-tiles"), entries.slice(0, most), keyOf, entryTile);
   tiles.forEach((tile) => tile.firstChild.setAttribute("aria-pressed", selected.has(tile.key)));
-  setText($("opened-name"), opened ?? NO_LABEL);
+  setText($("opened-name"), titleOf(opened) ?? NO_LABEL);
   setText($("move"), selected.size ? `Move ${selected.size}` : "Rename");
   setText($("remove"), selected.size ? `Remove ${selected.size}` : "Remove all");
   drawButtons($("entry-actions"), selected.size ? state.job?.entryActions?.(selectedNames()) : {}, 0);

@@ -2,7 +2,7 @@
 
 import { $, element, entryThumb, percent, verdict } from "./dom.js";
 import { get } from "./server.js";
-import { state } from "./state.js";
+import { labels as knownLabels, OTHER, state, titleOf } from "./state.js";
 
 const MOST_CHIPS = 8;
 
@@ -10,15 +10,22 @@ const MOST_CHIPS = 8;
 export function chips(matches, most, onChosen, except) {
   const all = state.gallery.labels.map(({ label }) => label);
   const labels = [...new Set([...matches.map(({ label }) => label), ...all])].filter(
-    (label) => label && label !== except,
+    (label) => label && label !== except && label !== OTHER,
   );
   const chip = (label) =>
     element("button", { type: "button", className: "label", onclick: () => onChosen(label) }, label);
   return labels.slice(0, most).map(chip);
 }
 
+/** The button that teaches a thing to stay unknown, where there is a label that it could pass for. */
+export function notThis(onChosen) {
+  if (state.job?.review !== true || !knownLabels().length) return [];
+  const title = "It is none of these, and must stay unknown";
+  return [element("button", { type: "button", title, onclick: () => onChosen(OTHER) }, titleOf(OTHER))];
+}
+
 function nearest(match) {
-  const label = element("span", { className: "name" }, match.label ?? match.name);
+  const label = element("span", { className: "name" }, titleOf(match.label) ?? match.name);
   const distance = element("small", { className: "clip" }, match.distance.toLocaleString());
   return element("li", { className: "tile", title: match.name }, entryThumb(match), label, distance);
 }
@@ -36,7 +43,7 @@ export function askName(question) {
   $("naming-submit").textContent = verb;
   $("naming-picture").replaceChildren(picture ?? "");
   $("naming-picture").hidden = !picture;
-  $("naming-labels").replaceChildren(...labels);
+  $("naming-labels").replaceChildren(...labels, ...(question.refuses ? notThis((label) => sheet.close(label)) : []));
   $("naming-field").hidden = !changeable;
   $("nearest").hidden = !matches.length;
   $("nearest-tiles").replaceChildren(...matches.map(nearest));
@@ -96,5 +103,5 @@ export function askAbout(answer, picture) {
       : matches.length && confidence >= 0.05
         ? ["What is this?", `Unknown: only ${percent(confidence)} sure of ${matches[0].label ?? matches[0].name}.`]
         : ["What is this?", "Name it, and it is known from now on."];
-  return askName({ title, text, verb: "Teach", picture, matches });
+  return askName({ title, text, verb: "Teach", picture, matches, refuses: true });
 }

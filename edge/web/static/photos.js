@@ -4,7 +4,7 @@ import { $, counted } from "./dom.js";
 import { askName, confirm } from "./naming.js";
 import { act, note, post, toast } from "./server.js";
 import { named, tryPhoto } from "./stage.js";
-import { state } from "./state.js";
+import { OTHER, state } from "./state.js";
 
 const MOST_LISTED = 12;
 const LITTER = /^(\..*|thumbs\.db|desktop\.ini|__macosx|@eadir)$/i;
@@ -43,6 +43,7 @@ export async function upload(files, labelOf) {
 export function taught(names, noun = "photo") {
   if (!names.length) throw new Error("Nothing was taught.");
   const labels = [...new Set(names.map((name) => name.slice(0, Math.max(name.lastIndexOf("/"), 0))))];
+  if (labels.length === 1 && labels[0] === OTHER) return `Taught ${counted(names.length, noun)} to stay unknown.`;
   const of = labels.length > 1 ? ` of ${counted(labels.length, "label")}` : labels[0] && ` of ${labels[0]}`;
   return `Taught ${counted(names.length, noun)}${of}.`;
 }

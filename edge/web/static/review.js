@@ -1,7 +1,7 @@
 // Recent unknown and doubtful things, each named with a tap.
 
 import { $, button, element, fill, setText, thumb, verdict } from "./dom.js";
-import { askAbout, chips } from "./naming.js";
+import { askAbout, chips, notThis } from "./naming.js";
 import { taught } from "./photos.js";
 import { act, fetchView, get, post } from "./server.js";
 import { onChange, state, update } from "./state.js";
@@ -36,7 +36,8 @@ function row(item) {
   const own = typeof state.job.review === "function" && state.job.review;
   const open = () => (own || ask)(item);
   const canTeach = state.gallery.changeable && !own && !item.partial;
-  const labels = canTeach ? chips(item.matches, 2, (label) => teach({ recent: item.id }, label)) : [];
+  const choose = (label) => teach({ recent: item.id }, label);
+  const labels = canTeach ? chips(item.matches, 2, choose) : [];
   const other = button(labels.length ? "Other…" : "Name it", open);
   const title = element("b", {}, item.label === null ? "Unknown" : `${verdict(item)}?`);
   return element(
@@ -47,7 +48,7 @@ function row(item) {
       "div",
       { className: "grow" },
       element("p", { className: "name" }, title, element("span", { className: "hint" })),
-      element("div", { className: "chips" }, ...labels, other),
+      element("div", { className: "chips" }, ...labels, other, ...(canTeach ? notThis(choose) : [])),
     ),
     button("", () => dismiss([item]), { icon: "close", className: "quiet icon", "aria-label": "Dismiss" }),
   );

@@ -45,4 +45,8 @@ export function redraw() {
 export const hasCamera = () => state.gallery.has_camera;
 
 /** The labels that have been taught, each with its number of pictures. */
-export const labels = () => state.gallery.labels.filter(({ label }) => label);
+export const labels = () => state.gallery.labels.filter(({ label }) => label && label !== OTHER);
+
+/** The label of things that must stay unknown, and how a label is shown. */
+export const OTHER = "(other)";
+export const titleOf = (label) => (label === OTHER ? "Not this" : label);

@@ -2,8 +2,16 @@ import re
 
 from playwright.sync_api import expect
 
+from edge import Gallery
+from edge.errors import stop
+from edge.imaging.folders import OTHER, Photo
+from edge.teaching.enrolment import enrol
+from tests.edge.footage import jpeg
 from tests.edge.web.person import on
 from tests.edge.web.served import Served
+from tests.support import scene
+
+CAMERA = "--source", "-", "--timeout", 600
 
 
 @on("phone", "keyboard")
@@ -24,3 +32,24 @@ def test_five_photos_of_each_kind_name_a_new_one(person, data, tmp_path):
         expect(person.page.locator("#banner")).to_have_text(re.compile(f"^{kinds[1].name} \\d+%"))
         person.screenshot("named")
     assert person.gestures <= 8
+
+
+@on("phone")
+def test_the_gallery_says_what_is_confused_and_a_doubt_is_taught_as_not_this(person, tmp_path):
+    path = str(tmp_path / "g.msgpack")
+    views = [
+        (label, seed, view) for view in range(20) for label, seed in ((("nut", "washer")[view % 2], 0), ("bolt", 1))
+    ]
+    enrol(path, [Photo(f"{label}/{view}", scene(seed, view)) for label, seed, view in views], stop)
+    with Served(path, *CAMERA) as served:
+        served.show(jpeg(scene(7)))
+        person.page.goto(served.link)
+        person.opens("Review")
+        person.screenshot("not-this")
+        person.tap("Not this")
+        person.sees("Taught 1 view to stay unknown.")
+        person.opens("Gallery")
+        person.sees("nut and washer are confused; show more of both.")
+        person.sees("20 of 20 right")
+        person.screenshot("advice")
+    assert Gallery.open(path).search(scene(7, 1)).matches[0].label == OTHER
