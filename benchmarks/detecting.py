@@ -26,7 +26,8 @@ def _frames(bench: Bench, name: str) -> list[str]:
     frames, (width, height) = [np.asarray(shot.image) for shot in asked[:8]], asked[0].image.size
     radius = np.median([(mark.width * width + mark.height * height) / 4 for shot in own for mark in shot.marks])
     across, down = (round(side * _PEER_RADIUS / radius / 16) * 16 for side in (width, height))
-    network, pixels = cell_network(str(bench.model), across, down), np.zeros((1, 3, down, across), np.float32)
+    network = cell_network(str(bench.model), across, down)
+    pixels = np.asarray(asked[0].image.resize((across, down)), np.float32).transpose(2, 0, 1)[None].copy() / 255
     search = taught(own).search
     seconds = race(
         {

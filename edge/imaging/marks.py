@@ -158,7 +158,7 @@ class MarkReader:
             try:
                 kind, *box = _numbers(line)
                 if source and kind not in names:
-                    raise ValueError(f"its class is {kind}, which is not one of the {len(names)} in {source}")
+                    raise ValueError(f"its class is {kind}, which has no name in {source}")
             except ValueError as error:
                 raise EdgeError(f"{path}, line {number}: {error}. Nothing was changed.") from None
             self.unnamed |= not (label or source)

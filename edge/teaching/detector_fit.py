@@ -231,7 +231,7 @@ def fitted(pictures: Sequence[Marked], labels: Sequence[str], random: np.random.
     """Each label has a mark."""
     pictures = in_folds(pictures)
     levels, mark_count = levels_for(pictures, len(labels)), sum(len(picture.marks) for picture in pictures)
-    side, each = side_for(int(levels[:, 0].max())), views_each(len(pictures))
+    side, each = side_for(int(levels[:, 0].max())), views_each(pictures)
     thing_share = 0.4 * SAMPLES / (1.4 * each * mark_count * _CELLS_ON_THING)
 
     def samples(screen: tuple[Array, int] | None) -> Samples:

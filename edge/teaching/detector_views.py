@@ -29,8 +29,8 @@ ZOOM, GAIN = 1.15, 1.28
 CAST = 6
 """Its chromas shift by up to so much, as under another white balance."""
 
-VIEWS = 20
-"""All pictures together are seen about this often, each from two to eight times."""
+VIEWS, MARKS_SEEN = 20, 2000
+"""Each picture is seen from two to eight times, until either so many views or so many marks have been seen in all."""
 
 MOST_PASTED = 100
 """Copies of things that are pasted into one view."""
@@ -183,18 +183,19 @@ def _view(picture: Marked, frame: Frame, marks: Array, cells: float, misfit: Arr
     return View(found, (rows, columns), heat, labels, folds, is_used, picture, is_mirrored)
 
 
-def views_each(picture_count: int) -> int:
-    return min(max(round(VIEWS / picture_count), 2), 8)
+def views_each(pictures: Sequence[Marked]) -> int:
+    wanted = min(VIEWS / len(pictures), MARKS_SEEN / sum(len(picture.marks) for picture in pictures))
+    return min(max(round(wanted), 2), 8)
 
 
 def views_of(pictures: Sequence[Marked], levels: Array, side: int, random: np.random.Generator) -> Iterator[View]:
     """Only one picture is held at a time. Its first view is plain, and every second has things pasted in."""
-    cells = levels[:, 0].astype(float)
+    cells, each = levels[:, 0].astype(float), views_each(pictures)
     for picture in pictures:
         frame = picture.read(side)
         planes = frame.thumbnail(frame.size_within(4 * int(cells.max())))
         image = Image.merge("YCbCr", [Image.fromarray(plane) for plane in planes])
-        for number in range(views_each(len(pictures))):
+        for number in range(each):
             marks, zoom, is_mirrored = picture.marks, 1.0, False
             if number:
                 zoom, is_mirrored = ZOOM ** random.uniform(-1, 1), number % 4 in (1, 2)

@@ -76,7 +76,7 @@ def test_quoted_names_keep_their_punctuation(tmp_path):
         ("0 0.5 0.5 0 0.1", "above 0"),
         ("nut 0.5 0.5 0.1 0.1", "not all numbers"),
         ("-1 0.5 0.5 0.1 0.1", "whole number"),
-        ("2 0.5 0.5 0.1 0.1", "not one of the 2 in"),
+        ("2 0.5 0.5 0.1 0.1", "has no name in"),
     ],
 )
 def test_a_bad_line_is_refused_with_its_file_and_number(tmp_path, line, cause):

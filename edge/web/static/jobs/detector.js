@@ -6,7 +6,7 @@ const { state } = kit;
 const COLOURS = ["#3ddc84", "#5ac8fa", "#ff7ab8", "#ffb020", "#c7a6ff", "#e6e65c", "#ff8a5c", "#ffffff"];
 const GROWTH = 1.15; // for Larger and Smaller
 const GUESSED = 0.03; // a first radius, of the longer side, until the server has measured one
-const MEASURED_TAPS = 8; // after so many taps, a label's size stays as it is
+const MEASURED_TAPS = 16; // after so many taps, a label's size stays as it is
 const MOST_NAMED = 8; // things in a view that each get a caption
 const ENOUGH = 3; // pictures
 
@@ -47,9 +47,18 @@ class Draft {
     this.labels = known();
     this.label = marks.at(-1)?.label ?? this.labels[0];
     for (const { label } of marks) this.sized.add(label);
+    this.proposed = new Set(still.entry ? [] : this.sized); // labels
   }
 
   own = () => this.marks.filter(({ label }) => label === this.label);
+
+  canResize = () => this.own().length > 0 && !this.proposed.has(this.label);
+
+  clear() {
+    this.marks = [];
+    this.sized.clear();
+    this.proposed.clear();
+  }
 
   async chooseLabel() {
     const title = this.label ? "What will you tap next?" : "What are these things?";
@@ -96,10 +105,15 @@ class Draft {
 
   remove = (mark) => (this.marks = this.marks.filter((other) => other !== mark));
 
-  /** A tap on a mark gives it the label or, if it has that, removes it. Things touch, so only its middle counts. */
+  /** A tap on a mark gives it the label or, if it has that, removes it. Things touch, so only its middle counts,
+   * and a size that is still being measured may be far too large. */
   tap([x, y]) {
-    const apart = (mark) => Math.hypot((mark.x - x) / mark.width, (mark.y - y) / mark.height);
-    const [mark] = this.marks.filter((each) => apart(each) < 0.45).sort((a, b) => apart(a) - apart(b));
+    const apart = (mark) => {
+      const most = this.sized.has(mark.label) ? mark : round(GUESSED * 0.75);
+      const [width, height] = ["width", "height"].map((side) => Math.min(mark[side], most[side]));
+      return Math.hypot((mark.x - x) / width, (mark.y - y) / height);
+    };
+    const [mark] = this.marks.filter((each) => apart(each) < 0.4).sort((a, b) => apart(a) - apart(b));
     if (!mark) return this.add([x, y]);
     if (mark.label === this.label) this.remove(mark);
     else mark.label = this.label;
@@ -158,9 +172,9 @@ async function mark(point) {
     cancel,
     buttons: () => ({
       [`Marking: ${draft.label}`]: draft.label && (() => draft.chooseLabel()),
-      Smaller: draft.own().length && (() => draft.resize(1 / GROWTH)),
-      Larger: draft.own().length && (() => draft.resize(GROWTH)),
-      Clear: draft.marks.length && (() => (draft.marks = [])),
+      Smaller: draft.canResize() && (() => draft.resize(1 / GROWTH)),
+      Larger: draft.canResize() && (() => draft.resize(GROWTH)),
+      Clear: draft.proposed.size && (() => draft.clear()),
       Skip: waiting.length && next,
       Cancel: cancel,
       Learn:
