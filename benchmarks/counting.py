@@ -10,7 +10,7 @@ from typing import Any
 
 import edge
 from benchmarks.bench import Bench
-from benchmarks.findings import Findings, Goal
+from benchmarks.findings import Findings
 from edge.cli import main
 from edge.imaging.images import Picture
 from edge.sources.capture import Source
@@ -20,6 +20,8 @@ from edge.watch.observation import UNKNOWN
 from export.evaluation.tables import table
 
 RATES = {"half": 0.5, "its own": 1, "double": 2}
+MOST_ERROR = 0.12
+"""Of a clip: the crossings too many or too few in each direction, over the true total."""
 
 
 def clips(bench: Bench) -> list[Path]:
@@ -70,8 +72,8 @@ def _verdict(events: list[Event], truth: list[str | None] | dict[str, int]) -> s
         verdict = "exact" if labels == truth else f"**floor missed**: {labels}"
         return f"{verdict}; {sum(event.kind == 'arrive' for event in events)} arrivals"
     found, wanted = Counter(event.direction or "" for event in crossed), Counter(truth)
-    error = Goal("", ((found - wanted) + (wanted - found)).total() / wanted.total(), "{:.2f}", 0.12, 0.05, at_most=True)
-    return f"{_ways(found)}; error {error.cell}"
+    error = ((found - wanted) + (wanted - found)).total() / wanted.total()
+    return _ways(found) + " **floor missed**" * (error > MOST_ERROR)
 
 
 def _ways(counts: dict[str, int]) -> str:
