@@ -83,7 +83,8 @@ function pointOf({ clientX, clientY }) {
 let dragged = false;
 
 function press(start) {
-  const node = start.target.closest("button.item");
+  // Not the event's target, which a phone moves on to any button that is near.
+  const node = document.elementFromPoint(start.clientX, start.clientY)?.closest("button.item");
   const [from, pressed] = [pointOf(start), owner];
   let last = from;
   dragged = false;

@@ -45,6 +45,27 @@ def test_taps_teach_it_and_the_next_photo_needs_only_correcting(person, tmp_path
     assert widths == pytest.approx([34 / 320] * 6, rel=0.2)
 
 
+@on("phone")
+def test_real_marbles_are_counted_after_one_photo_is_tapped(person, data, tmp_path):
+    taught, asked = data / "counting/marbles/teach/01.jpg", data / "counting/marbles/queries/00.jpg"
+    with Served(tmp_path / "marbles.msgpack") as served:
+        person.starts(served, "detector")
+        person.drops(taught)
+        person.sees("Tap the middle of every thing")
+        for number, line in enumerate(taught.with_suffix(".txt").read_text().splitlines(), 1):
+            person.tap_picture(*map(float, line.split()[1:3]))
+            if number == 1:
+                person.name_it("marble", "Mark")
+            expect(person.page.locator("#items .box")).to_have_count(number)
+        person.screenshot("marking")
+        person.tap("Learn")
+        person.sees("Show it another picture")
+        person.drops(asked)
+        count = len(asked.with_suffix(".txt").read_text().splitlines())
+        expect(person.page.locator("#banner")).to_have_text(f"{count} counted")
+        person.screenshot("counted")
+
+
 def test_marks_are_edited_later_from_the_gallery(person, tmp_path):
     (name, content), marks = photo(0)
     Gallery.create(path := tmp_path / "pills.msgpack", method="detector").add(content, name=name, marks=marks)
