@@ -35,7 +35,9 @@ function bar(labels, at, height) {
   let top = height;
   return labels
     .filter(({ counts }) => counts[at])
-    .map(({ counts, colour }) => svg("rect", { x: at + 0.08, y: (top -= counts[at]), width: 0.84, height: counts[at], fill: colour }));
+    .map(({ counts, colour }) =>
+      svg("rect", { x: at + 0.08, y: (top -= counts[at]), width: 0.84, height: counts[at], fill: colour }),
+    );
 }
 
 export function historyChart() {
@@ -48,7 +50,9 @@ export function historyChart() {
     const labels = coloured(given);
     const totals = times.map((_, at) => sum(labels.map(({ counts }) => counts[at])));
     const most = Math.max(...totals);
-    const summary = most ? `At most ${most.toLocaleString()} in ${by === "hour" ? "an" : "a"} ${by}` : "Nothing in this time";
+    const summary = most
+      ? `At most ${most.toLocaleString()} in ${by === "hour" ? "an" : "a"} ${by}`
+      : "Nothing in this time";
     plot.setAttribute("viewBox", `0 0 ${times.length} ${most || 1}`);
     plot.setAttribute("aria-label", `Counts by ${by}. ${summary}`);
     plot.replaceChildren(...times.flatMap((_, at) => bar(labels, at, most)));
@@ -81,8 +85,18 @@ export function historyChart() {
     else show(answer, by);
   }
 
-  const choices = Object.keys(SPANS).map((name) => button(name, () => ((span = name), load(), chart.draw()), { className: "quiet" }));
-  const chart = element("div", { id: "chart", className: "chart" }, row(...choices), row(reading, download), plot, row(from, to), legend);
+  const choices = Object.keys(SPANS).map((name) =>
+    button(name, () => ((span = name), load(), chart.draw()), { className: "quiet" }),
+  );
+  const chart = element(
+    "div",
+    { id: "chart", className: "chart" },
+    row(...choices),
+    row(reading, download),
+    plot,
+    row(from, to),
+    legend,
+  );
   to.classList.add("push");
   return drawn(chart, () => {
     for (const choice of choices) choice.setAttribute("aria-pressed", choice.textContent === span);

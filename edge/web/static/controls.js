@@ -73,12 +73,22 @@ export const resultCard = (...parts) => Object.assign(card(...parts), { classNam
 export function countsCard() {
   const title = element("h2");
   const [head, ways] = [row(title, button("Reset", resetCounts, { className: "quiet push" })), hint()];
-  const split = ([label, totals]) => `${label}: ${Object.entries(totals).map(([way, n]) => `${n.toLocaleString()} ${way}`).join(", ")}.`;
-  return drawn(card(head, numberTiles("counts", () => state.live.counts), ways, historyChart()), (node) => {
-    const both = Object.entries(state.live.directions ?? {}).filter(([, totals]) => Object.keys(totals).length > 1);
-    setText(ways, both.slice(0, MOST_ZEROS).map(split).join(" "));
-    ways.hidden = !both.length;
-    node.hidden = !hasCamera() || !(state.gallery.entries || state.gallery.line);
+  const split = ([label, totals]) =>
+    `${label}: ${Object.entries(totals)
+      .map(([way, n]) => `${n.toLocaleString()} ${way}`)
+      .join(", ")}.`;
+  return drawn(
+    card(
+      head,
+      numberTiles("counts", () => state.live.counts),
+      ways,
+      historyChart(),
+    ),
+    (node) => {
+      const both = Object.entries(state.live.directions ?? {}).filter(([, totals]) => Object.keys(totals).length > 1);
+      setText(ways, both.slice(0, MOST_ZEROS).map(split).join(" "));
+      ways.hidden = !both.length;
+      node.hidden = !hasCamera() || !(state.gallery.entries || state.gallery.line);
       setText(title, state.gallery.line ? "Crossed the line" : "Seen");
     },
   );

@@ -114,7 +114,9 @@ async function move() {
   const moved = await act(async () => {
     const [name, ...more] = Object.values((await post("relabel", { ...which, to }, seen)).names);
     stored = name === to ? to : name.slice(0, name.lastIndexOf("/"));
-    return count ? `Moved ${counted(name === to ? count : 1 + more.length, "picture")} to ${stored}.` : `Renamed to ${stored}.`;
+    return count
+      ? `Moved ${counted(name === to ? count : 1 + more.length, "picture")} to ${stored}.`
+      : `Renamed to ${stored}.`;
   });
   if (moved && !count) open(stored);
 }
@@ -124,7 +126,9 @@ async function remove() {
   const own = which.label && state.job?.removing?.(which.label);
   const title = `Remove ${own || `${opened ?? "these"}, with ${counted(entries.length, "picture")}`}?`;
   if (!selected.size && !(await confirm({ title, verb: "Remove" }))) return;
-  await act(() => post("remove", which, seen).then(({ names }) => `Removed ${own || counted(names.length, "picture")}.`));
+  await act(() =>
+    post("remove", which, seen).then(({ names }) => `Removed ${own || counted(names.length, "picture")}.`),
+  );
 }
 
 export function startGallery() {

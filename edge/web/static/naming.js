@@ -47,7 +47,10 @@ export function askName(question) {
   $("naming-field").hidden = !changeable;
   $("nearest").hidden = !matches.length;
   $("nearest-tiles").replaceChildren(...matches.map(nearest));
-  Object.assign(input, { value, placeholder: labels.length ? "Or a new name" : (question.placeholder ?? "Name, such as bolt") });
+  Object.assign(input, {
+    value,
+    placeholder: labels.length ? "Or a new name" : (question.placeholder ?? "Name, such as bolt"),
+  });
   $("naming-error").hidden = true;
   $("naming-form").onsubmit = async (event) => {
     event.preventDefault();

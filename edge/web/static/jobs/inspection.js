@@ -18,7 +18,8 @@ function words({ label, anomaly }) {
 }
 
 /** thing: one part in the picture, or nothing for all of that. */
-const send = (still, label, thing) => kit.post("inspection/teach", { label, at: thing?.centre }, { still, name: still.name });
+const send = (still, label, thing) =>
+  kit.post("inspection/teach", { label, at: thing?.centre }, { still, name: still.name });
 
 const teach = (still, label, thing) =>
   kit.act(async () => {
@@ -48,7 +49,10 @@ async function learnPassing() {
   const [places, end] = [new Map(), () => kit.setMode(null)];
   const isNew = ({ track, centre: [x, y], partial }) =>
     Number.isInteger(track) && !partial && !places.get(track)?.some(([u, v]) => Math.hypot(x - u, y - v) < APART);
-  const mode = { hint: () => `Let only good parts pass. It has ${kit.counted(goodCount(), "picture")}.`, buttons: { Done: end } };
+  const mode = {
+    hint: () => `Let only good parts pass. It has ${kit.counted(goodCount(), "picture")}.`,
+    buttons: { Done: end },
+  };
   kit.backToLive();
   kit.setMode({ ...mode, items: (view) => kit.thingItems(view).map((item) => ({ ...item, text: "" })) });
   for (const own = state.mode; state.mode === own; await kit.sleep(100)) {
@@ -57,7 +61,9 @@ async function learnPassing() {
     if (!thing) continue;
     places.set(thing.track, [...(places.get(thing.track) ?? []), thing.centre]);
     // The server refuses a speck, or two parts that touch.
-    await send(still, "good", thing).catch((error) => error.status === 400 || (end(), kit.toast(error.message, { failed: true })));
+    await send(still, "good", thing).catch(
+      (error) => error.status === 400 || (end(), kit.toast(error.message, { failed: true })),
+    );
   }
 }
 
@@ -84,12 +90,17 @@ const items = (view) => [
   ...marks(view),
   ...kit.thingItems(view, ask).map((item, at) => {
     const thing = view.things[at];
-    return { ...item, tone: toneOf(thing), text: thing.label ? words(thing) : isReady() ? "Not inspected" : "Tap to teach" };
+    return {
+      ...item,
+      tone: toneOf(thing),
+      text: thing.label ? words(thing) : isReady() ? "Not inspected" : "Tap to teach",
+    };
   }),
 ];
 
 function banner(view) {
-  if (hasScene()) return view.scene === "changed" ? { text: "This is not the empty scene" } : view.empty && { text: "Nothing there" };
+  if (hasScene())
+    return view.scene === "changed" ? { text: "This is not the empty scene" } : view.empty && { text: "Nothing there" };
   return { text: view.label ? words(view) : "Tap to teach", tone: toneOf(view), tap: () => ask() };
 }
 
@@ -97,7 +108,8 @@ const addPhotos = (label) => () => kit.addPhotos(label);
 
 function teachActions() {
   if (!kit.hasCamera()) return { "Add photos of good parts": addPhotos("good") };
-  if (!hasScene()) return { "This part is good": () => teach(state.shown, "good"), "Add photos of good parts": addPhotos("good") };
+  if (!hasScene())
+    return { "This part is good": () => teach(state.shown, "good"), "Add photos of good parts": addPhotos("good") };
   return goodCount() ? { "Learn the parts that pass": learnPassing } : {};
 }
 
@@ -112,7 +124,9 @@ function step() {
         ? "Tap a good part that lies alone. After that it can learn the ones that pass."
         : `Crop to where the part lies. Then show it about ${enough} good parts, one at a time.`;
     const belt = !gallery.entries && !hasScene() ? { "Parts pass on a belt": kit.captureScene } : {};
-    const needs = isReady() ? "It inspects already, and sees slighter flaws with more." : `It needs ${gallery.fewest_good - count} more to start.`;
+    const needs = isReady()
+      ? "It inspects already, and sees slighter flaws with more."
+      : `It needs ${gallery.fewest_good - count} more to start.`;
     return {
       heading: kit.stepOf(1, 2),
       title: count ? `Show it good parts: ${count} of ${enough}` : "Show it good parts",
@@ -126,7 +140,12 @@ function step() {
   }
   if (hasScene() && kit.hasCamera() && !gallery.line && !kit.isSkipped("line")) {
     const actions = { "Add a counting line": kit.editLine, "Not now": () => kit.skip("line") };
-    return { heading: kit.stepOf(2, 2), title: "Count the rejects", text: "Each part gets one verdict as it crosses a line.", actions };
+    return {
+      heading: kit.stepOf(2, 2),
+      title: "Count the rejects",
+      text: "Each part gets one verdict as it crosses a line.",
+      actions,
+    };
   }
   const text = "Above 1 a part is a defect, and red shows where. If a verdict is wrong, tap it and say so.";
   return { heading: "Ready", title: "It checks each part", text };
@@ -155,14 +174,19 @@ function teachCard() {
   const passing = kit.button("Learn the parts that pass", learnPassing, { needs: "camera changes" });
   const photos = (label) => kit.button(`Add ${label} photos`, addPhotos(label), { needs: "changes" });
   const text = "Examples of defects are optional. They only tighten the limit.";
-  return kit.card("Teach more", kit.row(photos("good"), photos("defect"), kit.onlyIf(hasScene, passing)), kit.hint(text));
+  return kit.card(
+    "Teach more",
+    kit.row(photos("good"), photos("defect"), kit.onlyIf(hasScene, passing)),
+    kit.hint(text),
+  );
 }
 
 async function dropped(files) {
   if (files[0].folder) return kit.tryOrTeach(files);
   if (files.length === 1 || !state.gallery.changeable) return kit.tryPhoto(files[0]);
   const question = { title: `Are these ${files.length} parts all good?`, verb: "Teach as good" };
-  if (await kit.confirm({ ...question, text: "Examples of defects go in under Teach more." })) kit.teachPhotos(files, "good");
+  if (await kit.confirm({ ...question, text: "Examples of defects go in under Teach more." }))
+    kit.teachPhotos(files, "good");
 }
 
 export default {
@@ -174,7 +198,11 @@ export default {
     <path class="thing" d="M96 24.4A18 18 0 1 0 104.6 36.2L92 37z"/><rect class="bad" x="88" y="20" width="21" height="21" rx="3"/>`,
   step,
   tools: () => [kit.pauseTool(), kit.onlyIf(hasScene, kit.lineTool()), kit.cropTool(), kit.lockTool(), kit.photoTool()],
-  cards: () => [kit.onlyIf(isReady, strictness()), kit.onlyIf(isReady, kit.countsCard()), kit.onlyIf(isReady, teachCard())],
+  cards: () => [
+    kit.onlyIf(isReady, strictness()),
+    kit.onlyIf(isReady, kit.countsCard()),
+    kit.onlyIf(isReady, teachCard()),
+  ],
   settings: () => [kit.sceneSetting("With one, each part on a belt is checked by itself. Show it before any part.")],
   items,
   banner,

@@ -80,7 +80,8 @@ const teachSeveral = () =>
       if (!others().length) end();
     };
     return {
-      hint: () => (chosen.size ? `${kit.counted(chosen.size, "zone")} chosen.` : "Tap every zone that is in one state."),
+      hint: () =>
+        chosen.size ? `${kit.counted(chosen.size, "zone")} chosen.` : "Tap every zone that is in one state.",
       items: (view) =>
         zonesIn(view).map((zone) => ({
           ...zoneItem(zone),
@@ -121,7 +122,10 @@ const editZones = () =>
         const values = moves.map((at) => corners[at][axis]);
         return kit.clamp(distance, -Math.min(...values), 1 - Math.max(...values));
       });
-      drafts.set((chosen = name), corners.map((corner, at) => corner.map((value, axis) => value + moves.includes(at) * allowed[axis])));
+      drafts.set(
+        (chosen = name),
+        corners.map((corner, at) => corner.map((value, axis) => value + moves.includes(at) * allowed[axis])),
+      );
     };
     const remove = (name) => {
       drafts.delete(name);
@@ -130,19 +134,27 @@ const editZones = () =>
     };
     const drag = async (from, to, done) => {
       const [left, top, right, bottom] = kit.around([from, to]);
-      const corners = (sketch = [[left, top], [right, top], [right, bottom], [left, bottom]]);
+      const corners = (sketch = [
+        [left, top],
+        [right, top],
+        [right, bottom],
+        [left, bottom],
+      ]);
       if (!done) return;
       const last = [...drafts.keys()].at(-1);
-      const name = Math.min(right - left, bottom - top) >= LEAST && (await kit.askName({
-        title: "Name this zone",
-        text: "Zones whose names differ only in a final number, such as bay1 and bay2, share what they learn.",
-        verb: "Add",
-        value: last && /[0-9]$/.test(last) ? freeName(last, drafts) : "",
-        only: true,
-        placeholder: "Name, such as gate or bay1",
-      }));
+      const name =
+        Math.min(right - left, bottom - top) >= LEAST &&
+        (await kit.askName({
+          title: "Name this zone",
+          text: "Zones whose names differ only in a final number, such as bay1 and bay2, share what they learn.",
+          verb: "Add",
+          value: last && /[0-9]$/.test(last) ? freeName(last, drafts) : "",
+          only: true,
+          placeholder: "Name, such as gate or bay1",
+        }));
       sketch = null;
-      if (name && drafts.has(name)) kit.toast(`There is a zone ${name} already. Drag its corners, or give another name.`);
+      if (name && drafts.has(name))
+        kit.toast(`There is a zone ${name} already. Drag its corners, or give another name.`);
       else if (name) drafts.set(name, corners);
       chosen = null; // grips would lie where the next zone starts
       kit.redraw();
@@ -190,7 +202,12 @@ const editZones = () =>
       ],
       drag,
       tap: () => (chosen = null),
-      buttons: () => ({ "Copy along": drafts.size && copy, Remove: chosen && (() => remove(chosen)), Cancel: end, Save: save }),
+      buttons: () => ({
+        "Copy along": drafts.size && copy,
+        Remove: chosen && (() => remove(chosen)),
+        Cancel: end,
+        Save: save,
+      }),
     };
   });
 
@@ -211,14 +228,16 @@ function step() {
     return {
       heading: kit.stepOf(known ? 3 : 2, 3),
       title: known ? `Show ${short.zones[0]} in another state` : "Tap a zone to teach its state",
-      text: known ? `It knows only ${known}. Tap it, or a zone like it, while that is in another state.` : "Name what it shows now.",
+      text: known
+        ? `It knows only ${known}. Tap it, or a zone like it, while that is in another state.`
+        : "Name what it shows now.",
       actions: { ...several, ...(known ? { ...photo, "Not now": () => kit.skip("states") } : {}) },
     };
   }
   const unknown = zonesIn(state.shown).filter(([, { label }]) => label === null).length;
   if (!unknown && kit.hasCamera()) return null;
   return {
-    heading: "Next",
+    heading: "Ready",
     title: unknown ? `It is not sure of ${kit.counted(unknown, "zone")}` : "Try another photo",
     text: unknown ? "Tap each and name its state, and it learns that light too." : "If a state is wrong, tap its zone.",
     actions: photo,
