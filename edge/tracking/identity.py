@@ -49,9 +49,9 @@ class Identity:
 
     def vote(self, answer: Answer, weight: float = 1) -> None:
         name, confidence = name_of(answer), answer.confidence
-        odds = confidence / max(1 - confidence, 0.001) if answer.known and weight == 1 else 1
+        is_sure = answer.known and weight == 1 and confidence > 0.5
         self.frames[name] += weight
-        self._votes[name] += weight * min(max(odds, 1), MOST_ODDS)
+        self._votes[name] += min(confidence / max(1 - confidence, 0.001), MOST_ODDS) if is_sure else weight
         self._confidences[name] += weight * confidence
         self._least[name] = min(self._least.get(name, 1), confidence)
         if self._votes[name] > self._votes.get(self.name, 0):

@@ -97,19 +97,22 @@ class Observation(NamedTuple):
         return line.replace('"matches": []', f'"matches": [{matches}]', 1)
 
     def _as_json(self, result: Result) -> dict[str, Any]:
-        return {
+        own: dict[str, Any] = {
             "frame": self.frame,
             "time": round(self.time, 3),
             "event": self.event,
             "broken": self.broken,
-            "events": [event.as_json() for event in self.events],
+            "events": list(map(Event.as_json, self.events)),
             "counts": self.counts,
             "directions": self.directions,
             "tracks": [{"track": t.track, "label": t.label, "confidence": t.confidence} for t in self.tracks],
-            **({"states": self.states} if self.states else {}),
-            **({"query": self.picture} if isinstance(self.picture, str) else {}),
-            **result.as_json(),
         }
+        if self.states:
+            own["states"] = self.states
+        if isinstance(self.picture, str):
+            own["query"] = self.picture
+        own.update(result.as_json())
+        return own
 
 
 Output = Callable[[Observation], None]

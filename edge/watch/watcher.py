@@ -121,7 +121,8 @@ class Watcher:
         reported: Sequence[Event] = ()
         if not self._stillness.holds(frame.cropped(crop), seconds):
             events, reported = self._look(gallery, settings, frame, crop or WHOLE)
-            if not (self._tracker.is_settled and self._whole.is_settled and self._zones.is_settled):
+            places = self._zones if self._result.zones else self._whole
+            if not places.is_settled or (self._tracker.tracks and not self._tracker.is_settled):
                 self._stillness.forget()
         if self._result.scene:
             self._scene_notes.see(self._result.scene, seconds, self._clock.steady)
@@ -151,9 +152,11 @@ class Watcher:
             self._idle_line = settings.line
             self._on_note(_NO_OBJECTS)
         update = Update([], [], [], [])
-        is_blind = not result.objects and (result.scene == "changed" or (self._tracker.tracks and _is_black(frame)))
-        self._tracker.update(None if is_blind else result.objects, view, settings.line, update)
-        self._followed = {track.number for track in self._tracker.tracks}
+        self._followed = set()
+        if not is_whole or self._tracker.tracks:
+            is_blind = not result.objects and (result.scene == "changed" or (self._tracker.tracks and _is_black(frame)))
+            self._tracker.update(None if is_blind else result.objects, view, settings.line, update)
+            self._followed = {track.number for track in self._tracker.tracks}
         if state := self._whole.update(result if is_whole else None, update):
             verdict = state.name is not None, state.name, state.confidence, result.matches
             update.tracks.append(Thing(view, boxes.middle(view), boxes.area(view), 0.0, *verdict, None, state.number))
