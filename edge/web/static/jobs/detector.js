@@ -228,9 +228,10 @@ function step() {
       actions: { ...correct, "Not now": () => kit.skip("more") },
     };
   }
-  return byCamera
-    ? null
-    : { title: "Count another photo", text: "If it is wrong, correct it, and it learns.", actions: correct };
+  const text = "If it is wrong, correct it, and it learns.";
+  if (!byCamera) return { heading: "Ready", title: "Count another photo", text, actions: correct };
+  const line = { "Add a counting line": !gallery.line && kit.editLine };
+  return { heading: "Ready", title: "It counts what is in view", text, actions: { ...correct, ...line } };
 }
 
 const items = ({ things }) =>
