@@ -138,7 +138,10 @@ def _dropped(bench: Bench) -> list[Goal]:
     photos, seconds = spread(bench.photos("gallery", ["toys"]), max(bench.sized(48), 4)), []
     for route in "upload", "teach":
         with subprocess.Popen(
-            program("edge", "serve", bench.new_path(), "--port", 0), stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            program("edge", "serve", bench.new_path(), "--port", 0),
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
         ) as process:
             try:
                 session, start = Session(process), time.monotonic()

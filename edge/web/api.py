@@ -15,7 +15,6 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 
 from edge.errors import GalleryError, UsageError
-from edge.imaging.drawing import annotated
 from edge.imaging.frame import point_of
 from edge.imaging.images import Picture
 from edge.results import Point
@@ -168,6 +167,8 @@ class Api:
 
     async def snapshot(self, request: web.Request) -> web.Response:
         def drawn() -> bytes:
+            from edge.imaging.drawing import annotated  # its fonts take 2 MB, and the page draws for itself
+
             return jpeg_of(
                 annotated(
                     view_image(seen.picture, seen.crop).convert("RGB"), seen.things, seen.line, seen.crop, seen.result
