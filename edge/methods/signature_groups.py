@@ -43,6 +43,7 @@ class Group(NamedTuple):
 
     guess: its weight in the scores, if no label has several pictures to show one.
     joins: its weight beside the base projection, if there are no scores. It is 0 for a group that the base reads.
+    varies: a feature's usual variance between photos of one thing that were taken separately.
     """
 
     name: str
@@ -50,6 +51,7 @@ class Group(NamedTuple):
     trust: Array
     guess: float = 0
     joins: float = 0
+    varies: float = 0
 
     def weighed(self, rows: Array) -> Array:
         """(count, its width) rows in the metric of the regression. The map is its own transpose."""
@@ -64,12 +66,12 @@ def groups_of(width: int) -> Iterator[Group]:
     own = width - FEATURES
     if (start := own - SHAPE_FEATURES) > 0:
         yield Group("backbone", slice(0, start), np.ones(start, np.float32), guess=1, joins=2)
-    for name in ("contours", "lines") if own else ():
+    for name, varies in (("contours", 150), ("lines", 25)) if own else ():
         size = SHAPE_GROUPS[name]
-        yield Group(name, slice(start, start + size), np.ones(size, np.float32), joins=0.2)
+        yield Group(name, slice(start, start + size), np.ones(size, np.float32), joins=0.2, varies=varies)
         start += size
-    yield Group("patterns", slice(own, own + GREY_FEATURES), _TRUST[:GREY_FEATURES], guess=0.3)
-    yield Group("colours", slice(own + GREY_FEATURES, width), _TRUST[GREY_FEATURES:], guess=0.7)
+    yield Group("patterns", slice(own, own + GREY_FEATURES), _TRUST[:GREY_FEATURES], guess=0.3, varies=8)
+    yield Group("colours", slice(own + GREY_FEATURES, width), _TRUST[GREY_FEATURES:], guess=0.7, varies=6)
 
 
 class Kernel(NamedTuple):
@@ -90,6 +92,11 @@ class Kernel(NamedTuple):
         scale = float(np.einsum("ij,ij->", rows[:count], rows[:count]) / count + noise * (group.trust**2).sum()) ** -0.5
         rows *= scale
         return cls(group, centre, scale, rows, product(rows, rows.T))
+
+    @property
+    def usual_spread(self) -> float:
+        """What the group's `varies` comes to on the diagonal."""
+        return float(self.group.varies * (self.group.trust**2).sum() * self.scale**2)
 
     def weights(self, duals: Array) -> Array:
         """(its width, outputs): the primal form of (pictures, outputs) duals."""

@@ -39,7 +39,7 @@ class Linear(NamedTuple):
 
     @classmethod
     def of(cls, projection: Projection, first: int = 0) -> "Linear":
-        return cls(projection.weights[:, first:].T.astype(np.float32), projection.offsets.astype(np.float32))
+        return cls(projection.weights[:, first:].T.astype(np.float32, order="C"), projection.offsets.astype(np.float32))
 
     def __call__(self, features: Array) -> Array:
         return product(features, self.matrix) + self.offsets
@@ -51,7 +51,7 @@ class Linear(NamedTuple):
         extra: how many features lie before those.
         """
         scale, width = 127 / np.abs(self.matrix).max(), self.matrix.shape[1]
-        weights = np.rint(self.matrix.T * scale)
+        weights = np.rint(self.matrix * scale).T
         offsets = (middle @ self.matrix + self.offsets) * scale - weights @ middle
         weights[:, extra : extra + _FLAT] = textureless[:width]
         rounded = Projection(np.zeros((DIMENSIONS, len(middle)), np.int8), np.zeros(DIMENSIONS, np.int32))
@@ -136,13 +136,14 @@ def _weights(kernels: Sequence[Kernel], numbers: Array, folds: Array) -> Array:
     is_first[np.unique(folds, return_index=True)[1]] = True
     repeated = is_first & (np.bincount(numbers[is_first] + 1)[numbers + 1] > 1)
     if len(set(numbers[repeated].tolist()) - {-1}) > 1:
-        weights = evidence_weights([kernel.gram for kernel in kernels], np.where(repeated, numbers, -1))
+        grams, spreads = [kernel.gram for kernel in kernels], [kernel.usual_spread for kernel in kernels]
+        weights = evidence_weights(grams, np.where(repeated, numbers, -1), spreads)
     else:
         weights = np.array([kernel.group.guess for kernel in kernels], np.float32)
     return np.where(weights < _LEAST_WEIGHT * weights.sum(), 0, weights / weights.sum())
 
 
-def _scores(study: Study, kernels: Sequence[Kernel], width: int) -> _Scores:
+def _scores(study: Study, kernels: Sequence[Kernel], width: int, given: Array | None) -> _Scores:
     """With fewer than two labels there are none."""
     count, labels = len(study.numbers), int(study.numbers.max()) + 1
     nothing, joining = np.zeros((count, 0), np.float32), np.array([one.group.joins for one in kernels])
@@ -151,7 +152,7 @@ def _scores(study: Study, kernels: Sequence[Kernel], width: int) -> _Scores:
         return none
     padding = np.full(len(kernels[0].gram) - count, -1)
     numbers, folds = np.append(study.numbers, padding), np.append(study.folds, padding)
-    weights = _weights([*kernels, *filter(None, [study.known])], numbers, folds)
+    weights = _weights([*kernels, *filter(None, [study.known])], numbers, folds) if given is None else given
     used = [(weight, kernel) for weight, kernel in zip(weights, kernels, strict=False) if weight]
     own, targets = sum((weight * one.gram for weight, one in used), 0 * kernels[0].gram), targets_of(numbers)
     targets /= mean_length(targets[numbers >= 0])
@@ -172,27 +173,34 @@ def _scores(study: Study, kernels: Sequence[Kernel], width: int) -> _Scores:
     return _Scores(Linear(matrix, offsets), weights, carry, left_out, untaught)
 
 
+def _orthonormal(columns: Array) -> Array:
+    """By Cholesky QR. A column that the others span comes out short, and does no harm."""
+    gram = product(columns.T, columns).astype(float)
+    return product(columns, np.linalg.inv(np.linalg.cholesky(gram + np.diag(1e-4 * gram.diagonal() + 1e-20))).T)
+
+
 def _components(rows: Array) -> Array:
-    """(width, 64): the rows' leading principal axes about the origin, the greatest first, by subspace iteration."""
-    axes = product(rows.T, np.random.default_rng(0).standard_normal((len(rows), DIMENSIONS), np.float32))
+    """(width, 64): the rows' leading principal axes about the origin, by subspace iteration on their Gram matrix."""
+    gram, axes = product(rows, rows.T), np.random.default_rng(0).random((len(rows), DIMENSIONS), np.float32) - 0.5
     for _ in range(2):
-        axes = product(rows.T, product(rows, np.linalg.qr(axes)[0]))
-    axes = np.linalg.qr(axes)[0]
-    outputs = product(rows, axes)
-    return product(axes, np.linalg.eigh(product(outputs.T, outputs))[1][:, ::-1])
+        axes = _orthonormal(product(gram, axes))
+    squares, turn = np.linalg.eigh(product(axes.T, product(gram, axes)))
+    return product(rows.T, product(axes, (turn / np.sqrt(np.maximum(squares, 1e-5 * squares[-1])))[:, ::-1]))
 
 
-def learn_labels(base: Linear, study: Study, kernels: Sequence[Kernel], strength: float = _STRENGTH) -> Learned:
+def learn_labels(
+    base: Linear, study: Study, kernels: Sequence[Kernel], strength: float = _STRENGTH, weights: Array | None = None
+) -> Learned:
     """The projection of 64 outputs that draws each label's pictures together.
 
     base: it reads the signature's own features, or those of luma. kernels: of the groups that may be used.
-    strength: of base, beside the scores.
+    strength: of base, beside the scores. weights: the kernels', if they are not to be learned.
     """
     extra, count = study.features.shape[1] - FEATURES, len(study.features)
     width, flat = extra + len(base.matrix), slice(extra, extra + _FLAT)
     points = np.concatenate([study.features[:, :width], study.cohort[:, :width]], dtype=np.float32)
     points[:, flat] = 0
-    scores = _scores(study, kernels, width)
+    scores = _scores(study, kernels, width, weights)
 
     # A new picture scores less than a taught one does, so the other parts are made as strong as those lesser scores.
     strength *= scores.carry
@@ -239,24 +247,27 @@ def _rounded(learned: Learned, study: Study, textureless: Array, unread: int) ->
     return Linear(matrix[unread:], offsets).rounded(middle, textureless, extra - unread)
 
 
-def with_labels(base: S, study: Study) -> tuple[S, list[Learned]]:
+def with_labels(base: S, study: Study, in_colour: bool = False) -> tuple[S, list[Learned]]:
     """A paired signature with the labels learned by colour and, unless it serves objects, by luma.
 
+    in_colour: no picture is grey. Luma then seldom counts, so it borrows the weights that colour has learned.
     It reads the features of shape only if they have some weight. Also returns what each projection's learning showed.
     """
     kernels, extra = study.kernels(), study.features.shape[1] - FEATURES
     found = [learn_labels(Linear.of(base.colour, base.extra), study, kernels)]
     if base.job == "whole":
         of_luma = [kernel for kernel in kernels if kernel.group.name != "colours"]
-        found.append(learn_labels(Linear.of(base.grey, base.extra), study, of_luma))
+        *weights, patterns, colours = found[0].weights.values()
+        borrowed = np.array([*weights, patterns + colours], np.float32) if in_colour else None
+        found.append(learn_labels(Linear.of(base.grey, base.extra), study, of_luma, weights=borrowed))
     unread = extra * (extra == SHAPE_FEATURES and not any(one.projection.matrix[:extra].any() for one in found))
     projections = [
         _rounded(one, study, old.weights[:, base.extra : base.extra + _FLAT], unread)
         for one, old in zip(found, (base.colour, base.grey), strict=False)
     ]
     if len(projections) < 2:
-        weights = np.pad(base.grey.weights, ((0, 0), (extra - unread - base.extra, 0)))
-        projections.append(Projection(weights, base.grey.offsets))
+        padded = np.pad(base.grey.weights, ((0, 0), (extra - unread - base.extra, 0)))
+        projections.append(Projection(padded, base.grey.offsets))
     colour, grey = projections
     source, even_ratio = "labels" if study.numbers.max() >= 0 else "photos", found[0].even_ratio
     return dataclasses.replace(base, colour=colour, grey=grey, even_ratio=even_ratio, learned_from=source), found

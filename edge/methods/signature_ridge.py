@@ -12,7 +12,7 @@ RIDGE = 0.1
 """Beside kernels whose diagonal is about 1."""
 
 _RIDGE_OF_OTHERS = 1.0  # for rows with no label, which may resemble one
-_MOST_STEPS, _SETTLED = 8, 0.01
+_MOST_STEPS, _SETTLED = 8, 0.015
 _MOST_WEIGHED, _FEWEST_A_LABEL = 240, 4  # rows: a few weights need no more
 
 
@@ -35,17 +35,22 @@ def _weighed_rows(numbers: Array) -> Array:
     return order[turns < max(_MOST_WEIGHED // len(set(numbers[order].tolist())), _FEWEST_A_LABEL)][:_MOST_WEIGHED]
 
 
-def evidence_weights(kernels: Sequence[Array], numbers: Array) -> Array:
+def evidence_weights(kernels: Sequence[Array], numbers: Array, spreads: Sequence[float]) -> Array:
     """Weights that add up to 1, and maximise the labels' marginal likelihood under a Gaussian process.
 
     Each step compares what a kernel explains with what it would explain by chance (MacKay's evidence procedure).
     Squaring that ratio halves the steps.
+
+    spreads: for each kernel, the least variance within a label. What the rows lack of it is added as noise, or pictures
+    that were all taken in one pose would give the weight to whatever kernel is most sensitive to pose.
     """
     rows = _weighed_rows(numbers)
-    flat, targets = (
-        np.array([kernel[rows][:, rows].ravel() for kernel in kernels]),
-        targets_of(np.unique(numbers[rows], return_inverse=True)[1]),
-    )
+    targets, eye = targets_of(np.unique(numbers[rows], return_inverse=True)[1]), np.eye(len(rows), dtype=np.float32)
+    same = (numbers[rows, None] == numbers[rows]).astype(np.float32)
+    within = (eye - same / same.sum(1)).ravel() / max(len(rows) - targets.shape[1], 1)
+    flat = np.array([kernel[rows][:, rows].ravel() for kernel in kernels])
+    lacking = np.maximum(np.array(spreads, np.float32) - np.einsum("gi,i->g", flat, within), 0)[:, None]
+    flat = (flat + lacking * eye.ravel()) / (1 + lacking)
     weights = np.full(len(kernels), 1 / len(kernels), np.float32)
     for _ in range(_MOST_STEPS):
         inverse = _inverse(np.einsum("g,gi->i", weights, flat).reshape(len(rows), -1))

@@ -8,7 +8,7 @@ import numpy as np
 
 from edge.arrays import Arrays, Bytes
 from edge.engine.signature import DESCRIPTION
-from edge.errors import GalleryError
+from edge.errors import GalleryError, ImpossibleData
 from edge.methods.signature import Signature
 from edge.methods.signature_backbone import backbone_of
 from edge.recognition.recogniser import frame_for
@@ -63,9 +63,9 @@ class Descriptions:
         return np.frombuffer(record, np.uint8).reshape(-1, self._width)
 
     def _stored(self, key: str) -> bytes:
-        with contextlib.suppress(KeyError, GalleryError):
-            self._held[key] = self._old.held[key]
-            return self._old[key]
+        held = self._held[key] = self._old.held.get(key, b"")
+        with contextlib.suppress(GalleryError, ImpossibleData, OSError):
+            return held if isinstance(held, bytes) else held.file.read(held.place, "a description")
         return b""
 
     def _made(self, position: int) -> Bytes:

@@ -158,11 +158,15 @@ def studied(tables: TableRecogniser) -> Studied:
         return Studied(finished(base))
     sample = np.array(balanced_sample(labels, range(len(labels))[::-1], MOST_VIEWS // views))
     described, sampled = np.array([descriptions.of(at)[:rotations] for at in sample]), [labels[at] for at in sample]
-    features = described[:, :: rotations // views, :-1].reshape(len(sample) * views, -1)
+    # Each picture's views start at another angle, so that things all taught upright are learned at every angle.
+    angles = (5 * np.arange(len(sample))[:, None] + np.arange(0, rotations, rotations // views)) % rotations
+    features = described[np.arange(len(sample))[:, None], angles, :-1].reshape(len(sample) * views, -1)
     study = Study.of(features, [label for label in sampled for _ in range(views)], cohort[:, :-1])
     folds, varied = _folds(base, described, study.numbers[::views])
     known = _outlines(data.columns[COLUMN][sample], views) if data.job == "objects" else None
-    model, found = with_labels(base, study._replace(folds=folds.repeat(views), known=known))
+    model, found = with_labels(
+        base, study._replace(folds=folds.repeat(views), known=known), bool(described[..., -1].all())
+    )
     new = finished(dataclasses.replace(model, even_ratio=round(model.even_ratio * EVEN_SHARE)) if backbone else model)
 
     asked = [row for row, label in enumerate(sampled) if label not in (None, OTHER)]

@@ -6,6 +6,7 @@ import threading
 import time
 from typing import Any, NamedTuple
 
+from edge.imaging.folders import OTHER
 from edge.imaging.frame import Frame
 from edge.imaging.images import read_frame
 from edge.imaging.kept import KEPT_SIDE
@@ -76,6 +77,8 @@ class Recent:
     def _is_unsure(self, answer: Thing | Result) -> bool:
         if self._library.job == "inspection":  # a person checks the rejects
             return answer.label == "defect"
+        if answer.matches and answer.matches[0].label == OTHER:  # a person has said that it stays unknown
+            return False
         least = self._library.acceptance.min_confidence
         least = MIN_CONFIDENCE if least is None else least
         return not answer.known or answer.confidence < least + SURE * (1 - least)

@@ -28,7 +28,7 @@ _NEIGHBOURS = 5
 _COPIES = 0.6
 """What a poor copy changes counts this much beside what an augmentation changes."""
 
-_BASE_STRENGTH = 0.75
+_BASE_STRENGTH = 0.62
 """Beside the labels' scores. A projection of the same photos tells them apart at less than the built-in one needs."""
 
 _MIXED = 0.1

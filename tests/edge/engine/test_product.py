@@ -14,3 +14,4 @@ def test_a_product_is_numpys_for_any_size_and_order(rows, depth, columns, turn_l
     left, right = (random.integers(-9, 9, shape).astype(np.float32) for shape in ((rows, depth), (depth, 2 * columns)))
     left, right = np.asfortranarray(left) if turn_left else left, np.asfortranarray(right) if turn_right else right
     assert np.array_equal(same_on_every_backend(product, left, right[:, ::-2]), left @ right[:, ::-2])
+    assert np.array_equal(same_on_every_backend(product, left, left.T), left @ left.T)

@@ -14,8 +14,14 @@ def test_the_kernel_that_explains_the_labels_gets_the_weight(telling):
     random, numbers = np.random.default_rng(telling), np.arange(30) % 5
     groups = random.normal(size=(3, 30, 40))
     groups[telling] += random.normal(size=(5, 40))[numbers]
-    weights = evidence_weights([gram(group) for group in groups], numbers)
+    weights = evidence_weights([gram(group) for group in groups], numbers, [0] * 3)
     assert weights[telling] > 0.9 and weights.sum() == pytest.approx(1)
+
+
+def test_a_kernel_earns_nothing_from_pictures_that_vary_less_than_new_ones_will():
+    random, numbers = np.random.default_rng(0), np.arange(30) % 5
+    kernels = [gram(random.normal(size=(5, 40))[numbers] + random.normal(0, noise, (30, 40))) for noise in (0.05, 0.4)]
+    assert evidence_weights(kernels, numbers, [0, 0])[0] > 0.9 > 0.1 > evidence_weights(kernels, numbers, [0.8, 0])[0]
 
 
 def test_left_out_scores_are_those_of_a_fit_without_the_fold():

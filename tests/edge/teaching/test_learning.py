@@ -176,3 +176,17 @@ def test_shape_counts_where_the_labels_differ_in_it_and_colour_where_they_differ
 
 def test_labels_of_one_picture_each_leave_shape_uncomputed(tmp_path):
     assert not taught(tmp_path / "g.msgpack", {f"{n}/0": scene(n) for n in range(3)}).tables.method.extra
+
+
+def test_things_taught_from_bursts_of_one_view_are_named_from_other_sides(data, tmp_path):
+    def shaken(file, seed):
+        x, y, turn = np.random.default_rng(seed).uniform(-1, 1, 3)
+        with Image.open(file) as image:
+            return image.convert("RGB").rotate(turn, translate=(3 * x, 3 * y)).crop((20, 15, 300, 225))
+
+    files = sorted((data / "ukbench/gallery").glob("*/*"))[1::10]
+    gallery = taught(
+        tmp_path / "g.msgpack", {f"{one.parent.name}/{n}": shaken(one, n) for one in files for n in range(5)}
+    )
+    views = [view for one in files for view in (data / "ukbench/queries" / one.parent.name).iterdir()]
+    assert np.mean([gallery.search(view).label == view.parent.name for view in views]) >= 0.8

@@ -19,12 +19,17 @@ typedef float lanes __attribute__((vector_size(4 * LANES), aligned(4)));
 /* out: (rows, columns), contiguous. panel: room for depth x COLUMNS, into which right's columns are packed in turn. */
 EVQ_INLINE int32_t multiply(matrix left, matrix right, ptrdiff_t rows, ptrdiff_t depth, ptrdiff_t columns,
                             float *restrict panel, float *restrict out) {
+    const int is_gram = left.values == right.values && left.down == right.across && left.across == right.down &&
+                        rows == columns; /* and so symmetric */
     for (ptrdiff_t first = 0; first < columns; first += COLUMNS) {
         const ptrdiff_t width = columns - first < COLUMNS ? columns - first : COLUMNS;
-        for (ptrdiff_t k = 0; k < depth; k++)
-            for (ptrdiff_t j = 0; j < COLUMNS; j++)
-                panel[k * COLUMNS + j] = j < width ? right.values[k * right.down + (first + j) * right.across] : 0;
-        for (ptrdiff_t top = 0; top < rows; top += ROWS) {
+        if (width < COLUMNS) __builtin_memset(panel, 0, (size_t)depth * COLUMNS * sizeof *panel);
+        for (ptrdiff_t k = 0; k < depth; k++) {
+            const float *from = right.values + k * right.down + first * right.across;
+            if (width == COLUMNS && right.across == 1) __builtin_memcpy(panel + k * COLUMNS, from, COLUMNS * sizeof *from);
+            else UNROLLED for (ptrdiff_t j = 0; j < width; j++) panel[k * COLUMNS + j] = from[j * right.across];
+        }
+        for (ptrdiff_t top = is_gram ? first : 0; top < rows; top += ROWS) {
             lanes sums[ROWS][COLUMNS / LANES] = {{{0}}};
             const float *starts[ROWS];
             UNROLLED for (int i = 0; i < ROWS; i++) starts[i] = left.values + (top + i < rows ? top + i : top) * left.down;
@@ -39,6 +44,8 @@ EVQ_INLINE int32_t multiply(matrix left, matrix right, ptrdiff_t rows, ptrdiff_t
             }
         }
     }
+    for (ptrdiff_t i = 0; is_gram && i < rows; i++)
+        for (ptrdiff_t j = i + 1; j < columns; j++) out[i * columns + j] = out[j * columns + i];
     return 0;
 }
 
