@@ -71,7 +71,7 @@ def test_a_method_that_c_lacks_is_refused_by_name(method, tmp_path, capsys):
     [
         ["arm-none-eabi-gcc", "-std=c99", "-mcpu=cortex-m4", "-mthumb", "-fsyntax-only"],
         ["arm-none-eabi-gcc", "-std=c99", "-mcpu=cortex-m0plus", "-mthumb", "-fsyntax-only"],
-        ["xtensa-lx106-elf-gcc", "--specs=picolibc.specs", "-std=c99", "-Os", "-c"],
+        ["xtensa-lx106-elf-gcc", "-isystem/usr/lib/xtensa-lx106-elf/include", "-std=c99", "-Os", "-c"],
         ["gcc", "-std=c17", "-mavx2", "-fsyntax-only"],
     ],
     ids=" ".join,

@@ -107,7 +107,7 @@ EVQ_INLINE void sum_phase(const uint8_t *first, ptrdiff_t length, const ptrdiff_
 }
 
 #ifdef EVQ_PACKED
-#define PACKS(taps) ((taps) >= 3 && (taps) <= EVQ_FEW_TAPS)
+#define PACKS(taps) ((taps) >= 3 && (int)(taps) <= EVQ_FEW_TAPS)
 #else
 #define PACKS(taps) 0
 #endif
