@@ -27,8 +27,8 @@ CODE_BYTES = {
     "evq_detector_job": 25_500,
     "evq_inspection_job": 25_500,
     "evq_belt_inspection_job": 48_000,
-    "evq_signature_method": 15_500,
-    "evq_shape_signature_method": 19_500,
+    "evq_signature_method": 13_500,
+    "evq_shape_signature_method": 16_000,
     "evq_region_method": 10_000,
 }
 """Of each part that the C library has, as measured on a Cortex-M4. A job's figure includes what all jobs share."""

@@ -63,14 +63,8 @@ typedef struct {
     uint32_t sums[10 * 16], contrast[8 * 16], scales[16];
 } orientation_work;
 
-/* A build for size keeps one copy for both sides. */
-#if defined(__OPTIMIZE_SIZE__) && !defined(EVQ_VECTOR_FUNCTION)
-static EVQ_OUTLINED
-#else
-INLINE
-#endif
-void orientations(const uint8_t *__restrict luma, const int side, uint32_t *__restrict counts,
-                         orientation_work *__restrict work) {
+APART void orientations(const uint8_t *__restrict luma, const int side, uint32_t *__restrict counts,
+                        orientation_work *__restrict work) {
     static const uint32_t bends[8] = {4, 1, 3, 1, 4, 1, 3, 1}, gains[8] = {4, 9, 6, 9, 4, 9, 6, 9};
     const int cells = side / 8;
     uint16_t(*bands)[8 * 16] = work->bands, *slopes = work->slopes, *shares = work->shares;

@@ -46,6 +46,13 @@ enum { BALANCED_AXES = 0, COLOUR_AXES = 22, STEP_AXES = 38, SPOT_AXES = 60, BOUN
 #define NEARBY(pointer) (void)0
 #endif
 
+/* A build for a chip keeps such a function apart: one copy serves every call, and its stack is free between them. */
+#if defined(__OPTIMIZE_SIZE__) && !defined(EVQ_VECTOR_FUNCTION)
+#define APART static EVQ_OUTLINED
+#else
+#define APART INLINE
+#endif
+
 INLINE int16_t clipped(int16_t value, int16_t low, int16_t high) {
     return value < low ? low : value > high ? high : value;
 }
@@ -178,8 +185,8 @@ typedef struct {
 } row_codes;
 
 /* Each group has a loop of its own, so that each loop needs few registers. */
-INLINE void code_row(const evq_planes *planes, int y, const uint8_t casts[2], const int8_t *boundaries,
-                     row_codes *__restrict row) {
+APART void code_row(const evq_planes *planes, int y, const uint8_t casts[2], const int8_t *boundaries,
+                    row_codes *__restrict row) {
     const uint8_t *full = planes->luma + (2 * y + 4) * SIDE + 4;
     const uint8_t *luma = (const uint8_t *)planes->half + (y + 2) * HALF + 2, *blue = luma + AREA, *red = blue + AREA;
     boundaries += y * ROW_PHASE % PHASES;

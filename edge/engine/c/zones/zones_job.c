@@ -58,9 +58,7 @@ static void need(evq_call *call, uint64_t used) {
     if (used > call->arena.used) call->arena.used = used;
 }
 
-/* Then, if all fits, it fills the grid. */
-static EVQ_OUTLINED int lay_out(evq_call *call, parts *p) {
-    evq_shrinker shrinker;
+static EVQ_OUTLINED void lay_out(evq_call *call, parts *p) {
     const evq_gallery *gallery = p->gallery = call->context->gallery;
     const uint64_t count = (uint64_t)gallery->parameters[EVQ_ZONE_COUNT];
     p->call = call, p->width = gallery->parameters[EVQ_GRID_WIDTH], p->height = gallery->parameters[EVQ_GRID_HEIGHT];
@@ -76,7 +74,12 @@ static EVQ_OUTLINED int lay_out(evq_call *call, parts *p) {
     evq_warp(call->uncropped, everything, call->context->simd, &turn, NULL);
     need(call, turn.used + 4 * (uint64_t)call->uncropped->channels[0].width + 4096); /* other sizes take more weights */
     for (int32_t i = 0; i < gallery->part_count; i++) need(call, p->scratch.used + part_bytes(p, gallery->parts + i));
-    turn = p->scratch;
+}
+
+/* Returns whether all fits, and does nothing otherwise. */
+static EVQ_OUTLINED int fill_grid(evq_call *call, const parts *p) {
+    evq_arena turn = p->scratch;
+    evq_shrinker shrinker;
     evq_shrinker_start(&shrinker, call->uncropped, p->width, p->height, call->context->simd, &turn);
     need(call, turn.used);
     if (evq_fits(&call->arena)) evq_shrink(&shrinker, p->grid);
@@ -181,7 +184,8 @@ static int store(const parts *p, const evq_zone_row *row) {
 
 int evq_zones_job(evq_call *call) {
     parts p;
-    if (!lay_out(call, &p)) return EVQ_SMALL_WORK;
+    lay_out(call, &p);
+    if (!fill_grid(call, &p)) return EVQ_SMALL_WORK;
     evq_end_stage(call->context);
 
     const int32_t count = p.gallery->parameters[EVQ_ZONE_COUNT];
