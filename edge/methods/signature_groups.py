@@ -84,12 +84,12 @@ class Kernel(NamedTuple):
     gram: Array
 
     @classmethod
-    def of(cls, group: Group, features: Bytes | Array, count: int, noise: float = NOISE) -> "Kernel":
+    def of(cls, group: Group, features: Bytes, count: int) -> "Kernel":
         """count: how many of the first rows set the centre and the scale."""
         rows = features[:, group.columns].astype(np.float32)
         centre = rows[:count].mean(0)
         rows = group.weighed(rows - centre)
-        scale = float(np.einsum("ij,ij->", rows[:count], rows[:count]) / count + noise * (group.trust**2).sum()) ** -0.5
+        scale = float(np.einsum("ij,ij->", rows[:count], rows[:count]) / count + NOISE * (group.trust**2).sum()) ** -0.5
         rows *= scale
         return cls(group, centre, scale, rows, product(rows, rows.T))
 

@@ -36,7 +36,7 @@ MOST_PROBES = 300
 """This many of those pictures calibrate the confidence."""
 
 _BATCH = 256  # views that are encoded at once
-_OUTLINE_NOISE = 30**2  # the variance of one thing's measures
+_OUTLINE_SPREAD = 100  # about what one view of a thing is assumed to show, in taught_outlines.c
 
 
 def can_learn(data: GalleryData) -> bool:
@@ -101,10 +101,14 @@ def _cohort(data: GalleryData) -> Bytes:
 
 
 def _outlines(measures: Array, views: int) -> Kernel:
-    """Objects' distances compare their outlines anyway. So an M6 nut's score need not tell it from an M8's."""
-    rows = measures[:, :MEASURES].astype(np.float32).repeat(views, 0)
+    """Objects' distances compare their outlines anyway, so an M6 nut's score need not tell it from an M8's.
+
+    The kernel is Gaussian, since a distance too parts only labels whose outlines keep close together.
+    """
+    rows = measures[:, :MEASURES].astype(np.float32)
     rows[:, 0] = ONE * np.log1p(rows[:, 0])  # the radius counts by its ratio
-    return Kernel.of(Group("outline", slice(None), np.ones(MEASURES, np.float32)), rows, len(rows), _OUTLINE_NOISE)
+    gram = np.exp(((rows[:, None] - rows) ** 2).sum(2) / (-2 * _OUTLINE_SPREAD**2)).repeat(views, 0).repeat(views, 1)
+    return Kernel(Group("outline", slice(0), rows[0]), rows[0], 0, rows, gram)
 
 
 def _encoded(tables: TableRecogniser, model: Signature, descriptions: Descriptions, cohort: Bytes) -> GalleryData:
