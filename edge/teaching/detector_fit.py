@@ -24,7 +24,7 @@ from edge.teaching.detector_views import (
     views_of,
 )
 
-SAMPLES, CENTRES = 4000, 192
+SAMPLES, CENTRES = 7000, 192
 """The cells that each regression is fitted to, and the basis functions."""
 
 SCREEN_LEAST = 0.15
@@ -81,12 +81,9 @@ def _samples(
         things, ground = np.flatnonzero(view.heat > _ON_THING), np.flatnonzero(view.is_used & (view.heat <= _ON_THING))
         tried = _some(ground, 40 * quota, random)
         hard = tried[detect.screened(view.cells, tried, screen[0]) > screen[1] if screen else view.heat[tried] > 0.01]
-        shares = (0.5, 0.1) if screen else (0.15, 0.45)
-        chosen = (
-            _some(things, thing_share * len(things), random),
-            *map(_some, (hard, tried), np.multiply(shares, quota), [random] * 2),
-        )
-        at = np.unique(np.concatenate(chosen))
+        hard_share = 0.5 if screen else 0.15
+        counts = (things, thing_share * len(things)), (hard, hard_share * quota), (tried, (0.6 - hard_share) * quota)
+        at = np.unique(np.concatenate([_some(cells, count, random) for cells, count in counts]))
         parts.append((detect.features_at(view.cells, at), view.heat[at], view.labels[at], view.folds_at(at)))
     return Samples(*map(np.concatenate, zip(*parts, strict=True)))
 
@@ -232,7 +229,8 @@ def fitted(pictures: Sequence[Marked], labels: Sequence[str], random: np.random.
     pictures = in_folds(pictures)
     levels, mark_count = levels_for(pictures, len(labels)), sum(len(picture.marks) for picture in pictures)
     side, each = side_for(int(levels[:, 0].max())), views_each(pictures)
-    thing_share = 0.4 * SAMPLES / (1.4 * each * mark_count * _CELLS_ON_THING)
+    marks_seen = 1.4 * each * mark_count  # with those that are pasted in
+    thing_share = 0.4 * SAMPLES / (marks_seen * _CELLS_ON_THING)
 
     def samples(screen: tuple[Array, int] | None) -> Samples:
         views = views_of(pictures, levels, side, random)

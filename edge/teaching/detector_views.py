@@ -29,7 +29,7 @@ ZOOM, GAIN = 1.15, 1.28
 CAST = 6
 """Its chromas shift by up to so much, as under another white balance."""
 
-VIEWS, MARKS_SEEN = 20, 2000
+VIEWS, MARKS_SEEN = 32, 2000
 """Each picture is seen from two to eight times, until either so many views or so many marks have been seen in all."""
 
 MOST_PASTED = 100
