@@ -88,6 +88,6 @@ def run(bench: Bench) -> Findings:
     scores = [_scores(bench, clip, truths[clip]) for clip in boxed]
     by_system = {name: [clip[name] for clip in scores] for name in scores[0]}
     means = {name: f"{np.mean(each):.2f}" for name, each in by_system.items()}
-    means["`watch`"] = Goal("", float(np.mean(by_system["`watch`"])), "{:.2f}", floor=0.8, target=0.9).cell
+    means["`watch`"] = Goal("", float(np.mean(by_system["`watch`"])), "{:.2f}", floor=0.92).cell
     rows = ([name, *(f"{score:.2f}" for score in each), means[name]] for name, each in by_system.items())
     return Findings([table(["F1 of boxes", *(clip.name for clip in boxed), "mean"], rows)])

@@ -68,8 +68,8 @@ def run(bench: Bench) -> Findings:
         Goal(
             f"MOG2's time over ours, {kind}",
             seconds["MOG2, three objects"] / seconds[f"three objects, from {kind}"],
-            floor=2,
-            target=8,
+            floor=12,
+            target=20,
         )
         for kind in ("RGB", "YUV420")
     ]

@@ -127,7 +127,7 @@ def real(data: Path) -> Iterator[tuple[str, Trial]]:
     ghosts = ("pedestrians", 350), ("pedestrians", 899), ("fruit", 93), ("fruit", 36), ("bus-station", 681)
     for name, number in (*ghosts, ("cars", 205), ("dice", 100)):
         frames = clips[name][0]
-        yield f"ghost {name} {number}", Trial([frames[number]], [frames[0]] * 16, _nothing, 1)
+        yield "ghosts", Trial([frames[number]], [frames[0]] * 16, _nothing, 1)
 
 
 class _Camera:
@@ -190,11 +190,11 @@ def simulated(data: Path) -> Iterator[tuple[str, Trial]]:
         camera = _Camera(Image.new("RGB", _VGA, colour))
         for things in threes[:5]:
             camera.shoot(things, 22, lights["shadows"])
-        yield f"coloured belt {colour}", camera.trial()
+        yield "coloured belts", camera.trial()
     camera, taught = _Camera(belt), belt.copy()
     taught.paste("#f07060", (200, 200, 300, 280))  # as bright as the belt
     camera.shoot([])
-    yield "ghost of a colour", Trial([camera.sensed(taught)], camera.frames, _nothing)
+    yield "ghosts", Trial([camera.sensed(taught)], camera.frames, _nothing)
     camera = _Camera(belt)
     for side in range(10, 26, 2):
         speck = np.hypot(across - 119 - 2 * side, down - 109) < side / 2
@@ -226,7 +226,7 @@ def simulated(data: Path) -> Iterator[tuple[str, Trial]]:
         camera = _Camera(place)
         for _ in range(8):
             camera.shoot([(_disc(70, "grey"), 90, 300), (_disc(70, "#345"), 300, 90), (parts[number], 420, 280)])
-        yield f"at rest {number}", camera.trial(seconds=1)
+        yield "at rest", camera.trial(seconds=1)
 
     camera = _Camera(belt)
     for colour in "white", "#444", "orange", "#b4b4b0":

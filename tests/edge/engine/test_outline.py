@@ -71,3 +71,10 @@ def test_a_measure_costs_nothing_within_its_dead_zone_and_then_its_square_up_to_
         return outline_distances(np.array([1000], np.uint32), measures, tolerances, 0)[0]
 
     assert [distance(radius) for radius in (100, 124, 134, 66, 900)] == [1000, 1000, 1100, 1100, 1000 + 56**2]
+
+
+def test_a_damaged_tolerance_gives_a_distance_within_the_limit():
+    tolerances = np.random.default_rng(0).choice([-(2**31), -1, 0, 2**31 - 1], (200, 16)).astype(np.int32)
+    found = outline_distances(np.full(200, 1000, np.uint32), np.full(MEASURES, 500, np.int16), tolerances, 0)
+    only_adds = (tolerances[:, -2] >= 0) & (tolerances[:, -1] <= 0)
+    assert found.max() <= NO_LIMIT and found[only_adds].min() >= 1000

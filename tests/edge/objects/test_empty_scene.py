@@ -1,18 +1,28 @@
 """Teaching with no picture of the empty scene to hand."""
 
+import itertools
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 from PIL import Image
 
 from edge import Frame, Gallery
+from edge.imaging.images import shrunk
 from edge.objects.empty_scene import MOST_SAMPLES, Footage
 from edge.sources import selection
 from edge.sources.capture import Capture, Source
+from edge.sources.feed import open_feed
 from edge.sources.selection import distinct_frames
 from tests.edge.footage import y4m
 from tests.edge.objects.belts import belt
 from tests.support import assert_refused, run, scene
+
+
+@pytest.fixture(scope="module")
+def plugs(data, ffmpeg):
+    with open_feed(Source(data / "rigs/plugs/video.mp4"), pytest.fail) as feed:
+        return [np.asarray(shrunk(capture.picture, 384)) for capture in itertools.islice(feed, 0, None, 20)]
 
 
 def video(path, frames):
@@ -43,6 +53,33 @@ def test_a_lane_that_is_covered_most_of_the_time_is_cleared_too(tmp_path):
     assert len(footage.samples) <= MOST_SAMPLES
     gallery.add(footage.picture(footage.empty_scene()), background=True)
     assert len(gallery.search(frame).objects) >= 4
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("start", [0, 330, 600])
+def test_a_real_belt_that_is_busy_half_the_time_comes_out_bare(plugs, start):
+    footage = Footage(None)
+    for step in range(32):
+        footage.add(plugs[(start // 20 + step) % len(plugs)])
+    lane = footage.empty_scene()[0, 60:150].reshape(15, 6, -1, 6).mean((1, 3))
+    assert lane.max() < 1.4 * np.median(lane)
+
+
+def test_a_scene_that_seems_to_hold_a_thing_is_said_to(tmp_path):
+    railed = belt()
+    railed[20:30] = railed[200:215] = 40
+    assert not Gallery.create(tmp_path / "a.msgpack").add(railed, background=True).warnings
+    assert not Gallery.create(tmp_path / "b.msgpack").add(scene(1000), background=True).warnings
+    railed[96:144, 192:256] = 240
+    (warning,) = Gallery.create(tmp_path / "c.msgpack").add(railed, background=True).warnings
+    assert "seems to hold a thing, at 0.70,0.50" in warning
+
+
+def test_a_thing_that_only_leaves_is_a_change():
+    footage = Footage(None)
+    for frame in belt((1, 100, 90)), belt():
+        footage.add(frame)
+    assert footage.has_changed()
 
 
 @pytest.mark.parametrize(("parts", "seconds"), [(0, 1), (1, 10)])

@@ -90,6 +90,15 @@ def test_a_thing_that_was_in_the_taught_scene_leaves_no_ghost(tmp_path):
     assert thing.box == pytest.approx(box_of(200, 150), abs=0.015)
 
 
+def test_a_ghost_on_a_cluttered_ground_is_taken_in_while_a_part_that_stops_there_stays(tmp_path):
+    ground, gallery = scene(1000), Gallery.create(tmp_path / "g.msgpack")
+    gallery.add(belt((5, 120, 80), ground=ground), background=True)
+    results = list(watched(gallery, lambda seconds: belt(*[(1, 140, 100)] * (seconds > 2), ground=ground), 30, 1))
+    assert results[2].empty
+    for result in results[3:]:
+        assert [thing.box for thing in result.objects] == [pytest.approx(box_of(140, 100), abs=0.02)]
+
+
 def test_a_covered_lens_teaches_the_background_nothing(gallery):
     results = list(watched(gallery, lambda seconds: belt(light=0.02 if seconds < 20 else 1), 22, 1))
     assert [result.scene for result in results] == ["changed"] * 20 + ["ok"] * 2
