@@ -20,6 +20,7 @@ PARTS = {
     "camera": "the camera loop, against bare reading and searching",
     "objects": "a frame with three objects, named, against MOG2",
     "clips": "the boxes of the objects in real clips, against MOG2",
+    "segmenter": "the score of the segmenter on real and simulated scenes, with each rule turned off",
     "counting": "the crossings of a line in real clips, at three frame rates",
     "tracking": "the miscounts with each rule of the tracker turned off, and its time",
     "history": "the size of a year of counts, and the time to chart it",
@@ -45,6 +46,7 @@ PARTS = {
 }
 
 UNTIMED = {
+    "segmenter",
     "counting",
     "tracking",
     "outlines",

@@ -1,7 +1,6 @@
 """Working out a fixed camera's empty scene from frames in which things pass."""
 
 import numpy as np
-from PIL import Image, ImageFilter
 
 from edge.arrays import Array, Bytes
 from edge.engine.segment import CELL, LONGEST, cells_of
@@ -90,11 +89,6 @@ class Footage:
     def picture(self, scene: Bytes) -> Frame:
         """A sample or a median, as a picture to teach."""
         return Frame(tuple(scene), part=self._crop)
-
-
-def dilated(mask: Array) -> Array:
-    """A mask that is two cells wider all round."""
-    return np.asarray(Image.fromarray(mask.astype(np.uint8)).filter(ImageFilter.MaxFilter(5))) > 0
 
 
 def things_in(scene: Bytes, crop: Crop | None) -> list[Point]:

@@ -8,13 +8,13 @@ import dataclasses
 from collections.abc import Iterable, Sequence
 
 import numpy as np
+from PIL import Image, ImageFilter
 
 from edge.arrays import Array, Bytes
 from edge.engine.topk import NO_LIMIT
 from edge.imaging.folders import label_of
 from edge.methods.signature import Signature
 from edge.methods.signature_labels import balanced_sample
-from edge.objects.empty_scene import dilated
 from edge.recognition.confidence import confidence
 from edge.recognition.tables import TableRecogniser
 from edge.store.builtin import cohort_size
@@ -44,7 +44,8 @@ def _ground_of(thumbnail: Bytes) -> Bytes | None:
     if np.quantile(errors, _PLAIN) > _TOLERANCE:
         return None
     shading = np.einsum("tp,tyx->pyx", fit, terms)
-    things = dilated((abs(thumbnail - shading) > _TOLERANCE).any(0))
+    marks = Image.fromarray((abs(thumbnail - shading) > _TOLERANCE).any(0).astype(np.uint8))
+    things = np.asarray(marks.filter(ImageFilter.MaxFilter(5))) > 0
     return np.where(things, np.rint(shading).clip(0, 255), thumbnail).astype(np.uint8)
 
 

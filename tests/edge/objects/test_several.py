@@ -11,6 +11,8 @@ from PIL import Image, ImageDraw
 from edge import EdgeError, Gallery
 from edge.engine.segment import MOST_OBJECTS
 from export.build import build
+from export.firmware.folder import exportable
+from export.firmware.memory import ram_bytes
 from tests.edge.objects.belts import BELT, belt, box_of, labels, taught
 from tests.support import assert_refused, run, scene
 
@@ -88,6 +90,13 @@ def test_confetti_is_counted_up_to_the_limit_and_past_that_the_scene_is_crowded(
 def test_a_frame_that_does_not_show_the_scene_says_so(gallery, frame):
     result = gallery.search(frame)
     assert (result.scene, result.empty, result.known, result.objects) == ("changed", False, False, ())
+
+
+def test_objects_in_a_160_by_120_frame_take_under_150_kib_on_a_chip(tmp_path):
+    gallery = Gallery.create(tmp_path / "g.msgpack")
+    gallery.add(Image.fromarray(belt()).reduce(2), background=True)
+    gallery.add(Image.fromarray(belt((1, 100, 90))).reduce(2), "part")
+    assert ram_bytes(exportable(gallery.stored), 160, 120, 3) <= 150 * 1024
 
 
 def test_threads_that_search_at_once_get_their_own_answers(gallery):

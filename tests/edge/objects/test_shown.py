@@ -51,6 +51,7 @@ def test_the_box_that_was_tapped_is_taught_though_the_stored_scene_gives_another
 def test_it_stays_that_object_when_entries_are_encoded_again(watched):
     gallery, seen = watched
     gallery.add(seen.picture, "part", at=seen.traced(None))
+    gallery.add(belt((2, 220, 150), GHOST), "spare")
     gallery.add(Image.new("RGB", (320, 240), "magenta"), background=True)
     set_crop(gallery.path, Crop(0.2, 0.15, 0.95, 0.9))
     build([gallery.path], gallery.path)

@@ -12,7 +12,9 @@ enum { GHOST_RATE = 255 }; /* A ghost is taken into the drift at once. */
 enum { BYTES_A_CELL = 9, SAMPLE_BYTES = 3 * SAMPLES * sizeof(int16_t), MOST_DRIFT = 6 * STOP << FINE };
 
 /* The samples and the pieces take turns in one part of the work area. There may be two pieces for each object. */
-static int32_t shared_bytes(int32_t most_objects) { return most(SAMPLE_BYTES, 2 * most_objects * (int32_t)sizeof(piece)); }
+static int32_t shared_bytes(int32_t most_objects) {
+    return most(SAMPLE_BYTES, 2 * most_objects * (int32_t)sizeof(piece));
+}
 
 EVQ_API size_t evq_foreground_work_bytes(int32_t width, int32_t height, int32_t most_objects) {
     const int32_t cells = width / EVQ_CELL * (height / EVQ_CELL);
@@ -81,7 +83,7 @@ static void adapt(foreground_work *work, const uint8_t *labels, int32_t rate) {
     }
 }
 
-/* The drift of the light about a region: the median of nine cells that are a box apart, so that a ghost does not count. */
+/* The light's drift about a region: the median of nine cells that are a box apart, so that a ghost does not count. */
 static int32_t drifted_light(const foreground_work *work, const evq_region *region, int32_t x, int32_t y) {
     int16_t lights[9];
     if (!work->drift) return 0;

@@ -43,7 +43,7 @@ static inline int16_t step_at(const int16_t *samples, int32_t apart) {
     return least16(most16((int16_t)(size16((int16_t)(samples[apart] - samples[0])) - FLAT), 0), STEEP);
 }
 
-/* The sum of the steps between neighbouring samples. Of a difference of brightness, it ignores exposure and soft shade. */
+/* The sum of the steps between neighbouring samples. In a change of brightness, it ignores exposure and soft shade. */
 static int32_t steps(const int16_t *samples) {
     int32_t total = 0;
     for (int32_t s = 0; s < SAMPLES - 1; s++) total += step_at(samples + s, 1);
@@ -158,6 +158,7 @@ static inline void empty_row(const foreground_work *work, int32_t plane, int32_t
 
 static inline int is_unseen(const foreground_work *work, int32_t x, int32_t y) {
     const int32_t rows = work->rows, columns = work->columns;
-    const int32_t across = x_in_look(work->pose, x, y, rows, columns), down = y_in_look(work->pose, x, y, rows, columns);
+    const int32_t across = x_in_look(work->pose, x, y, rows, columns);
+    const int32_t down = y_in_look(work->pose, x, y, rows, columns);
     return across < 0 || across > 16 * (columns - 1) || down < 0 || down > 16 * (rows - 1);
 }

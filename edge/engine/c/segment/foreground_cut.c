@@ -131,15 +131,16 @@ static void cut_turned(const cutting *job, int32_t top, int32_t rows, uint8_t *_
 }
 
 /* Only the gathering of each pair of samples is scalar. */
-static inline const uint16_t *sampled_row(cutting *job, row_pair *pair, const uint8_t *plane, int32_t pitch, int32_t row,
-                                          const sampling *columns) {
+static inline const uint16_t *sampled_row(cutting *job, row_pair *pair, const uint8_t *plane, int32_t pitch,
+                                          int32_t row, const sampling *columns) {
     const ptrdiff_t first = job->first_column, end = job->end_column;
     uint16_t *line = pair->lines[row & 1];
     uint8_t *both = job->gathered;
     if (pair->rows[row & 1] == row) return line;
     pair->rows[row & 1] = row, plane += row * pitch;
     UNROLLED for (ptrdiff_t x = first; x < end; x++) __builtin_memcpy(both + 2 * x, plane + columns->firsts[x], 2);
-    INDEPENDENT for (ptrdiff_t x = first; x < end; x++) line[x] = between(both[2 * x], both[2 * x + 1], columns->shares[x]);
+    INDEPENDENT for (ptrdiff_t x = first; x < end; x++)
+        line[x] = between(both[2 * x], both[2 * x + 1], columns->shares[x]);
     return line;
 }
 

@@ -18,7 +18,8 @@ static void measure_offsets(foreground_work *work) {
 }
 
 static inline void frame_row(foreground_work *work, int32_t y, int16_t *brightness, int16_t *blue, int16_t *red) {
-    cell_row(work->scene + 4 * y * work->columns, 4 * work->count, work->columns, brightness, blue, red, work->lines[2]);
+    const uint8_t *pixels = work->scene + 4 * y * work->columns;
+    cell_row(pixels, 4 * work->count, work->columns, brightness, blue, red, work->lines[2]);
 }
 
 /* Fills in change, tint, level and the flags' saturation, which counts the more as a cell is dim, since shade and

@@ -14,7 +14,7 @@ enum {
     TEXTURED = 12, /* With this much contrast, a cell of the empty scene shows if it is aligned, and if it is hidden. */
     VALLEY = 20,   /* The change on both sides of a gap is this many eighths of that in it. */
     SHADE = 6,     /* Gaps lie in shade, so only this many eighths of a darkening count in its size. */
-    OWN_GAP = 4    /* The frame has this many times the empty scene's contrast at a gap. Otherwise the ground made it. */
+    OWN_GAP = 4    /* At a gap, the frame has this many times the empty scene's contrast. */
 };
 
 static inline uint8_t less(uint8_t a, uint8_t b) { return (uint8_t)(extreme(a, b, 1) - b); }
@@ -104,7 +104,8 @@ static scene_noise measure_noise(foreground_work *work, int16_t tint) {
         energies[s] = work->energy[i];
         if (contrast >= TEXTURED) slopes[textured++] = (int16_t)(32 * work->energy[i] / contrast);
     })
-    scene_noise noise = {most16(quartile(energies, SAMPLES, 2), QUIET), least16(quartile(slopes, textured, 3), 127), tint};
+    const int16_t slope = least16(quartile(slopes, textured, 3), 127);
+    const scene_noise noise = {most16(quartile(energies, SAMPLES, 2), QUIET), slope, tint};
     return noise;
 }
 
@@ -119,7 +120,8 @@ static void classify_row(foreground_work *work, int32_t start, scene_noise scene
     const int16_t *below = start + columns < work->count ? changes + columns : changes;
     int16_t *sums = work->lines[1];
     uint8_t *flags = work->flags + start;
-    INDEPENDENT for (ptrdiff_t x = 0; x < columns; x++) sums[x + 1] = (int16_t)(above[x] + 2 * changes[x] + below[x]) >> 2;
+    INDEPENDENT for (ptrdiff_t x = 0; x < columns; x++)
+        sums[x + 1] = (int16_t)(above[x] + 2 * changes[x] + below[x]) >> 2;
     sums[0] = sums[1], sums[columns + 1] = sums[columns];
     INDEPENDENT for (ptrdiff_t x = 0; x < columns; x++) {
         int16_t change = changes[x], level = level_of(change), tint = tints[x], before = flags[x];

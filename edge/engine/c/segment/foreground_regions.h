@@ -14,7 +14,7 @@ static inline void add_cell(evq_region *region, uint16_t at) {
 }
 
 /* Gives a vote to the frame or to the empty scene, whichever has the greater step across an outline. A step that both
- * have counts for little. The mask may be a cell out, so the step runs from the second cell inside to the second outside. */
+ * have counts for little. The mask may be a cell out, so the step is between the second cells on each side. */
 static void add_step(const foreground_work *work, int32_t x, int32_t y, int32_t right, int32_t down, int32_t *totals) {
     const int32_t x0 = clip(x - right, 0, work->columns - 1), y0 = clip(y - down, 0, work->rows - 1);
     const int32_t x1 = clip(x + 2 * right, 0, work->columns - 1), y1 = clip(y + 2 * down, 0, work->rows - 1);
@@ -29,7 +29,7 @@ static void add_step(const foreground_work *work, int32_t x, int32_t y, int32_t 
 /* A ghost is the place of a thing that was in the empty scene and has left. */
 static int is_ghost(const foreground_work *work, const uint8_t *mask, const uint16_t *cells, int32_t count) {
     int32_t totals[2] = {0, 0};
-    for (int32_t n = 0, stride = count > 256 ? 3 : 1; n < count; n += stride) { /* A sample of a long outline will do. */
+    for (int32_t n = 0, stride = count > 256 ? 3 : 1; n < count; n += stride) { /* A long outline is sampled. */
         const int32_t x = cells[n] & 255, y = cells[n] >> 8, i = y * work->columns + x;
         if (x && !mask[i - 1]) add_step(work, x, y, -1, 0, totals);
         if (x + 1 < work->columns && !mask[i + 1]) add_step(work, x, y, 1, 0, totals);
@@ -46,7 +46,7 @@ static int is_thin(const uint16_t *cells, int32_t count) {
     return !is_broad(&sums, THIN);
 }
 
-/* Floods the piece that holds a cell, into the queue from part->start. Returns whether it is a thing or a part of one. */
+/* Floods the piece that holds a cell, into the queue from part->start. Returns whether it counts. */
 static int take_piece(const foreground_work *work, uint8_t *mask, uint16_t first, uint16_t *queue, piece *part) {
     uint16_t *cells = queue + part->start;
     const int32_t count = flood(work, mask, first, QUEUED, cells);
@@ -94,7 +94,8 @@ static int is_fragment(const piece *part, const piece *larger, const uint16_t *q
     if (part->top >= larger->bottom || larger->top >= part->bottom) return 0;
     for (int32_t n = larger->start; n < larger->start + larger->cells; n++) {
         const int32_t x = queue[n] & 255, y = queue[n] >> 8;
-        if (most(most(part->left - x, x + 1 - part->right), most(part->top - y, y + 1 - part->bottom)) <= NEAR) return 1;
+        if (most(most(part->left - x, x + 1 - part->right), most(part->top - y, y + 1 - part->bottom)) <= NEAR)
+            return 1;
     }
     return 0;
 }

@@ -6,7 +6,9 @@ enum { WAITING = 1, QUEUED = 2, CORE = 3, LINE = 4, FIRST_MARKER = 5 }; /* cells
 /* A cell in a queue is its row, then its column, a byte each. */
 static inline uint16_t queued(int32_t x, int32_t y) { return (uint16_t)(y << 8 | x); }
 
-static inline int32_t cell_of(const foreground_work *work, uint16_t at) { return (at >> 8) * work->columns + (at & 255); }
+static inline int32_t cell_of(const foreground_work *work, uint16_t at) {
+    return (at >> 8) * work->columns + (at & 255);
+}
 
 /* Queues the whole run of cells about one that are `from`, and makes them `to`. */
 static inline int32_t queue_run(uint8_t *row, int32_t columns, int32_t x, int32_t y, uint8_t from, uint8_t to,
@@ -44,7 +46,8 @@ static void find_bridges(foreground_work *work, const uint8_t *mask) {
     uint8_t *sides = work->low, *flags = work->flags, *line = work->line;
     for (int32_t i = 0; i < count; i++) sides[i] = (uint8_t)((flags[i] & GAP) | (mask[i] ^ WAITING));
     for (int32_t start = 0; start < count; start += columns, sides += columns, flags += columns) {
-        const uint8_t *above = start ? sides - columns : sides, *below = start + columns < count ? sides + columns : sides;
+        const uint8_t *above = start ? sides - columns : sides;
+        const uint8_t *below = start + columns < count ? sides + columns : sides;
         for (ptrdiff_t x = 0; x < columns; x++) line[x + 1] = sides[x];
         line[0] = line[columns + 1] = 0;
         INDEPENDENT for (ptrdiff_t x = 0; x < columns; x++) {

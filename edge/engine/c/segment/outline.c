@@ -20,7 +20,9 @@ static int32_t root_of(int64_t value) {
 static inline int32_t larger(int32_t a, int32_t b) { return a > b ? a : b; }
 
 /* From 0 to `most`, whatever a damaged table made of the value. */
-static inline int32_t within(int64_t value, int32_t most) { return value < 0 ? 0 : value < most ? (int32_t)value : most; }
+static inline int32_t within(int64_t value, int32_t most) {
+    return value < 0 ? 0 : value < most ? (int32_t)value : most;
+}
 
 /* A place that is clipped here is out of reach, and its square fits. */
 static inline int32_t to_unit(int32_t place) { return -larger(-larger(place, -(1 << POINT)), -(1 << POINT)); }

@@ -27,7 +27,7 @@ evq_arena evq_plan_scene(evq_call *call, evq_scene *scene, int keeps_pixels) {
     const uint64_t area = (uint64_t)(scene->width * scene->height);
     const int32_t most = most_objects(call->context);
     scene->labels = (uint8_t *)evq_take(arena, area / (EVQ_CELL * EVQ_CELL));
-    scene->found = (evq_objects *)evq_take(arena, sizeof(evq_objects) - (size_t)(EVQ_MOST_OBJECTS - most) * sizeof(evq_region));
+    scene->found = (evq_objects *)evq_take(arena, offsetof(evq_objects, regions) + (size_t)most * sizeof(evq_region));
     const evq_arena before = *arena;
     scene->pixels = (uint8_t *)evq_take(arena, 3 * area);
     const evq_arena after = *arena;
@@ -181,7 +181,8 @@ EVQ_API int32_t evq_taught_object(const evq_region *first, int32_t count, int32_
     for (const evq_region *r = first + 1; r < first + count && !is_whole(first, columns, rows); r++) {
         const int apart =
             r->left > first->right || first->left > r->right || r->top > first->bottom || first->top > r->bottom;
-        if (is_whole(r, columns, rows) && apart && (2 * r->cells > first->cells || is_broad(r, 10 * SLIVER))) return (int32_t)(r - first);
+        if (is_whole(r, columns, rows) && apart && (2 * r->cells > first->cells || is_broad(r, 10 * SLIVER)))
+            return (int32_t)(r - first);
     }
     return 0;
 }
