@@ -136,12 +136,11 @@ class _Case(NamedTuple):
         return str(shutil.copy(self.gallery, self.bench.new_path()))
 
     def command(self) -> tuple[float | None, float]:
-        def searching(count: int) -> float:
-            return run_process(program("edge", "search", self.gallery, "--json", *list(self.queries) * count)).seconds
-
+        search = program("edge", "search", self.gallery, "--json", *list(self.queries) * (1 + self.bench.rounds(15)))
+        with subprocess.Popen(search, stdout=subprocess.PIPE, env=os.environ | {"PYTHONUNBUFFERED": "1"}) as process:
+            times = [time.perf_counter() for _ in process.stdout or ()]
+        answer = (times[-1] - times[0]) / (len(times) - 1)
         options = [f"--{key}={value}" for key, value in (("label", self.job.label), ("zone", self.job.zone)) if value]
-        more = self.bench.rounds(25)
-        answer = (searching(1 + more) - searching(1)) / (more * len(self.queries))
         return run_process(program("edge", "add", self._own_copy(), self.queries[0], *options)).seconds, answer
 
     def python(self) -> tuple[float | None, float]:
