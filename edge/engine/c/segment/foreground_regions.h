@@ -21,7 +21,12 @@ static void add_step(const foreground_work *work, int32_t x, int32_t y, int32_t 
     int32_t frame = 0, empty = 0;
     UNROLLED for (int32_t plane = 0; plane < 3; plane++) {
         frame += size16((int16_t)(frame_at(work, plane, x0, y0) - frame_at(work, plane, x1, y1))) * (plane ? 2 : 1);
-        empty += size16((int16_t)(empty_at(work, plane, x0, y0) - empty_at(work, plane, x1, y1))) * (plane ? 2 : 1);
+        const int16_t step = (int16_t)(empty_at(work, plane, x0, y0) - empty_at(work, plane, x1, y1));
+        /* The drift follows a shadow around a thing at rest but not under it, so a step that it alone makes is none. */
+        const int32_t inside = plane * work->count + y0 * work->columns + x0;
+        const int32_t outside = plane * work->count + y1 * work->columns + x1;
+        const int32_t drifted = work->drift ? (work->drift[inside] >> FINE) - (work->drift[outside] >> FINE) : 0;
+        empty += least16(size16(step), size16((int16_t)(step - drifted))) * (plane ? 2 : 1);
     }
     totals[frame < empty] += 256 * most(frame - empty, empty - frame) / (frame + empty + 32);
 }
