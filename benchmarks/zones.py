@@ -66,7 +66,7 @@ def _gate(bench: Bench, light: str, count: int, seed: int) -> Shots:
     gain, noise, is_grey = _LIGHTS[light]
     random, photos = np.random.default_rng(seed), bench.photos("gallery", ["gardens-point"])
     ground = Image.open(str(photos[len(photos) // 4].picture)).convert("RGB").resize((640, 480))
-    y, x = np.mgrid[-1:1:480j, -1:1:640j]  # type: ignore[misc]
+    y, x = np.mgrid[-1:1:480j, -1:1:640j]
     for state in ["open", "closed"] * count:
         image, right = ground.copy(), 420 if state == "closed" else 265
         bars = [(bar, 240, bar, 370) for bar in np.linspace(240, right, 10).tolist()]
@@ -111,7 +111,7 @@ def run(bench: Bench) -> Findings:
         asked = [name for name in images if name[:10] != taught[:10]][:: 10 if bench.quick else 1]
         for case, (turn, shift) in _BUMPS.items():
             moved = (
-                images[name].rotate(turn, Image.Resampling.BILINEAR, translate=(shift, shift / 2)) for name in asked
+                images[name].rotate(turn, Image.Resampling.BILINEAR, translate=(shift, shift // 2)) for name in asked
             )
             shots = ((np.asarray(image), truth["frames"][name]) for name, image in zip(asked, moved, strict=True))
             outcomes.setdefault(f"40 bays taught from one frame: {case}", []).extend(_outcomes(park, shots))

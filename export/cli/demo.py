@@ -73,9 +73,9 @@ def _whole(folder: Path) -> Image.Image:
     draw_sheet(answers, dict(find_photos([photos], stop)), str(sheet))
     print(f"The gallery has no view of {UNTAUGHT}. It is the papers' compact region export.")
     picture, half = Image.new("RGB", SIZE), (SIZE[0] // 2, SIZE[1] // 2)
-    for at, (query, result) in enumerate([*answers[1:4], answers[-1]]):
+    for at, (photo, result) in enumerate([*answers[1:4], answers[-1]]):
         whole = Thing((0, 0, 1, 1), (0.5, 0.5), 1, 0, result.known, result.label, result.confidence, result.matches)
-        tile = annotated(ImageOps.fit(shrunk(query, SIZE[0]), half), [whole])
+        tile = annotated(ImageOps.fit(shrunk(photo, SIZE[0]), half), [whole])
         picture.paste(tile, (at % 2 * half[0], at // 2 * half[1]))
     return picture
 
