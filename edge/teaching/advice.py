@@ -43,14 +43,17 @@ def _look_alikes(tables: TableRecogniser, positions: range) -> Iterator[tuple[st
                 yield label, other
 
 
-def warnings_after(data: GalleryData, positions: range, labels: Collection[str | None], advice: Advice) -> list[str]:
+def warnings_after(
+    data: GalleryData, unlearned: GalleryData, positions: range, labels: Collection[str | None], advice: Advice
+) -> list[str]:
     """What to say when entries were added at these positions, or were corrected, under these labels.
 
-    Left-out pictures judge a label. Only one that has none is judged by its near-copies under other labels.
+    Left-out pictures judge a label. Only one that has none is judged by its near-copies under other labels,
+    as they were `unlearned`, since learning parts any two pictures.
     """
     left_out, pairs = left_out_of(data), dict[frozenset[str], str]()
     if not all(left_out.get(label, LeftOut()).tested for label in labels if label):
-        for label, other in _look_alikes(TableRecogniser(data), positions):
+        for label, other in _look_alikes(TableRecogniser(unlearned), positions):
             if not left_out.get(label, LeftOut()).tested:
                 pairs.setdefault(frozenset((label, other)), f"{label} and {other} are hard to tell apart.")
     confused = [one for one in confusions(left_out) if {one.label, one.other} & set(labels)]

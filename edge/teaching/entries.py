@@ -11,6 +11,7 @@ from edge.imaging.frame import Crop
 from edge.imaging.images import Picture, read_frame
 from edge.imaging.kept import kept_picture
 from edge.imaging.silhouette import Silhouette
+from edge.methods.signature_backbone import backbone_of
 from edge.objects.background import taught_from
 from edge.objects.places import place_of
 from edge.recognition.encoder import encoder_of
@@ -91,7 +92,8 @@ class _Additions:
         if self._corrected:
             data = data.renamed(self._corrected)
         new, positions = learned(data), range(len(old.names), len(data.names))
-        done.warnings.extend(warnings_after(new, positions, set(map(label_of, done.names)), self._advice))
+        unlearned = new if backbone_of(data.method) else data  # a new backbone has no weights until it has learned
+        done.warnings.extend(warnings_after(new, unlearned, positions, set(map(label_of, done.names)), self._advice))
         return new, done
 
     def _entry(self, photo: Photo) -> tuple[str, Arrays] | None:

@@ -14,10 +14,12 @@ from PIL import Image, ImageOps
 
 from edge import EdgeError, Gallery
 from edge.cli import main
+from edge.engine.signature import FEATURES, GREY_FEATURES, SHAPE_FEATURES
 from edge.imaging.images import read_frame
 from edge.methods.embedder import CONFIG, Embedder, Normalisation
 from edge.methods.onnx_models import names_other_files
 from edge.methods.signature_backbone import MOST_BYTES, Backbone
+from edge.store.migration.version_2 import with_embedding_first
 from edge.store.schema import write_gallery
 from export.build import build
 from export.convert import convert, convert_to_c
@@ -277,3 +279,17 @@ def test_a_search_without_a_backbone_imports_nothing_of_one(path):
     )
     modules = subprocess.check_output([sys.executable, "-c", script, path], text=True)
     assert "edge.methods.signature" in modules and not any(word in modules for word in ("backbone", "embedder", "onnx"))
+
+
+def test_version_2s_weights_for_a_backbone_are_moved_to_where_its_features_now_lie():
+    random = np.random.default_rng(0)
+    embedding, shape, own = (random.integers(0, 128, size) for size in (64, SHAPE_FEATURES, FEATURES))
+    then, now = (
+        np.concatenate([own[:GREY_FEATURES], embedding, own[GREY_FEATURES:]]),
+        np.concatenate([embedding, shape, own]),
+    )
+    sizes = {"table.colour_weights": FEATURES + 64, "table.grey_weights": GREY_FEATURES + 64}
+    old = {name: random.integers(-127, 128, (64, size), np.int8) for name, size in sizes.items()}
+    new = with_embedding_first({"method": "signature"}, {**old, "table.backbone": np.zeros(1, np.uint8)})
+    for name, size in sizes.items():
+        assert np.array_equal(new[name] @ now[: size + SHAPE_FEATURES], old[name] @ then[:size])
