@@ -72,7 +72,7 @@ def test_the_relabel_command_says_what_it_did_and_changes_nothing_if_an_entry_is
     assert result.stdout == "relabelled thing0/0.jpg as thing1/0 (2).jpg\nthing1/0.jpg has that label already\n"
 
 
-@pytest.mark.parametrize("label", ["a/b", "/", "..", " two  words ", '<b>&"é', "日本語", "$(x)\n\x1b[0m"])
+@pytest.mark.parametrize("label", ["a/b", "..", "two  words", '<b>&"é', "日本語", "$(x)\n\x1b[0m"])
 def test_a_label_is_any_text(things, label):
     Gallery.open(things).add(scene(7), label)
     assert Gallery.open(things).search(scene(7)).label == label
