@@ -7,7 +7,18 @@ from tests.support import assert_refused, run
 
 def test_boards_lists_the_pis_and_the_microcontrollers():
     listed = [line.split()[0] for line in run("edge-sim", "boards").stdout.splitlines()[1:]]
-    assert listed == ["pi-zero", "pi-zero2", "pi-zero2-32", "pi3", "pi4", "pi5", "cortex-m4", "cortex-m33", "rv32imc"]
+    assert listed == [
+        "pi-zero",
+        "pi-zero2",
+        "pi-zero2-32",
+        "pi3",
+        "pi4",
+        "pi5",
+        "cortex-m0plus",
+        "cortex-m4",
+        "cortex-m33",
+        "rv32imc",
+    ]
 
 
 def test_an_unknown_board_is_refused_with_the_known_ones():
