@@ -269,5 +269,5 @@ def with_labels(base: S, study: Study, in_colour: bool = False) -> tuple[S, list
         padded = np.pad(base.grey.weights, ((0, 0), (extra - unread - base.extra, 0)))
         projections.append(Projection(padded, base.grey.offsets))
     colour, grey = projections
-    source, even_ratio = "labels" if study.numbers.max() >= 0 else "photos", found[0].even_ratio
+    source, even_ratio = "labels" if study.numbers.max() > 0 else "photos", found[0].even_ratio
     return dataclasses.replace(base, colour=colour, grey=grey, even_ratio=even_ratio, learned_from=source), found

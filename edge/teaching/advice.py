@@ -22,10 +22,11 @@ def with_findings(data: GalleryData, gaps: Gaps | None, weights: Mapping[str, fl
         return data.with_settings(**{SETTING: None})
     numbers = {label: number for number, label in enumerate(label_counts(data.names))}
     outcomes: list[list[int]] = [[] for _ in numbers]
-    for position, own, rival, taken_for in zip(*gaps[:4], strict=True):
-        if np.isfinite(own):
-            number, rival_number = (numbers.get(label_of(data.names[at]) or "", -1) for at in (position, taken_for))
-            outcomes[number].append(number if own < rival else rival_number)
+    of_entries = np.array([numbers.get(label_of(name) or "", -1) for name in data.names])
+    tested = np.isfinite(gaps.own)
+    answers = of_entries[np.where(gaps.own < gaps.rival, gaps.positions, gaps.taken_for)]
+    for number, answer in zip(of_entries[gaps.positions[tested]].tolist(), answers[tested].tolist(), strict=True):
+        outcomes[number].append(answer)
     rows = []
     for number, found in enumerate(outcomes):
         mistakes = Counter(one for one in found if one not in (number, -1)).most_common(1) or [(-1, 0)]

@@ -49,11 +49,12 @@ def can_learn(data: GalleryData) -> bool:
 
 def learned(data: GalleryData, changed: int = 0) -> GalleryData:
     """With what its labels and pictures teach. That does not depend on how many entries were just `changed`."""
-    tables = TableRecogniser(recogniser_of(data).data)
+    stored = recogniser_of(data)
+    tables = stored if type(stored) is TableRecogniser else TableRecogniser(stored.data)
     data, method = with_findings(tables.data, None), tables.method
     if not isinstance(method, Signature):
         return data
-    has_learned = method.learned_from == "labels" or backbone_of(method)
+    has_learned = method.learned_from == "labels" or method.extra
     if can_learn(data) and (has_learned or any(map(label_of, data.names))):
         return studied(tables).calibrated(CLOSED if data.settings.get("closed") else Constants())
     descriptions = Descriptions(tables, method)

@@ -77,6 +77,7 @@ def test_two_states_taught_in_one_light_are_named_in_another(states, tmp_path):
 def test_the_model_follows_the_labels_back_to_the_built_in_one(tmp_path):
     gallery = taught(tmp_path / "g.msgpack", {"a/0": scene(0), "a/1": scene(1)})
     assert weights(gallery) != general().colour.weights.tobytes()
+    assert gallery.info()["learned_from"] == "photos"  # so that a build does not ask for a second label
     gallery.relabel("a/1", to="b")
     assert weights(gallery) == weights(taught(tmp_path / "h.msgpack", {"a/0": scene(0), "b/1": scene(1)}))
     assert gallery.info()["learned_from"] == "labels"
