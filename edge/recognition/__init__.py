@@ -1,1 +1,1 @@
-"""From a frame to an answer, and the enrolment of new pictures."""
+"""From a frame to an answer: a recogniser for each job."""

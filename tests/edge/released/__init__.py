@@ -1,4 +1,7 @@
-"""Galleries as each released format version wrote them, with their answers. Never write one again."""
+"""Galleries as each released format version wrote them, with their answers. Never write one again.
+
+The objects of v1/signature-taught-rig are cut out again on opening, so its answers are those that 0.2 gave.
+"""
 
 from pathlib import Path
 
