@@ -84,7 +84,7 @@ static void adapt(foreground_work *work, const uint8_t *labels, int32_t rate) {
 }
 
 /* The light's drift about a region: the median of nine cells that are a box apart, so that a ghost does not count. */
-static int32_t drifted_light(const foreground_work *work, const evq_region *region, int32_t x, int32_t y) {
+ONCE static int32_t drifted_light(const foreground_work *work, const evq_region *region, int32_t x, int32_t y) {
     int16_t lights[9];
     if (!work->drift) return 0;
     for (int32_t i = 0; i < 9; i++) {

@@ -24,8 +24,8 @@ static inline int16_t warped(const int16_t *plane, const int32_t *pose, int32_t 
                     place_at(y_in_look(pose, x, y, rows, columns), rows));
 }
 
-static void sample_look(const foreground_work *work, const int16_t *plane, const int32_t *pose,
-                        int16_t *__restrict samples) {
+ONCE static void sample_look(const foreground_work *work, const int16_t *plane, const int32_t *pose,
+                             int16_t *__restrict samples) {
     if (at_rest(pose))
         FOR_SAMPLES(work, samples[s] = plane[i])
     else
@@ -33,7 +33,7 @@ static void sample_look(const foreground_work *work, const int16_t *plane, const
 }
 
 /* One plane of the frame, less its drift, into the first grid. */
-EVQ_INLINE void sample_frame(const foreground_work *work, const int32_t plane) {
+ONCE static void sample_frame(const foreground_work *work, int32_t plane) {
     const int16_t *drift = work->drift ? work->drift + plane * work->count : NULL;
     int16_t *__restrict samples = work->samples;
     FOR_SAMPLES(work, samples[s] = (int16_t)(frame_at(work, plane, x, y) - (drift ? drift[i] >> FINE : 0)))
@@ -44,7 +44,7 @@ static inline int16_t step_at(const int16_t *samples, int32_t apart) {
 }
 
 /* The sum of the steps between neighbouring samples. In a change of brightness, it ignores exposure and soft shade. */
-static int32_t steps(const int16_t *samples) {
+ONCE static int32_t steps(const int16_t *samples) {
     int32_t total = 0;
     for (int32_t s = 0; s < SAMPLES - 1; s++) total += step_at(samples + s, 1);
     for (int32_t s = GRID - 1; s < SAMPLES - 1; s += GRID) total -= step_at(samples + s, 1);
@@ -54,7 +54,7 @@ static int32_t steps(const int16_t *samples) {
 
 /* How much of a look's edges the frame lacks, or 0 if most lie in blocks that are in place. Objects hide the edges of a
  * few blocks, but a camera that has moved misplaces them everywhere. */
-static int32_t misplaced_edges(const int16_t *expected, const int16_t *misfit) {
+ONCE static int32_t misplaced_edges(const int16_t *expected, const int16_t *misfit) {
     int32_t misplaced = 0, balance = 0;
     for (int32_t top = 0; top < GRID - 1; top += BLOCK) {
         int16_t edges[GRID] = {0}, lacking[GRID] = {0};
@@ -76,7 +76,7 @@ static int32_t misplaced_edges(const int16_t *expected, const int16_t *misfit) {
 }
 
 /* The frame's samples, which are the first grid, less a look's, into the second grid. */
-static const int16_t *misfit_of(foreground_work *work, const int16_t *plane, const int32_t *pose) {
+ONCE static const int16_t *misfit_of(foreground_work *work, const int16_t *plane, const int32_t *pose) {
     int16_t *misfit = work->samples + SAMPLES;
     sample_look(work, plane, pose, misfit);
     for (int32_t s = 0; s < SAMPLES; s++) misfit[s] = (int16_t)(work->samples[s] - misfit[s]);
@@ -84,7 +84,7 @@ static const int16_t *misfit_of(foreground_work *work, const int16_t *plane, con
 }
 
 /* The first of the looks that differ least from the frame, mostly in their edges. */
-static const int16_t *best_look(foreground_work *work, const int16_t *looks, int32_t look_count) {
+ONCE static const int16_t *best_look(foreground_work *work, const int16_t *looks, int32_t look_count) {
     const int16_t *best = looks;
     for (int32_t n = 0, lowest = INT32_MAX; look_count > 1 && n < look_count; n++, looks += 3 * work->count) {
         int32_t cost = 0;
@@ -108,7 +108,7 @@ static int32_t cost_of(foreground_work *work, const int16_t *look, const int32_t
 
 /* Fits the pose by a compass search from the last one. The pose is kept if the look's edges are in place already, or
  * if no other pose brings half of the misplaced ones into place. */
-static void align(foreground_work *work) {
+ONCE static void align(foreground_work *work) {
     const int16_t *look = work->look;
     int16_t *expected = work->samples + 2 * SAMPLES;
     int32_t *pose = work->pose;
@@ -136,19 +136,23 @@ static void align(foreground_work *work) {
 }
 
 /* One plane of one cell of the empty scene, which is the look at its pose, with its drift. */
-static inline int16_t empty_at(const foreground_work *work, int32_t plane, int32_t x, int32_t y) {
+ONCE static int16_t empty_at(const foreground_work *work, int32_t plane, int32_t x, int32_t y) {
     const int32_t start = plane * work->count, i = start + y * work->columns + x;
     const int16_t value =
         at_rest(work->pose) ? work->look[i] : warped(work->look + start, work->pose, x, y, work->rows, work->columns);
     return (int16_t)(value + (work->drift ? work->drift[i] >> FINE : 0));
 }
 
-/* A row of the same. */
+ONCE static void warped_row(const foreground_work *work, int32_t plane, int32_t y, int16_t *__restrict line) {
+    for (int32_t x = 0; x < work->columns; x++)
+        line[x] = warped(work->look + plane * work->count, work->pose, x, y, work->rows, work->columns);
+}
+
+/* A row of the empty scene. */
 static inline void empty_row(const foreground_work *work, int32_t plane, int32_t y, int16_t *__restrict line) {
     const int32_t columns = work->columns, start = plane * work->count + y * columns;
     if (!at_rest(work->pose))
-        for (int32_t x = 0; x < columns; x++)
-            line[x] = warped(work->look + plane * work->count, work->pose, x, y, work->rows, columns);
+        warped_row(work, plane, y, line);
     else
         for (ptrdiff_t x = 0; x < columns; x++) line[x] = work->look[start + x];
     const int16_t *drift = work->drift ? work->drift + start : NULL;

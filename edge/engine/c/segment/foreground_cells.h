@@ -59,7 +59,7 @@ static inline int32_t sample_place(int32_t length, int32_t index, int32_t count)
         }
 
 /* By bisection, since counting vectorises. Values are within 4,096 of zero. */
-static int16_t quartile(const int16_t *values, int32_t count, int32_t which) {
+ONCE static int16_t quartile(const int16_t *values, int32_t count, int32_t which) {
     int16_t found = -4096;
     for (int16_t step = 4096; step; step /= 2) {
         int16_t below = 0, trial = (int16_t)(found + step);

@@ -10,8 +10,8 @@ enum {
 };
 
 /* The median change of each plane is exposure or white balance. The first grid holds the frame's brightness. */
-static void measure_offsets(foreground_work *work) {
-    UNROLLED for (int32_t plane = 0; plane < 3; plane++) {
+ONCE static void measure_offsets(foreground_work *work) {
+    for (int32_t plane = 0; plane < 3; plane++) {
         if (plane) sample_frame(work, plane);
         work->offsets[plane] = quartile(misfit_of(work, work->look + plane * work->count, work->pose), SAMPLES, 2);
     }
@@ -61,7 +61,7 @@ static inline void order(int16_t *__restrict lower, int16_t *__restrict upper, i
 
 /* The light of each row or column, such as flicker: the change that three quarters of its 16 samples share.
  * Batcher's network sorts the samples of all rows at once. */
-static void shared_light(int16_t *samples, int32_t count, int16_t *light) {
+ONCE static void shared_light(int16_t *samples, int32_t count, int16_t *light) {
     for (int32_t i = 0; i < 16 * count; i++) samples[i] = size16(samples[i]) <= BAND ? samples[i] : 0;
     for (int32_t run = 1; run < 16; run *= 2)
         for (int32_t apart = run; apart; apart /= 2)
@@ -72,7 +72,7 @@ static void shared_light(int16_t *samples, int32_t count, int16_t *light) {
         light[i] = (int16_t)(most16(samples[4 * count + i], 0) + least16(samples[11 * count + i], 0));
 }
 
-static void measure_bands(foreground_work *work) {
+ONCE static void measure_bands(foreground_work *work) {
     const int32_t rows = work->rows, columns = work->columns;
     const int16_t gain = work->offsets[0];
     int16_t *__restrict samples = work->samples;
@@ -97,7 +97,7 @@ static inline int16_t light_at(const foreground_work *work, int32_t x, int32_t y
 static inline int16_t level_of(int16_t change) { return least16(size16(change) >> LEVEL, 255); }
 
 /* Whether most of the frame shows the empty scene, in a light by which objects can be seen. */
-static int scene_matches(foreground_work *work) {
+ONCE static int scene_matches(foreground_work *work) {
     const int32_t gain = size16(work->offsets[0]);
     int32_t darkest = WHITE, brightest = BLACK, unlike = 0;
     FOR_SAMPLES(work, {

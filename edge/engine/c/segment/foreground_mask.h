@@ -20,7 +20,7 @@ enum {
 static inline uint8_t less(uint8_t a, uint8_t b) { return (uint8_t)(extreme(a, b, 1) - b); }
 
 /* Colour bleeds and shakes across an edge, so the empty scene's steps of one colour across a cell come off its tint. */
-static void discount_fringe(foreground_work *work, const uint8_t *colour) {
+ONCE static void discount_fringe(foreground_work *work, const uint8_t *colour) {
     const int32_t rows = work->rows, columns = work->columns;
     uint8_t *line = work->line, *tint = work->tint;
     for (int32_t y = 0; y < rows; y++, colour += columns, tint += columns) {
@@ -96,7 +96,7 @@ typedef struct {
 } scene_noise;
 
 /* Noise is the scene's median edge energy, and more where the empty scene has contrast or is restless. */
-static scene_noise measure_noise(foreground_work *work, int16_t tint) {
+ONCE static scene_noise measure_noise(foreground_work *work, int16_t tint) {
     int16_t *energies = work->samples, *slopes = energies + SAMPLES;
     int32_t textured = 0;
     FOR_SAMPLES(work, {
@@ -158,7 +158,7 @@ static inline void vote_down(const uint8_t *__restrict flags, int32_t columns, u
 }
 
 /* Only the runs of changed cells that hold a sure one get votes: one either side of the sure cells, two between. */
-static void vote_across(const uint8_t *__restrict flags, int32_t columns, uint8_t *__restrict votes) {
+ONCE static void vote_across(const uint8_t *__restrict flags, int32_t columns, uint8_t *__restrict votes) {
     for (ptrdiff_t x = 0; x < columns; x++) {
         uint32_t four;
         if (!(x & 3) && (__builtin_memcpy(&four, flags + x, 4), !(four & SURE * 0x01010101u))) {
@@ -174,7 +174,7 @@ static void vote_across(const uint8_t *__restrict flags, int32_t columns, uint8_
 }
 
 /* Keeps the cells from which at least three of four rays reach a sure cell through changed ones. */
-static void enclose(foreground_work *work, uint8_t *__restrict mask) {
+ONCE static void enclose(foreground_work *work, uint8_t *__restrict mask) {
     const int32_t rows = work->rows, columns = work->columns, count = work->count;
     __builtin_memset(mask, 0, (size_t)count);
     for (int32_t upwards = 0; upwards < 2; upwards++) {
@@ -189,7 +189,7 @@ static void enclose(foreground_work *work, uint8_t *__restrict mask) {
 }
 
 /* A morphological closing, then the majority of each 3x3. */
-static void tidy(foreground_work *work, uint8_t *__restrict mask) {
+ONCE static void tidy(foreground_work *work, uint8_t *__restrict mask) {
     const int32_t rows = work->rows, columns = work->columns;
     uint8_t *__restrict sums = work->line;
     extremes_around(work, mask, 1, 1, 1, work->low);

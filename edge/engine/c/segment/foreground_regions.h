@@ -15,7 +15,7 @@ static inline void add_cell(evq_region *region, uint16_t at) {
 
 /* Gives a vote to the frame or to the empty scene, whichever has the greater step across an outline. A step that both
  * have counts for little. The mask may be a cell out, so the step is between the second cells on each side. */
-static void add_step(const foreground_work *work, int32_t x, int32_t y, int32_t right, int32_t down, int32_t *totals) {
+ONCE static void add_step(const foreground_work *work, int32_t x, int32_t y, int32_t right, int32_t down, int32_t *totals) {
     const int32_t x0 = clip(x - right, 0, work->columns - 1), y0 = clip(y - down, 0, work->rows - 1);
     const int32_t x1 = clip(x + 2 * right, 0, work->columns - 1), y1 = clip(y + 2 * down, 0, work->rows - 1);
     int32_t frame = 0, empty = 0;
@@ -127,7 +127,7 @@ static void add_piece(const piece *part, const uint16_t *queue, int32_t columns,
 }
 
 /* Turns a mask of zeros and ones into the label map, and fills in all of `found` but the pose and the gains. */
-static void label(foreground_work *work, uint8_t *labels, evq_objects *found, int32_t most_objects) {
+ONCE static void label(foreground_work *work, uint8_t *labels, evq_objects *found, int32_t most_objects) {
     uint16_t *queue = (uint16_t *)(void *)work->low;
     piece *pieces = work->pieces;
     find_bridges(work, labels);

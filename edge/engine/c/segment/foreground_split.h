@@ -19,7 +19,7 @@ static inline int32_t queue_run(uint8_t *row, int32_t columns, int32_t x, int32_
 }
 
 /* Queues the cells that are 4-connected to one and have its value, and gives them another. Returns how many. */
-static int32_t flood(const foreground_work *work, uint8_t *mask, uint16_t first, uint8_t to, uint16_t *queue) {
+ONCE static int32_t flood(const foreground_work *work, uint8_t *mask, uint16_t first, uint8_t to, uint16_t *queue) {
     const int32_t rows = work->rows, columns = work->columns;
     const uint8_t from = mask[cell_of(work, first)];
     int32_t end = queue_run(mask + (first >> 8) * columns, columns, first & 255, first >> 8, from, to, queue, 0);

@@ -30,6 +30,9 @@ enum {
 #define AVX2_COPY EVQ_AVX2_FUNCTION __attribute__((flatten))
 #endif
 
+/* A step that gains little from AVX2 is compiled once, which keeps the build quick. */
+#define ONCE __attribute__((noinline))
+
 /* Before a loop that reads more planes than the compiler is willing to test for overlap. */
 #if defined(__clang__)
 #define INDEPENDENT
