@@ -15,7 +15,8 @@ static inline void add_cell(evq_region *region, uint16_t at) {
 
 /* Gives a vote to the frame or to the empty scene, whichever has the greater step across an outline. A step that both
  * have counts for little. The mask may be a cell out, so the step is between the second cells on each side. */
-ONCE static void add_step(const foreground_work *work, int32_t x, int32_t y, int32_t right, int32_t down, int32_t *totals) {
+ONCE static void add_step(const foreground_work *work, int32_t x, int32_t y, int32_t right, int32_t down,
+                          int32_t *totals) {
     const int32_t x0 = clip(x - right, 0, work->columns - 1), y0 = clip(y - down, 0, work->rows - 1);
     const int32_t x1 = clip(x + 2 * right, 0, work->columns - 1), y1 = clip(y + 2 * down, 0, work->rows - 1);
     int32_t frame = 0, empty = 0;
