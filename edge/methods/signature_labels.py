@@ -82,7 +82,7 @@ class Study(NamedTuple):
 
     def kernels(self) -> list[Kernel]:
         """Half of the cohort follows the pictures, with no label, so that what is far from them all gets no score."""
-        rows = self.features if self.known else np.concatenate([self.features, self.cohort[::2]])
+        rows = np.concatenate([self.features, self.cohort[::2]])
         return [Kernel.of(group, rows, len(self.features)) for group in groups_of(rows.shape[1])]
 
 
@@ -152,11 +152,12 @@ def _scores(study: Study, kernels: Sequence[Kernel], width: int, given: Array | 
         return none
     padding = np.full(len(kernels[0].gram) - count, -1)
     numbers, folds = np.append(study.numbers, padding), np.append(study.folds, padding)
-    weights = _weights([*kernels, *filter(None, [study.known])], numbers, folds) if given is None else given
+    known = [study.known._replace(gram=np.pad(study.known.gram, (0, len(padding))))] if study.known else []
+    weights = _weights([*kernels, *known], numbers, folds) if given is None else given
     used = [(weight, kernel) for weight, kernel in zip(weights, kernels, strict=False) if weight]
     own, targets = sum((weight * one.gram for weight, one in used), 0 * kernels[0].gram), targets_of(numbers)
     targets /= mean_length(targets[numbers >= 0])
-    ridge = Ridge.fitted(own + weights[-1] * study.known.gram if study.known else own, targets)
+    ridge = Ridge.fitted(own + weights[-1] * known[0].gram if known else own, targets)
     matrix, offsets = np.zeros((width, labels), np.float32), ridge.duals.sum(0)
     fitted = product(own, ridge.duals) + offsets
     for weight, kernel in used:

@@ -67,7 +67,7 @@ def surveyed(data: GalleryData, positions: Sequence[int]) -> list[int]:
 
 def _untaught(method: Signature, pairs: Bytes) -> Bytes:
     """Of pictures and their alterations, the latter, less any near a picture left the same, such as a bare belt."""
-    index, altered = method.index(method.rows(method.codes(pairs[:, 0]))), pairs[:, 1]
+    index, altered = Signature.index(method, method.rows(method.codes(pairs[:, 0]))), pairs[:, 1]  # with no embeddings
     gaps = index.distances(method.codes(altered))
     same = gaps.diagonal() <= method.copy_gap // _SAME
     return altered[(gaps[:, same] > method.copy_gap).all(1)]

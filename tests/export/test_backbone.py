@@ -24,6 +24,7 @@ from edge.store.schema import write_gallery
 from export.build import build
 from export.convert import convert, convert_to_c
 from export.trainers import signature
+from tests.edge.teaching.test_impostors import GREEN, RED, shot
 from tests.support import rig_shot, save_scenes, scene
 
 
@@ -293,3 +294,10 @@ def test_version_2s_weights_for_a_backbone_are_moved_to_where_its_features_now_l
     new = with_embedding_first({"method": "signature"}, {**old, "table.backbone": np.zeros(1, np.uint8)})
     for name, size in sizes.items():
         assert np.array_equal(new[name] @ now[: size + SHAPE_FEATURES], old[name] @ then[:size])
+
+
+def test_a_bare_belt_is_not_the_small_part_that_was_taught_on_it(path, model):
+    gallery = Gallery.create(path, backbone=model)
+    for seed in range(2):
+        gallery.add(shot(GREEN, RED, 12, seed), "red")
+    assert [gallery.search(shot(GREEN, colour, 12, 9)).label for colour in (None, RED)] == [None, "red"]
