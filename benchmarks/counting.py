@@ -13,10 +13,10 @@ from benchmarks.bench import Bench
 from benchmarks.findings import Findings
 from edge.cli import main
 from edge.imaging.images import Picture
+from edge.results import UNKNOWN
 from edge.sources.capture import Source
 from edge.sources.feed import open_feed
 from edge.tracking.events import Event
-from edge.watch.observation import UNKNOWN
 from export.evaluation.tables import table
 
 RATES = {"half": 0.5, "its own": 1, "double": 2}

@@ -7,13 +7,15 @@ from pathlib import Path
 
 import numpy as np
 from PIL import Image, ImageDraw
+from sklearn.linear_model import Ridge
+from sklearn.preprocessing import normalize
 
 from benchmarks.bench import Bench, yuv420
 from benchmarks.findings import Findings, duration
 from benchmarks.measure import over, race
 from benchmarks.peers import SHRUNK
 from edge import Frame, Gallery
-from edge.arrays import Bytes
+from edge.arrays import Array, Bytes
 from edge.objects.adaptive import AdaptiveBackground
 from export.evaluation.tables import share, table
 
@@ -79,13 +81,26 @@ def _gate(bench: Bench, light: str, count: int, seed: int) -> Shots:
         yield lit.clip(0, 255).astype(np.uint8), {"gate": state}
 
 
+def _boxes(gallery: Gallery, size: tuple[int, int]) -> list[tuple[slice, slice]]:
+    corners = (np.array(list(gallery.zones.values())) * size).astype(int)
+    lows, highs = corners.min(1).tolist(), corners.max(1).tolist()
+    return [(slice(top, bottom), slice(left, right)) for (left, top), (right, bottom) in zip(lows, highs, strict=True)]
+
+
+def _peer_outcomes(
+    embeddings: Mapping[str, Array], truth: Mapping[str, States], taught: str, asked: list[str]
+) -> list[tuple[bool, bool, bool]]:
+    """Ridge regression on MobileNet's embedding of each bay's box. It never answers unknown."""
+    signs = {name: np.where(np.array(list(truth[name].values())) == "taken", 1.0, -1.0) for name in embeddings}
+    fitted = Ridge(alpha=0.1).fit(embeddings[taught], signs[taught])
+    right = np.concatenate([fitted.predict(embeddings[name]) * signs[name] > 0 for name in asked]).tolist()
+    return [(one, one, not one) for one in right]
+
+
 def _speeds(bench: Bench, gallery: Gallery, frames: list[Bytes]) -> str:
     """The peer cuts out each bay's box and runs its network. It is spared the warp and the classifier."""
     peer, (height, width) = SHRUNK["MobileNet 96"](str(bench.model)), frames[0].shape[:2]
-    corners = (np.array(list(gallery.zones.values())) * (width, height)).astype(int)
-    boxes = [
-        np.s_[low[1] : high[1], low[0] : high[0]] for low, high in zip(corners.min(1), corners.max(1), strict=True)
-    ]
+    boxes = _boxes(gallery, (width, height))
     planar = [Frame.from_yuv420(yuv420(frame), width, height) for frame in frames]
     one_changed, stream = frames[0].copy(), AdaptiveBackground()
     one_changed[boxes[0]] = 255 - one_changed[boxes[0]]
@@ -106,6 +121,7 @@ def run(bench: Bench) -> Findings:
     truth = json.loads((bench.data / "parking/truth.json").read_text())
     images = {name: Image.open(bench.data / "parking/frames" / name).convert("RGB") for name in truth["frames"]}
     outcomes: dict[str, list[tuple[bool, bool, bool]]] = {}
+    peer, embeddings = SHRUNK["MobileNet 96"](str(bench.model)), dict[str, Array]()
     for taught in _TAUGHT[: bench.rounds(3)]:
         park = _taught(bench, truth["zones"], [(np.asarray(images[taught]), truth["frames"][taught])])
         asked = [name for name in images if name[:10] != taught[:10]][:: 10 if bench.quick else 1]
@@ -115,6 +131,11 @@ def run(bench: Bench) -> Findings:
             )
             shots = ((np.asarray(image), truth["frames"][name]) for name, image in zip(asked, moved, strict=True))
             outcomes.setdefault(f"40 bays taught from one frame: {case}", []).extend(_outcomes(park, shots))
+        for name in {taught, *asked} - embeddings.keys():
+            pixels = np.asarray(images[name])
+            embeddings[name] = normalize([peer.describe(pixels[box]) for box in _boxes(park, images[name].size)])
+        by_peer = _peer_outcomes(embeddings, truth["frames"], taught, asked)
+        outcomes.setdefault("the same bays on other days, by MobileNet 96 with ridge regression", []).extend(by_peer)
     places = {f"digit{n}": (0.125 + 0.15 * n, 0.375, 0.25 + 0.15 * n, 0.625) for n in range(_DIGITS)}
     meter = _taught(bench, places, _digits(bench, "gallery"))
     outcomes["digits of other meters, five photos each"] = _outcomes(meter, _digits(bench, "queries"))

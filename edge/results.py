@@ -3,6 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
+UNKNOWN = "(unknown)"
+"""In the place of a label, where there must be text."""
+
 
 class Match(NamedTuple):
     name: str
@@ -109,7 +112,7 @@ class Result(NamedTuple):
         """How many of its objects or zones have each label. Unknown ones count under `(unknown)`."""
         tally: dict[str, int] = {}
         for place in self.objects or self.zones.values():
-            label = (place.label or place.matches[0].name) if place.known else "(unknown)"
+            label = (place.label or place.matches[0].name) if place.known else UNKNOWN
             tally[label] = tally.get(label, 0) + 1
         return tally
 
@@ -132,7 +135,7 @@ class Result(NamedTuple):
             return ", ".join(f"{count:,} {label}" for label, count in self.tally.items())
         if self.known:
             return self.label or self.matches[0].name
-        return "(nothing there)" if self.empty else "(unknown)"
+        return "(nothing there)" if self.empty else UNKNOWN
 
 
 class Enrolment(NamedTuple):

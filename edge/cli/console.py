@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 from edge.cli.command import printable
-from edge.watch.observation import UNKNOWN, Observation
+from edge.results import UNKNOWN
+from edge.watch.observation import Observation
 
 _REFRESH_SECONDS = 0.2
 _CLEAR = "\r\x1b[K"

@@ -12,11 +12,9 @@ from edge.cli.search import check_sheet, explained, note_scene, query_paths
 from edge.errors import Advice, GalleryError, PictureError, UsageError
 from edge.gallery import Gallery
 from edge.imaging.folders import OTHER
-from edge.results import Result
+from edge.results import UNKNOWN, Result
 from edge.spreadsheet import csv_lines
 from edge.store.atomic import atomic_write
-
-_UNKNOWN = "(unknown)"
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -58,8 +56,8 @@ def run(arguments: argparse.Namespace) -> int:
         tallies.append((query, result.tally))
         answers += [(query, result)] if arguments.sheet else []
     least = gallery.min_confidence if arguments.min_confidence is None else arguments.min_confidence
-    labels = sorted({*gallery.labels, *(label for _, tally in tallies for label in tally)} - {_UNKNOWN, OTHER})
-    labels += [] if gallery.recogniser.job == "detector" and least == 0 else [_UNKNOWN]
+    labels = sorted({*gallery.labels, *(label for _, tally in tallies for label in tally)} - {UNKNOWN, OTHER})
+    labels += [] if gallery.recogniser.job == "detector" and least == 0 else [UNKNOWN]
     rows = ([printable(query), *(tally.get(label, 0) for label in labels)] for query, tally in tallies)
     for line in csv_lines([["picture", *map(printable, labels)], *rows]):
         print(line)

@@ -25,7 +25,7 @@ from edge.imaging.folders import find_photos
 from edge.imaging.frame import Frame
 from edge.imaging.images import Picture
 from edge.recognition.recogniser import Ranker
-from edge.results import Result
+from edge.results import UNKNOWN, Result
 from edge.store.atomic import atomic_write
 
 
@@ -54,7 +54,7 @@ def print_result(query: str, result: Result) -> None:
     for rank, match in enumerate(result.matches, 1):
         print(f"{rank:4}  {match.distance:11,}  {printable(match.name)}")
     for name, zone in result.zones.items():
-        print(printable(f"      {name}: {zone.label or '(unknown)'}"))
+        print(printable(f"      {name}: {zone.label or UNKNOWN}"))
     # On stderr, since programs read each indented line of stdout as a match.
     for thing in result.objects[1:] if result.matches else ():
         say("{} also shows {} at {:.2f},{:.2f}.".format(query, thing.label or "an unknown thing", *thing.centre))

@@ -19,11 +19,11 @@ from edge.cli.console import Console, until_stopped
 from edge.cli.source_options import add_source_options, source_of
 from edge.cli.watch_options import add_watch_options, open_outputs, settings_of
 from edge.errors import PictureError, UsageError
-from edge.results import Result
+from edge.results import UNKNOWN, Result
 from edge.sources.feed import Feed
 from edge.sources.sharing import shared_feed
 from edge.watch.loop import Loop
-from edge.watch.observation import UNKNOWN, Observation, Output
+from edge.watch.observation import Observation, Output
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

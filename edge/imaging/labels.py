@@ -5,8 +5,9 @@ from collections.abc import Iterable
 
 from edge.errors import UsageError
 from edge.imaging.folders import label_of
+from edge.results import UNKNOWN
 
-_RESERVED = ("(unknown)", "(nothing there)")  # the commands print these in the place of a label
+_RESERVED = (UNKNOWN, "(nothing there)")  # the commands print these in the place of a label
 _BLANKS = r"[\s\u200b\u2060\ufeff]+"  # with those of no width, which come along when text is pasted
 
 

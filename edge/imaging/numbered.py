@@ -6,10 +6,11 @@ from typing import BinaryIO
 
 from PIL import Image, ImageDraw, ImageFont
 
-from edge.imaging.drawing import UNKNOWN, lettering
+from edge.imaging import drawing
+from edge.imaging.drawing import lettering
 from edge.imaging.images import read_frame, to_image
 from edge.imaging.sheet import save_sheet
-from edge.results import Box, Result
+from edge.results import UNKNOWN, Box, Result
 
 MOST_PICTURES = 50
 _MOST_PIXELS = 24_000_000
@@ -22,11 +23,11 @@ def _places(result: Result) -> list[tuple[str, Box]]:
     """Each thing's or zone's label and box, in reading order."""
 
     named = [
-        ((thing.label or thing.matches[0].name) if thing.known else "(unknown)", thing.box) for thing in result.objects
+        ((thing.label or thing.matches[0].name) if thing.known else UNKNOWN, thing.box) for thing in result.objects
     ]
     for zone in result.zones.values():
         xs, ys = zip(*zone.corners, strict=True)
-        named.append((zone.label or "(unknown)", (min(xs), min(ys), max(xs), max(ys))))
+        named.append((zone.label or UNKNOWN, (min(xs), min(ys), max(xs), max(ys))))
     band = 1.5 * sum(box[3] - box[1] for _, box in named) / max(len(named), 1) or 1
     return sorted(named, key=lambda place: ((place[1][1] + place[1][3]) / 2 // band, place[1][0] + place[1][2]))
 
@@ -75,7 +76,7 @@ def _page(path: str, result: Result, colours: dict[str, str], most_side: int) ->
 
 def draw_numbered(answers: Sequence[tuple[str, Result]], labels: Sequence[str], file: str | BinaryIO) -> None:
     """Write a PNG with each query's picture below the last. labels: all that the results have."""
-    colours = {label: _COLOURS[at % len(_COLOURS)] for at, label in enumerate(labels)} | {"(unknown)": UNKNOWN}
+    colours = {label: _COLOURS[at % len(_COLOURS)] for at, label in enumerate(labels)} | {UNKNOWN: drawing.UNKNOWN}
     most_side = min(math.isqrt(_MOST_PIXELS // len(answers)), _MOST_SIDE)
     pages = [_page(path, result, colours, most_side) for path, result in answers]
     size = max(page.width for page in pages) + 2 * _GAP, sum(page.height + _GAP for page in pages) + _GAP

@@ -28,11 +28,6 @@ def gap(a: Box, b: Box) -> float:
     return max(a[0] - b[2], b[0] - a[2], a[1] - b[3], b[1] - a[3])
 
 
-def displacement(a: Box, b: Box) -> float:
-    """How far the four sides must move, in all, to make one box the other."""
-    return abs(a[0] - b[0]) + abs(a[1] - b[1]) + abs(a[2] - b[2]) + abs(a[3] - b[3])
-
-
 def inset(box: Box, view: Box) -> float:
     """How far a box stays from the nearest edge of the view, as a share of the view."""
     across = min(box[0] - view[0], view[2] - box[2]) / (view[2] - view[0])

@@ -10,11 +10,11 @@ from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
 from edge.errors import EdgeError
+from edge.results import UNKNOWN
 from edge.sources.addresses import public_name
 from edge.sources.capture import Note
 from edge.store.history import History, Series, minute_of
 from edge.tracking.events import Event
-from edge.watch.observation import UNKNOWN
 
 WRITE_SECONDS = 3.0
 """At least, between two writes of the history. A sudden end loses at most this much."""

@@ -6,7 +6,7 @@ import zlib
 from collections.abc import Collection
 from typing import Any
 
-from edge.watch.observation import UNKNOWN
+from edge.results import UNKNOWN
 
 _NOTHING = "(nothing there)"
 _LONGEST_STATE = 255

@@ -11,10 +11,11 @@ from contextlib import suppress
 from types import TracebackType
 
 from edge.errors import UsageError
+from edge.results import UNKNOWN
 from edge.sources.capture import Note
 from edge.tracking.events import Event
 from edge.watch.log import RateLimitedLog
-from edge.watch.observation import UNKNOWN, Observation
+from edge.watch.observation import Observation
 
 PLACEHOLDER = "{label}"
 _MOST_MATCHES = 10  # the environment has a size limit

@@ -18,6 +18,7 @@ from typing import Any, NamedTuple
 from edge.errors import EdgeError, UsageError, require
 from edge.gallery import Gallery
 from edge.imaging.folders import OTHER
+from edge.results import UNKNOWN
 from edge.sources.capture import Note
 from edge.sources.tls import cause_of, tls_context
 from edge.tracking.events import Event
@@ -31,7 +32,7 @@ from edge.watch.home_assistant import (
     zone_entities,
 )
 from edge.watch.log import RateLimitedLog
-from edge.watch.observation import UNKNOWN, Observation
+from edge.watch.observation import Observation
 
 PASSWORD_VARIABLE = "EDGE_MQTT_PASSWORD"
 MOST_LABELS = 50

@@ -14,9 +14,6 @@ from edge.results import Point, Result, Thing
 from edge.tracking.events import Event
 from edge.tracking.line import Line
 
-UNKNOWN = "(unknown)"
-"""In the place of a label, where there must be text."""
-
 _encode = json.JSONEncoder(check_circular=False).encode
 
 
