@@ -299,5 +299,5 @@ def test_version_2s_weights_for_a_backbone_are_moved_to_where_its_features_now_l
 def test_a_bare_belt_is_not_the_small_part_that_was_taught_on_it(path, model):
     gallery = Gallery.create(path, backbone=model)
     for seed in range(2):
-        gallery.add(shot(GREEN, RED, 12, seed), "red")
-    assert [gallery.search(shot(GREEN, colour, 12, 9)).label for colour in (None, RED)] == [None, "red"]
+        gallery.add(shot(GREEN, RED, 30, seed), "red")
+    assert [gallery.search(shot(GREEN, colour, 30, 9)).label for colour in (None, RED)] == [None, "red"]
