@@ -26,7 +26,7 @@ class Step(NamedTuple):
     """The inverse of a change.
 
     id: never used again, so that a page can ask for this step and no other.
-    before: the gallery as it was, without its pictures. pictures: the `fingerprint` of each of those, by name.
+    before: the gallery as it was, without all that lies in its file. pictures: the `fingerprint` of each, by name.
     dropped: the pictures that the change took away, by fingerprint. The gallery still has the others.
     """
 
@@ -43,7 +43,8 @@ class Step(NamedTuple):
         for name, key in pictures.items():
             if key not in kept:
                 dropped.add(key, before.pictures[name])
-        return cls(secrets.token_hex(8), what, dataclasses.replace(before, pictures={}), pictures, dropped)
+        bare = dataclasses.replace(before, pictures={}, descriptions={})
+        return cls(secrets.token_hex(8), what, bare, pictures, dropped)
 
     @property
     def size(self) -> int:
@@ -54,7 +55,7 @@ class Step(NamedTuple):
         """The camera's settings are not changed by a step, so they stay as they are now."""
         held = {**self.dropped.pictures, **_by_fingerprint(now)}
         data = self.before.with_pictures({name: held[key] for name, key in self.pictures.items()})
-        return data.with_settings(camera=now.settings.get("camera"))
+        return dataclasses.replace(data, descriptions=now.descriptions).with_settings(camera=now.settings.get("camera"))
 
 
 class History:

@@ -92,7 +92,7 @@ def test_a_held_button_teaches_views_that_differ_and_is_one_step(gallery):
     batch = Batch(library.path)
     for seed in 5, 5, 6:
         library.stage(batch, jpeg(scene(seed)), "new", None, None, distinct=True)
-    assert library.teach_batch(batch)[1:] == ([],) and Gallery.open(gallery).labels["new"] == 2
+    assert len(library.teach_batch(batch).names) == 2 and Gallery.open(gallery).labels["new"] == 2
     assert library.undo() == "teaching new" and len(Gallery.open(gallery)) == 9
 
 
@@ -145,7 +145,7 @@ def pass_by(library, outputs, seed):
 
 def test_naming_a_recent_thing_takes_its_like_off_the_list(rig):
     rig.watcher.gallery, recent = rig.gallery, Recent(rig)
-    for seed in 2, 1, 2, 3:
+    for seed in 4, 1, 4, 5:
         pass_by(rig, [recent], seed)
     third, _, second = recent.listing()
     assert second["label"] is None and second["matches"][0]["label"] == "nut"
@@ -155,14 +155,14 @@ def test_naming_a_recent_thing_takes_its_like_off_the_list(rig):
 
 def test_an_id_from_before_a_restart_names_no_recent_thing(rig):
     rig.watcher.gallery, before, after = rig.gallery, Recent(rig), Recent(rig)
-    pass_by(rig, [before, after], 2)
+    pass_by(rig, [before, after], 4)
     assert after.listing() and after.get(before.listing()[0]["id"]) is None
 
 
 def test_with_nobody_watching_nothing_is_encoded_and_little_is_kept(rig, monkeypatch):
-    shot(None), shot(2)  # they are cached
+    shot(None), shot(4)  # they are cached
     monkeypatch.setattr("PIL.Image.Image.save", lambda *_, **__: pytest.fail("a picture was encoded"))
     rig.watcher.gallery, recent = rig.gallery, Recent(rig)
     for _ in range(MOST_RECENT + 2):
-        pass_by(rig, [recent, live.Live(None, True)], 2)
+        pass_by(rig, [recent, live.Live(None, True)], 4)
     assert len(recent.listing()) == MOST_RECENT

@@ -31,7 +31,7 @@ def test_a_doubt_is_named_with_a_tap_and_a_held_button_teaches(person, tmp_path)
     page = person.page
     with Served(tmp_path / "rig.msgpack", *CAMERA) as served:
         teach_rig(served)
-        served.show(shot(2))
+        served.show(shot(4))
         page.goto(served.link)
         person.opens("Review")
         person.tap("Show the nearest entries")
@@ -55,7 +55,7 @@ def test_a_doubt_is_named_with_a_tap_and_a_held_button_teaches(person, tmp_path)
         served.show(shot(None))
         person.sees("Nothing there")
         wait_until(lambda: not served.get("state")["tracks"])
-        served.show(shot(4))  # another thing, which the button must not pass to
+        served.show(shot(5))  # another thing, which the button must not pass to
         expect(page.locator(".box")).to_be_visible()
         page.wait_for_timeout(1000)
         page.mouse.up()
@@ -215,11 +215,11 @@ def test_a_thing_that_is_named_through_a_restart_is_the_one_that_was_shown(perso
         person.sees("Camera lost")
     person.sees("Server lost")
     with Served(path, *CAMERA, port=served.port) as served:
-        served.show(shot(2))
+        served.show(shot(4))
         expect(page.locator("#state")).to_have_text("Live")
         person.name_it("nut")
         person.sees("of nut.")
-        assert [served.post("search", shot(seed, 1))["label"] for seed in (1, 2)] == ["nut", None]
+        assert [served.post("search", shot(seed, 1))["label"] for seed in (1, 4)] == ["nut", None]
 
 
 @contextlib.contextmanager
