@@ -137,7 +137,7 @@ def test_what_is_set_on_the_page_replaces_the_options_and_holds_for_any_watch(ga
 
 
 def pass_by(library, outputs, seed):
-    for number, picture in enumerate([shot(seed)] * 4 + [shot(None)] * 4):
+    for number, picture in enumerate([shot(seed)] * 6 + [shot(None)] * 4):
         observation = library.watcher.see(Capture(number, number, picture), 0.5)
         for output in outputs:
             output(observation)
