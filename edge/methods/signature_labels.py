@@ -199,9 +199,9 @@ def learn_labels(
     """
     extra, count = study.features.shape[1] - FEATURES, len(study.features)
     width, flat = extra + len(base.matrix), slice(extra, extra + _FLAT)
+    scores = _scores(study, kernels, width, weights)
     points = np.concatenate([study.features[:, :width], study.cohort[:, :width]], dtype=np.float32)
     points[:, flat] = 0
-    scores = _scores(study, kernels, width, weights)
 
     # A new picture scores less than a taught one does, so the other parts are made as strong as those lesser scores.
     strength *= scores.carry
@@ -218,6 +218,7 @@ def learn_labels(
     used = np.flatnonzero(scales)
     outputs = np.hstack([scores.projection(points), by_base * base_scale, centred[:, used] * scales[used]])
 
+    del points, centred  # a small board needs their memory
     axes, labels = _components(unit(outputs)), scores.left_out.shape[1]
     of_scores, of_base, of_extra = np.split(axes, [labels, labels + by_base.shape[1]])
     matrix = product(scores.projection.matrix, of_scores)

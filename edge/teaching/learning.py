@@ -29,7 +29,7 @@ from edge.teaching.calibration import CLOSED, Constants, Gaps, bursts_of, even_r
 from edge.teaching.descriptions import Descriptions
 from edge.teaching.impostors import surveyed, with_impostors
 
-MOST_VIEWS = 1000
+MOST_VIEWS = 600
 """The regression takes a sample of this many views, which bounds the time and the memory of a change."""
 
 MOST_PROBES = 300
