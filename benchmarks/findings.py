@@ -10,8 +10,8 @@ from export.evaluation.tables import table
 @dataclass(frozen=True)
 class Findings:
     tables: Sequence[str]
-    headline: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
-    """Figures for the README's table and plot: by measure, then by system."""
+    plotted: Mapping[str, Mapping[str, float]] = field(default_factory=dict)
+    """Figures for the plot of quality against cost: by measure, then by system."""
 
 
 class Goal(NamedTuple):

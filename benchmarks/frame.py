@@ -108,5 +108,5 @@ def run(bench: Bench) -> Findings:
     )
     hashing = seconds["jpeg", "signature"] / seconds["jpeg", "pHash"]
     goals = [*_grocery(bench), Goal("our time over pHash's, VGA JPEG", hashing, "{:.2f}×", 1.1, 0.8, at_most=True)]
-    headline = {kind: {name: seconds[kind, name] for name in systems} for kind in ("frame", "jpeg", "large jpeg")}
-    return Findings([table([f"to the top 10 of {len(gallery):,}", *systems], rows), goals_table(goals)], headline)
+    plotted = {"frame": {name: seconds["frame", name] for name in systems}}
+    return Findings([table([f"to the top 10 of {len(gallery):,}", *systems], rows), goals_table(goals)], plotted)

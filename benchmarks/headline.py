@@ -1,76 +1,109 @@
-"""The README's table and its plot of quality against cost."""
+"""The README's table of the jobs. Each figure is read from the page of figures, so that the two cannot disagree."""
 
-from collections.abc import Callable, Mapping
+import re
+from collections.abc import Mapping
+from typing import NamedTuple
 
-from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator
-
-from benchmarks.findings import duration, megabytes
-from benchmarks.peers import PEERS, SHRUNK
-from export.evaluation.plots import svg
-from export.evaluation.tables import share, table
-
-Figures = Mapping[str, Mapping[str, float]]
-"""By measure, then by system."""
-
-TEACHER, LABELS = "signature --teacher", "signature --learn-labels"
-_PEERS = (*PEERS, *SHRUNK)
-_COLUMNS = ("signature", TEACHER, *_PEERS)
-
-_ROWS: dict[str, tuple[str, Callable[[float], str]]] = {
-    "wang": ("mAP, kinds of scene (wang)", share),
-    "grocery": ("mAP, products (grocery)", share),
-    "ukbench": ("mAP, objects (ukbench)", share),
-    "gardens-point": ("mAP, places (gardens-point)", share),
-    "night": ("mAP, the same places at night", share),
-    "frame": ("VGA frame to top 10 of 10,000", duration),
-    "jpeg": ("VGA JPEG to top 10", duration),
-    "large jpeg": ("12 MP JPEG to top 10", duration),
-    "cold start": ("cold start, one search", duration),
-    "memory": ("peak memory", megabytes),
-    "installed": ("installed size", megabytes),
-    "entry": ("bytes an image", "{:,.0f}".format),
-}
+from benchmarks.blocks import rows_of
+from export.evaluation.tables import table
 
 
-def _value(values: Mapping[str, float], system: str) -> float:
-    """How a signature was learned changes its answers but not its cost."""
-    return values[system if system in values else system.partition(" --")[0]]
+class Cell(NamedTuple):
+    """Where a figure stands: the part's block, the first cell of its row, and its column's heading."""
+
+    part: str
+    row: str
+    column: str = "measured"
+
+    def read(self, blocks: Mapping[str, str], pattern: str = r"[\d.]+%?") -> str:
+        """The first text in the cell that matches the pattern, or a dash if the figure has not been published."""
+        for text in blocks.get(self.part, "").split("\n\n"):
+            headings, *rows = rows_of(text) or [[]]
+            for row in rows:
+                if row[0] == self.row and self.column in headings:
+                    found = re.search(pattern, row[headings.index(self.column)])
+                    return found[0] if found else "–"
+        return "–"
 
 
-def summary(figures: Figures) -> str:
-    """A row for each measure that has been taken, with its best in bold."""
+class Row(NamedTuple):
+    """theirs: the peer's figure on the same data, if it was scored. speed: the peer's time for a frame over ours."""
+
+    job: str
+    measure: str
+    peer: str
+    ours: Cell
+    theirs: Cell | None
+    speed: Cell
+
+
+_FRAME = Cell("frame", "MobileNet's time over ours, RGB")
+ROWS = [
+    Row(
+        "[Name what it sees](docs/guides/teach-kinds.md)",
+        "Top-1 from five photos a label, over all sets",
+        "MobileNet",
+        Cell("fewshot", "top-1"),
+        Cell("backbone", "mean", "MobileNet with ridge"),
+        _FRAME,
+    ),
+    Row(
+        "",
+        "mAP on kinds of scene, with no labels",
+        "MobileNet",
+        Cell("quality", "signature", "wang"),
+        Cell("quality", "MobileNet", "wang"),
+        _FRAME,
+    ),
+    Row(
+        "[Count things on a belt](docs/guides/count-and-sort.md)",
+        "F1 of boxes in four clips",
+        "MOG2",
+        Cell("clips", "`watch`", "mean"),
+        Cell("clips", "MOG2", "mean"),
+        Cell("objects", "MOG2's time over ours, RGB"),
+    ),
+    Row(
+        "[Count things that touch](docs/guides/count-things-that-touch.md)",
+        "F1 on trays of touching things",
+        "MobileNet",
+        Cell("detection", "`tray`, touching", "F1"),
+        None,
+        Cell("detecting", "`tray`", "from RGB"),
+    ),
+    Row(
+        "[Watch places](docs/guides/watch-places.md)",
+        "Parking bays named rightly on other days",
+        "MobileNet",
+        Cell("zones", "40 bays taught from one frame: other days", "named"),
+        None,
+        Cell("zones", "from RGB", "against MobileNet"),
+    ),
+    Row(
+        "[Check parts](docs/guides/check-parts.md)",
+        "AUROC from 20 good parts, over six sets",
+        "PaDiM",
+        Cell("inspection", "mean, 20 pictures", "AUROC"),
+        Cell("inspection", "mean, 20 pictures", "PaDiM's AUROC"),
+        Cell("inspecting", "a part, aligned", "from RGB"),
+    ),
+    Row(
+        "[Find cards and covers](docs/guides/cards-and-covers.md)",
+        "Books named in phone photos",
+        "ORB",
+        Cell("covers", "phone photos", "keypoints"),
+        Cell("covers", "phone photos", "ORB with LSH"),
+        Cell("locating", "ORB's time over ours"),
+    ),
+]
+
+
+def jobs(blocks: Mapping[str, str]) -> str:
+    """In every measure more is better, so a peer with more is said to win."""
     rows = []
-    for measure, (title, form) in _ROWS.items():
-        if measure in figures:
-            measured = [system for system in _COLUMNS if system not in SHRUNK or system in figures[measure]]
-            values = [_value(figures[measure], system) for system in measured]
-            best = form((max if form is share else min)(values))
-            cells = [f"**{cell}**" if cell == best else cell for cell in map(form, values)]
-            rows.append([title, *cells, *[""] * (len(_COLUMNS) - len(cells))])
-    return table(["", "edge-vq", "with `--teacher`", *_PEERS], rows)
-
-
-def plot(figures: Figures) -> str | None:
-    """Mean mAP against a frame's time, once both have been measured."""
-    if "mean" not in figures or "frame" not in figures:
-        return None
-    figure = Figure((7.5, 4), layout="constrained")
-    axes = figure.subplots()
-    seconds = {**figures.get("method frame", {}), **figures["frame"]}
-    for system in (*_COLUMNS, "region", "mrvq"):
-        if system not in figures["mean"] or system.partition(" --")[0] not in seconds:
-            continue
-        point = 1e3 * _value(seconds, system), figures["mean"][system]
-        colour = "0.35" if system in _PEERS else "C0"
-        axes.plot(*point, "s" if system in _PEERS else "o", color=colour)
-        offset = (7, 2) if system != "signature" else (7, -9)  # the signatures lie close together
-        axes.annotate(system, point, xytext=offset, textcoords="offset points", color=colour)
-    axes.set(xscale="log", ylim=(0, 1), ylabel="mean mAP on four sets")
-    axes.set_xlabel("ms from a 640×480 RGB frame to the top 10 of 10,000, one thread")
-    axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
-    axes.xaxis.set_major_formatter("{x:g}")
-    axes.minorticks_off()
-    axes.margins(x=0.2)
-    axes.grid(alpha=0.25)
-    return svg(figure)
+    for row in ROWS:
+        ours, theirs = row.ours.read(blocks), row.theirs.read(blocks) if row.theirs else "was only timed"
+        wins = ours[0].isdigit() and theirs[0].isdigit() and float(theirs.rstrip("%")) > float(ours.rstrip("%"))
+        peer = f"**{row.peer} wins, {theirs}**" if wins else f"{row.peer} {theirs}"
+        rows.append([row.job, row.measure, ours, peer, row.speed.read(blocks, r"[\d.]+×")])
+    return table(["Job", "Measure", "edge-vq", "Best peer", "Our speed"], rows, 2)

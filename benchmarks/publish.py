@@ -1,4 +1,4 @@
-"""Putting findings into the docs, between the lines `<!-- bench PART -->` and `<!-- /bench -->`."""
+"""Putting findings into the docs, without their floors and targets."""
 
 import json
 import os
@@ -7,7 +7,9 @@ import re
 from pathlib import Path
 
 from benchmarks import UNTIMED, headline
+from benchmarks.blocks import blocks_of, filled, without_bounds
 from benchmarks.findings import Findings
+from benchmarks.plot import plot
 from edge.engine import backend
 
 ROOT = Path(__file__).parents[1]
@@ -21,24 +23,23 @@ def machine() -> str:
     return f"{processor}, {os.cpu_count()} cores, Python {platform.python_version()}, `{backend.name}` kernels."
 
 
-def _fill(root: Path, name: str, text: str) -> None:
-    block = re.compile(rf"(<!-- bench {name} -->\n).*?(<!-- /bench -->)", re.S)
-    for page in (root / "README.md", *(root / "docs").rglob("*.md")):
-        filled, count = block.subn(lambda found: f"{found[1]}{text}\n{found[2]}", page.read_text("utf-8"))
-        if count:
-            page.write_text(filled, "utf-8")
-
-
 def publish(part: str, findings: Findings, root: Path = ROOT) -> None:
-    """Write a part's tables, and redo the headline table and the plot, which draw on several parts' last runs."""
-    _fill(root, part, "\n\n".join(findings.tables))
-    if part not in UNTIMED:
-        _fill(root, "machine", machine())
-    kept = root / "benchmarks" / "headline.json"
+    """Write a part's tables on the page of figures, if it has a block there, and redo the README's table from that."""
+    page, readme = root / "docs" / "benchmarks.md", root / "README.md"
+    text = page.read_text("utf-8")
+    if part in blocks_of(text):
+        text = filled(text, part, list(map(without_bounds, findings.tables)))
+        page.write_text(text if part in UNTIMED else filled(text, "machine", [machine()]), "utf-8")
+        readme.write_text(filled(readme.read_text("utf-8"), "headline", [headline.jobs(blocks_of(text))]), "utf-8")
+    if findings.plotted:
+        _redraw(findings, root)
+
+
+def _redraw(findings: Findings, root: Path) -> None:
+    kept = root / "benchmarks" / "plot.json"
     figures = json.loads(kept.read_text("utf-8")) if kept.exists() else {}
-    for measure, values in findings.headline.items():
+    for measure, values in findings.plotted.items():
         figures[measure] = {system: float(f"{value:.5g}") for system, value in values.items()}
     kept.write_text(json.dumps(figures, indent=2, sort_keys=True) + "\n", "utf-8")
-    _fill(root, "headline", headline.summary(figures))
-    if plot := headline.plot(figures):
-        (root / "docs" / "quality-cost.svg").write_text(plot, "utf-8")
+    if drawing := plot(figures):
+        (root / "docs" / "quality-cost.svg").write_text(drawing, "utf-8")

@@ -9,8 +9,8 @@ from sklearn.linear_model import RidgeCV
 
 from benchmarks.bench import SETS, SYSTEMS, Bench
 from benchmarks.findings import Findings, Goal
-from benchmarks.headline import LABELS, TEACHER
 from benchmarks.peers import PEERS, SHRUNK, Peer
+from benchmarks.plot import LABELS, TEACHER
 from edge import Gallery
 from edge.arrays import Array
 from edge.errors import stop
@@ -131,6 +131,5 @@ def _findings(figures: Mapping[tuple[str, str], Mapping[str, float]], systems: S
                 [f"*{kind}*", *(bound(system, column, kind) for column in _COLUMNS)] for kind in ("floor", "target")
             ]
     everywhere = [system for system in systems if system not in (LABELS, _MAPPED)]
-    headline = {column: {system: figures[system, column]["map"] for system in everywhere} for column in _COLUMNS}
-    headline["mean"] = {system: float(np.mean([headline[name][system] for name in SETS])) for system in everywhere}
-    return Findings([table(["mAP / top-1", *_COLUMNS], rows)], headline)
+    mean = {system: float(np.mean([figures[system, name]["map"] for name in SETS])) for system in everywhere}
+    return Findings([table(["mAP / top-1", *_COLUMNS], rows)], {"mean": mean})

@@ -66,5 +66,4 @@ def run(bench: Bench) -> Findings:
     cells["signature"][2] = Goal("", files["signature"][0] / 1024, "{:.0f} KiB", 640, 256, at_most=True).cell
     for name, floor in ("signature", 72), ("region", 170):
         cells[name][3] = Goal("", round(files[name][1]), "{:.0f}", floor, at_most=True).cell
-    headline = {"installed": installed, "entry": {name: round(files[name][1]) for name in installed}}
-    return Findings([table(["", "installed", "model", "bytes an image"], cells.values())], headline)
+    return Findings([table(["", "installed", "model", "bytes an image"], cells.values())])

@@ -44,10 +44,5 @@ def run(bench: Bench) -> Findings:
         Goal("cold search over the bare imports", cold.seconds / usage[_IMPORTS].seconds, "{:.2f}×", 1.25, 1.1, True),
         Goal(f"with {many:,} images, peak memory less the file's size", excess / 1e6, "{:.1f} MB", 60, at_most=True),
     ]
-    systems = ["signature", *PEERS]
-    headline = {
-        "cold start": {name: usage[name].seconds for name in systems},
-        "memory": {name: usage[name].peak_bytes for name in systems},
-    }
     headings = [f"one VGA JPEG, {few:,} images", "start to exit", "peak memory"]
-    return Findings([table(headings, rows), goals_table(goals)], headline)
+    return Findings([table(headings, rows), goals_table(goals)])

@@ -1,8 +1,10 @@
 import pytest
 
+from benchmarks.blocks import rows_of, without_bounds
 from benchmarks.findings import Findings, Goal, duration, goals_table
 from benchmarks.peers import PEERS
 from benchmarks.publish import publish
+from export.evaluation.tables import table
 
 
 @pytest.mark.parametrize(
@@ -34,16 +36,53 @@ def test_a_duration_keeps_three_figures():
     assert list(map(duration, (4.2e-5, 9.999e-4, 0.1234, 12))) == ["42.0 µs", "1.00 ms", "123 ms", "12.0 s"]
 
 
-def test_parts_that_ran_apart_fill_their_own_blocks_and_share_the_headline(tmp_path):
+def test_users_see_the_figures_without_their_floors_and_targets():
+    rows = [
+        ["ours", Goal("", 3, floor=4, target=8).cell + " / 0.9", "4.0× **missed**"],
+        ["*floor*", "0.6", ""],
+        ["clip (real)", "66 down **floor missed**", ""],
+        ["other clip", "**floor missed**: nut, bolt", ""],
+    ]
+    assert rows_of(without_bounds(table(["", "measured", "target"], rows))) == [
+        ["", "measured"],
+        ["ours", "3.0× / 0.9"],
+        ["clip (real)", "66 down"],
+        ["other clip", "nut, bolt"],
+    ]
+
+
+@pytest.fixture
+def page(tmp_path):
     for folder in ("docs", "benchmarks"):
         (tmp_path / folder).mkdir()
-    readme, page = tmp_path / "README.md", tmp_path / "docs" / "page.md"
-    readme.write_text("<!-- bench headline -->\n<!-- /bench -->\n")
-    page.write_text("a\n<!-- bench frame -->\nold\n<!-- /bench -->\nb\n<!-- bench size -->\nkept\n<!-- /bench -->\n")
-    quality = {"signature": 0.6, "signature --teacher": 0.8, **dict.fromkeys(PEERS, 0.7)}
-    publish("quality", Findings([], {"wang": quality, "mean": quality}), tmp_path)
-    publish("frame", Findings(["one \\1", "two"], {"frame": {"signature": 1e-4, **dict.fromkeys(PEERS, 1)}}), tmp_path)
-    assert page.read_text().startswith("a\n<!-- bench frame -->\none \\1\n\ntwo\n<!-- /bench -->\nb\n")
-    assert "kept" in page.read_text()
-    assert (readme.read_text().count("**0.800**"), readme.read_text().count("**100 µs**")) == (1, 2)
+    (tmp_path / "README.md").write_text("<!-- bench headline -->\n<!-- /bench -->\n")
+    blocks = (f"<!-- bench {marker} -->\nold\n<!-- /bench -->\n" for marker in ("frame 1,3", "clips", "machine"))
+    (path := tmp_path / "docs" / "benchmarks.md").write_text("".join(blocks))
+    return path
+
+
+def test_a_part_fills_its_own_block_with_the_tables_that_it_asks_for(page, tmp_path):
+    publish("frame", Findings(["one \\1", "two", goals_table([Goal("slow", 3, floor=4)])]), tmp_path)
+    frame, clips, machine, _ = page.read_text().split("<!-- /bench -->\n")
+    assert frame == f"<!-- bench frame 1,3 -->\none \\1\n\n{goals_table([Goal('slow', 3)])}\n"
+    assert clips == "<!-- bench clips -->\nold\n"
+    assert "kernels" in machine
+
+
+def test_a_part_with_no_block_changes_no_page(page, tmp_path):
+    before = page.read_text()
+    publish("archive", Findings(["one"]), tmp_path)
+    assert page.read_text() == before
+
+
+@pytest.mark.parametrize(("theirs", "said"), [("0.68", "MOG2 0.68"), ("0.95", "**MOG2 wins, 0.95**")])
+def test_the_readme_takes_its_figures_from_the_page_and_says_where_the_peer_wins(page, tmp_path, theirs, said):
+    publish("clips", Findings([table(["F1", "mean"], [["`watch`", "0.94"], ["MOG2", theirs]])]), tmp_path)
+    (row,) = (row for row in rows_of((tmp_path / "README.md").read_text()) if "belt" in row[0])
+    assert row[2:] == ["0.94", said, "–"]
+
+
+def test_parts_that_ran_apart_share_the_plot(page, tmp_path):
+    publish("quality", Findings([], {"mean": {"signature": 0.6, **dict.fromkeys(PEERS, 0.7)}}), tmp_path)
+    publish("backends", Findings([], {"frame": {"signature": 1e-4, **dict.fromkeys(PEERS, 1)}}), tmp_path)
     assert "MobileNet" in (tmp_path / "docs" / "quality-cost.svg").read_text()

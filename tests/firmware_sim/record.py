@@ -1,4 +1,4 @@
-"""Records the kernels' budgets, and rewrites and prints the tables of docs/simulator.md. `make budgets` runs this."""
+"""Records the kernels' budgets, and rewrites and prints the tables of docs/benchmarks.md. `make budgets` runs this."""
 
 import argparse
 import json
@@ -21,7 +21,7 @@ from tests.firmware_sim import workloads
 from tests.firmware_sim.workloads import A53, BOARDS, KERNELS, VGA, on_each
 
 QQVGA = 160, 120
-PAGE = Path(__file__).parents[2] / "docs" / "simulator.md"
+PAGE = Path(__file__).parents[2] / "docs" / "benchmarks.md"
 
 # Published times, of which no board's figures and no constant of the model were derived. The page gives the sources.
 MOBILENET_MS = {"pi3": 22, "pi4": 15}  # on all four cores
@@ -63,13 +63,11 @@ def kernel_table(bench):
 
 def frame_table(bench):
     rows = []
-    for board, goals in workloads.FRAME_GOALS.items():
+    for board in workloads.FRAME_GOALS:
         counts = workloads.frame_counts(bench, board)
-        rows.append([f"`{board}`", *(f"{count:,.0f}" for count in (statistics.median(counts), max(counts), *goals))])
-    rows.append(
-        [f"MobileNetV3-Small on `{A53}`", f"{workloads.mobilenet_counts(bench.model, A53).instructions:,}", "", "", ""]
-    )
-    return table(["Instructions", "Median frame", "Costliest", "Floor", "Target"], rows)
+        rows.append([f"`{board}`", f"{statistics.median(counts):,.0f}", f"{max(counts):,}"])
+    rows.append([f"MobileNetV3-Small on `{A53}`", f"{workloads.mobilenet_counts(bench.model, A53).instructions:,}", ""])
+    return table(["Instructions", "Median frame", "Costliest"], rows)
 
 
 def board_table(bench):
