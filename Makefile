@@ -32,7 +32,7 @@ wheels: $(VENV)/with-sim
 	$(BIN)/python -m pip wheel --quiet --no-deps --wheel-dir build/host .
 	$(BIN)/edge-sim wheels build/host/*.whl -o dist
 
-# Records the instruction counts that the tests hold the kernels to, and rewrites the tables in docs/simulator.md.
+# Records the instruction counts that the tests hold the kernels to, and rewrites the tables in docs/benchmarks.md.
 budgets: $(VENV)/with-dev
 	$(BIN)/python -m tests.firmware_sim.record --data $(DATA) --model $(MODEL)
 

@@ -15,7 +15,7 @@ from firmware_sim.targets import CORES, TARGETS, Core, Target
 
 @dataclasses.dataclass(frozen=True)
 class Board:
-    """What emulation and the cost model need to know. docs/simulator.md explains each field."""
+    """What emulation and the cost model need to know. boards.toml explains each field."""
 
     name: str
     title: str

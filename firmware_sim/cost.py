@@ -1,4 +1,8 @@
-"""From counts to estimates. docs/simulator.md gives the assumptions, and how far off they have been."""
+"""From counts to estimates. docs/simulator.md gives the assumptions, and docs/benchmarks.md how far off they are.
+
+The counts come from four-way LRU caches. A miss just past a recent one is streaming. Any other is near if the L2 has
+the line, and otherwise far. Debian's ARMv6 port does floating point in software, which adds a little on `pi-zero`.
+"""
 
 from collections.abc import Iterable
 from typing import NamedTuple

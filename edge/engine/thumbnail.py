@@ -38,7 +38,7 @@ def run_on_frame(kernel: Callable[..., int], planes: tuple[Bytes, ...], space: s
 
 
 def shrink(planes: tuple[Bytes, ...], space: str, size: tuple[int, int]) -> Bytes:
-    """The (3, height, width) YCbCr thumbnail of a frame's planes, as docs/thumbnail.md defines it."""
+    """The (3, height, width) YCbCr thumbnail of a frame's planes, as c/thumbnail/thumbnail.h defines it."""
     result = np.empty((3, size[1], size[0]), np.uint8)
     run_on_frame(_thumbnail, planes, space, backend.address(result), *size, backend.simd)
     return result

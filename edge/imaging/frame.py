@@ -217,7 +217,7 @@ class Frame:
         return Frame(tuple(crop.cut(plane) for plane in self.planes), self.space, at=self.at and crop.inner(self.at))
 
     def thumbnail(self, size: Size) -> Bytes:
-        """(3, height, width) planes of full-range BT.601 YCbCr, as docs/thumbnail.md defines them."""
+        """(3, height, width) planes of full-range BT.601 YCbCr, as the engine's thumbnail.h defines them."""
         if size[0] < 1 or size[1] < 1:
             raise UsageError(f"A thumbnail has at least one pixel each way, not {size[0]}×{size[1]}.")
         return shrink(self.planes, self.space, size)

@@ -191,7 +191,7 @@ def _check_memory(needed: int) -> None:
 
 
 def _reduction(stored: Size, orientation: int, side: int, crop: Crop | None) -> int:
-    """By how much to reduce a picture: 1, 2, 4 or 8, as docs/thumbnail.md defines it."""
+    """By how much to reduce a picture: 1, 2, 4 or 8, leaving the crop at least 1.5 times the thumbnail's side."""
     width, height = stored[::-1] if orientation > 4 else stored
     left, top, right, bottom = crop.box(width, height) if crop else (0, 0, width, height)
     shorter = min(right - left, bottom - top)

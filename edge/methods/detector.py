@@ -1,4 +1,8 @@
-"""What a detector has learned. c/detect/detect.h gives the meaning of each table, and docs/detector.md the method."""
+"""What a detector has learned. c/detect/detect.h gives the meaning of each table, and docs/methods.md the method.
+
+The entries are the marked pictures. `column.marks` is uint16 (entries, most marks, 5): a position in the parameter
+`labels`, then x, y, width and height in 65,535ths of the uncropped picture. Unused rows are zeros.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,6 +1,17 @@
 """Index histograms, after Zheng, Lu and Burkhardt: `vq`, `msvq`, `mrvq`, and `color` to compare them with.
 
-docs/index-histograms.md describes them.
+The thumbnail is 384×256, or 256×384 if upright, so every picture has 6,144 blocks a channel. The distance is the sum of
+absolute differences. With `lookup`, one table maps two pixels to one of 64 codes, and three more each map two codes to
+one. A table cannot tell apart the blocks in one of its cells, so each codebook is trained on those cells' centroids.
+
+In a file, the parameters are `sizes`, three lists with a size for each stage, and, except for `color`, `encoder`. Bins
+is the sum of all sizes, and stages is 2 for `msvq` and otherwise 1. `color` has no tables.
+
+    table.codebooks    uint8 (bins, 16). A second stage's are offset by 128, and `mrvq`'s means are flat.
+    table.means        uint8 (3, 4081), for `mrvq`: the nearest mean for each block sum.
+    table.pairs        uint8 (3, stages, 256, 256), with `lookup`: codes under 64.
+    table.merges       uint8 (3, stages, 3, 64, 64), with `lookup`: two tables of codes, then one of indices.
+    column.histograms  uint16 (entries, bins)
 """
 
 from collections.abc import Mapping
@@ -29,7 +40,8 @@ STAGES = {"color": 1, "vq": 1, "msvq": 2, "mrvq": 2}
 ENCODERS = ("lookup", "exact")
 MAX_SIZE = 256
 
-# A histogram's share of the copy gap, for each bit of its size. docs/index-histograms.md says how it was set.
+# A histogram's share of the copy gap, for each bit of its size. The gap is then 5 to 6% of the greatest distance,
+# which is about the closest pair among Wang's images, and holds 95% of copies at JPEG quality 75.
 _COPY_GAP_A_BIT = 130
 
 

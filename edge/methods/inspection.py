@@ -1,4 +1,9 @@
-"""What an inspection gallery has learned of good parts."""
+"""What an inspection gallery has learned of good parts.
+
+The parameters are `aspect`, `window`, `reach`, `turns` and `limit`. The tables are `relief`, `filters`, `means`,
+`whiteners`, `ranges` and `left_out`, as c/inspect/inspect.h describes them. Each entry's JPEG holds the compared pixels
+in an APP11 segment, so a gallery without its pictures cannot learn.
+"""
 
 from collections.abc import Mapping
 from dataclasses import dataclass

@@ -1,4 +1,13 @@
-"""The keypoints method: blobs described by visual words, found again by their geometry. See docs/keypoints.md."""
+"""The keypoints method: blobs described by visual words, found again by their geometry. See docs/methods.md.
+
+A file has a signature's parameters and sections, the parameter `vocabulary_from`, and these. The inverted file is made
+in memory at the first search, and takes 8 bytes a point.
+
+    table.weights, .offsets  int16 (48, 128) and (48,): the projection, whose sums wrap at 16 bits.
+    column.points            uint8 (entries, 224, 10): x and y in pairs of pixels, the scale in 16ths of an octave
+                             plus 4, the angle in 256ths of a turn, and 48 signs.
+    column.counts, .sizes    uint8 (entries,) and uint16 (entries, 2): the points in use, and the thumbnail's size.
+"""
 
 import math
 from collections.abc import Mapping

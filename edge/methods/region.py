@@ -1,6 +1,19 @@
 """Minimum-distortion retrieval with a tree-structured codebook a region, after Daptardar and Storer.
 
-docs/region.md describes it.
+Each 2×2 block of a 128×128 thumbnail has six features in CIE LUV: three means and three spreads. A query grows its own
+trees, and a region's size is the least whose distortion a block is within `query_threshold`. The query's sizes serve
+for every picture, since otherwise busy pictures would match everything. To compare two stored pictures, one's leaves
+stand in for its lost blocks, or with one or two leaves its roots.
+
+In a file, the parameters are `regions`, `leaves`, `raw_variance` and `query_threshold` (-1 for a fixed size). A column
+whose rows would be empty is left out.
+
+    table.linear     uint16 (256,): an sRGB sample's light, up to 16,383.
+    table.lightness  uint8 (4096,): L*, up to 100, of each luminance.
+    column.roots     uint8 (entries, regions, 6): the codebook of size 1.
+    column.children  uint8 (entries, regions, leaves - 1, 2, 6): of each split, one codeword replaces and one is added.
+    column.slots     uint8 (entries, regions, leaves - 2): from the second split on, the codeword that it replaces.
+    column.used      uint8 (entries, bytes): a bit for each split, highest first, set if the picture as a query uses it.
 """
 
 import math
@@ -36,7 +49,8 @@ FIXED_SIZE = -1
 """The query threshold that no codebook meets, so that every query uses every leaf."""
 MAX_THRESHOLD = FEATURES * 255**2
 
-# The copy gap a block, by regions. docs/region.md says how it was set.
+# The copy gap a block, by regions. For the compact export it is about that of the closest pairs among Wang's images,
+# and half of the copies at half size and JPEG quality 50 lie outside it. The others rest on fewer measurements.
 _SMALL_TREE_GAPS = {1: 2, 4: 7, 9: 15, 16: 17}
 _LARGE_TREE_GAPS = {1: 15, 4: 20, 9: 35, 16: 35}
 _PROBES = 16  # stored pictures with which `facts` counts multiplications

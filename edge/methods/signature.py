@@ -1,4 +1,24 @@
-"""The signature method: histograms of colour and texture codes, projected to 64 signed bytes."""
+"""The signature method: histograms of colour and texture codes, projected to 64 signed bytes.
+
+A signature has a length of about 127, so a squared distance d is a cosine of 1 - d / 32,258. A picture's colourfulness
+runs from 0, if its chroma is only a cast in step with luma, to 16 once about 4% of the view has colour. It blends the
+colour projection and the grey one, so a small patch makes a small change. For two pairs, with the squared distances c
+by colour and l by luma, and the colourfulness w <= W, the distance is
+
+    (w * c + (W - w) * max(l, l // 4 + across_gap) + (16 - W) * l) // 16
+
+In a file, the parameters are `paired`, `learned_from`, `across_gap`, `colour_ramp` (the coloured samples over which
+colourfulness rises), `even_ratio` and `rival_ratio` (in 256ths), and `copy_gap` (the distance of near-copies).
+
+    table.boundaries, .roots             int8 (78, 128) and uint8 (2048,)
+    table.colour_weights, .grey_weights  int8 (64, 2592) and (64, 1056). A backbone's features, and then 448 of
+                                         contours and lines, may come first.
+    table.colour_offsets, .grey_offsets  int32 (64,), within ±2^30
+    column.heads, .tails                 int8 (entries, 16) and (entries, 48)
+    column.luma_heads, .luma_tails       the same, for pairs, with column.colourfulness, uint8 (entries, 1)
+
+If both matrices and their offsets are zeros from row 32 on, a pair's tails are (entries, 16).
+"""
 
 import functools
 from collections.abc import Mapping

@@ -1,6 +1,9 @@
 """A signature with a backbone: a network whose embedding joins the features before the projection.
 
-The embedding lies before all other features, so both projections read it. See docs/backbone.md.
+The embedding lies before all other features, so both projections read it.
+
+In a file, `table.backbone` is the network, the parameter `backbone` has its `name`, `width`, `mean` and `deviation`,
+and `column.embeddings` has a byte for each of an entry's numbers, so that learning never embeds it again.
 """
 
 import dataclasses

@@ -1,4 +1,8 @@
-"""What a gallery of zones stores: the zones, the landmarks of the taught view, and a gallery for each kind of zone."""
+"""What a gallery of zones stores: the zones, the landmarks of the taught view, and a gallery for each kind of zone.
+
+The parameter `zones` has each zone's corners, and `table.landmarks` the taught view's edges. Each kind of zone has a
+whole-picture gallery, whose manifest is in `parts` and whose sections are named `table.KIND/*`.
+"""
 
 import re
 from collections.abc import Mapping, Sequence

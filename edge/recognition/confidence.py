@@ -1,4 +1,4 @@
-"""What makes an answer known. c/search/verdict.c decides it, and docs/teaching.md explains it."""
+"""What makes an answer known. c/search/verdict.c decides it, and docs/methods.md explains it."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple

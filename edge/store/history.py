@@ -1,4 +1,4 @@
-"""A gallery's live counts, minute by minute, in SQLite under the user's state folder. See docs/history.md."""
+"""A gallery's live counts, minute by minute, in SQLite under the user's state folder. See docs/events.md."""
 
 import datetime
 import itertools

@@ -1,4 +1,16 @@
-"""Trains a signature on photos: from them alone, with their labels, with a teacher, or with both."""
+"""Trains a signature on photos: from them alone, with their labels, with a teacher, or with both.
+
+Training is in closed form, on at most 2,000 photos. With labels, that sample keeps rare ones whole.
+
+1. Augment each photo with views that are moved, mirrored, blurred, compressed, relit, and seen by night or infrared.
+2. Add procedural scenes, which count for more when photos are few, so that the model serves pictures added later.
+3. Whiten: keep the directions that vary most between pictures, relative to between one picture's views.
+4. Draw like pictures together, by neighbour diffusion and a ridge regression back to the features. With a teacher, the
+   regression is on to its embeddings.
+5. Keep 64 principal components, the greatest first, and round the matrix to bytes.
+6. Regress luma features on to the same signatures. Photos that are over 90% colour, or 7 or more that are over 90%
+   grey, give one signature. A mixture gives pairs, whose luma matrix comes from steps 3 to 5 by day and night.
+"""
 
 import argparse
 import math

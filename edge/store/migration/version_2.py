@@ -1,4 +1,7 @@
-"""Format version 2, which stores no job."""
+"""Format version 2, which stores no job.
+
+Its `background` is nil or `{"cuts_out": bool}`, and true means that the job is `objects`.
+"""
 
 from collections.abc import Mapping
 from typing import Any

@@ -1,4 +1,4 @@
-/* The detector: things are the peaks of a learned heat map. docs/detector.md describes the method.
+/* The detector: things are the peaks of a learned heat map. docs/methods.md describes the method.
  *
  * A frame is shrunk until a thing's radius is EVQ_RADIUS cells, once for each size of thing (a level). A linear filter
  * screens every second cell each way. Where it passes, a radial basis function network turns the features of the

@@ -1,4 +1,4 @@
-/* Inspection: how far a picture of a part lies from the good parts, and where. docs/inspection.md gives the method.
+/* Inspection: how far a picture of a part lies from the good parts, and where. docs/methods.md gives the method.
  *
  * A picture is aligned to the good parts' template, and described by a grid of cells. A cell's distortion is its
  * Mahalanobis distance from the good parts' cells at that place. edge/teaching/inspection_fit.py learns the model. */

@@ -1,4 +1,21 @@
-/* Area-averaging a frame to a thumbnail. docs/thumbnail.md gives the definition.
+/* Area-averaging a frame to a thumbnail.
+ *
+ * A frame is upright, and its chroma may be smaller than its luma. Each channel is cropped at its own size: an edge is
+ * floor(fraction * size + 0.5), the left and top ones are at most size - 1, and the others lie at least one sample
+ * further. Its rows are averaged and rounded to bytes, and then its columns.
+ *
+ * A sample counts by how much of it an output covers, in 128ths. Boxes of whole pixels would differ in size from one
+ * output to the next, and texture features would pick up that pattern. For n samples and m outputs, rounding down:
+ *
+ *     covered(i, j) = (clip(j * m - i * n, 0, n) * 128 + n / 2) / n
+ *     weight(i, j)  = covered(i, j + 1) - covered(i, j)
+ *     output[i]     = (64 + sum over j of weight(i, j) * sample[j]) / 128
+ *
+ * So 3 samples become 2 with the weights 85, 43, 0 and 0, 43, 85. The same rule enlarges a small picture.
+ *
+ * Last, the colours become full-range BT.601 YCbCr: clip((M * input + offset) >> 14, 0, 255). M is the space's matrix
+ * times 2^14, rounded. The offset takes the space's black to (0, 128, 128), and includes 2^13 for rounding. For RGB, M
+ * has the rows (4899, 9617, 1868), (-2765, -5427, 8192) and (8192, -6860, -1332).
  *
  * A thumbnail is made in strips, so that a small device need not hold all of it. A strip's rows are weighted sums of
  * whole source rows, and its columns are then summed in turn. */
