@@ -73,10 +73,10 @@ ROWS = [
     ),
     Row(
         "[Watch places](docs/guides/watch-places.md)",
-        "Parking bays named rightly on other days",
+        "Top-1 on parking bays, taught from one frame",
         "MobileNet",
-        Cell("zones", "40 bays taught from one frame: other days", "named"),
-        None,
+        Cell("zones", "40 bays taught from one frame: other days", "nearest is right"),
+        Cell("zones", "the same bays on other days, by MobileNet 96 with ridge regression", "nearest is right"),
         Cell("zones", "from RGB", "against MobileNet"),
     ),
     Row(
