@@ -239,14 +239,13 @@ def learn_labels(
     )
 
 
-def _rounded(learned: Learned, study: Study, textureless: Array, unread: int) -> Projection:
+def _rounded(learned: Learned, study: Study, middle: Array, textureless: Array, unread: int) -> Projection:
     """Without the first `unread` features. A flat picture's colour then counts in the left-out outputs too."""
     (matrix, offsets), extra = learned.projection, study.features.shape[1] - FEATURES
-    by_colour = product(study.features[:, extra : extra + _FLAT], textureless.T) * (np.abs(matrix).max() / 127)
-    learned.left_out[:] += by_colour
-    learned.untaught[:] += by_colour
-    middle = study.features[:, unread : len(matrix)].mean(0, np.float32)
-    return Linear(matrix[unread:], offsets).rounded(middle, textureless, extra - unread)
+    if (flat := study.features[:, extra : extra + _FLAT]).any():
+        for outputs in learned.left_out, learned.untaught:
+            outputs += product(flat, textureless.T) * (np.abs(matrix).max() / 127)
+    return Linear(matrix[unread:], offsets).rounded(middle[unread : len(matrix)], textureless, extra - unread)
 
 
 def with_labels(base: S, study: Study, in_colour: bool = False) -> tuple[S, list[Learned]]:
@@ -263,8 +262,9 @@ def with_labels(base: S, study: Study, in_colour: bool = False) -> tuple[S, list
         borrowed = np.array([*weights, patterns + colours], np.float32) if in_colour else None
         found.append(learn_labels(Linear.of(base.grey, base.extra), study, of_luma, weights=borrowed))
     unread = extra * (extra == SHAPE_FEATURES and not any(one.projection.matrix[:extra].any() for one in found))
+    middle = study.features.mean(0, np.float32)
     projections = [
-        _rounded(one, study, old.weights[:, base.extra : base.extra + _FLAT], unread)
+        _rounded(one, study, middle, old.weights[:, base.extra : base.extra + _FLAT], unread)
         for one, old in zip(found, (base.colour, base.grey), strict=False)
     ]
     if len(projections) < 2:
