@@ -145,7 +145,7 @@ def pass_by(library, outputs, seed):
 
 def test_naming_a_recent_thing_takes_its_like_off_the_list(rig):
     rig.watcher.gallery, recent = rig.gallery, Recent(rig)
-    for seed in 4, 1, 4, 5:
+    for seed in 4, 1, 4, 9:
         pass_by(rig, [recent], seed)
     third, _, second = recent.listing()
     assert second["label"] is None and second["matches"][0]["label"] == "nut"

@@ -60,3 +60,16 @@ def test_parts_that_pass_on_a_belt_are_learned_and_a_reject_waits_in_review(pers
         person.tap("Name it")
         person.tap("It is a defect")
         person.sees("Learned it as a defect.")
+
+
+@on("phone")
+def test_twenty_real_bottles_teach_it_to_tell_a_broken_one_from_a_good_one(person, data, tmp_path):
+    folder = data / "inspection" / "bottle"
+    with Served(tmp_path / "bottles.msgpack") as served:
+        person.starts(served, "inspection")
+        person.drops(*sorted((folder / "good").iterdir())[:20])
+        person.tap("Teach as good")
+        person.sees("Try it")
+        for kind, verdict in ("bad", "Defect"), ("good", "Good"):
+            person.drops(min((folder / "queries" / kind).iterdir()))
+            expect(person.page.locator("#banner")).to_contain_text(verdict)
