@@ -168,11 +168,14 @@ def studied(tables: TableRecogniser) -> Studied:
     features = described[np.arange(len(sample))[:, None], angles, :-1].reshape(len(sample) * views, -1)
     study = Study.of(features, [label for label in sampled for _ in range(views)], cohort[:, :-1])
     folds, varied = _folds(base, described, study.numbers[::views])
+    if not (backbone or varied.any() or study.numbers.max() > 0):
+        return Studied(finished(base))  # one burst of one label shows nothing
     known = _outlines(data.columns[COLUMN][sample], views) if data.job == "objects" else None
     model, found = with_labels(
         base, study._replace(folds=folds.repeat(views), known=known), bool(described[..., -1].all())
     )
-    new = finished(dataclasses.replace(model, even_ratio=round(model.even_ratio * EVEN_SHARE)) if backbone else model)
+    guess = base.even_ratio if data.job == "objects" else model.even_ratio  # a fixed camera's views stray less
+    new = finished(dataclasses.replace(model, even_ratio=round(guess * EVEN_SHARE) if backbone else guess))
 
     asked = [row for row, label in enumerate(sampled) if label not in (None, OTHER)]
     if not (rows := np.array(balanced_sample(sampled, asked[::-1], MOST_PROBES), int)).size:
