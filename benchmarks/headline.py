@@ -41,7 +41,7 @@ _FRAME = Cell("frame", "MobileNet's time over ours, RGB")
 ROWS = [
     Row(
         "[Name what it sees](docs/guides/teach-kinds.md)",
-        "Top-1 from five photos a label, over all sets",
+        "Top-1 from five photos a label, over seven sets",
         "MobileNet",
         Cell("fewshot", "top-1"),
         Cell("backbone", "mean", "MobileNet with ridge"),
