@@ -68,9 +68,9 @@ def _grocery(bench: Bench) -> list[Goal]:
     }
     seconds = race(calls, bench.rounds(25))
     return [
-        Goal("MobileNet's time over ours on grocery, YUV420", seconds["peer"] / seconds["yuv"], floor=25, target=40),
-        Goal("the same from RGB", seconds["peer"] / seconds["rgb"], floor=18, target=28),
-        Goal("from YUV420, with a taught gallery", seconds["peer"] / seconds["taught"], floor=18, target=30),
+        Goal("MobileNet's time over ours, YUV420", seconds["peer"] / seconds["yuv"], floor=25, target=40),
+        Goal("MobileNet's time over ours, RGB", seconds["peer"] / seconds["rgb"], floor=18, target=28),
+        Goal("the same from YUV420, with a taught gallery", seconds["peer"] / seconds["taught"], floor=18, target=30),
     ]
 
 
