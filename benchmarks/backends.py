@@ -42,5 +42,4 @@ def run(bench: Bench) -> Findings:
     ]
     first = f"640×480 RGB to the top 10 of {bench.sized(10_000):,}"
     headings = [first, "msgpack", "ONNX"]
-    plotted = {"method frame": {system: times["msgpack"] for system, (times, _) in measured.items()}}
-    return Findings([table(headings, rows), goals_table(goals)], plotted)
+    return Findings([table(headings, rows), goals_table(goals)])

@@ -1,4 +1,4 @@
-"""The plot of quality against cost, which draws on the last runs of several parts."""
+"""The plot of quality against cost, which draws on the last runs of `quality` and `frame`."""
 
 from collections.abc import Mapping
 
@@ -26,8 +26,8 @@ def plot(figures: Figures) -> str | None:
         return None
     figure = Figure((7.5, 4), layout="constrained")
     axes = figure.subplots()
-    seconds = {**figures.get("method frame", {}), **figures["frame"]}
-    for system in ("signature", TEACHER, *_PEERS, "region", "mrvq"):
+    seconds = figures["frame"]
+    for system in ("signature", TEACHER, *_PEERS):
         if system not in figures["mean"] or system.partition(" --")[0] not in seconds:
             continue
         point = 1e3 * _value(seconds, system), figures["mean"][system]

@@ -84,5 +84,5 @@ def test_the_readme_takes_its_figures_from_the_page_and_says_where_the_peer_wins
 
 def test_parts_that_ran_apart_share_the_plot(page, tmp_path):
     publish("quality", Findings([], {"mean": {"signature": 0.6, **dict.fromkeys(PEERS, 0.7)}}), tmp_path)
-    publish("backends", Findings([], {"frame": {"signature": 1e-4, **dict.fromkeys(PEERS, 1)}}), tmp_path)
+    publish("frame", Findings(["a", "b", "c"], {"frame": {"signature": 1e-4, **dict.fromkeys(PEERS, 1)}}), tmp_path)
     assert "MobileNet" in (tmp_path / "docs" / "quality-cost.svg").read_text()
