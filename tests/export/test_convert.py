@@ -62,7 +62,7 @@ def test_watch_prints_the_same(folder):
 def test_info_describes_the_graph(folder):
     (ours,), (graphs,) = both(folder, "edge-query", "info", "--names")
     assert graphs.pop("bytes") == (folder / "g.onnx").stat().st_size
-    assert (graphs.pop("format_version"), ours.pop("format_version")) == (2, 2)
+    assert (graphs.pop("format_version"), ours.pop("format_version")) == (2, 3)
     assert graphs.pop("onnxruntime") and graphs.items() <= ours.items()
     assert ours.keys() - graphs.keys() == {"bytes", "multiplications_per_query"}
 

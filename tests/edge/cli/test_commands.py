@@ -30,7 +30,7 @@ def test_a_pi_alone_teaches_names_and_forgets(tmp_path):
     assert lines(run("edge-query", "search", gallery, queries[2], "--threshold", 10**9, "--json"))[0]["known"]
     assert run("edge-query", "remove", gallery, "--label", "cup").returncode == 0
     (info,) = lines(run("edge-query", "info", gallery, "--json", "--names"))
-    expected = {"method": "signature", "images": 1, "labels": 1, "bytes": gallery.stat().st_size, "format_version": 2}
+    expected = {"method": "signature", "images": 1, "labels": 1, "bytes": gallery.stat().st_size, "format_version": 3}
     assert info | expected | {"kernels": backend.name, "names": ["box/0.jpg"]} == info
 
 
