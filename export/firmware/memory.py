@@ -26,7 +26,7 @@ CODE_BYTES = {
     "evq_zones_job": 7_000,
     "evq_detector_job": 25_500,
     "evq_inspection_job": 25_500,
-    "evq_belt_inspection_job": 48_000,
+    "evq_belt_inspection_job": 50_750,
     "evq_signature_method": 13_500,
     "evq_shape_signature_method": 16_000,
     "evq_region_method": 10_000,
