@@ -190,10 +190,11 @@ class Reader:
 
     def _contents(self, header: dict[str, Any], end: int) -> tuple[Commit | None, dict[str, Any]]:
         """The commit and the manifest that follow the header, which ends at end."""
-        commit = self._commit()
+        commit = self.latest_commit()
         return commit, self._manifest(commit)
 
-    def _commit(self) -> Commit:
+    def latest_commit(self) -> Commit:
+        """As the file has it now, which another writer may have changed."""
         for _ in range(3):  # a read that overlaps the writer's may get some bytes of each commit
             if commit := commit_in(self.unchecked(0, LOG_START)):
                 return commit

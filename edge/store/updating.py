@@ -25,7 +25,7 @@ def _is_sole_name(file: Reader) -> bool:
     """Whether its path still leads to the state that was read, and no other does: backups are often hard links."""
     opened = os.fstat(file.descriptor)
     same = opened.st_nlink == 1 and os.path.samestat(opened, os.stat(file.path))
-    return same and file.commit == Reader(file.path).commit
+    return same and file.commit == file.latest_commit()
 
 
 def update_gallery(file: Reader, old: GalleryData, new: GalleryData) -> None:
