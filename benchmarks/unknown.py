@@ -103,7 +103,7 @@ def _rigs(bench: Bench, method: Method, count: int) -> Verdicts:
         shots = {f"{photo.name}#{n}": rig.shot(str(photo.picture)) for photo in chosen for n in range(5)}
         entries = ((name, encoder.entry(encoder.thumbnail(read_frame(shots[name], encoder.side)))) for name in shots)
         kept = {name: kept_picture(shot, None) for name, shot in shots.items()}
-        gallery = Gallery.of(learned(encoder.empty().extended(entries).with_pictures(kept), len(shots)))
+        gallery = Gallery.of(learned(encoder.empty().extended(entries).with_pictures(kept)))
         for _ in range(10):
             yield "empty", gallery.search(rig.shot()).empty
         for photo in chosen + others:

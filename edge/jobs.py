@@ -8,7 +8,7 @@ class Job(NamedTuple):
     """The modules of a job, which are imported only for a gallery that does it.
 
     recognition has `recogniser(data, file)`. If its entries are ranked, it has `encoder(method, background)` too.
-    teaching has `started(method, crop)`, `added(change, photos, on_error, lesson)` and `learned(data, changed)`.
+    teaching has `started(method, crop)`, `added(change, photos, on_error, lesson)` and `learned(data)`.
     method: the value of `--method` that starts such a gallery on the device.
     """
 

@@ -28,7 +28,7 @@ from edge.store.data import Background
 def _place(corners: Sequence[Point], size: Size, crop: Crop) -> tuple[Place, list[Point]]:
     """From a thumbnail's pixels to fractions of the uncropped picture. Only the corners may lie outside the crop."""
     across, down = (crop.right - crop.left) / size[0], (crop.bottom - crop.top) / size[1]
-    outer = [(round(crop.left + x * across, 4), round(crop.top + y * down, 4)) for x, y in corners]
+    outer = [(round(crop.left + x * across, 4) + 0, round(crop.top + y * down, 4) + 0) for x, y in corners]  # no -0.0
     xs = [min(max(x, crop.left), crop.right) for x, _ in outer]
     ys = [min(max(y, crop.top), crop.bottom) for _, y in outer]
     left, top, right, bottom = box = min(xs), min(ys), max(xs), max(ys)

@@ -45,7 +45,7 @@ def store_camera(path: str, settings: CameraSettings) -> None:
     from edge.teaching.changes import changing  # a watch only reads, and need not load the writers
 
     with changing(path) as change:
-        change.save(change.tables.data.with_settings(camera=_given(settings) or None))
+        change.save(change.stored.data.with_settings(camera=_given(settings) or None))
 
 
 def _locked(source: Source, before: CameraSettings, on_note: Note) -> Source:

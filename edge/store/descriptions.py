@@ -13,29 +13,21 @@ from edge.arrays import Arrays, checked
 from edge.errors import GalleryError
 from edge.store.container import Place, Reader, Writer, reading
 from edge.store.data import GalleryData
-from edge.store.pictures import Held, Pictures, Stored
+from edge.store.pictures import Held, Pictures, Stored, checksum_of
 
 SECTION = "descriptions.places"
 
 
-def _checksum(picture: Held) -> tuple[int, int]:
-    return (
-        (zlib.crc32(picture), len(picture))
-        if isinstance(picture, bytes)
-        else (picture.place.crc32, picture.place.length)
-    )
-
-
 def key_of(picture: Held, setting: int) -> str:
     """16 hex digits that stand for a picture, and for the 32-bit checksum of how it was described."""
-    crc32, length = _checksum(picture)
+    crc32, length = checksum_of(picture)
     return f"{crc32:08x}{zlib.crc32(length.to_bytes(8), setting):08x}"
 
 
 def written(data: GalleryData[Any], writer: Writer, earlier: Reader | None) -> Arrays:
     """Write those that the earlier state lacks. Returns the section that says where all of them lie, if any do."""
     descriptions, rows = Pictures.of(data.descriptions), []
-    kept = {_checksum(picture)[0] for picture in Pictures.of(data.pictures).held.values()} if descriptions else set()
+    kept = {checksum_of(picture)[0] for picture in Pictures.of(data.pictures).held.values()} if descriptions else set()
     for key, held in descriptions.held.items():
         if int(key, 16) >> 32 in kept:
             if isinstance(held, Stored) and held.file is earlier:

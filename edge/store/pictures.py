@@ -27,10 +27,13 @@ class Stored(NamedTuple):
 Held = bytes | Stored
 
 
+def checksum_of(held: Held) -> tuple[int, int]:
+    """A picture's CRC-32 and length, by which it is recognised under any name without being read."""
+    return (zlib.crc32(held), len(held)) if isinstance(held, bytes) else (held.place.crc32, held.place.length)
+
+
 def fingerprint(held: Held) -> str:
-    """A picture's checksum and length, by which it is recognised under any name without being read."""
-    crc32, length = (zlib.crc32(held), len(held)) if isinstance(held, bytes) else (held.place.crc32, held.place.length)
-    return f"{crc32:08x}{length:x}"
+    return "{:08x}{:x}".format(*checksum_of(held))
 
 
 class Pictures(Mapping[str, bytes]):
@@ -73,7 +76,7 @@ class Pictures(Mapping[str, bytes]):
     def _by_checksum(self) -> dict[int, list[str]]:
         names: dict[int, list[str]] = {}
         for name, held in self.held.items():
-            names.setdefault(zlib.crc32(held) if isinstance(held, bytes) else held.place.crc32, []).append(name)
+            names.setdefault(checksum_of(held)[0], []).append(name)
         return names
 
     def name_of(self, jpeg: bytes) -> str | None:

@@ -104,4 +104,4 @@ def set_crop(path: str, crop: Crop | None) -> None:
 
         columns = new.data.extended((name, entry(name)) for name in data.names).columns
         cropped = dataclasses.replace(data, crop=crop, background=background, columns=columns)
-        change.save(learned(cropped.with_pictures(kept.pictures), len(data.names)))
+        change.save(learned(cropped.with_pictures(kept.pictures)))

@@ -81,7 +81,7 @@ def with_marks(data: GalleryData[Any], marks: Marks) -> GalleryData[Any]:
     )
 
 
-def learned(data: GalleryData[Any], changed: int) -> GalleryData[Any]:
+def learned(data: GalleryData[Any]) -> GalleryData[Any]:
     return with_marks(data, Detection(data).marks_by_picture())
 
 

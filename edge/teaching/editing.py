@@ -63,7 +63,7 @@ def relabel(path: str, names: Sequence[str], label: str | None, to: str) -> tupl
             taken.add(new_names[name])
         if any(old != new for old, new in new_names.items()):
             before = change.stored.names
-            change.save(teaching_of(change.stored.job).learned(change.stored.data.renamed(new_names), len(new_names)))
+            change.save(teaching_of(change.stored.job).learned(change.stored.data.renamed(new_names)))
             with suppress(EdgeError):  # a history that cannot be written keeps the old label, and loses nothing
                 History(path).rename(renamed_labels(before, change.stored.names))
         return change.stored, new_names
@@ -93,5 +93,5 @@ def remove(
                     "Remove those too, or build their photos under another name. Nothing was removed."
                 )
             data = with_background(data, None, "whole")
-        change.save(data if background else teaching_of(old.job).learned(data, len(doomed)))
+        change.save(data if background else teaching_of(old.job).learned(data))
         return change.stored, list(doomed)

@@ -100,7 +100,7 @@ def _parts(data: Data, names: Sequence[str]) -> Bytes:
     return parts
 
 
-def learned(data: Data, changed: int = 0) -> Data:
+def learned(data: Data) -> Data:
     """With a model of all its pictures."""
     good, bad = ([name for name in data.names if verdict_of(name) == verdict] for verdict in (GOOD, DEFECT))
     if len(good) < FEWEST_GOOD:

@@ -47,8 +47,8 @@ def can_learn(data: GalleryData) -> bool:
     return len(data.pictures) == len(data.names)
 
 
-def learned(data: GalleryData, changed: int = 0) -> GalleryData:
-    """With what its labels and pictures teach. That does not depend on how many entries were just `changed`."""
+def learned(data: GalleryData) -> GalleryData:
+    """With what its labels and pictures teach."""
     stored = recogniser_of(data)
     tables = stored if type(stored) is TableRecogniser else TableRecogniser(stored.data)
     data, method = with_findings(tables.data, None), tables.method

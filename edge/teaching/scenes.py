@@ -37,7 +37,7 @@ def with_background(data: GalleryData, background: Background | None, job: str) 
     """With another background and job. Where that changes what is cut out, it learns again."""
     if job == data.job == "whole":
         return dataclasses.replace(data, background=background)
-    return learned(encoded_against(data, background, job), len(data.names))
+    return learned(encoded_against(data, background, job))
 
 
 def with_scenes(old: TableRecogniser, photos: Iterable[Photo], on_error: OnError) -> tuple[GalleryData, Enrolment]:

@@ -75,7 +75,7 @@ def _with_parts(data: GalleryData[Zones], changed: Mapping[str, GalleryData]) ->
     return dataclasses.replace(data, method=model, names=names, pictures=Pictures.of(pictures), origins=origins)
 
 
-def learned(data: GalleryData[Zones], changed: int) -> GalleryData[Zones]:
+def learned(data: GalleryData[Zones]) -> GalleryData[Zones]:
     """After entries were removed or relabelled, makes the same change to each kind's gallery."""
     wanted = defaultdict(list)
     for name in data.names:
@@ -93,7 +93,7 @@ def learned(data: GalleryData[Zones], changed: int) -> GalleryData[Zones]:
             else bare.renamed(dict(zip(part.names, names, strict=True)))
         )
         part = part.with_pictures(pictures)
-        parts[kind] = entries.learned(part, len(gone)) if names else part
+        parts[kind] = entries.learned(part) if names else part
     return _with_parts(data, parts)
 
 
@@ -186,5 +186,5 @@ def remove_zone(path: str, name: str) -> tuple[ZoneRecogniser, list[str]]:
         (name,) = _chosen(data.method, path, [name])
         gone = [entry for entry in data.names if zone_of(entry) == name]
         model = dataclasses.replace(data.method, corners={z: at for z, at in data.method.corners.items() if z != name})
-        change.save(learned(dataclasses.replace(data.without(set(gone)), method=model), len(gone)))
+        change.save(learned(dataclasses.replace(data.without(set(gone)), method=model)))
         return _recogniser(change), gone

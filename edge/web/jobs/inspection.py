@@ -14,7 +14,9 @@ from edge.web.library import Library, checked_label
 def teach(call: Call) -> dict[str, Any]:
     """The page's guide shows how many more are needed, so that is no warning here."""
     at, label = call.body.get("at"), checked_label(call.body.get("label"))
-    done = call.library.teach(call.still.picture, label, call.query.get("name"), None if at is None else point_of(at))
+    still, point = call.still, None if at is None else point_of(at)
+    shown = still.seen.traced(point) if still.seen else point
+    done = call.library.teach(still.picture, label, call.query.get("name"), shown)
     return {"names": done.names, "warnings": [text for text in done.warnings if not isinstance(text, Progress)]}
 
 

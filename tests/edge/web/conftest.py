@@ -5,9 +5,6 @@ import os
 import shutil
 
 import pytest
-from playwright.sync_api import sync_playwright
-
-from tests.edge.web.person import Person
 
 PHONE, LAPTOP = {"width": 360, "height": 740}, {"width": 1280, "height": 760}
 SCREENS = {
@@ -28,6 +25,7 @@ def installed(program):
 @pytest.fixture(scope="package")
 def browsers():
     """Starts the system's own browser of that name, the first time that it is asked for."""
+    from playwright.sync_api import sync_playwright  # the tests of the API also run where it is not installed
 
     @functools.cache
     def browser(name):
@@ -42,6 +40,8 @@ def browsers():
 @pytest.fixture
 def person(browsers, request, tmp_path):
     """On a laptop, unless the test names others of SCREENS. The page may raise no error, and use no other server."""
+    from tests.edge.web.person import Person
+
     screen = getattr(request, "param", "laptop")
     name, options = SCREENS[screen]
     with browsers(name).new_context(**options) as context:
