@@ -128,3 +128,15 @@ def test_photos_of_the_empty_scene_do_not_become_entries(tmp_path, output):
     words = [tmp_path / "photos", "-o", output, "--method", "region", "--background", tmp_path / "photos/empty"]
     assert_refused(run("edge-export", "build", *words), "part/missed.png", "only the empty scene")
     assert list(Gallery.open(output).names) == ["part/a.png"]
+
+
+@pytest.mark.parametrize("command", ["build", "compare"])
+def test_a_second_crop_is_refused_with_a_pointer_to_zones(command):
+    result = run("edge-export", command, "--crop", "0,0,0.5,1", "--crop", "0.5,0,1,1")
+    assert_refused(result, "--crop", "only once", "edge-query zone", status=2)
+
+
+def test_folders_that_differ_only_in_case_are_refused_and_nothing_is_written(photos, output):
+    (photos / "thing1").rename(photos / "Thing0")
+    assert_refused(run("edge-export", "build", photos, "-o", output), "only in case", status=2)
+    assert not output.exists()

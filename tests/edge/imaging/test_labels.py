@@ -55,5 +55,4 @@ def test_folders_that_differ_only_in_case_are_refused_and_nothing_is_written(tmp
     photos = save_scenes(tmp_path / "photos", [0, 1], [0])
     (photos / "thing1").rename(photos / "Thing0")
     assert_refused(run("edge-query", "add", tmp_path / "g.msgpack", photos), "only in case", status=2)
-    assert_refused(run("edge-export", "build", photos, "-o", tmp_path / "g.msgpack"), "only in case", status=2)
     assert not (tmp_path / "g.msgpack").exists()
