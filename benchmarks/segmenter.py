@@ -46,7 +46,7 @@ WITHOUT = {
     "crisp edges": _set("CRISP", 100),
     "contrast in crisp edges": _swap("noise + contrast + masked", "noise + masked"),
     "masking": _set("MASKING", 0),
-    "the weave test": _swap("crisp &= (int16_t)(WEAVE * smoothed) >= energy[x];"),
+    "the weave test": _swap("crisp &= (int16_t)(WEAVE * gradient) >= energy[x];"),
     "hidden texture": _swap("hidden = (contrast", "hidden = 0 & (contrast"),
     "filling": _swap("mask[i] = mask[i] >= 3", "mask[i] = work->flags[i] & SURE"),
     "closing": _swap(

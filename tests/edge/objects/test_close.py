@@ -66,10 +66,12 @@ def test_a_streak_of_shadow_is_no_object_and_cannot_be_taught_but_a_dark_wire_is
     assert len(gallery.search(belt(ground=ground)).objects) == 1
 
 
-def test_a_belts_weave_is_no_object_when_it_has_moved(gallery):
+@pytest.mark.parametrize("sheen", [0, 0.15, -0.15])
+def test_a_belts_weave_is_no_object_when_it_has_moved(gallery, sheen):
     down, across = np.indices((240, 320))
-    weave = np.where((down // 2 + across // 2) % 2, 0.1, -0.1) * (np.hypot(across - 160, down - 120) < 50)
-    assert gallery.search(belt(light=1 + weave)).empty
+    radius = np.hypot(across - 160, down - 120)
+    weave = np.where((down // 2 + across // 2) % 2, 0.1, -0.1) * (radius < 50)
+    assert gallery.search(belt(light=1 + weave + sheen * np.exp(-((radius / 60) ** 2)))).empty
 
 
 def test_soft_pale_grains_are_found_on_a_lit_ground_of_nearly_their_colour(tmp_path):

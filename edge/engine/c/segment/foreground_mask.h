@@ -9,7 +9,7 @@ enum {
     VIVID = 16,    /* A saturated cell may change colour as if it were shaded by this many more levels, as in CIE94. */
     QUIET = 3,     /* The least noise of a scene, as edge energy. */
     CRISP = 3,     /* An object's edge has this many times the energy of noise. */
-    WEAVE = 4,     /* Edge energy of over this many times the smoothed change is a fine texture that has moved. */
+    WEAVE = 3,     /* Edge energy of over this many times the Sobel gradient is a fine texture that has moved. */
     MASKING = 2,   /* A change masks the edges near it, such as its shadow's, up to this many eighths of its size. */
     TEXTURED = 12, /* With this much contrast, a cell of the empty scene shows if it is aligned, and if it is hidden. */
     VALLEY = 20,   /* The change on both sides of a gap is this many eighths of that in it. */
@@ -118,11 +118,13 @@ static void classify_row(foreground_work *work, int32_t start, scene_noise scene
     const int16_t *changes = work->change + start, least_tint = (int16_t)(TINT + TINTS * scene.tint);
     const int16_t *above = start ? changes - columns : changes;
     const int16_t *below = start + columns < work->count ? changes + columns : changes;
-    int16_t *sums = work->lines[1];
+    int16_t *sums = work->lines[1], *rises = work->lines[2];
     uint8_t *flags = work->flags + start;
-    INDEPENDENT for (ptrdiff_t x = 0; x < columns; x++)
+    INDEPENDENT for (ptrdiff_t x = 0; x < columns; x++) {
         sums[x + 1] = (int16_t)(above[x] + 2 * changes[x] + below[x]) >> 2;
-    sums[0] = sums[1], sums[columns + 1] = sums[columns];
+        rises[x + 1] = (int16_t)(above[x] - below[x]);
+    }
+    sums[0] = sums[1], sums[columns + 1] = sums[columns], rises[0] = rises[1], rises[columns + 1] = rises[columns];
     INDEPENDENT for (ptrdiff_t x = 0; x < columns; x++) {
         int16_t change = changes[x], level = level_of(change), tint = tints[x], before = flags[x];
         int16_t low = lows[x], high = highs[x], contrast = (int16_t)(high - low);
@@ -134,8 +136,9 @@ static void classify_row(foreground_work *work, int32_t start, scene_noise scene
         int16_t margin = (int16_t)(level_limit + (contrast >> 1));
         int16_t masked = (int16_t)(MASKING * masking[x]) >> 3;
         int16_t crisp = (int16_t)energy[x] > (int16_t)(CRISP * noise + contrast + masked);
-        int16_t smoothed = size16((int16_t)(sums[x] + 2 * sums[x + 1] + sums[x + 2])) >> 2;
-        crisp &= (int16_t)(WEAVE * smoothed) >= energy[x];
+        int16_t down = size16((int16_t)(rises[x] + 2 * rises[x + 1] + rises[x + 2])) >> 2;
+        int16_t gradient = (int16_t)(size16((int16_t)(sums[x] - sums[x + 2])) + down);
+        crisp &= (int16_t)(WEAVE * gradient) >= energy[x];
         int16_t coloured = tint > tint_limit, deep = level > DEEP;
         int16_t hidden = (contrast >= TEXTURED) & ((int16_t)(2 * own[x]) < contrast); /* Shade keeps texture. */
         int16_t seen = before < UNSEEN, known = seen | (contrast < TEXTURED);
