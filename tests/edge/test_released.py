@@ -17,6 +17,12 @@ def test_every_method_has_a_released_gallery():
     assert {f"v2/{method}.msgpack" for method in FAMILIES} <= set(FILES)
 
 
+def released(name):
+    if name.endswith(".onnx") or "backbone" in name:
+        pytest.importorskip("onnxruntime")
+    return FOLDER / name
+
+
 def recognised(answer):
     """What was found, without the keys that later versions add."""
     return answer["empty"], answer["matches"]
@@ -24,9 +30,7 @@ def recognised(answer):
 
 @pytest.mark.parametrize("name", FILES)
 def test_a_released_gallery_opens_whole_and_answers_as_it_did(name):
-    if name.endswith(".onnx"):
-        pytest.importorskip("onnxruntime")
-    gallery = Gallery.open(FOLDER / name)
+    gallery = Gallery.open(released(name))
     then, now = [json.loads(line) for line in (FOLDER / f"{name}.jsonl").read_text().splitlines()], answers(gallery)
     if name == "v1/signature-taught-rig.msgpack":  # it is cut out again on opening, which moves its distances
         assert [answer["label"] for answer in now] == [answer["label"] for answer in then]
@@ -40,7 +44,7 @@ def test_a_released_gallery_opens_whole_and_answers_as_it_did(name):
 
 @pytest.mark.parametrize("name", [name for name in FILES if name.endswith(".msgpack")])
 def test_only_a_change_migrates_a_released_gallery_and_it_loses_nothing(name, tmp_path):
-    path = Path(shutil.copy(FOLDER / name, tmp_path))
+    path = Path(shutil.copy(released(name), tmp_path))
     gallery = Gallery.open(path)
     kept, before, facts = dict(gallery.pictures()), answers(gallery), gallery.info()
     assert list(kept) == (list(gallery.names) if "taught" in name else ["café/taught.png"])
@@ -54,7 +58,7 @@ def test_only_a_change_migrates_a_released_gallery_and_it_loses_nothing(name, tm
 
 @pytest.mark.parametrize("name", [name for name in FILES if name.endswith(".msgpack")])
 def test_a_released_gallery_can_be_taught_and_keeps_its_taught_picture(name, tmp_path):
-    gallery = Gallery.open(shutil.copy(FOLDER / name, tmp_path))
+    gallery = Gallery.open(shutil.copy(released(name), tmp_path))
     kept = gallery.pictures()["café/taught.png"]
     gallery.add(picture(4), "new")
     assert gallery.search(picture(4)).label == "new"

@@ -52,7 +52,7 @@ static void find_bridges(foreground_work *work, const uint8_t *mask) {
         line[0] = line[columns + 1] = 0;
         INDEPENDENT for (ptrdiff_t x = 0; x < columns; x++) {
             const uint8_t near = above[x] | below[x] | line[x] | line[x + 2];
-            flags[x] |= ((sides[x] & GAP) != 0) | (near == (GAP | 1)) ? BRIDGE : 0;
+            flags[x] |= (((sides[x] & GAP) != 0) | (near == (GAP | 1))) ? BRIDGE : 0;
         }
     }
 }
