@@ -23,7 +23,7 @@ def refused(contents, count, folder, words):
 
 @pytest.mark.slow
 def test_a_file_over_protobufs_limit_is_refused_before_it_is_made(tmp_path):
-    refused(contents_of("color"), 3_000_000, tmp_path, "its file would take.*limit is 2,147 MB")
+    refused(contents_of("color"), 3_500_000, tmp_path, "its file would take.*limit is 2,147 MB")
 
 
 def test_a_search_that_would_need_too_much_memory_is_refused(tmp_path):
