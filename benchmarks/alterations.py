@@ -6,6 +6,8 @@ from collections.abc import Callable
 import numpy as np
 from PIL import Image, ImageDraw, ImageEnhance, ImageFont, ImageOps
 
+from edge.arrays import Bytes
+
 ICON_LETTERS = "ABCDEFGHJKLMPQRSTUVXYZ"
 """None is another turned or mirrored."""
 
@@ -97,3 +99,17 @@ def icon(number: int) -> Image.Image:
     draw.rounded_rectangle((4, 4, 91, 91), 16, (40, 90, 180))
     draw.text((48, 48), ICON_LETTERS[number], "white", ImageFont.load_default(48), "mm")
     return tile.reduce(3)
+
+
+def trading_card(art: Bytes, number: int) -> Bytes:
+    """Its own art and rules, in the frame and the lettering of its deck."""
+    card, random = Image.new("RGB", (500, 700), (200, 170, 90)), np.random.default_rng(number)
+    card.paste(ImageOps.fit(Image.fromarray(art), (400, 300)), (50, 96))
+    draw, words = ImageDraw.Draw(card), ["draw", "a", "card", "when", "target", "player", "gains", "life", "turn"]
+    for box in (40, 36, 460, 80), (40, 408, 460, 444), (50, 454, 450, 630), (380, 620, 465, 668):
+        draw.rounded_rectangle(box, 10, (235, 225, 200), "black", 3)
+    rules = "\n".join(" ".join(random.choice(words, 6)) for _ in range(6))
+    texts = {(52, 44): f"Beast {number}", (52, 412): "Creature of the forest", (58, 462): rules, (44, 640): "THE GAME"}
+    for place, text in texts.items():
+        draw.text(place, text, "black", ImageFont.load_default(24))
+    return np.asarray(card)

@@ -6,8 +6,9 @@ from typing import Any
 
 import cv2
 import numpy as np
-from PIL import Image, ImageDraw, ImageFont, ImageOps
+from PIL import Image, ImageOps
 
+from benchmarks.alterations import trading_card
 from benchmarks.bench import Bench, spread
 from benchmarks.findings import Findings, Goal, goals_table
 from benchmarks.orb import Orb
@@ -51,20 +52,6 @@ def pasted(cover: Bytes, ground: Bytes, random: np.random.Generator) -> Bytes:
     homography = cv2.getPerspectiveTransform(corners.astype(np.float32), seen.astype(np.float32))
     frame = np.array(ImageOps.fit(Image.fromarray(ground), VGA))
     return cv2.warpPerspective(small, homography, VGA, frame, borderMode=cv2.BORDER_TRANSPARENT)
-
-
-def trading_card(art: Bytes, number: int) -> Bytes:
-    """Its own art and rules, in the frame and the lettering of its deck."""
-    card, random = Image.new("RGB", (500, 700), (200, 170, 90)), np.random.default_rng(number)
-    card.paste(ImageOps.fit(Image.fromarray(art), (400, 300)), (50, 96))
-    draw, words = ImageDraw.Draw(card), ["draw", "a", "card", "when", "target", "player", "gains", "life", "turn"]
-    for box in (40, 36, 460, 80), (40, 408, 460, 444), (50, 454, 450, 630), (380, 620, 465, 668):
-        draw.rounded_rectangle(box, 10, (235, 225, 200), "black", 3)
-    rules = "\n".join(" ".join(random.choice(words, 6)) for _ in range(6))
-    texts = {(52, 44): f"Beast {number}", (52, 412): "Creature of the forest", (58, 462): rules, (44, 640): "THE GAME"}
-    for place, text in texts.items():
-        draw.text(place, text, "black", ImageFont.load_default(24))
-    return np.asarray(card)
 
 
 def deck_goals(bench: Bench) -> list[Goal]:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from benchmarks.covers import trading_card
+from benchmarks.alterations import trading_card
 from edge import Gallery
 from edge.cli import main
 from edge.imaging.folders import OTHER, Photo
