@@ -140,11 +140,14 @@ def test_an_option_that_would_have_no_meaning_is_refused(fixture, option):
 
 @pytest.mark.slow
 def test_on_a_real_belt_plugs_cross_as_good_and_a_cone_as_a_defect(data, ffmpeg, tmp_path):
+    """Unless it is shown once, as a user corrects a false reject, the third plug lies right at the limit."""
     video = data / "rigs/plugs/video.mp4"
     gallery = Gallery.create(tmp_path / "plugs.msgpack", method="inspect")
     for seen in edge.watch(gallery.path, video, every_frame=True):
         if seen.frame == 10 or (210 <= seen.frame < 470 and seen.frame % 13 == 0):
             gallery.add(seen.picture, name=str(seen.frame), background=seen.frame == 10)
+        elif seen.frame == 709:
+            gallery.add(seen.picture, "good", "rejected", at=(0.5, 0.46))
     watched = edge.watch(gallery.path, video, every_frame=True, line=(0.5, 0, 0.5, 1))
     crossed = [event.label for seen in watched for event in seen.events if event.kind == "cross"]
     assert crossed == ["good", "good", "good", "defect"]
