@@ -146,7 +146,7 @@ def read_planes(file: File, side: int) -> Planes:
 def _beside_the_frame(file: File, size: Size) -> tuple[Size | None, Image.Image | None, bool]:
     """What a frame leaves out: the stored size, the opacity at the given size, and whether more pages follow."""
     try:
-        with _opened(file) as stream, formats.quietly(), Image.open(stream) as image:
+        with _opened(file) as stream, formats.quietly, Image.open(stream) as image:
             # The further pictures in a camera's JPEG are previews and depth maps.
             has_more = image.format != "MPO" and getattr(image, "is_animated", False)
             if image.mode not in ("RGBA", "LA", "PA") and "transparency" not in image.info:

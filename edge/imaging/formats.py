@@ -6,9 +6,8 @@ import logging
 import re
 import warnings
 from _thread import allocate_lock
-from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
-from functools import cache
+from collections.abc import Callable
+from functools import cache, lru_cache
 from typing import IO, Any
 
 import numpy as np
@@ -39,6 +38,7 @@ class Unreadable(Exception):
     """Why a picture is refused. The text is a sentence without its subject; the reader adds the file's name."""
 
 
+@lru_cache(16)
 def plug_in(start: bytes) -> Callable[[IO[bytes]], Image.Image]:
     """What opens a file that starts with these bytes, of which 40 are enough, without decoding it."""
     path = next((path for magic, path in _PLUG_INS.items() if re.match(magic, start, re.DOTALL)), None)
@@ -66,16 +66,18 @@ def stored_samples(jpeg: Any, file: IO[bytes]) -> Bytes:
     """An opened JPEG's three channels at its draft size, (rows, columns, 3), decoded straight into an array.
 
     Pillow's own way to an array copies the pixels twice, and the fresh pages for that cost half as much as decoding.
+    Asked for a raw mode that JPEG lacks, its decoder converts nothing, and starts each row with the stored samples.
     """
-    pixels = np.empty((jpeg.height, jpeg.width, 4), np.uint8)
-    image = Image.frombuffer("RGBX", jpeg.size, pixels, "raw", "RGBX", 0, 1)
+    width, height = jpeg.size
+    rows = np.empty((height, 4 * width), np.uint8)
+    image = Image.frombuffer("RGBA", jpeg.size, rows, "raw", "RGBA", 0, 1)
     image.readonly = 0  # or a write would go to a copy
     file.seek(0)
     try:
-        image.frombytes(file.read(), "jpeg", "RGB", "RGB", *jpeg.decoderconfig)  # from RGB to RGB converts nothing
+        image.frombytes(file.read(), "jpeg", "RGBA", "", *jpeg.decoderconfig)
     except ValueError as error:
         raise OSError("it is truncated" if "not enough" in str(error) else "it is damaged") from error
-    return pixels[:, :, :3]
+    return rows[:, : 3 * width].reshape(height, width, 3)
 
 
 def coefficient_bytes(jpeg: Any) -> int:
@@ -108,40 +110,40 @@ def _tiff_bytes(image: Image.Image, depth: int, length: int) -> int:
     return (width * depth + 8) * height * copies + (0 if tags.get(259, 1) == 1 else strip * stored + length)
 
 
-_lock, _silence, _readers = allocate_lock(), ExitStack(), 0
-
-
-def _silence_pillow() -> None:
-    _silence.enter_context(warnings.catch_warnings())
-    warnings.filterwarnings("ignore", module=r"PIL\.|pillow_heif\.")
-    logger, handler = logging.getLogger("PIL"), logging.NullHandler()  # with no handler, errors go to stderr
-    logger.addHandler(handler)
-    _silence.callback(logger.removeHandler, handler)
-    if set_handler := _libtiff_errors():
-        _silence.callback(set_handler, set_handler(None))
-
-
 @cache
-def _libtiff_errors() -> Callable[[int | None], int | None] | None:
+def _libtiff_errors() -> Callable[[int | None], int | None]:
     """Swaps libtiff's error printer, which Pillow leaves on: 20 bad bytes in a scanned page print over 200 lines."""
     set_handler = getattr(ctypes.CDLL(importlib.import_module("PIL._imaging").__file__), "TIFFSetErrorHandler", None)
-    if set_handler:
-        set_handler.argtypes, set_handler.restype = [ctypes.c_void_p], ctypes.c_void_p
+    if not set_handler:
+        return lambda handler: None
+    set_handler.argtypes, set_handler.restype = [ctypes.c_void_p], ctypes.c_void_p
     return set_handler
 
 
-@contextmanager
-def quietly() -> Iterator[None]:
-    """Keep Pillow's own complaints off stderr. Its settings are the process's, so threads share one change."""
-    global _readers
-    with _lock:
-        if not _readers:
-            _silence_pillow()
-        _readers += 1
-    try:
-        yield
-    finally:
-        with _lock:
-            _readers -= 1
-            if not _readers:
-                _silence.close()
+class _Quiet:
+    """Keeps Pillow's own complaints off stderr. Its settings are the process's, so threads share one change."""
+
+    def __init__(self) -> None:
+        self._lock, self._readers = allocate_lock(), 0
+        self._logger, self._handler = logging.getLogger("PIL"), logging.NullHandler()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            self._readers += 1
+            if self._readers == 1:
+                self._filters = warnings.catch_warnings()
+                self._filters.__enter__()
+                warnings.filterwarnings("ignore", module=r"PIL\.|pillow_heif\.")
+                self._logger.addHandler(self._handler)  # with no handler, errors go to stderr
+                self._printer = _libtiff_errors()(None)
+
+    def __exit__(self, *error: object) -> None:
+        with self._lock:
+            self._readers -= 1
+            if not self._readers:
+                _libtiff_errors()(self._printer)
+                self._logger.removeHandler(self._handler)
+                self._filters.__exit__(None, None, None)
+
+
+quietly = _Quiet()

@@ -151,7 +151,7 @@ class Frame:
             raise PictureError(f"A picture is one H×W×3 array of uint8, or three planes of it, not {found}.")
 
     @classmethod
-    def _of_sound(cls, planes: tuple[Bytes, ...], space: Space) -> "Frame":
+    def of_sound(cls, planes: tuple[Bytes, ...], space: Space) -> "Frame":
         """For planes that are known to be sound. Checking them again would take a twentieth of a search."""
         frame = object.__new__(cls)
         frame.__dict__.update(planes=planes, space=space)
@@ -168,13 +168,13 @@ class Frame:
             raise PictureError(f"A picture's array is H×W, H×W×3 or H×W×4 of uint8, not {pixels.dtype} {pixels.shape}.")
         if channels in ((), (1,)):
             return cls((pixels.reshape(pixels.shape[:2]), _NO_CHROMA, _NO_CHROMA))
-        return cls._of_sound((_on_white(pixels) if channels == (4,) else pixels,), "rgb")
+        return cls.of_sound((_on_white(pixels) if channels == (4,) else pixels,), "rgb")
 
     @classmethod
     def from_bgr(cls, pixels: Bytes) -> "Frame":
         """As `from_rgb`, for the BGR, BGRA and grey arrays of OpenCV."""
         frame = cls.from_rgb(pixels)
-        return cls._of_sound((frame.planes[0][:, :, ::-1],), "rgb") if frame.space == "rgb" else frame
+        return cls.of_sound((frame.planes[0][:, :, ::-1],), "rgb") if frame.space == "rgb" else frame
 
     @classmethod
     def from_yuv420(
@@ -196,7 +196,7 @@ class Frame:
         if pitch > width:
             y, chroma = y[:, :width], chroma[:, :, :columns]
         is_sound = space in _SPACES and flat.dtype.char == "B"
-        return (cls._of_sound if is_sound else cls)((y, chroma[0], chroma[1]), space)
+        return (cls.of_sound if is_sound else cls)((y, chroma[0], chroma[1]), space)
 
     @property
     def size(self) -> Size:

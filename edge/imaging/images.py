@@ -23,6 +23,7 @@ Picture = str | os.PathLike[str] | bytes | bytearray | memoryview | IO[bytes] | 
 DECODE_MEGABYTES = 300
 """The most that decoding one picture may take, unless EDGE_DECODE_MB says otherwise. A Pi Zero has it free."""
 
+_MEGABYTE = 10**6
 _SMALL = 4_000_000  # pixels up to which a picture that is decoded whole stays whole
 _LARGEST = 16_000_000  # pixels over which a picture is reduced, however small the crop
 
@@ -40,10 +41,12 @@ def read_frame(picture: Picture, side: int, crop: Crop | None = None) -> Frame:
         if not isinstance(picture, str | os.PathLike):
             return _read_file(io.BytesIO(_content(picture)), side, crop)
         # Without O_NONBLOCK, opening a named pipe waits for a writer.
-        with open(name, "rb", opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)) as file:
-            if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):
+        with io.FileIO(name, opener=lambda path, flags: os.open(path, flags | os.O_NONBLOCK)) as file:
+            if not stat.S_ISREG((status := os.fstat(file.fileno())).st_mode):
                 raise Unreadable("is a pipe or a device, not a file.")
-            return _read_file(file, side, crop)
+            is_small = status.st_size <= _MEGABYTE
+            with io.BytesIO(file.readall()) if is_small else io.BufferedReader(file) as stream:
+                return _read_file(stream, side, crop)
     except Unreadable as error:
         raise PictureError(f"{name} {error}") from None
     except EdgeError:
@@ -113,7 +116,7 @@ def _read_file(file: IO[bytes], side: int, crop: Crop | None) -> Frame:
     file.seek(0)
     open_image = formats.plug_in(start)
     _check_memory(length)  # some plug-ins read all of a file to open it
-    with formats.quietly():
+    with formats.quietly:
         image = open_image(file)
         if image.format != "JPEG":
             return _decode(image, length, side, crop)
@@ -138,7 +141,7 @@ def _read_image(image: Image.Image, side: int, crop: Crop | None) -> Frame:
             return _read_file(file, side, crop)
         finally:
             file.seek(position)
-    with formats.quietly():
+    with formats.quietly:
         return _decode(image, None if file is None else 0, side, crop)
 
 
@@ -180,12 +183,14 @@ def _converting_bytes(pixels: int, reduction: int = 1) -> int:
 
 
 def _check_memory(needed: int) -> None:
+    if needed <= _MEGABYTE:  # no limit is lower, and reading the environment would add 1% to a small picture
+        return
     limit = os.environ.get("EDGE_DECODE_MB") or str(DECODE_MEGABYTES)
     if not limit.isdecimal():
         raise UsageError(f"EDGE_DECODE_MB is a whole number of megabytes, not {limit!r}.")
-    if needed > int(limit) * 10**6:
+    if needed > int(limit) * _MEGABYTE:
         raise Unreadable(
-            f"would take {-(-needed // 10**6):,} MB of memory to decode, and the limit is {limit} MB. "
+            f"would take {-(-needed // _MEGABYTE):,} MB of memory to decode, and the limit is {limit} MB. "
             "Save it smaller or as a baseline JPEG, or raise EDGE_DECODE_MB."
         )
 
@@ -218,4 +223,4 @@ def _upright(pixels: Bytes, mode: str, orientation: int) -> Frame:
         pixels = pixels[:, ::-1]
     if orientation in (3, 4, 7, 8):
         pixels = pixels[::-1]
-    return Frame((pixels,)) if mode == "YCbCr" else Frame.from_rgb(pixels)
+    return Frame.of_sound((pixels,), "ycbcr") if mode == "YCbCr" else Frame.from_rgb(pixels)
