@@ -183,10 +183,12 @@ class Gallery:
         if background and label is not None:
             raise UsageError("The empty scene takes no label.")
         photo = Photo(entry_name(label, name or default_name(image)), rereadable(image))
-        zones = [zones] if isinstance(zones, str) else zones
-        self.recogniser, enrolment = enrol(
-            self._file(), [photo], stop, background, at=at, zones=zones, marks=marks, label=label
-        )
+        how: dict[str, Any] = {
+            "background": background,
+            "at": at,
+            "zones": [zones] if isinstance(zones, str) else zones,
+        }
+        self.recogniser, enrolment = enrol(self._file(), [photo], stop, marks=marks, label=label, **how)
         return enrolment
 
     def set_zones(self, zones: Mapping[str, str | Sequence[Any]]) -> None:

@@ -129,9 +129,14 @@ class Result(NamedTuple):
         return answer | {"scene": self.scene} if self.scene else answer
 
     @property
+    def is_tally(self) -> bool:
+        """Whether the answer is how many things or zones there are, and not what the picture is."""
+        return bool(self.zones or (self.objects and not self.matches and self.anomaly is None))
+
+    @property
     def verdict(self) -> str:
         """For people: the label, or the first match's name if it has none, or why there is no answer."""
-        if self.zones or (self.objects and not self.matches and self.anomaly is None):
+        if self.is_tally:
             return ", ".join(f"{count:,} {label}" for label, count in self.tally.items())
         if self.known:
             return self.label or self.matches[0].name

@@ -11,6 +11,7 @@ import argparse
 import os
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from typing import Any
 
 from edge.cli.command import Failures, Once, add_crop, printable, say, share_argument, whole_number
 from edge.cli.source_options import add_source_options, source_of
@@ -28,42 +29,26 @@ from edge.teaching.enrolment import enrol
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("gallery", metavar="GALLERY")
-    parser.add_argument("images", metavar="IMAGE", nargs="*", help="a picture, a folder of them, or a video")
-    what = parser.add_mutually_exclusive_group()
-    what.add_argument("--label", action=Once, metavar="NAME", help="what they show (default: a folder's subfolders)")
-    what.add_argument(
-        "--other", dest="label", action="store_const", const=OTHER, help='"not this": things that must stay unknown'
-    )
-    what.add_argument(
-        "--background", action="store_true", help="they show a fixed camera's empty scene, in which things may pass"
-    )
-    parser.add_argument("--zone", action="append", default=[], metavar="NAME", help="a zone that is in this state")
-    parser.add_argument("--at", metavar="X,Y", help="a point on the object to teach (default: the largest whole one)")
-    parser.add_argument(
+    option, what = parser.add_argument, parser.add_mutually_exclusive_group().add_argument
+    option("gallery", metavar="GALLERY")
+    option("images", metavar="IMAGE", nargs="*", help="a picture, a folder of them, or a video")
+    what("--label", action=Once, metavar="NAME", help="what they show (default: a folder's subfolders)")
+    what("--other", dest="label", action="store_const", const=OTHER, help='"not this": things that must stay unknown')
+    what("--background", action="store_true", help="they show a fixed camera's empty scene, in which things may pass")
+    option("--zone", action="append", default=[], metavar="NAME", help="a zone that is in this state")
+    option("--at", metavar="X,Y", help="a point on the object to teach (default: the largest whole one)")
+    option(
         "--method",
         choices=STARTED_BY,
         help="a new gallery's: keypoints finds printed things in clutter; detector counts things that are marked in "
         "YOLO's format; inspect checks parts (default: signature)",
     )
     add_crop(parser, "a new gallery's region of interest")
-    parser.add_argument(
-        "--frames",
-        type=whole_number(1),
-        metavar="N",
-        help="take N frames that differ from --source (default: 1 if it is live, else all)",
-    )
-    parser.add_argument(
-        "--min-confidence", type=share_argument, metavar="P", help="store the least confidence that counts as known"
-    )
-    parser.add_argument(
-        "--strictness", type=float, metavar="X", help="for inspect: store a factor on every anomaly (default: 1)"
-    )
-    parser.add_argument(
-        "--backbone",
-        metavar="MODEL.onnx",
-        help="an image-embedding model that the gallery keeps and runs",
-    )
+    frames = "take N frames that differ from --source (default: 1 if it is live, else all)"
+    option("--frames", type=whole_number(1), metavar="N", help=frames)
+    option("--min-confidence", type=share_argument, metavar="P", help="store the least confidence that counts as known")
+    option("--strictness", type=float, metavar="X", help="for inspect: store a factor on every anomaly (default: 1)")
+    option("--backbone", metavar="MODEL.onnx", help="an image-embedding model that the gallery keeps and runs")
     add_source_options(parser, required=False, more="; watch for what a running watch sees")
 
 
@@ -103,13 +88,22 @@ def _photos(arguments: argparse.Namespace, failures: Failures, stack: ExitStack)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    least, status = arguments.min_confidence, 0
+    least, failures = arguments.min_confidence, Failures()
     backbone = None if arguments.backbone is None else Backbone.read(arguments.backbone)
+    start: dict[str, Any] = {"crop": arguments.crop, "method": arguments.method, "backbone": backbone}
     teaches = arguments.images or arguments.where is not None or arguments.label is not None or arguments.background
     if teaches or (least is None and backbone is None and arguments.strictness is None):
-        status = _teach(arguments, backbone)
+        label, background = arguments.label, arguments.background
+        lesson = {"label": label, "background": background, "at": arguments.at, "zones": arguments.zone}
+        with ExitStack() as stack:
+            photos = (one._replace(name=entry_name(label, one.name)) for one in _photos(arguments, failures, stack))
+            names, warnings = enrol(arguments.gallery, photos, failures, **start, **lesson)[1]
+        for name in names:
+            print(printable(f"added {name}{' as the empty scene' * background}"))
+        for warning in warnings:
+            say(warning)
     elif backbone:
-        enrol(arguments.gallery, [], stop, crop=arguments.crop, method=arguments.method, backbone=backbone)
+        enrol(arguments.gallery, [], stop, **start)
     for note in backbone.notes if backbone else ():
         say(note)
     if least is not None:
@@ -118,30 +112,4 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.strictness is not None:
         rejected = store_strictness(arguments.gallery, arguments.strictness).info().get("taught_rejected", 0)
         say(f"At that strictness, {arguments.gallery} would reject {rejected:.0%} of its good parts if they were new.")
-    return status
-
-
-def _teach(arguments: argparse.Namespace, backbone: Backbone | None) -> int:
-    failures = Failures()
-    with ExitStack() as stack:
-        photos = (
-            photo._replace(name=entry_name(arguments.label, photo.name))
-            for photo in _photos(arguments, failures, stack)
-        )
-        _, enrolment = enrol(
-            arguments.gallery,
-            photos,
-            failures,
-            arguments.background,
-            arguments.crop,
-            arguments.at,
-            arguments.method,
-            backbone,
-            zones=arguments.zone,
-            label=arguments.label,
-        )
-    for name in enrolment.names:
-        print(printable(f"added {name}{' as the empty scene' * arguments.background}"))
-    for warning in enrolment.warnings:
-        say(warning)
     return failures.status

@@ -16,21 +16,12 @@ from typing import Any
 
 import numpy as np
 
-from edge.cli.command import print_json, whole_number
+from edge.cli.command import print_json, size_of, typed, whole_number
 from edge.engine import backend
-from edge.imaging.frame import Size
 from edge.stages import EACH_QUERY, STAGES, CameraBuffer, fingerprint, walk
 
 _CAMERA_BUFFERS = 6  # taken in turn, as a camera's are, so that a frame is not still in the cache
 _FEWEST_QUERIES, _MOST_QUERIES = 5, 100_000
-
-
-def frame_size(text: str) -> Size:
-    """An argument type for a YUV420 frame's `WxH`."""
-    sides = [int(side) if side.isdecimal() else 0 for side in text.lower().replace("×", "x").split("x")]
-    if len(sides) != 2 or not all(2 <= side <= 8192 and side % 2 == 0 for side in sides):
-        raise argparse.ArgumentTypeError(f"expected two even numbers up to 8192, such as 640x480, not {text!r}")
-    return sides[0], sides[1]
 
 
 def add_search(parser: argparse.ArgumentParser) -> None:
@@ -38,9 +29,9 @@ def add_search(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("gallery", metavar="GALLERY")
     parser.add_argument("image", metavar="IMAGE")
     parser.add_argument("-k", type=whole_number(1), default=10, help="matches to find (default: 10)")
-    parser.add_argument(
-        "--frame", type=frame_size, metavar="WxH", help="search for a YUV420 camera frame that shows IMAGE"
-    )
+    sides = range(2, 8193, 2)
+    even = typed(size_of, "two even numbers up to 8192, such as 640x480", lambda size: all(n in sides for n in size))
+    parser.add_argument("--frame", type=even, metavar="WxH", help="search for a YUV420 camera frame that shows IMAGE")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -99,9 +90,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print_json(bench)
         return 0
-    print(
-        f"Processor time on {bench['machine']} with the {bench['kernels']} kernels, over {bench['queries']:,} queries"
-    )
+    print("Processor time on {machine} with the {kernels} kernels, over {queries:,} queries".format_map(bench))
     print(f"{'':16}{'median, ms':>12}   10th to 90th percentile")
     totals = [{"name": "a query", **bench["query"]}, {"name": "a cold search", **bench["cold_search"]}]
     for row in bench["stages"] + totals:

@@ -17,7 +17,7 @@ from typing import Any, NoReturn, TextIO, cast
 from edge import __version__
 from edge.engine import backend
 from edge.errors import EdgeError, UsageError, require
-from edge.imaging.frame import Crop
+from edge.imaging.frame import Crop, Size
 
 
 def _is_shown(character: str) -> bool:
@@ -49,22 +49,19 @@ class _Outliving:
     def __getattr__(self, name: str) -> Any:
         return getattr(self._stream, name)
 
-    def _discard(self) -> None:
-        self.reader_left = True
-        os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
+    def _try(self, call: Callable[..., object], *text: str) -> None:
+        try:
+            call(*text)
+        except BrokenPipeError:
+            self.reader_left = True
+            os.dup2(os.open(os.devnull, os.O_WRONLY), self._stream.fileno())
 
     def write(self, text: str) -> int:
-        try:
-            self._stream.write(text)
-        except BrokenPipeError:
-            self._discard()
+        self._try(self._stream.write, text)
         return len(text)
 
     def flush(self) -> None:
-        try:
-            self._stream.flush()
-        except BrokenPipeError:
-            self._discard()
+        self._try(self._stream.flush)
 
 
 def reader_left() -> bool:
@@ -87,44 +84,48 @@ class Failures:
         return 1 if self.count else 0
 
 
+def typed(
+    parse: Callable[[str], Any], expected: str = "", fits: Callable[[Any], bool] = lambda value: True
+) -> Callable[[str], Any]:
+    """An argument type. Text that cannot be parsed or does not fit is not `expected`, unless a UsageError says why."""
+
+    def value_of(text: str) -> Any:
+        try:
+            if fits(value := parse(text)):
+                return value
+        except UsageError as error:
+            raise argparse.ArgumentTypeError(str(error).rstrip(".")) from None
+        except (TypeError, ValueError):
+            pass
+        raise argparse.ArgumentTypeError(f"expected {expected}, not {text!r}")
+
+    return value_of
+
+
+def _digits(text: str) -> int:
+    if not text.isdecimal():  # `int` would take a sign, spaces and underscores
+        raise ValueError(text)
+    return int(text)
+
+
 def whole_number(low: int, high: int = 2**31 - 1) -> Callable[[str], int]:
-    """An argument type for integers from low to high."""
-
-    def parse(text: str) -> int:
-        if not (text.isdecimal() and low <= int(text) <= high):
-            raise argparse.ArgumentTypeError(f"expected a whole number from {low} to {high:,}, not {text!r}")
-        return int(text)
-
-    return parse
+    return typed(_digits, f"a whole number from {low} to {high:,}", lambda value: low <= value <= high)
 
 
-def _crop_argument(text: str) -> Crop:
-    """An argument type for `L,T,R,B`."""
-    try:
-        return Crop.of(text)
-    except UsageError as error:
-        raise argparse.ArgumentTypeError(str(error).rstrip(".")) from None
+def size_of(text: str) -> Size:
+    """From `WxH`."""
+    width, height = map(_digits, text.lower().replace("×", "x").split("x"))
+    return width, height
 
 
-def share_argument(text: str) -> float:
-    """An argument type for a number from 0 to 1."""
-    try:
-        if 0 <= float(text) <= 1:
-            return float(text)
-    except ValueError:
-        pass
-    raise argparse.ArgumentTypeError(f"expected a number from 0 to 1, not {text!r}")
+share_argument = typed(float, "a number from 0 to 1", lambda value: 0 <= value <= 1)
 
 
 def add_acceptance(parser: argparse.ArgumentParser) -> None:
     """The options that decide what is known. They set `threshold` or `min_confidence`."""
     option = parser.add_mutually_exclusive_group().add_argument
-    option(
-        "--min-confidence",
-        type=share_argument,
-        metavar="P",
-        help="the least confidence, from 0 to 1, that counts as known (edge-query info shows the gallery's own)",
-    )
+    least = "the least confidence, from 0 to 1, that counts as known (edge-query info shows the gallery's own)"
+    option("--min-confidence", type=share_argument, metavar="P", help=least)
     option("--no-unknown", dest="min_confidence", action="store_const", const=0.0, help="always name the first match")
     option("--threshold", type=whole_number(0), metavar="GAP", help="decide by the gap instead: the greatest known one")
 
@@ -145,7 +146,7 @@ class _OneCrop(Once):
 
 
 def add_crop(parser: argparse.ArgumentParser, meaning: str) -> None:
-    parser.add_argument("--crop", type=_crop_argument, action=_OneCrop, metavar="L,T,R,B", help=meaning)
+    parser.add_argument("--crop", type=typed(Crop.of), action=_OneCrop, metavar="L,T,R,B", help=meaning)
 
 
 class _Parser(argparse.ArgumentParser):
@@ -176,20 +177,15 @@ def _dispatch(program: str, package: str, commands: Mapping[str, str], extra: st
     arguments = (parser.parse_args if "--" in words else parser.parse_intermixed_args)(words[1:])
     backend.choose()
     try:
-        status: int = command.run(arguments)
+        return command.run(arguments)
     finally:
         sys.stdout.flush()
-    return status
 
 
 def run_program(
-    program: str,
-    package: str,
-    commands: Mapping[str, str],
-    argv: Sequence[str] | None,
-    extra: str | None = None,
+    program: str, package: str, commands: Mapping[str, str], argv: Sequence[str] | None, extra: str | None = None
 ) -> int:
-    """Run the command that argv names, and return the exit status.
+    """Run the command that argv names, and return the exit status. A failure is told in one line.
 
     commands: a summary for each name. `package.name` is a module with `configure(parser)`, `run(arguments)`
     and a docstring, ending in an example, that is its --help.
@@ -206,23 +202,16 @@ def run_program(
     with contextlib.redirect_stdout(stdout), contextlib.redirect_stderr(stderr), warnings.catch_warnings():
         say_once = functools.cache(say)
         warnings.showwarning = lambda message, *_, **__: say_once(str(message))
-        words = list(sys.argv[1:] if argv is None else argv)
-        return _status(program, lambda: _dispatch(program, package, commands, extra, words))
-
-
-def _status(program: str, run: Callable[[], int]) -> int:
-    """What run returns, or else the status of its failure, which is told in one line."""
-    try:
-        return run()
-    except EdgeError as error:
-        say(error)
-        return 2 if isinstance(error, UsageError) else 1
-    except OSError as error:
-        say(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+        try:
+            return _dispatch(program, package, commands, extra, list(sys.argv[1:] if argv is None else argv))
+        except EdgeError as error:
+            say(error)
+            return 2 if isinstance(error, UsageError) else 1
+        except OSError as error:
+            say(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+        except MemoryError:
+            say(f"{program} ran out of memory.")
+        except KeyboardInterrupt:
+            say("Interrupted.")
+            return 130
         return 1
-    except MemoryError:
-        say(f"{program} ran out of memory.")
-        return 1
-    except KeyboardInterrupt:
-        say("Interrupted.")
-        return 130

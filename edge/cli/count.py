@@ -8,13 +8,13 @@ example:
 import argparse
 
 from edge.cli.command import Failures, add_acceptance, printable, say
-from edge.cli.search import check_sheet, explained, note_scene, query_paths
-from edge.errors import Advice, GalleryError, PictureError, UsageError
+from edge.cli.search import answers_of, note_scene, query_paths
+from edge.errors import Advice, GalleryError, UsageError
 from edge.gallery import Gallery
 from edge.imaging.folders import OTHER
 from edge.results import UNKNOWN, Result
 from edge.spreadsheet import csv_lines
-from edge.store.atomic import atomic_write
+from edge.store.atomic import atomic_write, check_own
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -24,40 +24,28 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--sheet", metavar="FILE.png", help="draw each image with a number on each thing")
 
 
-def _opened(path: str) -> Gallery:
-    gallery = Gallery.open(path)
+def run(arguments: argparse.Namespace) -> int:
+    gallery, failures, advice = Gallery.open(arguments.gallery), Failures(), Advice()
     job = gallery.recogniser.job
     if job == "whole" or (job == "inspection" and not gallery.recogniser.has_background):
-        raise GalleryError(
-            f"{path} answers for a whole picture, so it finds no things to count.",
-            "Teach one with --method detector, or with an empty scene.",
-        )
-    return gallery
-
-
-def run(arguments: argparse.Namespace) -> int:
-    gallery, failures, advice = _opened(arguments.gallery), Failures(), Advice()
+        cause = f"{arguments.gallery} answers for a whole picture, so it finds no things to count."
+        raise GalleryError(cause, "Teach one with --method detector, or with an empty scene.")
     queries = query_paths(arguments.images, failures)
     if arguments.sheet:
-        from edge.imaging.numbered import MOST_PICTURES, draw_numbered
+        from edge.imaging.sheet import MARK, MOST_PICTURES, draw_numbered
 
-        check_sheet(arguments.sheet)
+        check_own(arguments.sheet, "contact sheet", (".png",), MARK)
         if len(queries) > MOST_PICTURES:
             raise UsageError(f"A sheet of counts holds {MOST_PICTURES} pictures, not {len(queries):,}. Give fewer.")
     tallies: list[tuple[str, dict[str, int]]] = []
     answers: list[tuple[str, Result]] = []
-    for query in queries:
-        try:
-            result = gallery.search(query, 1, None, arguments.threshold, arguments.min_confidence)
-        except PictureError as error:
-            failures(explained(error, query, arguments.gallery))
-            continue
+    for query, result in answers_of(gallery, queries, arguments, failures, k=1):
         note_scene(query, result, advice, gallery)
         tallies.append((query, result.tally))
         answers += [(query, result)] if arguments.sheet else []
     least = gallery.min_confidence if arguments.min_confidence is None else arguments.min_confidence
     labels = sorted({*gallery.labels, *(label for _, tally in tallies for label in tally)} - {UNKNOWN, OTHER})
-    labels += [] if gallery.recogniser.job == "detector" and least == 0 else [UNKNOWN]
+    labels += [] if job == "detector" and least == 0 else [UNKNOWN]
     rows = ([printable(query), *(tally.get(label, 0) for label in labels)] for query, tally in tallies)
     for line in csv_lines([["picture", *map(printable, labels)], *rows]):
         print(line)

@@ -28,22 +28,13 @@ class _Named(NamedTuple):
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("gallery", metavar="FOLDER|GALLERY")
-    parser.add_argument(
-        "--photos",
-        metavar="SOURCE",
-        nargs="+",
-        action="extend",
-        default=[],
-        help="the folders that the gallery was built from, unless they lie beside it",
-    )
-    parser.add_argument(
-        "--within",
-        type=whole_number(0),
-        metavar="GAP",
-        help="with a gallery: list only the copies whose entries lie within this gap of the best",
-    )
-    parser.add_argument("--json", action="store_true", help="print a JSON line for each group")
+    option = parser.add_argument
+    option("gallery", metavar="FOLDER|GALLERY")
+    folders = "the folders that the gallery was built from, unless they lie beside it"
+    option("--photos", metavar="SOURCE", nargs="+", action="extend", default=[], help=folders)
+    within = "with a gallery: list only the copies whose entries lie within this gap of the best"
+    option("--within", type=whole_number(0), metavar="GAP", help=within)
+    option("--json", action="store_true", help="print a JSON line for each group")
 
 
 def run(arguments: argparse.Namespace) -> int:

@@ -22,10 +22,8 @@ def run(arguments: argparse.Namespace) -> int:
     lines = [f"{gallery} is the gallery {state}." if gallery else "No state of the gallery is whole."]
     lines += [f"It lacks {name}, whose picture was damaged." for name in dropped]
     if pictures:
-        folder, count = (
-            os.path.join(arguments.folder, "pictures"),
-            f"{len(pictures):,} picture{'s' * (len(pictures) > 1)}",
-        )
+        folder = os.path.join(arguments.folder, "pictures")
+        count = f"{len(pictures):,} picture{'s' * (len(pictures) > 1)}"
         lines.append(f"{folder} holds {count} to teach again with add. Those whose labels are lost are numbered.")
     print("\n".join(map(printable, lines)))
     return 0

@@ -6,27 +6,17 @@ example:
 """
 
 import argparse
-import os
-from collections.abc import Callable
+from collections.abc import Iterator
+from typing import Any
 
-from edge.cli.command import (
-    Failures,
-    add_acceptance,
-    add_crop,
-    print_json,
-    printable,
-    reader_left,
-    say,
-    whole_number,
-)
+from edge.cli.command import Failures, add_acceptance, add_crop, print_json, printable, reader_left, say, whole_number
 from edge.errors import Advice, EdgeError, PictureError, UsageError, stop
 from edge.gallery import Gallery
 from edge.imaging.folders import find_photos
 from edge.imaging.frame import Frame
-from edge.imaging.images import Picture
 from edge.recognition.recogniser import Ranker
 from edge.results import UNKNOWN, Result
-from edge.store.atomic import atomic_write
+from edge.store.atomic import atomic_write, check_own
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -39,13 +29,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
         parser.add_argument(name, metavar="IMAGE", nargs="+", action="extend", help=f"list matches {effect} like these")
     parser.add_argument("--json", action="store_true", help="print a JSON line for each image")
     parser.add_argument("--sheet", metavar="FILE.png", help="draw each image beside its matches")
-    parser.add_argument(
-        "--photos",
-        metavar="SOURCE",
-        nargs="+",
-        default=(),
-        help="for --sheet: the folders that the gallery was built from, unless they lie beside it or the images",
-    )
+    folders = "for --sheet: the folders that the gallery was built from, unless they lie beside it or the images"
+    parser.add_argument("--photos", metavar="SOURCE", nargs="+", default=(), help=folders)
 
 
 def print_result(query: str, result: Result) -> None:
@@ -83,33 +68,19 @@ def query_paths(images: list[str], failures: Failures) -> list[str]:
     return paths
 
 
-def explained(error: PictureError, query: str, gallery: str) -> EdgeError:
-    from edge.sources.capture import is_video
+def answers_of(
+    gallery: Gallery, queries: list[str], arguments: argparse.Namespace, failures: Failures, **options: Any
+) -> Iterator[tuple[str, Result]]:
+    """Each query that can be read, with its result. options: more for `Gallery.search`."""
+    options |= {"threshold": arguments.threshold, "min_confidence": arguments.min_confidence}
+    for query in queries:
+        try:
+            yield query, gallery.search(query, **options)
+        except PictureError as error:
+            from edge.sources.capture import is_video
 
-    if is_video(query):
-        return EdgeError(f"{query} is a video. Use edge-query watch {gallery} --source {query}")
-    return error
-
-
-def check_sheet(sheet: str, queries: int = 0, matches: int = 0) -> None:
-    from edge.imaging.sheet import MOST_TILES, is_sheet
-
-    if not sheet.lower().endswith(".png"):
-        raise UsageError(f"The sheet's name must end in .png, and {sheet} does not.")
-    if os.path.exists(sheet) and not is_sheet(sheet):
-        raise EdgeError(f"{sheet} exists and is not a contact sheet, so it was left alone.")
-    if queries * (matches + 1) > MOST_TILES:
-        raise UsageError(f"A sheet holds {MOST_TILES:,} pictures. Give fewer images, or a lower -k.")
-
-
-def _draw(answers: list[tuple[str, Result]], find: Callable[[str], Picture | None], sheet: str, gallery: str) -> None:
-    from edge.imaging.sheet import draw_sheet
-
-    found = {match.name: find(match.name) for _, result in answers for match in result.matches}
-    with atomic_write(sheet, [gallery]) as file:
-        draw_sheet(answers, {name: picture for name, picture in found.items() if picture is not None}, file)
-    if None in found.values():
-        say("Some matches have no picture on the sheet. Give --photos the sources that build was given.")
+            watching = f"{query} is a video. Use edge-query watch {arguments.gallery} --source {query}"
+            failures(EdgeError(watching) if is_video(query) else error)
 
 
 def _examples(images: list[str] | None, gallery: Gallery) -> list[Frame] | None:
@@ -125,21 +96,18 @@ def run(arguments: argparse.Namespace) -> int:
     gallery, failures = Gallery.open(arguments.gallery), Failures()
     queries = query_paths(arguments.images, failures)
     if arguments.sheet:
-        from edge.sources.originals import originals
+        from edge.imaging.sheet import MARK, MOST_TILES, draw_sheet
+        from edge.sources.originals import Originals
 
-        job = gallery.recogniser.job
+        check_own(arguments.sheet, "contact sheet", (".png",), MARK)
         matches = min(arguments.k, len(gallery)) * isinstance(gallery.recogniser, Ranker)
-        check_sheet(arguments.sheet, len(queries), 35 if job in ("zones", "detector") else matches)
-        find = originals(gallery, arguments.photos, arguments.images, failures)
+        if len(queries) * (36 if gallery.recogniser.job in ("zones", "detector") else 1 + matches) > MOST_TILES:
+            raise UsageError(f"A sheet holds {MOST_TILES:,} pictures. Give fewer images, or a lower -k.")
+        originals = Originals(gallery, arguments.photos, arguments.images, failures)
     like, unlike = _examples(arguments.like, gallery), _examples(arguments.unlike, gallery)
     answers, advice = [], Advice()
-    for query in queries:
-        try:
-            limits = arguments.threshold, arguments.min_confidence
-            result = gallery.search(query, arguments.k, arguments.crop, *limits, like=like, unlike=unlike)
-        except PictureError as error:
-            failures(explained(error, query, arguments.gallery))
-            continue
+    options = {"k": arguments.k, "crop": arguments.crop, "like": like, "unlike": unlike}
+    for query, result in answers_of(gallery, queries, arguments, failures, **options):
         if arguments.json:
             print_json({"query": query, **result.as_json()})
         else:
@@ -150,5 +118,9 @@ def run(arguments: argparse.Namespace) -> int:
         elif reader_left():
             break
     if answers:
-        _draw(answers, find, arguments.sheet, arguments.gallery)
+        found = {name: originals.picture(name) for name in {one.name for _, each in answers for one in each.matches}}
+        with atomic_write(arguments.sheet, [arguments.gallery]) as file:
+            draw_sheet(answers, found, file)
+        if None in found.values():
+            say("Some matches have no picture on the sheet. Give --photos the sources that build was given.")
     return failures.status

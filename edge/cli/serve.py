@@ -18,9 +18,8 @@ from contextlib import ExitStack, closing, contextmanager
 
 from edge.cli.command import whole_number
 from edge.cli.console import Console, until_stopped
-from edge.cli.source_options import add_source_options, source_of
-from edge.cli.watch import add_printing_options, printer
-from edge.cli.watch_options import add_watch_options, open_outputs, settings_of
+from edge.cli.source_options import source_of
+from edge.cli.watch_options import add_watch_options, open_outputs, printer, settings_of
 from edge.errors import EdgeError, UsageError, require
 from edge.gallery import Gallery
 from edge.sources.capture import Note
@@ -43,9 +42,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
     option("--host", default="127.0.0.1", help="0.0.0.0 lets in other machines too (default: this one only)")
     option("--port", type=whole_number(0, 65_535), default=8080, help="0 takes any that is free (default: 8080)")
     option("--allow-host", action="append", default=[], metavar="NAME", help="another name that it may be reached by")
-    add_printing_options(parser)
-    add_source_options(parser, required=False)
-    add_watch_options(parser)
+    add_watch_options(parser, needs_source=False)
 
 
 @contextmanager

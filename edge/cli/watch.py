@@ -10,59 +10,22 @@ example:
 """
 
 import argparse
-import datetime
 import itertools
 from contextlib import ExitStack, closing
 
-from edge.cli.command import printable, whole_number
 from edge.cli.console import Console, until_stopped
-from edge.cli.source_options import add_source_options, source_of
-from edge.cli.watch_options import add_watch_options, open_outputs, settings_of
+from edge.cli.source_options import source_of
+from edge.cli.watch_options import add_watch_options, open_outputs, printer, settings_of
 from edge.errors import PictureError, UsageError
-from edge.results import UNKNOWN, Result
-from edge.sources.feed import Feed
+from edge.results import Result
 from edge.sources.sharing import shared_feed
 from edge.watch.loop import Loop
-from edge.watch.observation import Observation, Output
+from edge.watch.observation import Observation
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("gallery", metavar="GALLERY", nargs="?", help="may be left out to aim with --snapshot")
-    add_printing_options(parser)
-    add_source_options(parser, required=True)
-    add_watch_options(parser)
-
-
-def add_printing_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--json", action="store_true", help="print a JSON line for each frame, or each event")
-    parser.add_argument("--events", action="store_true", help="print only a line for each reported event")
-    parser.add_argument("--frames", type=whole_number(1), metavar="N", help="stop after N frames")
-
-
-def printer(arguments: argparse.Namespace, feed: Feed, console: Console) -> Output:
-    """Without --json or --events, a line for each change of answer, unless the status line shows that."""
-    last = None
-
-    def print_line(seconds: float, *fields: object) -> None:
-        when = datetime.datetime.fromtimestamp(seconds).isoformat(timespec="seconds") if feed.live else f"{seconds:.2f}"
-        console.print("\t".join([when, *map(printable, fields)]))
-
-    def print_json(observation: Observation) -> None:
-        if not arguments.events or observation.reported or observation.event:
-            console.print(observation.json_line())
-
-    def print_events(observation: Observation) -> None:
-        for event in observation.reported:
-            more = filter(None, (event.kind, event.track, event.direction)) if arguments.on else ()
-            print_line(observation.time, event.label or UNKNOWN, *more, *filter(None, [event.zone]))
-
-    def print_changes(observation: Observation) -> None:
-        nonlocal last
-        if observation.result.verdict != last and not console.is_screen:
-            last = observation.result.verdict
-            print_line(observation.time, last)
-
-    return print_json if arguments.json else print_events if arguments.events else print_changes
+    add_watch_options(parser, needs_source=True)
 
 
 def _watch(arguments: argparse.Namespace, console: Console, stack: ExitStack) -> None:

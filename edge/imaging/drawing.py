@@ -27,18 +27,14 @@ def colour_of(answer: Result | Thing) -> str:
 def _caption(thing: Thing) -> str:
     name = f"{thing.label or thing.matches[0].name} {thing.confidence:.0%}" if thing.known else thing.label or "unknown"
     if thing.anomaly is not None:  # a track's verdict may be from other frames
-        name = (
-            f"{thing.label} {thing.anomaly:.2f}"
-            if (thing.anomaly > 1) == (thing.label == "defect")
-            else f"{thing.label}"
-        )
+        is_own = (thing.anomaly > 1) == (thing.label == "defect")
+        name = f"{thing.label} {thing.anomaly:.2f}" if is_own else f"{thing.label}"
     return lettering(name[-40:] if thing.track is None else f"#{thing.track} {name[-40:]}")
 
 
 def _as_thing(name: str, zone: Zone) -> Thing:
-    return Thing(
-        (0, 0, 1, 1), (0, 0), 0, 0, zone.known, f"{name}: {zone.label or 'unknown'}", zone.confidence, [], zone.corners
-    )
+    label = f"{name}: {zone.label or 'unknown'}"
+    return Thing((0, 0, 1, 1), (0, 0), 0, 0, zone.known, label, zone.confidence, [], zone.corners)
 
 
 def _tag(text: str, colour: str, scale: int) -> Image.Image:

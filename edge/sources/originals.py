@@ -1,9 +1,8 @@
 """Finding the photos behind a gallery's entries. The file itself keeps only their codes."""
 
 import contextlib
-import functools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import cast
 
@@ -11,7 +10,6 @@ from edge.duplicates.pictures import File
 from edge.errors import OnError, PictureError
 from edge.gallery import Gallery
 from edge.imaging.folders import find_photos
-from edge.imaging.images import Picture
 from edge.objects.boxes import WHOLE
 from edge.recognition.tables import TableRecogniser
 from edge.sources.videos import with_frames
@@ -60,6 +58,10 @@ class Originals:
         fits = [(gap, file) for gap, file in gaps if gap is not None and gap <= limit]
         return min(fits, key=lambda fit: fit[0])[1] if fits else None
 
+    def picture(self, name: str) -> File | None:
+        """One that shows an entry: the taught one, or else its file."""
+        return self.taught.get(name) or self.file(name)
+
     def likely_file(self, name: str) -> File | None:
         """As `file`, but the only file of its name goes unchecked, which saves a search of the gallery."""
         files = self._namesakes(name)
@@ -70,11 +72,3 @@ class Originals:
         if name in self._given:
             return [self._given[name]]
         return list(filter(os.path.isfile, dict.fromkeys(os.path.join(folder, name) for folder in self._folders)))
-
-
-def originals(
-    gallery: Gallery, sources: Sequence[str], queries: Sequence[str], on_error: OnError
-) -> Callable[[str], Picture | None]:
-    """From an entry's name to a picture that shows it: the taught one, or else its file."""
-    known = Originals(gallery, sources, queries, on_error)
-    return functools.cache(lambda name: known.taught.get(name) or known.file(name))

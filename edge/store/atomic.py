@@ -8,7 +8,7 @@ import stat
 from collections.abc import Iterator, Sequence
 from typing import BinaryIO
 
-from edge.errors import WriteError
+from edge.errors import EdgeError, UsageError, WriteError
 from edge.store.permissions import create_like
 
 
@@ -34,6 +34,16 @@ def _check_writable(path: str) -> None:
         raise OSError(errno.EINVAL, "it is not an ordinary file")
     if not mode & 0o222 or not os.access(path, os.W_OK):
         raise OSError(errno.EACCES, "it is read-only")
+
+
+def check_own(path: str, what: str, endings: tuple[str, ...], mark: str) -> None:
+    """Refuse to write over a user's file by a slip of the hand. mark: what a file of ours has among its first bytes."""
+    if not path.lower().endswith(endings):
+        raise UsageError(f"The {what.split()[-1]}'s name must end in {endings[0]}, and {path} does not.")
+    if os.path.exists(path) and os.path.getsize(path):  # a power cut can leave an empty one
+        with open(path, "rb") as file:
+            if mark.encode() not in file.read(1024):
+                raise EdgeError(f"{path} exists and is not a {what}, so it was left alone.")
 
 
 @contextlib.contextmanager

@@ -2,7 +2,7 @@
 
 import datetime
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import Any
 
 from edge.errors import GalleryError, OnError, UsageError
@@ -14,7 +14,7 @@ from edge.jobs import STARTED_BY, teaching_of
 from edge.methods import DEFAULT
 from edge.methods.signature_backbone import Backbone
 from edge.recognition.recogniser import StoredRecogniser
-from edge.results import Enrolment, Point
+from edge.results import Enrolment
 from edge.store.data import GalleryData
 from edge.teaching.changes import Lesson, changing
 from edge.teaching.learning import with_backbone
@@ -52,28 +52,19 @@ def enrol(
     path: str,
     photos: Iterable[Photo],
     on_error: OnError,
-    background: bool = False,
     crop: Crop | None = None,
-    at: Point | str | None = None,
     method: str | None = None,
-    backbone: Backbone | None = None,
-    zones: Sequence[str] = (),
-    marks: Sequence[Any] | None = None,
-    label: str | None = None,
+    **how: Any,
 ) -> tuple[StoredRecogniser, Enrolment]:
     """Add photos to the gallery at path in one write, starting it on the built-in model if there is none.
 
     on_error: gets each photo that cannot be read or is there already. The rest are still added.
-    background: the photos show the empty scene.
-    crop, method: for a new gallery.
-    at: a point on the object to teach, in fractions of the uncropped picture.
-    backbone: the gallery takes it first, in a write of its own, if it has none or another.
-    zones: in a gallery of zones, those that show the photos' label.
-    marks, label: for a detector, as in `Lesson`.
+    crop, method: for a new gallery. how: the fields of a `Lesson`, but with `at` in fractions of the uncropped picture.
     Other writers wait while the photos are read.
     """
-    point = None if at is None else point_of(at)
-    if point and background:
+    lesson = Lesson(**how)
+    point = None if lesson.at is None else point_of(lesson.at)
+    if point and lesson.background:
         raise UsageError("The empty scene has no object to point at.")
     with changing(path, lambda: new_gallery(path, crop, method or DEFAULT)) as change:
         old = change.stored
@@ -81,15 +72,14 @@ def enrol(
             raise UsageError(f"{path} has its crop already. Only edge-export build can give it another.")
         if method not in (None, old.method_name):
             raise UsageError(f"{path} has the {old.method_name} method. Only edge-export build can give it another.")
-        if zones and old.job != "zones":
+        if lesson.zones and old.job != "zones":
             raise UsageError(f"{path} has no zones. edge-query zone starts a gallery that has.")
-        if marks is not None and old.job != "detector":
+        if lesson.marks is not None and old.job != "detector":
             raise UsageError(f"{path} takes no marks. Start a gallery with the detector method.")
-        if label == OTHER and old.job in ("detector", "inspection"):
+        if lesson.label == OTHER and old.job in ("detector", "inspection"):
             raise UsageError(f"{path} names no unknown things, so it takes no --other.")
-        inner = point and old.crop.inner(point) if old.crop else point
-        lesson = Lesson(background, inner, backbone, zones, marks=marks, label=label)
-        if not background:
+        lesson = lesson._replace(at=old.crop.inner(point) if point and old.crop else point)
+        if not lesson.background:
             labels = Labels(old.names)
             photos = (photo._replace(name=labels.admitted(photo.name)) for photo in photos)
         data, done = teaching_of(old.job).added(change, photos, on_error, lesson)

@@ -8,7 +8,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from PIL import Image
 
-from edge.errors import EdgeError, UsageError, WriteError
+from edge.errors import EdgeError, WriteError
 from edge.imaging.drawing import annotated
 from edge.imaging.folders import free_name
 from edge.imaging.frame import point_comment
@@ -17,13 +17,13 @@ from edge.results import Thing
 from edge.sources.capture import Capture, Note
 from edge.sources.feed import Feed
 from edge.sources.selection import Views, frame_name
-from edge.store.atomic import atomic_write
+from edge.store.atomic import atomic_write, check_own
 from edge.watch.log import RateLimitedLog
 from edge.watch.observation import Observation
 from edge.watch.views import BestViews, View
 
 _LONGEST_SIDE = 1280
-_MARK = b"edge-vq snapshot"
+_MARK = "edge-vq snapshot"
 _RESERVE = 64 << 20  # bytes of the disk left for the gallery and the system
 _RETRY_SECONDS = 5
 
@@ -43,12 +43,7 @@ class Snapshot:
     """
 
     def __init__(self, path: str, on_note: Note, gallery: str | None = None) -> None:
-        if not path.lower().endswith((".jpg", ".jpeg")):
-            raise UsageError(f"The snapshot's name must end in .jpg, and {path} does not.")
-        if os.path.exists(path) and os.path.getsize(path):  # a power cut can leave an empty one
-            with open(path, "rb") as file:
-                if _MARK not in file.read(1024):
-                    raise EdgeError(f"{path} exists and is not a snapshot, so it was left alone.")
+        check_own(path, "snapshot", (".jpg", ".jpeg"), _MARK)
         self._path, self._gallery, self._failures = path, gallery, RateLimitedLog(on_note)
         self._writer = ThreadPoolExecutor(1, "edge-snapshot")
         self._writing: Future[None] | None = None
@@ -73,7 +68,7 @@ class Snapshot:
 
     def _draw(self, seen: Observation) -> None:
         image = annotated(shrunk(seen.picture, _LONGEST_SIDE), seen.things, seen.line, seen.crop, seen.result)
-        _write(image, self._path, _MARK, self._gallery, durable=False)  # a sync every second would wear an SD card
+        _write(image, self._path, _MARK.encode(), self._gallery, durable=False)  # syncing would wear out an SD card
 
     def _try_drawing(self, observation: Observation) -> None:
         try:

@@ -10,6 +10,7 @@ example:
 """
 
 import argparse
+import functools
 import re
 from collections.abc import Callable, Sequence
 
@@ -19,7 +20,7 @@ from edge.imaging.folders import Photo
 from edge.imaging.images import Picture
 from edge.recognition.confidence import Acceptance
 from edge.results import Thing
-from edge.sources.originals import originals
+from edge.sources.originals import Originals
 from export.cli.eval_inspection import run_inspection
 from export.cli.scoring import add_scoring_options
 from export.evaluation.evaluate import Evaluation, evaluate, find_queries
@@ -100,7 +101,8 @@ def run(arguments: argparse.Namespace) -> int:
     if gallery.recogniser.job == "inspection":
         return run_inspection(arguments, gallery)
     queries = find_queries(arguments.queries, failures)
-    find = originals(gallery, arguments.photos, arguments.queries, failures) if arguments.report else None
+    originals = Originals(gallery, arguments.photos, arguments.queries, failures) if arguments.report else None
+    find = originals and functools.cache(originals.picture)
     acceptance = Acceptance(arguments.threshold, arguments.min_confidence).over(gallery.recogniser.acceptance)
     evaluation = evaluate(gallery, queries, failures, arguments.truth, arguments.leave_one_out, acceptance, True)
     summary, warnings = _summary(evaluation, gallery, acceptance), []

@@ -7,7 +7,7 @@ import subprocess
 import pytest
 
 import edge
-from edge.sources.originals import originals
+from edge.sources.originals import Originals
 from export.build import build
 from tests.edge.footage import encode, wait_until
 from tests.support import command, run, save_scenes, scene
@@ -24,7 +24,7 @@ def test_videos_and_folders_are_built_together(ffmpeg, tmp_path):
     found = [gallery.search(scene(seed)).matches[0].name for seed in (0, 5, 15, 6, 16)]
     assert found[:3] == ["thing0/0.jpg", "walk.mp4@0.00", "walk.mp4@0.50"]
     assert sorted(found) == sorted(gallery.names)
-    find = originals(gallery, list(map(str, sources)), [], pytest.fail)
+    find = Originals(gallery, list(map(str, sources)), [], pytest.fail).picture
     assert [gallery.search(find(name)).matches[0].name for name in found] == found
 
 

@@ -39,7 +39,7 @@ def write_seeds(folder):
     enrol(rig, [Photo(f"thing{seed}/a", rig_shot(seed, 1)) for seed in range(2)], errors.append)
     for name, scene_first in ("parts", False), ("belt", True):
         path = str(folder / f"{name}.msgpack")
-        enrol(path, [Photo("empty", parts.scene(0))] * scene_first, errors.append, True, method="inspect")
+        enrol(path, [Photo("empty", parts.scene(0))] * scene_first, errors.append, background=True, method="inspect")
         taught = [Photo(f"{seed}", parts.on_belt(seed)) for seed in range(5)]
         enrol(path, taught, errors.append, method="inspect")
     assert not errors
