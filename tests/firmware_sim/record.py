@@ -6,10 +6,11 @@ import statistics
 import tempfile
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
-from benchmarks import interfaces
-from benchmarks.bench import Bench
+from benchmarks.bench import Bench, spread
+from benchmarks.jobs import Job, teach
 from export.evaluation.tables import table
 from firmware_sim.boards import Board, all_boards, find_board
 from firmware_sim.cost import milliseconds
@@ -81,19 +82,35 @@ def board_table(bench):
     return table(["", *(f"`{name}`" for name in boards)], rows)
 
 
+def _jpegs(folder):
+    return sorted(folder.rglob("*.jpg"))
+
+
+def _car_park(folder):
+    truth = json.loads((folder / "truth.json").read_text())
+    start = [["zone", name, ",".join(map(str, np.ravel(corners)))] for name, corners in truth["zones"].items()]
+    frame, states = max(truth["frames"].items(), key=lambda one: min(map([*one[1].values()].count, ("free", "taken"))))
+    zones = {state: [f"--zone={zone}" for zone in states if states[zone] == state] for state in ("free", "taken")}
+    lessons = [([folder / "frames" / frame], ["--label", state, *zones[state]]) for state in zones]
+    return Job(start, lessons, _jpegs(folder / "frames"), None)
+
+
 def _job_cases(bench):
     """A gallery of each job that `add` teaches, with a picture to ask it about."""
-    jobs, small = interfaces.jobs_of(bench.data), bench.scratch / "empty.jpg"
-    Image.open(jobs["objects"].start[0][1]).resize(QQVGA).save(small, quality=95)
-    jobs["objects"] = jobs["objects"]._replace(start=[["add", str(small), "--background"]])
-    tray = bench.data / "counting" / "tray"
-    lesson = sorted(tray.glob("teach/*.jpg")), ["--method", "detector"]
-    jobs["detector, marbles"] = jobs["detector"]
-    jobs["detector, tray"] = jobs["detector"]._replace(lessons=[lesson], queries=sorted(tray.glob("queries/*.jpg")))
-    jobs["40 zones"] = jobs["zones"]
-    for name in "objects", "detector, tray", "detector, marbles", "inspection", "40 zones":
-        interfaces.teach(jobs[name], path := Path(bench.new_path()))
-        yield name, path, jobs[name].queries[0]
+    lego, cookies, empty = bench.data / "lego", bench.data / "inspection" / "cookies", bench.scratch / "empty.jpg"
+    Image.open(_jpegs(lego / "empty")[0]).resize(QQVGA).save(empty, quality=95)
+    parts = [(spread(_jpegs(label), 5), ["--label", label.name]) for label in sorted((lego / "gallery").iterdir())]
+    jobs = {"objects": Job([["add", str(empty), "--background"]], parts, _jpegs(lego / "queries"), None)}
+    for name in "tray", "marbles":
+        folder = bench.data / "counting" / name
+        lesson = _jpegs(folder / "teach"), ["--method", "detector"]
+        jobs[f"detector, {name}"] = Job([], [lesson], _jpegs(folder / "queries"), None)
+    lesson = _jpegs(cookies / "good"), ["--method", "inspect"]
+    jobs["inspection"] = Job([], [lesson], _jpegs(cookies / "queries" / "good"), None)
+    jobs["40 zones"] = _car_park(bench.data / "parking")
+    for name, job in jobs.items():
+        teach(job, path := Path(bench.new_path()))
+        yield name, path, job.queries[0]
 
 
 def chip_table(bench):
