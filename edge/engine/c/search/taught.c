@@ -81,12 +81,15 @@ static void seal(const evq_context *context, const evq_taught *taught, int32_t c
     __builtin_memcpy(context->taught, &head, sizeof head);
 }
 
-/* Copies a label and pads it with zeros, if it fits. */
-static int pad(const char *label, char padded[EVQ_LABEL_BYTES]) {
-    __builtin_memset(padded, 0, EVQ_LABEL_BYTES);
-    for (int i = 0; label && label[i] && i < EVQ_LABEL_BYTES; i++)
-        if ((padded[i] = label[i]) && i == EVQ_LABEL_BYTES - 1) return 0;
-    return padded[0] != 0;
+static int is_label(const char *label) {
+    int length = 0;
+    while (label && length < EVQ_LABEL_BYTES && label[length]) length++;
+    return length > 0 && length < EVQ_LABEL_BYTES;
+}
+
+/* Copies a label, and pads it with zeros. */
+static void pad(const char *label, char padded[EVQ_LABEL_BYTES]) {
+    for (int i = 0; i < EVQ_LABEL_BYTES; i++) padded[i] = *label ? *label++ : 0;
 }
 
 static int32_t part_of(const evq_taught *taught, int32_t entry) {
@@ -128,24 +131,23 @@ static int32_t find_zone(const evq_gallery *gallery, const char *name) {
 int evq_teach_zone(const evq_context *context, const evq_frame *frame, const char *zone, const char *label) {
     evq_call call;
     evq_taught *taught = &call.taught;
-    char padded[EVQ_LABEL_BYTES];
     int status = evq_open_taught(context, taught);
     if (status) return status;
     const evq_gallery *gallery = context->gallery;
     if (entry_bytes(gallery) == EVQ_LABEL_BYTES) return EVQ_CANNOT_TEACH;
     if ((call.zone = find_zone(gallery, zone)) < 0 && (zone || gallery->part_count)) return EVQ_NO_ZONE;
-    if (!pad(label, padded)) return EVQ_BAD_LABEL;
+    if (!is_label(label)) return EVQ_BAD_LABEL;
     const int32_t count = taught->codes.count;
     if (count == taught->capacity) return EVQ_FULL;
     uint8_t *rows[EVQ_COLUMNS];
     for (int c = 0; c < EVQ_COLUMNS; c++) rows[c] = row_of(context, taught, c, count);
     call.answer = NULL, call.rows = rows;
     if ((status = evq_run(&call, context, frame, 1)) != EVQ_OK) return status;
-    __builtin_memcpy(taught->labels[count], padded, sizeof padded);
+    pad(label, taught->labels[count]);
     taught->codes.count++;
     for (int32_t i = count; zone && i && part_of(taught, i - 1) > part_of(taught, i); i--)
         swap_entries(context, taught, i - 1, i);
-    if (gallery->rotations > 1) evq_update_tolerances(taught, padded, gallery->copy_gap);
+    if (gallery->rotations > 1) evq_update_tolerances(taught, taught->labels[count], gallery->copy_gap);
     seal(context, taught, count + 1);
     return EVQ_OK;
 }
@@ -171,7 +173,8 @@ int evq_forget(const evq_context *context, const char *label) {
         return count;
     }
     if (status) return status;
-    if (!pad(label, padded)) return EVQ_BAD_LABEL;
+    if (!is_label(label)) return EVQ_BAD_LABEL;
+    pad(label, padded);
     int32_t kept = 0;
     for (int32_t i = 0; i < count; i++) {
         if (!evq_has_label(&taught, i, padded) && kept++ != i) swap_entries(context, &taught, i, kept - 1);

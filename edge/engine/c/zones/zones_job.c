@@ -73,7 +73,6 @@ static EVQ_OUTLINED void lay_out(evq_call *call, parts *p) {
     turn.size = 0;
     evq_warp(call->uncropped, everything, call->context->simd, &turn, NULL);
     need(call, turn.used + 4 * (uint64_t)call->uncropped->channels[0].width + 4096); /* other sizes take more weights */
-    for (int32_t i = 0; i < gallery->part_count; i++) need(call, p->scratch.used + part_bytes(p, gallery->parts + i));
 }
 
 /* Returns whether all fits, and does nothing otherwise. */
@@ -185,6 +184,8 @@ static int store(const parts *p, const evq_zone_row *row) {
 int evq_zones_job(evq_call *call) {
     parts p;
     lay_out(call, &p);
+    /* Sizing a part goes deepest into the stack, so it is not a step of lay_out. */
+    for (int32_t i = 0; i < p.gallery->part_count; i++) need(call, p.scratch.used + part_bytes(&p, p.gallery->parts + i));
     if (!fill_grid(call, &p)) return EVQ_SMALL_WORK;
     evq_end_stage(call->context);
 
