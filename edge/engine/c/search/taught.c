@@ -81,15 +81,16 @@ static void seal(const evq_context *context, const evq_taught *taught, int32_t c
     __builtin_memcpy(context->taught, &head, sizeof head);
 }
 
-static int is_label(const char *label) {
-    int length = 0;
+/* The bytes of a label, or 0 if it is missing or too long. */
+static size_t label_bytes(const char *label) {
+    size_t length = 0;
     while (label && length < EVQ_LABEL_BYTES && label[length]) length++;
-    return length > 0 && length < EVQ_LABEL_BYTES;
+    return length % EVQ_LABEL_BYTES;
 }
 
 /* Copies a label, and pads it with zeros. */
 static void pad(const char *label, char padded[EVQ_LABEL_BYTES]) {
-    for (int i = 0; i < EVQ_LABEL_BYTES; i++) padded[i] = *label ? *label++ : 0;
+    __builtin_memcpy(__builtin_memset(padded, 0, EVQ_LABEL_BYTES), label, label_bytes(label));
 }
 
 static int32_t part_of(const evq_taught *taught, int32_t entry) {
@@ -136,7 +137,7 @@ int evq_teach_zone(const evq_context *context, const evq_frame *frame, const cha
     const evq_gallery *gallery = context->gallery;
     if (entry_bytes(gallery) == EVQ_LABEL_BYTES) return EVQ_CANNOT_TEACH;
     if ((call.zone = find_zone(gallery, zone)) < 0 && (zone || gallery->part_count)) return EVQ_NO_ZONE;
-    if (!is_label(label)) return EVQ_BAD_LABEL;
+    if (!label_bytes(label)) return EVQ_BAD_LABEL;
     const int32_t count = taught->codes.count;
     if (count == taught->capacity) return EVQ_FULL;
     uint8_t *rows[EVQ_COLUMNS];
@@ -173,7 +174,7 @@ int evq_forget(const evq_context *context, const char *label) {
         return count;
     }
     if (status) return status;
-    if (!is_label(label)) return EVQ_BAD_LABEL;
+    if (!label_bytes(label)) return EVQ_BAD_LABEL;
     pad(label, padded);
     int32_t kept = 0;
     for (int32_t i = 0; i < count; i++) {
