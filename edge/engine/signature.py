@@ -62,6 +62,7 @@ MAX_OFFSET = 2**30
 """With this, no sum of up to 2¹⁶ features leaves 32 bits."""
 
 _features = backend.kernel("evq_signature_features", "aaaai", "i")
+_shape_features = backend.kernel("evq_shape_features", "iaaaa", "i")
 _laplacian_energy = backend.kernel("evq_laplacian_energy", "aii", "u")
 _project = backend.kernel("evq_signature_project", "aaiaai")
 _describe = backend.kernel("evq_signature_describe", "paai")
@@ -88,6 +89,13 @@ def features(thumbnail: Bytes, codebooks: Codebooks) -> tuple[Bytes, int]:
     """A (3, 128, 128) thumbnail's features, from 0 to 127, and how many of its chroma samples stray from grey."""
     values = np.empty(FEATURES, np.uint8)
     return values, _features(_checked(thumbnail), *codebooks, values, backend.simd)
+
+
+def shape_features(luma: Bytes, codebooks: Codebooks) -> Bytes:
+    """(SHAPE_FEATURES,), of a contiguous (64, 64) plane."""
+    values = np.empty(SHAPE_FEATURES, np.uint8)
+    _shape_features(backend.simd, luma, codebooks.powers, np.empty(FEATURES, np.uint32), values)
+    return values
 
 
 def laplacian_energy(thumbnail: Bytes) -> int:
