@@ -13,6 +13,7 @@ from unittest.mock import patch
 import numpy as np
 
 import edge
+from benchmarks import light
 from benchmarks.bench import Bench
 from benchmarks.counting import clips, taught
 from benchmarks.findings import Findings, duration
@@ -180,4 +181,5 @@ def run(bench: Bench) -> Findings:
             rows.append([name, *(str(sum(map(errors, scenes))) for scenes in kinds)])
     real, simulated = (sum(scene.crossings.total() for scene in scenes) for scenes in kinds)
     heads = ["Changed", f"Errors, in {real} real crossings", f"In {simulated} simulated"]
-    return Findings([table(heads, rows), f"Tracking a frame takes {', '.join(map(_crowd, (4, 100, 400)))} things."])
+    times = f"Tracking a frame takes {', '.join(map(_crowd, (4, 100, 400)))} things."
+    return Findings([table(heads, rows), times, *light.findings(bench)])

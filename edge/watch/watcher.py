@@ -20,6 +20,7 @@ from edge.sources.capture import Capture, Note
 from edge.store.history import renamed_labels
 from edge.tracking.debouncer import Debouncer
 from edge.tracking.events import KINDS, Clock, Event, Update
+from edge.tracking.light import BLACK, Sight
 from edge.tracking.line import Line
 from edge.tracking.routes import RouteFilter
 from edge.tracking.tracker import Tracker
@@ -30,7 +31,6 @@ from edge.watch.scene import SceneNotes
 from edge.watch.stillness import Stillness
 
 _MOST_WAITING = 64  # labels that wait their turn to be an observation's `event`
-_BLACK = 16  # no part of a frame in which the light is out is brighter
 _NO_OBJECTS = "Nothing can cross the line: to find objects, teach the empty scene with edge-query add --background."
 
 
@@ -70,7 +70,7 @@ def stored_line(gallery: Gallery) -> Line | None:
 
 
 def _is_black(frame: Frame) -> bool:
-    return bool(frame.thumbnail((32, 32))[0].max() <= _BLACK)
+    return bool(frame.thumbnail((32, 32))[0].max() <= BLACK)
 
 
 class Watcher:
@@ -157,12 +157,12 @@ class Watcher:
             is_blind = not result.objects and (result.scene == "changed" or (self._tracker.tracks and _is_black(frame)))
             self._tracker.update(None if is_blind else result.objects, view, settings.line, update)
             self._followed = {track.number for track in self._tracker.tracks}
-        if state := self._whole.update(result if is_whole else None, update):
+        if state := self._whole.update(result if is_whole else None, update, lambda: Sight.of(frame, view)):
             verdict = state.name is not None, state.name, state.confidence, result.matches
             update.tracks.append(Thing(view, boxes.middle(view), boxes.area(view), 0.0, *verdict, None, state.number))
             self._followed.add(state.number)
         if result.zones or self._zones.states:
-            changes = self._zones.update(result.zones, settings.steady)
+            changes = self._zones.update(result.zones, frame, settings.steady)
             update.events.extend(changes)
             update.named.extend(changes)
         if update.things:

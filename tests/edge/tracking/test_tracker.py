@@ -37,7 +37,7 @@ def updates(frames, fps=30, line=None, steady=None, waits=()):
         clock.advance(seconds, steady)
         update = Update([], [], [], [])
         if things and things[0].box == WHOLE:
-            whole.update(things[0], update)
+            whole.update(things[0], update, lambda: None)
         else:
             tracker.update(things, WHOLE, line, update)
         yield update
