@@ -16,6 +16,12 @@ class Match(NamedTuple):
 Point = tuple[float, float]
 Box = tuple[float, float, float, float]
 """Left, top, right and bottom."""
+Corners = Sequence[Point]
+
+
+def area_of(corners: Corners) -> float:
+    """Of a polygon, by the shoelace formula. It is positive if the corners go clockwise in a picture."""
+    return sum(x0 * y1 - x1 * y0 for (x0, y0), (x1, y1) in zip(corners, [*corners[1:], *corners[:1]], strict=True)) / 2
 
 
 class Heat(NamedTuple):
@@ -46,7 +52,7 @@ class Thing(NamedTuple):
     label: str | None
     confidence: float
     matches: list[Match]
-    corners: Sequence[Point] | None = None
+    corners: Corners | None = None
     track: int | None = None
     anomaly: float | None = None
     defects: Sequence[Box] = ()
@@ -71,7 +77,7 @@ class Zone(NamedTuple):
     known: bool
     label: str | None
     confidence: float
-    corners: Sequence[Point]
+    corners: Corners
     matches: list[Match]
 
     def as_json(self) -> dict[str, Any]:

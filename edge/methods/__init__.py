@@ -19,7 +19,7 @@ FAMILIES = {
     "signature": "signature",
     "keypoints": "keypoints",
 }
-"""Each method's module in `edge.methods`, `export.trainers` and, unless it is a `Locator`, `export.graphs`."""
+"""Each method's module in `edge.methods`, `export.trainers` and, but for keypoints, `export.graphs`."""
 
 _MODELS = {"zones": "zones", "detector": "detector", "inspect": "inspection"}
 """The same in `edge.methods`, for the jobs that rank no entries."""

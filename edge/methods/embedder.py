@@ -16,7 +16,7 @@ from edge.arrays import Array
 from edge.errors import EdgeError, ImpossibleData
 from edge.imaging.frame import Frame, Size
 from edge.imaging.images import to_image
-from edge.methods.onnx_models import import_onnxruntime, names_other_files
+from edge.methods.onnx_models import import_onnxruntime, names_other_files, session_of
 
 CONFIG = "preprocessor_config.json"
 """Where a model from the Hugging Face Hub says how its input is normalised."""
@@ -87,19 +87,14 @@ class Embedder:
 
     def _session(self) -> Any:
         runtime = import_onnxruntime(self.title)
-        options = runtime.SessionOptions()
-        options.intra_op_num_threads = 1  # as all of a search, and a build has a photo on each core already
-        options.log_severity_level = 4
         try:
-            if isinstance(self.model, bytes):
-                if names_other_files(self.model):
-                    raise EdgeError(f"{self.title} keeps data in other files. Save it as one file, with onnx.save.")
-                options.add_session_config_entry("session.load_model_format", "ONNX")  # the format just checked
+            if isinstance(self.model, bytes) and names_other_files(self.model):
+                raise EdgeError(f"{self.title} keeps data in other files. Save it as one file, with onnx.save.")
         except ImpossibleData as error:
             raise EdgeError(f"{self.title} cannot be loaded: it is not an ONNX model, or it is cut short.") from error
         try:
-            return runtime.InferenceSession(self.model, options, providers=["CPUExecutionProvider"])
-        except Exception as error:  # onnxruntime's errors share no other base
+            return session_of(runtime, self.model)
+        except Exception as error:
             raise EdgeError(f"{self.title} cannot be loaded as an ONNX model: {_first_line(error)}.") from error
 
     @functools.cached_property

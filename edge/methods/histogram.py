@@ -22,16 +22,8 @@ from typing import Any
 import numpy as np
 
 from edge.arrays import Array, Arrays, Bytes, checked
-from edge.engine.histogram import (
-    BLOCK_SUMS,
-    CODES,
-    MAX_COUNT,
-    PIXELS,
-    Quantiser,
-    count_colors,
-    index_blocks,
-    scan_histograms,
-)
+from edge.engine import histogram as kernels
+from edge.engine.histogram import BLOCK_SUMS, CODES, MAX_COUNT, PIXELS, Quantiser
 from edge.engine.topk import NO_LIMIT, Ranking
 from edge.errors import ImpossibleData, UsageError
 from edge.imaging.frame import Size
@@ -71,12 +63,8 @@ class Histogram:
         return {name: table for name, table in fields.items() if name != "sizes" and table is not None}
 
     @cached_property
-    def _bits(self) -> float:
-        return float(np.log2(self.sizes).sum())
-
-    @property
     def copy_gap(self) -> int:
-        return round(_COPY_GAP_A_BIT * self._bits)
+        return round(_COPY_GAP_A_BIT * float(np.log2(self.sizes).sum()))
 
     def serving(self, job: str) -> "Histogram":
         return self
@@ -88,15 +76,15 @@ class Histogram:
         if thumbnail.shape not in ((3, 256, 384), (3, 384, 256)):
             raise UsageError(f"A thumbnail for {self.name} is (3, 256, 384) or (3, 384, 256), not {thumbnail.shape}.")
         if self.quantiser is None:
-            return count_colors(thumbnail, self.sizes)
-        return index_blocks(thumbnail, self.quantiser)[1]
+            return kernels.count_colors(thumbnail, self.sizes)
+        return kernels.index_blocks(thumbnail, self.quantiser)[1]
 
     def reconstruct(self, thumbnail: Bytes) -> Bytes:
         """The thumbnail as a decoder would draw it from its blocks' indices."""
         if self.quantiser is None:
             raise UsageError("The method color has no codebooks to reconstruct a picture from.")
         planes = []
-        for channel, stages in enumerate(index_blocks(thumbnail, self.quantiser)[0]):
+        for channel, stages in enumerate(kernels.index_blocks(thumbnail, self.quantiser)[0]):
             codewords = [self.quantiser.codebook(channel, stage)[found] for stage, found in enumerate(stages)]
             blocks = np.sum(codewords, 0, np.int16) - 128 * (len(stages) - 1)
             planes.append(blocks.reshape(*blocks.shape[:2], 4, 4).swapaxes(1, 2))
@@ -131,10 +119,10 @@ class HistogramIndex:
     def nearest(self, code: Array, k: int) -> Ranking:
         if code.dtype != np.uint16 or code.shape != self.histograms.shape[1:] or code.max() > MAX_COUNT:
             raise UsageError("This code does not come from this gallery's encode.")
-        return scan_histograms(code, self.histograms, k)
+        return kernels.scan_histograms(code, self.histograms, k)
 
     def neighbours(self, position: int, k: int, limit: int = NO_LIMIT) -> Ranking:
-        return scan_histograms(self.histograms[position], self.histograms, k, limit)
+        return kernels.scan_histograms(self.histograms[position], self.histograms, k, limit)
 
 
 def _checked_sizes(sizes: Any, stages: int) -> Array:

@@ -17,27 +17,13 @@ from typing import Any
 import numpy as np
 
 from edge.arrays import Array, Arrays, Bytes, checked
-from edge.engine.keypoints import (
-    ANGLE,
-    BITS,
-    ENTRY_POINTS,
-    FEATURES,
-    LONGEST,
-    SCALE,
-    SCALE_OFFSET,
-    STORED_BYTES,
-    VALUES,
-    Pyramid,
-    Vocabulary,
-    describe,
-    detect,
-    orient,
-)
+from edge.engine import keypoints as kernels
+from edge.engine.keypoints import BITS, ENTRY_POINTS, LONGEST, SCALE, STORED_BYTES, VALUES, Vocabulary
 from edge.engine.signature import SIDE
 from edge.errors import ImpossibleData
 from edge.imaging.frame import Frame, Size
 from edge.methods import signature
-from edge.methods.keypoints_index import EVEN_EVIDENCE, FAR, KeypointIndex, PointIndex, Query
+from edge.methods.keypoints_index import EVEN_EVIDENCE, KeypointIndex, PointIndex, Query
 
 SOURCES = ("procedural pictures", "photos")
 """What a vocabulary can have been learned from."""
@@ -59,10 +45,10 @@ _MOST_ENLARGEMENT = 2
 _TRIAL_SHRINK = 0.45  # at this size, sensor noise is too faint to make blobs
 
 
-def blobs_of(luma: Bytes, room: int, coarseness: int = 0) -> tuple[Pyramid, Array, Bytes]:
+def blobs_of(luma: Bytes, room: int, coarseness: int = 0) -> tuple[kernels.Pyramid, Array, Bytes]:
     """A plane's pyramid, its best blobs and their angles."""
-    pyramid, blobs = detect(luma, room, coarseness)
-    return pyramid, blobs, orient(pyramid, blobs)
+    pyramid, blobs = kernels.detect(luma, room, coarseness)
+    return pyramid, blobs, kernels.orient(pyramid, blobs)
 
 
 def _unrepeated(points: Array) -> Array:
@@ -84,15 +70,16 @@ def _square(thumbnail: Bytes) -> Bytes:
 
 @dataclass(frozen=True, eq=False)
 class Keypoints:
-    """A `Method` and a `Locator`. look: the model for a signature of the whole picture, which each entry has too."""
+    """A `Method` that takes a whole frame, so it has no use for an empty scene. Its codes vary in length.
+
+    look: the model for a signature of the whole picture, which each entry has too.
+    """
 
     vocabulary: Vocabulary
     vocabulary_from: str
     look: signature.Signature
 
     name = "keypoints"
-    side = DECODED_SIDE
-    even_gap = FAR // (1 + EVEN_EVIDENCE)
 
     @property
     def parameters(self) -> Mapping[str, Any]:
@@ -119,7 +106,7 @@ class Keypoints:
     def _query_points(self, luma: Bytes) -> Array:
         pyramid, blobs, angles = blobs_of(luma, QUERY_POINTS)
         order = angles.argsort(kind="stable")
-        return describe(pyramid, blobs.take(order, 0), angles[order], self.vocabulary)
+        return kernels.describe(pyramid, blobs.take(order, 0), angles[order], self.vocabulary)
 
     def encode(self, thumbnail: Bytes) -> Array:
         return Query(self._query_points(thumbnail[0]), self.look.encode(_square(thumbnail))).packed()
@@ -129,11 +116,12 @@ class Keypoints:
 
     def entry(self, thumbnail: Bytes) -> Arrays:
         """`points` is padded with zeros from `counts` on. `sizes` is the thumbnail's width and height."""
-        points = describe(*blobs_of(thumbnail[0], _CANDIDATES, ENTRY_COARSENESS), self.vocabulary)
+        points = kernels.describe(*blobs_of(thumbnail[0], _CANDIDATES, ENTRY_COARSENESS), self.vocabulary)
         points = _unrepeated(points)[:ENTRY_POINTS]
         stored = np.zeros((ENTRY_POINTS, STORED_BYTES), np.uint8)
         places, signs = (points[:, :SCALE] + 16) // 32, np.packbits(points[:, VALUES:] > 0, axis=1)
-        stored[: len(points)] = np.column_stack([places, points[:, SCALE] + SCALE_OFFSET, points[:, ANGLE], signs])
+        scales, angles = points[:, SCALE] + kernels.SCALE_OFFSET, points[:, kernels.ANGLE]
+        stored[: len(points)] = np.column_stack([places, scales, angles, signs])
         count, size = np.array(len(points), np.uint8), np.array(thumbnail.shape[:0:-1], np.uint16)
         return {"points": stored, "counts": count, "sizes": size, **self.look.entry(_square(thumbnail))}
 
@@ -166,5 +154,5 @@ def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Keypoints:
 
 
 def vocabulary_in(tables: Arrays) -> Vocabulary:
-    weights = checked(tables, "weights", np.int16, (BITS, FEATURES))
+    weights = checked(tables, "weights", np.int16, (BITS, kernels.FEATURES))
     return Vocabulary(weights, checked(tables, "offsets", np.int16, (BITS,)))

@@ -7,7 +7,7 @@ import numpy as np
 
 from edge.arrays import Array, Bytes
 from edge.engine.keypoints import FULL_WORTH, SCALE, inside, verify
-from edge.methods.locator import area_of
+from edge.results import area_of
 
 LEAST_EVIDENCE = 3
 """With less, an entry does not count as verified."""

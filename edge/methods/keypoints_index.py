@@ -1,34 +1,29 @@
 """Finding stored pictures in a query's points: words vote, geometry verifies, and what is found is taken away."""
 
 import functools
+from collections.abc import Callable, Mapping
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
 
 from edge.arrays import Array, Bytes
-from edge.engine.keypoints import (
-    BITS,
-    ENTRY_POINTS,
-    MOST_POINTS,
-    NEIGHBOURS,
-    VALUES,
-    InvertedFile,
-    bits_of,
-    invert,
-    neighbours,
-    seeds,
-)
+from edge.engine import keypoints as kernels
+from edge.engine.keypoints import BITS, ENTRY_POINTS, MOST_POINTS, NEIGHBOURS, VALUES, InvertedFile
 from edge.engine.topk import NO_LIMIT, Ranking, smallest
 from edge.errors import UsageError
 from edge.methods import Index
 from edge.methods.keypoints_evidence import Candidate, verified
-from edge.methods.locator import Placement, Refute
+from edge.results import Corners
 
 FAR = 100_000
 """A verified entry's distance is this over one more than its evidence. Any other's is above this."""
 
 EVEN_EVIDENCE = 7
 """From this on, a thing is more likely there than not. Unrelated covers reach 6 by words that they share."""
+
+EVEN_GAP = FAR // (1 + EVEN_EVIDENCE)
+"""The same as a gap. So these gaps need no cohort to be judged by."""
 
 SHORTLIST = 4
 LEAST_VOTES = 16
@@ -38,6 +33,20 @@ MOST_ROUNDS = 12
 
 _LOOKS = 32  # the entries whose signatures are compared exactly. The rest count as the last of them.
 _PRIOR_VOTES = 40  # what an entry with no match is credited, so that its signature can still rank it
+_EVIDENCE = attrgetter("evidence")
+
+
+class Placement(NamedTuple):
+    """ranking: the entries nearest to what lies at one place: k, or all that may lie there.
+    corners: the first entry's, clockwise from its top left, in the thumbnail's pixels. None if it has no place at all.
+    """
+
+    ranking: Ranking
+    corners: Corners | None
+
+
+Refute = Callable[[Ranking, Mapping[int, Corners]], set[int]]
+"""Given a place's ranking, and the corners of the entries that nearly tie there, the positions of those to rule out."""
 
 
 class Query(NamedTuple):
@@ -69,16 +78,16 @@ class PointIndex:
     @functools.cached_property
     def file(self) -> InvertedFile:
         """Made at the first search, since removing an entry or reading `info` needs none."""
-        return invert(self.stored, self.counts)
+        return kernels.invert(self.stored, self.counts)
 
     def search(self, points: Array) -> tuple[list[list[Candidate]], Array]:
         """For each thing found, the entries that verify there, the best first. Then every entry's votes."""
-        bits = bits_of(points)
-        matches = neighbours(self.file, points, bits)
+        bits = kernels.bits_of(points)
+        matches = kernels.neighbours(self.file, points, bits)
         things: list[list[Candidate]] = []
         tried: set[int] = set()
         taken = np.zeros(len(points), bool)
-        first_votes, _ = votes, best = seeds(self.stored, points, matches, taken)
+        first_votes, _ = votes, best = kernels.seeds(self.stored, points, matches, taken)
         for _ in range(MOST_ROUNDS):
             shortlist = smallest(FAR - votes, SHORTLIST, FAR - max(LEAST_VOTES, int(votes.max(initial=0)) // 8))
             attempts = []
@@ -87,25 +96,21 @@ class PointIndex:
                 at, stored_seed = divmod(int(matches.ids.flat[seed]), ENTRY_POINTS)
                 stored, size = self.stored[at, : self.counts[at]], self.sizes[at].tolist()
                 attempts.append(verified(points, bits, seed // NEIGHBOURS, at, stored, stored_seed, size))
-            found = sorted(filter(None, attempts), key=_strongest_first)
+            found = sorted(filter(None, attempts), key=_EVIDENCE, reverse=True)
             for one in found:
                 if not (thing := next((thing for thing in things if thing[0].is_same_thing(one)), [])):
                     things.append(thing)
-                thing[:] = sorted([*thing, one], key=_strongest_first)
+                thing[:] = sorted([*thing, one], key=_EVIDENCE, reverse=True)
             if not (likely := [one for one in found if one.evidence >= EVEN_EVIDENCE]):
                 break
             for one in likely:
                 taken |= one.covers
-            votes, best = seeds(self.stored, points, matches, taken)
+            votes, best = kernels.seeds(self.stored, points, matches, taken)
         return things, first_votes
 
 
 def _fills_frame(thing: list[Candidate]) -> bool:
     return any(one.whole_view for one in thing)
-
-
-def _strongest_first(candidate: Candidate) -> float:
-    return -candidate.evidence
 
 
 class KeypointIndex:
@@ -149,6 +154,7 @@ class KeypointIndex:
         return smallest(distances, k)
 
     def locate(self, code: Array, k: int, refute: Refute) -> list[Placement]:
+        """Each thing that may be there, or else one placement with no corners. The index must have entries."""
         (things, unverified, looks), placements = self._measured(code, k), []
         for thing in things:
             found = self._verified_distances(thing, looks)

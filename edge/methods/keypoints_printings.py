@@ -13,7 +13,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image, ImageFilter
 
 from edge.arrays import Array
-from edge.methods.locator import Corners
+from edge.results import Corners
 
 _TILE, _SHIFT = 12, 2  # in the query's pixels. A tile may shift, since no homography is exact.
 _STRIDE = _TILE // 2
@@ -65,9 +65,8 @@ def _at_best_shift(ours: Array, theirs: Array, rows: Array, columns: Array) -> A
     """The similarity of two planes in the tiles that start at these places."""
     shifts = np.arange(-_SHIFT, _SHIFT + 1)
     fixed = sliding_window_view(ours, (_TILE, _TILE))[rows, columns]
-    moved = sliding_window_view(theirs, (_TILE, _TILE))[
-        rows[:, None, None] + shifts[:, None], columns[:, None, None] + shifts
-    ]
+    shifted = rows[:, None, None] + shifts[:, None], columns[:, None, None] + shifts
+    moved = sliding_window_view(theirs, (_TILE, _TILE))[shifted]
     return _similarity(fixed.reshape(-1, 1, _TILE**2), moved.reshape(-1, len(shifts) ** 2, _TILE**2)).max(1)
 
 

@@ -6,6 +6,7 @@ The device has no `onnx` package, and onnxruntime cannot be asked what a model w
 import os
 from collections.abc import Iterator
 from types import ModuleType
+from typing import Any
 
 from edge.errors import ImpossibleData, require
 
@@ -31,6 +32,16 @@ def import_onnxruntime(purpose: str) -> ModuleType:
     """With its telemetry off: recent builds report to Microsoft, unless told otherwise before they start."""
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
     return require("onnxruntime", "onnx", purpose)
+
+
+def session_of(runtime: ModuleType, model: bytes | str) -> Any:
+    """onnxruntime's errors share no base but Exception."""
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = 1  # as all of a search: idle threads spin, and a build has a photo on each core
+    options.log_severity_level = 4  # or it would log each error that it raises
+    if isinstance(model, bytes):
+        options.add_session_config_entry("session.load_model_format", "ONNX")  # the format that has been checked
+    return runtime.InferenceSession(model, options, ["CPUExecutionProvider"], enable_fallback=False)
 
 
 def _read_varint(data: memoryview, at: int) -> tuple[int, int]:

@@ -24,22 +24,8 @@ from typing import Any
 import numpy as np
 
 from edge.arrays import Array, Arrays, Bytes, checked, checked_integer
-from edge.engine.region import (
-    BLOCKS,
-    FEATURES,
-    LIGHTEST,
-    LINEAR_LEVELS,
-    LUMINANCE_LEVELS,
-    MAX_LEAVES,
-    SIDE,
-    Tables,
-    Trees,
-    block_features,
-    grow_trees,
-    region_layout,
-    scan_trees,
-    spread_table,
-)
+from edge.engine import region as kernels
+from edge.engine.region import BLOCKS, FEATURES, MAX_LEAVES, SIDE, Trees
 from edge.engine.topk import NO_LIMIT, Ranking
 from edge.errors import ImpossibleData, UsageError
 from edge.imaging.frame import Size
@@ -68,11 +54,7 @@ class Region:
     linear: Array
     lightness: Bytes
 
-    even_ratio = 108
-
-    @property
-    def name(self) -> str:
-        return "region"
+    name, even_ratio = "region", 108
 
     @property
     def parameters(self) -> Mapping[str, Any]:
@@ -89,7 +71,7 @@ class Region:
     @property
     def starts(self) -> Array:
         """(regions + 1,) int32: where each region's blocks begin."""
-        return region_layout(math.isqrt(self.regions))[1]
+        return kernels.region_layout(math.isqrt(self.regions))[1]
 
     def serving(self, job: str) -> "Region":
         return self
@@ -98,12 +80,12 @@ class Region:
         return SIDE, SIDE
 
     @property
-    def colour_tables(self) -> Tables:
-        return Tables(self.linear, self.lightness, spread_table(self.raw_variance))
+    def colour_tables(self) -> kernels.Tables:
+        return kernels.Tables(self.linear, self.lightness, kernels.spread_table(self.raw_variance))
 
     def blocks(self, thumbnail: Bytes) -> Bytes:
         """(FEATURES, BLOCKS) features, region by region, and row by row within one."""
-        return block_features(thumbnail, self.colour_tables, math.isqrt(self.regions))
+        return kernels.block_features(thumbnail, self.colour_tables, math.isqrt(self.regions))
 
     def sizes(self, curves: Array) -> Bytes:
         """(regions,) codebook sizes, from the training distortions that `grow_trees` gives."""
@@ -113,7 +95,7 @@ class Region:
     def encode(self, thumbnail: Bytes) -> Array:
         blocks = self.blocks(thumbnail)
         grown = self.leaves if self.leaves > 2 else 1  # between sizes 1 and 2, the root alone decides
-        return np.concatenate([blocks.reshape(-1), self.sizes(grow_trees(blocks, self.starts, grown)[1])])
+        return np.concatenate([blocks.reshape(-1), self.sizes(kernels.grow_trees(blocks, self.starts, grown)[1])])
 
     def unpack(self, code: Array) -> tuple[Bytes, Bytes]:
         """A code's blocks and sizes."""
@@ -125,12 +107,12 @@ class Region:
 
     def self_distortion(self, code: Array) -> int:
         blocks, sizes = self.unpack(code)
-        own = grow_trees(blocks, self.starts, self.leaves if sizes.max() > 1 else 1)[0]
-        ranking, _ = scan_trees(blocks, self.starts, sizes, Trees(*(part[None] for part in own)), 1)
+        own = kernels.grow_trees(blocks, self.starts, self.leaves if sizes.max() > 1 else 1)[0]
+        ranking, _ = kernels.scan_trees(blocks, self.starts, sizes, Trees(*(part[None] for part in own)), 1)
         return int(ranking.distances[0])
 
     def entry(self, thumbnail: Bytes) -> Arrays:
-        trees, curves = grow_trees(self.blocks(thumbnail), self.starts, self.leaves)
+        trees, curves = kernels.grow_trees(self.blocks(thumbnail), self.starts, self.leaves)
         used = np.packbits(np.arange(1, self.leaves) < self.sizes(curves)[:, None])
         return {name: row for name, row in {**trees._asdict(), "used": used}.items() if row.size}
 
@@ -175,7 +157,7 @@ class RegionIndex:
 
     def _scan(self, code: Array, trees: Trees, k: int, limit: int = NO_LIMIT) -> tuple[Ranking, int]:
         blocks, sizes = self.method.unpack(code)
-        return scan_trees(blocks, self.method.starts, sizes, trees, k, limit)
+        return kernels.scan_trees(blocks, self.method.starts, sizes, trees, k, limit)
 
     def nearest(self, code: Array, k: int) -> Ranking:
         return self._scan(code, self.trees, k)[0]
@@ -209,7 +191,7 @@ class RegionIndex:
         if self.method.leaves <= 2:  # two leaves make a worse stand-in than their root: copies may split differently
             starts = self.method.starts
             blocks = np.repeat(self.trees.roots[position].T, np.diff(starts), axis=1)
-            return scan_trees(blocks, starts, np.ones(self.method.regions, np.uint8), self.trees, k, limit)[0]
+            return kernels.scan_trees(blocks, starts, np.ones(self.method.regions, np.uint8), self.trees, k, limit)[0]
         code, own = self.stand_in(position), Trees(*(part[position][None] for part in self.trees))
         baseline = int(self._scan(code, own, 1)[0].distances[0])
         positions, distances = self._scan(code, self.trees, k, min(baseline + limit, NO_LIMIT))[0]
@@ -229,6 +211,6 @@ def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Region:
         checked_integer(parameters, "leaves", 1, MAX_LEAVES),
         checked_integer(parameters, "query_threshold", FIXED_SIZE, MAX_THRESHOLD),
         raw_variance,
-        checked(tables, "linear", np.uint16, (256,), LINEAR_LEVELS),
-        checked(tables, "lightness", np.uint8, (LUMINANCE_LEVELS,), LIGHTEST + 1),
+        checked(tables, "linear", np.uint16, (256,), kernels.LINEAR_LEVELS),
+        checked(tables, "lightness", np.uint8, (kernels.LUMINANCE_LEVELS,), kernels.LIGHTEST + 1),
     )

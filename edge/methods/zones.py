@@ -15,8 +15,7 @@ from edge.arrays import Array, Arrays, checked, checked_integer
 from edge.errors import ImpossibleData, UsageError
 from edge.imaging.folders import name_of
 from edge.imaging.frame import Size
-from edge.methods.locator import area_of
-from edge.results import Point
+from edge.results import Point, area_of
 
 MOST_ZONES = 1024
 MOST_LANDMARKS = 1000

@@ -52,12 +52,10 @@ class DetectorAnswers(Answers):
         table = np.fromiter(numbers, np.int32, count * _NUMBERS).reshape(count, _NUMBERS)
         places, labels = (table[:, _PLACE] * self._steps + self._starts).round(4), self._labels
         areas = ((places[:, 2] - places[:, 0]) * (places[:, 3] - places[:, 1])).round(6)
-        verdicts = table[:, [_KNOWN, _LABEL, _CONFIDENCE]].tolist()
+        rows = zip(places.tolist(), areas.tolist(), table[:, [_KNOWN, _LABEL, _CONFIDENCE]].tolist(), strict=True)
         things = [
             Thing((x1, y1, x2, y2), (x, y), area, 0.0, known > 0, labels[label] if known else None, sure / 1000, [])
-            for (x1, y1, x2, y2, x, y), area, (known, label, sure) in zip(
-                places.tolist(), areas.tolist(), verdicts, strict=True
-            )
+            for (x1, y1, x2, y2, x, y), area, (known, label, sure) in rows
         ]
         first = things[0]
         return Result(first.known, first.label, [], False, None, first.confidence, things, _SCENES[scene])
@@ -111,9 +109,8 @@ class Detection(StoredRecogniser):
             "crop": data.crop or (0, 0, 1, 1),
             **self.acceptance.numbers()._asdict(),
         }
-        return Layout(
-            fields, data.job, model, [f"{label}/" for label in model.labels], data.crop, self.acceptance, None
-        )
+        names = [f"{label}/" for label in model.labels]
+        return Layout(fields, data.job, model, names, data.crop, self.acceptance, None)
 
     @functools.cached_property
     def library(self) -> Library:

@@ -10,7 +10,6 @@ from edge.errors import ImpossibleData
 from edge.imaging.frame import Crop, Frame
 from edge.jobs import recognition_of
 from edge.methods import Index, Method
-from edge.methods.locator import Locator
 from edge.objects.background import extended, segment
 from edge.results import Point
 from edge.store.builtin import cohort_pictures
@@ -95,12 +94,11 @@ class Encoder:
 
     def empty(self, crop: Crop | None = None) -> GalleryData:
         """A gallery with no entries."""
-        return GalleryData(
-            self.method, [], self.no_entries(), crop, self.cohort(), background=self.background, job=self.job
-        )
+        columns, cohort = self.no_entries(), self.cohort()
+        return GalleryData(self.method, [], columns, crop, cohort, background=self.background, job=self.job)
 
 
 def encoder_of(method: Method, background: Background | None = None, job: str | None = None) -> Encoder:
     """job: by default the method's own if it has one, or else `objects` before an empty scene and `whole` without."""
-    job = "keypoints" if isinstance(method, Locator) else job or ("objects" if background else "whole")
+    job = "keypoints" if method.name == "keypoints" else job or ("objects" if background else "whole")
     return recognition_of(job).encoder(method, background)

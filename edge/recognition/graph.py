@@ -1,7 +1,7 @@
 """A gallery that is one ONNX graph, run by onnxruntime. See docs/onnx.md."""
 
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from edge.errors import GalleryError, ImpossibleData, UsageError
 from edge.imaging.folders import OTHER, label_counts
 from edge.imaging.frame import Frame, Size
 from edge.methods import RIVAL_RATIO
-from edge.methods.onnx_models import import_onnxruntime
+from edge.methods.onnx_models import import_onnxruntime, session_of
 from edge.recognition.confidence import Acceptance, confidence, other_class_distance
 from edge.recognition.recogniser import Question, Ranker, matches_of
 from edge.results import Result
@@ -23,47 +23,31 @@ from edge.store.schema import stored_crop
 
 _ANSWER = ("positions", "distances", "confidence", "baseline")
 _LONGEST = 4096  # side of a thumbnail
-_FATAL = 4  # onnxruntime would log each error that it raises
 
 
 class _Graph:
     """Runs a file's graph. A part of it, such as from a code to the matches, is loaded when first asked for."""
 
     def __init__(self, file: GraphFile, path: str) -> None:
-        self.file, self.path = file, path
-        self.runtime = import_onnxruntime(f"Reading {path}")
-        self.whole = self._load(file.data)
-        self._parts: dict[tuple[tuple[str, ...], tuple[str, ...]], Any] = {}
-        self._lock = threading.Lock()
+        self.file, self.path, self.runtime = file, path, import_onnxruntime(f"Reading {path}")
+        self.whole = self.call(session_of, self.runtime, file.data)
+        self._parts, self._lock = dict[object, Any](), threading.Lock()
 
-    def _failed(self, error: Exception) -> GalleryError:
-        cause = " ".join(str(error).split())[:300].rstrip(".")
-        return GalleryError(
-            f"onnxruntime {self.runtime.__version__} cannot run {self.path}: {cause}. "
-            "Upgrade onnxruntime, or convert the gallery again."
-        )
-
-    def _load(self, model: bytes) -> Any:
-        options = self.runtime.SessionOptions()
-        options.intra_op_num_threads = 1  # its operators are too small to share, and idle threads spin
-        options.log_severity_level = _FATAL
+    def call(self, function: Callable[..., Any], *arguments: object) -> Any:
+        """Into onnxruntime, with the gallery's name on any failure."""
         try:
-            return self.runtime.InferenceSession(model, options, ["CPUExecutionProvider"], enable_fallback=False)
-        except Exception as error:  # onnxruntime's have no base of their own
-            raise self._failed(error) from error
-
-    def run(self, session: Any, outputs: tuple[str, ...], inputs: Mapping[str, Array]) -> list[Array]:
-        try:
-            return session.run(outputs, inputs)
+            return function(*arguments)
         except Exception as error:
-            raise self._failed(error) from error
+            cause, version = " ".join(str(error).split())[:300].rstrip("."), self.runtime.__version__
+            remedy = "Upgrade onnxruntime, or convert the gallery again."
+            raise GalleryError(f"onnxruntime {version} cannot run {self.path}: {cause}. {remedy}") from error
 
     def run_part(self, *outputs: str, **inputs: Array) -> list[Array]:
         ends = tuple(inputs), outputs
         with self._lock:
             if ends not in self._parts:
-                self._parts[ends] = self._load(self.file.part(*ends))
-        return self.run(self._parts[ends], outputs, inputs)
+                self._parts[ends] = self.call(session_of, self.runtime, self.file.part(*ends))
+        return self.call(self._parts[ends].run, outputs, inputs)
 
 
 def _size(metadata: Mapping[str, Any], key: str) -> Size:
@@ -112,11 +96,6 @@ class GraphRecogniser(Ranker):
         found = self._graph.run_part("positions", "distances", code=self._checked(code), k=_wanted(k))
         return Ranking(*(part.astype(np.uint32) for part in self._ranking(*found)))
 
-    def search(self, frame: Frame, question: Question) -> Result:
-        thumbnail = self.thumbnail(frame)
-        question.end_stage()
-        return self.answer(thumbnail, question)
-
     def answer(self, thumbnail: Bytes, question: Question) -> Result:
         """One run of the whole graph, all of which counts as ranking."""
         if thumbnail.dtype != np.uint8 or thumbnail.shape not in [(3, height, width) for width, height in self._sizes]:
@@ -136,17 +115,15 @@ class GraphRecogniser(Ranker):
         positions, distances = self.nearest(code, max(len(self.names), 1))
         kept, own, sure = positions.astype(int) != question.left_out, self.self_distortion(code), 0
         if len((ranking := Ranking(positions[kept], distances[kept])).positions):
-            other_class = other_class_distance(self.names, ranking)
-            sure = confidence(
-                int(ranking.distances[0]) - own, other_class - own, self._even_gap(code), self._rival_ratio
-            )
+            gap, other_class = int(ranking.distances[0]) - own, other_class_distance(self.names, ranking) - own
+            sure = confidence(gap, other_class, self._even_gap(code), self._rival_ratio)
         return self._result(Ranking(*(part[: question.k] for part in ranking)), own, sure / 1000, question)
 
     def _even_gap(self, code: Array) -> int:
         return int(self._graph.run_part("even_gap", code=code)[0])
 
     def _run(self, outputs: tuple[str, ...], thumbnail: Bytes, question: Question) -> list[Array]:
-        return self._graph.run(self._graph.whole, outputs, {"thumbnail": thumbnail, "k": _wanted(question.k)})
+        return self._graph.call(self._graph.whole.run, outputs, {"thumbnail": thumbnail, "k": _wanted(question.k)})
 
     def _result(self, ranking: Ranking, self_distortion: int, sure: float, question: Question) -> Result:
         if not (matches := matches_of(self.names, ranking)):

@@ -4,7 +4,6 @@ import functools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import cast
 
 from PIL import Image
 
@@ -12,16 +11,17 @@ from edge.arrays import Arrays, Bytes
 from edge.engine.topk import Ranking
 from edge.errors import EdgeError, ImpossibleData, UsageError
 from edge.imaging.folders import OTHER
-from edge.imaging.frame import Crop, Frame, Size
+from edge.imaging.frame import Crop, Size
 from edge.imaging.images import read_frame
 from edge.methods import Method
-from edge.methods.locator import Corners, LocatingIndex, Locator, Placement, area_of
+from edge.methods.keypoints import DECODED_SIDE, Keypoints
+from edge.methods.keypoints_index import EVEN_GAP, KeypointIndex, Placement
 from edge.objects.places import Place
 from edge.recognition.confidence import MIN_CONFIDENCE, Acceptance, confidence, other_class_distance
 from edge.recognition.encoder import Encoder
-from edge.recognition.recogniser import Question, matches_of
+from edge.recognition.recogniser import Question, Ranker, matches_of
 from edge.recognition.tables import TableRecogniser
-from edge.results import Point, Result, Thing
+from edge.results import Corners, Point, Result, Thing, area_of
 from edge.store.data import Background
 
 
@@ -39,22 +39,16 @@ def _place(corners: Sequence[Point], size: Size, crop: Crop) -> tuple[Place, lis
     return Place(box, (round(sum(xs) / 4, 4), round(sum(ys) / 4, 4)), round(area, 6), round(angle, 1)), outer
 
 
-def _confidence(names: Sequence[str], ranking: Ranking, even_gap: int) -> float:
+def _confidence(names: Sequence[str], ranking: Ranking) -> float:
     """An untaught thing may share as much as another label does, as cards share a frame. So that label's evidence, the
     inverse of its gap, adds to the impostor's.
     """
     other = other_class_distance(names, ranking)
-    return confidence(int(ranking.distances[0]), other, even_gap * other // (even_gap + other)) / 1000
+    return confidence(int(ranking.distances[0]), other, EVEN_GAP * other // (EVEN_GAP + other)) / 1000
 
 
-def located(
-    placements: Sequence[Placement],
-    names: Sequence[str],
-    k: int,
-    even_gap: int,
-    acceptance: Acceptance,
-    size: Size,
-    crop: Crop | None,
+def _located(
+    placements: Sequence[Placement], names: Sequence[str], k: int, acceptance: Acceptance, size: Size, crop: Crop | None
 ) -> Result:
     """Each placement is an object if it is known or is likely there, as it may be when its label is unsure.
 
@@ -64,11 +58,11 @@ def located(
     verdicts, things = [], []
     for ranking, corners in placements:
         matches = matches_of(names, Ranking(ranking.positions[:k], ranking.distances[:k]))
-        gap, sure = matches[0].distance, _confidence(names, ranking, even_gap)
+        gap, sure = matches[0].distance, _confidence(names, ranking)
         known, sure = (False, 0) if matches[0].label == OTHER else (acceptance.accepts(gap, sure), sure)
         label = matches[0].label if known else None
         verdicts.append(Result(known, label, matches, False, gap, sure))
-        if corners and (known or gap <= even_gap):
+        if corners and (known or gap <= EVEN_GAP):
             place, outer = _place(corners, size, crop or Crop(0, 0, 1, 1))
             things.append((Thing(*place, known, label, sure, matches, outer), verdicts[-1]))
     if not things:
@@ -81,13 +75,9 @@ def located(
 class LocatingEncoder(Encoder):
     """For a method that finds its things in the whole frame by itself."""
 
-    method: Locator
-    job = "keypoints"
+    method: Keypoints
+    job, side = "keypoints", DECODED_SIDE
     pointing_is_futile = "whole: keypoints cuts nothing out.", "Crop it to the thing."
-
-    @property
-    def side(self) -> int:
-        return self.method.side
 
     def objection(self, thumbnail: Bytes, entry: Arrays) -> str | None:
         if self.method.finds_again(thumbnail, entry):
@@ -101,12 +91,8 @@ class LocatingEncoder(Encoder):
 class KeypointRecogniser(TableRecogniser):
     """Verifying a homography takes floating point, so Python makes the steps of this search."""
 
-    method: Locator
-
-    def search(self, frame: Frame, question: Question) -> Result:
-        thumbnail = self.thumbnail(frame)
-        question.end_stage()
-        return self.answer(thumbnail, question)
+    index: KeypointIndex
+    search = Ranker.search
 
     def answer(self, thumbnail: Bytes, question: Question) -> Result:
         if question.left_out >= 0:  # entries compete for a frame's points, so it must not be in the index
@@ -118,12 +104,11 @@ class KeypointRecogniser(TableRecogniser):
             return Result(False, None, [])
         acceptance = question.acceptance.over(self.acceptance)
         refute = functools.partial(self._refuted, thumbnail, max(acceptance.min_confidence or 0, MIN_CONFIDENCE))
-        placements = cast(LocatingIndex, self.index).locate(code, k, refute)
-        return located(placements, self.names, k, self.method.even_gap, acceptance, size, question.crop or self.crop)
+        return _located(self.index.locate(code, k, refute), self.names, k, acceptance, size, question.crop or self.crop)
 
     def _refuted(self, thumbnail: Bytes, sure: float, ranking: Ranking, tied: Mapping[int, Corners]) -> set[int]:
         """Comparing pixels takes longer than all the rest, so it is done only for an answer that is less than sure."""
-        if _confidence(self.names, ranking, self.method.even_gap) >= sure:
+        if _confidence(self.names, ranking) >= sure:
             return set()
         from edge.methods.keypoints_printings import refuted
 
@@ -148,7 +133,7 @@ class KeypointRecogniser(TableRecogniser):
 
 
 def encoder(method: Method, background: Background | None) -> Encoder:
-    if not isinstance(method, Locator):
+    if not isinstance(method, Keypoints):
         raise ImpossibleData(f"its job is keypoints, but its method is {method.name}")
     if background:
         raise UsageError(

@@ -54,13 +54,8 @@ _FAMILIES = {"signature": _signature, "region": _region, "histogram": _histogram
 def scene_fields(background: Background | None) -> dict[str, Any]:
     if background is None:
         return {}
-    width, height = background.size
-    return {
-        "looks": background.looks,
-        "look_count": len(background.looks),
-        "scene_width": width,
-        "scene_height": height,
-    }
+    looks, (width, height) = background.looks, background.size
+    return {"looks": looks, "look_count": len(looks), "scene_width": width, "scene_height": height}
 
 
 def layout_of(data: GalleryData, encoder: Encoder, index: Any, cohort: Index, compact: bool = False) -> Layout:
@@ -74,9 +69,8 @@ def layout_of(data: GalleryData, encoder: Encoder, index: Any, cohort: Index, co
         unused = constant("EVQ_TOLERANCES") - len(columns)
         columns += [*[None] * unused, index.tolerances]
         row_bytes += [*[0] * unused, *(rows.itemsize * rows.shape[1] for rows in (index.tolerances, index.outlines))]
-    kind = (
-        "backbone" if "backbone" in method.parameters else "shape_signature" if getattr(method, "extra", 0) else family
-    )
+    own = "shape_signature" if getattr(method, "extra", 0) else family
+    kind = "backbone" if "backbone" in method.parameters else own
     fields = {
         "job": Symbol(f"evq_{'scene' if background and data.job == 'whole' else data.job}_job"),
         "method": Symbol(f"evq_{kind}_method"),

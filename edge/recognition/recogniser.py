@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from edge.arrays import Array, Bytes
 from edge.engine import backend
-from edge.engine.segment import Region, SceneState
+from edge.engine.segment import Region
 from edge.engine.topk import Ranking
 from edge.errors import UsageError
 from edge.imaging.folders import label_counts, label_of
@@ -82,6 +82,11 @@ class Ranker(Recogniser):
 
     copy_gap: int
 
+    def search(self, frame: Frame, question: Question) -> Result:
+        thumbnail = self.thumbnail(frame)
+        question.end_stage()
+        return self.answer(thumbnail, question)
+
     @abc.abstractmethod
     def thumbnail(self, frame: Frame) -> Bytes:
         """(3, height, width) YCbCr planes of a cropped frame."""
@@ -148,31 +153,15 @@ def frame_for(recogniser: Recogniser, picture: Picture, crop: Crop | None = None
 
 
 def placed(
-    first: Result,
-    found: Sequence[tuple[Region, Result]],
-    empty: bool,
-    scene: SceneState | None,
-    size: Size,
-    crop: Crop | None,
+    first: Result, found: Sequence[tuple[Region, Result]], empty: bool, scene: str | None, size: Size, crop: Crop | None
 ) -> Result:
     """The answer before an empty scene of this size, from the first verdict and each object with its own."""
     if empty:
         return first._replace(known=False, label=None, confidence=0.0, empty=True, scene=scene)
-    things = [
-        Thing(
-            *place_of(at, size, crop),
-            own.known,
-            own.label,
-            own.confidence,
-            own.matches,
-            None,
-            None,
-            own.anomaly,
-            own.defects,
-            own.heat,
-        )
-        for at, own in found
-    ]
+    things = []
+    for region, own in found:
+        verdict, inspected = (own.known, own.label, own.confidence, own.matches), (own.anomaly, own.defects, own.heat)
+        things.append(Thing(*place_of(region, size, crop), *verdict, None, None, *inspected))
     return first._replace(objects=things or (), scene=scene)
 
 

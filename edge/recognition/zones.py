@@ -15,7 +15,6 @@ from edge.engine.segment import Drift
 from edge.engine.structs import Symbol, constant
 from edge.engine.zones import SQUARE, UNIT
 from edge.errors import ImpossibleData, UsageError
-from edge.imaging.folders import label_counts
 from edge.imaging.frame import Frame
 from edge.methods.zones import Zones, kind_of, zone_of
 from edge.objects.adaptive import AdaptiveBackground
@@ -85,10 +84,8 @@ class ZoneRecogniser(StoredRecogniser):
         model, kinds = self.data.method, dict(self.parts)
         for kind in map(kind_of, model.corners if compact else ()):
             kinds[kind] = kinds.get(kind) or TableRecogniser(encoder_of(general()).empty())
-        parts, positions = (
-            [part.layout(compact) for part in kinds.values()],
-            {kind: at for at, kind in enumerate(kinds)},
-        )
+        parts = [part.layout(compact) for part in kinds.values()]
+        positions = {kind: at for at, kind in enumerate(kinds)}
         row_bytes = [*map(max, zip_longest(*(part.fields["row_bytes"] for part in parts), fillvalue=0))]
         rows = np.zeros((len(model.corners), 9), np.int16)
         for row, (name, corners) in zip(rows, model.corners.items(), strict=True):
@@ -101,9 +98,8 @@ class ZoneRecogniser(StoredRecogniser):
             "crop": (0, 0, 1, 1),
             **self.acceptance.numbers()._asdict(),
         }
-        return Layout(
-            fields, self.job, model, list(model.corners), None, self.acceptance, None, parts, self.drift_values
-        )
+        names = list(model.corners)
+        return Layout(fields, self.job, model, names, None, self.acceptance, None, parts, self.drift_values)
 
     @property
     def drift_values(self) -> int:
@@ -134,9 +130,8 @@ class ZoneRecogniser(StoredRecogniser):
         alike = defaultdict(list)
         for name in self.data.method.corners:
             alike[kind_of(name)].append(name)
-        return [
-            (names, label_counts(self.parts[kind].names) if kind in self.parts else {}) for kind, names in alike.items()
-        ]
+        states = {kind: part.labels for kind, part in self.parts.items()}
+        return [(names, states.get(kind, {})) for kind, names in alike.items()]
 
     def facts(self) -> dict[str, Any]:
         return {"zones": len(self.data.method.corners), "kinds_of_zone": len(self.kinds())}

@@ -7,7 +7,7 @@ from edge.errors import GalleryError, PictureError
 from edge.imaging.frame import Crop, Frame
 from edge.imaging.images import read_frame
 from edge.imaging.kept import cut_down
-from edge.jobs import teaching_of
+from edge.jobs import JOBS, teaching_of
 from edge.objects import boxes
 from edge.objects.background import background_of, taught_from
 from edge.objects.places import place_of
@@ -74,34 +74,33 @@ def _cuts_off(crop: Crop | None, before: Box | None, after: Box | None) -> bool:
     return stands_out or after is None or boxes.overlap(before, after) < _SAME_OBJECT
 
 
+def recropped(data: GalleryData, crop: Crop | None, path: str) -> GalleryData:
+    """For the jobs that rank entries. path: the gallery's."""
+    if data.job == "keypoints":  # its crop is for the camera alone
+        return dataclasses.replace(data, crop=crop)
+    _check_kept(data, crop)
+    old, background = TableRecogniser(data), _background(data, crop)
+    new, kept = TableRecogniser(encoder_of(data.method, background, data.job).empty(crop)), Spool(path)
+
+    def entry(name: str) -> Arrays:
+        kept.add(name, jpeg := _cut(data.pictures[name], crop))
+        frame, before = frame_for(new, jpeg), taught_box(old, frame_for(old, data.pictures[name]), old.crop)
+        if _cuts_off(crop, before, taught_box(new, frame, crop)):
+            raise GalleryError(f"That crop cuts off the thing in {name}.", "Widen it, or remove that picture.")
+        return new.encoder.entry(new.thumbnail(frame), frame.at)
+
+    columns = new.data.extended((name, entry(name)) for name in data.names).columns
+    cropped = dataclasses.replace(data, crop=crop, background=background, columns=columns)
+    return learned(cropped.with_pictures(kept.pictures))
+
+
 def set_crop(path: str, crop: Crop | None) -> None:
     """Raises GalleryError, with nothing changed, if the gallery would lose an entry or a part of its object."""
     with changing(path) as change:
-        if change.stored.job == "inspection":
-            change.save(teaching_of("inspection").recropped(change.stored.data, crop))
-            return
-        if change.stored.job == "detector":
-            change.save(teaching_of("detector").recropped(change.stored.data, crop, path))
-            return
-        old, data = change.tables, change.tables.data
-        if crop == old.crop:
-            return
-        if old.job == "keypoints":  # its crop is for the camera alone
-            change.save(dataclasses.replace(data, crop=crop))
-            return
-        _check_kept(data, crop)
-        background = _background(data, crop)
-        new, kept = TableRecogniser(encoder_of(data.method, background, data.job).empty(crop)), Spool(path)
-
-        def entry(name: str) -> Arrays:
-            kept.add(name, jpeg := _cut(data.pictures[name], crop))
-            frame = frame_for(new, jpeg)
-            row = new.encoder.entry(thumbnail := new.thumbnail(frame), frame.at)
-            before = taught_box(old, frame_for(old, data.pictures[name]), old.crop)
-            if _cuts_off(crop, before, taught_box(new, frame, crop)) or new.encoder.objection(thumbnail, row):
-                raise GalleryError(f"That crop cuts off the thing in {name}.", "Widen it, or remove that picture.")
-            return row
-
-        columns = new.data.extended((name, entry(name)) for name in data.names).columns
-        cropped = dataclasses.replace(data, crop=crop, background=background, columns=columns)
-        change.save(learned(cropped.with_pictures(kept.pictures)))
+        old = change.stored
+        if "crop" not in JOBS[old.job].takes:
+            raise GalleryError(f"{path} is for the {old.job} job, which cannot do that.")
+        if old.job == "inspection":
+            change.save(teaching_of(old.job).recropped(old.data, crop))
+        elif crop != old.crop:
+            change.save(teaching_of(old.job).recropped(old.data, crop, path))

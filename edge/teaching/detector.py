@@ -76,9 +76,8 @@ def with_marks(data: GalleryData[Any], marks: Marks) -> GalleryData[Any]:
         rows[: len(own), 1:] = np.round(places * WHOLE).clip((0, 0, 1, 1), WHOLE)
     pictures = [_marked(data, name, rows[: len(marks[name])]) for name, rows in zip(marks, column, strict=True)]
     model = fitted(pictures, labels, np.random.default_rng(0)) if labels else untaught()
-    return dataclasses.replace(data, method=model, names=list(marks), columns={"marks": column}).with_settings(
-        training=None
-    )
+    data = dataclasses.replace(data, method=model, names=list(marks), columns={"marks": column})
+    return data.with_settings(training=None)
 
 
 def learned(data: GalleryData[Any]) -> GalleryData[Any]:
@@ -198,28 +197,15 @@ def added(
 
 def recropped(data: GalleryData[Any], crop: Crop | None, path: str) -> GalleryData[Any]:
     """Marks outside the crop go. path: the gallery's."""
-    if crop == data.crop:
-        return data
-    additions = Additions(
-        dataclasses.replace(started("detector", crop), settings=data.settings, removed=data.removed), path, True
-    )
+    bare = dataclasses.replace(started("detector", crop), settings=data.settings, removed=data.removed)
+    additions = Additions(bare, path, keeps_marks=True)
     additions.add_gallery(data)
     return additions.made()
 
 
-def _chosen(change: Change, names: Sequence[str], label: str | None, verb: str) -> tuple[Marks, list[str], str | None]:
-    """All the marks, with the names and the label as they are stored, if none is absent."""
-    marks, chosen = Detection(change.stored.data).marks_by_picture(), list(dict.fromkeys(map(name_of, names)))
-    if absent := [name for name in chosen if name not in marks]:
-        raise GalleryError(f"{change.path} has no picture named {', '.join(absent)}. Nothing was {verb}.")
-    if label is not None and name_of(label) not in change.stored.labels:
-        raise GalleryError(f"{change.path} has no label {label}. Nothing was {verb}.")
-    return marks, chosen, label and name_of(label)
-
-
 def remove(change: Change, names: Sequence[str], label: str | None) -> list[str]:
     """Forget pictures, and a label's marks, whose things then count as ground. Returns what went."""
-    marks, names, label = _chosen(change, names, label, "removed")
+    marks = Detection(change.stored.data).marks_by_picture()
     left = {name: [mark for mark in own if mark.label != label] for name, own in marks.items() if name not in names}
     change.save(with_marks(change.stored.data.without(names), left))
     return [*names, *([label] if label else [])]
@@ -227,7 +213,7 @@ def remove(change: Change, names: Sequence[str], label: str | None) -> list[str]
 
 def relabel(change: Change, names: Sequence[str], label: str | None, to: str) -> dict[str, str]:
     """Give `to` to a label's marks, and to all the marks of some pictures. Returns each new label by the old."""
-    marks, names, label = _chosen(change, names, label, "relabelled")
+    marks = Detection(change.stored.data).marks_by_picture()
     to = _admitted(Labels(f"{other}/" for other in change.stored.labels if other != label), to)
     moved = {mark.label: to for name in names for mark in marks[name]} | ({label: to} if label else {})
     new = {

@@ -10,19 +10,8 @@ from edge.arrays import Array, Bytes
 from edge.engine import detect
 from edge.engine.detect import BATCH, FEATURES, HOT, INVARIANTS, LONGER_SIDE, REACH, ZERO
 from edge.methods.detector import Detector, Limits, side_for
-from edge.teaching.detector_views import (
-    FOLDS,
-    LABEL,
-    Marked,
-    View,
-    X,
-    Y,
-    in_folds,
-    levels_for,
-    radii,
-    views_each,
-    views_of,
-)
+from edge.teaching import detector_views
+from edge.teaching.detector_views import FOLDS, LABEL, Marked, View, X, Y, radii
 
 SAMPLES, CENTRES = 7000, 192
 """The cells that each regression is fitted to, and the basis functions."""
@@ -50,6 +39,8 @@ _CELLS_ON_THING = 6.1  # so many have that heat
 _NOISE = 20  # in a feature, so that one which hardly varies is not magnified
 _COOLEST = 0.12  # of the peaks that cross-validation looks at
 
+Screen = tuple[Array, int]
+
 
 class Samples(NamedTuple):
     features: Array
@@ -69,14 +60,10 @@ def _some(at: Array, count: float, random: np.random.Generator) -> Array:
 
 
 def _samples(
-    views: Iterable[View],
-    view_count: int,
-    thing_share: float,
-    screen: tuple[Array, int] | None,
-    random: np.random.Generator,
+    views: Iterable[View], quota: float, thing_share: float, screen: Screen | None, random: np.random.Generator
 ) -> Samples:
-    """thing_share: of the cells on things. The rest are any cells or, given a screen, mostly those that pass it."""
-    parts, quota = [], SAMPLES / view_count
+    """A share of the cells on things, and up to a quota a view of others: given a screen, mostly those that pass it."""
+    parts = []
     for view in views:
         things, ground = np.flatnonzero(view.heat > _ON_THING), np.flatnonzero(view.is_used & (view.heat <= _ON_THING))
         tried = _some(ground, 40 * quota, random)
@@ -97,7 +84,7 @@ def _spreads(features: Array) -> Array:
     return (features.std(0, np.float32) + _NOISE) / np.where(np.arange(FEATURES) < INVARIANTS, 1, UPRIGHT_WEIGHT)
 
 
-def _screen(samples: Samples) -> tuple[Array, int]:
+def _screen(samples: Samples) -> Screen:
     """A regression on the linear features, as one filter over a window's bytes, and the sum that passes."""
     (is_linear, responses), weights = detect.linear_features(), samples.weights / len(samples.heat)
     features, spreads = samples.features[:, is_linear].astype(np.float32), _spreads(samples.features)[is_linear]
@@ -127,23 +114,15 @@ def _centres(samples: Samples, random: np.random.Generator) -> Array:
     return np.resize(random.choice(len(odds), count, False, odds / odds.sum()), -(-count // BATCH) * BATCH)
 
 
-class _Regression:
-    """Weighted least squares on the basis functions, summed by fold so that any fold can be left out."""
-
-    def __init__(self, values: Array, targets: Array, weights: Array, folds: Array) -> None:
-        self._grams, self._moments = [], []
-        for fold in range(FOLDS):
-            roots = np.sqrt(weights[folds == fold, None])
-            rows = values[folds == fold] * roots
-            self._grams.append((rows.T @ rows).astype(float))
-            self._moments.append((rows.T @ (targets[folds == fold] * roots)).astype(float))
-
-    def solved(self, left_out: int | None, centres: Array) -> Array:
-        gram, moments = (
-            np.sum([part for fold, part in enumerate(parts) if fold != left_out], 0)
-            for parts in (self._grams, self._moments)
-        )
-        return _ridge(gram[np.ix_(centres, centres)], moments[centres], NETWORK_RIDGE).T
+def _regression(values: Array, targets: Array, weights: Array, folds: Array) -> tuple[Array, Array]:
+    """The Gram matrix and moments of weighted least squares, for each fold, so that any fold can be left out."""
+    grams, moments = [], []
+    for fold in range(FOLDS):
+        roots = np.sqrt(weights[folds == fold, None])
+        rows = values[folds == fold] * roots
+        grams.append(rows.T @ rows)
+        moments.append(rows.T @ (targets[folds == fold] * roots))
+    return np.array(grams, float), np.array(moments, float)
 
 
 def _networks(
@@ -153,14 +132,16 @@ def _networks(
     chosen, on_thing = _centres(samples, random), samples.heat > _ON_THING
     values, names = detect.basis_values(scaled, scaled[chosen]), np.eye(label_count, dtype=np.float32)[samples.labels]
     regressions = (
-        _Regression(values, samples.heat[:, None] - PRIOR, samples.weights, samples.folds),
-        _Regression(values[on_thing], names[on_thing], samples.heat[on_thing] ** 2, samples.folds[on_thing]),
+        _regression(values, samples.heat[:, None] - PRIOR, samples.weights, samples.folds),
+        _regression(values[on_thing], names[on_thing], samples.heat[on_thing] ** 2, samples.folds[on_thing]),
     )
     networks = []
     for fold in *range(FOLDS), None:
         kept = np.flatnonzero(samples.folds[chosen] != fold)
         kept = kept[: len(kept) // BATCH * BATCH]
-        weights = np.vstack([regression.solved(fold, kept) for regression in regressions])
+        others = np.arange(FOLDS) != fold
+        sums = ((grams[others].sum(0), moments[others].sum(0)) for grams, moments in regressions)
+        weights = np.vstack([_ridge(gram[np.ix_(kept, kept)], right[kept], NETWORK_RIDGE).T for gram, right in sums])
         networks.append((scaled[chosen[kept]], np.round(weights * HOT).clip(-32767, 32767).astype(np.int16, "C")))
     return networks
 
@@ -180,7 +161,7 @@ def _left_out_peaks(pictures: Sequence[Marked], models: Sequence[Detector]) -> t
     """The peaks that each fold's model finds there, the label of each one's mark or -1, and the furthest ground."""
     found, truth, furthest = [], [], 0
     for picture in pictures:
-        frame, parts = picture.read(side_for(models[0].finest)), []
+        frame = picture.read(side_for(models[0].finest))
         for fold in range(FOLDS) if picture.fold is None else [picture.fold]:
             peaks, ground = detect.peaks_of(frame.planes, frame.space, models[fold].fields())
             furthest = max(furthest, ground)
@@ -190,9 +171,8 @@ def _left_out_peaks(pictures: Sequence[Marked], models: Sequence[Detector]) -> t
             marks = matched(centres, picture.marks)
             own = np.vstack([picture.marks, np.full(picture.marks.shape[1], -1)])[marks]
             folds = picture.fold_at(*np.where(marks[:, None] < 0, centres, own[:, X : Y + 1]).T)
-            parts.append((peaks[folds == fold], own[folds == fold, LABEL]))
-        found += [peaks for peaks, _ in parts]
-        truth += [labels for _, labels in parts]
+            found.append(peaks[folds == fold])
+            truth.append(own[folds == fold, LABEL])
     return np.concatenate(found), np.concatenate(truth), furthest
 
 
@@ -226,15 +206,18 @@ def _calibrated(limits: Limits, peaks: Array, truth: Array, ground: int, mark_co
 
 def fitted(pictures: Sequence[Marked], labels: Sequence[str], random: np.random.Generator) -> Detector:
     """Each label has a mark."""
-    pictures = in_folds(pictures)
-    levels, mark_count = levels_for(pictures, len(labels)), sum(len(picture.marks) for picture in pictures)
-    side, each = side_for(int(levels[:, 0].max())), views_each(pictures)
+    pictures = detector_views.in_folds(pictures)
+    levels, mark_count = (
+        detector_views.levels_for(pictures, len(labels)),
+        sum(len(picture.marks) for picture in pictures),
+    )
+    side, each = side_for(int(levels[:, 0].max())), detector_views.views_each(pictures)
     marks_seen = 1.4 * each * mark_count  # with those that are pasted in
     thing_share = 0.4 * SAMPLES / (marks_seen * _CELLS_ON_THING)
 
-    def samples(screen: tuple[Array, int] | None) -> Samples:
-        views = views_of(pictures, levels, side, random)
-        return _samples(views, len(pictures) * each * len(levels), thing_share, screen, random)
+    def samples(screen: Screen | None) -> Samples:
+        views = detector_views.views_of(pictures, levels, side, random)
+        return _samples(views, SAMPLES / (len(pictures) * each * len(levels)), thing_share, screen, random)
 
     screen, screen_least = _screen(samples(None))
     hard = samples((screen, screen_least))

@@ -84,15 +84,13 @@ def radii(marks: Array) -> Array:
 
 def in_folds(pictures: Sequence[Marked]) -> list[Marked]:
     """Whole pictures are left out in turn if at least three have marks, and otherwise their quarters."""
-    order = np.argsort([-len(picture.marks) for picture in pictures], kind="stable").argsort()
-    by_picture = sum(len(picture.marks) > 0 for picture in pictures) >= 3
-    folded = [
-        each._replace(fold=int(at) % FOLDS if by_picture else None) for each, at in zip(pictures, order, strict=True)
-    ]
-    return [
-        each._replace(marks=np.column_stack([each.marks[:, :FOLD], each.fold_at(each.marks[:, X], each.marks[:, Y])]))
-        for each in folded
-    ]
+    ranks = np.argsort([-len(picture.marks) for picture in pictures], kind="stable").argsort()
+    by_picture, folded = sum(len(picture.marks) > 0 for picture in pictures) >= 3, []
+    for picture, rank in zip(pictures, ranks.tolist(), strict=True):
+        picture = picture._replace(fold=rank % FOLDS if by_picture else None)
+        folds = picture.fold_at(picture.marks[:, X], picture.marks[:, Y])
+        folded.append(picture._replace(marks=np.column_stack([picture.marks[:, :FOLD], folds])))
+    return folded
 
 
 def _whole(marks: Array, size: Size) -> Array:

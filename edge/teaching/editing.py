@@ -6,17 +6,16 @@ from contextlib import suppress
 from edge.errors import EdgeError, GalleryError, UsageError
 from edge.imaging.folders import entry_name, free_name, label_of, name_of
 from edge.imaging.labels import Labels
-from edge.jobs import teaching_of
+from edge.jobs import JOBS, teaching_of
 from edge.recognition.confidence import Acceptance
 from edge.recognition.recogniser import StoredRecogniser
 from edge.store.history import History, renamed_labels
 from edge.teaching.changes import Change, changing
-from edge.teaching.scenes import with_background
 
 
 def store_acceptance(path: str, acceptance: Acceptance) -> StoredRecogniser:
     with changing(path) as change:
-        if change.stored.job == "inspection":
+        if "strictness" in JOBS[change.stored.job].takes:
             raise UsageError(f"{path} inspects, so it has a strictness and no least confidence.")
         change.save(change.stored.data.with_settings(**acceptance._asdict()))
         return change.stored
@@ -24,26 +23,28 @@ def store_acceptance(path: str, acceptance: Acceptance) -> StoredRecogniser:
 
 def store_strictness(path: str, strictness: object) -> StoredRecogniser:
     with changing(path) as change:
-        if change.stored.job != "inspection":
+        if "strictness" not in JOBS[change.stored.job].takes:
             raise UsageError(f"{path} does not inspect, so it has a least confidence and no strictness.")
-        change.save(teaching_of("inspection").with_strictness(change.stored.data, strictness))
+        change.save(teaching_of(change.stored.job).with_strictness(change.stored.data, strictness))
         return change.stored
 
 
-def _chosen(change: Change, names: Sequence[str], label: str | None, verb: str) -> dict[str, None]:
-    """The named entries and those of a label, in order, if none is absent."""
-    path, stored, chosen = change.path, change.stored.names, dict.fromkeys(map(name_of, names))
-    if absent := chosen.keys() - set(stored):
+def _chosen(change: Change, names: Sequence[str], label: str | None, verb: str) -> tuple[list[str], str | None]:
+    """The names and the label as they are stored, if none is absent."""
+    path, stored, names = change.path, change.stored, list(dict.fromkeys(map(name_of, names)))
+    if absent := set(names) - set(stored.names):
         raise GalleryError(
             f"{path} has no entry named {', '.join(sorted(absent))}. Nothing was {verb}. "
             "edge-query info --names lists the entries, and --label takes all of a label."
         )
-    if label is None:
-        return chosen
-    labelled = dict.fromkeys(name for name in stored if label_of(name) == name_of(label))
-    if not labelled:
+    if label is not None and not stored.labels.get(name_of(label)):
         raise GalleryError(f"{path} has no label {label}. Nothing was {verb}.")
-    return chosen | labelled
+    return names, label and name_of(label)
+
+
+def _entries(change: Change, names: Sequence[str], label: str | None) -> dict[str, None]:
+    """The named ones, and then those of the label."""
+    return dict.fromkeys([*names, *(name for name in change.stored.names if label and label_of(name) == label)])
 
 
 def relabel(path: str, names: Sequence[str], label: str | None, to: str) -> tuple[StoredRecogniser, dict[str, str]]:
@@ -51,11 +52,11 @@ def relabel(path: str, names: Sequence[str], label: str | None, to: str) -> tupl
     if not names and label is None:
         raise UsageError("Say what to relabel: names or a label.")
     with changing(path) as change:
-        if change.stored.job == "detector":  # its labels belong to marks, not to entries
-            new_labels = teaching_of("detector").relabel(change, names, label, to)
+        names, label = _chosen(change, names, label, "relabelled")
+        if "marks" in JOBS[change.stored.job].takes:  # its labels belong to marks, not to entries
+            new_labels = teaching_of(change.stored.job).relabel(change, names, label, to)
             return change.stored, new_labels
-        taken, new_names = set(change.stored.names), {}
-        chosen = _chosen(change, names, label, "relabelled")
+        taken, chosen, new_names = set(change.stored.names), _entries(change, names, label), {}
         labels = Labels(taken - chosen.keys())  # so that a whole label can change its case
         for name in chosen:
             wanted = labels.admitted(entry_name(to, name))
@@ -76,22 +77,13 @@ def remove(
     if not names and label is None and not background:
         raise UsageError("Say what to remove: names, a label or the background.")
     with changing(path) as change:
-        if change.stored.job == "detector" and not background:
-            gone = teaching_of("detector").remove(change, names, label)
-            return change.stored, gone
-        old, doomed = change.stored, _chosen(change, names, label, "removed")
-        data = old.data.without(doomed)
-        if background:
-            if data.background is None:
-                raise GalleryError(f"{path} has no empty scene. Nothing was removed.")
-            if old.job == "inspection":
-                change.save(teaching_of(old.job).without_scene(data))
-                return change.stored, list(doomed)
-            if old.job != "whole" and len(data.pictures) < len(data.names):
-                raise GalleryError(
-                    f"{path} keeps no pictures of some entries that were cut out of its empty scene. "
-                    "Remove those too, or build their photos under another name. Nothing was removed."
-                )
-            data = with_background(data, None, "whole")
-        change.save(data if background else teaching_of(old.job).learned(data))
-        return change.stored, list(doomed)
+        names, label = _chosen(change, names, label, "removed")
+        old, teaching = change.stored, teaching_of(change.stored.job)
+        if background and not old.has_background:
+            raise GalleryError(f"{path} has no empty scene. Nothing was removed.")
+        if "marks" in JOBS[old.job].takes:
+            gone = teaching.remove(change, names, label)
+        else:
+            gone = _entries(change, names, label)
+            change.save((teaching.without_scene if background else teaching.learned)(old.data.without(gone)))
+        return change.stored, list(gone)

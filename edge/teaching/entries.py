@@ -24,9 +24,11 @@ from edge.store.pictures import Pictures
 from edge.store.spool import Spool
 from edge.teaching.advice import warnings_after
 from edge.teaching.changes import Change, Lesson
+from edge.teaching.cropping import recropped as recropped
 from edge.teaching.learning import learned as learned
 from edge.teaching.learning import with_backbone
 from edge.teaching.scenes import with_scenes
+from edge.teaching.scenes import without_scene as without_scene
 
 
 def started(method: str, crop: Crop | None) -> GalleryData:

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from edge.arrays import Arrays
 from edge.engine.segment import LONGEST
-from edge.errors import Advice, OnError, PictureError
+from edge.errors import Advice, GalleryError, OnError, PictureError
 from edge.imaging.folders import Photo
 from edge.imaging.images import read_frame
 from edge.imaging.kept import kept_picture
@@ -40,6 +40,15 @@ def with_background(data: GalleryData, background: Background | None, job: str) 
     return learned(encoded_against(data, background, job))
 
 
+def without_scene(data: GalleryData) -> GalleryData:
+    if data.job != "whole" and len(data.pictures) < len(data.names):
+        raise GalleryError(
+            "This gallery keeps no pictures of some entries that were cut out of its empty scene. "
+            "Remove those too, or build their photos under another name. Nothing was removed."
+        )
+    return with_background(data, None, "whole")
+
+
 def with_scenes(old: TableRecogniser, photos: Iterable[Photo], on_error: OnError) -> tuple[GalleryData, Enrolment]:
     """With these photos of the empty scene too."""
     background, job, done = old.data.background, old.job, Enrolment([], [])
@@ -64,9 +73,8 @@ def with_scenes(old: TableRecogniser, photos: Iterable[Photo], on_error: OnError
                 "To get that, build again with this gallery and its photos as the sources."
             )
         done.names.append(photo.name)
-        if things := things_in(
-            read_frame(jpeg, LONGEST, old.crop).cropped(old.crop).thumbnail(background.size), old.crop
-        ):
+        scene = read_frame(jpeg, LONGEST, old.crop).cropped(old.crop).thumbnail(background.size)
+        if things := things_in(scene, old.crop):
             said = "The empty scene seems to hold a thing, at {:.2f},{:.2f}.".format(*things[0])
             done.warnings.append(advice(said, "Unless that belongs there, clear it away, and replace the scene."))
     if not done.names:

@@ -52,9 +52,8 @@ def _with_landmarks(model: Zones, frame: Frame) -> Zones:
     directions, strength = edge_directions(luma), np.hypot(*np.gradient(luma.astype(np.float32)))
     rows, columns = height // _BLOCK, width // _BLOCK
     blocks = strength[: rows * _BLOCK, : columns * _BLOCK].reshape(rows, _BLOCK, columns, _BLOCK).swapaxes(1, 2)
-    y, x = (
-        np.divmod(blocks.reshape(rows, columns, -1).argmax(2), _BLOCK) + np.indices((rows, columns)) * _BLOCK
-    ).reshape(2, -1)
+    within = np.divmod(blocks.reshape(rows, columns, -1).argmax(2), _BLOCK)
+    y, x = (within + np.indices((rows, columns)) * _BLOCK).reshape(2, -1)
     landmarks = np.column_stack([x, y, *directions[:, y, x]]).astype(np.int16)
     clear = np.hypot(*landmarks[:, 2:].T) >= _LEAST_LENGTH
     return dataclasses.replace(model, grid=(width, height), landmarks=landmarks[clear])
@@ -86,12 +85,9 @@ def learned(data: GalleryData[Zones]) -> GalleryData[Zones]:
         if list(part.names) == names:
             continue
         pictures, gone = part.pictures, set(part.names) - set(names)  # the pictures have their new names already
-        bare = dataclasses.replace(part, pictures={})
-        part = (
-            bare.without(gone)
-            if len(names) < len(part.names)
-            else bare.renamed(dict(zip(part.names, names, strict=True)))
-        )
+        part = dataclasses.replace(part, pictures={})
+        is_removal = len(names) < len(part.names)
+        part = part.without(gone) if is_removal else part.renamed(dict(zip(part.names, names, strict=True)))
         part = part.with_pictures(pictures)
         parts[kind] = entries.learned(part) if names else part
     return _with_parts(data, parts)
@@ -144,13 +140,8 @@ def added(
 
     parts = {}
     for kind, pictures in squares.items():
-        part = (
-            part_of(stored.data, kind)
-            if kind in stored.parts
-            else entries.started(DEFAULT, None).with_settings(closed=True)
-        )
-        inner = Change(change.path, recogniser_of(part))
-        parts[kind], taught = entries.added(inner, pictures, on_repeat, lesson._replace(zones=()))
+        part = stored.parts.get(kind) or recogniser_of(entries.started(DEFAULT, None).with_settings(closed=True))
+        parts[kind], taught = entries.added(Change(change.path, part), pictures, on_repeat, lesson._replace(zones=()))
         done.names.extend(taught.names)
         done.warnings.extend(taught.warnings)
     return _with_parts(stored.data, parts), done
@@ -169,10 +160,8 @@ def set_zones(path: str, zones: Mapping[str, str | Sequence[Any]], view: Picture
             frame = frame_for(stored, view)
             moved = {name: tuple(zone.corners) for name, zone in stored.search(frame, Question(1)).zones.items()}
             if moved != model.corners:
-                inside = {
-                    name: corners_of(np.clip(at, 0, 1).tolist()) for name, at in moved.items() if name not in drawn
-                }
-                model = dataclasses.replace(_with_landmarks(model, frame), corners={**moved, **inside})
+                moved |= {name: corners_of(np.clip(moved[name], 0, 1).tolist()) for name in moved.keys() - drawn}
+                model = dataclasses.replace(_with_landmarks(model, frame), corners=moved)
         if len(corners := {**model.corners, **drawn}) > MOST_ZONES:
             raise UsageError(f"A gallery holds {MOST_ZONES:,} zones at most.")
         change.save(dataclasses.replace(stored.data, method=dataclasses.replace(model, corners=corners)))

@@ -6,7 +6,6 @@ from typing import Any, NamedTuple, Protocol, cast
 from edge.arrays import Arrays
 from edge.errors import UsageError
 from edge.methods import FAMILIES, Method
-from edge.methods.locator import Locator
 from export.graphs.tensors import Tensor
 
 
@@ -39,7 +38,7 @@ class Builder(Protocol):
 
 
 def builder_of(method: Method) -> Builder:
-    if isinstance(method, Locator):
+    if method.name == "keypoints":
         raise UsageError(
             f"An ONNX graph cannot hold the {method.name} method's geometric search. Use a .msgpack gallery."
         )

@@ -16,7 +16,7 @@ from PIL import Image, ImageFilter
 from edge.arrays import Array, Bytes
 from edge.engine.keypoints import BITS, ENTRY_POINTS, FEATURES, MOST_WORD_BITS, SCALE, Vocabulary, features
 from edge.imaging.frame import Frame
-from edge.methods.keypoints import ENTRY_COARSENESS, QUERY_POINTS, Keypoints, blobs_of, thumbnail_size
+from edge.methods.keypoints import DECODED_SIDE, ENTRY_COARSENESS, QUERY_POINTS, Keypoints, blobs_of, thumbnail_size
 from edge.store.builtin import general_keypoints
 from export.trainers import signature
 from export.trainers.photos import Photos
@@ -108,7 +108,7 @@ def train(name: str, photos: Photos, settings: Settings, random: np.random.Gener
     def work(position: int, frame: Frame) -> Array:
         return pairs_in(frame, np.random.default_rng([seed, position]))
 
-    found = [pairs for _, pairs in photos.frames(work, Keypoints.side, "matching views", chosen)]
+    found = [pairs for _, pairs in photos.frames(work, DECODED_SIDE, "matching views", chosen)]
     look = signature.train("signature", photos, signature.Settings(), random)
     if sum(map(len, found)) < LEAST_PAIRS:
         return dataclasses.replace(general_keypoints(), look=look)

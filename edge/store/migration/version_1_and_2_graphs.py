@@ -46,9 +46,7 @@ def open_graph(path: str) -> GraphRecogniser:
     """Of any released version."""
     with reading(path):
         file = GraphFile(path)
-    kinds = (
-        (_Version1Graph, _Version1SceneGraph)
-        if file.metadata["format_version"] == 1
-        else (GraphRecogniser, _SceneGraph)
-    )
-    return kinds[file.metadata.get("empty_scene") is True](file, path)
+    has_scene = file.metadata.get("empty_scene") is True
+    if file.metadata["format_version"] == 1:
+        return (_Version1SceneGraph if has_scene else _Version1Graph)(file, path)
+    return (_SceneGraph if has_scene else GraphRecogniser)(file, path)
