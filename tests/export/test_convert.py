@@ -48,6 +48,7 @@ def test_search_prints_the_same_and_draws_a_sheet(folder):
 
 
 @pytest.mark.parametrize("arguments", [["queries", "--report", "page.html"], ["photos", "--leave-one-out"]])
+@pytest.mark.slow
 def test_eval_prints_the_same(folder, arguments):
     ours, graphs = both(folder, "edge-export", "eval", *arguments)
     assert graphs == ours and graphs[0]["top1"] > 0.5

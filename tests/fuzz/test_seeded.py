@@ -5,6 +5,8 @@ import pytest
 
 from tests.fuzz import galleries, pictures, streams
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def seeds(tmp_path_factory):

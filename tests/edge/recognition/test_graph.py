@@ -121,6 +121,7 @@ def test_changing_one_says_to_convert_again(path, photo):
     assert path.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_a_file_cut_anywhere_is_refused(path):
     whole = path.read_bytes()
     with path.open("r+b") as file:
@@ -130,6 +131,7 @@ def test_a_file_cut_anywhere_is_refused(path):
                 Gallery.open(path)
 
 
+@pytest.mark.slow
 def test_any_flipped_bit_is_refused(path):
     whole = path.read_bytes()
     with path.open("r+b", buffering=0) as file:

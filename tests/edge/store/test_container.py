@@ -89,6 +89,7 @@ def test_a_file_cut_anywhere_is_refused_and_never_passes_for_an_earlier_state(tm
             read(tmp_path, data[:length])
 
 
+@pytest.mark.slow
 def test_any_one_flipped_bit_is_called_damage(tmp_path):
     data = changed_once(tmp_path)
     for bit in range(8 * len(data)):

@@ -87,6 +87,7 @@ def test_photos_that_cannot_be_scored_are_explained(tmp_path, capsys, folder, ca
     assert cause in capsys.readouterr().err
 
 
+@pytest.mark.slow
 def test_the_best_rows_build_line_gives_a_gallery_with_that_rows_figures(tmp_path, capsys, monkeypatch):
     monkeypatch.chdir(tmp_path)
     save_bursts(tmp_path / "my photos")

@@ -32,6 +32,7 @@ def test_classes_come_from_the_innermost_folder_or_from_wangs_numbers(tmp_path):
         find_corel(tmp_path / "b", print)
 
 
+@pytest.mark.slow
 def test_the_command_prints_both_papers_tables_and_draws_their_curves(tmp_path, capsys, monkeypatch):
     monkeypatch.setattr(histograms, "TRAINING", 1)
     wang = save_scenes(tmp_path / "wang", range(2), range(2))
