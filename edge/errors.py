@@ -1,7 +1,8 @@
 """Failures that a user can mend. A command prints one as a single line, with no traceback."""
 
+import contextlib
 import importlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import ModuleType
 
 
@@ -44,6 +45,15 @@ OnError = Callable[[EdgeError], None]
 def stop(error: EdgeError) -> None:
     """The `on_error` that carries on after nothing."""
     raise error
+
+
+@contextlib.contextmanager
+def explained(kind: type[EdgeError], what: str, remedy: str = "") -> Iterator[None]:
+    """A failure of the system in the block is raised as `WHAT: its reason. REMEDY`."""
+    try:
+        yield
+    except OSError as error:
+        raise kind(f"{what}: {error.strerror}. {remedy}".rstrip()) from error
 
 
 class Advice:

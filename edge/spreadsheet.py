@@ -1,8 +1,8 @@
 """CSV that a spreadsheet opens safely."""
 
 import csv
-import io
 from collections.abc import Iterable, Iterator
+from types import SimpleNamespace
 
 
 def _cell(value: object) -> object:
@@ -13,10 +13,5 @@ def _cell(value: object) -> object:
 
 def csv_lines(rows: Iterable[Iterable[object]]) -> Iterator[str]:
     """A line for each row, without its line end. Pass numbers as numbers."""
-    line = io.StringIO()
-    writer = csv.writer(line)
-    for row in rows:
-        line.seek(0)
-        line.truncate()
-        writer.writerow(map(_cell, row))
-        yield line.getvalue().removesuffix("\r\n")
+    writer = csv.writer(SimpleNamespace(write=str))  # `writerow` returns what `write` does
+    return (writer.writerow(map(_cell, row)).removesuffix("\r\n") for row in rows)

@@ -41,16 +41,13 @@ def walk(path: str, queries: Iterable[str | CameraBuffer], k: int, mark: Callabl
     """
     recogniser = Gallery.open(path).recogniser
     inner = itertools.cycle(["thumbnail", "encoding"])
-
-    def mark_inner() -> None:
-        mark(next(inner))
-
+    question = Question(k, on_stage=lambda: mark(next(inner)))
     mark("opening")
     for query in queries:
         picture = Frame.from_yuv420(query.data, *query.size) if isinstance(query, CameraBuffer) else query
         frame = frame_for(recogniser, picture)
         mark("decoding")
-        result = recogniser.search(frame, Question(k, on_stage=mark_inner))
+        result = recogniser.search(frame, question)
         mark("ranking")
     return result
 

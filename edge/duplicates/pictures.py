@@ -12,7 +12,7 @@ import numpy as np
 from PIL import Image, ImageOps
 
 from edge.arrays import Bytes
-from edge.errors import PictureError
+from edge.errors import PictureError, explained
 from edge.imaging import formats
 from edge.imaging.frame import Size
 from edge.imaging.images import read_frame
@@ -168,11 +168,9 @@ def _visible(on_white: Bytes, opacity: Bytes) -> Bytes:
 
 def digest_of(file: File) -> tuple[bytes, int]:
     """A hash of a file's bytes, and their count."""
-    try:
-        with _opened(file) as stream:
-            return hashlib.file_digest(stream, "sha256").digest(), stream.seek(0, os.SEEK_END)
-    except OSError as error:
-        raise PictureError(f"{error.filename} cannot be read: {error.strerror}.") from None
+    name = "A picture" if isinstance(file, bytes) else file
+    with explained(PictureError, f"{name} cannot be read"), _opened(file) as stream:
+        return hashlib.file_digest(stream, "sha256").digest(), stream.seek(0, os.SEEK_END)
 
 
 def _opened(file: File) -> io.BytesIO | io.BufferedReader:

@@ -1,8 +1,10 @@
 """The small JPEG that a gallery keeps of a taught picture, from which its entry can be encoded again."""
 
 import io
+from typing import Any
 
 import numpy as np
+from PIL import Image
 
 from edge.imaging.frame import Crop, point_comment
 from edge.imaging.images import Picture, read_frame, to_image
@@ -11,18 +13,25 @@ from edge.results import Point
 KEPT_SIDE = 384
 
 
+def jpeg_of(image: Image.Image, quality: int = 88, **options: Any) -> bytes:
+    image.save(file := io.BytesIO(), "JPEG", quality=quality, **options)
+    return file.getvalue()
+
+
+def comment_of(part: Crop | None, point: Point | None) -> bytes:
+    return b"\n".join([*([part.comment] if part else []), *([point_comment(point)] if point else [])])
+
+
 def kept_picture(picture: Picture, crop: Crop | None, at: Point | None = None) -> bytes:
     """The picture's part in crop, as a JPEG of at most 384 pixels each way.
 
     Its comment says which part it is, and where in that the taught object lies, so that it can be cut out again.
     """
-    whole, jpeg = read_frame(picture, KEPT_SIDE, crop), io.BytesIO()
-    part, frame = crop or whole.part, whole.cropped(crop)
-    point = at or frame.at
-    comment = b"\n".join([*([part.comment] if part else []), *([point_comment(point)] if point else [])])
+    whole = read_frame(picture, KEPT_SIDE, crop)
+    frame = whole.cropped(crop)
+    comment = comment_of(crop or whole.part, at or frame.at)
     # Learning encodes the entry again from this, and halved chroma would blur the colour steps that a signature counts.
-    to_image(frame, KEPT_SIDE, "YCbCr").save(jpeg, "JPEG", quality=92, subsampling="4:4:4", comment=comment)
-    return jpeg.getvalue()
+    return jpeg_of(to_image(frame, KEPT_SIDE, "YCbCr"), 92, subsampling="4:4:4", comment=comment)
 
 
 def cut_down(jpeg: bytes, crop: Crop) -> bytes:

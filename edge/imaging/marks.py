@@ -1,13 +1,15 @@
 """Marks on a picture, and reading them in YOLO's format, as labelling tools export it."""
 
 import functools
+import itertools
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from edge.errors import EdgeError, PictureError, UsageError
+from edge.errors import EdgeError, PictureError, UsageError, explained
 
 _NAME_FILES = "classes.txt", "data.yaml", "data.yml", "dataset.yaml", "obj.names", "_darknet.labels"
 _MOST_BYTES = 16 << 20
@@ -48,17 +50,12 @@ def checked_marks(marks: Iterable[Any]) -> list[Mark]:
 
 
 def _lines(path: Path) -> list[str]:
-    try:
+    with explained(EdgeError, f"{path} cannot be read"), suppress(UnicodeDecodeError):
         if path.stat().st_size > _MOST_BYTES:
             raise EdgeError(f"{path} is too large for a file of marks: over {_MOST_BYTES >> 20} MB.")
-        text = path.read_text("utf-8-sig")
-    except OSError as error:
-        raise EdgeError(f"{path} cannot be read: {error.strerror}.") from None
-    except UnicodeDecodeError:
-        text = "\0"
-    if "\0" in text:
-        raise EdgeError(f"{path} is not UTF-8 text. Save it as that.")
-    return text.split("\n")
+        if "\0" not in (text := path.read_text("utf-8-sig")):
+            return text.split("\n")
+    raise EdgeError(f"{path} is not UTF-8 text. Save it as that.")
 
 
 def _unquoted(scalar: str) -> str:
@@ -133,15 +130,10 @@ class MarkReader:
     @staticmethod
     def _read_names(folders: tuple[Path, ...]) -> tuple[Path, dict[int, str]] | None:
         """The nearest file of names, in these folders or up to two above."""
-        for path in (
-            Path(os.path.normpath(folder / ("../" * up) / name))
-            for up in range(3)
-            for folder in folders
-            for name in _NAME_FILES
-        ):
-            if path.is_file() and path.suffix in (".yaml", ".yml"):
-                return path, _yaml_names(path)
-            if path.is_file():
+        for up, folder, name in itertools.product(range(3), folders, _NAME_FILES):
+            if (path := Path(os.path.normpath(folder / ("../" * up) / name))).is_file():
+                if path.suffix in (".yaml", ".yml"):
+                    return path, _yaml_names(path)
                 return path, dict(enumerate(filter(None, map(str.strip, _lines(path)))))
         return None
 

@@ -76,7 +76,7 @@ class GraphRecogniser(Ranker):
                 raise ImpossibleData("its names are not all text")
             self.method_name = _typed(metadata, "method", str)
             self.crop, self._facts = stored_crop(metadata.get("crop")), _typed(metadata, "info", dict)
-            self.acceptance, self._version = Acceptance.stored_in(metadata), metadata["format_version"]
+            self.acceptance = Acceptance.stored_in(metadata)
             self.copy_gap = checked_integer(metadata, "copy_gap", 0, NO_LIMIT)
             self._rival_ratio = checked_integer({"rival_ratio": RIVAL_RATIO, **metadata}, "rival_ratio", 1, 256)
             self._sizes = _size(metadata, "thumbnail_size"), _size(metadata, "upright_thumbnail_size")
@@ -138,7 +138,7 @@ class GraphRecogniser(Ranker):
         """Mostly what was known of the gallery when it was converted."""
         return self._facts | {
             "bytes": len(self._graph.file.data),
-            "format_version": self._version,
+            "format_version": self._graph.file.version,
             "kernels": backend.name,
             "onnxruntime": self._graph.runtime.__version__,
             "crop": self.crop,

@@ -1,6 +1,7 @@
 """Any source, opened: numbered and timed frames, with the broken ones counted."""
 
 import atexit
+import functools
 import io
 import os
 import re
@@ -11,18 +12,17 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING
 
-from edge.errors import EdgeError, PictureError, UsageError
+from edge.errors import EdgeError, PictureError, UsageError, explained
 from edge.imaging.folders import find_photos, in_counting_order
-from edge.imaging.frame import Frame
 from edge.sources import streams
 from edge.sources.addresses import checked_url, public_name
 from edge.sources.capture import CameraSettings, Capture, Note, Pictures, Source, SourceError, is_video
-from edge.sources.levels import Levels
+from edge.sources.levels import raw_frames
 from edge.sources.pipes import Pipe, newest
 
 if TYPE_CHECKING:  # each kind of source is imported when it is opened, which keeps a watch small
     from edge.sources.picamera import PiCamera
-    from edge.sources.reconnecting import Connect, Reconnecting
+    from edge.sources.reconnecting import Connection, Reconnecting
 
 ASSUMED_FPS = 30
 """For recordings that keep no time: MJPEG, raw frames and folders."""
@@ -64,27 +64,11 @@ def _format_of(source: Source, reader: streams.Reader) -> str | None:
     return None
 
 
-def _raw(source: Source, reader: streams.Reader) -> Iterator[Frame | PictureError]:
-    assert source.size
-    space = streams.space_of(source.matrix, source.range == "limited")
-    return streams.yuv420(reader, source.size, source.row_bytes, space)
-
-
 def _parsed(source: Source, format_: str, reader: streams.Reader, file: io.FileIO | None, on_note: Note) -> Pictures:
     """file: what the reader reads, if that can be read twice."""
-    if format_ == "mjpeg":
-        return streams.mjpeg(reader)
-    if format_ == "y4m":
-        return streams.y4m(reader, source.range, source.matrix)
-    if source.range or source.row_bytes not in (None, source.size and source.size[0]):  # ffmpeg never pads
-        return _raw(source, reader)
-    levels = Levels()
-    if file:
-        start = file.tell() - len(reader.ahead)
-        levels.preview(_raw(source, reader))
-        file.seek(start)
-        reader.ahead.clear()
-    return levels.applied(_raw(source, reader), source.matrix, on_note)
+    if format_ == "yuv420":
+        return raw_frames(source, reader, file, on_note)
+    return streams.mjpeg(reader) if format_ == "mjpeg" else streams.y4m(reader, source.range, source.matrix)
 
 
 class Feed:
@@ -105,8 +89,7 @@ class Feed:
         self._stack, self._on_note = stack, on_note
         self._link: Reconnecting | None = None
         self._captures: Iterable[Capture] = ()
-        self._cause, self._refused = "", False
-        self._warming = False
+        self._cause, self._refused, self._warming = "", False, False
 
     def __iter__(self) -> Iterator[Capture]:
         captures = self._captures
@@ -169,23 +152,12 @@ class Feed:
         if not self.source.every_frame:
             self._captures = self._stack.enter_context(closing(newest(captures, self.given_up)))
 
-    def _take_video(self) -> None:
-        from edge.sources.ffmpeg import open_video
-
-        decoder = open_video(self.source, self._count, self.given_up, self._stack)
-        self._captures = self._numbered(decoder.frames(), lambda _: decoder.seconds)
-
-    def _take_reconnecting(self, connect: "Connect") -> None:
+    def _take_reconnecting(self, opener: Callable[..., "Connection"], *what: object) -> None:
         from edge.sources.reconnecting import Reconnecting
 
+        connect = functools.partial(opener, *what, self._count, self.given_up)
         self._link = Reconnecting(connect, self.name, self.source.timeout, self.given_up, self._on_note)
         self.take_live(self._stack.enter_context(closing(self._link.frames())))
-
-    def _take_device(self) -> None:
-        from edge.sources.ffmpeg import open_device
-
-        self._warming = True
-        self._take_reconnecting(lambda stack: open_device(self.source, self._count, self.given_up, stack))
 
     def _take_url(self) -> None:
         from edge.sources.ffmpeg import open_url
@@ -195,10 +167,9 @@ class Feed:
         if url.startswith("http"):
             from edge.sources.http import Client, Download
 
-            client = Client(url, timeout, self.source.fps)
-            self._take_reconnecting(lambda stack: Download(client, self._count, self.given_up, stack))
+            self._take_reconnecting(Download, Client(url, timeout, self.source.fps))
         else:
-            self._take_reconnecting(lambda stack: open_url(url, timeout, self._count, self.given_up, stack))
+            self._take_reconnecting(open_url, url, timeout)
 
     def _take_stream(self, descriptor: int) -> None:
         source, on_note = self.source, self._on_note
@@ -217,7 +188,10 @@ class Feed:
         elif not reader.ahead:
             raise SourceError(f"{self.name} is empty." if stored else f"{self.name} ended before its first frame.")
         elif stored and source.where != "-":
-            self._take_video()
+            from edge.sources.ffmpeg import open_video
+
+            decoder = open_video(source, self._count, self.given_up, self._stack)
+            self._captures = self._numbered(decoder.frames(), lambda _: decoder.seconds)
         else:
             raise SourceError(
                 f"{self.name} is neither MJPEG nor y4m. For raw YUV420 add --size; give rpicam-vid --codec mjpeg, "
@@ -248,12 +222,13 @@ class Feed:
             paths = sorted((photo.path for photo in find_photos([where], self._count)), key=in_counting_order)
             self._captures = self._numbered(iter(paths), lambda frame: frame / ASSUMED_FPS)
         elif camera_of(source):
-            self._take_device()
+            from edge.sources.ffmpeg import open_device
+
+            self._warming = True
+            self._take_reconnecting(open_device, source)
         else:
-            try:
+            with explained(SourceError, f"{where} cannot be read"):
                 descriptor = os.open(where, os.O_RDONLY | os.O_NONBLOCK)  # else a FIFO would wait here for its writer
-            except OSError as error:
-                raise SourceError(f"{where} cannot be read: {error.strerror}.") from None
             stack.callback(os.close, descriptor)
             self._take_stream(descriptor)
 

@@ -88,13 +88,6 @@ class Input(NamedTuple):
             raise self.failure(error.strerror or "") from None
 
 
-class _Logged(NamedTuple):
-    """What ffmpeg's log says of one frame. whole: every frame that it is predicted from was there."""
-
-    seconds: float
-    whole: bool
-
-
 class Decoder:
     """A running ffmpeg, which ends when the stack does.
 
@@ -108,7 +101,7 @@ class Decoder:
         self.seconds, self.finite = 0.0, False
         self._what, self._on_broken = what, on_broken
         self._complaints: deque[str] = deque(maxlen=3)
-        self._logged: queue.SimpleQueue[_Logged] = queue.SimpleQueue()
+        self._logged: queue.SimpleQueue[tuple[float, bool]] = queue.SimpleQueue()
         self._process = stack.enter_context(self._start(stdin))
         assert self._process.stdout and self._process.stderr
         self.pipe = Pipe(self._process.stdout.fileno(), what.name, timeout, given_up)
@@ -129,13 +122,16 @@ class Decoder:
             raise SourceError(f"Reading {self._what.name} needs ffmpeg. Install it: sudo apt install ffmpeg") from None
 
     def _listen(self, log: IO[bytes]) -> None:
-        """H.265's decoder puts grey in the place of a missing frame, which then shows until the next keyframe."""
+        """Note each frame's time, and whether it is whole: every frame that it is predicted from was there.
+
+        H.265's decoder puts grey in the place of a missing frame, which then shows until the next keyframe.
+        """
         seconds, whole = 0.0, True
         while line := log.readline(4096).decode(errors="replace"):
             if frame := _FRAME.search(line):
                 seconds = int(frame[1]) / 1000 if frame[1].isdecimal() else seconds
                 whole = whole or frame[2] == "1"
-                self._logged.put(_Logged(seconds, whole))
+                self._logged.put((seconds, whole))
             elif _MISSING_REFERENCE in line:
                 whole = False
             elif _DURATION.match(line):

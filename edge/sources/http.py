@@ -68,10 +68,8 @@ class Client:
 
     @functools.cached_property
     def _opener(self) -> urllib.request.OpenerDirector:
-        parts, passwords = (
-            urllib.parse.urlsplit(with_password(self.url)),
-            urllib.request.HTTPPasswordMgrWithDefaultRealm(),
-        )
+        parts = urllib.parse.urlsplit(with_password(self.url))
+        passwords = urllib.request.HTTPPasswordMgrWithDefaultRealm()
         if parts.username is not None:
             user, password = (urllib.parse.unquote(text or "") for text in (parts.username, parts.password))
             passwords.add_password(None, f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}/", user, password)

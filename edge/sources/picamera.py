@@ -28,15 +28,13 @@ def _open(number: int) -> Any:
             "edge-vq in a venv made with --system-site-packages, keeping the system's numpy."
         ) from None
     if number >= len(Picamera2.global_camera_info()):
-        raise SourceError(
-            f"There is no camera {number}. Check its cable with the power off, then rpicam-hello --list-cameras."
-        )
+        remedy = "Check its cable with the power off, then rpicam-hello --list-cameras."
+        raise SourceError(f"There is no camera {number}. {remedy}")
     try:
         return Picamera2(number)
     except RuntimeError:
-        raise SourceError(
-            f"Camera {number} is busy. Stop the program that has it; `sudo fuser -v /dev/media*` names it."
-        ) from None
+        remedy = "Stop the program that has it; `sudo fuser -v /dev/media*` names it."
+        raise SourceError(f"Camera {number} is busy. {remedy}") from None
 
 
 def _widest_mode(modes: list[dict[str, Any]], size: Size | None) -> dict[str, Any]:

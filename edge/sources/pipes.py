@@ -64,8 +64,7 @@ class Latest(Generic[T]):
     def __init__(self) -> None:
         self._changed = threading.Condition()
         self._item: T
-        self._count = 0
-        self._ended = False
+        self._count, self._ended = 0, False
         self._error: Exception | None = None
 
     def put(self, item: T) -> None:
@@ -84,10 +83,9 @@ class Latest(Generic[T]):
         try:
             for item in items:
                 self.put(item)
+            self.end()
         except Exception as error:
             self.end(error)
-        else:
-            self.end()
 
     def _wait_past(self, count: int) -> None:
         while self._count == count and not self._ended:

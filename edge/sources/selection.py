@@ -44,15 +44,12 @@ class Views:
         padded = np.pad(cells, ((0, 0), (1, 1), (1, 1)), "edge")
         around = np.array([padded[:, y : y + _SIDE, x : x + _SIDE] for y in range(3) for x in range(3)])
         view = np.array([cells, around.min(axis=0) - _LEVELS, around.max(axis=0) + _LEVELS])
-        if not all(self._differ(view, other) for other in reversed(self._kept)):
-            return False
+        for kept in reversed(self._kept):
+            outside = (view[0] < kept[1]) | (view[0] > kept[2]) | (kept[0] < view[1]) | (kept[0] > view[2])
+            if np.count_nonzero(outside.any(axis=0)) < _CELLS:
+                return False
         self._kept.append(view)
         return True
-
-    @staticmethod
-    def _differ(one: Array, other: Array) -> bool:
-        outside = (one[0] < other[1]) | (one[0] > other[2]) | (other[0] < one[1]) | (other[0] > one[2])
-        return bool(np.count_nonzero(outside.any(axis=0)) >= _CELLS)
 
 
 def frame_name(feed: Feed, capture: Capture) -> str:

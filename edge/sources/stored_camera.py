@@ -48,16 +48,6 @@ def store_camera(path: str, settings: CameraSettings) -> None:
         change.save(change.stored.data.with_settings(camera=_given(settings) or None))
 
 
-def _locked(source: Source, before: CameraSettings, on_note: Note) -> Source:
-    """The source with the settings that the camera settles on, as if they had been given."""
-    source = dataclasses.replace(source, lock_exposure=False)
-    with shared_feed(source, None, on_note) as feed:
-        if feed.camera is None:
-            on_note("A running watch has the camera, so its exposure was not locked again.")
-        settings = feed.camera.settle() if feed.camera else before
-    return dataclasses.replace(source, **_given(settings))
-
-
 @contextmanager
 def teaching_from(source: Source, path: str, on_note: Note) -> Iterator[Source]:
     """The source as the gallery at path wants it. If the block succeeds, the gallery keeps any new settings."""
@@ -69,7 +59,11 @@ def teaching_from(source: Source, path: str, on_note: Note) -> Iterator[Source]:
         gallery = Gallery.open(path)
         before, source = stored_camera(gallery), with_stored(source, gallery)
     if source.lock_exposure:
-        source = _locked(source, before, on_note)
+        source = dataclasses.replace(source, lock_exposure=False)
+        with shared_feed(source, None, on_note) as feed:
+            if feed.camera is None:
+                on_note("A running watch has the camera, so its exposure was not locked again.")
+            source = dataclasses.replace(source, **_given(feed.camera.settle() if feed.camera else before))
     yield source
     if source.camera_settings != before and os.path.exists(path):
         store_camera(path, source.camera_settings)

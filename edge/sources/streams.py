@@ -4,9 +4,10 @@ Each parser gives a frame as soon as its last byte is in, gives a PictureError i
 carries on, and holds about one frame in memory whatever it is fed.
 """
 
+import math
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple, Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -128,24 +129,8 @@ def mjpeg(reader: Reader) -> Iterator[bytes | PictureError]:
         del data[:length]
 
 
-class _Layout(NamedTuple):
-    """The shapes of a y4m frame's planes. A grey frame has no chroma."""
-
-    luma: tuple[int, int]
-    chroma: tuple[int, int]
-    space: Space
-
-    @property
-    def bytes(self) -> int:
-        return self.luma[0] * self.luma[1] + 2 * self.chroma[0] * self.chroma[1]
-
-    def frame(self, data: bytearray) -> Frame:
-        flat, luma = np.frombuffer(data, np.uint8), self.luma[0] * self.luma[1]
-        chroma = flat[luma:].reshape(2, *self.chroma) if any(self.chroma) else np.full((2, 1, 1), 128, np.uint8)
-        return Frame((flat[:luma].reshape(self.luma), chroma[0], chroma[1]), self.space)
-
-
-def _y4m_header(reader: Reader, line: str, range_: str | None, matrix: str) -> _Layout:
+def _y4m_header(reader: Reader, line: str, range_: str | None, matrix: str) -> tuple[Size, Size, Space]:
+    """The rows and columns of luma and of chroma, of which a grey frame has none, and their space."""
     words = line.split()[1:]
     tags = {word[0]: word[1:] for word in words}
     width, height = (int(text) if text.isdecimal() else 0 for text in (tags.get("W", ""), tags.get("H", "")))
@@ -159,7 +144,7 @@ def _y4m_header(reader: Reader, line: str, range_: str | None, matrix: str) -> _
     steps = _CHROMA_STEPS[sampling]
     chroma = (-(-height // steps[1]), -(-width // steps[0])) if steps else (0, 0)
     limited = range_ == "limited" if range_ else "XCOLORRANGE=FULL" not in words
-    return _Layout((height, width), chroma, space_of(matrix, limited))
+    return (height, width), chroma, space_of(matrix, limited)
 
 
 def y4m(
@@ -193,14 +178,19 @@ def y4m(
         if layout is None or not line.startswith("FRAME"):
             layout = _y4m_header(reader, line, range_, matrix)
             continue
-        pixels = bytearray(layout.bytes)
+        luma, chroma, space = layout
+        pixels = bytearray(math.prod(luma) + 2 * math.prod(chroma))
         count = reader.move_to(memoryview(pixels))
         # A frame that has lost bytes runs into the next. Looking past its end instead would delay every frame.
         following = -1 if intact else pixels.find(b"FRAME\n", 0, count)
         if following >= 0:
             data[:0] = pixels[following:count]
-        whole = following < 0 and count == len(pixels)
-        yield layout.frame(pixels) if whole else PictureError("a y4m frame is cut short")
+        if following >= 0 or count < len(pixels):
+            yield PictureError("a y4m frame is cut short")
+            continue
+        y = np.ndarray(luma, np.uint8, pixels)
+        uv = np.ndarray((2, *chroma), np.uint8, pixels, y.size) if any(chroma) else np.full((2, 1, 1), 128, np.uint8)
+        yield Frame((y, uv[0], uv[1]), space)
     if lost or data:
         yield PictureError("a y4m frame is cut short")
 

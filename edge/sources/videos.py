@@ -6,7 +6,7 @@ import tempfile
 import weakref
 from collections.abc import Iterable, Iterator
 
-from edge.errors import EdgeError, OnError
+from edge.errors import EdgeError, OnError, explained
 from edge.imaging.folders import Found, Photo
 from edge.imaging.frame import Crop
 from edge.imaging.images import shrunk
@@ -38,10 +38,8 @@ def _on_disk(frames: Iterable[Photo], crop: Crop | None) -> Iterator[Photo]:
     spool = _Spool()
     for number, photo in enumerate(frames):
         image, path = shrunk(photo.picture, _SPOOLED_SIDE, crop, "YCbCr"), _Spooled(spool, number)
-        try:
+        with explained(EdgeError, f"Cannot keep frames in {spool.folder}", "Set TMPDIR."):
             image.save(os.fspath(path), quality=95)
-        except OSError as error:
-            raise EdgeError(f"Cannot keep frames in {spool.folder}: {error.strerror}. Set TMPDIR.") from error
         yield Photo(photo.name, path)
 
 

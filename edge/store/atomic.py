@@ -70,14 +70,6 @@ def locked(path: str) -> Iterator[None]:
         os.close(lock)
 
 
-def _sync_folder(path: str) -> None:
-    folder = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
-
-
 @contextlib.contextmanager
 def atomic_write(path: str, made_from: Sequence[str] = (), durable: bool = True) -> Iterator[BinaryIO]:
     """A file that takes the place of path, whole, if the block ends well. Writers that may meet hold `locked(path)`.
@@ -101,7 +93,11 @@ def atomic_write(path: str, made_from: Sequence[str] = (), durable: bool = True)
                 os.unlink(temporary)
             raise
     if durable:
-        _sync_folder(os.path.dirname(target))
+        folder = os.open(os.path.dirname(target), os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)
 
 
 @contextlib.contextmanager

@@ -130,6 +130,20 @@ def reading(path: str) -> Iterator[None]:
         raise GalleryError(f"Cannot read {path}: {error.strerror}.") from error
 
 
+def check_is_file(path: str) -> None:
+    """Before it is opened, since a pipe would wait for a writer."""
+    if not stat.S_ISREG((found := os.stat(path)).st_mode):
+        raise GalleryError(f"{path} is not a gallery file.", "The gallery comes first on the command line.")
+    if not found.st_size:
+        raise GalleryError(f"{path} is empty.", "Copy it again.")
+
+
+def version_of(path: str, header: Mapping[str, Any], newest: int) -> int:
+    if (version := checked_integer(header, "format_version", 1, 2**64)) > newest:
+        raise GalleryError(f"{path} has format version {version}; this reads {newest}.", "Upgrade edge-vq.")
+    return version
+
+
 class Section(NamedTuple):
     """An integer array, as the places of its blocks."""
 
@@ -149,16 +163,11 @@ class Reader:
     """
 
     def __init__(self, path: str) -> None:
-        if not stat.S_ISREG(os.stat(path).st_mode):
-            raise GalleryError(f"{path} is not a gallery file.", "The gallery comes first on the command line.")
+        check_is_file(path)
         self.path, self.descriptor = path, os.open(path, os.O_RDONLY)
         weakref.finalize(self, os.close, self.descriptor)
         header, end = self._header()
-        self.version = checked_integer(header, "format_version", 1, 2**64)
-        if self.version > FORMAT_VERSION:
-            raise GalleryError(
-                f"{path} has format version {self.version}; this reads {FORMAT_VERSION}.", "Upgrade edge-vq."
-            )
+        self.version = version_of(path, header, FORMAT_VERSION)
         self.commit, self.fields = self._contents(header, end)
         self.sections = {section["name"]: _section(section) for section in table_of(self.fields.pop("sections", None))}
         blocks = [block for section in self.sections.values() for block in section.blocks]
@@ -171,8 +180,6 @@ class Reader:
     def _header(self) -> tuple[dict[str, Any], int]:
         """The first object, and where its checksum ends."""
         path, start = self.path, os.pread(self.descriptor, _HEADER_LIMIT, 0)
-        if not start:
-            raise GalleryError(f"{path} is empty.", "Copy it again.")
         if not _MAGIC.startswith(start[1 : 1 + len(_MAGIC)]):
             if path.lower().endswith(".msgpack"):
                 raise GalleryError(f"{path} is not an edge-vq gallery, or its first bytes are damaged.", _RECOVER)
@@ -191,7 +198,12 @@ class Reader:
     def _contents(self, header: dict[str, Any], end: int) -> tuple[Commit | None, dict[str, Any]]:
         """The commit and the manifest that follow the header, which ends at end."""
         commit = self.latest_commit()
-        return commit, self._manifest(commit)
+        self.length = commit.length
+        self.check_length()
+        try:
+            return commit, dict(msgpack.unpackb(self.read(commit.manifest, "its manifest")))
+        except _UNPACKING_ERRORS as error:
+            raise ImpossibleData("its manifest is no msgpack map") from error
 
     def latest_commit(self) -> Commit:
         """As the file has it now, which another writer may have changed."""
@@ -203,14 +215,6 @@ class Reader:
     def check_length(self) -> None:
         if (actual := os.fstat(self.descriptor).st_size) < self.length:
             raise GalleryError(f"{self.path} is cut short: {actual:,} of {self.length:,} bytes.", _REMEDY)
-
-    def _manifest(self, commit: Commit) -> dict[str, Any]:
-        self.length = commit.length
-        self.check_length()
-        try:
-            return dict(msgpack.unpackb(self.read(commit.manifest, "its manifest")))
-        except _UNPACKING_ERRORS as error:
-            raise ImpossibleData("its manifest is no msgpack map") from error
 
     def unchecked(self, offset: int, length: int) -> bytes:
         return os.pread(self.descriptor, length, offset)

@@ -2,14 +2,13 @@
 
 import json
 import os
-import stat
 import zlib
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from edge.arrays import checked_integer
 from edge.errors import GalleryError, ImpossibleData
 from edge.methods.onnx_models import fields_of
+from edge.store.container import check_is_file, version_of
 
 GRAPH_VERSION = 2
 IR_VERSION = 8
@@ -95,15 +94,12 @@ def _pieces(graph: memoryview, depth: int = 0) -> Iterator[_Piece]:
 
 
 def _verified(path: str) -> bytes:
-    if not stat.S_ISREG(os.stat(path).st_mode):
-        raise GalleryError(f"{path} is not a gallery file.", "The gallery comes first on the command line.")
+    check_is_file(path)
     blank = _last_entry(0)
     with open(path, "rb", buffering=0) as file:
         size, start = os.fstat(file.fileno()).st_size, file.read(len(_START))
         file.seek(max(size - len(blank), 0))
         sealed = file.read(len(blank)).startswith(blank[: -len('00000000"')])
-        if not size:
-            raise GalleryError(f"{path} is empty.", "Copy it again.")
         if size > MOST_BYTES or not (sealed or _START.startswith(start)):
             raise GalleryError(f"{path} is not an edge-vq gallery.", "Make one with edge-export build or convert.")
         if not sealed:
@@ -129,9 +125,7 @@ class GraphFile:
     def __init__(self, path: str) -> None:
         self.data = _verified(path)
         self.metadata = _metadata(memoryview(self.data))
-        version = checked_integer(self.metadata, "format_version", 1, 2**64)
-        if version > GRAPH_VERSION:
-            raise GalleryError(f"{path} has format version {version}; this reads {GRAPH_VERSION}.", "Upgrade edge-vq.")
+        self.version = version_of(path, self.metadata, GRAPH_VERSION)
         if not self.data.startswith(_START):
             raise ImpossibleData(f"it does not start as a model of IR version {IR_VERSION} from {PRODUCER}")
         fields = list(_fields(memoryview(self.data), "model"))

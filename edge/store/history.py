@@ -31,6 +31,7 @@ CREATE TABLE IF NOT EXISTS hours (hour INTEGER, series INTEGER, total INTEGER, m
     PRIMARY KEY (hour, series)) WITHOUT ROWID;
 """
 _SERIES = "SELECT id FROM series WHERE (label, direction, zone, source) = (?, ?, ?, ?)"
+_TOTALS = "SELECT label, direction, zone, sum(total) FROM series WHERE source = ? GROUP BY 1, 2, 3 ORDER BY min(id)"
 _HOUR = "SELECT minutes FROM hours WHERE (hour, series) = (?, ?)"
 _BY_MINUTE = "SELECT hour, series, minutes FROM hours WHERE hour >= ? AND hour < ?"
 _BY_PERIOD = "SELECT hour * 60 / ?1 * ?1, series, sum(total) FROM hours WHERE hour >= ?2 AND hour < ?3 GROUP BY 1, 2"
@@ -155,12 +156,7 @@ class History:
                     run("REPLACE INTO hours VALUES (?, ?, ?, ?)", (hour, number, sum(minutes), msgpack.packb(minutes)))
 
     def totals(self, source: str) -> Counter[Series]:
-        totals = Counter[Series]()
-        for *series, total in self._read(
-            "SELECT label, direction, zone, total FROM series WHERE source = ? ORDER BY id", _storable(source)
-        ):
-            totals[Series(*series)] += total
-        return totals
+        return Counter({Series(*series): total for *series, total in self._read(_TOTALS, _storable(source))})
 
     def rows(self, by: str, since: int = 0, source: str | None = None) -> Iterator[Row]:
         """In order of time, for one source or for each. Periods with nothing are left out."""

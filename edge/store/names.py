@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence
-from typing import overload
+from typing import Any
 
 import numpy as np
 
@@ -47,11 +47,7 @@ class Names(Sequence[str]):
     def __len__(self) -> int:
         return len(self._ends)
 
-    @overload
-    def __getitem__(self, at: int) -> str: ...
-    @overload
-    def __getitem__(self, at: slice) -> list[str]: ...
-    def __getitem__(self, at: int | slice) -> str | list[str]:
+    def __getitem__(self, at: int | slice) -> Any:
         if isinstance(at, slice):
             return [self[position] for position in range(len(self))[at]]
         return str(self._data[self._starts[at] : self._ends[at]], "utf-8", "surrogateescape")

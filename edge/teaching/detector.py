@@ -16,6 +16,7 @@ from edge.errors import EdgeError, GalleryError, OnError, PictureError, UsageErr
 from edge.imaging.folders import Photo, free_name, name_of
 from edge.imaging.frame import Crop, Frame
 from edge.imaging.images import Picture, read_frame, to_image
+from edge.imaging.kept import comment_of, jpeg_of
 from edge.imaging.labels import Labels
 from edge.imaging.marks import Mark, MarkReader, checked_marks
 from edge.methods.detector import MOST_LABELS, MOST_THINGS, untaught
@@ -94,10 +95,9 @@ def _kept(picture: Picture, marks: Sequence[Mark], crop: Crop | None) -> tuple[b
     sizes = np.array([mark[3:] for mark in marks]).reshape(-1, 2) / (right - left, bottom - top)
     small = np.quantile(sizes.max(1), 0.1) / 2 if marks else 1
     longest = min(max(_KEPT_SIDE, round(_KEPT_RADIUS / small)), MOST_CELLS)
-    frame, jpeg = read_frame(picture, longest // 2, crop), io.BytesIO()
-    image = to_image(frame.cropped(crop or Crop(0, 0, 1, 1)), longest, "YCbCr")
-    image.save(jpeg, "JPEG", quality=92, subsampling="4:4:4", comment=crop.comment if crop else b"")
-    return jpeg.getvalue(), float(np.median(sizes @ image.size)) / 4 if marks else _KEPT_RADIUS
+    image = to_image(read_frame(picture, longest // 2, crop).cropped(crop or Crop(0, 0, 1, 1)), longest, "YCbCr")
+    jpeg = jpeg_of(image, 92, subsampling="4:4:4", comment=comment_of(crop, None))
+    return jpeg, float(np.median(sizes @ image.size)) / 4 if marks else _KEPT_RADIUS
 
 
 def _alike(first: Sequence[Mark], second: Sequence[Mark]) -> bool:

@@ -76,8 +76,6 @@ def zone_entities(base: str, zones: Collection[str], states: Collection[str]) ->
         state = f"value_json.get({json.dumps(zone, ensure_ascii=False)})"  # Home Assistant reads None as unknown
         entities |= _entity(base, "sensor", f"zone_{slug(zone)}", zone, "zones", state)
     for label in states:
-        total = f"value_json.get({json.dumps(label, ensure_ascii=False)}, 0)"
-        entities |= _entity(
-            base, "sensor", f"total_{slug(label)}", f"{label} total", "tally", total, state_class="measurement"
-        )
+        key, total = f"total_{slug(label)}", f"value_json.get({json.dumps(label, ensure_ascii=False)}, 0)"
+        entities |= _entity(base, "sensor", key, f"{label} total", "tally", total, state_class="measurement")
     return entities

@@ -7,8 +7,8 @@ import signal
 import subprocess
 import threading
 from collections import deque
-from contextlib import suppress
-from types import TracebackType
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import AbstractContextManager, suppress
 
 from edge.errors import UsageError
 from edge.results import UNKNOWN
@@ -42,7 +42,7 @@ def _signal_group(process: "subprocess.Popen[bytes]", number: int) -> None:
         os.killpg(process.pid, number)
 
 
-class Hook:
+class Hook(AbstractContextManager["Hook"]):
     """An output that runs for each reported event, one at a time and in order.
 
     Past `backlog` waiting events, the oldest is dropped.
@@ -53,56 +53,45 @@ class Hook:
         self._words, self._timeout = words, timeout
         self._failures, self._drops = RateLimitedLog(on_note), RateLimitedLog(on_note)
         self._waiting: deque[tuple[Event, str]] = deque(maxlen=backlog)
-        self._changed = threading.Condition()
+        self._lock, self._runner = threading.Lock(), ThreadPoolExecutor(1, "edge-hook")
         self._closing = self._stopped = False
         self._running: subprocess.Popen[bytes] | None = None
-        self._done = threading.Event()  # an interrupted Thread.join leaves the thread marked as ended
-
-    def __enter__(self) -> "Hook":
-        threading.Thread(target=self._work, name="edge-hook", daemon=True).start()
-        return self
 
     def __call__(self, observation: Observation) -> None:
         for event in observation.reported:
             result = observation.result._replace(matches=observation.result.matches[:_MOST_MATCHES])
             line = observation._replace(result=result, event=event.label).json_line()
-            with self._changed:
+            with self._lock:
                 if len(self._waiting) == self._waiting.maxlen:
                     oldest, _ = self._waiting[0]
                     self._drops(f"The hook cannot keep up, so it was not run for {oldest.label or UNKNOWN}.")
+                else:
+                    self._runner.submit(self._run_next)
                 self._waiting.append((event, line))
-                self._changed.notify()
 
-    def __exit__(self, kind: object, error: BaseException | None, traceback: TracebackType | None) -> None:
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._closing, done = True, self._runner.submit(self._runner.shutdown, wait=False)
         try:
-            with self._changed:
-                self._closing, self._stopped = True, error is not None
-                self._changed.notify()
             if error is None:
-                self._done.wait()
+                done.result()
         finally:
-            with self._changed:
+            with self._lock:
+                self._waiting.clear()
                 self._stopped = True
-                self._changed.notify()
             for number in signal.SIGTERM, signal.SIGKILL:
                 if running := self._running:
                     _signal_group(running, number)
-                self._done.wait(_GRACE)
+                wait([done], _GRACE)
 
-    def _work(self) -> None:
-        try:
-            while True:
-                with self._changed:
-                    self._changed.wait_for(lambda: self._waiting or self._closing or self._stopped)
-                    if self._stopped or not self._waiting:
-                        return
-                    event, line = self._waiting.popleft()
-                    self._running = self._start(event, line)
-                if self._running:
-                    self._finish(self._running, event.label or UNKNOWN)
-                    self._running = None
-        finally:
-            self._done.set()
+    def _run_next(self) -> None:
+        with self._lock:
+            if not self._waiting:
+                return
+            event, line = self._waiting.popleft()
+            self._running = self._start(event, line)
+        if self._running:
+            self._finish(self._running, event.label or UNKNOWN)
+            self._running = None
 
     def _start(self, event: Event, line: str) -> "subprocess.Popen[bytes] | None":
         label = event.label or ""
@@ -132,7 +121,7 @@ class Hook:
             _signal_group(process, signal.SIGTERM)
             with suppress(subprocess.TimeoutExpired):
                 process.wait(_GRACE)
-            with self._changed:
+            with self._lock:
                 if self._closing and self._waiting:  # each of the rest might hold up the exit as long
                     self._drops(f"The hook was not run for the last {len(self._waiting):,} events.")
                     self._waiting.clear()

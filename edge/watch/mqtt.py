@@ -22,15 +22,8 @@ from edge.results import UNKNOWN
 from edge.sources.capture import Note
 from edge.sources.tls import cause_of, tls_context
 from edge.tracking.events import Event
-from edge.watch.home_assistant import (
-    device_entities,
-    direction_entity,
-    entity_topics,
-    is_gone,
-    label_entities,
-    slug,
-    zone_entities,
-)
+from edge.watch import home_assistant
+from edge.watch.home_assistant import is_gone, slug
 from edge.watch.log import RateLimitedLog
 from edge.watch.observation import Observation
 
@@ -133,7 +126,7 @@ class Mqtt:
         self._shown: object = None
         self._gallery, self._names = gallery, object()
         self._forget_gone_labels()
-        self._retain(device_entities(broker.base))
+        self._retain(home_assistant.device_entities(broker.base))
         # No counts are sent before the first frame: Home Assistant would take a zero for a new meter.
         self._retain_own(state={"label": None, "confidence": None, "in_view": {}})
         self._connect()
@@ -158,7 +151,7 @@ class Mqtt:
                 self._announce(label)
             for label in observation.directions.keys() & self._labels:
                 for direction in observation.directions[label]:
-                    self._retain(direction_entity(self._broker.base, label, direction))
+                    self._retain(home_assistant.direction_entity(self._broker.base, label, direction))
             self._retain_own(state=state, counts=observation.counts, directions=observation.directions)
             self._retain_own(availability="online")
         for event in self._events_of(observation):
@@ -198,24 +191,23 @@ class Mqtt:
                 self._forget_gone_labels()  # the label may be newer than the last look
                 if slug(label) in self._slugs:
                     self._labels.add(label)
-                    self._retain(label_entities(self._broker.base, label))
+                    self._retain(home_assistant.label_entities(self._broker.base, label))
 
     def _forget_gone_labels(self) -> None:
         """An empty retained message removes an entity from Home Assistant."""
         with self._lock:
             if (gallery := self._gallery()).names is not self._names:
-                if zones := gallery.zones:
-                    self._retain(zone_entities(self._broker.base, zones, [*_answerable(gallery), UNKNOWN]))
-                self._zones = set(map(slug, zones))
-                self._names, self._slugs = gallery.names, {slug(label) for label in [*_answerable(gallery), UNKNOWN]}
+                labels, zones = [*(label for label in gallery.labels if label != OTHER), UNKNOWN], gallery.zones
+                if zones:
+                    self._retain(home_assistant.zone_entities(self._broker.base, zones, labels))
+                self._names, self._slugs, self._zones = gallery.names, set(map(slug, labels)), set(map(slug, zones))
                 self._labels = {label for label in self._labels if slug(label) in self._slugs}
-            for topic in [
-                topic for topic in {*self._announced, *self._retained} if is_gone(topic, self._slugs, self._zones)
-            ]:
-                self._retained.pop(topic, None)
-                if self._connected:
-                    self._announced.discard(topic)
-                    self._client.publish(topic, b"", retain=True)
+            for topic in {*self._announced, *self._retained}:
+                if is_gone(topic, self._slugs, self._zones):
+                    self._retained.pop(topic, None)
+                    if self._connected:
+                        self._announced.discard(topic)
+                        self._client.publish(topic, b"", retain=True)
 
     def _retain_own(self, **values: object) -> None:
         self._retain({f"{self._broker.base}/{topic}": value for topic, value in values.items()})
@@ -258,7 +250,7 @@ class Mqtt:
             with self._lock:
                 for topic, payload in self._retained.items():
                     client.publish(topic, payload, retain=True)
-                client.subscribe(entity_topics(self._broker.base))
+                client.subscribe(home_assistant.entity_topics(self._broker.base))
                 if self._away:
                     self._log(f"Connected to {self._broker}.")
                 self._connected, self._away, self._refusal = True, False, ""
@@ -302,7 +294,3 @@ class Mqtt:
             self._log(f"{why} Trying again.")
         self._connected, self._away = False, True
         self._tried.set()
-
-
-def _answerable(gallery: Gallery) -> list[str]:
-    return [label for label in gallery.labels if label != OTHER]

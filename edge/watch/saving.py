@@ -1,18 +1,15 @@
 """The pictures that a watch writes: a snapshot for aiming the camera, and unknown things to teach later."""
 
-import io
 import os
 import shutil
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from PIL import Image
-
 from edge.errors import EdgeError, WriteError
 from edge.imaging.drawing import annotated
 from edge.imaging.folders import free_name
-from edge.imaging.frame import point_comment
 from edge.imaging.images import read_frame, shrunk, to_image
+from edge.imaging.kept import comment_of, jpeg_of
 from edge.results import Thing
 from edge.sources.capture import Capture, Note
 from edge.sources.feed import Feed
@@ -28,12 +25,10 @@ _RESERVE = 64 << 20  # bytes of the disk left for the gallery and the system
 _RETRY_SECONDS = 5
 
 
-def _write(image: Image.Image, path: str, comment: bytes, gallery: str | None, durable: bool = True) -> None:
+def _write(jpeg: bytes, path: str, gallery: str | None, durable: bool = True) -> None:
     """Nobody can read the picture who cannot read the gallery. With the gallery gone, that raises WriteError."""
-    jpeg = io.BytesIO()
-    image.save(jpeg, "JPEG", quality=90, comment=comment)
     with atomic_write(path, [gallery] if gallery else [], durable) as file:
-        file.write(jpeg.getbuffer())
+        file.write(jpeg)
 
 
 class Snapshot:
@@ -68,7 +63,8 @@ class Snapshot:
 
     def _draw(self, seen: Observation) -> None:
         image = annotated(shrunk(seen.picture, _LONGEST_SIDE), seen.things, seen.line, seen.crop, seen.result)
-        _write(image, self._path, _MARK.encode(), self._gallery, durable=False)  # syncing would wear out an SD card
+        jpeg = jpeg_of(image, 90, comment=_MARK.encode())
+        _write(jpeg, self._path, self._gallery, durable=False)  # a sync every second would wear an SD card
 
     def _try_drawing(self, observation: Observation) -> None:
         try:
@@ -132,11 +128,9 @@ class Unknowns:
             name = os.path.basename(name).removesuffix(".jpg").replace(":", "-")  # FAT and scp dislike colons
             if thing and len(observation.result.objects) > 1:
                 name += "_at_{:.2f},{:.2f}".format(*thing.centre)
-            crop = observation.crop
-            image = to_image(read_frame(observation.picture, _LONGEST_SIDE, crop).cropped(crop), _LONGEST_SIDE, "YCbCr")
             # The comment tells `add` which part of the view this is, and which thing in it to teach.
-            comment = [crop.comment] if crop else []
-            comment += [point_comment(observation.point_on(thing))] if thing else []
+            crop, point = observation.crop, thing and observation.point_on(thing)
+            image = to_image(read_frame(observation.picture, _LONGEST_SIDE, crop).cropped(crop), _LONGEST_SIDE, "YCbCr")
             path = os.path.join(self._folder, free_name(f"{name}.jpg", taken))
-            _write(image, path, b"\n".join(comment), self._gallery)
+            _write(jpeg_of(image, 90, comment=comment_of(crop, point)), path, self._gallery)
         return ""

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 
 from aiohttp import web
 
-from edge.errors import EdgeError
+from edge.errors import EdgeError, explained
 from edge.store.atomic import locked
 from edge.store.history import state_folder
 
@@ -53,7 +53,7 @@ def kept_token() -> str:
     """This user's token, which is made the first time. One that others could have read is replaced."""
     folder = state_folder()
     path = os.path.join(folder, "token")
-    try:
+    with explained(EdgeError, f"Cannot keep a token in {folder}", "Set XDG_STATE_HOME."):
         os.makedirs(folder, 0o700, exist_ok=True)
         with locked(path):
             with contextlib.suppress(FileNotFoundError):
@@ -65,8 +65,6 @@ def kept_token() -> str:
             with open(os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "w") as new:
                 new.write(made := secrets.token_hex(_TOKEN_BYTES))
             return made
-    except OSError as error:
-        raise EdgeError(f"Cannot keep a token in {folder}: {error.strerror}. Set XDG_STATE_HOME.") from None
 
 
 @dataclass(frozen=True)

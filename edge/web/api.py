@@ -5,7 +5,6 @@ import functools
 import json
 import os
 import tempfile
-import urllib.parse
 from collections.abc import AsyncIterator, Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import asynccontextmanager
@@ -17,20 +16,21 @@ from aiohttp.typedefs import Handler
 from edge.errors import GalleryError, UsageError
 from edge.imaging.frame import point_of
 from edge.imaging.images import Picture
+from edge.imaging.kept import jpeg_of
 from edge.results import Point
+from edge.sources.stored_camera import store_camera
 from edge.store.schema import write_log
 from edge.watch.observation import Observation
 from edge.web import counts
-from edge.web.batches import Batches
 from edge.web.camera import empty_scene
+from edge.web.held import Batch, Holder, Still, Stills
 from edge.web.jobs import Call, job_named
 from edge.web.library import Library, checked_label
 from edge.web.live import Live
 from edge.web.memory import release_freed
-from edge.web.parsing import UPLOAD_SECONDS, chosen, flag, json_object, number, photo
-from edge.web.pictures import NEAREST, entry_tile, frame_json, jpeg_of, result_json, view_image
+from edge.web.parsing import chosen, flag, json_object, number, photo, send_file
+from edge.web.pictures import NEAREST, entry_tile, frame_json, result_json, view_image
 from edge.web.recent import Recent, Unsure
-from edge.web.stills import Still, Stills
 
 T = TypeVar("T")
 
@@ -57,7 +57,7 @@ def _point(request: web.Request) -> Point | None:
 class Api:
     def __init__(self, library: Library, live: Live, recent: Recent) -> None:
         self._library, self._live, self._recent = library, live, recent
-        self._stills, self._batches = Stills(), Batches(library.path)
+        self._stills, self._batches = Stills(), Holder[Batch]()
         self._reader, self._changer = ThreadPoolExecutor(1, "edge-read"), ThreadPoolExecutor(1, "edge-change")
         self._uploads, self._downloading = asyncio.Semaphore(MOST_UPLOADS), asyncio.Lock()
 
@@ -93,9 +93,9 @@ class Api:
             library.refresh()
             if seen not in (None, library.revision):
                 raise GalleryError("The gallery has just been changed elsewhere, so nothing was done.", "Look again.")
-            library.made = None
+            library.history.made = None
             try:
-                return {**work(), **({"step": library.made} if library.made else {})}
+                return {**work(), **({"step": library.history.made} if library.history.made else {})}
             finally:
                 library.refresh()
                 release_freed()
@@ -115,9 +115,15 @@ class Api:
     def _still(self, request: web.Request) -> Still | None:
         if "still" not in request.query:
             return None
-        if still := self._stills.get(request.query["still"]):
+        if still := self._stills.use(request.query["still"]):
             return still
         raise web.HTTPGone(text="The server no longer has that picture.")
+
+    def _batch(self, key: str, new: Batch | None = None, take: bool = False) -> Batch:
+        """new: if no photo has been taken for it yet. Otherwise it must still be there, or those would be lost."""
+        if batch := self._batches.use(key, new, take):
+            return batch
+        raise UsageError("The server no longer has the photos that were sent. Add them again.")
 
     @asynccontextmanager
     async def _photo(self, request: web.Request, needed: bool = True) -> AsyncIterator[bytes]:
@@ -133,7 +139,7 @@ class Api:
         route = next((route for route in (*job.reads, *job.changes) if route.__name__ == wanted), None)
         if route is None:
             raise web.HTTPNotFound(text="The gallery's job has no such request.")
-        call = Call(library, body, request.query, still, None if key is None else self._batches.take(key))
+        call = Call(library, body, request.query, still, None if key is None else self._batch(key, take=True))
         if route in job.changes:
             return await self._change(request, lambda: route(call))
         return web.json_response(await self._read(lambda: route(call)))
@@ -144,9 +150,8 @@ class Api:
 
     async def view(self, request: web.Request) -> web.Response:
         live, library, after = self._live, self._library, number(request, "after") or 0
-        shown = (
-            await live.next(after, _PATIENCE * flag(request, "wait", "1")) if flag(request, "picture", "1") else None
-        )
+        wants_picture, patience = flag(request, "picture", "1"), _PATIENCE * flag(request, "wait", "1")
+        shown = await live.next(after, patience) if wants_picture else None
         if not live.observation:
             await asyncio.to_thread(library.refresh)  # which the loop does, while it has frames
         camera = live.loop.feed and live.loop.feed.camera
@@ -169,11 +174,8 @@ class Api:
         def drawn() -> bytes:
             from edge.imaging.drawing import annotated  # its fonts take 2 MB, and the page draws for itself
 
-            return jpeg_of(
-                annotated(
-                    view_image(seen.picture, seen.crop).convert("RGB"), seen.things, seen.line, seen.crop, seen.result
-                )
-            )
+            image = view_image(seen.picture, seen.crop).convert("RGB")
+            return jpeg_of(annotated(image, seen.things, seen.line, seen.crop, seen.result))
 
         seen = self._newest()
         return _jpeg(await self._read(drawn))
@@ -186,7 +188,7 @@ class Api:
     async def keep(self, request: web.Request) -> web.Response:
         """Make a still of a photo, or of a frame that the page was sent."""
         async with self._photo(request) as content:
-            return web.json_response({"still": (await asyncio.to_thread(self._stills.keep, content)).id})
+            return web.json_response({"still": await asyncio.to_thread(self._stills.keep, content)})
 
     async def still(self, request: web.Request) -> web.Response:
         """The view of a photo, an entry's picture, a recent thing or an earlier still, with its present answer."""
@@ -200,9 +202,9 @@ class Api:
                 picture = self._entry(query["entry"])
             revision, result = library.revision, library.search(picture, NEAREST)
             jpeg = jpeg_of(view_image(picture, library.crop)) if wants_picture or not (still or content) else b""
-            kept = still or self._stills.keep(content or jpeg, picture)
-            facts = result_json(result, library.gallery, library.crop) | {"still": kept.id, "revision": revision}
-            return _view({**facts, **job_named(library.job).answer(library, picture, result)}, jpeg)
+            kept = still.id if still else self._stills.keep(content or jpeg, picture)
+            facts = result_json(result, library.gallery, library.crop)
+            return _view(facts | {"still": kept, "revision": revision}, jpeg)
 
         async with self._photo(request, needed=not (still or unsure or "entry" in query)) as content:
             return await self._read(lambda: answer(content))
@@ -211,12 +213,8 @@ class Api:
         return web.json_response(await self._read(self._summary))
 
     def _summary(self) -> dict[str, Any]:
-        library = self._library
-        return {
-            **library.summary(),
-            "has_camera": self._live.state != "none",
-            **job_named(library.job).summary(library),
-        }
+        library, has_camera = self._library, self._live.state != "none"
+        return {**library.summary(), "has_camera": has_camera, **job_named(library.job).summary(library)}
 
     async def label(self, request: web.Request) -> web.Response:
         """Refuses a label that teaching would refuse, while the person can still correct it."""
@@ -263,23 +261,18 @@ class Api:
         if not self._library.data:
             raise UsageError("An ONNX graph is downloaded by copying its file.")
         stem, ending = os.path.splitext(os.path.basename(path))
-        name = urllib.parse.quote(os.fsencode(f"{stem}{'' if pictures else '-no-pictures'}{ending}"))
-        response = web.StreamResponse(headers={"Content-Disposition": f"attachment; filename*=UTF-8''{name}"})
+        name = f"{stem}{'' if pictures else '-no-pictures'}{ending}"
         async with self._downloading:
             with tempfile.TemporaryFile() as file:
-                response.content_type = "application/octet-stream"
-                response.content_length = await self._read(lambda: write(file))
-                await response.prepare(request)
+                length = await self._read(lambda: write(file))
                 file.seek(0)
-                while chunk := await asyncio.to_thread(file.read, 1 << 18):
-                    await asyncio.wait_for(response.write(chunk), UPLOAD_SECONDS)
-        return response
+                return await send_file(request, name, "application/octet-stream", lambda: file.read(1 << 18), length)
 
     async def upload(self, request: web.Request) -> web.Response:
         """Add a photo or a still to a batch. `count` is how many the page knows it to have."""
         library, query, still = self._library, request.query, self._still(request)
         label = checked_label(query["label"]) if "label" in query else None
-        batch = self._batches.open(query.get("batch", ""), first=not number(request, "count"))
+        batch = self._batch(query.get("batch", ""), None if number(request, "count") else Batch(library.path))
         at, distinct = _point(request), flag(request, "distinct")
         async with self._photo(request, needed=not still) as content:
             picture = still.picture if still else content
@@ -295,7 +288,7 @@ class Api:
     async def teach(self, request: web.Request) -> web.Response:
         library, query = self._library, request.query
         if "batch" in query:
-            batch = self._batches.take(query["batch"])
+            batch = self._batch(query["batch"], take=True)
             return await self._change(request, lambda: library.teach_batch(batch)._asdict())
         label, at, still = checked_label(query.get("label")), _point(request), self._still(request)
         unsure = self._unsure(request) if "recent" in query else None
@@ -344,7 +337,9 @@ class Api:
             raise UsageError("Only a Raspberry Pi camera can be locked here. Set a USB camera with v4l2-ctl.")
 
         def store() -> dict[str, Any]:
-            self._library.keep_camera(camera.lock() if locked else camera.unlock())
+            settings = camera.lock() if locked else camera.unlock()
+            with self._library.step(None):
+                store_camera(self._library.path, settings)
             return {"locked": locked}
 
         return await self._change(request, store)

@@ -4,7 +4,6 @@ import asyncio
 import itertools
 import os
 import time
-import urllib.parse
 from collections import Counter
 from typing import Any
 
@@ -13,7 +12,7 @@ from aiohttp import web
 from edge.errors import UsageError
 from edge.store.history import MINUTES, History, history_csv, minute_of, time_text
 from edge.watch.counts import Counts
-from edge.web.parsing import UPLOAD_SECONDS, number
+from edge.web.parsing import number, send_file
 
 MOST_PERIODS = 1500
 MOST_LABELS = 6
@@ -50,21 +49,11 @@ def routes(counts: Counts, gallery: str) -> list[web.RouteDef]:
 
     async def download(request: web.Request) -> web.StreamResponse:
         """As `edge-query history` prints it, with the mark by which Excel knows UTF-8."""
-        lines = history_csv(history.rows(by := _by(request)), by)
-        name = urllib.parse.quote(os.fsencode(f"{os.path.splitext(os.path.basename(gallery))[0]}-by-{by}.csv"))
-        response = web.StreamResponse(headers={"Content-Disposition": f"attachment; filename*=UTF-8''{name}"})
-        response.content_type, response.charset = "text/csv", "utf-8"
-
-        def chunk() -> bytes:
-            return "".join(f"{line}\r\n" for line in itertools.islice(lines, 2000)).encode()
-
+        by, stem = _by(request), os.path.splitext(os.path.basename(gallery))[0]
+        lines = itertools.chain("\ufeff", (f"{line}\r\n" for line in history_csv(history.rows(by), by)))
         await asyncio.to_thread(counts.write)
-        data = "\ufeff".encode() + await asyncio.to_thread(chunk)
-        await response.prepare(request)
-        while data:
-            await asyncio.wait_for(response.write(data), UPLOAD_SECONDS)
-            data = await asyncio.to_thread(chunk)
-        return response
+        name, kind = f"{stem}-by-{by}.csv", "text/csv; charset=utf-8"
+        return await send_file(request, name, kind, lambda: "".join(itertools.islice(lines, 2000)).encode())
 
     async def reset(request: web.Request) -> web.Response:
         await asyncio.to_thread(counts.reset if counts.source else history.reset)

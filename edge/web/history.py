@@ -59,10 +59,14 @@ class Step(NamedTuple):
 
 
 class History:
-    """The changes that one thread has made to a gallery. They are forgotten when another program changes it."""
+    """The changes that one thread has made to a gallery. They are forgotten when another program changes it.
+
+    made: the id of the step that the last change made, for that thread to read.
+    """
 
     def __init__(self, path: str) -> None:
         self._path, self._steps, self._left = path, list[Step](), Revision()
+        self.made: str | None = None
 
     @property
     def last(self) -> Step | None:
@@ -94,7 +98,7 @@ class History:
                     steps = [*self._steps, Step.of(what, before.data, change)][-MOST_STEPS:]
                     while sum(step.size for step in steps[:-1]) > MOST_BYTES:
                         del steps[0]
-                    self._steps = steps
+                    self._steps, self.made = steps, steps[-1].id
             except Exception:
                 if change.stored is not before:
                     change.save(before.data)

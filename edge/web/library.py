@@ -1,10 +1,9 @@
 """The gallery as the page uses it: what it holds, what it answers, and each change that a person can make."""
 
-import contextlib
 import dataclasses
 import os
 import unicodedata
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,18 +22,14 @@ from edge.recognition.confidence import Acceptance
 from edge.recognition.findings import confusions, left_out_of
 from edge.recognition.recogniser import StoredRecogniser
 from edge.results import Enrolment, Point, Result
-from edge.sources.capture import CameraSettings
-from edge.sources.stored_camera import store_camera
 from edge.store.data import GalleryData
 from edge.teaching import editing, enrolment, entries
-from edge.teaching.changes import Change
 from edge.teaching.cropping import set_crop
 from edge.tracking.line import Line
 from edge.watch.followed import Followed
 from edge.watch.watcher import Watcher, stored_line
-from edge.web.batches import Batch
+from edge.web.held import Batch
 from edge.web.history import History
-from edge.web.jobs import job_named
 from edge.web.pictures import entry_json
 
 STATIC = Path(__file__).with_name("static")
@@ -58,16 +53,13 @@ def _check_line(line: Line | None, crop: Crop | None) -> None:
 
 
 class Library:
-    """Any thread may read it. One thread makes the changes, and the watcher has each from its next frame.
-
-    made: the id of the step of Undo that the last change made, for that thread to read.
-    """
+    """Any thread may read it. One thread makes the changes, and the watcher has each from its next frame."""
 
     def __init__(self, followed: Followed, watcher: Watcher) -> None:
         assert followed.gallery.path
         self.path, self.followed, self.watcher = followed.gallery.path, followed, watcher
-        self._history = History(self.path)
-        self.made: str | None = None
+        self.history = History(self.path)
+        self.step, self.undo = self.history.step, self.history.undo
 
     @property
     def gallery(self) -> Gallery:
@@ -120,7 +112,7 @@ class Library:
         return self.gallery.search(picture, k or settings.k, settings.crop, settings.threshold, settings.min_confidence)
 
     def summary(self) -> dict[str, Any]:
-        revision, gallery, undo = self.revision, self.gallery, self._history.last
+        revision, gallery, undo = self.revision, self.gallery, self.history.last
         names, pictures = gallery.recogniser.names_by_label(), gallery.pictures()
         covers = {label: name for label, own in names.items() for name in own if name in pictures}
         left_out = left_out_of(self.data) if self.data else {}
@@ -155,15 +147,6 @@ class Library:
         gallery = self.gallery
         return [entry_json(name, gallery) for name in reversed(gallery.recogniser.names_by_label().get(label, []))]
 
-    @contextlib.contextmanager
-    def step(self, what: str) -> Iterator[Change]:
-        """The changes in the block are one step of Undo, or none is kept. what: such as "teaching nut"."""
-        with self._history.step(what) as change:
-            before = change.stored
-            yield change
-        if change.stored is not before and (last := self._history.last):
-            self.made = last.id
-
     def check_crop(self) -> None:
         """Call it before teaching from the view."""
         if self.crop != self.gallery.crop:
@@ -177,12 +160,12 @@ class Library:
             old = change.stored.data
             if old.names:
                 raise GalleryError("This gallery has been taught, so it keeps its job.", "Serve a new file.")
-            new = teaching_of(job).started(JOBS[job].method or DEFAULT, old.crop if job_named(job).crops else None)
+            crop = old.crop if "crop" in JOBS[job].takes else None
+            new = teaching_of(job).started(JOBS[job].method or DEFAULT, crop)
             if new.job == old.job == "whole" and not old.background:  # it may have a backbone, or a trained model
                 new = old
-            change.save(
-                new.with_settings(camera=old.settings.get("camera"), chosen=job if new.job == "whole" else None)
-            )
+            chosen = job if new.job == "whole" else None
+            change.save(new.with_settings(camera=old.settings.get("camera"), chosen=chosen))
         return {"job": job}
 
     def admitted(self, text: object, renaming: str | None = None) -> str | None:
@@ -262,10 +245,3 @@ class Library:
         self.refresh()
         settings = dataclasses.replace(self.watcher.settings, **dropped)
         self.watcher.gallery, self.watcher.settings = self.gallery, settings
-
-    def keep_camera(self, settings: CameraSettings) -> None:
-        with self._history.step(None):
-            store_camera(self.path, settings)
-
-    def undo(self, step: str | None = None) -> str:
-        return self._history.undo(step)

@@ -7,10 +7,11 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from edge.imaging.images import Picture
+from edge.imaging.kept import jpeg_of
 from edge.sources.capture import SourceError
 from edge.watch.loop import Loop
 from edge.watch.observation import Observation
-from edge.web.pictures import jpeg_of, view_image
+from edge.web.pictures import view_image
 
 MOST_FPS = 20
 """Of the view. The loop has its own rate."""

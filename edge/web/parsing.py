@@ -1,7 +1,10 @@
-"""Reading a request's query and body, within limits."""
+"""Reading a request's query and body, and sending a download, within limits."""
 
 import asyncio
 import json
+import os
+import urllib.parse
+from collections.abc import Callable
 from typing import Any
 
 from aiohttp import web
@@ -71,3 +74,16 @@ def chosen(body: dict[str, Any]) -> tuple[list[str], str | None]:
     if not all(isinstance(text, str) and not any("\ud800" <= c <= "\udfff" for c in text) for text in texts):
         raise UsageError("names is a list of entries' names, and label is text.")
     return names, label
+
+
+async def send_file(
+    request: web.Request, name: str, kind: str, read: Callable[[], bytes], length: int | None = None
+) -> web.StreamResponse:
+    """A download. read: gives its next bytes, on another thread. If the first call fails, nothing has been sent."""
+    named = f"attachment; filename*=UTF-8''{urllib.parse.quote(os.fsencode(name))}"
+    response = web.StreamResponse(headers={"Content-Disposition": named, "Content-Type": kind})
+    response.content_length = length
+    while chunk := await asyncio.to_thread(read):
+        await response.prepare(request)
+        await asyncio.wait_for(response.write(chunk), UPLOAD_SECONDS)
+    return response

@@ -1,7 +1,6 @@
 """What the page is shown of a frame, a photo or an entry."""
 
 import base64
-import io
 from typing import Any
 
 from PIL import Image
@@ -9,6 +8,7 @@ from PIL import Image
 from edge.gallery import Gallery
 from edge.imaging.frame import Crop, Frame
 from edge.imaging.images import Picture, read_frame, to_image
+from edge.imaging.kept import jpeg_of
 from edge.objects import boxes
 from edge.recognition.recogniser import frame_for
 from edge.results import Box, Result, Thing
@@ -25,12 +25,6 @@ _VIEW_SIDE = 640  # of the part in the crop, which is what a tap teaches
 _LONGEST_SIDE = 1280
 _AT_EDGE = 0.001
 _MARGIN = 0.15  # of an object's size, around it in a tile
-
-
-def jpeg_of(image: Image.Image) -> bytes:
-    file = io.BytesIO()
-    image.save(file, "JPEG", quality=88)
-    return file.getvalue()
 
 
 def view_image(picture: Picture, crop: Crop | None) -> Image.Image:

@@ -7,8 +7,9 @@ its first change.
 import dataclasses
 from typing import Any
 
-from edge.store import container, descriptions, schema
+from edge.store import container, schema
 from edge.store.data import GalleryData
+from edge.store.descriptions import SECTION, descriptions_in
 from edge.store.migration import version_2
 from edge.store.names import Names
 
@@ -26,7 +27,7 @@ class Reader(container.Reader):
 
 def data_in(file: container.Reader) -> GalleryData[Any]:
     """Read and check all but the pictures, and the columns' values, which a recogniser checks."""
-    fields, sections = file.fields, file.arrays(skip=["pictures", "pictures.places", descriptions.SECTION])
+    fields, sections = file.fields, file.arrays(skip=["pictures", "pictures.places", SECTION])
     if file.version == 1:
         from edge.store.migration import version_1
 
@@ -35,9 +36,7 @@ def data_in(file: container.Reader) -> GalleryData[Any]:
         pictures = schema.pictures_in(file, Names(sections))
     if file.version <= 2:
         fields, sections = version_2.upgraded(fields, sections), version_2.with_embedding_first(fields, sections)
-    data = dataclasses.replace(
-        schema.data_of(fields, sections, pictures), descriptions=descriptions.descriptions_in(file)
-    )
+    data = dataclasses.replace(schema.data_of(fields, sections, pictures), descriptions=descriptions_in(file))
     if data.job == "version 1 objects":
         from edge.store.migration.version_1_cutter import with_maps
 

@@ -9,7 +9,6 @@ Its objects are cut out again on opening, until a change stores that. If an entr
 the maps and the old cut-out, as the job `version 1 objects`, which gives one answer a frame and has no export.
 """
 
-import io
 import itertools
 import os
 import zlib
@@ -24,7 +23,7 @@ from edge.engine.signature import HEAD
 from edge.errors import ImpossibleData, PictureError
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture, read_frame, to_image
-from edge.imaging.kept import KEPT_SIDE
+from edge.imaging.kept import KEPT_SIDE, jpeg_of
 from edge.methods.signature import EVEN_RATIO, GUIDED_EVEN_RATIO, MOST_ACROSS
 from edge.methods.signature_index import FULL_COLOUR
 from edge.store.container import Place, Reader, bin_header, reading, table_of
@@ -121,6 +120,4 @@ def _looks(sections: Arrays, crop: Crop | None) -> Array:
 
 def kept_picture(picture: Picture) -> bytes:
     """The JPEG that format version 1 kept, by which a picture that was taught then is recognised."""
-    jpeg = io.BytesIO()
-    to_image(read_frame(picture, KEPT_SIDE), KEPT_SIDE).save(jpeg, "JPEG", quality=90)
-    return jpeg.getvalue()
+    return jpeg_of(to_image(read_frame(picture, KEPT_SIDE), KEPT_SIDE), 90)

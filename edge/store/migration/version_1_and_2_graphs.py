@@ -47,6 +47,6 @@ def open_graph(path: str) -> GraphRecogniser:
     with reading(path):
         file = GraphFile(path)
     has_scene = file.metadata.get("empty_scene") is True
-    if file.metadata["format_version"] == 1:
+    if file.version == 1:
         return (_Version1SceneGraph if has_scene else _Version1Graph)(file, path)
     return (_SceneGraph if has_scene else GraphRecogniser)(file, path)

@@ -7,10 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from edge.errors import UsageError
-from edge.imaging.images import Picture
-from edge.results import Result
-from edge.web.batches import Batch
-from edge.web.stills import Still
+from edge.web.held import Batch, Still
 
 if TYPE_CHECKING:
     from edge.web.library import Library
@@ -49,21 +46,15 @@ class Job(NamedTuple):
     reads: routes that change nothing. changes: routes that do, within `with call.library.step(what) as change`.
     The page shows any `warnings` in an answer.
     summary: more keys for `/api/gallery`.
-    answer: more keys for the view of a still, given its result.
-    crops: whether such a gallery can have a crop.
     """
 
     reads: Sequence[Route] = ()
     changes: Sequence[Route] = ()
     summary: Callable[["Library"], Mapping[str, Any]] = lambda library: {}
-    answer: Callable[["Library", Picture, Result], Mapping[str, Any]] = lambda library, picture, result: {}
-    crops: bool = True
 
 
 @functools.cache
 def job_named(name: str | None) -> Job:
     """Its module is imported only for a gallery that does it."""
-    if name not in {module.name for module in pkgutil.iter_modules(__path__)}:
-        return Job()
-    job: Job = importlib.import_module(f"{__name__}.{name}").JOB
-    return job
+    has_module = name in {module.name for module in pkgutil.iter_modules(__path__)}
+    return importlib.import_module(f"{__name__}.{name}").JOB if has_module else Job()

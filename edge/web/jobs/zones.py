@@ -43,4 +43,4 @@ def _summary(library: Library) -> dict[str, Any]:
     return {"kinds": [{"zones": zones, "states": states} for zones, states in stored.kinds()]}
 
 
-JOB = Job(changes=[draw, teach], summary=_summary, crops=False)
+JOB = Job(changes=[draw, teach], summary=_summary)

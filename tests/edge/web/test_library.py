@@ -14,7 +14,7 @@ from edge.tracking.line import Line
 from edge.watch.followed import Followed
 from edge.watch.watcher import Settings, Watcher
 from edge.web import live
-from edge.web.batches import Batch
+from edge.web.held import Batch
 from edge.web.library import PAGE_JOBS, Library
 from edge.web.recent import MOST_RECENT, Recent
 from tests.edge.footage import jpeg
