@@ -8,8 +8,9 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.bench import Bench, yuv420
-from benchmarks.detection import Shot, jpeg_of, shots_in, taught
+from benchmarks.detection import Shot, jpeg_of, radius_of, shots_in, taught
 from benchmarks.findings import Findings, duration, megabytes
+from benchmarks.fomo import input_size
 from benchmarks.measure import over, program, race, run_process
 from benchmarks.padim import cell_network
 from edge import Frame
@@ -17,15 +18,13 @@ from edge.imaging.marks import Mark
 from edge.store.schema import write_gallery
 from export.evaluation.tables import table
 
-_PEER_RADIUS = 20  # pixels, to which the peer scales a thing
 _LARGE, _TILES = (4000, 3000), 9
 
 
 def _frames(bench: Bench, name: str) -> list[str]:
     own, asked = (shots_in(bench.data / "counting" / name / half) for half in ("teach", "queries"))
     frames, (width, height) = [np.asarray(shot.image) for shot in asked[:8]], asked[0].image.size
-    radius = np.median([(mark.width * width + mark.height * height) / 4 for shot in own for mark in shot.marks])
-    across, down = (round(side * _PEER_RADIUS / radius / 16) * 16 for side in (width, height))
+    across, down = input_size((width, height), radius_of(own))
     network = cell_network(str(bench.model), across, down)
     pixels = np.asarray(asked[0].image.resize((across, down)), np.float32).transpose(2, 0, 1)[None].copy() / 255
     search = taught(own).search

@@ -2,7 +2,7 @@
 
 import io
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 from unittest import mock
@@ -12,11 +12,13 @@ from PIL import Image
 
 from benchmarks.bench import Bench
 from benchmarks.findings import Findings
+from benchmarks.fomo import Fomo, Found
 from edge import Gallery
 from edge.arrays import Array
 from edge.imaging.folders import Photo
 from edge.imaging.images import shrunk
 from edge.imaging.marks import Mark, MarkReader
+from edge.results import Thing
 from edge.sources.capture import Source
 from edge.sources.feed import open_feed
 from edge.teaching import detector, detector_fit, detector_views
@@ -31,6 +33,7 @@ _WITHOUT = {
     "a cold prior": (detector_fit, "PRIOR", 0),
     "the test for another scene": (detector_fit, "STRANGE_GROUND", 9),
 }
+_PEER = "MobileNet's F1", "MobileNet's named"
 _SLANT = 2.2  # how much smaller things are at the top of a slanted picture
 
 
@@ -119,11 +122,17 @@ def jpeg_of(image: Image.Image) -> bytes:
     return file.getvalue()
 
 
-def _outcomes(gallery: Gallery, shots: Sequence[Shot]) -> Array:
+def radius_of(shots: Sequence[Shot]) -> float:
+    """A typical thing's, in pixels."""
+    sizes = [(mark.width * image.width + mark.height * image.height) / 4 for image, marks, _ in shots for mark in marks]
+    return float(np.median(sizes))
+
+
+def _outcomes(found: Iterable[Sequence[Thing | Found]], shots: Sequence[Shot]) -> Array:
     """For each found thing: whether it lies within a free mark's radius, whether it has its label, its confidence."""
     rows = []
-    for shot in shots:
-        things = sorted(gallery.search(shot.image).objects, key=lambda thing: -thing.confidence)
+    for own, shot in zip(found, shots, strict=True):
+        things = sorted(own, key=lambda thing: -thing.confidence)
         marks, size = [*shot.marks, *shot.optional], shot.image.size
         places = np.array([(0, *mark[1:]) for mark in marks]).reshape(-1, 5) * (0, *size, *size)
         nearest = detector_fit.matched(np.reshape([thing.centre for thing in things], (-1, 2)) * size, places)
@@ -139,6 +148,14 @@ def _scores(outcomes: Array, shots: Sequence[Shot]) -> tuple[float, float]:
     return 2 * outcomes[:, 0].sum() / (len(outcomes) + marks), outcomes[:, 1].sum() / marks
 
 
+def _peer_scores(bench: Bench, own: Sequence[Shot], asked: Sequence[Shot]) -> tuple[float, float]:
+    """Its threshold is nine tenths of the one that is best on the taught pictures."""
+    peer = Fomo(str(bench.model), [shot[:2] for shot in own], radius_of(own))
+    on_own, on_asked = (_outcomes((peer.peaks(shot.image) for shot in shots), shots) for shots in (own, asked))
+    best = max(np.arange(0.2, 0.7, 0.025), key=lambda least: _scores(on_own[on_own[:, 2] > least], own)[0])
+    return _scores(on_asked[on_asked[:, 2] > 0.9 * best], asked)
+
+
 def run(bench: Bench) -> Findings:
     sets, others = list(_sets(bench)), [photo.picture for photo in bench.photos("queries", ["wang"])[::10]]
     rows, worth, everything = [], [], []
@@ -147,11 +164,13 @@ def run(bench: Bench) -> Findings:
         for title, own, asked in sets:
             with mock.patch.object(module, name, value):
                 gallery = taught(own)
-            outcomes, strays = _outcomes(gallery, asked), [len(gallery.search(photo).objects) for photo in others]
+            outcomes = _outcomes((gallery.search(shot.image).objects for shot in asked), asked)
+            strays = [len(gallery.search(photo).objects) for photo in others]
             figures.append([*_scores(outcomes, asked), strays.count(0) / len(strays), sum(strays) / len(strays)])
             if what == "nothing":
                 info = gallery.info()
-                rows.append([title, info["marks"], info["scales"], *map(share, figures[-1][:3])])
+                shares = *figures[-1][:3], *_peer_scores(bench, own, asked)
+                rows.append([title, info["marks"], info["scales"], *map(share, shares)])
                 everything.append(outcomes)
         f1, named, _, strays = np.mean(figures, 0).tolist()
         worth.append([what, share(f1), share(named), f"{strays:.1f}"])
@@ -163,7 +182,7 @@ def run(bench: Bench) -> Findings:
     calibration = ([band, len(own), share(own[:, 2].mean()), share(own[:, 1].mean())] for band, own in bands.items())
     return Findings(
         [
-            table(["", "marks", "scales", "F1", "named", "other photos that count nothing"], rows),
+            table(["", "marks", "scales", "F1", "named", "other photos that count nothing", *_PEER], rows),
             table(["confidence", "things", "its mean", "right"], calibration),
             table(["without", "mean F1", "named", "things in another photo"], worth),
         ]

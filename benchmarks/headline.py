@@ -27,13 +27,13 @@ class Cell(NamedTuple):
 
 
 class Row(NamedTuple):
-    """theirs: the peer's figure on the same data, if it was scored. speed: the peer's time for a frame over ours."""
+    """theirs: the peer's figure on the same data. speed: the peer's time for a frame over ours."""
 
     job: str
     measure: str
     peer: str
     ours: Cell
-    theirs: Cell | None
+    theirs: Cell
     speed: Cell
 
 
@@ -68,7 +68,7 @@ ROWS = [
         "F1 on trays of touching things",
         "MobileNet",
         Cell("detection", "`tray`, touching", "F1"),
-        None,
+        Cell("detection", "`tray`, touching", "MobileNet's F1"),
         Cell("detecting", "`tray`", "from RGB"),
     ),
     Row(
@@ -102,7 +102,7 @@ def jobs(blocks: Mapping[str, str]) -> str:
     """In every measure more is better, so a peer with more is said to win."""
     rows = []
     for row in ROWS:
-        ours, theirs = row.ours.read(blocks), row.theirs.read(blocks) if row.theirs else "was only timed"
+        ours, theirs = row.ours.read(blocks), row.theirs.read(blocks)
         wins = ours[0].isdigit() and theirs[0].isdigit() and float(theirs.rstrip("%")) > float(ours.rstrip("%"))
         peer = f"**{row.peer} wins, {theirs}**" if wins else f"{row.peer} {theirs}"
         rows.append([row.job, row.measure, ours, peer, row.speed.read(blocks, r"[\d.]+×")])
