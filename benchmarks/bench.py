@@ -81,11 +81,16 @@ class Bench:
         return [np.asarray(ImageOps.fit(image, (640, 480))) for image in images]
 
     @cached_property
+    def jpegs(self) -> list[str]:
+        """The paths of those frames, as JPEGs."""
+        paths = [str(self.scratch / f"vga-{number}.jpg") for number in range(len(self.frames))]
+        for path, frame in zip(paths, self.frames, strict=True):
+            Image.fromarray(frame).save(path, quality=90)
+        return paths
+
+    @property
     def jpeg(self) -> str:
-        """The path of a VGA JPEG."""
-        path = self.scratch / "vga.jpg"
-        Image.fromarray(self.frames[0]).save(path, quality=90)
-        return str(path)
+        return self.jpegs[0]
 
     @cached_property
     def _pool(self) -> list[Frame]:

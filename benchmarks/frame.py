@@ -83,14 +83,14 @@ def run(bench: Bench) -> Findings:
         search = peer.search(stored)
         return {
             ("frame", name): over(lambda pixels: search(peer.describe(pixels)), bench.frames),
-            ("jpeg", name): lambda: search(peer.describe(peer.read(bench.jpeg))),
+            ("jpeg", name): over(lambda path: search(peer.describe(peer.read(path))), bench.jpegs),
             ("large jpeg", name): lambda: search(peer.describe(peer.read(large))),
         }
 
     calls = {
         ("yuv", "signature"): over(lambda data: gallery.search(Frame.from_yuv420(data, 640, 480)), buffers),
         ("frame", "signature"): over(gallery.search, bench.frames),
-        ("jpeg", "signature"): lambda: gallery.search(bench.jpeg),
+        ("jpeg", "signature"): over(gallery.search, bench.jpegs),
         ("large jpeg", "signature"): lambda: gallery.search(large),
     }
     for name in PEERS | SHRUNK:
@@ -99,7 +99,7 @@ def run(bench: Bench) -> Findings:
     inputs = {
         "yuv": "640×480 YUV420",
         "frame": "640×480 RGB array",
-        "jpeg": f"VGA JPEG, {os.path.getsize(bench.jpeg) / 1e3:.0f} kB",
+        "jpeg": f"VGA JPEG, {np.mean(list(map(os.path.getsize, bench.jpegs))) / 1e3:.0f} kB",
         "large jpeg": f"12 MP JPEG, {megabytes(os.path.getsize(large))}",
     }
     rows = (

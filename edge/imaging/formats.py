@@ -47,6 +47,8 @@ def plug_in(start: bytes) -> Callable[[IO[bytes]], Image.Image]:
     if path is None:
         raise Unreadable("is not a picture in a known format." if start else "is empty.")
     module, _, name = path.rpartition(".")
+    if name == "TiffImageFile":
+        silence_tiff()
     if name in ("AvifImageFile", "HeifImageFile"):
         try:
             importlib.import_module("PIL._avif" if name == "AvifImageFile" else module)
@@ -111,21 +113,19 @@ def _tiff_bytes(image: Image.Image, depth: int, length: int) -> int:
 
 
 @cache
-def _libtiff_errors() -> Callable[[int | None], int | None]:
-    """Swaps libtiff's error printer, which Pillow leaves on: 20 bad bytes in a scanned page print over 200 lines."""
-    set_handler = getattr(ctypes.CDLL(importlib.import_module("PIL._imaging").__file__), "TIFFSetErrorHandler", None)
-    if not set_handler:
-        return lambda handler: None
-    set_handler.argtypes, set_handler.restype = [ctypes.c_void_p], ctypes.c_void_p
-    return set_handler
+def silence_tiff() -> None:
+    """From the first TIFF on, keep its readers' logs off stderr: 20 bad bytes in a page print over 200 lines."""
+    logging.getLogger("PIL.TiffImagePlugin").addHandler(logging.NullHandler())
+    library = ctypes.CDLL(importlib.import_module("PIL._imaging").__file__)
+    if set_handler := getattr(library, "TIFFSetErrorHandler", None):
+        set_handler(None)
 
 
 class _Quiet:
-    """Keeps Pillow's own complaints off stderr. Its settings are the process's, so threads share one change."""
+    """Hides Pillow's warnings. The filters are the process's, so threads share one change."""
 
     def __init__(self) -> None:
         self._lock, self._readers = allocate_lock(), 0
-        self._logger, self._handler = logging.getLogger("PIL"), logging.NullHandler()
 
     def __enter__(self) -> None:
         with self._lock:
@@ -134,15 +134,11 @@ class _Quiet:
                 self._filters = warnings.catch_warnings()
                 self._filters.__enter__()
                 warnings.filterwarnings("ignore", module=r"PIL\.|pillow_heif\.")
-                self._logger.addHandler(self._handler)  # with no handler, errors go to stderr
-                self._printer = _libtiff_errors()(None)
 
     def __exit__(self, *error: object) -> None:
         with self._lock:
             self._readers -= 1
             if not self._readers:
-                _libtiff_errors()(self._printer)
-                self._logger.removeHandler(self._handler)
                 self._filters.__exit__(None, None, None)
 
 

@@ -141,6 +141,8 @@ def _read_image(image: Image.Image, side: int, crop: Crop | None) -> Frame:
             return _read_file(file, side, crop)
         finally:
             file.seek(position)
+    if image.format == "TIFF":
+        formats.silence_tiff()
     with formats.quietly:
         return _decode(image, None if file is None else 0, side, crop)
 
