@@ -88,16 +88,16 @@ typedef struct {
     int32_t columns, rows, pitch, simd, loaded;
     uint8_t *strip, *luma, *means, *surroundings, *companded;
     uint16_t *energies, *scratch;
-} evq_planes;
+} evq_plane_stream;
 
 /* The bytes of a row of cells with its margins, and with room for vectors to run past its end. */
 static inline int32_t evq_row_bytes(int32_t columns) { return (columns + 2 * EVQ_MARGIN + 32) * EVQ_PLANES; }
 
 /* Takes its memory from the arena, and is ready if that fits. */
-void evq_planes_start(evq_planes *planes, const evq_frame *frame, int32_t columns, int32_t rows, int32_t simd,
+void evq_planes_start(evq_plane_stream *planes, const evq_frame *frame, int32_t columns, int32_t rows, int32_t simd,
                       evq_arena *arena);
 /* Writes row y, which is the one after the last written. Its first and last cells repeat to fill the margins. */
-void evq_planes_row(evq_planes *planes, int32_t y, uint8_t *out);
+void evq_planes_row(evq_plane_stream *planes, int32_t y, uint8_t *out);
 
 /* detect_network.c. rows: EVQ_WINDOW rows of cells, each from the start of its margin. x: the window's centre. */
 typedef struct {

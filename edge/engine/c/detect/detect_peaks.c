@@ -12,7 +12,7 @@ typedef struct {
     const evq_detector *model;
     const uint16_t *level;
     evq_peaks *found;
-    evq_planes planes;
+    evq_plane_stream planes;
     evq_window window;
     const uint8_t *rows[EVQ_WINDOW];
     uint8_t *cells;
@@ -215,7 +215,7 @@ int evq_find_peaks(const evq_detector *model, const evq_frame *frame, int32_t si
             const uint16_t *level = model->levels + i * (1 + 2 * model->label_count);
             const int32_t cells = evq_clamped(level[0], 1, EVQ_MOST_CELLS), columns = share(cells, width, longer);
             evq_arena own = shared;
-            evq_planes planes;
+            evq_plane_stream planes;
             if (!pass) own.size = 0;
             evq_planes_start(&planes, frame, columns, share(cells, height, longer), simd, &own);
             uint8_t *ring = (uint8_t *)evq_take(&own, (uint64_t)(KEPT * evq_row_bytes(columns)));

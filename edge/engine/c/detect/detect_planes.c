@@ -30,7 +30,7 @@ enum { RUN = 1, TABLE = 512 };
 #define SIZE(a) SIGNED(a)
 #endif
 
-void evq_planes_start(evq_planes *planes, const evq_frame *frame, int32_t columns, int32_t rows, int32_t simd,
+void evq_planes_start(evq_plane_stream *planes, const evq_frame *frame, int32_t columns, int32_t rows, int32_t simd,
                       evq_arena *arena) {
     const int32_t width = columns * EVQ_CELL_SIDE, pitch = ((columns + 31) & -32) + 2;
     evq_shrinker_start(&planes->shrinker, frame, width, rows * EVQ_CELL_SIDE, simd, arena);
@@ -47,15 +47,15 @@ void evq_planes_start(evq_planes *planes, const evq_frame *frame, int32_t column
 }
 
 /* A row of one channel's means. It has a cell more at either end. */
-static uint8_t *means_of(const evq_planes *planes, int32_t y, int channel) {
+static uint8_t *means_of(const evq_plane_stream *planes, int32_t y, int channel) {
     return planes->means + ((evq_clamped(y, 0, planes->rows - 1) & (KEPT - 1)) * 3 + channel) * planes->pitch + 1;
 }
 
-static uint8_t *luma_of(const evq_planes *planes, int32_t y) {
+static uint8_t *luma_of(const evq_plane_stream *planes, int32_t y) {
     return planes->luma + (evq_clamped(y, 0, planes->shrinker.height - 1) & (KEPT_LUMA - 1)) * planes->shrinker.width;
 }
 
-static void load_row(evq_planes *planes) {
+static void load_row(evq_plane_stream *planes) {
     const int32_t y = planes->loaded++, top = y * EVQ_CELL_SIDE, width = planes->shrinker.width;
     const int32_t strip = planes->shrinker.strip, inside = top % strip;
     uint8_t *const strips[3] = {planes->strip, planes->strip + strip * width, planes->strip + 2 * strip * width};
@@ -70,7 +70,7 @@ static void load_row(evq_planes *planes) {
 }
 
 /* detect_network.c relies on this order. The factors bring each plane's usual values to the bend of the companding. */
-EVQ_INLINE void fill_run(const evq_planes *planes, const uint8_t *const means[3], ptrdiff_t first,
+EVQ_INLINE void fill_run(const evq_plane_stream *planes, const uint8_t *const means[3], ptrdiff_t first,
                          uint8_t *restrict out) {
     const ptrdiff_t pitch = planes->pitch;
     const uint8_t *upper = means[0], *own = means[1], *lower = means[2], *around = planes->surroundings;
@@ -108,7 +108,7 @@ EVQ_INLINE void shuffle(const uint8_t *restrict in, uint8_t *restrict out) {
     for (int i = 0; i < HALF; i++) out[2 * i] = in[i], out[2 * i + 1] = in[HALF + i];
 }
 
-EVQ_INLINE int32_t evq_join_planes_body(const evq_planes *planes, int32_t y, uint8_t *out) {
+EVQ_INLINE int32_t evq_join_planes_body(const evq_plane_stream *planes, int32_t y, uint8_t *out) {
     const uint8_t *const means[3] = {means_of(planes, y - 1, 0), means_of(planes, y, 0), means_of(planes, y + 1, 0)};
     uint8_t *spare = (uint8_t *)planes->scratch;
     for (ptrdiff_t x = 0, columns = planes->columns; x < columns; x += RUN, out += RUN * EVQ_PLANES) {
@@ -117,9 +117,9 @@ EVQ_INLINE int32_t evq_join_planes_body(const evq_planes *planes, int32_t y, uin
     }
     return 0;
 }
-VECTORISED(evq_join_planes, (const evq_planes *planes, int32_t y, uint8_t *out), (planes, y, out))
+VECTORISED(evq_join_planes, (const evq_plane_stream *planes, int32_t y, uint8_t *out), (planes, y, out))
 
-void evq_planes_row(evq_planes *planes, int32_t y, uint8_t *out) {
+void evq_planes_row(evq_plane_stream *planes, int32_t y, uint8_t *out) {
     const int32_t columns = planes->columns, simd = planes->simd;
     const uint8_t *in[2 * AROUND + 1];
     while (planes->loaded < planes->rows && planes->loaded <= y + 1 + AROUND) load_row(planes);

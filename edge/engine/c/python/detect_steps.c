@@ -7,7 +7,7 @@
 EVQ_API int32_t evq_detector_cells(PyObject *arrays, int32_t space, uint8_t *cells, int32_t columns, int32_t rows,
                                    int32_t simd, void *memory, int32_t kibibytes) {
     evq_loan loan;
-    evq_planes planes;
+    evq_plane_stream planes;
     evq_arena arena = evq_arena_of(memory, (size_t)kibibytes << 10);
     const ptrdiff_t pitch = (columns + 2 * EVQ_MARGIN) * EVQ_PLANES;
     if (!evq_borrow(&loan, arrays, space)) return EVQ_BAD_FRAME;

@@ -1,4 +1,4 @@
-/* Describing, checking and cropping frames. The reference for cropping is edge/imaging/frame.py. */
+/* Describing, checking and cropping frames. Python crops by the same rule, in edge/imaging/frame.py. */
 #include "library.h"
 
 static evq_channel channel_of(const uint8_t *data, int32_t width, int32_t height, int64_t stride, int32_t step) {

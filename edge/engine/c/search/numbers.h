@@ -13,7 +13,8 @@ enum { EVQ_ZONE_NUMBERS = 14 };
 /* Room for the numbers of any answer, but for its zones. */
 static inline size_t evq_numbers_bytes(int32_t k, int has_objects) {
     const size_t verdict = 4 * (4 + 2 * (size_t)k);
-    return 4 * 3 + verdict + (EVQ_MOST_PARTS + 1) * sizeof(evq_inspection) + (has_objects ? EVQ_MOST_OBJECTS * (sizeof(evq_region) + verdict) : 0);
+    const size_t objects = has_objects ? EVQ_MOST_OBJECTS * (sizeof(evq_region) + verdict) : 0;
+    return 4 * 3 + verdict + (EVQ_MOST_PARTS + 1) * sizeof(evq_inspection) + objects;
 }
 
 static inline int32_t *evq_write_verdict(const evq_verdict *verdict, int32_t *out) {

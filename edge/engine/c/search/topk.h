@@ -1,4 +1,4 @@
-/* The k nearest of a scan, ties going to the lower position. Its reference is topk.py.
+/* The k nearest of a scan, ties going to the lower position.
  *
  * A scan calls evq_topk_start, then evq_topk_offer for each position, in rising order, whose distance is
  * under `bound`, then evq_topk_finish. `bound` only falls, so a partial sum that reaches it may be abandoned. */

@@ -82,13 +82,14 @@ void evq_rgb565_row(const uint8_t *in, ptrdiff_t width, ptrdiff_t stride, int sw
 /* Every sum of one phase along some rows. is_packed: whether the first four taps lie in one word. */
 EVQ_INLINE void sum_phase(const uint8_t *first, ptrdiff_t length, const ptrdiff_t step, const evq_axis *axis, int32_t rows,
                           const uint8_t *weights, const int32_t taps, const int is_packed, uint8_t *out) {
-    const ptrdiff_t advance = axis->advance * step, period = axis->period, width = period * axis->repeats;
+    const ptrdiff_t advance = axis->advance * step, period = axis->period;
     uint32_t kept[EVQ_FEW_TAPS];
     UNROLLED for (int32_t i = 0; i < EVQ_FEW_TAPS; i++) kept[i] = i < taps ? weights[i] : 0;
-    uintptr_t at = (uintptr_t)out, end = at; /* a later phase ends past its rows, where no pointer may */
+    uintptr_t at = (uintptr_t)out; /* a later phase ends past its rows, where no pointer may */
     do {
         const uint8_t *in = first;
-        end += (uintptr_t)width, first += length;
+        int32_t left = axis->repeats;
+        first += length;
         IN_FOURS do {
             uint32_t total = 64;
             STEPPED(in);
@@ -101,8 +102,8 @@ EVQ_INLINE void sum_phase(const uint8_t *first, ptrdiff_t length, const ptrdiff_
 #endif
             UNROLLED for (int32_t i = 4 * is_packed; i < taps; i++)
                 total += (taps <= EVQ_FEW_TAPS ? kept[i] : weights[i]) * in[i * step];
-            *(uint8_t *)at = (uint8_t)(total >> 7), in += advance;
-        } while ((at += (uintptr_t)period) != end);
+            *(uint8_t *)at = (uint8_t)(total >> 7), in += advance, at += (uintptr_t)period;
+        } while (--left);
     } while (--rows);
 }
 
