@@ -20,13 +20,14 @@ LEAST_LIMIT, MOST_LIMIT, HEAT_LIMIT = 257, 2048, 64
 _part_of = backend.kernel("evq_part_of", "oiaaiiiaipi", "i")
 _align = backend.kernel("evq_align_parts", "aiaaiiiaai")
 _describe = backend.kernel("evq_describe_parts", "aiaai")
+_mirror = backend.kernel("evq_mirror_parts", "aiaa")
 _judge = backend.kernel("evq_judge_parts", "aiaaaaiaai")
 
 
 class Template(NamedTuple):
-    """What a picture is aligned to. relief: (GRID, GRID) uint8. filters: (3, GRID, GRID) int16."""
+    """What a picture is aligned to. reliefs: (2 * turns + 1, GRID, GRID) uint8. filters: (3, GRID, GRID) int16."""
 
-    relief: Bytes
+    reliefs: Bytes
     filters: Array
     reach: int
     turns: int
@@ -36,12 +37,13 @@ class Template(NamedTuple):
 class Normal(NamedTuple):
     """How good parts look.
 
-    means: (FEATURES, GRID, GRID) uint8. whiteners: (REGIONS, WEIGHTS, REGIONS) int16. ranges: (2, FEATURES) uint8.
+    means: (FEATURES, GRID, GRID) uint8. whiteners: (REGIONS, WEIGHTS, REGIONS) int16.
+    whole: (FEATURES + WEIGHTS,) int16.
     """
 
     means: Bytes
     whiteners: Array
-    ranges: Bytes
+    whole: Array
 
 
 def part_of(
@@ -64,6 +66,13 @@ def align(parts: Bytes, template: Template) -> tuple[Array, Bytes]:
     return poses, reliefs
 
 
+def mirrored(parts: Bytes, poses: Array) -> Bytes:
+    """The pictures at these poses. Past an edge, each goes on as its mirror image."""
+    moved = np.empty_like(parts)
+    _mirror(parts, len(parts), poses, moved)
+    return moved
+
+
 def describe(parts: Bytes, poses: Array) -> Bytes:
     """(n, FEATURES * (CELLS + 1)): each picture's planes of features, and then their averages."""
     descriptions = np.empty((len(parts), FEATURES * (CELLS + 1)), np.uint8)
@@ -74,7 +83,7 @@ def describe(parts: Bytes, poses: Array) -> Bytes:
 def judge(descriptions: Bytes, poses: Array, normal: Normal, limit: int = LEAST_LIMIT) -> tuple[Array, Bytes]:
     """Each picture's greatest distortion, (n,) int32, and its heat map, (n, GRID, GRID).
 
-    The limit scales the heat, and the distortion of an average that is out of range.
+    The limit scales the heat, and the distortion of averages that are over their own limit.
     """
     distortions, heats = np.empty(len(poses), np.int32), np.empty((len(poses), GRID, GRID), np.uint8)
     _judge(descriptions, len(poses), poses, *normal, limit, distortions, heats, backend.simd)

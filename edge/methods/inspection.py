@@ -1,7 +1,7 @@
 """What an inspection gallery has learned of good parts.
 
-The parameters are `aspect`, `window`, `reach`, `turns` and `limit`. The tables are `relief`, `filters`, `means`,
-`whiteners`, `ranges` and `left_out`, as c/inspect/inspect.h describes them. Each entry's JPEG holds the compared pixels
+The parameters are `aspect`, `window`, `reach`, `turns` and `limit`. The tables are `reliefs`, `filters`, `means`,
+`whiteners`, `whole` and `left_out`, as c/inspect/inspect.h describes them. Each entry's JPEG holds the compared pixels
 in an APP11 segment, so a gallery without its pictures cannot learn.
 """
 
@@ -58,7 +58,7 @@ class Inspector:
         if self.learned is None:
             return {}
         template, normal, _, left_out = self.learned
-        return {"relief": template.relief, "filters": template.filters, **normal._asdict(), "left_out": left_out}
+        return {"reliefs": template.reliefs, "filters": template.filters, **normal._asdict(), "left_out": left_out}
 
 
 def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Inspector:
@@ -66,17 +66,18 @@ def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Inspector:
     window = checked_integer(parameters, "window", 0, MOST_WINDOW)
     if "limit" not in parameters:
         return Inspector(aspect, window)
+    turns = checked_integer(parameters, "turns", 0, inspection.MOST_TURNS)
     template = Template(
-        checked(tables, "relief", np.uint8, (GRID, GRID)),
+        checked(tables, "reliefs", np.uint8, (2 * turns + 1, GRID, GRID)),
         checked(tables, "filters", np.int16, (3, GRID, GRID)),
         checked_integer(parameters, "reach", 0, inspection.MOST_REACH),
-        checked_integer(parameters, "turns", 0, inspection.MOST_TURNS),
+        turns,
         aspect,
     )
     normal = Normal(
         checked(tables, "means", np.uint8, (FEATURES, GRID, GRID)),
         checked(tables, "whiteners", np.int16, (REGIONS, inspection.WEIGHTS, REGIONS)),
-        checked(tables, "ranges", np.uint8, (2, FEATURES)),
+        checked(tables, "whole", np.int16, (FEATURES + inspection.WEIGHTS,)),
     )
     limit = checked_integer(parameters, "limit", inspection.LEAST_LIMIT, inspection.MOST_LIMIT)
     return Inspector(aspect, window, Learned(template, normal, limit, checked(tables, "left_out", np.int32, (None,))))

@@ -116,9 +116,9 @@ def taught_from(background: Background, scene: Bytes, at: Point | None) -> Segme
     return Segmentation(np.ascontiguousarray(scene), mask.astype(np.uint8), [Region._make(map(int, numbers))], "ok")
 
 
-def scene_size(picture: Size) -> Size:
-    """About SCENE_PIXELS in the picture's proportions, or fewer if it has fewer."""
-    scale = min(1, math.sqrt(SCENE_PIXELS / math.prod(picture)), LONGEST / max(picture))
+def scene_size(picture: Size, pixels: int = SCENE_PIXELS) -> Size:
+    """About so many pixels in the picture's proportions, or fewer if it has fewer."""
+    scale = min(1, math.sqrt(pixels / math.prod(picture)), LONGEST / max(picture))
     width, height = (16 * max(1, round(side * scale / 16)) for side in picture)
     return width, height
 

@@ -60,7 +60,7 @@ class Inspection(StoredRecogniser):
         reach, turns = (learned.template.reach, learned.template.turns) if learned else (0, 0)
         fields = {
             "job": Symbol("evq_belt_inspection_job" if data.background else "evq_inspection_job"),
-            "tables": (learned.template.relief, learned.template.filters, *learned.normal) if learned else (None,),
+            "tables": (learned.template.reliefs, learned.template.filters, *learned.normal) if learned else (None,),
             "parameters": (self.limit, reach, model.aspect, model.window),
             "rotations": turns,
             "row_bytes": (0,),

@@ -26,7 +26,7 @@ from edge.methods.inspection import (
     Inspector,
     Learned,
 )
-from edge.objects.background import Segmentation, background_of, extended, taught_from
+from edge.objects.background import Segmentation, background_of, extended, scene_size, taught_from
 from edge.objects.places import place_of
 from edge.recognition.inspection import LEAST_STRICTNESS, MOST_STRICTNESS, Inspection, is_strictness
 from edge.results import Enrolment, Point
@@ -43,6 +43,8 @@ Data = GalleryData[Inspector]
 MOST_PICTURES = 1000
 ROOM = 1.3
 """The side of the square around a part, over the diameter of the first part that was taught."""
+SCENE_PIXELS = 160 * 120
+"""The empty scene need only show where parts lie, since they are cut from the frame itself."""
 
 _LABELS = {GOOD: GOOD, "ok": GOOD, DEFECT: DEFECT, "defects": DEFECT, "bad": DEFECT}
 _SAY_WHICH = f"Say which with --label {GOOD} or --label {DEFECT}. Nothing was changed."
@@ -75,7 +77,7 @@ def entry_name_of(photo: Photo) -> str:
     return entry_name(verdict_of(photo.name), photo.name)
 
 
-def recropped(data: Data, crop: Crop | None) -> Data:
+def recropped(data: Data, crop: Crop | None, path: str = "") -> Data:
     """With another crop, for which its empty scene must be shown again."""
     if crop == data.crop:
         return data
@@ -127,6 +129,10 @@ def _check_no_parts(data: Data, verb: str) -> None:
         )
 
 
+def _scene_of(jpeg: bytes, crop: Crop | None) -> Background:
+    return background_of([jpeg], crop, scene_size(read_frame(jpeg, KEPT_SIDE, crop).cropped(crop).size, SCENE_PIXELS))
+
+
 def _with_scenes(data: Data, photos: Iterable[Photo], on_error: OnError) -> tuple[Data, Enrolment]:
     background, done = data.background, Enrolment([], [])
     if background is None:
@@ -138,7 +144,7 @@ def _with_scenes(data: Data, photos: Iterable[Photo], on_error: OnError) -> tupl
             on_error(error)
             continue
         before = background
-        background = extended(background, jpeg, data.crop) if background else background_of([jpeg], data.crop)
+        background = extended(background, jpeg, data.crop) if background else _scene_of(jpeg, data.crop)
         if background is before:
             done.warnings.append(f"{photo.name} counts as the empty scene already.")
         else:

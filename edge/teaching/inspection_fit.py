@@ -1,6 +1,7 @@
 """Learning how good parts look: a Gaussian for each cell, as PaDiM has, and a limit by cross-validation."""
 
 import math
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -21,12 +22,23 @@ RIDGE, NOISE = 0.02, 2.0
 DEVIATIONS = 1.6
 """The limit lies so many robust deviations above the median log distortion of good pictures that were left out."""
 
+GAUSSIAN_LIMIT = 400
+"""The least default limit: about what it comes to for cells that vary just as the model says. Less would mean that the
+pictures are near-copies, such as views of one part, which say nothing of how the next part will differ."""
+
 USUAL_SPREAD = 0.15
 """That deviation is shrunk halfway to this, since a few pictures measure it poorly and a burst has almost none."""
 
-RANGE_DEVIATIONS, LEAST_RANGE = 3, np.array([16, *[8] * (FEATURES - 1)])
-"""How far an average over a whole picture may stray: so many robust deviations, and then half an octave of
-brightness, 8 levels of colour or a quarter of an octave of texture."""
+WHOLE_LIMIT, WHOLE_NOISE = 5.0, np.where(np.arange(FEATURES) < inspection.COLOURS, 2.0, 1.0)
+"""The greatest Mahalanobis distance of a whole picture's averages, and their noise: light drifts more than texture.
+The limit is fixed, since one from a few left-out pictures is wide enough to pass a covered lens."""
+
+PART_PLAY, BELT_PLAY, SURFACE_PLAY = (1 / 8, 0, 0.01), (1 / 8, 0, 0.03), (2, math.radians(7), 0.03)
+"""What alignment leaves: a shift in cells, a turn, and a stretch or shear. A part is left within half a pixel, on a
+belt it is also seen from changing sides, and a surface stays as it lies. Copies are moved at random by so much."""
+
+COPIES = 160
+"""So many moved copies in all must pass."""
 
 MARGIN = 1.1
 """The ratio by which a taught picture is kept from the limit, since the same part never looks quite the same again."""
@@ -36,7 +48,6 @@ _CHUNK = 16
 _STEADY = 4  # the averages of brightness and colour, and the contrast of the luma
 _DEVIATION = 1.4826  # a standard deviation, in median absolute deviations
 _LOWER = np.tril_indices(FEATURES)
-_JITTER = np.array([[0, 0], [1, 1], [0, -1], [-1, 0]]) * (inspection.POSE_UNIT // 8)
 
 
 class Sums(NamedTuple):
@@ -48,7 +59,7 @@ class Sums(NamedTuple):
 
 
 class Fit(NamedTuple):
-    """left_out: each good picture's distortion in a model of the others. descriptions: theirs, aligned."""
+    """left_out: each good picture's distortion in a model of the others. descriptions: theirs and their copies'."""
 
     normal: Normal
     left_out: Array
@@ -73,6 +84,13 @@ def _sums(descriptions: Bytes, origin: Array) -> Sums:
     return Sums(len(descriptions), cells, products)
 
 
+def _ridged(covariances: Array, noise: float | Array) -> Array:
+    """(…, FEATURES, FEATURES), changed in place."""
+    variances = np.einsum("...ii->...i", covariances)
+    variances += RIDGE * variances + noise**2
+    return covariances
+
+
 def _inverse_factors(covariances: Array) -> Array:
     """The inverses of (n, FEATURES, FEATURES) matrices' Cholesky factors, as (FEATURES, FEATURES, n).
 
@@ -86,35 +104,47 @@ def _inverse_factors(covariances: Array) -> Array:
     return inverses
 
 
-def _normal(sums: Sums, origin: Array, ranges: Bytes, judged: Array) -> Normal:
+def _normal(sums: Sums, origin: Array, whole: Array, judged: Array) -> Normal:
     """Each cell has its own mean. The covariance about those is pooled over a region and, less, its neighbours."""
     means = sums.cells / sums.pictures
     scatter = (sums.products - sums.cells @ means.swapaxes(2, 3)).reshape(REGIONS, REGIONS, -1)
     pooling = np.eye(REGIONS) + OVERLAP * (np.eye(REGIONS, k=1) + np.eye(REGIONS, k=-1))
     pooling /= pooling.sum(1, keepdims=True)
     pooled = (pooling @ (pooling @ scatter).reshape(REGIONS, -1)).reshape(-1, FEATURES, FEATURES)
-    covariances = ((1 - SHRINKAGE) * pooled + SHRINKAGE * pooled.mean(0)) / (4 * (sums.pictures - 1))
-    variances = np.einsum("nii->ni", covariances)
-    variances += RIDGE * variances + NOISE**2
-    weights = _inverse_factors(covariances)[_LOWER].reshape(-1, REGIONS, REGIONS).swapaxes(0, 1)
+    covariances = ((1 - SHRINKAGE) * pooled + SHRINKAGE * pooled.mean(0)) / (4 * (sums.pictures - 2))
+    weights = _inverse_factors(_ridged(covariances, NOISE))[_LOWER].reshape(-1, REGIONS, REGIONS).swapaxes(0, 1)
     planes = (means + origin).reshape(REGIONS, REGIONS, FEATURES, 2, 2).transpose(2, 0, 3, 1, 4)
     return Normal(
         np.rint(planes).astype(np.uint8, order="C").reshape(FEATURES, GRID, GRID),
         np.rint(weights * judged[:, None] * inspection.WHITENER_UNIT).astype(np.int16, order="C"),
-        ranges,
+        whole,
     )
 
 
-def _ranges(averages: Bytes, isolated: bool) -> Bytes:
-    """Most averages of an isolated part are free, since they depend on how much of the belt is kept around it."""
-    usual = np.rint(np.median(averages, 0))
-    offsets = abs(averages - usual)
-    reach = np.maximum(
-        RANGE_DEVIATIONS * _DEVIATION * np.median(offsets, 0) + LEAST_RANGE, offsets.max(0) + LEAST_RANGE / 2
-    )
-    if isolated:
-        reach[_STEADY:] = 255
-    return np.stack([usual, reach.clip(0, 255)]).astype(np.uint8)
+def _whole(averages: Bytes, isolated: bool) -> Array:
+    """One more Gaussian, of whole pictures. averages: (1 + copies, n, FEATURES).
+
+    It is stretched towards any picture or copy that would not pass with a margin. An isolated part's texture is left
+    free, since its average depends on how much of the belt is kept around it.
+    """
+    noise = np.where(isolated & (np.arange(FEATURES) >= _STEADY), 255, WHOLE_NOISE)
+    mean, covariance = np.rint(averages[0].mean(0)), _ridged(np.cov(averages[0].T), noise)
+    offsets = (averages.reshape(-1, FEATURES) - mean) * MARGIN / WHOLE_LIMIT
+    while (squares := (offsets @ np.linalg.inv(covariance) * offsets).sum(1)).max() > 1:
+        covariance += np.outer(offsets[squares.argmax()], offsets[squares.argmax()])
+    weights = _inverse_factors(covariance[None])[_LOWER][:, 0] * inspection.WHITENER_UNIT / WHOLE_LIMIT
+    return np.rint(np.r_[mean, weights]).astype(np.int16)
+
+
+def _copies(parts: Bytes, poses: Array, template: Template, isolated: bool) -> Iterator[Bytes]:
+    """The descriptions of one moved copy of each picture, and then of others until there are COPIES."""
+    shift, turn, strain = BELT_PLAY if isolated else PART_PLAY if template.reach else SURFACE_PLAY
+    stretch, random = template.aspect / inspection.ASPECT_UNIT, np.random.default_rng(0)
+    for _ in range(-(-COPIES // len(parts))):
+        turning = random.uniform(-turn, turn, (len(parts), 1, 1)) * [[0, -1 / stretch, 0], [stretch, 0, 0]]
+        change = turning + random.uniform(-1, 1, poses.shape) * [strain, strain, shift]
+        moved = np.rint(poses + poses[:, :, :2] @ change).astype(np.int32)
+        yield inspection.describe(*((parts, moved) if template.reach else (inspection.mirrored(parts, moved), poses)))
 
 
 def _footprint(descriptions: Bytes) -> Array:
@@ -129,25 +159,21 @@ def _footprint(descriptions: Bytes) -> Array:
 def fit_normal(parts: Bytes, template: Template, isolated: bool = False) -> Fit:
     """The model of (n >= FOLDS, PART_BYTES) good pictures. isolated: they were cut out of an empty scene.
 
-    A fold is a run of pictures, so that near-copies from one burst are left out together. Aligned pictures are
-    learned up to half a pixel off their poses, since resampling a query blurs it by as much.
+    Each is learned with one moved copy. A fold is a run of pictures, so that a burst is left out together.
     """
     poses = inspection.align(parts, template)[0]
-    jittered = poses.copy()
-    if template.reach:
-        jittered[:, :, 2] += np.resize(_JITTER, (len(parts), 2)).astype(np.int32)
-    descriptions = inspection.describe(parts, poses)
-    learned = inspection.describe(parts, jittered) if template.reach else descriptions
-    ranges = _ranges(np.concatenate([descriptions[:, -FEATURES:], learned[:, -FEATURES:]]), isolated)
-    judged = _footprint(descriptions) if isolated else np.ones((REGIONS, REGIONS))
-    origin, left_out = _by_region(learned[:1])[:, :, :, 0], []
+    descriptions = np.array([inspection.describe(parts, poses), *_copies(parts, poses, template, isolated)])
     folds = [slice(len(parts) * i // FOLDS, len(parts) * (i + 1) // FOLDS) for i in range(FOLDS)]
-    sums = [_sums(learned[fold], origin) for fold in folds]
-    total = Sums(len(parts), np.sum([own.cells for own in sums], 0), np.sum([own.products for own in sums], 0))
+    whole = _whole(descriptions[:, :, -FEATURES:], isolated)
+    judged = _footprint(descriptions[0]) if isolated else np.ones((REGIONS, REGIONS))
+    origin, left_out = _by_region(descriptions[0, :1])[:, :, :, 0], []
+    sums = [_sums(np.concatenate(list(descriptions[:2, fold])), origin) for fold in folds]
+    total = Sums(*(np.sum(values, 0) for values in zip(*sums, strict=True)))
     for fold, own in zip(folds, sums, strict=True):
         others = Sums(total.pictures - own.pictures, total.cells - own.cells, total.products - own.products)
-        left_out.append(inspection.judge(descriptions[fold], poses[fold], _normal(others, origin, ranges, judged))[0])
-    return Fit(_normal(total, origin, ranges, judged), np.concatenate(left_out), descriptions)
+        normal = _normal(others, origin, np.zeros_like(whole), judged)
+        left_out.append(inspection.judge(descriptions[0, fold], poses[fold], normal)[0])
+    return Fit(_normal(total, origin, whole, judged), np.concatenate(left_out), np.concatenate(list(descriptions)))
 
 
 def choose_limit(left_out: Array, defects: Array) -> int:
@@ -159,7 +185,10 @@ def choose_limit(left_out: Array, defects: Array) -> int:
     logs = np.log(np.maximum(left_out, 1))
     median = float(np.median(logs))
     spread = (_DEVIATION * float(np.median(abs(logs - median))) + USUAL_SPREAD) / 2
-    least, limit = max(math.exp(median), inspection.LEAST_LIMIT), math.exp(median + DEVIATIONS * spread)
+    least, limit = (
+        max(math.exp(median), inspection.LEAST_LIMIT),
+        max(math.exp(median + DEVIATIONS * spread), GAUSSIAN_LIMIT),
+    )
 
     def errors(candidate: int) -> float:
         rejected = math.erfc((math.log(candidate) - median) / spread / math.sqrt(2)) / 2
@@ -173,7 +202,7 @@ def choose_limit(left_out: Array, defects: Array) -> int:
 
 
 def widened(fit: Fit, limit: int) -> Normal:
-    """The model, with each region made tolerant enough that every good picture passes with a margin.
+    """The model, with each region made tolerant enough that every good picture and copy passes with a margin.
 
     So a false reject that is taught as good passes from then on, and the rest of the part is judged as strictly.
     """

@@ -34,11 +34,11 @@ def test_alignment_finds_a_shift_and_a_turn_to_a_fraction_of_a_cell(x, y, angle)
 
 def test_the_distortion_is_the_highest_smoothed_mahalanobis_distance():
     random = np.random.default_rng(1)
-    description = same_on_every_backend(inspection.describe, pictures(part(0)), UNMOVED)
+    description = random.integers(20, 236, (1, FEATURES * (GRID * GRID + 1)), np.uint8)
     cells = description[0, :-FEATURES].reshape(FEATURES, GRID, GRID).astype(int)
-    means = (cells + random.integers(-20, 21, cells.shape)).clip(0, 255).astype(np.uint8)
+    means = (cells + random.integers(-20, 21, cells.shape)).astype(np.uint8)
     whiteners = random.integers(-1000, 1001, (REGIONS, inspection.WEIGHTS, REGIONS), np.int16)
-    normal = Normal(means, whiteners, np.full((2, FEATURES), 255, np.uint8))
+    normal = Normal(means, whiteners, np.zeros(FEATURES + inspection.WEIGHTS, np.int16))
     (distortion,), (heat,) = same_on_every_backend(inspection.judge, description, UNMOVED, normal, 500)
 
     factors = np.zeros((REGIONS, REGIONS, FEATURES, FEATURES))
@@ -57,10 +57,9 @@ def test_every_kernel_gives_the_same_bytes_on_noise_with_any_tables():
         return random.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, shape, dtype, endpoint=True)
 
     parts = noise((3, inspection.PART_BYTES))
-    template = inspection.Template(noise((GRID, GRID)), noise((3, GRID, GRID), np.int16), 4, 24, 32)
-    normal = Normal(
-        noise((FEATURES, GRID, GRID)), noise((REGIONS, inspection.WEIGHTS, REGIONS), np.int16), noise((2, FEATURES))
-    )
+    template = inspection.Template(noise((49, GRID, GRID)), noise((3, GRID, GRID), np.int16), 4, 24, 32)
+    whole = noise(FEATURES + inspection.WEIGHTS, np.int16)
+    normal = Normal(noise((FEATURES, GRID, GRID)), noise((REGIONS, inspection.WEIGHTS, REGIONS), np.int16), whole)
     poses, _ = same_on_every_backend(inspection.align, parts, template)
     descriptions = same_on_every_backend(inspection.describe, parts, poses)
     distortions, _ = same_on_every_backend(inspection.judge, descriptions, poses, normal)

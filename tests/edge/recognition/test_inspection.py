@@ -81,6 +81,21 @@ def test_a_plain_surface_is_not_aligned_and_a_cover_of_its_own_grey_does_not_pas
     assert (covered.label, covered.defects) == ("defect", [(0, 0, 1, 1)])
 
 
+@pytest.mark.parametrize(("rim", "alignment"), [(0, "none"), (90, "upright")])
+def test_a_brushed_surface_passes_when_it_is_turned_a_little_and_shifted(rim, alignment):
+    def brushed(seed, angle=0, shift=0):
+        random = np.random.default_rng(seed)
+        levels = random.normal(140, 12, 200) + random.normal(0, 3, (200, 200))
+        levels[:, :42] -= rim
+        image = Image.fromarray(levels.astype(np.uint8)).rotate(angle, Image.Resampling.BICUBIC, translate=(shift, 0))
+        return np.asarray(image.crop((36, 36, 164, 164)))
+
+    gallery = inspector(map(brushed, range(20)))
+    assert gallery.info()["alignment"] == alignment
+    assert sum(gallery.search(brushed(seed, 5 * (-1) ** seed, 3)).label == "good" for seed in range(50, 70)) >= 16
+    assert gallery.search(brushed(50, 90)).label == "defect"
+
+
 def test_parts_that_were_taught_at_any_angle_pass_at_any_angle():
     gallery = inspector(part(seed, angle=47 * seed, length=140) for seed in range(16))
     assert gallery.info()["alignment"] == "any angle"
@@ -139,15 +154,21 @@ def test_an_option_that_would_have_no_meaning_is_refused(fixture, option):
 
 
 @pytest.mark.slow
-def test_on_a_real_belt_plugs_cross_as_good_and_a_cone_as_a_defect(data, ffmpeg, tmp_path):
-    """Unless it is shown once, as a user corrects a false reject, the third plug lies right at the limit."""
+def test_on_a_real_belt_a_plug_that_was_never_taught_crosses_as_good_and_a_cone_as_a_defect(data, ffmpeg, tmp_path):
+    """The third plug comes whole into view after the last lesson, and in a dimmer light."""
     video = data / "rigs/plugs/video.mp4"
     gallery = Gallery.create(tmp_path / "plugs.msgpack", method="inspect")
     for seen in edge.watch(gallery.path, video, every_frame=True):
         if seen.frame == 10 or (210 <= seen.frame < 470 and seen.frame % 13 == 0):
             gallery.add(seen.picture, name=str(seen.frame), background=seen.frame == 10)
-        elif seen.frame == 709:
-            gallery.add(seen.picture, "good", "rejected", at=(0.5, 0.46))
     watched = edge.watch(gallery.path, video, every_frame=True, line=(0.5, 0, 0.5, 1))
     crossed = [event.label for seen in watched for event in seen.events if event.kind == "cross"]
     assert crossed == ["good", "good", "good", "defect"]
+
+
+def test_a_real_grey_surface_does_not_pass_as_another(data):
+    def pictures(folder):
+        return sorted((data / "inspection" / folder).iterdir())
+
+    tiles = inspector(pictures("tiles/good")[:20])
+    assert {tiles.search(picture).label for picture in pictures("commutator/queries/good")} == {"defect"}

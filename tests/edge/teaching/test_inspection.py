@@ -31,7 +31,9 @@ def test_the_command_says_how_many_more_it_needs_and_passes_nothing_until_then(t
     found = run("edge-query", "search", path, photos[0], photos[6], "--sheet", tmp_path / "sheet.png")
     assert [line.split()[1] for line in found.stdout.splitlines()] == ["good", "defect"]
     assert (tmp_path / "sheet.png").exists()
-    assert "would reject 100%" in run("edge-query", "add", path, "--strictness", 2).stderr
+    shares = [run("edge-query", "add", path, "--strictness", factor).stderr for factor in (1, 2)]
+    assert ["would reject 0%" in said for said in shares] == [True, False]
+    assert "would reject" in shares[1]
 
 
 @pytest.mark.parametrize(("folder", "options"), [("bad", ()), ("photos", ("--label", "scratch"))])

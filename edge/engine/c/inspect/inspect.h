@@ -35,7 +35,7 @@ typedef struct {
 } evq_pose;
 
 typedef struct {
-    const uint8_t *relief;   /* the good parts' mean relief, [cells] */
+    const uint8_t *reliefs;  /* the good parts' mean relief as it looks at each turn, [2 turns + 1][cells] */
     const int16_t *filters;  /* [3][cells]: from a difference in relief to 2^-20 cells across, down, and radians */
     int32_t reach, turns;    /* the cells and steps to try each way. With a reach of 0, a picture stays as it lies */
     int32_t aspect;          /* a picture's true width over its height, times 256 */
@@ -44,7 +44,7 @@ typedef struct {
 typedef struct {
     const uint8_t *means;      /* [features][cells] */
     const int16_t *whiteners;  /* [regions][weights][regions]: each inverse Cholesky factor by rows, times 2^14 */
-    const uint8_t *ranges;     /* [2][features]: each average's usual value, and how far it may stray */
+    const int16_t *whole;      /* the averages' [features] means and [weights], by which their limit is 2^14 */
     int32_t limit;             /* the greatest distortion that is good */
 } evq_normal;
 

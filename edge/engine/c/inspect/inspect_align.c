@@ -33,22 +33,19 @@ EVQ_INLINE int32_t mismatch(const uint8_t *relief, const uint8_t *model, int32_t
 }
 
 /* A longer shift must match a little better, so that a repeating pattern stays where it is. */
-EVQ_INLINE evq_pose search(const uint8_t *plane, const evq_template *model, int32_t aspect, evq_pose pose,
-                           evq_part_work *work, uint8_t *relief) {
-    const int32_t reach = evq_clamped(model->reach, 0, EVQ_PART_REACH);
-    const int32_t turns = evq_clamped(model->turns, 0, EVQ_PART_TURNS);
-    int32_t least = INT32_MAX;
-    evq_pose best = pose;
-    for (int32_t turn = 0; turn < turns; turn++) pose = moved(pose, 0, 0, -STEP, aspect);
-    for (int32_t turn = -turns; turn <= turns; turn++, pose = moved(pose, 0, 0, STEP, aspect)) {
-        sample(plane, GRID, &pose, GRID, work, relief);
+EVQ_INLINE evq_pose search(const uint8_t *plane, const evq_template *model, int32_t aspect) {
+    const int32_t reach = evq_clamped(model->reach, 0, EVQ_PART_REACH), turns = model->turns;
+    int32_t least = INT32_MAX, best = 0;
+    evq_pose pose = {ONE, 0, 0, 0, ONE, 0};
+    for (int32_t turn = -turns; turn <= turns; turn++)
         for (int32_t y = -reach; y <= reach; y++)
             for (int32_t x = -reach; x <= reach; x++) {
-                const int32_t cost = mismatch(relief, model->relief, y * GRID + x) * (32 + size_of(x) + size_of(y));
-                if (cost < least) least = cost, best = moved(pose, x * ONE, y * ONE, 0, aspect);
+                const uint8_t *turned = model->reliefs + (turns + turn) * CELLS;
+                const int32_t cost = mismatch(plane, turned, y * GRID + x) * (16 + size_of(x) + size_of(y));
+                if (cost < least) least = cost, best = turn, pose.x = x * ONE, pose.y = y * ONE;
             }
-    }
-    return best;
+    for (int32_t step = 0; step < size_of(best); step++) pose = moved(pose, 0, 0, best < 0 ? -STEP : STEP, aspect);
+    return pose;
 }
 
 /* Residuals are clipped, as Huber's loss does, so that a flaw pulls little. */
@@ -74,13 +71,14 @@ EVQ_INLINE int32_t evq_align_part_body(const evq_part *part, const evq_template 
 
     const int32_t aspect = evq_clamped(model->aspect, 256 / 8, 256 * 8), rounds = model->reach > 0 ? ROUNDS : 0;
     evq_pose pose = {ONE, 0, 0, 0, ONE, 0};
-    if (rounds) pose = search(plane, model, aspect, pose, work, relief);
+    if (rounds) pose = search(plane, model, aspect);
+    const uint8_t *upright = model->reliefs + model->turns * CELLS;
     for (int32_t round = 0;; round++) {
         sample(plane, GRID, &pose, GRID, work, relief);
         if (round == rounds) break;
-        const int32_t across = correction(relief, model->relief, model->filters, ONE);
-        const int32_t down = correction(relief, model->relief, model->filters + CELLS, ONE);
-        const int32_t angle = correction(relief, model->relief, model->filters + 2 * CELLS, STEP);
+        const int32_t across = correction(relief, upright, model->filters, ONE);
+        const int32_t down = correction(relief, upright, model->filters + CELLS, ONE);
+        const int32_t angle = correction(relief, upright, model->filters + 2 * CELLS, STEP);
         if (size_of(across) + size_of(down) + size_of(angle) * (GRID / 2) < ONE / 16) break;
         pose = moved(pose, across, down, angle, aspect);
     }

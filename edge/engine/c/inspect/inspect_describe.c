@@ -19,14 +19,15 @@ EVQ_INLINE uint8_t logarithm(uint16_t sixteenths) {
 }
 
 /* sums: of `samples` samples each. Each first gains a share of the cell's edge energy (cross-orientation masking), so
- * that the faint steps along a sharp edge that is a little turned do not stand out. */
+ * that the faint steps along a sharp edge that is a little turned do not stand out. The logs are nearly linear
+ * below 8 levels, since a camera's noise and clipping make and hide steps of that size. */
 EVQ_INLINE void take_logs(const uint16_t *restrict sums, const int32_t samples, int16_t gain, uint8_t *restrict out) {
     INDEPENDENT for (int32_t i = 0; i < CELLS; i++) {
         const uint16_t edges = (uint16_t)(sums[i] + sums[CELLS + i] + sums[2 * CELLS + i] + sums[3 * CELLS + i]);
         const uint16_t mask = (uint16_t)(edges * (16 / samples)) / MASKING;
         UNROLLED for (int32_t at = 0; at < EVQ_ENERGIES * CELLS; at += CELLS) {
             const uint16_t sixteenths = least16((uint16_t)(sums[at + i] * (16 / samples) + mask), 4095);
-            out[at + i] = logarithm((uint16_t)(((uint32_t)(uint16_t)(sixteenths * 16) * (uint16_t)gain) >> 16));
+            out[at + i] = logarithm((uint16_t)(((uint32_t)(uint16_t)(sixteenths * 4) * (uint16_t)gain) >> 16));
         }
     }
 }
@@ -74,7 +75,7 @@ EVQ_INLINE int32_t evq_describe_part_body(const evq_part *part, const evq_pose *
         out->averages[f] = (uint8_t)((deviation_of(out->cells[f], 0) + CELLS / 2) / CELLS);
     for (int c = 0; c < 3; c++) /* these planes always average to the middle, so their places hold the contrasts */
         out->averages[3 + c] = logarithm((uint16_t)(deviation_of(out->cells[c], out->averages[c]) / (CELLS / 16)));
-    out->averages[0] = logarithm((uint16_t)brightness);
+    out->averages[0] = logarithm((uint16_t)brightness) / 2; /* light varies more than texture does */
     return 0;
 }
 VECTORISED(evq_describe_part, (const evq_part *part, const evq_pose *pose, evq_part_work *work, evq_description *out),

@@ -3,7 +3,7 @@
 #include "inspect_cut.h"
 
 /* The gallery's tables and parameters, as edge/recognition/inspection.py orders them. */
-enum { RELIEF, FILTERS, MEANS, WHITENERS, RANGES };
+enum { RELIEFS, FILTERS, MEANS, WHITENERS, WHOLE };
 enum { LIMIT, REACH, ASPECT, WINDOW };
 
 enum { GRID = EVQ_PART_GRID, CELLS = EVQ_PART_CELLS, EVEN_MARGIN = 100 };
@@ -94,10 +94,10 @@ static evq_verdict inspect(const evq_call *call, const bench *at, evq_window win
     const void *const *tables = gallery->tables;
     const int32_t simd = call->context->simd, *parameters = gallery->parameters;
     const int32_t limit = evq_clamped(parameters[LIMIT], EVQ_LEAST_LIMIT, EVQ_MOST_LIMIT);
-    const evq_template model = {(const uint8_t *)tables[RELIEF], (const int16_t *)tables[FILTERS], parameters[REACH],
+    const evq_template model = {(const uint8_t *)tables[RELIEFS], (const int16_t *)tables[FILTERS], parameters[REACH],
                                 gallery->rotations, parameters[ASPECT]};
     const evq_normal normal = {(const uint8_t *)tables[MEANS], (const int16_t *)tables[WHITENERS],
-                               (const uint8_t *)tables[RANGES], limit};
+                               (const int16_t *)tables[WHOLE], limit};
     const evq_box everything = {0, 0, GRID, GRID};
     evq_verdict verdict = no_verdict(found);
     evq_pose pose = {1 << 16, 0, 0, 0, 1 << 16, 0};

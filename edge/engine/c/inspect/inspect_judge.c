@@ -2,7 +2,7 @@
 #include "../arch/dsp/packed.h"
 #include "inspect_planes.h"
 
-enum { FEATURES = EVQ_PART_FEATURES, REGIONS = EVQ_PART_REGIONS, MOST_SQUARE = 4095 };
+enum { FEATURES = EVQ_PART_FEATURES, REGIONS = EVQ_PART_REGIONS, MOST_SQUARE = 4095, INSET = 3 * ONE / 4 };
 
 /* The regions that are measured at once. Their sums wrap at 16 bits, whatever holds them. */
 #ifdef EVQ_VECTOR_FUNCTION
@@ -62,13 +62,19 @@ EVQ_INLINE void measure_regions(const evq_description *description, const uint8_
             squares[first + 2 * x] = totals[2 * y][x] / 4, squares[first + 2 * x + 1] = totals[2 * y + 1][x] / 4;
 }
 
-/* Gives each cell the value of the one in which its centre lies at a pose, or 0 if that is outside the grid. */
+/* Gives each cell the value of the one in which its centre lies at a pose, or 0 if that is outside the grid. A cell at
+ * the edge gets 0 too if it lies further in there, since its features lack surroundings that the model had. */
 EVQ_INLINE void gather(const uint16_t *restrict cells, const evq_pose *pose, uint16_t *restrict out) {
     int32_t left = GRID / 2 * ONE + pose->x - (pose->xx + pose->xy) * (GRID - 1) / 2;
     int32_t top = GRID / 2 * ONE + pose->y - (pose->yx + pose->yy) * (GRID - 1) / 2;
-    for (int32_t row = 0; row < GRID; row++, left += pose->xy, top += pose->yy)
+    for (int32_t row = 0; row < GRID; row++, out += GRID, left += pose->xy, top += pose->yy) {
         for (int32_t i = 0, x = left, y = top; i < GRID; i++, x += pose->xx, y += pose->yx)
-            *out++ = (uint32_t)(x | y) < GRID * ONE ? cells[(y >> 16) * GRID + (x >> 16)] : 0;
+            out[i] = (uint32_t)(x | y) < GRID * ONE ? cells[(y >> 16) * GRID + (x >> 16)] : 0;
+        for (int32_t i = 0; i < GRID; i += row % (GRID - 1) ? GRID - 1 : 1) {
+            const uint32_t x = (uint32_t)(left + i * pose->xx - INSET), y = (uint32_t)(top + i * pose->yx - INSET);
+            if (x < GRID * ONE - 2 * INSET && y < GRID * ONE - 2 * INSET) out[i] = 0;
+        }
+    }
 }
 
 /* A pose keeps areas, so its inverse is its adjugate. */
@@ -85,15 +91,18 @@ static int32_t square_root(uint32_t value) {
     return (int32_t)root;
 }
 
-/* The distortion of the average that strays furthest, if that is out of its range. No cell of a plain surface need be
- * unusual when the lens is covered, but its brightness or the strength of its texture is. */
-static int32_t whole_distortion(const uint8_t *averages, const uint8_t *ranges, int32_t limit) {
-    int32_t most = 0;
-    for (int32_t f = 0; f < FEATURES; f++) {
-        const int32_t size = size_of(averages[f] - ranges[f]), range = ranges[FEATURES + f] + 1;
-        if (size > range && limit * size / range > most) most = limit * size / range;
+/* The Mahalanobis distance of the averages as a distortion, if it is over their own limit. No one cell of a surface
+ * need be unusual when the lens is covered or the material is another, but all of them together are. */
+static int32_t whole_distortion(const uint8_t *averages, const int16_t *means, int32_t limit) {
+    const int16_t *weights = means + FEATURES;
+    uint32_t squares = 0;
+    for (int32_t i = 0; i < FEATURES; i++) {
+        int32_t sum = 0;
+        for (int32_t f = 0; f <= i; f++) sum += *weights++ * (averages[f] - (uint8_t)means[f]);
+        const int32_t size = evq_clamped(sum / 64, -MOST_SQUARE, MOST_SQUARE);
+        squares += (uint32_t)(size * size);
     }
-    return most;
+    return squares > 256 * 256 ? limit * square_root(squares) / 256 + 1 : 0;
 }
 
 EVQ_INLINE int32_t evq_judge_part_body(const evq_description *description, const evq_pose *pose,
@@ -113,7 +122,7 @@ EVQ_INLINE int32_t evq_judge_part_body(const evq_description *description, const
     for (int32_t i = 0; i < CELLS; i++)
         heat[i] = (uint8_t)least16((uint16_t)((uint32_t)in_picture[i] * scale >> 16), 255);
     const int32_t local = square_root(most * 256u);
-    const int32_t whole = whole_distortion(description->averages, model->ranges, limit);
+    const int32_t whole = whole_distortion(description->averages, model->whole, limit);
     if (whole && local <= limit) __builtin_memset(heat, 2 * EVQ_HEAT_LIMIT, CELLS);
     return local > whole ? local : whole;
 }

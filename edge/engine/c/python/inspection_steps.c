@@ -1,5 +1,6 @@
 /* Single steps of inspection, for the learner. */
 #include "../inspect/inspect_cut.h"
+#include "../inspect/inspect_planes.h"
 #include "buffers.h"
 
 /* The picture of a whole frame or, given a region, of that object. It returns as the functions of buffers.c do. */
@@ -27,14 +28,39 @@ EVQ_API int32_t evq_part_of(PyObject *planes, int32_t space, const evq_region *r
     return status;
 }
 
-EVQ_API void evq_align_parts(const evq_part *parts, int32_t count, const uint8_t *relief, const int16_t *filters,
+EVQ_API void evq_align_parts(const evq_part *parts, int32_t count, const uint8_t *turned, const int16_t *filters,
                              int32_t reach, int32_t turns, int32_t aspect, evq_pose *poses, uint8_t *reliefs,
                              int32_t simd) {
-    const evq_template model = {relief, filters, reach, turns, aspect};
+    const evq_template model = {turned, filters, reach, turns, aspect};
     evq_part_work work;
     work.simd = simd;
     for (ptrdiff_t i = 0; i < count; i++)
         evq_align_part(simd, parts + i, &model, &work, poses + i, reliefs + i * EVQ_PART_CELLS);
+}
+
+/* A place in 2^-16 pixels, as sixteenths between 0 and `last`. */
+static int32_t reflected(int32_t place, int32_t last) {
+    return evq_clamped(last - size_of(last - size_of(place >> 12)), 0, last);
+}
+
+static void mirror(const uint8_t *plane, int32_t side, const evq_pose *pose, uint8_t *out) {
+    const int32_t last = 16 * (side - 1) - 1;
+    for (int32_t row = 0; row < side; row++) {
+        int32_t left = (side - 1) * (ONE - pose->xx - pose->xy) / 2 + pose->x * (side / GRID) + row * pose->xy;
+        int32_t top = (side - 1) * (ONE - pose->yx - pose->yy) / 2 + pose->y * (side / GRID) + row * pose->yy;
+        for (int32_t i = 0; i < side; i++, left += pose->xx, top += pose->yx) {
+            const int32_t x = reflected(left, last), y = reflected(top, last);
+            const uint8_t *at = plane + (y >> 4) * side + (x >> 4);
+            *out++ = blended(pair_at(at), pair_at(at + side), x & 15, y & 15);
+        }
+    }
+}
+
+EVQ_API void evq_mirror_parts(const evq_part *parts, int32_t count, const evq_pose *poses, evq_part *moved) {
+    for (int32_t i = 0; i < count; i++) {
+        mirror(parts[i].luma, SIDE, poses + i, moved[i].luma);
+        for (int c = 0; c < 2; c++) mirror(parts[i].chroma[c], SIDE / 2, poses + i, moved[i].chroma[c]);
+    }
 }
 
 EVQ_API void evq_describe_parts(const evq_part *parts, int32_t count, const evq_pose *poses,
@@ -45,9 +71,9 @@ EVQ_API void evq_describe_parts(const evq_part *parts, int32_t count, const evq_
 }
 
 EVQ_API void evq_judge_parts(const evq_description *descriptions, int32_t count, const evq_pose *poses,
-                             const uint8_t *means, const int16_t *whiteners, const uint8_t *ranges, int32_t limit,
+                             const uint8_t *means, const int16_t *whiteners, const int16_t *whole, int32_t limit,
                              int32_t *distortions, uint8_t *heats, int32_t simd) {
-    const evq_normal model = {means, whiteners, ranges, limit};
+    const evq_normal model = {means, whiteners, whole, limit};
     evq_part_work work;
     for (ptrdiff_t i = 0; i < count; i++)
         distortions[i] = evq_judge_part(simd, descriptions + i, poses + i, &model, &work, heats + i * EVQ_PART_CELLS);

@@ -31,7 +31,7 @@ def test_good_photos_teach_it_to_show_a_flaw_and_a_false_reject_is_corrected(per
         person.tap("It is good")
         expect(person.page.locator("#banner")).to_have_text(re.compile(r"^Good 0"))
         person.page.locator("#strictness").press("End")
-        person.sees("rejects 100% of the good parts")
+        person.sees(re.compile(r"rejects [1-9]\d+% of the good parts"))
         expect(person.page.locator("#banner")).to_have_text(re.compile(r"^Defect \d"))
 
 
