@@ -1,6 +1,8 @@
 /* A zone's square. Its box is first area-averaged to a small patch, which takes any frame and prevents aliasing, and
  * the square is sampled from that. The samples are spaced by bilinear interpolation between the corners. */
 #include "zones.h"
+#include "../arch/vectorised.h"
+#include "../cells/cells.h"
 #include "../thumbnail/thumbnail.h"
 
 enum { PATCH = 96 }; /* the most pixels each way */
@@ -11,16 +13,17 @@ typedef struct {
     int32_t length, places[4]; /* places have 16 fractional bits */
 } extent;
 
-static int32_t within(int32_t value, int32_t low, int32_t high) { return value < low ? low : value > high ? high : value; }
-
 /* corners: every other one counts. The box ends on even pixels, where the samples of halved chroma do too. */
 static int measure(const int32_t *corners, int32_t pixels, extent *out) {
     int32_t low = corners[0], high = low;
-    for (int i = 2; i < 8; i += 2) low = corners[i] < low ? corners[i] : low, high = corners[i] > high ? corners[i] : high;
-    const int32_t seen_low = within(low, 0, EVQ_WHOLE_SIDE - 1), seen_high = within(high, seen_low + 1, EVQ_WHOLE_SIDE);
+    for (int i = 2; i < 8; i += 2)
+        low = corners[i] < low ? corners[i] : low, high = corners[i] > high ? corners[i] : high;
+    const int32_t seen_low = evq_clamped(low, 0, EVQ_WHOLE_SIDE - 1);
+    const int32_t seen_high = evq_clamped(high, seen_low + 1, EVQ_WHOLE_SIDE);
     const int32_t first = (int32_t)((int64_t)seen_low * pixels / EVQ_WHOLE_SIDE) & ~1;
-    const int32_t last = within((int32_t)((int64_t)seen_high * pixels / EVQ_WHOLE_SIDE + 2) & ~1, 1, pixels);
-    out->from = (double)first / pixels, out->to = (double)last / pixels, out->length = within(last - first, 2, PATCH);
+    const int32_t last = evq_clamped((int32_t)((int64_t)seen_high * pixels / EVQ_WHOLE_SIDE + 2) & ~1, 1, pixels);
+    out->from = (double)first / pixels, out->to = (double)last / pixels;
+    out->length = evq_clamped(last - first, 2, PATCH);
     for (int i = 0; i < 4; i++) {
         const int64_t at = (int64_t)corners[2 * i] * pixels * 256 / EVQ_WHOLE_SIDE - (int64_t)first * 256;
         const int64_t place = at * out->length * 256 / (last - first) - 32768;
@@ -36,23 +39,43 @@ static void start_row(const int32_t *places, int32_t row, int32_t side, int32_t 
     *step = (right - left) / side, *start = left + *step / 2;
 }
 
-EVQ_INLINE void sample(const uint8_t *restrict patch, const extent *across, const extent *down, int32_t side,
-                       uint8_t *restrict out) {
+/* With vectors, a run of samples takes each step together, so that only their loads are made one by one. */
+#ifdef EVQ_VECTOR_FUNCTION
+enum { RUN = EVQ_SQUARE / 2 };
+#else
+enum { RUN = 1 };
+#endif
+
+EVQ_INLINE int32_t evq_sample_patch_body(const uint8_t *restrict patch, const extent *across, const extent *down,
+                                         int32_t side, uint8_t *restrict out) {
     const int32_t pitch = across->length, most_x = ((pitch - 1) << 16) - 1, most_y = ((down->length - 1) << 16) - 1;
     for (int32_t row = 0; row < side; row++) {
         int32_t x, y, step_x, step_y;
         start_row(across->places, row, side, &x, &step_x);
         start_row(down->places, row, side, &y, &step_y);
-        for (int32_t i = 0; i < side; i++, x += step_x, y += step_y) {
-            const uint32_t u = (uint32_t)within(x, 0, most_x), v = (uint32_t)within(y, 0, most_y);
-            const uint8_t *at = patch + (v >> 16) * (uint32_t)pitch + (u >> 16);
-            /* The left and the right column are blended at once, in the halves of a word. */
-            const uint32_t upper = at[0] | (uint32_t)at[1] << 16, lower = at[pitch] | (uint32_t)at[pitch + 1] << 16;
-            const uint32_t columns = (upper << 8) + (lower - upper) * (v >> 8 & 255), share = u >> 8 & 255;
-            *out++ = (uint8_t)(((columns & 65535) * (256 - share) + (columns >> 16) * share + 32768) >> 16);
+        for (const uint8_t *end = out + side; out != end; out += RUN) {
+            uint16_t us[RUN], vs[RUN], offsets[RUN], upper[RUN], lower[RUN]; /* places have 8 fractional bits here */
+            ROLLED for (int i = 0; i < RUN; i++, x += step_x, y += step_y) {
+                us[i] = (uint16_t)(evq_clamped(x, 0, most_x) >> 8), vs[i] = (uint16_t)(evq_clamped(y, 0, most_y) >> 8);
+                offsets[i] = (uint16_t)((vs[i] >> 8) * pitch + (us[i] >> 8));
+            }
+            UNROLLED for (int i = 0; i < RUN; i++) {
+                __builtin_memcpy(upper + i, patch + offsets[i], 2);
+                __builtin_memcpy(lower + i, patch + pitch + offsets[i], 2);
+            }
+            ROLLED for (int i = 0; i < RUN; i++) {
+                const uint16_t u = us[i] & 255, v = vs[i] & 255;
+                const uint16_t left = (uint16_t)((upper[i] & 255) * (256 - v) + (lower[i] & 255) * v);
+                const uint16_t right = (uint16_t)((upper[i] >> 8) * (256 - v) + (lower[i] >> 8) * v);
+                out[i] = (uint8_t)((left * (uint16_t)(256 - u) + right * u + 32768) >> 16);
+            }
         }
     }
+    return 0;
 }
+VECTORISED(evq_sample_patch,
+           (const uint8_t *patch, const extent *across, const extent *down, int32_t side, uint8_t *out),
+           (patch, across, down, side, out))
 
 int evq_warp(const evq_frame *frame, const int32_t *corners, int32_t simd, evq_arena *arena, uint8_t *square) {
     extent across, down;
@@ -67,8 +90,9 @@ int evq_warp(const evq_frame *frame, const int32_t *corners, int32_t simd, evq_a
     evq_shrinker_start(&shrinker, &part, across.length, down.length, simd, arena);
     if (!evq_fits(arena) || !is_seen) return 0;
     evq_shrink(&shrinker, patch);
-    sample(patch, &across, &down, EVQ_SQUARE, square);
+    evq_sample_patch(simd, patch, &across, &down, EVQ_SQUARE, square);
     for (int c = 1; c < 3; c++)
-        sample(patch + c * area, &across, &down, EVQ_SQUARE / 2, square + (c + 3) * EVQ_SQUARE * EVQ_SQUARE / 4);
+        evq_sample_patch(simd, patch + c * area, &across, &down, EVQ_SQUARE / 2,
+                         square + (c + 3) * EVQ_SQUARE * EVQ_SQUARE / 4);
     return 1;
 }
