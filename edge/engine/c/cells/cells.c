@@ -149,6 +149,17 @@ EVQ_INLINE int32_t evq_cell_box_row_body(const uint8_t *const *in, int32_t colum
     }
     for (int32_t i = 0; i < radius; i++) scratch[i] = sums[0], sums[columns + i] = sums[columns - 1];
     const uint32_t share = (1u << 23) / (uint32_t)(side * side);
+#ifdef EVQ_VECTOR_FUNCTION
+    if (radius <= 4 && columns % 16 == 0) { /* a few sums of vectors beat a running sum */
+        for (ptrdiff_t first = 0; first < columns; first += 16) {
+            uint16_t boxes[16] = {0};
+            for (int32_t i = 0; i < side; i++)
+                ROLLED for (int x = 0; x < 16; x++) boxes[x] = (uint16_t)(boxes[x] + scratch[first + i + x]);
+            ROLLED for (int x = 0; x < 16; x++) out[first + x] = (uint8_t)((boxes[x] * share + (1u << 22)) >> 23);
+        }
+        return 0;
+    }
+#endif
     uint32_t sum = 0;
     for (int32_t i = 0; i < side - 1; i++) sum += scratch[i];
     for (ptrdiff_t x = 0; x < columns; sum -= scratch[x++]) {

@@ -34,9 +34,12 @@ EVQ_INLINE void sample_line(const uint8_t *plane, const int32_t side, int32_t le
         const uint16_t y = least16((uint16_t)(v < 0 ? 0 : v), (uint16_t)last);
         places[i] = (uint16_t)((y >> 4) * side + (x >> 4)), rightward[i] = x & 15, downward[i] = y & 15;
     }
-    UNROLLED for (int32_t i = 0; i < count; i++) {
-        const uint16_t upper = pair_at(plane + places[i]), lower = pair_at(plane + places[i] + side);
-        uppers[i] = upper, lowers[i] = lower;
+    typedef uint16_t pairs __attribute__((vector_size(16), aligned(2), may_alias));
+    for (int32_t first = 0; first < count; first += 8) { /* one store of a vector is faster than eight of a pair */
+        pairs upper = {0}, lower = {0};
+        UNROLLED for (int i = 0; i < 8; i++)
+            upper[i] = pair_at(plane + places[first + i]), lower[i] = pair_at(plane + places[first + i] + side);
+        *(pairs *)(uppers + first) = upper, *(pairs *)(lowers + first) = lower;
     }
     INDEPENDENT for (int32_t i = 0; i < count; i++) out[i] = blended(uppers[i], lowers[i], rightward[i], downward[i]);
 #else
