@@ -1,15 +1,14 @@
 """Inspection on six real sets: what it catches, what it withstands, and what its constants are worth."""
 
-import itertools
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from unittest import mock
 
 import numpy as np
 from PIL import Image, ImageDraw
 
-from benchmarks import padim
+from benchmarks import inspection_backbone, padim
 from benchmarks.bench import Bench, spread
 from benchmarks.findings import Findings
 from edge import Frame, Gallery, Result
@@ -24,7 +23,18 @@ from export.evaluation.inspection import auroc
 from export.evaluation.tables import share, table
 
 _SHOTS = 20
-_GRID = {"SHRINKAGE": (0.03, 0.1, 0.3), "OVERLAP": (0, 0.2, 0.5), "NOISE": (1, 2)}
+_CHOICES: dict[str, Sequence[object]] = {
+    "SHRINKAGE": (0.03, 0.1, 0.3),
+    "OVERLAP": (0, 0.2, 0.5),
+    "RIDGE": (0.005, 0.02, 0.08),
+    "NOISE": (1, 2, 4),
+    "USUAL_SPREAD": (0.1, 0.15, 0.2),
+    "GAUSSIAN_LIMIT": (257, 400, 450),
+    "WHOLE_LIMIT": (4.5, 5, 6),
+    "MARGIN": (1.05, 1.1, 1.2),
+    "PART_PLAY": ((0, 0, 0), (1 / 8, 0, 0.01), (1 / 4, 0, 0.03)),
+    "SURFACE_PLAY": ((1, 0.06, 0), (2, 0.12, 0.03), (3, 0.18, 0.03)),
+}
 _DEVIATIONS, _MOST_REJECTED = (1.2, 1.4, 1.6, 1.8, 2, 2.5), 0.05
 _SPOTS = 0.01, 0.02, 0.04, 0.08  # of the picture's width
 
@@ -39,10 +49,11 @@ class Parts(NamedTuple):
     masks: list[Path]
 
 
-def sets(bench: Bench) -> list[Parts]:
-    def read(paths: Iterable[Path]) -> list[Bytes]:
-        return [np.asarray(Image.open(path).convert("RGB")) for path in paths]
+def _read(paths: Iterable[Path]) -> list[Bytes]:
+    return [np.asarray(Image.open(path).convert("RGB")) for path in paths]
 
+
+def sets(bench: Bench) -> list[Parts]:
     found = []
     for folder in sorted((bench.data / "inspection").iterdir())[: 2 if bench.quick else None]:
         taught, good, bad = (
@@ -50,7 +61,7 @@ def sets(bench: Bench) -> list[Parts]:
             for part in ("good", "queries/good", "queries/bad")
         )
         masks = [folder / "masks" / f"{path.stem}.png" for path in bad if (folder / "masks").is_dir()]
-        found.append(Parts(folder.name, read(taught), read(good), read(bad), masks))
+        found.append(Parts(folder.name, _read(taught), _read(good), _read(bad), masks))
     return found
 
 
@@ -62,25 +73,36 @@ def taught(pictures: Sequence[Bytes], empty: Bytes | None = None) -> Gallery:
     return Gallery.of(inspection.with_photos(data, "", photos, lambda error: None, Lesson())[0])
 
 
+def _cut(pictures: Iterable[Bytes]) -> Bytes:
+    return np.array([engine.part_of(frame.planes, frame.space) for frame in map(Frame.from_rgb, pictures)])
+
+
+def _template(parts: Parts) -> engine.Template:
+    height, width, _ = parts.taught[0].shape
+    return learn_template(_cut(parts.taught[:_SHOTS]), engine.ASPECT_UNIT * width // height, False)
+
+
 def _failed(gallery: Gallery, pictures: Iterable[Bytes]) -> float:
     return float(np.mean([gallery.search(picture).label != "good" for picture in pictures]))
 
 
 def _meets(result: Result, mask: Path) -> bool:
+    if not result.defects:
+        return False
     marks = np.asarray(Image.open(mask))
     left, top, right, bottom = np.multiply(result.defects[0], marks.shape[::-1] * 2).round().astype(int)
     return bool(marks[top:bottom, left:right].any())
 
 
 def _scores(parts: Parts, shots: int, peer: Sequence[Sequence[Array]]) -> list[float]:
-    """AUROC, caught, rejected, placed among those caught, the peer's AUROC, and that of both together."""
+    """AUROC, caught, rejected, placed among the bad and among those caught, and the peer's AUROC."""
     gallery, count = taught(parts.taught[:shots]), len(parts.good)
     results = [gallery.search(picture) for picture in (*parts.good, *parts.bad)]
     ours, theirs = np.array([result.anomaly for result in results]), padim.anomalies(peer[0][:shots], peer[1])
-    placed = [_meets(*pair) for pair in zip(results[count:], parts.masks, strict=False) if pair[0].defects]
-    ranked = (auroc(values[:count], values[count:]) for values in (ours, theirs, ours * theirs))
-    shares = np.mean(ours[count:] > 1), np.mean(ours[:count] > 1), np.mean(placed) if placed else np.nan
-    return [next(ranked), *map(float, shares), *ranked]
+    placed = np.mean([_meets(*pair) for pair in zip(results[count:], parts.masks, strict=False)] or np.nan)
+    caught, rejected = np.mean(ours[count:] > 1), np.mean(ours[:count] > 1)
+    shares = caught, rejected, placed, placed / caught if caught else np.nan
+    return [auroc(ours[:count], ours[count:]), *map(float, shares), auroc(theirs[:count], theirs[count:])]
 
 
 def _quality(bench: Bench, every: Sequence[Parts]) -> str:
@@ -92,7 +114,7 @@ def _quality(bench: Bench, every: Sequence[Parts]) -> str:
         for name, row in *named, (f"mean, {shots} pictures", np.nanmean(scores, 0)):
             rows.append([name, *("" if np.isnan(value) else share(value) for value in row)])
     return table(
-        ["", "AUROC", "caught", "rejected", "first box meets the flaw", "PaDiM's AUROC", "both together"], rows
+        ["", "AUROC", "caught", "rejected", "first box meets the flaw", "of those caught", "PaDiM's AUROC"], rows
     )
 
 
@@ -115,37 +137,57 @@ def _spotted(picture: Bytes, size: float, random: np.random.Generator) -> Bytes:
     return (picture + sign * np.asarray(mask, int)[..., None]).clip(0, 255).astype(np.uint8)
 
 
-def _alterations(every: Sequence[Parts]) -> str:
+def _alterations(bench: Bench, every: Sequence[Parts]) -> str:
     rows, random = [], np.random.default_rng(0)
     for parts in every:
-        gallery, good = taught(parts.taught[:_SHOTS]), parts.good[:20]
+        gallery, good = taught(parts.taught[:_SHOTS]), parts.good
         plain = good[0].mean((0, 1)) * np.array([0, 0.3, 1])[:, None, None, None] + random.normal(8, 2, (120, 160, 1))
         cases: list[Iterable[Bytes]] = [
             (_moved(picture, number) for number, picture in enumerate(good)),
             ((picture * 0.8).astype(np.uint8) for picture in good),
             plain.clip(0, 255).astype(np.uint8),
-            (picture for other in every if other is not parts for picture in other.good[:20]),
-            *([_spotted(picture, size, random) for picture in good] for size in _SPOTS),
+            *([_spotted(picture, size, random) for picture in good[:20]] for size in _SPOTS),
         ]
         rows.append([parts.name, gallery.info()["alignment"], *(f"{_failed(gallery, case):.0%}" for case in cases)])
     headings = (
         "good, moved",
         "good, 20% darker",
         "covered lens",
-        "other sets' parts",
         *(f"spot of {s:.0%}" for s in _SPOTS),
     )
     return table(["failed", "alignment", *headings], rows)
 
 
-def _trials(parts: Parts) -> Iterator[list[list[float]]]:
-    """For each point of the grid, then each of _DEVIATIONS: AUROC, caught and rejected."""
-    pictures = (Frame.from_rgb(pixels) for pixels in (*parts.good, *parts.bad, *parts.taught[:_SHOTS]))
-    cut = np.array([engine.part_of(frame.planes, frame.space) for frame in pictures])
-    (height, width, _), count = parts.taught[0].shape, len(parts.good)
-    asked, good = np.split(cut, [count + len(parts.bad)])
-    template = learn_template(good, engine.ASPECT_UNIT * width // height, False)
-    poses = engine.align(asked, template)[0]
+def _other_kinds(bench: Bench, every: Sequence[Parts]) -> str:
+    """Each class of flaw in `steel` stands for one more grey surface, and some of them differ only in a few marks."""
+    steel, rows = bench.data / "steel", []
+    classes = sorted(path.name for path in (steel / "gallery").iterdir())[: 2 if bench.quick else None]
+    halves = [[_read(sorted((steel / half / name).iterdir())) for half in ("gallery", "queries")] for name in classes]
+    kinds = [*every, *(Parts(f"steel, {name}", a, b, [], []) for name, (a, b) in zip(classes, halves, strict=True))]
+    for parts in kinds:
+        gallery = taught(parts.taught[:_SHOTS])
+        passed = {other.name: 1 - _failed(gallery, other.good) for other in kinds if other is not parts}
+        worst, mean = max(passed, key=passed.__getitem__), np.mean([*passed.values()])
+        own = 1 - _failed(gallery, parts.good)
+        rows.append([parts.name, f"{own:.0%}", f"{mean:.1%}", f"{worst}: {passed[worst]:.0%}" if mean else ""])
+    return table(["passed", "its own", "other kinds", "most often"], rows)
+
+
+def _with_backbone(bench: Bench, every: Sequence[Parts]) -> str:
+    scores = {}
+    for parts in every:
+        small = _cut(pictures := [*parts.taught[:_SHOTS], *parts.good, *parts.bad])
+        poses, shots = engine.align(small, _template(parts))[0], len(parts.taught[:_SHOTS])
+        found = inspection_backbone.anomalies(pictures, small, poses, shots, str(bench.model))
+        scores[parts.name] = [auroc(values[: len(parts.good)], values[len(parts.good) :]) for values in found]
+    rows = [[name, *map(share, row)] for name, row in (*scores.items(), ("mean", np.mean([*scores.values()], 0)))]
+    return table(["AUROC, in floats", "our cells", "MobileNet's", "joined"], rows)
+
+
+def _trials(parts: Parts, points: Sequence[dict[str, Any]]) -> Iterator[list[list[float]]]:
+    """For each choice of constants, then each of _DEVIATIONS: AUROC, caught and rejected."""
+    good, asked, count = _cut(parts.taught[:_SHOTS]), _cut(parts.good + parts.bad), len(parts.good)
+    poses = engine.align(asked, template := _template(parts))[0]
     descriptions = engine.describe(asked, poses)
 
     def scored(fit: inspection_fit.Fit, deviations: float) -> list[float]:
@@ -154,32 +196,28 @@ def _trials(parts: Parts) -> Iterator[list[list[float]]]:
         found = engine.judge(descriptions, poses, inspection_fit.widened(fit, limit), limit)[0] / limit
         return [auroc(found[:count], found[count:]), (found[count:] > 1).mean(), (found[:count] > 1).mean()]
 
-    for values in itertools.product(*_GRID.values()):
-        with mock.patch.multiple(inspection_fit, **dict(zip(_GRID, values, strict=True))):  # type: ignore[call-overload]
+    for point in points:
+        with mock.patch.multiple(inspection_fit, **point):
             fit = inspection_fit.fit_normal(good, template)
-        yield [scored(fit, deviations) for deviations in _DEVIATIONS]
+            yield [scored(fit, deviations) for deviations in _DEVIATIONS]
 
 
-def _held_out(every: Sequence[Parts]) -> str:
-    """Each set with the constants that rank the others best, and catch most of theirs within _MOST_REJECTED."""
-    trials, grid, rows = (
-        np.array([list(_trials(parts)) for parts in every]),
-        list(itertools.product(*_GRID.values())),
-        [],
-    )
-    held = np.zeros((len(every), 3))
+def _held_out(bench: Bench, every: Sequence[Parts]) -> str:
+    """A random search. Each set gets the constants that rank the others best, and catch most within _MOST_REJECTED."""
+    random, rows = np.random.default_rng(0), []
+    points = [
+        {key: each[random.integers(3)] for key, each in _CHOICES.items()} for _ in range(2 if bench.quick else 40)
+    ]
+    trials, held = np.array([list(_trials(parts, points)) for parts in every]), np.zeros((len(every), 3))
     for at, parts in enumerate(every):
         others = np.delete(trials, at, 0).mean(0)
         point = int(others[:, :, 0].mean(1).argmax())
         step = min(int((others[point, :, 2] > _MOST_REJECTED).sum()), len(_DEVIATIONS) - 1)
         held[at] = trials[at, point, step]
-        rows.append([parts.name, ", ".join(map(str, (*grid[point], _DEVIATIONS[step]))), *map(share, held[at])])
-    constants = ", ".join([*_GRID, "DEVIATIONS"]).lower()
-    return table(
-        ["left out", constants, "AUROC", "caught", "rejected"], [*rows, ["mean", "", *map(share, held.mean(0))]]
-    )
+        rows.append([parts.name, *map(share, held[at])])
+    return table(["left out", "AUROC", "caught", "rejected"], [*rows, ["mean", *map(share, held.mean(0))]])
 
 
 def run(bench: Bench) -> Findings:
     every = sets(bench)
-    return Findings([_quality(bench, every), _alterations(every), _held_out(every)])
+    return Findings([part(bench, every) for part in (_quality, _alterations, _other_kinds, _with_backbone, _held_out)])
