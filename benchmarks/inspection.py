@@ -30,7 +30,7 @@ _CHOICES: dict[str, Sequence[object]] = {
     "NOISE": (1, 2, 4),
     "USUAL_SPREAD": (0.1, 0.15, 0.2),
     "GAUSSIAN_LIMIT": (257, 400, 450),
-    "WHOLE_LIMIT": (4.5, 5, 6),
+    "WHOLE_LIMIT": (3, 3.5, 4),
     "MARGIN": (1.05, 1.1, 1.2),
     "PART_PLAY": ((0, 0, 0), (1 / 8, 0, 0.01), (1 / 4, 0, 0.03)),
     "SURFACE_PLAY": ((1, 0.06, 0), (2, 0.12, 0.03), (3, 0.18, 0.03)),

@@ -29,9 +29,9 @@ pictures are near-copies, such as views of one part, which say nothing of how th
 USUAL_SPREAD = 0.15
 """That deviation is shrunk halfway to this, since a few pictures measure it poorly and a burst has almost none."""
 
-WHOLE_LIMIT, WHOLE_NOISE = 5.0, np.where(np.arange(FEATURES) < inspection.COLOURS, 2.0, 1.0)
+WHOLE_LIMIT, WHOLE_NOISE = 3.5, np.where(np.arange(FEATURES) < inspection.COLOURS, 2.0, 1.0)
 """The greatest Mahalanobis distance of a whole picture's averages, and their noise: light drifts more than texture.
-The limit is fixed, since one from a few left-out pictures is wide enough to pass a covered lens."""
+The limit is wider for few pictures. One from left-out pictures was at times wide enough to pass a covered lens."""
 
 PART_PLAY, BELT_PLAY, SURFACE_PLAY = (1 / 8, 0, 0.01), (1 / 8, 0, 0.03), (2, math.radians(7), 0.03)
 """What alignment leaves: a shift in cells, a turn, and a stretch or shear. A part is left within half a pixel, on a
@@ -129,10 +129,11 @@ def _whole(averages: Bytes, isolated: bool) -> Array:
     """
     noise = np.where(isolated & (np.arange(FEATURES) >= _STEADY), 255, WHOLE_NOISE)
     mean, covariance = np.rint(averages[0].mean(0)), _ridged(np.cov(averages[0].T), noise)
-    offsets = (averages.reshape(-1, FEATURES) - mean) * MARGIN / WHOLE_LIMIT
+    limit = WHOLE_LIMIT * math.sqrt(1 + FEATURES / averages.shape[1])
+    offsets = (averages.reshape(-1, FEATURES) - mean) * MARGIN / limit
     while (squares := (offsets @ np.linalg.inv(covariance) * offsets).sum(1)).max() > 1:
         covariance += np.outer(offsets[squares.argmax()], offsets[squares.argmax()])
-    weights = _inverse_factors(covariance[None])[_LOWER][:, 0] * inspection.WHITENER_UNIT / WHOLE_LIMIT
+    weights = _inverse_factors(covariance[None])[_LOWER][:, 0] * inspection.WHITENER_UNIT / limit
     return np.rint(np.r_[mean, weights]).astype(np.int16)
 
 
