@@ -29,6 +29,7 @@ from edge.store.schema import write_gallery
 from edge.teaching.impostors import impostors_of, surveyed, with_impostors
 from export import detector, inspection
 from export.inputs.recipe import Recipe
+from export.inputs.relearning import is_asked_for
 from export.inputs.replacing import check_nothing_lost, replaced_gallery
 from export.inputs.sources import Galleries, Sources, gather, open_galleries, some
 from export.trainers import train
@@ -203,12 +204,12 @@ def build(
     if threshold is not None and not (type(threshold) is int and 0 <= threshold <= NO_LIMIT):
         raise UsageError(f"The threshold must be a whole number from 0 to {NO_LIMIT:,}, not {threshold!r}.")
     acceptance = Acceptance.of(threshold, min_confidence)
-    if detector.is_asked_for(method, paths):
+    if is_asked_for("detector", method, paths):
         if options or scheduler or seed is not None or threshold is not None:
             raise UsageError("Of the options of build, a detector takes --crop, --background and --min-confidence.")
         part = crop and Crop.of(crop)
         return detector.build_detector(paths, output, part, _listed(backgrounds), acceptance, on_error, on_note)
-    if inspection.is_asked_for(method, paths):
+    if is_asked_for("inspection", method, paths):
         if options or scheduler or seed is not None or acceptance != STORED:
             raise UsageError("Of the options of build, inspection takes only --crop and --background.")
         return inspection.build_inspection(

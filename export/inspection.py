@@ -3,41 +3,24 @@
 import dataclasses
 import os
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
-from edge.errors import EdgeError, GalleryError, OnError, UsageError
+from edge.errors import EdgeError, OnError, UsageError
 from edge.imaging.folders import Photo, find_photos
 from edge.imaging.frame import Crop
-from edge.recognition.opening import open_stored, recogniser_of
+from edge.recognition.opening import recogniser_of
 from edge.sources.videos import with_frames
 from edge.store.atomic import locked
-from edge.store.data import GalleryData, name_digest
+from edge.store.data import name_digest
 from edge.store.schema import write_gallery
 from edge.teaching import inspection
 from edge.teaching.changes import Lesson
-from export.inputs.sources import some
-
-
-def _is_gallery(path: str) -> bool:
-    return path.lower().endswith(".msgpack")
-
-
-def is_asked_for(method: str | None, sources: Sequence[str]) -> bool:
-    """By name, or by a gallery among the sources."""
-    galleries = (open_stored(path).job == "inspection" for path in sources if _is_gallery(path))
-    return method == "inspect" if method else next(galleries, False)
-
-
-def _opened(path: str) -> inspection.Data:
-    if (stored := open_stored(path)).job != "inspection":
-        raise GalleryError(f"{path} is for the {stored.job} job, and not for inspection.", "Choose another name.")
-    return stored.data
+from export.inputs.relearning import check_nothing_lost, opened, replaced, sorted_out
 
 
 def _start(galleries: Sequence[str], crop: Crop | None) -> inspection.Data:
     if len(galleries) > 1:
         raise UsageError("Each inspection gallery cuts out its parts in its own way, so only one can be a source.")
-    data = _opened(galleries[0]) if galleries else inspection.started("inspect", crop)
+    data = opened(galleries[0], "inspection") if galleries else inspection.started("inspect", crop)
     return inspection.recropped(data, crop) if crop else data
 
 
@@ -54,18 +37,6 @@ def _photos(folders: Sequence[str], data: inspection.Data, empties: set[str], on
             yield photo
 
 
-def _check_nothing_lost(output: str, old: inspection.Data, new: GalleryData[Any]) -> None:
-    lost = [name for name in old.names if name not in new.pictures or new.pictures[name] != old.pictures.get(name)]
-    lost += ["the empty scene"] * bool(old.background and not new.background)
-    lost += [
-        f"the removal of {name}" for name in new.names if name_digest(name) in old.removed and name not in old.names
-    ]
-    if lost:
-        raise GalleryError(
-            f"{output} would lose {some(lost)}.", "Give it as one of the sources, or choose another name."
-        )
-
-
 def build_inspection(
     sources: Sequence[str],
     output: str,
@@ -75,11 +46,9 @@ def build_inspection(
     on_note: Callable[[str], None],
 ) -> inspection.Data:
     """sources: folders, photos, videos and at most one gallery, whose parts and settings are kept."""
-    if not _is_gallery(output):
-        raise UsageError(f"An inspection gallery's name must end in .msgpack, and {output} does not.")
-    galleries, folders = list(filter(_is_gallery, sources)), [path for path in sources if not _is_gallery(path)]
+    galleries, folders = sorted_out(sources)
     with locked(output):
-        old = _opened(output) if os.path.exists(output) and os.path.getsize(output) else None
+        old = replaced(output, "inspection")
         data, empties = _start(galleries, crop), find_photos(backgrounds, on_error)
         if empties:
             scenes = [Photo(*photo) for photo in empties]
@@ -89,7 +58,8 @@ def build_inspection(
         if not data.names:
             raise EdgeError(f"There are no parts to learn from in {', '.join(sources)}.")
         if old:
-            _check_nothing_lost(output, old, data)
+            changed = (name for name in old.names if data.pictures.get(name, b"") != old.pictures.get(name))
+            check_nothing_lost(output, old, data, changed)
             data = dataclasses.replace(
                 data, settings={**old.settings, **data.settings}, removed=old.removed | data.removed
             )

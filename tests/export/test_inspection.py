@@ -62,7 +62,7 @@ def test_a_belt_is_built_from_its_empty_scene(tmp_path):
 
 def test_another_kind_of_gallery_is_not_written_over_and_no_graph_is_made(mvtec, tmp_path):
     Gallery.create(tmp_path / "other.msgpack").add(part(0), "bracket")
-    with pytest.raises(GalleryError, match="not for inspection"):
+    with pytest.raises(GalleryError, match="not for the inspection job"):
         build(mvtec, tmp_path / "other.msgpack", "inspect")
     with pytest.raises(UsageError, match="msgpack"):
         build(mvtec, tmp_path / "bracket.onnx", "inspect")
