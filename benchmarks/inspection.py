@@ -206,7 +206,7 @@ def _held_out(bench: Bench, every: Sequence[Parts]) -> str:
     """A random search. Each set gets the constants that rank the others best, and catch most within _MOST_REJECTED."""
     random, rows = np.random.default_rng(0), []
     points = [
-        {key: each[random.integers(3)] for key, each in _CHOICES.items()} for _ in range(2 if bench.quick else 40)
+        {key: each[int(random.integers(3))] for key, each in _CHOICES.items()} for _ in range(2 if bench.quick else 40)
     ]
     trials, held = np.array([list(_trials(parts, points)) for parts in every]), np.zeros((len(every), 3))
     for at, parts in enumerate(every):

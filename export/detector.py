@@ -60,9 +60,7 @@ def build_detector(
         data = data.with_settings(training=None if galleries else {"method": "detector"})
         data = data if acceptance == STORED else data.with_settings(**acceptance._asdict())
         is_source = os.path.realpath(output) in map(os.path.realpath, paths)
-        if (
-            old and not is_source and "training" not in old.settings
-        ):  # one just as it was built has nothing to lose
+        if old and not is_source and "training" not in old.settings:  # one just as it was built has nothing to lose
             check_nothing_lost(output, old, data, _changed(old, data))
         write_gallery(data, output, paths)
     for warning in additions.done.warnings:

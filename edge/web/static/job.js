@@ -10,6 +10,7 @@
 //   banner(view): { text, tone, tap }, the answer for the whole picture.
 //   dropped(files): by default `tryOrTeach`.
 //   review: whether it has that tab, or a function that names a row of it.
+//   reviewWords: that tab's title, its hint, and what it says while it is empty.
 //   addsPhotos: false if a label cannot be taught from a photo alone.
 //   entryActions(names): more buttons for the pictures that are selected in Gallery.
 //   addPhotos(files): for the buttons in Gallery. removing(label): what goes with a label, if that is not its pictures.

@@ -61,17 +61,20 @@ const ago = (seconds) =>
       ? `${Math.round(seconds / 60)} min ago`
       : `${Math.round(seconds / 3600)} h ago`;
 
+const WORDS = {
+  title: "Unknown and doubtful",
+  hint: "Tap the right name, and it learns from that view.",
+  empty: "Whatever the camera is unsure of appears here.",
+};
+
 function draw() {
   const { recent, gallery, tab } = state;
   Object.assign($("waiting"), { hidden: !recent.length, textContent: recent.length });
   if (tab !== "review" || !state.job) return $("unsure").replaceChildren();
   $("dismiss-all").hidden = !recent.length;
-  setText(
-    $("review-hint"),
-    recent.length
-      ? "Tap the right name, and it learns from that view."
-      : "Nothing is waiting. Whatever the camera is unsure of appears here.",
-  );
+  const words = state.job.reviewWords ?? WORDS;
+  setText($("review-title"), words.title);
+  setText($("review-hint"), recent.length ? words.hint : `Nothing is waiting. ${words.empty}`);
   // The oldest is first, so that a new arrival never moves a button from under a finger.
   const items = [...recent].reverse();
   const rows = fill(

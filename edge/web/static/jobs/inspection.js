@@ -209,5 +209,10 @@ export default {
   tap: () => hasScene() || ask(),
   pointing: false,
   dropped,
+  reviewWords: {
+    title: "Rejects",
+    hint: "Say whether each was really a defect, and it learns from that view.",
+    empty: "Each part that fails appears here.",
+  },
   review: (item) => kit.act(() => kit.showStill({ recent: item.id }).then(() => ask(item.centre && item))),
 };

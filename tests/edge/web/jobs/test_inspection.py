@@ -1,10 +1,13 @@
 import io
 import re
 
+import pytest
 from PIL import Image
 from playwright.sync_api import expect
 
-from tests.edge.parts import on_belt, part, scene
+from edge import Gallery
+from tests.edge.footage import wait_until
+from tests.edge.parts import inspector, on_belt, part, scene
 from tests.edge.web.person import on
 from tests.edge.web.served import Served
 
@@ -57,9 +60,26 @@ def test_parts_that_pass_on_a_belt_are_learned_and_a_reject_waits_in_review(pers
         person.screenshot("belt")
         served.show(jpeg(scene(1)))
         person.opens("Review")
+        person.sees("Rejects")
         person.tap("Name it")
         person.tap("It is a defect")
         person.sees("Learned it as a defect.")
+
+
+def test_a_part_is_taught_as_it_was_shown_though_the_stored_scene_joins_it_to_a_ghost(person, tmp_path):
+    """The empty scene held a thing that has gone. The part overlaps its place, which only the watch has forgotten."""
+    with Served(tmp_path / "belt.msgpack", "--source", "-", "--timeout", 600) as served:
+        served.post("job", {"job": "inspection"})
+        served.post("scene", jpeg(on_belt(0, x=0.62, angle=90, colour=(60, 160, 60))))
+        served.show(jpeg(scene(1)))
+        wait_until(lambda: served.get("state")["empty"])
+        served.show(shown := jpeg(on_belt(2, x=0.5, angle=0)))
+        person.page.goto(served.link)
+        person.tap(person.page.locator("#items button"))
+        person.tap("It is good")
+        person.sees("Learned it as good.")
+    plain = inspector([shown], scene(1)).stored.data.method.window
+    assert Gallery.open(tmp_path / "belt.msgpack").stored.data.method.window == pytest.approx(plain, rel=0.05)
 
 
 @on("phone")
