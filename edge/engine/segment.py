@@ -31,7 +31,7 @@ _cutting_bytes = backend.kernel("evq_cutting_bytes", "ii", "n")
 _start_cut = backend.kernel("evq_start_cut", "aiiaaiiiia")
 _cut_rows = backend.kernel("evq_cut_rows", "aiiai")
 _taught_object = backend.kernel("evq_taught_object", "aiii", "i")
-_outline = backend.kernel("evq_outline", "aiaa")
+_outline = backend.kernel("evq_outline", "aiaai")
 _outline_distances = backend.kernel("evq_outline_distances", "aaiia")
 
 
@@ -106,7 +106,7 @@ def cut_object(
 def outline(labels: Bytes, region: Region) -> Array:
     """(MEASURES,) int16: a region's radius, its area and five harmonics, none of which changes as it turns."""
     measures = np.empty(MEASURES, np.int16)
-    _outline(labels, labels.shape[1], np.array(region, np.int32), measures)
+    _outline(labels, labels.shape[1], np.array(region, np.int32), measures, backend.simd)
     return measures
 
 

@@ -1,4 +1,5 @@
 /* Cutting an object out of a scene, so that it fills a thumbnail. */
+#include "../arch/pairs.h"
 #include "foreground_work.h"
 
 enum { REACH = 20 }; /* The view reaches this many sixteenths of the object's radius of gyration from its centre. */
@@ -13,9 +14,14 @@ typedef struct {
 typedef struct {
     uint16_t firsts[EVQ_LONGEST];
     uint8_t shares[EVQ_LONGEST];
+#ifdef EVQ_VECTOR_FUNCTION
+    evq_pairs pairs[EVQ_LONGEST / 16]; /* the same, if each eight columns lie within 16 samples */
+    int32_t has_pairs;
+#endif
 } sampling;
 
-/* The start of the work area. The mask follows it: the region's box, with a border of zeros. */
+/* The start of the work area. The mask follows it: the region's box, with a border of zeros, and 16 bytes
+ * that a vector may read. */
 typedef struct {
     const uint8_t *scene;
     uint8_t *mask;
@@ -30,7 +36,7 @@ typedef struct {
 } cutting;
 
 EVQ_API size_t evq_cutting_bytes(int32_t width, int32_t height) {
-    return sizeof(cutting) + (size_t)((width / EVQ_CELL + 2) * (height / EVQ_CELL + 2));
+    return sizeof(cutting) + 16 + (size_t)((width / EVQ_CELL + 2) * (height / EVQ_CELL + 2));
 }
 
 /* Sets all that lies between the region's cells in a row or in a column. */
@@ -56,13 +62,6 @@ static void fill_mask(cutting *job, const uint8_t *labels, uint8_t *__restrict m
     }
 }
 
-static int32_t square_root(int32_t value) {
-    int32_t root = 0;
-    for (int32_t bit = 1 << 14; bit; bit >>= 1)
-        if ((root + bit) * (root + bit) <= value) root += bit;
-    return root;
-}
-
 static void place_grid(cutting *job, int32_t cosine, int32_t sine) {
     int32_t count = 0, sum_x = 0, sum_y = 0, squares = 0;
     for (int32_t y = 1; y < job->mask_height - 1; y++) {
@@ -73,7 +72,7 @@ static void place_grid(cutting *job, int32_t cosine, int32_t sine) {
         count += cells, sum_y += cells * y, squares += cells * y * y;
     }
     const int64_t spread = (int64_t)count * squares - (int64_t)sum_x * sum_x - (int64_t)sum_y * sum_y;
-    const int32_t reach = square_root((int32_t)(256 * spread / ((int64_t)count * count))) * REACH * EVQ_CELL * 256;
+    const int32_t reach = evq_root((int32_t)(256 * spread / ((int64_t)count * count))) * REACH * EVQ_CELL * 256;
     const int64_t across = reach / job->width, down = reach / job->height;
     const int32_t half[4] = {(int32_t)(across * cosine >> 8), (int32_t)(across * sine >> 8),
                              (int32_t)-(down * sine >> 8), (int32_t)(down * cosine >> 8)};
@@ -130,14 +129,20 @@ static void cut_turned(const cutting *job, int32_t top, int32_t rows, uint8_t *_
         }
 }
 
-/* Only the gathering of each pair of samples is scalar. */
 static inline const uint16_t *sampled_row(cutting *job, row_pair *pair, const uint8_t *plane, int32_t pitch,
-                                          int32_t row, const sampling *columns) {
+                                          int32_t row, const sampling *columns, const int simd) {
     const ptrdiff_t first = job->first_column, end = job->end_column;
     uint16_t *line = pair->lines[row & 1];
     uint8_t *both = job->gathered;
     if (pair->rows[row & 1] == row) return line;
     pair->rows[row & 1] = row, plane += row * pitch;
+#ifdef EVQ_VECTOR_FUNCTION
+    if (simd && columns->has_pairs) {
+        for (ptrdiff_t x = first; x < end; x += 16) evq_weigh_pairs(plane, columns->pairs + (x >> 4), line + x);
+        return line;
+    }
+#endif
+    (void)simd;
     UNROLLED for (ptrdiff_t x = first; x < end; x++) __builtin_memcpy(both + 2 * x, plane + columns->firsts[x], 2);
     INDEPENDENT for (ptrdiff_t x = first; x < end; x++)
         line[x] = between(both[2 * x], both[2 * x + 1], columns->shares[x]);
@@ -147,6 +152,24 @@ static inline const uint16_t *sampled_row(cutting *job, row_pair *pair, const ui
 static inline void set_column(sampling *columns, int32_t x, place at, int32_t length) {
     const int32_t is_last = at.first == length - 1;
     columns->firsts[x] = (uint16_t)(at.first - is_last), columns->shares[x] = (uint8_t)(is_last ? 16 : at.share);
+}
+
+static void set_pairs(sampling *columns, int32_t width, int32_t length) {
+#ifdef EVQ_VECTOR_FUNCTION
+    int32_t misfits = width % 16;
+    for (int32_t x = 0; x + 8 <= width; x += 8) {
+        evq_pairs *pairs = columns->pairs + x / 16;
+        const int32_t start = pairs->starts[x / 8 % 2] = least(columns->firsts[x], most(length - 16, 0));
+        for (int32_t k = 0, at = 2 * (x % 16); k < 8; k++, at += 2) {
+            const int32_t pick = columns->firsts[x + k] - start, share = columns->shares[x + k];
+            pairs->picks[at] = (uint8_t)pick, pairs->picks[at + 1] = (uint8_t)(pick + 1);
+            pairs->weights[at] = (uint8_t)(16 - share), pairs->weights[at + 1] = (uint8_t)share;
+        }
+        misfits |= columns->firsts[x + 7] - start > 14;
+    }
+    columns->has_pairs = !misfits;
+#endif
+    (void)columns, (void)width, (void)length;
 }
 
 /* A query is cut as it lies. Rows and columns are then sampled apart, each row once, and only within the box. */
@@ -161,42 +184,41 @@ static void place_columns(cutting *job) {
         if (!cell.second) job->first_column = x + 1;
         if (cell.first < job->mask_width - 1) job->end_column = x + 1;
     }
+    set_pairs(&job->pixels, job->width, job->scene_width), set_pairs(&job->cells, job->width, job->mask_width);
     job->first_column &= ~31, job->end_column = least((job->end_column + 31) & ~31, job->width); /* whole vectors */
 }
 
-static void cut_straight(cutting *job, int32_t top, int32_t rows, uint8_t *__restrict view) {
-    const int32_t across = job->scene_width, down = job->scene_height, width = job->width;
+static inline void cut_straight(cutting *job, int32_t top, int32_t rows, uint8_t *__restrict view, const int simd) {
+    const int32_t across = job->scene_width, down = job->scene_height, width = job->width, pitch = job->mask_width;
     const int16_t gain = (int16_t)job->region.gain;
     uint8_t *__restrict cover = job->cover;
     for (int32_t row = 0, at = job->first[1] + top * job->down[1]; row < rows; row++, at += job->down[1]) {
         const place y = in_scene(at, down), cell = in_mask(at, job->region.top, job->mask_height);
         if (!cell.second || cell.first == job->mask_height - 1) continue;
-        const uint16_t *upper = sampled_row(job, job->pairs + 3, job->mask, job->mask_width, cell.first, &job->cells);
-        const uint16_t *lower = sampled_row(job, job->pairs + 3, job->mask, job->mask_width, cell.second, &job->cells);
+        const uint16_t *upper = sampled_row(job, job->pairs + 3, job->mask, pitch, cell.first, &job->cells, simd);
+        const uint16_t *lower = sampled_row(job, job->pairs + 3, job->mask, pitch, cell.second, &job->cells, simd);
         for (int32_t x = 0; x < width; x++) cover[x] = cover_of(between(upper[x], lower[x], cell.share));
         UNROLLED for (int32_t c = 0; c < 3; c++) {
             const uint8_t *plane = job->scene + c * across * down;
             uint8_t *__restrict out = view + (c * rows + row) * width;
-            upper = sampled_row(job, job->pairs + c, plane, across, y.first, &job->pixels);
-            lower = sampled_row(job, job->pairs + c, plane, across, y.second, &job->pixels);
+            upper = sampled_row(job, job->pairs + c, plane, across, y.first, &job->pixels, simd);
+            lower = sampled_row(job, job->pairs + c, plane, across, y.second, &job->pixels, simd);
             for (int32_t x = 0; x < width; x++)
                 out[x] = finished(between(upper[x], lower[x], y.share), c > 0, gain, cover[x]);
         }
     }
 }
 
-static void cut(cutting *job, int32_t top, int32_t rows, uint8_t *view) {
+static void cut(cutting *job, int32_t top, int32_t rows, uint8_t *view, const int simd) {
     __builtin_memset(view, 128, (size_t)(3 * job->width * rows));
     if (job->straight)
-        cut_straight(job, top, rows, view);
+        cut_straight(job, top, rows, view, simd);
     else
         cut_turned(job, top, rows, view);
 }
 
 #ifdef AVX2_COPY
-AVX2_COPY static void cut_avx2(cutting *job, int32_t top, int32_t rows, uint8_t *view) { cut(job, top, rows, view); }
-#else
-#define cut_avx2 cut
+AVX2_COPY static void cut_avx2(cutting *job, int32_t top, int32_t rows, uint8_t *view) { cut(job, top, rows, view, 1); }
 #endif
 
 EVQ_API void evq_start_cut(const uint8_t *scene, int32_t width, int32_t height, const uint8_t *labels,
@@ -212,5 +234,9 @@ EVQ_API void evq_start_cut(const uint8_t *scene, int32_t width, int32_t height, 
 }
 
 EVQ_API void evq_cut_rows(void *work, int32_t top, int32_t count, uint8_t *rows, int32_t simd) {
-    (simd ? cut_avx2 : cut)((cutting *)work, top, count, rows);
+#ifdef AVX2_COPY
+    simd ? cut_avx2((cutting *)work, top, count, rows) : cut((cutting *)work, top, count, rows, 0);
+#else
+    cut((cutting *)work, top, count, rows, simd);
+#endif
 }

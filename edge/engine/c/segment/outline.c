@@ -1,11 +1,14 @@
 /* An object's size and outline, and what they add to its distance from an entry. */
 #include "outline.h"
 
+#include "../arch/vectorised.h"
+
 enum {
     ONE = 1024, /* The unit of the area and of a harmonic. */
     REACH = 7,  /* Cells beyond this many quarters of the radius of gyration, as of a seam, are left out. */
     POINT = 14, /* The fractional bits of a cell's place, as a complex number within the unit circle. */
     HARMONICS = 5,
+    BATCH = 128,     /* Cells are gathered, so that the loop over them vectorises. */
     FREE = 24,       /* A deviation of this many sixteenths of a spread costs nothing. */
     MOST_EXCESS = 56 /* This much more refuses a match. If more counted, a faulty mask would order the entries. */
 };
@@ -27,7 +30,31 @@ static inline int32_t within(int64_t value, int32_t most) {
 /* A place that is clipped here is out of reach, and its square fits. */
 static inline int32_t to_unit(int32_t place) { return -larger(-larger(place, -(1 << POINT)), -(1 << POINT)); }
 
-EVQ_API void evq_outline(const uint8_t *labels, int32_t columns, const evq_region *region, int16_t *measures) {
+/* Sums of the powers of cells, and of their sizes. Each term is about 2^14 at most, and a scene has under 2^16 cells. */
+typedef struct {
+    int32_t reals[HARMONICS], imaginaries[HARMONICS], second, fourth, sixth;
+} moments;
+
+EVQ_INLINE int32_t evq_add_moments_body(const int16_t *xs, const int16_t *ys, int32_t count, moments *to) {
+    moments sums = *to;
+    for (int32_t i = 0; i < count; i++) {
+        const int16_t x = xs[i], y = ys[i];
+        int16_t real = x, imaginary = y;
+        UNROLLED for (int n = 0; n < HARMONICS; n++) {
+            const int16_t next = (int16_t)((real * x - imaginary * y) >> POINT);
+            imaginary = (int16_t)((real * y + imaginary * x) >> POINT), real = next;
+            sums.reals[n] += real, sums.imaginaries[n] += imaginary;
+        }
+        const int16_t square = (int16_t)((x * x + y * y) >> POINT), squared = (int16_t)(square * square >> POINT);
+        sums.second += square, sums.fourth += squared, sums.sixth += squared * square >> POINT;
+    }
+    return *to = sums, count;
+}
+
+VECTORISED(evq_add_moments, (const int16_t *xs, const int16_t *ys, int32_t count, moments *to), (xs, ys, count, to))
+
+EVQ_API void evq_outline(const uint8_t *labels, int32_t columns, const evq_region *region, int16_t *measures,
+                         int32_t simd) {
     const int32_t left = region->left, right = region->right, number = region->number, total = region->cells;
     __builtin_memset(measures, 0, EVQ_MEASURES * sizeof *measures);
     if (!number) return;
@@ -36,28 +63,24 @@ EVQ_API void evq_outline(const uint8_t *labels, int32_t columns, const evq_regio
     const int32_t centre_x = 16 * region->x / total, centre_y = 16 * region->y / total;
     const int32_t reach = root_of(variance) * REACH / 4 + 1, step = (1 << (POINT + 8)) / reach;
 
-    /* Each term is about 2^14 at most, and a scene has under 2^16 cells. */
-    int32_t reals[HARMONICS] = {0}, imaginaries[HARMONICS] = {0}, cells = 0, second = 0, fourth = 0, sixth = 0;
+    moments sums = {{0}, {0}, 0, 0, 0};
+    int16_t xs[BATCH], ys[BATCH];
+    int32_t cells = 0, held = 0;
     for (int32_t row = region->top; row < region->bottom; row++) {
         const uint8_t *line = labels + row * columns;
-        const int32_t down = to_unit((16 * row - centre_y) * step >> 8);
+        const int32_t down = to_unit((16 * row - centre_y) * step >> 8), room = (1 << 2 * POINT) - down * down;
         for (int32_t column = left; column < right; column++) {
-            /* Other cells count as the centre, where every term is zero. With no branch, the loop vectorises. */
+            if (line[column] != number) continue;
             const int32_t across = to_unit((16 * column - centre_x) * step >> 8);
-            const int32_t inside = (line[column] == number) & (across * across + down * down < 1 << 2 * POINT);
-            const int16_t x = (int16_t)(across & -inside), y = (int16_t)(down & -inside);
-            cells += inside;
-            int16_t real = x, imaginary = y;
-            UNROLLED for (int n = 0; n < HARMONICS; n++) {
-                const int16_t next = (int16_t)((real * x - imaginary * y) >> POINT);
-                imaginary = (int16_t)((real * y + imaginary * x) >> POINT), real = next;
-                reals[n] += real, imaginaries[n] += imaginary;
-            }
-            const int16_t square = (int16_t)((x * x + y * y) >> POINT), squared = (int16_t)(square * square >> POINT);
-            second += square, fourth += squared, sixth += squared * square >> POINT;
+            if (across * across >= room) continue;
+            xs[held] = (int16_t)across, ys[held] = (int16_t)down;
+            if (++held == BATCH) cells += evq_add_moments(simd, xs, ys, BATCH, &sums), held = 0;
         }
     }
+    cells += evq_add_moments(simd, xs, ys, held, &sums);
 
+    const int32_t *reals = sums.reals, *imaginaries = sums.imaginaries;
+    const int32_t second = sums.second, fourth = sums.fourth, sixth = sums.sixth;
     const int32_t norms[HARMONICS] = {second, root_of((int64_t)second * fourth), fourth, root_of((int64_t)fourth * sixth),
                                       sixth};
     cells = larger(cells, 1);

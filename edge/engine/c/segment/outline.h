@@ -17,7 +17,8 @@ typedef struct {
  * normalised complex moment |sum z^n| / sum |z|^n of its cells z about their centre. So harmonic 2 is elongation, a
  * square shows in 4 and a hexagon in 6.
  * labels: as evq_segment leaves them, `columns` to a row. */
-EVQ_API void evq_outline(const uint8_t *labels, int32_t columns, const evq_region *region, int16_t *measures);
+EVQ_API void evq_outline(const uint8_t *labels, int32_t columns, const evq_region *region, int16_t *measures,
+                         int32_t simd);
 
 /* The distance by appearance, less its discount, plus a Mahalanobis term with a dead zone.
  * appearance: the distance to the entry's nearest rotation. own: the query's self-distortion, which has no discount. */

@@ -2,6 +2,7 @@
 #include "scene.h"
 
 enum { UNIT_GAIN = 1 << EVQ_GAIN_BITS, SLIVER = 5, USUAL_OBJECTS = 32 };
+enum { LEAST_PART = 6, CLUMP = 5 }; /* A clump's part is over a sixth of it, and has under 5 quarters of its gap. */
 enum { STRIP = 16 }; /* An object is cut out this many rows at a time. */
 
 /* The work area in its parts. Shrinking, segmenting, cutting out and encoding take turns in the last of it. */
@@ -11,6 +12,7 @@ typedef struct {
     uint8_t *strip;
     evq_object *objects;
     evq_match *matches;
+    evq_region *spare; /* for a part of an object, or for a scene that has none */
     evq_arena scratch;
 } parts;
 
@@ -42,7 +44,8 @@ static void lay_out(evq_call *call, parts *p) {
     const evq_gallery *gallery = call->context->gallery;
     const uint64_t most = finds_objects(call) ? (uint64_t)most_objects(call->context) : 1;
     p->objects = (evq_object *)evq_take(&call->arena, most * sizeof(evq_object));
-    p->matches = (evq_match *)evq_take(&call->arena, most * (uint64_t)call->k * sizeof(evq_match));
+    p->matches = (evq_match *)evq_take(&call->arena, (most + 1) * (uint64_t)call->k * sizeof(evq_match));
+    p->spare = (evq_region *)evq_take(&call->arena, sizeof(evq_region));
     evq_arena encoding = evq_plan_scene(call, &p->scene, 1);
     evq_arena cutting = p->scratch = evq_take_state(call, &encoding);
     if (finds_objects(call)) {
@@ -154,18 +157,42 @@ void evq_place_object(const evq_call *call, const evq_scene *scene, const evq_re
     object->angle = angle_of(region), object->details = region;
 }
 
+/* Whether a region has a neck, with a part on one side that is recognised about as well as all of it is. A thing with a
+ * waist of its own matches better whole. This is segmentation by recognition, as for letters that touch. */
+static int is_clump(evq_call *call, const parts *p, const evq_region *whole, int64_t gap) {
+    const int32_t columns = p->scene.width / EVQ_CELL, count = p->scene.found->count;
+    int32_t ends[2], found = 0;
+    if (count == EVQ_MOST_OBJECTS || !evq_find_neck(p->scene.labels, columns, whole, ends)) return 0;
+    for (int sign = -1; sign <= 1 && !found; sign += 2) {
+        evq_beside_neck(p->scene.labels, columns, whole, ends, sign, p->spare);
+        const int32_t cells = p->spare->cells;
+        if (LEAST_PART * cells < whole->cells || LEAST_PART * (whole->cells - cells) < whole->cells) break;
+        encode(call, p, p->spare, 0);
+        evq_outline(p->scene.labels, columns, p->spare, call->measures, call->context->simd);
+        found = 4 * (int64_t)evq_judge(call, p->matches + count * call->k).gap < CLUMP * gap;
+    }
+    evq_beside_neck(p->scene.labels, columns, whole, ends, 0, p->spare);
+    return found;
+}
+
 static void search(evq_call *call, const parts *p) {
     const int32_t columns = p->scene.width / EVQ_CELL, rows = p->scene.height / EVQ_CELL,
                   count = finds_objects(call) ? p->scene.found->count : 0;
-    const evq_region everything = {0, rows * columns, 0, 0, columns, rows, UNIT_GAIN, 0, 0, 0, 0, 0};
+    *p->spare = (evq_region){0, rows * columns, 0, 0, columns, rows, UNIT_GAIN, 0, 0, 0, 0, 0};
     evq_answer *answer = call->answer;
     if (finds_objects(call)) call->scan = scan_objects, answer->scene = p->scene.found->state;
     for (int32_t i = 0; i == 0 || i < count; i++) {
-        const evq_region *region = count ? p->scene.found->regions + i : &everything;
+        const evq_region *region = count ? p->scene.found->regions + i : p->spare;
         encode(call, p, region, 0);
-        if (finds_objects(call)) evq_outline(p->scene.labels, columns, region, call->measures);
+        if (finds_objects(call)) evq_outline(p->scene.labels, columns, region, call->measures, call->context->simd);
         if (i + 1 >= count) evq_end_stage(call->context);
-        p->objects[i].verdict = evq_judge(call, p->matches + i * call->k);
+        evq_verdict *verdict = &p->objects[i].verdict;
+        *verdict = evq_judge(call, p->matches + i * call->k);
+        if (count && verdict->known && is_clump(call, p, region, verdict->gap)) {
+            verdict->confidence = 0;
+            verdict->known = evq_is_known(call->context->threshold, call->context->min_confidence, verdict->gap, 0);
+            if (!verdict->known) verdict->label = "";
+        }
         if (count) evq_place_object(call, &p->scene, region, p->objects + i);
     }
     answer->verdict = p->objects[0].verdict, answer->object_count = count, answer->objects = p->objects;

@@ -26,6 +26,12 @@ void evq_place_object(const evq_call *call, const evq_scene *scene, const evq_re
  * from it that is no sliver. */
 EVQ_API int32_t evq_taught_object(const evq_region *regions, int32_t count, int32_t columns, int32_t rows);
 
+/* neck.c. ends: gets the places in the label map of the two cells between which a region is pinched, if it is. */
+int evq_find_neck(const uint8_t *labels, int32_t columns, const evq_region *region, int32_t ends[2]);
+/* The part on one side of a neck, by a sign. It has the last number in the label map, until a call with the sign 0. */
+void evq_beside_neck(uint8_t *labels, int32_t columns, const evq_region *whole, const int32_t ends[2], int sign,
+                     evq_region *part);
+
 /* Writes an object's row of the EVQ_OUTLINES column. */
 EVQ_API void evq_store_outline(const uint8_t *scene, int32_t width, int32_t height, const uint8_t *labels,
                        const evq_region *region, uint8_t *row);

@@ -16,7 +16,7 @@ enum {
 EVQ_API void evq_store_outline(const uint8_t *scene, int32_t width, int32_t height, const uint8_t *labels,
                        const evq_region *region, uint8_t *row) {
     int16_t stored[STORED];
-    evq_outline(labels, width / EVQ_CELL, region, stored);
+    evq_outline(labels, width / EVQ_CELL, region, stored, 0);
     for (int c = 0; c < 3; c++, scene += width * height) {
         int32_t sum = 0, count = 0;
         for (int32_t y = region->top; y < region->bottom; y++)
