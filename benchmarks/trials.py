@@ -1,5 +1,6 @@
 """Scenes whose objects are known, real and simulated, each of which gives the segmenter a score from 0 to 1."""
 
+import itertools
 import json
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -23,6 +24,7 @@ from edge.store.data import Background
 Score = Callable[[Sequence[list[Box]]], float]
 Truth = dict[str, list[list[float]]]
 _VGA = 640, 480
+_BLACK, _TINTED = np.array([0, 128, 128])[:, None, None], np.array([0, 30, 110], np.uint8)[:, None, None]
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,24 @@ def _clip(folder: Path) -> tuple[Sequence[Bytes], float]:
     while (frame := video.read()[1]) is not None:
         frames.append(_scene(Frame.from_bgr(frame)))
     return frames, 1 / video.get(cv2.CAP_PROP_FPS)
+
+
+def _grey(scene: Bytes) -> Bytes:
+    return np.concatenate([scene[:1], np.full_like(scene[1:], 128)])
+
+
+def _lit(scene: Bytes, light: Array | float) -> Bytes:
+    lit: Array = (scene - _BLACK) * light + _BLACK
+    return lit.round().clip(0, 255).astype(np.uint8)
+
+
+def _specks(ground: Bytes) -> Iterator[Bytes]:
+    """Round shadows, sharp and soft, that take a quarter and two fifths of the light."""
+    random, (down, across) = np.random.default_rng(0), np.indices(ground.shape[1:])
+    for radius, depth, blur in itertools.product((4, 5, 7), (0.25, 0.4), (0.5, 1.5)):
+        y, x = random.uniform(0.3, 0.7, 2) * ground.shape[1:]
+        disc = (np.hypot(across - x, down - y) < radius).astype(np.float32)
+        yield _lit(ground, 1 - depth * cv2.GaussianBlur(disc, (0, 0), blur))
 
 
 def _boxed(truth: Mapping[str, list[list[float]]], least_overlap: float = 0.4) -> Score:
@@ -108,7 +128,18 @@ def real(data: Path) -> Iterator[tuple[str, Trial]]:
     yield "stopping plugs", Trial([running], [plugs[stop] for stop in stops], _boxed(truth, 0.75), 0.2)
     rice = clips["rice"][0][135:320:4]
     truth = _thresholded(rice, lambda frame: frame[0] < 0.87 * cv2.medianBlur(frame[0], 61))
-    yield "rice", Trial([np.median(rice, 0).astype(np.uint8)], rice, _boxed(truth), 4 * clips["rice"][1])
+    backlight = np.median(rice, 0).astype(np.uint8)
+    yield "rice", Trial([backlight], rice, _boxed(truth), 4 * clips["rice"][1])
+    yield "rice in grey", Trial([_grey(backlight)], list(map(_grey, rice)), _boxed(truth), 4 * clips["rice"][1])
+    for ground in backlight, *(clips[name][0][0] for name in ("bus-station", "cars", "dice", "fruit", "marbles")):
+        yield "specks on real grounds", Trial([ground], list(_specks(ground)), _nothing)
+
+    # A frame that shows another scene or none must have no object.
+    for name, other in ("fruit", "cars"), ("cars", "plugs"), ("plugs", "fruit"):
+        ground, strange = clips[name][0][0], Frame(tuple(clips[other][0][50])).thumbnail(clips[name][0][0].shape[:0:-1])
+        busy, lens = clips[name][0][len(clips[name][0]) // 2], np.full_like(ground, 128)
+        frames = [strange, _lit(busy, 0.1), _lit(busy, 8), _lit(lens, 0.05), busy // 2 + _TINTED, _lit(lens, 0.1)]
+        yield "other scenes", Trial([ground], frames, _nothing)
 
     photos = sorted((data / "counting/tray").glob("*/*.jpg"))
     trays = [_scene(read_frame(str(photo), 384)) for photo in photos]
@@ -208,6 +239,11 @@ def simulated(data: Path) -> Iterator[tuple[str, Trial]]:
             [(parts[side - 20], 200, 200), (_disc(side, "#333"), 352, 230), (_disc(side, "white"), 230, 317)], 3
         )
     yield "small by large", camera.trial(least_overlap=0.4)
+    camera = _Camera(Image.new("RGB", _VGA, (22, 22, 22)))
+    for things in threes[:3]:
+        camera.shoot(things, light=0.04)
+        camera.frames[-1][0] += 4  # the sensor's black
+    yield "other scenes", Trial([camera.sensed(camera.ground)], camera.frames, _nothing)
     camera = _Camera(places[0].point(lambda value: value // 3), noise=6)
     for things in threes:
         camera.shoot(things)
@@ -217,11 +253,22 @@ def simulated(data: Path) -> Iterator[tuple[str, Trial]]:
         for things in threes:
             camera.shoot(things)
         yield name, camera.trial(places[1].resize(_VGA, box=(20, 15, 620, 465)))
+    rails = belt.copy()
+    for top in 40, 400:
+        rails.paste("#333", (0, top, 640, top + 30))
+    camera = _Camera(rails.rotate(0, translate=(0, 6), fillcolor=belt.getpixel((0, 0))))
+    for things in threes:
+        camera.shoot([(part, left, 90 + top // 2) for part, left, top in things])
+    yield "bumped rails", camera.trial(rails, seconds=1)
     shelf = Image.open(sorted(data.glob("grocery/gallery/*/*"))[900]).convert("RGB").resize(_VGA)
     camera = _Camera(shelf.point(lambda value: value // 64 * 64 + 30).resize(_VGA, box=(2, 0, 640, 478)))
     for things in threes[:5]:
         camera.shoot(things)
     yield "shaken", camera.trial(shelf.point(lambda value: value // 64 * 64 + 30))
+    for photo in sorted(data.glob("grocery/gallery/*/*"))[::200]:
+        poster = Image.open(photo).convert("RGB").resize(_VGA, Image.Resampling.BICUBIC).quantize(6).convert("RGB")
+        moved = [poster.resize(_VGA, box=box) for by in (2, 5, 8) for box in ((by, 0, 640, 480), (0, by, 640, 480))]
+        yield "shaken posters", Trial([camera.sensed(poster)], list(map(camera.sensed, moved)), _nothing)
     for number, place in enumerate(places):
         camera = _Camera(place)
         for _ in range(8):

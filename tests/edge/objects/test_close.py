@@ -55,6 +55,28 @@ def test_pills_that_overlap_are_never_one_sure_pill(gallery, count):
     assert single.label == "pill" and heaps and not any(thing.known for thing in heaps)
 
 
+def test_a_label_of_many_sizes_names_no_pair_that_touches_but_names_its_own_waisted_parts(tmp_path):
+    gallery = taught(tmp_path / "g.msgpack")
+    for side in 20, 26, 34, 42, 50:
+        gallery.add(pills([(90, 90)], "orange", side), "ball")
+    pairs = [pills([(90, 90), (90 + across, 90 + down)], "orange", 26) for across, down in ((22, 0), (0, 23), (16, 16))]
+    assert [labels(gallery.search(pair)) for pair in pairs] == [[None]] * 3
+    gallery.add(pairs[0], "peanut")
+    assert [labels(gallery.search(pair)) for pair in pairs] == [["peanut"]] * 3
+
+
+@pytest.mark.parametrize("light", [0.85, 0.6])
+def test_a_round_speck_of_shadow_is_no_object_but_a_paler_or_a_darker_or_a_larger_spot_is(gallery, light):
+    down, across = np.indices((240, 320))
+    radius = np.hypot(across - 160, down - 120)
+    frame = belt(light=np.where(radius < 7, light, 1))
+    assert gallery.search(frame).empty
+    with pytest.raises(EdgeError):
+        gallery.add(frame, "speck", at=(0.5, 0.5))
+    for size, other in (7, 1 / light), (7, 0.4), (11, light):
+        assert len(gallery.search(belt(light=np.where(radius < size, other, 1))).objects) == 1
+
+
 def test_a_streak_of_shadow_is_no_object_and_cannot_be_taught_but_a_dark_wire_is_one(gallery):
     shade, ground = np.ones((240, 320)), BELT.copy()
     shade[180:184, 100:150] = 0.75

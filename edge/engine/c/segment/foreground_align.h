@@ -1,10 +1,9 @@
 /* Which look a frame shows, and how the camera has moved. */
 
 enum {
-    FARTHEST = 128, /* The bound on each part of a pose: 8 cells, 7 degrees and an eighth. */
-    BLOCK = 4,      /* The samples each way of a block. */
-    FLAT = 16,      /* A step of brightness counts by how far it exceeds this, */
-    STEEP = 128     /* and up to this much. */
+    BLOCK = 4,  /* The samples each way of a block. */
+    FLAT = 16,  /* A step of brightness counts by how far it exceeds this, */
+    STEEP = 128 /* and up to this much. */
 };
 
 static inline int at_rest(const int32_t *pose) { return !(pose[0] | pose[1] | pose[2] | pose[3]); }
@@ -83,7 +82,7 @@ ONCE static const int16_t *misfit_of(foreground_work *work, const int16_t *plane
     return misfit;
 }
 
-/* The first of the looks that differ least from the frame, mostly in their edges. */
+/* The first of the looks that differ least from the frame. */
 ONCE static const int16_t *best_look(foreground_work *work, const int16_t *looks, int32_t look_count) {
     const int16_t *best = looks;
     for (int32_t n = 0, lowest = INT32_MAX; look_count > 1 && n < look_count; n++, looks += 3 * work->count) {
@@ -92,7 +91,6 @@ ONCE static const int16_t *best_look(foreground_work *work, const int16_t *looks
             sample_frame(work, plane);
             const int16_t *misfit = misfit_of(work, looks + plane * work->count, work->pose);
             for (int32_t s = 0; s < SAMPLES; s++) cost += size16(misfit[s]);
-            if (!plane) cost += 4 * steps(misfit);
         }
         if (cost < lowest) lowest = cost, best = looks;
     }
@@ -127,7 +125,6 @@ ONCE static void align(foreground_work *work) {
             for (int32_t way = 0; way < 8; way++) {
                 int32_t trial[4] = {start[0], start[1], start[2], start[3]};
                 trial[way / 2] += way % 2 ? -stride : stride;
-                if (trial[way / 2] < -FARTHEST || trial[way / 2] > FARTHEST) continue;
                 int32_t cost = cost_of(work, look, trial, edges);
                 if (cost < lowest) lowest = cost, moved = 1, __builtin_memcpy(best, trial, sizeof best);
             }

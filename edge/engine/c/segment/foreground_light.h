@@ -63,11 +63,11 @@ static inline void order(int16_t *__restrict lower, int16_t *__restrict upper, i
  * Batcher's network sorts the samples of all rows at once. */
 ONCE static void shared_light(int16_t *samples, int32_t count, int16_t *light) {
     for (int32_t i = 0; i < 16 * count; i++) samples[i] = size16(samples[i]) <= BAND ? samples[i] : 0;
-    for (int32_t run = 1; run < 16; run *= 2)
-        for (int32_t apart = run; apart; apart /= 2)
-            for (int32_t first = apart % run; first + apart < 16; first += 2 * apart)
+    for (int32_t span = 1; span < 16; span *= 2)
+        for (int32_t apart = span; apart; apart /= 2)
+            for (int32_t first = apart % span; first + apart < 16; first += 2 * apart)
                 for (int32_t k = first; k < first + apart && k + apart < 16; k++)
-                    if ((k ^ (k + apart)) < 2 * run) order(samples + k * count, samples + (k + apart) * count, count);
+                    if ((k ^ (k + apart)) < 2 * span) order(samples + k * count, samples + (k + apart) * count, count);
     for (int32_t i = 0; i < count; i++)
         light[i] = (int16_t)(most16(samples[4 * count + i], 0) + least16(samples[11 * count + i], 0));
 }

@@ -135,7 +135,7 @@ static void classify_row(foreground_work *work, int32_t start, scene_noise scene
         int16_t relit = (int16_t)(levels[x] + ((int16_t)(change + 4) >> LEVEL));
         int16_t margin = (int16_t)(level_limit + (contrast >> 1));
         int16_t masked = (int16_t)(MASKING * masking[x]) >> 3;
-        int16_t crisp = (int16_t)energy[x] > (int16_t)(CRISP * noise + contrast + masked);
+        int16_t crisp = (int16_t)energy[x] > (int16_t)(CRISP * noise + masked);
         int16_t down = size16((int16_t)(rises[x] + 2 * rises[x + 1] + rises[x + 2])) >> 2;
         int16_t gradient = (int16_t)(size16((int16_t)(sums[x] - sums[x + 2])) + down);
         crisp &= (int16_t)(WEAVE * gradient) >= energy[x];
@@ -162,17 +162,13 @@ static inline void vote_down(const uint8_t *__restrict flags, int32_t columns, u
 
 /* Only the runs of changed cells that hold a sure one get votes: one either side of the sure cells, two between. */
 ONCE static void vote_across(const uint8_t *__restrict flags, int32_t columns, uint8_t *__restrict votes) {
-    for (ptrdiff_t x = 0; x < columns; x++) {
-        uint32_t four;
-        if (!(x & 3) && (__builtin_memcpy(&four, flags + x, 4), !(four & SURE * 0x01010101u))) {
-            x += 3;
-            continue;
-        }
-        if (!(flags[x] & SURE)) continue;
-        int32_t first = x, last = x;
+    for (ptrdiff_t x = 0, end; (x = skip(flags, x, columns, SURE, 0)) < columns; x = end) {
+        ptrdiff_t first = x, last = (end = skip(flags, x, columns, CHANGED, CHANGED)) - 1;
         while (first && flags[first - 1] & CHANGED) first--;
-        for (; x < columns && flags[x] & CHANGED; x++) votes[x]++, last = flags[x] & SURE ? x : last;
-        for (; first <= last; first++) votes[first]++;
+        while (!(flags[last] & SURE)) last--;
+        for (; first < x; first++) votes[first]++;
+        for (; x <= last; x++) votes[x] += 2;
+        for (; x < end; x++) votes[x]++;
     }
 }
 

@@ -1,7 +1,13 @@
 /* Flooding a piece of the mask, and parting the things in it by a marker-controlled watershed. */
 
-enum { LEAST_MARKER = 8 };                                              /* cells */
-enum { WAITING = 1, QUEUED = 2, CORE = 3, LINE = 4, FIRST_MARKER = 5 }; /* cells of the mask */
+enum { WAITING = 1, QUEUED = 2, CORE = 4, LINE = 6, FIRST_MARKER = 7 }; /* cells of the mask */
+
+/* Runs a statement for each cell `i` of some runs, which is at `x` and `y`. */
+#define FOR_CELLS(columns, runs, count, ...)                                                                           \
+    for (const run *run_ = (runs), *last_ = run_ + (count); run_ < last_; run_++)                                      \
+        for (int32_t y = run_->y, x = run_->first, end_ = run_->end, i = y * (columns) + x; x < end_; x++, i++) {      \
+            __VA_ARGS__;                                                                                               \
+        }
 
 /* A cell in a queue is its row, then its column, a byte each. */
 static inline uint16_t queued(int32_t x, int32_t y) { return (uint16_t)(y << 8 | x); }
@@ -10,27 +16,29 @@ static inline int32_t cell_of(const foreground_work *work, uint16_t at) {
     return (at >> 8) * work->columns + (at & 255);
 }
 
-/* Queues the whole run of cells about one that are `from`, and makes them `to`. */
-static inline int32_t queue_run(uint8_t *row, int32_t columns, int32_t x, int32_t y, uint8_t from, uint8_t to,
-                                uint16_t *queue, int32_t end) {
-    while (x && row[x - 1] == from) x--;
-    for (; x < columns && row[x] == from; x++) row[x] = to, queue[end++] = queued(x, y);
-    return end;
+/* The whole run of cells about one that have its value, which then have another. */
+static inline run take_run(uint8_t *row, int32_t columns, ptrdiff_t x, int32_t y, uint8_t to) {
+    const ptrdiff_t end = skip(row, x, columns, 255, row[x]);
+    while (x && row[x - 1] == row[x]) x--;
+    __builtin_memset(row + x, to, (size_t)(end - x));
+    return (run){(uint8_t)y, (uint8_t)x, (uint8_t)end};
 }
 
-/* Queues the cells that are 4-connected to one and have its value, and gives them another. Returns how many. */
-ONCE static int32_t flood(const foreground_work *work, uint8_t *mask, uint16_t first, uint8_t to, uint16_t *queue) {
+/* Queues the runs that are 4-connected to a cell and have its value, and gives them another. Returns how many. */
+ONCE static int32_t flood(const foreground_work *work, uint8_t *mask, int32_t x, int32_t y, uint8_t to, run *queue) {
     const int32_t rows = work->rows, columns = work->columns;
-    const uint8_t from = mask[cell_of(work, first)];
-    int32_t end = queue_run(mask + (first >> 8) * columns, columns, first & 255, first >> 8, from, to, queue, 0);
-    for (int32_t next = 0; next < end; next++) {
-        const int32_t x = queue[next] & 255, y = queue[next] >> 8;
-        uint8_t *row = mask + y * columns;
-        if (y && row[x - columns] == from) end = queue_run(row - columns, columns, x, y - 1, from, to, queue, end);
-        if (y + 1 < rows && row[x + columns] == from)
-            end = queue_run(row + columns, columns, x, y + 1, from, to, queue, end);
+    const uint8_t from = mask[y * columns + x];
+    int32_t count = 1;
+    queue[0] = take_run(mask + y * columns, columns, x, y, to);
+    for (int32_t next = 0; next < count; next++) {
+        const run own = queue[next];
+        for (y = own.y ? own.y - 1 : 1; y <= own.y + 1 && y < rows; y += 2) {
+            uint8_t *row = mask + y * columns;
+            for (ptrdiff_t at = own.first; (at = skip(row, at, own.end, 255, to)) < own.end; at++)
+                if (row[at] == from) queue[count++] = take_run(row, columns, at, y, to);
+        }
     }
-    return end;
+    return count;
 }
 
 /* A cell's four neighbours. At the scene's edge it stands in for the missing one. */
@@ -57,30 +65,28 @@ static void find_bridges(foreground_work *work, const uint8_t *mask) {
     }
 }
 
-/* Numbers a piece's markers, its large cores between bridges, and queues their cells.
- * Returns how many, or 0 unless it has two. */
-static int32_t mark(const foreground_work *work, uint8_t *mask, const uint16_t *cells, int32_t count, uint16_t *queue) {
+/* Numbers a piece's markers, its cores between bridges, and queues their cells. Returns how many, or 0 unless it has
+ * two. Each core is flooded into the runs after the piece's own. */
+static int32_t mark(const foreground_work *work, uint8_t *mask, run *runs, int32_t count, uint16_t *queue) {
+    const int32_t columns = work->columns;
+    const uint8_t *flags = work->flags;
     int32_t marker = FIRST_MARKER, end = 0;
-    for (int32_t n = 0; n < count; n++)
-        if (!(work->flags[cell_of(work, cells[n])] & BRIDGE)) mask[cell_of(work, cells[n])] = CORE;
-    for (int32_t n = 0; n < count; n++) {
-        if (mask[cell_of(work, cells[n])] != CORE) continue;
-        const int32_t size = flood(work, mask, cells[n], (uint8_t)marker, queue + end);
-        if (size >= LEAST_MARKER && marker < 255)
-            end += size, marker++;
-        else
-            for (int32_t k = end; k < end + size; k++) mask[cell_of(work, queue[k])] = QUEUED;
-    }
+    FOR_CELLS(columns, runs, count, mask[i] = flags[i] & BRIDGE ? QUEUED : CORE)
+    FOR_CELLS(columns, runs, count, {
+        if (mask[i] == CORE) flood(work, mask, x, y, (uint8_t)least(marker++, 255), runs + count);
+        if (mask[i] != QUEUED) queue[end++] = queued(x, y);
+    })
     return marker > FIRST_MARKER + 1 ? end : 0;
 }
 
 /* Clears the lines at which the markers meet as they grow, and the gaps that those lines run through. Returns whether
  * it parted the piece, whose other cells are then waiting again. */
-static int split(const foreground_work *work, uint8_t *mask, const uint16_t *cells, int32_t count) {
-    uint16_t *queue = (uint16_t *)(void *)work->change, near[4];
-    int32_t end = mark(work, mask, cells, count, queue);
+static int split(const foreground_work *work, uint8_t *mask, run *runs, int32_t count) {
+    const int32_t columns = work->columns;
+    uint16_t *queue = (uint16_t *)(void *)work->tint, near[4]; /* and the plane after it */
+    int32_t end = mark(work, mask, runs, count, queue);
     if (!end) {
-        for (int32_t n = 0; n < count; n++) mask[cell_of(work, cells[n])] = QUEUED;
+        FOR_CELLS(columns, runs, count, mask[i] = QUEUED)
         return 0;
     }
     for (int32_t next = 0; next < end; next++) {
@@ -95,11 +101,10 @@ static int split(const foreground_work *work, uint8_t *mask, const uint16_t *cel
         }
     }
     end = 0;
-    for (int32_t n = 0; n < count; n++) {
-        uint8_t *cell = mask + cell_of(work, cells[n]);
-        if (*cell == LINE) queue[end++] = cells[n];
-        *cell = *cell == LINE ? 0 : WAITING;
-    }
+    FOR_CELLS(columns, runs, count, {
+        if (mask[i] == LINE) queue[end++] = queued(x, y);
+        mask[i] = mask[i] == LINE ? 0 : WAITING;
+    })
     for (int32_t next = 0; next < end; next++) {
         neighbours(work, queue[next], near);
         for (int32_t k = 0; k < 4; k++) {
@@ -107,6 +112,6 @@ static int split(const foreground_work *work, uint8_t *mask, const uint16_t *cel
             if (mask[i] && work->flags[i] & GAP) mask[i] = 0, queue[end++] = near[k];
         }
     }
-    for (int32_t n = 0; n < count; n++) work->flags[cell_of(work, cells[n])] &= (uint8_t)~GAP;
+    FOR_CELLS(columns, runs, count, work->flags[i] &= (uint8_t)~GAP)
     return 1;
 }

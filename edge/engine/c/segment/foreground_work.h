@@ -48,6 +48,17 @@ static inline int16_t most16(int16_t a, int16_t b) { return a > b ? a : b; }
 static inline int16_t size16(int16_t value) { return most16(value, (int16_t)-value); }
 static inline int16_t byte16(int16_t value) { return least16(most16(value, 0), 255); }
 
+/* The first place from x on at which a byte, under these bits, is not `usual`. It passes a word at a time. */
+static inline ptrdiff_t skip(const uint8_t *bytes, ptrdiff_t x, ptrdiff_t end, uint8_t bits, uint8_t usual) {
+    const size_t each = SIZE_MAX / 255;
+    for (size_t word; x + (ptrdiff_t)sizeof word <= end; x += sizeof word) {
+        __builtin_memcpy(&word, bytes + x, sizeof word);
+        if ((word & bits * each) != usual * each) break;
+    }
+    while (x < end && (bytes[x] & bits) == usual) x++;
+    return x;
+}
+
 /* A place along one axis: the samples either side of it, and the second one's share in sixteenths. */
 typedef struct {
     int16_t first, second, share;
@@ -59,9 +70,14 @@ static inline place place_at(int32_t sixteenths, int32_t length) {
     return p;
 }
 
-/* A connected part of the mask. Its cells are a stretch of the queue that found them. */
+/* Some cells of a row, side by side. */
 typedef struct {
-    uint16_t start, cells, owner, total;
+    uint8_t y, first, end;
+} run;
+
+/* A connected part of the mask. Its runs are a stretch of the queue that found them. */
+typedef struct {
+    uint16_t start, runs, cells, owner, total;
     uint8_t left, top, right, bottom;
 } piece;
 
