@@ -19,24 +19,15 @@ class Place(NamedTuple):
     angle: float
 
 
-def _spread(region: Region) -> tuple[int, int, int]:
-    """Its central second moments xx, xy and yy, times the square of its cells."""
-    cells, x, y = region.cells, region.x, region.y
-    return cells * region.xx - x * x, cells * region.xy - x * y, cells * region.yy - y * y
-
-
 def place_of(region: Region, scene: Size, crop: Crop | None) -> Place:
     """The angle is that of the long axis, clockwise from level, from −90° to 90°."""
     left, top, right, bottom = crop or _UNCROPPED
     across, down = (right - left) * CELL / scene[0], (bottom - top) * CELL / scene[1]
 
-    def point(x: float, y: float) -> Point:
-        return round(left + x * across, 4), round(top + y * down, 4)
+    def point(x: float, y: float) -> Point:  # `round` with digits goes through text, and is four times as slow
+        return round((left + x * across) * 1e4) / 1e4, round((top + y * down) * 1e4) / 1e4
 
-    xx, xy, yy = _spread(region)
-    return Place(
-        point(region.left, region.top) + point(region.right, region.bottom),
-        point(region.x / region.cells + 0.5, region.y / region.cells + 0.5),
-        round(region.cells * across * down, 6),
-        round(math.degrees(math.atan2(2 * xy, xx - yy)) / 2, 1),
-    )
+    _, cells, first_x, first_y, end_x, end_y, _, x, y, xx, xy, yy = region
+    angle = math.atan2(2 * (cells * xy - x * y), cells * (xx - yy) - x * x + y * y)
+    box, centre = point(first_x, first_y) + point(end_x, end_y), point(x / cells + 0.5, y / cells + 0.5)
+    return Place(box, centre, round(cells * across * down * 1e6) / 1e6, round(math.degrees(angle) * 5) / 10)

@@ -45,7 +45,7 @@ class Identity:
     @property
     def confidence(self) -> float:
         """The weighted mean over the frames that voted for its name."""
-        return round(self._confidences[self.name] / self.frames[self.name], 3)
+        return round(1000 * self._confidences[self.name] / self.frames[self.name]) / 1000
 
     def vote(self, answer: Answer, weight: float = 1) -> None:
         name, confidence = name_of(answer), answer.confidence

@@ -15,6 +15,8 @@ from edge.tracking.events import Event
 from edge.tracking.line import Line
 
 _encode = json.JSONEncoder(check_circular=False).encode
+_text = functools.lru_cache(512)(_encode)
+_WHOLE = Result(False, None, [])[6:]  # the fields that a whole picture's answer leaves as they are
 
 
 @functools.lru_cache(512)
@@ -84,19 +86,9 @@ class Observation(NamedTuple):
 
     def as_json(self) -> dict[str, Any]:
         """The frame's own keys, then those of `Result.as_json`."""
-        return self._as_json(self.result)
-
-    def json_line(self) -> str:
-        """`as_json` as text. The matches are most of the work, so the text of their names is kept between frames."""
-        result = self.result
-        matches = ", ".join([f"{_match_start(name, label)}{distance}}}" for name, label, distance in result.matches])
-        line = _encode(self._as_json(Result(result.known, result.label, [], *result[3:])))
-        return line.replace('"matches": []', f'"matches": [{matches}]', 1)
-
-    def _as_json(self, result: Result) -> dict[str, Any]:
         own: dict[str, Any] = {
             "frame": self.frame,
-            "time": round(self.time, 3),
+            "time": round(self.time * 1000) / 1000,
             "event": self.event,
             "broken": self.broken,
             "events": list(map(Event.as_json, self.events)),
@@ -108,8 +100,24 @@ class Observation(NamedTuple):
             own["states"] = self.states
         if isinstance(self.picture, str):
             own["query"] = self.picture
-        own.update(result.as_json())
-        return own
+        return own | self.result.as_json()
+
+    def json_line(self) -> str:
+        """`as_json` as text. A whole picture's search is so quick that its usual line is written out directly."""
+        result = self.result
+        if self.events or self.states or self.directions or result[6:] != _WHOLE or isinstance(self.picture, str):
+            return _encode(self.as_json())
+        counts = ", ".join([f"{_text(label)}: {count}" for label, count in self.counts.items()])
+        tracks = [
+            f'{{"track": {t.track}, "label": {_text(t.label)}, "confidence": {t.confidence}}}' for t in self.tracks
+        ]
+        matches = ", ".join([f"{_match_start(name, label)}{distance}}}" for name, label, distance in result.matches])
+        return (
+            f'{{"frame": {self.frame}, "time": {round(self.time * 1000) / 1000}, "event": {_text(self.event)}, '
+            f'"broken": {self.broken}, "events": [], "counts": {{{counts}}}, "directions": {{}}, '
+            f'"tracks": [{", ".join(tracks)}], "known": {_text(result.known)}, "label": {_text(result.label)}, '
+            f'"confidence": {result.confidence}, "empty": {_text(result.empty)}, "matches": [{matches}]}}'
+        )
 
 
 Output = Callable[[Observation], None]

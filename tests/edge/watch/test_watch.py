@@ -18,6 +18,7 @@ from PIL import Image
 
 import edge
 from edge.imaging.folders import Photo
+from edge.results import Thing
 from edge.teaching.enrolment import enrol
 from edge.watch import followed
 from edge.watch.observation import Observation
@@ -62,6 +63,10 @@ NAME_LETTERS = st.characters(exclude_categories=["Cs"]) | st.just("\udce9")  # a
 
 @given(st.text(NAME_LETTERS), st.none() | st.text(), st.booleans(), st.integers(0, 2))
 def test_any_text_stays_text_in_a_json_line(name, label, known, count):
+    result = edge.Result(known, label, [edge.Match(name, label, 7)] * count, not known, 1, 0.25)
+    tracks = [Thing((0, 0, 1, 1), (0.5, 0.5), 1, 0, known, label, 0.5, [], track=4)] * count
+    seen = Observation(1, 2.5004, result, label, 3, b"", counts={name: 2, "nut": 1}, tracks=tracks)
+    assert seen.json_line() == json.dumps(seen.as_json())
     result = edge.Result(known, label, [edge.Match(name, label, 7)] * count, not known)
     line = Observation(1, 2.5, result, label, 3, name).json_line()
     assert json.loads(line) == {
