@@ -1,4 +1,4 @@
-"""A float32 matrix product (c/python/product.c) that is quick whichever BLAS numpy has."""
+"""A float32 matrix product and inverse (c/python/product.c) that are quick whichever BLAS numpy has."""
 
 import numpy as np
 
@@ -6,6 +6,7 @@ from edge.arrays import Array
 from edge.engine import backend
 
 _product = backend.kernel("evq_product", "ippaaa", "i")
+_invert = backend.kernel("evq_invert", "iaia", "i")
 
 
 def product(left: Array, right: Array) -> Array:
@@ -18,3 +19,11 @@ def product(left: Array, right: Array) -> Array:
     panel, out = np.empty((depth, 16), np.float32), np.empty((rows, columns), np.float32)
     _product(backend.simd, left.ctypes.data, right.ctypes.data, sizes, panel, out)
     return out
+
+
+def inverse_of(gram: Array, ridges: Array | float) -> Array:
+    """Of a Gram matrix with this added to its diagonal, as float32."""
+    values = np.array(gram, np.float32, order="C")
+    values[np.diag_indices_from(values)] += np.ravel(ridges)
+    _invert(backend.simd, values, len(values), np.empty(len(values), np.float32))
+    return values

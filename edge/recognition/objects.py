@@ -106,6 +106,11 @@ class ObjectEncoder(Encoder):
         views = found.thumbnails(self.method.thumbnail_size((1, 1)), ROTATIONS, at)
         return {**self._stacked(views), COLUMN: measured(found, found.taught(at))}
 
+    def no_entries(self) -> Arrays:
+        blank = self.method.entry(np.zeros((3, *self.method.thumbnail_size((1, 1))[::-1]), np.uint8))
+        columns = {name: np.zeros((0, self.rotations, *row.shape), row.dtype) for name, row in blank.items()}
+        return {**columns, COLUMN: np.zeros((0, STORED), np.int16)}
+
     def codes(self, columns: Arrays) -> Arrays:
         turned = {name: column for name, column in columns.items() if name != COLUMN}
         if any(column.shape[1:2] != (ROTATIONS,) for column in turned.values()):

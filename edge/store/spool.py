@@ -34,7 +34,7 @@ class Spool:
     def pictures(self) -> dict[str, Stored]:
         return {name: Stored(self, place) for name, place in self._places.items()}
 
-    def add(self, name: str, jpeg: bytes) -> None:
+    def add(self, name: str, jpeg: bytes) -> Stored:
         try:
             self._file.seek(self._end)
             self._file.write(jpeg)
@@ -44,6 +44,7 @@ class Spool:
         self._places[name] = place = Place(self._end, len(jpeg), zlib.crc32(jpeg))
         self._names.setdefault(place.crc32, []).append(name)
         self._end += len(jpeg)
+        return Stored(self, place)
 
     def read(self, place: Place, what: str = "") -> bytes:
         self._file.seek(place.offset)

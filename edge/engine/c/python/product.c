@@ -1,4 +1,4 @@
-/* A matrix product for the learners. Debian's numpy may have only the reference BLAS, which is not vectorised. */
+/* A matrix product and an inverse for the learners. Debian's numpy may have only the reference BLAS, which is not vectorised. */
 #include "../arch/vectorised.h"
 
 enum { ROWS = 4, COLUMNS = 16 };
@@ -58,3 +58,27 @@ EVQ_INLINE int32_t evq_product_body(const float *left, const float *right, const
 
 VECTORISED(evq_product, (const float *left, const float *right, const int32_t *sizes, float *panel, float *out),
            (left, right, sizes, panel, out))
+
+/* Inverts a symmetric positive definite matrix in place, by the sweep operator on its lower triangle.
+ * column: room for one. */
+EVQ_INLINE int32_t evq_invert_body(float *values, int32_t count, float *column) {
+    const ptrdiff_t size = count;
+    for (ptrdiff_t k = 0; k < size; k++) {
+        for (ptrdiff_t i = 0; i < size; i++) column[i] = values[i < k ? k * size + i : i * size + k];
+        const float scale = 1 / column[k];
+        for (ptrdiff_t i = 0; i < size; i++) {
+            float *row = values + i * size;
+            const float factor = column[i] * scale;
+            ptrdiff_t j = 0; /* whole vectors may spoil the upper triangle, which is filled in last */
+            for (; j <= i && j + LANES <= size; j += LANES) *(lanes *)(row + j) -= factor * *(const lanes *)(column + j);
+            for (; j <= i; j++) row[j] -= factor * column[j];
+        }
+        for (ptrdiff_t i = 0; i < size; i++) values[i < k ? k * size + i : i * size + k] = column[i] * scale;
+        values[k * size + k] = -scale;
+    }
+    for (ptrdiff_t i = 0; i < size; i++)
+        for (ptrdiff_t j = 0; j <= i; j++) values[j * size + i] = values[i * size + j] = -values[i * size + j];
+    return 0;
+}
+
+VECTORISED(evq_invert, (float *values, int32_t count, float *column), (values, count, column))
