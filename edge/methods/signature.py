@@ -59,7 +59,7 @@ EVEN_RATIO = 95
 """In 1/256ths, for a model that has learned from no labels and no teacher."""
 
 GUIDED_EVEN_RATIO = 128
-"""A teacher draws the learned photos closer together than new ones come."""
+"""Labels or a teacher draw the learned photos closer together than new ones come."""
 
 GREY_STRAYS, COLOUR_RAMP = 16, 256
 """A picture is grey up to the first count of stray chroma samples, and in full colour with the second more: 4%."""

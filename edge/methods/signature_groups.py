@@ -9,6 +9,7 @@ import numpy as np
 from edge.arrays import Array, Bytes
 from edge.engine.product import product
 from edge.engine.signature import FEATURES, GREY_FEATURES, GROUPS, SHAPE_FEATURES, SHAPE_GROUPS
+from edge.methods.signature_tangents import discounting
 
 
 def by_group(**values: float) -> Array:
@@ -16,10 +17,15 @@ def by_group(**values: float) -> Array:
     return np.repeat(np.array([values.get(name.split()[-1], 0) for name in GROUPS], np.float32), list(GROUPS.values()))
 
 
-_TRUST = by_group(edges=0.5, patterns=1, balanced=0.4, colour=0.4, step=1.35, spot=1)
+TRUST = {"edges": 0.5, "patterns": 1, "balanced": 0.4, "colour": 0.4, "step": 1.35, "spot": 1}
 """Within a group, a ridge holds back a feature less the more it is scaled up."""
 
-_ASYMMETRY = 0.3  # the trust in what tells a pattern from its mirror image
+ASYMMETRY = 0.3  # the trust in what tells a pattern from its mirror image
+
+JOINS, GUESS_OF_PATTERNS = 0.2, 0.3  # as in `Group`
+
+VARIES = {"contours": 150, "lines": 25, "patterns": 8, "colours": 6}
+"""A feature's usual variance between photos of one thing that were taken separately."""
 
 NOISE = 8.0
 """A feature's variance between two frames of a still scene. A group that varies no more gets a weak kernel."""
@@ -43,7 +49,7 @@ class Group(NamedTuple):
 
     guess: its weight in the scores, if no label has several pictures to show one.
     joins: its weight beside the base projection, if there are no scores. It is 0 for a group that the base reads.
-    varies: a feature's usual variance between photos of one thing that were taken separately.
+    metric: a symmetric map that discounts slight changes of pose.
     """
 
     name: str
@@ -51,13 +57,15 @@ class Group(NamedTuple):
     trust: Array
     guess: float = 0
     joins: float = 0
-    varies: float = 0
+    metric: Array | None = None
 
     def weighed(self, rows: Array) -> Array:
         """(count, its width) rows in the metric of the regression. The map is its own transpose."""
+        if self.metric is not None:
+            return product(rows, self.metric)
         rows = rows * self.trust
         if self.name == "patterns":
-            rows += (rows.take(mirrored(), 1) - rows) * np.float32((1 - _ASYMMETRY) / 2)
+            rows += (rows.take(mirrored(), 1) - rows) * np.float32((1 - ASYMMETRY) / 2)
         return rows
 
 
@@ -66,12 +74,17 @@ def groups_of(width: int) -> Iterator[Group]:
     own = width - FEATURES
     if (start := own - SHAPE_FEATURES) > 0:
         yield Group("backbone", slice(0, start), np.ones(start, np.float32), guess=1, joins=2)
-    for name, varies in (("contours", 150), ("lines", 25)) if own else ():
+    for name in ("contours", "lines") if own else ():
         size = SHAPE_GROUPS[name]
-        yield Group(name, slice(start, start + size), np.ones(size, np.float32), joins=0.2, varies=varies)
+        yield Group(name, slice(start, start + size), np.ones(size, np.float32), joins=JOINS)
         start += size
-    yield Group("patterns", slice(own, own + GREY_FEATURES), _TRUST[:GREY_FEATURES], guess=0.3, varies=8)
-    yield Group("colours", slice(own + GREY_FEATURES, width), _TRUST[GREY_FEATURES:], guess=0.7, varies=6)
+    of_luma, of_colour = np.split(by_group(**TRUST), [GREY_FEATURES])
+    yield Group("patterns", slice(own, own + GREY_FEATURES), of_luma, guess=GUESS_OF_PATTERNS)
+    yield Group("colours", slice(own + GREY_FEATURES, width), of_colour, guess=1 - GUESS_OF_PATTERNS)
+
+
+def _variance(rows: Array) -> float:
+    return float(np.einsum("ij,ij->", rows, rows)) / len(rows)
 
 
 class Kernel(NamedTuple):
@@ -84,20 +97,25 @@ class Kernel(NamedTuple):
     gram: Array
 
     @classmethod
-    def of(cls, group: Group, features: Bytes, count: int) -> "Kernel":
-        """count: how many of the first rows set the centre and the scale."""
+    def of(cls, group: Group, features: Bytes, count: int, tangents: Array | None = None) -> "Kernel":
+        """count: how many of the first rows set the centre and the scale. tangents: of the group's own features."""
         rows = features[:, group.columns].astype(np.float32)
-        centre = rows[:count].mean(0)
-        rows = group.weighed(rows - centre)
-        scale = float(np.einsum("ij,ij->", rows[:count], rows[:count]) / count + NOISE * (group.trust**2).sum()) ** -0.5
-        rows *= scale
+        rows -= (centre := rows[:count].mean(0))
+        if tangents is not None:  # the pictures keep their variance, by which `NOISE` and `VARIES` are measured
+            metric, before = discounting(tangents), _variance(rows[:count])
+            rows = product(rows, metric)
+            gain = np.float32(((before + 1) / (_variance(rows[:count]) + 1)) ** 0.5)
+            group, rows = group._replace(metric=metric * gain), rows * gain
+        else:
+            rows = group.weighed(rows)
+        rows *= (scale := float(_variance(rows[:count]) + NOISE * (group.trust**2).sum()) ** -0.5)
         return cls(group, centre, scale, rows, product(rows, rows.T))
 
     @property
     def usual_spread(self) -> float:
-        """What the group's `varies` comes to on the diagonal."""
-        return float(self.group.varies * (self.group.trust**2).sum() * self.scale**2)
+        """What the group's `VARIES` comes to on the diagonal."""
+        return float(VARIES.get(self.group.name, 0) * (self.group.trust**2).sum() * self.scale**2)
 
-    def weights(self, duals: Array) -> Array:
-        """(its width, outputs): the primal form of (pictures, outputs) duals."""
-        return self.group.weighed(product(duals.T, self.rows)).T * self.scale
+    def weights(self, axes: Array) -> Array:
+        """(its width, outputs): what gives `rows @ axes` from the centred features."""
+        return self.group.weighed(axes.T).T * self.scale

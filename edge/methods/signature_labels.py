@@ -13,8 +13,8 @@ import numpy as np
 
 from edge.arrays import Array, Bytes
 from edge.engine.product import product
-from edge.engine.signature import DIMENSIONS, FEATURES, GROUPS, SHAPE_FEATURES
-from edge.methods.signature import EVEN_RATIO, Projection, Signature
+from edge.engine.signature import DIMENSIONS, FEATURES, GROUPS, SHAPE_FEATURES, SHAPE_GROUPS
+from edge.methods.signature import Projection, Signature
 from edge.methods.signature_groups import Kernel, groups_of
 from edge.methods.signature_ridge import Ridge, evidence_weights, targets_of
 
@@ -23,12 +23,11 @@ S = TypeVar("S", bound=Signature)
 OBJECT_VIEWS = 4
 """A cut-out object is learned at each quarter turn."""
 
+GUESSED = 3  # how many pictures the guessed weights count as, since a few may agree by chance
+STRENGTH = 0.75  # of all else, beside the scores
+LEAST_WEIGHT = 0.08  # a group with less is dropped, and so may not need computing
+_MOST_ERRORS = 0.2
 _FLAT = GROUPS["textureless"]
-_WIDENING = 100  # in 1/256ths: what the even ratio would gain if new pictures got no score at all
-_LEAST_CARRY, _MOST_ERRORS = 0.6, 0.2
-_STRENGTH = 0.8  # of the base, beside the scores
-_DISPLACED = 0.7  # the share of the base that is displaced by a group of full weight which it does not read
-_LEAST_WEIGHT = 0.02  # a group with less is dropped, and so may not need computing
 
 
 class Linear(NamedTuple):
@@ -65,6 +64,7 @@ class Study(NamedTuple):
     features: (pictures, width), which end with the signature's own. cohort: the same, of things not taught.
     numbers: each picture's label's, from 0, or -1 for none. folds: pictures that share one are left out together.
     known: a kernel of something that the distance compares by itself, so that the scores need not explain it.
+    tangents: (count, SHAPE_FEATURES) changes that a slightly different pose would bring.
     """
 
     features: Bytes
@@ -72,6 +72,7 @@ class Study(NamedTuple):
     folds: Array
     cohort: Bytes
     known: Kernel | None = None
+    tangents: Array | None = None
 
     @classmethod
     def of(cls, features: Bytes, labels: Sequence[str | None], cohort: Bytes) -> "Study":
@@ -83,17 +84,25 @@ class Study(NamedTuple):
     def kernels(self) -> list[Kernel]:
         """Half of the cohort follows the pictures, with no label, so that what is far from them all gets no score."""
         rows = np.concatenate([self.features, self.cohort[::2]])
-        return [Kernel.of(group, rows, len(self.features)) for group in groups_of(rows.shape[1])]
+        parts = () if self.tangents is None else np.split(self.tangents, np.cumsum([*SHAPE_GROUPS.values()]), 1)
+        tangents = dict(zip(SHAPE_GROUPS, parts, strict=False))
+        return [Kernel.of(one, rows, len(self.features), tangents.get(one.name)) for one in groups_of(rows.shape[1])]
+
+    def by(self, base: Linear) -> Array:
+        """The outputs of a projection of the signature's own features, for the kernels' rows, with no flat colour."""
+        first = self.features.shape[1] - FEATURES
+        columns = slice(first + _FLAT, first + len(base.matrix))
+        rows = np.concatenate([self.features[:, columns], self.cohort[::2, columns]], dtype=np.float32)
+        return product(rows, base.matrix[_FLAT:]) + base.offsets
 
 
 class Learned(NamedTuple):
-    """even_ratio: a guess, for where no left-out picture can show it. weights: by the groups' names.
+    """weights: by the groups' names.
 
     left_out, untaught: (pictures, 64) outputs, had each picture's fold not been learned, or not its whole label.
     """
 
     projection: Linear
-    even_ratio: int
     weights: dict[str, float]
     left_out: Array
     untaught: Array
@@ -118,60 +127,48 @@ def balanced_sample(labels: Sequence[str | None], order: Sequence[int], most: in
 
 
 class _Scores(NamedTuple):
-    """A score for each label, of about unit length in all. The last two are as in `Learned`.
+    """A score for each label, of about unit length in all. duals, fitted: for the kernels' rows."""
 
-    carry: the share of its scores' length that a picture keeps when it is left out.
-    """
-
-    projection: Linear
     weights: Array
-    carry: float
+    duals: Array
+    fitted: Array
     left_out: Array
     untaught: Array
 
 
 def _weights(kernels: Sequence[Kernel], numbers: Array, folds: Array) -> Array:
-    """A fold counts as one row, and only labels with several show what may vary. Without two such, it guesses."""
+    """A fold counts as one row, and only labels with several show what may vary. The guess is their prior."""
     is_first = np.zeros(len(folds), bool)
     is_first[np.unique(folds, return_index=True)[1]] = True
     repeated = is_first & (np.bincount(numbers[is_first] + 1)[numbers + 1] > 1)
+    weights = np.array([kernel.group.guess for kernel in kernels], np.float32)
     if len(set(numbers[repeated].tolist()) - {-1}) > 1:
         grams, spreads = [kernel.gram for kernel in kernels], [kernel.usual_spread for kernel in kernels]
-        weights = evidence_weights(grams, np.where(repeated, numbers, -1), spreads)
-    else:
-        weights = np.array([kernel.group.guess for kernel in kernels], np.float32)
-    return np.where(weights < _LEAST_WEIGHT * weights.sum(), 0, weights / weights.sum())
+        shown = evidence_weights(grams, np.where(repeated, numbers, -1), spreads)
+        weights = shown * np.float32(repeated.sum()) + weights * (GUESSED / weights.sum())
+    return np.where(weights < LEAST_WEIGHT * weights.sum(), 0, weights / weights.sum())
 
 
-def _scores(study: Study, kernels: Sequence[Kernel], width: int, given: Array | None) -> _Scores:
+def _scores(study: Study, kernels: Sequence[Kernel], given: Array | None) -> _Scores:
     """With fewer than two labels there are none."""
-    count, labels = len(study.numbers), int(study.numbers.max()) + 1
-    nothing, joining = np.zeros((count, 0), np.float32), np.array([one.group.joins for one in kernels])
-    none = _Scores(Linear(np.zeros((width, 0), np.float32), nothing[0]), joining, 1, nothing, nothing)
-    if labels < 2:
+    count, nothing = len(study.numbers), np.zeros((len(kernels[0].gram), 0), np.float32)
+    none = _Scores(np.array([one.group.joins for one in kernels]), nothing, nothing, nothing[:count], nothing[:count])
+    if study.numbers.max() < 1:
         return none
-    padding = np.full(len(kernels[0].gram) - count, -1)
+    padding = np.full(len(nothing) - count, -1)
     numbers, folds = np.append(study.numbers, padding), np.append(study.folds, padding)
     known = [study.known._replace(gram=np.pad(study.known.gram, (0, len(padding))))] if study.known else []
     weights = _weights([*kernels, *known], numbers, folds) if given is None else given
-    used = [(weight, kernel) for weight, kernel in zip(weights, kernels, strict=False) if weight]
-    own, targets = sum((weight * one.gram for weight, one in used), 0 * kernels[0].gram), targets_of(numbers)
+    own = sum((weight * one.gram for weight, one in zip(weights, kernels, strict=False)), 0 * kernels[0].gram)
+    targets = targets_of(numbers)
     targets /= mean_length(targets[numbers >= 0])
     ridge = Ridge.fitted(own + weights[-1] * known[0].gram if known else own, targets)
-    matrix, offsets = np.zeros((width, labels), np.float32), ridge.duals.sum(0)
-    fitted = product(own, ridge.duals) + offsets
-    for weight, kernel in used:
-        matrix[kernel.group.columns] = part = kernel.weights(weight * ridge.duals)
-        offsets -= kernel.centre @ part
-
+    fitted = product(own + 1, ridge.duals)
     left_out, untaught = (ridge.left_out(own, fitted, each)[:count] for each in (folds, numbers))
-    labelled, is_other = study.numbers >= 0, targets[:count] <= 0
-    errors = (left_out.argmax(1) != study.numbers)[labelled].mean()
+    errors = (left_out.argmax(1) != study.numbers)[study.numbers >= 0].mean()
     if errors > _MOST_ERRORS and max(one.gram.diagonal()[:count].mean() for one in kernels) < 0.5:
         return none  # no group varies more than noise does, and the scores would only follow that
-    untaught = is_other * (untaught - (untaught * is_other).sum(1, keepdims=True) / (labels - 1))
-    carry = min(max(mean_length(left_out[labelled]) / mean_length(fitted[:count][labelled]), _LEAST_CARRY), 1)
-    return _Scores(Linear(matrix, offsets), weights, carry, left_out, untaught)
+    return _Scores(weights, ridge.duals, fitted, left_out, untaught)
 
 
 def _orthonormal(columns: Array) -> Array:
@@ -181,60 +178,54 @@ def _orthonormal(columns: Array) -> Array:
 
 
 def _components(rows: Array) -> Array:
-    """(width, 64): the rows' leading principal axes about the origin, by subspace iteration on their Gram matrix."""
-    gram, axes = product(rows, rows.T), np.random.default_rng(0).random((len(rows), DIMENSIONS), np.float32) - 0.5
-    for _ in range(2):
-        axes = _orthonormal(product(gram, axes))
-    squares, turn = np.linalg.eigh(product(axes.T, product(gram, axes)))
-    return product(rows.T, product(axes, (turn / np.sqrt(np.maximum(squares, 1e-5 * squares[-1])))[:, ::-1]))
+    """(width, 64): about the rows' leading principal axes about the origin, by a randomised range finder."""
+    axes = np.random.default_rng(0).random((len(rows), DIMENSIONS), np.float32) - 0.5
+    return _orthonormal(product(rows.T, _orthonormal(product(product(rows, rows.T), axes))))
 
 
 def learn_labels(
-    base: Linear, study: Study, kernels: Sequence[Kernel], strength: float = _STRENGTH, weights: Array | None = None
+    base: Linear, study: Study, kernels: Sequence[Kernel], strength: float | None = None, weights: Array | None = None
 ) -> Learned:
     """The projection of 64 outputs that draws each label's pictures together.
 
+    Beside the scores it keeps base, and each group that base does not read, which takes its weight's share from base.
+
     base: it reads the signature's own features, or those of luma. kernels: of the groups that may be used.
-    strength: of base, beside the scores. weights: the kernels', if they are not to be learned.
+    strength: of all that, beside the scores. weights: the kernels', if they are not to be learned.
     """
-    extra, count = study.features.shape[1] - FEATURES, len(study.features)
-    width, flat = extra + len(base.matrix), slice(extra, extra + _FLAT)
-    scores = _scores(study, kernels, width, weights)
-    points = np.concatenate([study.features[:, :width], study.cohort[:, :width]], dtype=np.float32)
-    points[:, flat] = 0
-
-    # A new picture scores less than a taught one does, so the other parts are made as strong as those lesser scores.
-    strength *= scores.carry
-    joining = [
-        (weight, one.group.columns) for weight, one in zip(scores.weights, kernels, strict=False) if one.group.joins
+    extra, count, scores = study.features.shape[1] - FEATURES, len(study.features), _scores(study, kernels, weights)
+    used = [(weight, one) for weight, one in zip(scores.weights, kernels, strict=False) if weight]
+    joining, labels = [(weight, one) for weight, one in used if one.group.joins], scores.duals.shape[1]
+    middles = [one.rows[count:].mean(0) / 2 for _, one in joining]  # half way to the cohort
+    parts = [study.by(base), *(one.rows - middle for (_, one), middle in zip(joining, middles, strict=True))]
+    shares = [max(1 - sum(weight for weight, _ in joining), 0) if labels else 1, *(w**0.5 for w, _ in joining)]
+    scales = [
+        np.float32((strength or STRENGTH) * share / mean_length(part[:count]))
+        for share, part in zip(shares, parts, strict=True)
     ]
-    displaced = _DISPLACED * sum(weight for weight, _ in joining) if scores.left_out.size else 0
-    by_base = base(points[:, extra:])
-    base_scale = np.float32(strength * (1 - displaced) / mean_length(by_base[:count]))
-    middles, scales = (points[:count, :extra].mean(0) + points[count:, :extra].mean(0)) / 2, np.zeros(extra, np.float32)
-    centred = points[:, :extra] - middles
-    for weight, columns in joining:
-        scales[columns] = strength * weight**0.5 / max(mean_length(centred[:count, columns]), 1)
-    used = np.flatnonzero(scales)
-    outputs = np.hstack([scores.projection(points), by_base * base_scale, centred[:, used] * scales[used]])
+    outputs = np.hstack([scores.fitted, *map(np.multiply, parts, scales)])
 
-    del points, centred  # a small board needs their memory
-    axes, labels = _components(unit(outputs)), scores.left_out.shape[1]
-    of_scores, of_base, of_extra = np.split(axes, [labels, labels + by_base.shape[1]])
-    matrix = product(scores.projection.matrix, of_scores)
-    matrix[extra:] += product(base.matrix, of_base * base_scale)
-    matrix[used] += (of_extra := of_extra * scales[used, None])
-    matrix[flat] = 0
-    offsets = scores.projection.offsets @ of_scores + base.offsets @ of_base * base_scale - middles[used] @ of_extra
-    rest = product(outputs[:count, labels:], axes[labels:])
+    axes = _components(unit(outputs))
+    of_scores, *of_parts = np.split(axes, np.cumsum([labels, *(part.shape[1] for part in parts[:-1])]))
+    of_base, *of_joining = map(np.multiply, of_parts, scales)
+    matrix = np.zeros((extra + len(base.matrix), DIMENSIONS), np.float32)
+    matrix[extra:] = product(base.matrix, of_base)
+    offsets = scores.duals.sum(0) @ of_scores + base.offsets @ of_base
+
+    def add(kernel: Kernel, part: Array) -> None:
+        matrix[kernel.group.columns] += part
+        offsets[:] -= kernel.centre @ part
+
+    for weight, one in used if labels else ():
+        add(one, product(one.weights(product(weight * scores.duals.T, one.rows).T), of_scores))
+    for (_, one), middle, own in zip(joining, middles, of_joining, strict=True):
+        add(one, one.weights(own))
+        offsets -= middle @ own
+    matrix[extra : extra + _FLAT] = 0
+    rest, named = product(outputs[:count, labels:], axes[labels:]), filter(None, [*kernels, study.known])
     return Learned(
         Linear(matrix, offsets),
-        EVEN_RATIO + round(_WIDENING * (1 - scores.carry)),
-        {
-            one.group.name: float(weight)
-            for weight, one in zip(scores.weights, [*kernels, study.known], strict=False)
-            if one
-        },
+        {one.group.name: float(weight) for weight, one in zip(scores.weights, named, strict=False)},
         *(rest + product(part, of_scores) for part in (scores.left_out, scores.untaught)),
     )
 
@@ -271,5 +262,5 @@ def with_labels(base: S, study: Study, in_colour: bool = False) -> tuple[S, list
         padded = np.pad(base.grey.weights, ((0, 0), (extra - unread - base.extra, 0)))
         projections.append(Projection(padded, base.grey.offsets))
     colour, grey = projections
-    source, even_ratio = "labels" if study.numbers.max() > 0 else "photos", found[0].even_ratio
-    return dataclasses.replace(base, colour=colour, grey=grey, even_ratio=even_ratio, learned_from=source), found
+    source = "labels" if study.numbers.max() > 0 else "photos"
+    return dataclasses.replace(base, colour=colour, grey=grey, learned_from=source), found

@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from edge.arrays import Array
-from edge.engine.product import product
+from edge.engine.product import inverse_of, product
 
 RIDGE = 0.1
-"""Beside kernels whose diagonal is about 1."""
+"""Beside kernels whose diagonal is about 1. Adding 1 to a kernel gives the regression an intercept."""
 
-_RIDGE_OF_OTHERS = 1.0  # for rows with no label, which may resemble one
+RIDGE_OF_OTHERS = 1.0  # for rows with no label, which may resemble one
 _MOST_STEPS, _SETTLED = 8, 0.015
 _MOST_WEIGHED, _FEWEST_A_LABEL = 240, 4  # rows: a few weights need no more
 
@@ -20,11 +20,6 @@ def targets_of(numbers: Array) -> Array:
     """(rows, labels) float32, from each row's label's number. A row numbered -1 has no label, and gets zeros."""
     count = int(numbers.max()) + 1
     return np.asarray(((numbers[:, None] == np.arange(count)) - 1 / count) * (numbers[:, None] >= 0), np.float32)
-
-
-def _inverse(kernel: Array, ridges: Array | float = RIDGE) -> Array:
-    """Of the kernel with its ridge. The added constant gives the regression an intercept."""
-    return np.linalg.inv(kernel + 1 + np.eye(len(kernel), dtype=np.float32) * ridges)
 
 
 def _weighed_rows(numbers: Array) -> Array:
@@ -53,7 +48,7 @@ def evidence_weights(kernels: Sequence[Array], numbers: Array, spreads: Sequence
     flat = (flat + lacking * eye.ravel()) / (1 + lacking)
     weights = np.full(len(kernels), 1 / len(kernels), np.float32)
     for _ in range(_MOST_STEPS):
-        inverse = _inverse(np.einsum("g,gi->i", weights, flat).reshape(len(rows), -1))
+        inverse = inverse_of(np.einsum("g,gi->i", weights, flat).reshape(len(rows), -1) + 1, RIDGE)
         duals = product(inverse, targets)
         explained, chance = (np.einsum("gi,i->g", flat, one.ravel()) for one in (product(duals, duals.T), inverse))
         grown = weights * (explained / np.maximum(chance, 1e-9)) ** 2 + np.float32(1e-9)
@@ -75,7 +70,7 @@ class Ridge(NamedTuple):
         lengths = np.sqrt(kernel.diagonal() + RIDGE)[:, None]
         labelled = targets.any(1, keepdims=True)
         lengths /= lengths[labelled].mean()
-        inverse = _inverse(kernel, np.where(labelled, RIDGE, _RIDGE_OF_OTHERS).astype(np.float32) * lengths**2)
+        inverse = inverse_of(kernel + 1, np.where(labelled, RIDGE, RIDGE_OF_OTHERS).astype(np.float32) * lengths**2)
         return cls(inverse, product(inverse, targets * lengths))
 
     def left_out(self, kernel: Array, scores: Array, folds: Array) -> Array:

@@ -1,14 +1,15 @@
 """Calibrating the confidence on a gallery's own pictures, by cross-validation.
 
-Each picture is asked twice: as if its burst of near-copies had not been taught, and as if its whole label had not.
-The first shows how far a taught thing strays, and the second how near an impostor of the same family comes.
+Each picture is asked as if its burst of near-copies had not been taught, and again in another light and nudged. Those
+show how far a taught thing strays. With its whole label left out, it shows how near an impostor comes.
 """
 
 from typing import NamedTuple, cast
 
 import numpy as np
+from PIL import Image
 
-from edge.arrays import Array
+from edge.arrays import Array, Bytes
 from edge.engine.product import product
 from edge.engine.segment import MEASURES, outline_distances
 from edge.engine.structs import constant
@@ -20,51 +21,64 @@ from edge.recognition.tables import TableRecogniser
 
 UNIT, COHORT_NEAREST = constant("EVQ_UNIT"), constant("EVQ_COHORT_NEAREST")
 
-_RIVAL_RATIOS = np.arange(24, UNIT + 1, 4)
-_RIVAL_SPREAD = 0.3  # of the logarithm of a rival ratio, before any picture is seen
-_NEAR = 0.1  # the quantile of the impostors that the even ratio goes by
-_SHORT = 0.75  # of the way to those, which a guess may not pass: things that share a design come very near
-_SLIPS = 0.01  # the share of answers that no ratio explains, such as those of wrongly labelled pictures
+LEEWAY = 1.3
+"""How many times farther than the median left-out picture a taught thing may stray."""
 
+REACH = 0.55
+"""The share of the way from there to the near impostors that it is given too."""
+
+TAIL = 0.1
+"""The share of the impostors that count as near, and of the altered pictures that count as far."""
+
+CAUTION = 1.4
+"""How many times less than the likeliest one the rival ratio is, since a wrong label costs more than none."""
+
+RIVAL_SPREAD = 0.3
+"""Of the logarithm of the likeliest rival ratio, before any picture is seen."""
 
 BURST = 4
 """Pictures of one label within one in this many of the copy gap are a burst, and tell no more than one does."""
 
-
-class Constants(NamedTuple):
-    """`benchmarks/heldout.py` shows what they are worth on sets that had no part in choosing them.
-
-    midway: the even ratio of several labels, as a share of the way half between a taught thing and an impostor.
-    alone: that of one label, as a share of the way to a taught thing.
-    caution: how many times less than the likeliest one the rival ratio is, since a wrong label costs more than none.
-    """
-
-    midway: float = 1.1
-    alone: float = 1.15
-    caution: float = 1.4
+_RIVAL_RATIOS = np.arange(24, UNIT + 1, 4)
+_SLIPS = 0.01  # the share of answers that no ratio explains, such as those of wrongly labelled pictures
 
 
-CLOSED = Constants(midway=UNIT)
-"""For a gallery whose setting `closed` says that every query shows one of its labels, as a zone's does.
+class Probes(NamedTuple):
+    """Some entries' codes with their fold left out, with their label left out, and of their `altered` pictures."""
 
-Only a picture that is nearer to the cohort than to any entry is then an impostor.
-"""
+    positions: Array
+    left_out: Array
+    untaught: Array
+    altered: Array
 
 
 class Gaps(NamedTuple):
     """A value for each probe, which is infinite where there is no such entry.
 
-    own, rival: from the left-out code to the rest of its label, and to any other. cohort: to that.
-    taken_for: the position of that rival.
-    impostor: from the untaught code to any other label, as a share of its gap to the cohort.
+    own, rival: from the left-out code to the rest of its label, and to any other. taken_for: that rival's position.
+    The rest are shares of the code's gap to the cohort. stray: that of own. impostor: from the untaught code to any
+    other label. altered: from that code to its own label.
     """
 
     positions: Array
     own: Array
     rival: Array
     taken_for: Array
-    cohort: Array
+    stray: Array
     impostor: Array
+    altered: Array
+
+
+def altered(thumbnail: Bytes) -> Bytes:
+    """In a dimmer, uneven and tinted light, and nudged. Its own pixels choose which way, so that pictures differ."""
+    side, way = thumbnail.shape[1], 1 - 2 * (int(thumbnail.sum()) % 2)
+    neutral = np.array([0, 128, 128], np.float32)[:, None, None]
+    planes = thumbnail - neutral
+    planes += planes[0] * (np.array([0, -0.03, 0.03], np.float32)[:, None, None] * way)
+    planes *= 0.85 * (1 + 0.15 * way * np.linspace(-1, 1, side, dtype=np.float32))
+    planes = np.rint(planes + neutral).clip(0, 255).astype(np.uint8)
+    box = side // 10, 0, side, side - side // 10
+    return np.array([Image.fromarray(plane).resize((side, side), Image.Resampling.BILINEAR, box) for plane in planes])
 
 
 def bursts_of(signatures: Array, numbers: Array, copy_gap: int) -> Array:
@@ -93,45 +107,53 @@ def _distances(tables: TableRecogniser, positions: Array, codes: Array) -> Array
     """(probes, entries). Each probe has the outline of the entry at its position."""
     if not isinstance(index := tables.index, ObjectIndex):
         return cast(SignatureIndex, index).distances(codes)
-    rows = (cast(SignatureIndex, index.codes).distances(code[None]).reshape(len(index), -1).min(1) for code in codes)
+    turned = cast(SignatureIndex, index.codes).distances(codes).reshape(len(codes), len(index), -1)
+    rows = np.ascontiguousarray(turned.transpose(2, 0, 1)).min(0)
     outlines = index.outlines[positions, :MEASURES]
     return np.array([outline_distances(*pair, index.tolerances, 0) for pair in zip(rows, outlines, strict=True)])
 
 
-def gaps_of(tables: TableRecogniser, positions: Array, left_out: Array, untaught: Array, folds: Array) -> Gaps:
-    """The probes are the entries at these positions, with their codes had their fold, or their label, not been learned.
-
-    folds: of each entry. One in no fold, -1, was not learned from, and may be of any burst.
-    """
-    labels = dict[str | None, int]()
+def gaps_of(tables: TableRecogniser, probes: Probes, folds: Array) -> Gaps:
+    """folds: of each entry."""
+    labels, (positions, *codes) = dict[str | None, int](), probes
     numbers = np.array([labels.setdefault(label_of(name), len(labels)) for name in tables.names])
     is_own, is_left_out = (each[positions, None] == each for each in (numbers, folds))
-    gaps, impostors = (_distances(tables, positions, codes) + np.float32(1) for codes in (left_out, untaught))
-    own = gaps.min(1, where=is_own & ~is_left_out & (folds >= 0), initial=np.inf)
-    gaps[is_own] = impostors[is_own] = np.inf
-    impostor = impostors.min(1) / (cohort_gaps(tables, untaught) + 1)
-    return Gaps(positions, own, gaps.min(1), gaps.argmin(1), cohort_gaps(tables, left_out) + 1, impostor)
+    left_out, untaught, moved = (_distances(tables, positions, each) + np.float32(1) for each in codes)
+    nearest = (
+        gaps.min(1, where=where, initial=np.inf)
+        for gaps, where in ((left_out, is_own & ~is_left_out), (untaught, ~is_own), (moved, is_own))
+    )
+    own, *_ = found = list(nearest)
+    left_out[is_own] = np.inf
+    shares = (gaps / (cohort_gaps(tables, each) + 1) for gaps, each in zip(found, codes, strict=True))
+    return Gaps(positions, own, left_out.min(1), left_out.argmin(1), *shares)
 
 
-def even_ratio(gaps: Gaps, varied: Array, bursts: int, several: bool, guess: int, constants: Constants) -> int:
-    """Between how far taught things stray and how near impostors come. The model's guess counts as one burst.
+def even_ratio(gaps: Gaps, bursts: Array, labels: int, guess: int) -> int:
+    """A little past how far taught things stray, and part of the way on to how near impostors come.
 
-    varied: which probes' labels have other bursts. bursts: how many those labels have in all.
-    several: there are two labels or more. With one, nothing shows an impostor.
+    bursts: how many each probe's label has. guess: the model's. Leaving out one burst of n, or one label of n, makes
+    the rest seem farther than they are, so those gaps count for 1 - 1/n.
     """
-    strays = UNIT * float(np.median((gaps.own / gaps.cohort)[varied])) if varied.any() else 0
-    impostor = UNIT * float(np.quantile(np.minimum(gaps.impostor, 1), _NEAR))
-    shown = constants.midway * (strays + impostor) / 2 if several else constants.alone * strays
-    evidence = max(bursts - 2, 0)  # two bursts cannot tell a label's variety from a picture taught by mistake
-    return min(max(round((evidence * shown + min(guess, _SHORT * impostor)) / (evidence + 1)), 1), UNIT)
+    varied, moved = bursts > 1, np.minimum(UNIT * gaps.altered, guess)  # light changes a blank picture without bound
+    stray = float(np.median(gaps.stray[varied] * (1 - 1 / bursts[varied]))) if varied.any() else 0
+    stray = max(UNIT * stray, float(np.median(moved)))
+    if labels > 1:
+        impostor = UNIT * min(float(np.quantile(gaps.impostor, TAIL, method="lower")), 1)
+        even = LEEWAY * stray + REACH * (1 - 1 / labels) * (impostor - stray)
+    else:  # nothing shows an impostor, so the guess counts as the first burst
+        even = guess + (LEEWAY * stray - guess) * (1 - 1 / bursts[0])
+    if not varied.all():  # a label of one view must at least survive another light
+        even = max(even, LEEWAY * np.quantile(moved[~varied], 1 - TAIL, method="higher"))
+    return min(max(round(float(even)), 1), UNIT)
 
 
-def rival_ratio(gaps: Gaps, constants: Constants) -> int:
+def rival_ratio(gaps: Gaps) -> int:
     """The one that best explains which left-out pictures keep their label (maximum a posteriori)."""
     own, rival = (each[np.isfinite(gaps.own + gaps.rival)] for each in (gaps.own, gaps.rival))
     if not len(own):
         return RIVAL_RATIO
-    ratios = _RIVAL_RATIOS[:, None] * constants.caution / UNIT
+    ratios = _RIVAL_RATIOS[:, None] * CAUTION / UNIT
     right = _SLIPS + (1 - 2 * _SLIPS) / (1 + (np.minimum(own, rival) / np.maximum(own, rival) / ratios) ** 4)
-    prior = np.log(ratios[:, 0] / 0.9) ** 2 / (2 * _RIVAL_SPREAD**2)
+    prior = np.log(ratios[:, 0] / 0.9) ** 2 / (2 * RIVAL_SPREAD**2)
     return int(_RIVAL_RATIOS[(np.log(np.where(own < rival, right, 1 - right)).sum(1) - prior).argmax()])

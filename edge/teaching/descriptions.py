@@ -2,19 +2,23 @@
 
 import contextlib
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from edge.arrays import Arrays, Bytes
-from edge.engine.signature import DESCRIPTION
+from edge.arrays import Array, Arrays, Bytes
+from edge.engine.signature import DESCRIPTION, SHAPE_FEATURES
 from edge.errors import GalleryError, ImpossibleData
+from edge.methods import signature_tangents
 from edge.methods.signature import Signature
 from edge.methods.signature_backbone import backbone_of
+from edge.methods.signature_tangents import WARPS, warped_shapes
 from edge.recognition.recogniser import frame_for
 from edge.recognition.tables import TableRecogniser
 from edge.store.descriptions import key_of
-from edge.store.pictures import Held, Pictures
+from edge.store.pictures import Pictures, Stored
+from edge.store.spool import Spool
+from edge.teaching.calibration import altered
 from edge.teaching.impostors import impostors_of
 
 _MOST_REMEMBERED = 4 << 20  # bytes, since a change asks for most of them twice
@@ -27,52 +31,82 @@ def _rows_of(columns: Arrays) -> Iterator[Arrays]:
 def _setting(tables: TableRecogniser, describer: Signature) -> int:
     """A checksum of all that decides a description, beside the picture."""
     data, backbone = tables.data, backbone_of(describer)
-    named = data.job, data.crop, describer.colour_ramp, backbone and (backbone.name, backbone.width)
+    named = (
+        data.job,
+        data.crop,
+        describer.colour_ramp,
+        signature_tangents.STEP,
+        backbone and (backbone.name, backbone.width),
+    )
     arrays = *describer.codebooks, *([data.background.looks] if data.background else [])
     return zlib.crc32(repr(named).encode() + b"".join(array.tobytes() for array in arrays))
 
 
 class Descriptions:
-    """Those of a gallery's kept pictures. One that is absent, damaged or from another setting is made again."""
+    """Those of a gallery's kept pictures. One that is absent, damaged or from another setting is made again.
+
+    A record has the `warped_shapes`, and then rows: the `altered` view, the stored views and any `impostors_of`.
+    An object has no warped shapes, since cutting it out centres and scales it.
+    """
 
     def __init__(self, tables: TableRecogniser, describer: Signature) -> None:
-        self._tables, self._describer, self._setting = tables, describer, _setting(tables, describer)
-        self._pictures, self._old = Pictures.of(tables.data.pictures), Pictures.of(tables.data.descriptions)
+        self._tables, self._describer, setting = tables, describer, _setting(tables, describer)
+        self._pictures, old = Pictures.of(tables.data.pictures).held, Pictures.of(tables.data.descriptions).held
+        self.keys = {at: key_of(held, setting) for at, held in enumerate(map(self._pictures.get, tables.names)) if held}
+        self._held = {key: old[key] for key in self.keys.values() if key in old}
         self._width = DESCRIPTION + (backbone.count if (backbone := backbone_of(describer)) else 0)
-        self._held: dict[str, Held] = {}
-        self._read: dict[int, Bytes] = {}
+        self._warped = (tables.job != "objects") * WARPS * SHAPE_FEATURES
+        self._read: dict[int, bytes] = {}
+        self._spool: Spool | None = None
 
     @property
-    def used(self) -> Pictures:
-        """Those that have been asked for, as `GalleryData.descriptions`."""
+    def absent(self) -> list[int]:
+        """The positions of those that are yet to be made."""
+        return [position for position, key in self.keys.items() if key not in self._held]
+
+    @property
+    def kept(self) -> Pictures:
+        """As `GalleryData.descriptions`."""
         return Pictures.of(self._held)
 
     def of(self, position: int) -> Bytes:
         """(count, width): an entry's stored views, and then any `impostors_of` it."""
-        if (rows := self._read.get(position)) is None:
-            rows = self._rows(position)
-            if len(self._read) * rows.nbytes < _MOST_REMEMBERED:
-                self._read[position] = rows
-        return rows
+        rows = np.frombuffer(self._record(position), np.uint8, offset=self._warped + self._width)
+        return rows.reshape(-1, self._width)
 
-    def _rows(self, position: int) -> Bytes:
-        key = key_of(self._pictures.held[self._tables.names[position]], self._setting)
-        record = made if isinstance(made := self._held.get(key), bytes) else self._stored(key)
-        if len(record) < self._tables.encoder.rotations * self._width or len(record) % self._width:
-            record = self._held[key] = self._made(position).tobytes()
-        return np.frombuffer(record, np.uint8).reshape(-1, self._width)
+    def altered(self, positions: Sequence[int]) -> Bytes:
+        return np.array([np.frombuffer(self._record(at), np.uint8, self._width, self._warped) for at in positions])
 
-    def _stored(self, key: str) -> bytes:
-        held = self._held[key] = self._old.held.get(key, b"")
-        with contextlib.suppress(GalleryError, ImpossibleData, OSError):
-            return held if isinstance(held, bytes) else held.file.read(held.place, "a description")
-        return b""
+    def tangents(self, positions: Sequence[int]) -> Array | None:
+        """(count, SHAPE_FEATURES)."""
+        if not self._warped:
+            return None
+        warped = np.array([np.frombuffer(self._record(at), np.uint8, self._warped) for at in positions], np.float32)
+        own = np.array([self.of(at)[:1, -DESCRIPTION : SHAPE_FEATURES - DESCRIPTION] for at in positions])
+        return (warped.reshape(-1, WARPS, SHAPE_FEATURES) - own).reshape(-1, SHAPE_FEATURES)
 
-    def _made(self, position: int) -> Bytes:
-        tables, data = self._tables, self._tables.data
+    def _record(self, position: int) -> bytes:
+        if position in self._read:
+            return self._read[position]
+        record, key = b"", self.keys[position]
+        with contextlib.suppress(KeyError, GalleryError, ImpossibleData, OSError):
+            record = held if isinstance(held := self._held[key], bytes) else held.file.read(held.place, "features")
+        count, spare = divmod(len(record) - self._warped, self._width)
+        if spare or count <= self._tables.encoder.rotations:
+            record = self._held[key] = self._made(position)
+            if isinstance(picture := self._pictures[self._tables.names[position]], Stored):
+                self._spool = self._spool or Spool(picture.file.path)
+                self._held[key] = self._spool.add(key, record)
+        if len(self._read) * len(record) < _MOST_REMEMBERED:
+            self._read[position] = record
+        return record
+
+    def _made(self, position: int) -> bytes:
+        tables, data, describe = self._tables, self._tables.data, self._describer.describe
         frame = frame_for(tables, data.pictures[data.names[position]])
         stored = tables.encoder.codes({key: column[position : position + 1] for key, column in data.columns.items()})
-        views = tables.encoder.stored_views(tables.thumbnail(frame), frame.at)
-        impostors = [] if data.background else impostors_of(views[0])
-        describe = self._describer.describe
-        return np.array([*map(describe, views, _rows_of(stored)), *map(describe, impostors)])
+        views, rows = tables.encoder.stored_views(tables.thumbnail(frame), frame.at), list(_rows_of(stored))
+        warped = [warped_shapes(views[0], self._describer.codebooks)] if self._warped else []
+        impostors = map(describe, [] if data.background else impostors_of(views[0]))
+        parts = *warped, describe(altered(views[0]), rows[0]), *map(describe, views, rows), *impostors
+        return b"".join(part.tobytes() for part in parts)

@@ -2,6 +2,8 @@
 
 import dataclasses
 import functools
+import zlib
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -25,7 +27,7 @@ from edge.recognition.tables import TableRecogniser
 from edge.store.builtin import cohort_pictures, general
 from edge.store.data import GalleryData
 from edge.teaching.advice import with_findings
-from edge.teaching.calibration import CLOSED, Constants, Gaps, bursts_of, even_ratio, gaps_of, rival_ratio
+from edge.teaching.calibration import UNIT, Gaps, Probes, bursts_of, even_ratio, gaps_of, rival_ratio
 from edge.teaching.descriptions import Descriptions
 from edge.teaching.impostors import surveyed, with_impostors
 
@@ -35,6 +37,10 @@ MOST_VIEWS = 600
 MOST_PROBES = 300
 """This many of those pictures calibrate the confidence."""
 
+_CLOSED = 3  # times the even ratio, if the setting `closed` says that nearly every query shows a label, as in a zone
+_GROWTH = 0.25  # of a label, at which the gallery learns again
+_LEARNED = "learned"  # the setting that has how many entries it last learned from, and their `_checksum`
+_MOST_WARPED = 100  # pictures whose tangents are used
 _BATCH = 256  # views that are encoded at once
 _OUTLINE_SPREAD = 100  # about what one view of a thing is assumed to show, in taught_outlines.c
 
@@ -47,47 +53,74 @@ def can_learn(data: GalleryData) -> bool:
     return len(data.pictures) == len(data.names)
 
 
+def _base(data: GalleryData) -> Signature:
+    backbone = backbone_of(data.method)
+    return (BackboneSignature.of(general(), backbone) if backbone else general()).serving(data.job)
+
+
+def _checksum(data: GalleryData, descriptions: Descriptions, count: int) -> int:
+    """Of the model, and of the first entries' pictures and names."""
+    taught = "".join([*list(descriptions.keys.values())[:count], *list(data.names)[:count]])
+    return zlib.crc32(taught.encode(errors="replace") + data.method.tables["colour_offsets"].tobytes())
+
+
+def _can_wait(data: GalleryData, descriptions: Descriptions) -> bool:
+    """Whether entries were only added since it last learned, and no label has grown by much."""
+    match data.settings.get(_LEARNED):
+        case [int(count), checksum] if count < len(data.names) and checksum == _checksum(data, descriptions, count):
+            labels = list(map(label_of, data.names))
+            before, since = Counter(labels[:count]), Counter(labels[count:])
+            return all(more < _GROWTH * before[label] for label, more in since.items())
+    return False
+
+
+def _mined(data: GalleryData, describer: Signature, descriptions: Descriptions) -> GalleryData:
+    data = with_impostors(data, describer, map(descriptions.of, surveyed(data, list(descriptions.keys))))
+    return dataclasses.replace(data, descriptions=descriptions.kept)
+
+
 def learned(data: GalleryData) -> GalleryData:
-    """With what its labels and pictures teach."""
+    """With what its labels and pictures teach.
+
+    Learning encodes every entry again. So while no label has grown by a quarter, new entries are only encoded, and the
+    cost is amortised as that of a growing array is.
+    """
     stored = recogniser_of(data)
     tables = stored if type(stored) is TableRecogniser else TableRecogniser(stored.data)
-    data, method = with_findings(tables.data, None), tables.method
+    data, method = tables.data, tables.method
     if not isinstance(method, Signature):
-        return data
+        return with_findings(data, None)
     has_learned = method.learned_from == "labels" or method.extra
-    if can_learn(data) and (has_learned or any(map(label_of, data.names))):
-        return studied(tables).calibrated(CLOSED if data.settings.get("closed") else Constants())
-    descriptions = Descriptions(tables, method)
-    kept = surveyed(data, [position for position, name in enumerate(data.names) if name in data.pictures])
-    data = with_impostors(data, method, map(descriptions.of, kept))
-    return dataclasses.replace(data, descriptions=descriptions.used)
+    if not (can_learn(data) and (has_learned or any(map(label_of, data.names)))):
+        return _mined(with_findings(data, None), method, Descriptions(tables, method))
+    descriptions = Descriptions(tables, base := _base(data))
+    if _can_wait(data, descriptions):
+        return _mined(_encoded(tables, method, descriptions, every=False), base, descriptions)
+    data, count = studied(tables, descriptions).calibrated(), len(data.names)
+    return data.with_settings(**{_LEARNED: [count, _checksum(data, descriptions, count)]})
 
 
 class Studied(NamedTuple):
-    """A gallery that has learned, and what its left-out pictures showed.
-
-    varied: for each probe, whether its label has other bursts. bursts: how many such labels have in all.
-    """
+    """A gallery that has learned, and what its probes showed. bursts: how many each probe's label has."""
 
     data: GalleryData
-    weights: dict[str, float] = {}  # noqa: RUF012
+    weights: dict[str, float] | None = None
     gaps: Gaps | None = None
-    varied: Array = np.zeros(0, bool)
-    bursts: int = 0
+    bursts: Array = np.zeros(0)
 
-    def calibrated_method(self, constants: Constants) -> Method:
+    def calibrated_method(self) -> Method:
         """Entries with no label show nothing of how far a thing strays, so for their share the model's guess stays."""
         method, labels = self.data.method, [label for label in map(label_of, self.data.names) if label != OTHER]
         if self.gaps is None or not isinstance(method, Signature):
             return method
-        guess, several = method.even_ratio, len(set(labels) - {None}) > 1
-        even = even_ratio(self.gaps, self.varied, self.bursts, several, guess, constants)
+        guess, count = method.even_ratio, len(set(labels) - {None})
+        closed = count > 1 and self.data.settings.get("closed")
+        even = min(even_ratio(self.gaps, self.bursts, count, guess) * (_CLOSED if closed else 1), UNIT)
         even += round((guess - even) * labels.count(None) / len(labels))
-        return dataclasses.replace(method, even_ratio=even, rival_ratio=rival_ratio(self.gaps, constants))
+        return dataclasses.replace(method, even_ratio=even, rival_ratio=rival_ratio(self.gaps))
 
-    def calibrated(self, constants: Constants) -> GalleryData:
-        data = dataclasses.replace(self.data, method=self.calibrated_method(constants))
-        return with_findings(data, self.gaps, self.weights)
+    def calibrated(self) -> GalleryData:
+        return with_findings(dataclasses.replace(self.data, method=self.calibrated_method()), self.gaps, self.weights)
 
 
 @functools.cache
@@ -112,13 +145,17 @@ def _outlines(measures: Array, views: int) -> Kernel:
     return Kernel(Group("outline", slice(0), rows[0]), rows[0], 0, rows, gram)
 
 
-def _encoded(tables: TableRecogniser, model: Signature, descriptions: Descriptions, cohort: Bytes) -> GalleryData:
-    """With this model, and every entry and the built-in cohort encoded by it."""
-    data, rotations, count = tables.data, tables.encoder.rotations, len(tables.names)
-    batches = (range(count)[start : start + _BATCH // rotations] for start in range(0, count, _BATCH // rotations))
+def _encoded(tables: TableRecogniser, model: Signature, descriptions: Descriptions, every: bool = True) -> GalleryData:
+    """With this model, and the built-in cohort and every entry encoded by it. Unless `every`, only the new entries."""
+    data, rotations, cohort = tables.data, tables.encoder.rotations, _cohort(tables.data)
+    positions, step = list(descriptions.keys) if every else descriptions.absent, _BATCH // rotations
+    batches = (positions[start : start + step] for start in range(0, len(positions), step))
     codes = [model.codes(np.concatenate([descriptions.of(at)[:rotations] for at in batch])) for batch in batches]
-    cohort_codes, shape = model.codes(cohort), (count, rotations) if rotations > 1 else (count,)
-    columns = model.rows(np.concatenate([cohort_codes[:0], *codes]).reshape(*shape, cohort_codes.shape[1]))
+    cohort_codes, shape = model.codes(cohort), (len(positions), rotations) if rotations > 1 else (len(positions),)
+    columns = dict(model.rows(np.concatenate([cohort_codes[:0], *codes]).reshape(*shape, cohort_codes.shape[1])))
+    for key, rows in () if every else columns.items():
+        columns[key] = data.columns[key].copy()
+        columns[key][positions] = rows
     kept = {key: column for key, column in data.columns.items() if key in (COLUMN, "embeddings")}
     embeddings = {"embeddings": data.cohort["embeddings"][: len(cohort)]} if "embeddings" in kept else {}
     return dataclasses.replace(
@@ -135,7 +172,7 @@ def _codes(outputs: Sequence[Array], colourfulness: Bytes) -> Array:
 
 
 def _folds(base: Signature, described: Bytes, numbers: Array) -> tuple[Array, Array]:
-    """Each picture's fold, and whether its label has several bursts. described: (pictures, rotations, width).
+    """Each picture's fold, and how many bursts its label has. described: (pictures, rotations, width).
 
     A burst is a fold. A label's only burst is left out a picture at a time, which shows at least how noise fares.
     """
@@ -143,50 +180,50 @@ def _folds(base: Signature, described: Bytes, numbers: Array) -> tuple[Array, Ar
     by_luma = codes[..., DIMENSIONS:-1] if base.makes_pairs else codes
     leaders = bursts_of(np.where(described[..., -1:], codes[..., :DIMENSIONS], by_luma), numbers, base.copy_gap)
     positions = np.arange(len(numbers))
-    varied = np.bincount(numbers[leaders == positions] + 1)[numbers + 1] > 1
-    return np.where(varied, leaders, positions), varied
+    bursts = np.bincount(numbers[leaders == positions] + 1)[numbers + 1]
+    return np.where(bursts > 1, leaders, positions), bursts
 
 
-def studied(tables: TableRecogniser) -> Studied:
+def studied(tables: TableRecogniser, kept: Descriptions | None = None) -> Studied:
     """Learn from the built-in model on, and ask the pictures that are left out."""
-    data, labels, rotations = tables.data, list(map(label_of, tables.names)), tables.encoder.rotations
-    backbone, views = backbone_of(data.method), min(rotations, OBJECT_VIEWS)
-    base = (BackboneSignature.of(general(), backbone) if backbone else general()).serving(data.job)
-    descriptions, cohort = Descriptions(tables, base), _cohort(data)
+    data, rotations, base = tables.data, tables.encoder.rotations, _base(tables.data)
+    descriptions, backbone = kept or Descriptions(tables, base), backbone_of(data.method)
+    every_label, views, cohort = list(map(label_of, data.names)), min(rotations, OBJECT_VIEWS), _cohort(data)
+    lots = sorted(descriptions.keys, key=descriptions.keys.__getitem__)  # checksums, so that no one burst fills it
+    sample = np.array(balanced_sample(every_label, lots, MOST_VIEWS // views), int)
+    labels = [every_label[at] for at in sample]
 
     def finished(model: Signature) -> GalleryData:
-        new = _encoded(tables, model, descriptions, cohort)
-        new = with_impostors(new, base, map(descriptions.of, surveyed(new, range(len(labels)))))
-        return dataclasses.replace(new, descriptions=descriptions.used)
+        return _mined(_encoded(tables, model, descriptions), base, descriptions)
 
     if not (any(labels) or (backbone and labels)):
         return Studied(finished(base))
-    sample = np.array(balanced_sample(labels, range(len(labels))[::-1], MOST_VIEWS // views))
-    described, sampled = np.array([descriptions.of(at)[:rotations] for at in sample]), [labels[at] for at in sample]
+    described = np.array([descriptions.of(at)[:rotations] for at in sample])
     # Each picture's views start at another angle, so that things all taught upright are learned at every angle.
     angles = (5 * np.arange(len(sample))[:, None] + np.arange(0, rotations, rotations // views)) % rotations
     features = described[np.arange(len(sample))[:, None], angles, :-1].reshape(len(sample) * views, -1)
-    study = Study.of(features, [label for label in sampled for _ in range(views)], cohort[:, :-1])
-    folds, varied = _folds(base, described, study.numbers[::views])
-    if not (backbone or varied.any() or study.numbers.max() > 0):
+    study = Study.of(features, [label for label in labels for _ in range(views)], cohort[:, :-1])
+    folds, bursts = _folds(base, described, study.numbers[::views])
+    if not (backbone or bursts.max() > 1 or study.numbers.max() > 0):
         return Studied(finished(base))  # one burst of one label shows nothing
     known = _outlines(data.columns[COLUMN][sample], views) if data.job == "objects" else None
-    model, found = with_labels(
-        base, study._replace(folds=folds.repeat(views), known=known), bool(described[..., -1].all())
-    )
-    guess = base.even_ratio if data.job == "objects" else model.even_ratio  # a fixed camera's views stray less
-    new = finished(dataclasses.replace(model, even_ratio=round(guess * EVEN_SHARE) if backbone else guess))
+    tangents = descriptions.tangents(sample[:: -(-len(sample) // _MOST_WARPED)].tolist())
+    study = study._replace(folds=folds.repeat(views), known=known, tangents=tangents)
+    model, found = with_labels(base, study, bool(described[..., -1].all()))
+    new = finished(dataclasses.replace(model, even_ratio=round(base.even_ratio * (EVEN_SHARE if backbone else 1))))
 
-    asked = [row for row, label in enumerate(sampled) if label not in (None, OTHER)]
-    if not (rows := np.array(balanced_sample(sampled, asked[::-1], MOST_PROBES), int)).size:
+    asked = [row for row, label in enumerate(labels) if label not in (None, OTHER)]
+    if not (rows := np.array(balanced_sample(labels, asked, MOST_PROBES), int)).size:
         return Studied(new)
-    every_fold = np.full(len(labels), -1)
-    every_fold[sample] = folds
     left_out = _codes([one.left_out[rows * views] for one in found], described[rows, 0, -1])
     untaught = _codes([one.untaught[rows * views] for one in found], described[rows, 0, -1])
-    gaps = gaps_of(TableRecogniser(new), sample[rows], left_out, untaught, every_fold)
+    probes = Probes(rows, left_out, untaught, model.codes(descriptions.altered(sample[rows].tolist())))
+    columns = {key: column[sample] for key, column in new.columns.items()}
+    sampled = dataclasses.replace(new, names=[data.names[at] for at in sample], columns=columns)
+    gaps = gaps_of(TableRecogniser(sampled), probes, folds)
+    gaps = gaps._replace(positions=sample[rows], taken_for=sample[gaps.taken_for])
     weights = found[0 if described[..., -1].mean() >= FULL_COLOUR / 2 else -1].weights
-    return Studied(new, weights, gaps, varied[rows], len(set(folds[rows][varied[rows]].tolist())))
+    return Studied(new, weights, gaps, bursts[rows])
 
 
 def with_backbone(data: GalleryData, backbone: Backbone, path: str) -> GalleryData:

@@ -27,7 +27,7 @@ from edge.engine.signature import SIDE, features
 from edge.errors import EdgeError, UsageError
 from edge.imaging.frame import Frame
 from edge.methods.embedder import Embedder, Normalisation
-from edge.methods.signature import Signature
+from edge.methods.signature import EVEN_RATIO, GUIDED_EVEN_RATIO, Signature
 from edge.methods.signature_backbone import EVEN_SHARE, VIEW_SIDE, Backbone, BackboneSignature
 from edge.methods.signature_labels import OBJECT_VIEWS, Study, balanced_sample, with_labels
 from edge.store.builtin import cohort_pictures
@@ -183,7 +183,7 @@ def _with_backbone(base: Signature, backbone: Backbone, photos: Photos, chosen: 
         describer.describe(Frame(tuple(one)).thumbnail((VIEW_SIDE, VIEW_SIDE))) for one in cohort_pictures(photos.job)
     ]
     model, _ = with_labels(start, Study.of(np.array(described)[:, :-1], their_labels, np.array(cohort)[:, :-1]))
-    model = replace(model, even_ratio=round(model.even_ratio * EVEN_SHARE))
+    model = replace(model, even_ratio=round((GUIDED_EVEN_RATIO if labels else EVEN_RATIO) * EVEN_SHARE))
     if base.learned_from == "teacher":
         return replace(model, learned_from="labels and teacher" if labels else "teacher")
     return model

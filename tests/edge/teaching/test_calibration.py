@@ -48,7 +48,8 @@ def test_a_label_allows_as_much_as_its_own_pictures_vary(tmp_path):
     assert known[0] >= 0.5 and known[1] == 0 and alike.search(scene(0, 9)).known
 
 
-def test_untaught_cards_of_a_deck_do_not_pass_for_the_taught_ones(tmp_path):
+@pytest.mark.parametrize("shots", [1, pytest.param(3, marks=pytest.mark.slow)])
+def test_untaught_cards_of_a_deck_do_not_pass_for_the_taught_ones(tmp_path, shots):
     def shot(number, seed):
         table = Image.new("RGB", (480, 360), (40, 70, 50))
         if number is not None:
@@ -57,10 +58,10 @@ def test_untaught_cards_of_a_deck_do_not_pass_for_the_taught_ones(tmp_path):
             table.paste(card, (240 - card.width // 2, 180 - card.height // 2), card)
         return noisy(table, seed)
 
-    cards = {f"{number}/{seed}": shot(number, seed) for number in range(4) for seed in range(3)}
+    cards = {f"{number}/{seed}": shot(number, seed) for number in range(4) for seed in range(shots)}
     gallery = taught(tmp_path / "g.msgpack", cards, shot(None, 0))
     assert [gallery.search(shot(number, 9)).label for number in range(4)] == list("0123")
-    assert sum(gallery.search(shot(number, 9)).known for number in range(4, 24)) <= 2
+    assert not any(gallery.search(shot(number, 9)).known for number in range(4, 24))
 
 
 def test_broken_cookies_are_not_sure_to_be_good_ones(data, tmp_path):

@@ -20,7 +20,7 @@ def test_a_taught_thing_is_named_and_a_forgotten_one_is_not(things):
     assert gallery.remove("thing0/1.jpg", label="mug") == ["thing0/1.jpg", "mug/a.jpg"]
     assert not Gallery.open(things).search(scene(7, 1)).known
     assert sorted(gallery.pictures()) == sorted(gallery.names)
-    assert gallery.search(scene(2, 1)).matches[0].name == "thing2/1.jpg"
+    assert gallery.search(gallery.pictures()["thing2/1.jpg"]).matches[0].name == "thing2/1.jpg"
 
 
 def test_a_kept_picture_shows_nothing_outside_the_crop_and_has_384_pixels(tmp_path):

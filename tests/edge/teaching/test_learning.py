@@ -130,6 +130,19 @@ def test_a_gallery_taught_over_time_is_the_one_taught_at_once(tmp_path, monkeypa
     assert answers[0] == answers[1] and [one.label for one in answers[0]] == [f"thing{seed}" for seed in range(4)]
 
 
+def test_a_label_is_learned_again_when_it_has_grown_by_a_quarter_and_a_new_one_at_once(tmp_path):
+    gallery = taught(tmp_path / "g.msgpack", {f"{n % 2}/{n}": scene(n) for n in range(16)})
+    before = weights(gallery)
+    gallery.add(scene(16), "0", "waits")
+    assert weights(gallery) == before and gallery.search(scene(16, 1)).matches[0].name == "0/waits"
+    gallery.add(scene(17), "0")
+    assert weights(gallery) != before
+    for change in lambda: gallery.add(scene(18), "new"), lambda: gallery.remove("0/waits"):
+        before = weights(gallery)
+        change()
+        assert weights(gallery) != before
+
+
 def test_two_labels_for_one_scene_are_not_told_apart_by_its_noise(tmp_path):
     random = np.random.default_rng(0)
     gallery = taught(tmp_path / "g.msgpack", {f"{n % 2}/{n}": lit(scene(0), random, 0.01) for n in range(10)})
@@ -159,7 +172,7 @@ def stroke(slant, seed):
 
 def test_shape_counts_where_the_labels_differ_in_it_and_colour_where_they_differ_in_that(tmp_path):
     slants = {"left": -25, "upright": 0, "right": 25}
-    shapes = {f"{label}/{n}": stroke(slant, 100 + slant + n) for label, slant in slants.items() for n in range(4)}
+    shapes = {f"{label}/{n}": stroke(slant, 100 + slant + n) for label, slant in slants.items() for n in range(8)}
     gallery = taught(tmp_path / "shapes.msgpack", shapes)
     assert all(gallery.search(stroke(slant, n)).label == label for label, slant in slants.items() for n in range(8))
     assert gallery.info()["weights"]["colours"] < 0.1 and gallery.tables.method.extra
