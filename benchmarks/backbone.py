@@ -16,7 +16,6 @@ from edge.imaging.images import read_frame
 from edge.methods.embedder import Embedder
 from edge.methods.signature_backbone import VIEW_SIDE, Backbone
 from edge.methods.signature_labels import unit
-from edge.teaching.calibration import Constants
 from export.evaluation.tables import table
 
 _SHOTS = 5
@@ -61,7 +60,7 @@ def run(bench: Bench) -> Findings:
     figures = {}
     for name in SETS:
         lessons = Lessons(bench, name, _SHOTS, backbone)
-        figures[name] = [_ridge_top1(lessons, backbone.embedder), *Outcome.of(lessons, Constants()).figures[:4]]
+        figures[name] = [_ridge_top1(lessons, backbone.embedder), *Outcome.of(lessons).figures[:4]]
     figures["mean"] = mean = np.mean(list(figures.values()), 0).tolist()
     rows = ([name, *(f"{one:.2f}" for one in row)] for name, row in figures.items())
     gain = Goal("top-1 above MobileNet with ridge", mean[1] - mean[0], "{:.3f}", 0.02, 0.08)

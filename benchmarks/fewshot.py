@@ -1,46 +1,31 @@
-"""Teaching a few photos of each label through `add`: what is named, how honest the confidence is, and the cost.
+"""Teaching a few photos of each label through `add`: what is named, and how honest the confidence is.
 
-Each set is asked with the confidence's constants as the other sets choose them.
+Each set is asked with the learner's and the confidence's constants as the other sets choose them.
 """
 
 import itertools
-import shutil
-import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.bench import Bench, spread
+from benchmarks.bench import Bench
 from benchmarks.findings import Findings, Goal, goals_table
-from benchmarks.heldout import chosen_without_each, trials_of
-from benchmarks.lessons import KINDS, SETS, Answers, Lessons
-from benchmarks.peers import PEERS
-from edge import Gallery
-from edge.errors import stop
-from edge.imaging.folders import Photo, label_of
-from edge.teaching.calibration import Constants
-from edge.teaching.enrolment import enrol
-from export.evaluation.evaluate import find_queries
+from benchmarks.heldout import OF_LEARNER, Choice, of_confidence, of_learner, using
+from benchmarks.lessons import SETS, Answers, Lessons
 from export.evaluation.tables import table
-from firmware_sim.cost import milliseconds
-from firmware_sim.counting import count_marked
-from firmware_sim.emulator import Emulator
-
-_ADD = "import os, sys; from edge.cli import main; assert main(sys.argv[1:]) == 0; os.getppid()"
 
 
 class Outcome(NamedTuple):
-    """One set's answers for each of the KINDS of gallery, over all draws."""
+    """One set's answers for each kind of gallery, over all draws."""
 
     every: Answers
     half: Answers
     alone: Answers
 
     @classmethod
-    def of(cls, lessons: Lessons, constants: Constants) -> "Outcome":
-        galleries = ([study.calibrated(constants) for study in lessons.studies(kind)] for kind in KINDS)
-        return cls(*(Answers.joined(list(map(lessons.answers, each))) for each in galleries))
+    def of(cls, lessons: Lessons) -> "Outcome":
+        return cls(*map(lessons.asked, cls._fields))
 
     @property
     def figures(self) -> list[float]:
@@ -49,8 +34,15 @@ class Outcome(NamedTuple):
         return [float(every.right.mean()), every.named, every.wrong, half.impostors, alone.named - alone.impostors]
 
 
-def top1(lessons: Lessons) -> float:
-    return float(np.mean([lessons.answers(study.data).right.mean() for study in lessons.studies("every")]))
+def first_minute(lessons: Lessons) -> list[float]:
+    """Named and impostors, with one label taught, with two, and with half of them."""
+    return [share for one in map(lessons.asked, ("alone", "two", "half")) for share in (one.named, one.impostors)]
+
+
+def _constants_table(chosen: Mapping[str, Choice]) -> str:
+    columns = {constant: [chosen[name][constant] for name in SETS] for constant in chosen[SETS[0]]}
+    rows = ([str(one), f"{one.shipped:g}", " ".join(f"{value:g}" for value in row)] for one, row in columns.items())
+    return table(["Constant", "shipped", "chosen without each set in turn"], rows)
 
 
 def goals(outcomes: Mapping[str, Outcome]) -> Iterator[Goal]:
@@ -80,75 +72,33 @@ def _reliability(every: Answers, half: Answers) -> str:
     return table(["Share right, at a confidence of", *titles], rows)
 
 
-def _hundred(bench: Bench) -> tuple[Gallery, list[Photo], list[Photo]]:
-    """A gallery of 100 entries, their photos, and ten more."""
-    photos, path = spread(bench.photos("gallery", ["wang"]), 110), bench.new_path()
-    taught = [photo for photo in photos if photo not in photos[::11]]
-    return Gallery(enrol(path, taught, stop)[0], path), taught, photos[::11]
-
-
-def _seconds_on_a_zero(bench: Bench) -> float:
-    """The whole command that adds one photo to 100, from the emulator's counts: the middle of its range."""
-    (gallery, _, (first, *_)), emulator = _hundred(bench), Emulator.of("pi-zero2")
-    picture = shutil.copy(str(first.picture), bench.scratch)
-    words = ["-c", _ADD, "add", str(gallery.path), "--label", str(label_of(first.name)), picture]
-    (counts,) = count_marked(emulator, words).steps
-    return milliseconds(counts, emulator.board).middle / 1000
-
-
-def _median_seconds(work: Callable[[Photo], object], photos: list[Photo]) -> float:
-    seconds = []
-    for photo in photos:
-        start = time.perf_counter()
-        work(photo)
-        seconds.append(time.perf_counter() - start)
-    return float(np.median(seconds))
-
-
-def add_over_peer(bench: Bench) -> float:
-    """Against decoding the photo, running MobileNet on it, and a ridge regression on the kept embeddings."""
-    (gallery, taught, more), peer = _hundred(bench), PEERS["MobileNet"](str(bench.model))
-    rows, labels = (
-        [peer.describe(peer.read(str(one.picture))) for one in taught],
-        [label_of(one.name) for one in taught],
-    )
-
-    def theirs(photo: Photo) -> object:
-        rows.append(peer.describe(peer.read(str(photo.picture))))
-        labels.append(label_of(photo.name))
-        centred, truth = np.array(rows) - np.mean(rows, 0), np.array(labels)[:, None] == np.unique(np.array(labels))
-        return centred.T @ np.linalg.solve(centred @ centred.T + 0.2 * np.eye(len(rows)), truth)
-
-    return _median_seconds(lambda one: gallery.add(one.picture, label_of(one.name)), more) / _median_seconds(
-        theirs, more
-    )
-
-
-def object_add_seconds(bench: Bench) -> float:
-    lego, path = bench.data / "lego", bench.new_path()
-    enrol(path, find_queries([lego / "empty"], stop), stop, background=True)
-    gallery = Gallery(enrol(path, bench.photos("gallery", ["lego"]), lambda repeated: None)[0], path)
-    return _median_seconds(
-        lambda one: gallery.add(one.picture, label_of(one.name)), spread(bench.photos("queries", ["lego"]), 9)
-    )
-
-
 def run(bench: Bench) -> Findings:
-    lessons = {name: Lessons(bench, name, 5) for name in SETS}
-    chosen = chosen_without_each({name: trials_of(lessons[name]) for name in SETS})
-    outcomes = {name: Outcome.of(lessons[name], chosen[name]) for name in SETS}
-    twenty = {name: top1(Lessons(bench, name, 20)) for name in SETS}
+    five, one = ({name: Lessons(bench, name, shots, draws=draws) for name in SETS} for shots, draws in ((5, 3), (1, 8)))
+    learner = of_learner(five, OF_LEARNER[: 1 if bench.quick else None])
+    confidence = of_confidence(five, one, 100 if bench.quick else 1)
+    chosen, outcomes, twenty, early = {name: {**learner[name], **confidence[name]} for name in SETS}, {}, {}, {}
+    for name in SETS:
+        with using(chosen[name]):
+            outcomes[name], twenty[name] = Outcome.of(five[name]), Lessons(bench, name, 20).asked("every").right.mean()
+            early[name] = first_minute(one[name]), first_minute(Lessons(bench, name, 2, draws=8))
     figures = [[*outcomes[name].figures, twenty[name]] for name in SETS]
     rows = ([name, *(f"{one:.2f}" for one in row)] for name, row in zip(SETS, figures, strict=True))
     by_set = table(["", "top-1", "named", "wrong", "impostors", "alone", "top-1 from 20"], rows)
-    objects = Outcome.of(Lessons(bench, "ukbench", 1), Constants()).half
+    with using(confidence[""]):
+        objects = Lessons(bench, "ukbench", 1).asked("half")
     others = [
         Goal("top-1 from 20 photos", float(np.mean(list(twenty.values()))), "{:.3f}", 0.86, 0.9),
         Goal("ukbench, one photo each, half taught: named", objects.named, "{:.3f}", 0.92, 0.95),
         Goal("the same: impostors", objects.impostors, "{:.3f}", 0.06, 0.02, True),
-        Goal("one `add` to 100 entries, over MobileNet with ridge", add_over_peer(bench), "{:.1f}×", 8, 2, True),
-        Goal("the whole command, estimated for a Zero 2 W", _seconds_on_a_zero(bench), "{:.1f} s", 5, 2, True),
-        Goal("one `add` to 66 objects", 1000 * object_add_seconds(bench), "{:.0f} ms", 110, None, True),
     ]
+    shares = np.array(list(early.values())).reshape(len(SETS), 2, 3, 2)
+    means, worst = shares.mean(0), shares[..., 1].max(0)
+    cells = [
+        [f"{a:.2f}; {b:.2f} ({c:.2f})" for (a, b), c in zip(*row, strict=True)]
+        for row in zip(means, worst, strict=True)
+    ]
+    titles = ["Named; impostors (worst set)", "one label", "two labels", "half the labels"]
+    few = table(titles, [["one photo a label", *cells[0]], ["two photos a label", *cells[1]]])
     every, half, _ = map(Answers.joined, zip(*outcomes.values(), strict=True))
-    return Findings([by_set, goals_table([*goals(outcomes), *others]), _reliability(every, half)])
+    goals_met = goals_table([*goals(outcomes), *others])
+    return Findings([by_set, goals_met, few, _reliability(every, half), _constants_table(chosen)])

@@ -23,8 +23,6 @@ from export.evaluation.evaluate import find_queries
 
 SETS = "wang", "grocery", "lego", "toys", "hands", "meter-digits", "steel"
 DRAWS = 3
-KINDS = "every", "half", "alone"
-"""Which labels are taught: all, every other one, or only one."""
 
 
 class Answers(NamedTuple):
@@ -55,12 +53,14 @@ class Answers(NamedTuple):
 class Lessons:
     """All the photos that any draw takes are added to one gallery, so that each is decoded only once."""
 
-    def __init__(self, bench: Bench, name: str, shots: int, backbone: Backbone | None = None) -> None:
+    def __init__(
+        self, bench: Bench, name: str, shots: int, backbone: Backbone | None = None, draws: int = DRAWS
+    ) -> None:
         by_label, folder = defaultdict(list), bench.data / name
         for photo in find_queries([folder / "gallery"], stop):
             by_label[label_of(photo.name)].append(photo)
         groups = [sorted(by_label[label]) for label in sorted(by_label, key=str)][: 4 if bench.quick else None]
-        seeds = range(bench.rounds(DRAWS) if max(map(len, groups)) > shots else 1)
+        seeds = range(bench.rounds(draws) if max(map(len, groups)) > shots else 1)
         self.draws = [[random.Random(seed).sample(group, min(shots, len(group))) for group in groups] for seed in seeds]
         self.queries = [one for one in find_queries([folder / "queries"], stop) if label_of(one.name) in by_label]
         self.queries = self.queries[: 100 if bench.quick else None]
@@ -80,12 +80,17 @@ class Lessons:
         return [self._all.thumbnail(query.picture) for query in self.queries]
 
     def studies(self, kind: str) -> Iterator[Studied]:
-        """For each draw, what `add` learns from its photos."""
+        """For each draw, what `add` learns from `every` label, every other one (`half`), `two`, or one `alone`."""
         data = self._all.tables.data
         for seed, draw in enumerate(self.draws):
-            groups = {"every": draw, "half": draw[::2], "alone": [draw[seed % len(draw)]]}[kind]
+            first, step = seed % len(draw), 1 + random.Random(seed).randrange(len(draw) - 1)
+            two = [draw[first], draw[(first + step) % len(draw)]]
+            groups = {"every": draw, "half": draw[::2], "two": two, "alone": two[:1]}[kind]
             taught = {photo.name for photos in groups for photo in photos}
             yield studied(TableRecogniser(data.without(set(data.names) - taught)))
+
+    def asked(self, kind: str) -> Answers:
+        return Answers.joined([self.answers(study.calibrated()) for study in self.studies(kind)])
 
     def answers(self, data: GalleryData) -> Answers:
         gallery = Gallery.of(data)

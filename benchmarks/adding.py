@@ -1,0 +1,112 @@
+"""The time of one `add` as a gallery grows, against MobileNet and a ridge regression on kept embeddings."""
+
+import shutil
+import time
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from benchmarks.bench import Bench, spread
+from benchmarks.findings import Findings, Goal, duration, goals_table
+from benchmarks.peers import PEERS
+from edge import Gallery
+from edge.errors import stop
+from edge.imaging.folders import Photo
+from edge.imaging.images import to_image
+from edge.teaching.enrolment import enrol
+from export.evaluation.evaluate import find_queries
+from export.evaluation.tables import table
+from firmware_sim.cost import milliseconds
+from firmware_sim.counting import count_marked
+from firmware_sim.emulator import Emulator
+
+SIZES = {100: 10, 1000: 50, 5000: 50}
+"""Entries, and their labels."""
+
+_RUN = 25  # photos that are added to one label in a row, so that even the largest gallery learns again
+_ADD = "import os, sys; from edge.cli import main; assert main(sys.argv[1:]) == 0; os.getppid()"
+
+
+def _taught(bench: Bench, photos: Sequence[Photo], count: int, labels: int) -> Gallery:
+    """The photos, and then crops of others."""
+    crops = (to_image(frame, 384) for frame in bench.views(max(count - len(photos), 0)))
+    more = (Photo(f"label{number % labels}/{number}", crop) for number, crop in enumerate(crops))
+    path = bench.new_path()
+    return Gallery(enrol(path, (one for part in (photos, more) for one in part), lambda repeated: None)[0], path)
+
+
+def _seconds(work: Callable[[Photo], object], photo: Photo) -> float:
+    start = time.perf_counter()
+    work(photo)
+    return time.perf_counter() - start
+
+
+def _peer(bench: Bench, gallery: Gallery, photos: Sequence[Photo]) -> Callable[[Photo], object]:
+    """It decodes the photo, runs the network, and solves the smaller of the dual and the primal problem."""
+    peer = PEERS["MobileNet"](str(bench.model))
+    kept = np.array([peer.describe(peer.read(str(one.picture))) for one in photos], np.float32)
+    rows = np.resize(kept, (len(gallery), kept.shape[1]))
+    truth = np.eye(len(gallery.labels), dtype=np.float32)[np.arange(len(rows)) % len(gallery.labels)]
+
+    def add(photo: Photo) -> object:
+        rows[-1] = peer.describe(peer.read(str(photo.picture)))
+        centred = rows - rows.mean(0)
+        ridge = 0.2 * np.eye(min(rows.shape), dtype=np.float32)
+        if len(rows) <= rows.shape[1]:
+            return centred.T @ np.linalg.solve(centred @ centred.T + ridge, truth)
+        return np.linalg.solve(centred.T @ centred + ridge, centred.T @ truth)
+
+    return add
+
+
+def _costs(bench: Bench, gallery: Gallery, photos: Sequence[Photo]) -> tuple[float, float, float]:
+    """The mean of a run under one label, the median of adds that each start a label and so learn, and the peer's."""
+    theirs, label, copy = _peer(bench, gallery, photos), next(iter(gallery.labels)), bench.new_path()
+    other = Gallery.open(shutil.copy(str(gallery.path), copy))
+    run = [_seconds(lambda one: gallery.add(one.picture, label), photo) for photo in photos[: bench.rounds(_RUN)]]
+    pairs = [
+        (_seconds(lambda one: other.add(one.picture, f"new{len(other)}"), photo), _seconds(theirs, photo))
+        for photo in photos[: bench.rounds(9)]
+    ]
+    learning, peer = np.median(pairs, 0)
+    return float(np.mean(run)), learning, peer
+
+
+def _seconds_on_a_zero(bench: Bench, gallery: Gallery, photo: Photo) -> float:
+    """The whole command for a new label, from the emulator's counts: the middle of its range."""
+    emulator, picture = Emulator.of("pi-zero2"), shutil.copy(str(photo.picture), bench.scratch)
+    (counts,) = count_marked(emulator, ["-c", _ADD, "add", str(gallery.path), "--label", "new", picture]).steps
+    return milliseconds(counts, emulator.board).middle / 1000
+
+
+def object_add_seconds(bench: Bench) -> float:
+    """Each starts a label, and so learns."""
+    lego, path = bench.data / "lego", bench.new_path()
+    enrol(path, find_queries([lego / "empty"], stop), stop, background=True)
+    gallery = Gallery(enrol(path, bench.photos("gallery", ["lego"]), lambda repeated: None)[0], path)
+    photos = spread(bench.photos("queries", ["lego"]), bench.rounds(9))
+    return float(np.median([_seconds(lambda one: gallery.add(one.picture, str(len(gallery))), one) for one in photos]))
+
+
+def run(bench: Bench) -> Findings:
+    first, more = spread(bench.photos("gallery", ["wang"]), 100), spread(bench.photos("queries", ["wang"]), _RUN)
+    costs = {
+        count: _costs(bench, _taught(bench, first * (count == 100), bench.sized(count), labels), more)
+        for count, labels in SIZES.items()
+    }
+    rows = (
+        [f"{count:,}", *(f"{duration(one)} ({one / peer:.1f}×)" for one in ours), duration(peer)]
+        for count, (*ours, peer) in costs.items()
+    )
+    mean, learning, peer = costs[100]
+    on_a_zero = _seconds_on_a_zero(bench, _taught(bench, first, 0, 1), more[0])
+    goals = [
+        Goal("one `add` to 100 entries, over the peer", mean / peer, "{:.1f}×", 8, 2, True),
+        Goal("the same, under a new label", learning / peer, "{:.1f}×", 8, 2, True),
+        Goal("that whole command, estimated for a Zero 2 W", on_a_zero, "{:.1f} s", 5, 2, True),
+        Goal(
+            "one `add` to 66 objects, under a new label", 1000 * object_add_seconds(bench), "{:.0f} ms", 110, None, True
+        ),
+    ]
+    titles = ["Entries", f"mean of {_RUN} adds to one label", "an add under a new label", "MobileNet with ridge"]
+    return Findings([table(titles, rows), goals_table(goals)])
