@@ -23,10 +23,12 @@ if sys.platform == "darwin":
 ARM_32 = sys.maxsize < 2**32 and platform.machine().startswith(("arm", "aarch64"))
 
 ZIG = [sys.executable, "-m", "ziglang", "cc"]
-ZIG_RELEASES = "ziglang>=0.13,<0.18"
-NO_COMPILER = "edge-vq needs a C compiler. Run `{}`, and install again.".format(
-    "xcode-select --install" if sys.platform == "darwin" else "sudo apt install build-essential"
-)
+REMEDY = "xcode-select --install" if sys.platform == "darwin" else "sudo apt install build-essential"
+NO_COMPILER = f"edge-vq needs a C compiler. Run `{REMEDY}`, and install again."
+
+# If its index lacks ziglang, pip stops before this file runs again, and repeats only the requirement. So that carries
+# the remedy, as the name of an extra. ziglang has no such extra, which pip passes over.
+ZIG_RELEASES = f"ziglang[or-run-{'-'.join(REMEDY.replace('--', '').split())}]>=0.13,<0.18"
 
 
 def can_build(compiler: list[str]) -> bool:
