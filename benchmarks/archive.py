@@ -18,7 +18,7 @@ from benchmarks.bench import Bench, spread
 from benchmarks.findings import Findings, Goal, duration, goals_table, megabytes
 from benchmarks.measure import Usage, on_every_core, program, run_process
 from edge.imaging.images import read_frame, shrunk
-from edge.recognition.encoder import encoder_of
+from edge.recognition.tables import encoder_of
 from edge.store.builtin import general
 from export.evaluation.tables import table
 

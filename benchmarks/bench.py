@@ -18,7 +18,7 @@ from edge.imaging.folders import Photo
 from edge.imaging.frame import Crop, Frame
 from edge.imaging.images import read_frame
 from edge.methods import FAMILIES, Method
-from edge.recognition.encoder import encoder_of
+from edge.recognition.tables import encoder_of
 from edge.store.data import GalleryData
 from edge.store.schema import write_gallery
 from export.evaluation.compare import BEST_REGION, Candidate

@@ -16,8 +16,8 @@ from edge import Gallery
 from edge.arrays import Bytes
 from edge.imaging.folders import Photo, label_of
 from edge.methods import Method
-from edge.recognition.encoder import encoder_of
 from edge.recognition.recogniser import frame_for
+from edge.recognition.tables import encoder_of
 from edge.store.builtin import general, general_keypoints
 from edge.store.data import GalleryData
 from export.evaluation.tables import table

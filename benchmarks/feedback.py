@@ -11,8 +11,8 @@ from benchmarks.findings import Findings
 from edge import Gallery
 from edge.arrays import Array
 from edge.imaging.folders import label_of
-from edge.recognition.encoder import encoder_of
 from edge.recognition.feedback import refined
+from edge.recognition.tables import encoder_of
 from edge.store.builtin import general
 from export.evaluation.tables import table
 

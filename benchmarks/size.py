@@ -12,7 +12,7 @@ from benchmarks.bench import SYSTEMS, Bench
 from benchmarks.findings import Findings, Goal, megabytes
 from benchmarks.peers import PEERS
 from edge.gallery import Gallery
-from edge.recognition.encoder import encoder_of
+from edge.recognition.tables import encoder_of
 from export.evaluation.tables import table
 
 _PACKAGES = ("edge", "export", "firmware_sim")

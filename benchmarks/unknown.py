@@ -17,7 +17,7 @@ from edge.imaging.images import read_frame
 from edge.imaging.kept import kept_picture
 from edge.methods import Method
 from edge.objects.background import background_of
-from edge.recognition.encoder import encoder_of
+from edge.recognition.tables import encoder_of
 from edge.store.builtin import general
 from edge.teaching.learning import learned
 from export.build import assemble

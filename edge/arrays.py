@@ -1,6 +1,6 @@
 """Names for array types, and the check that every stored array passes before a kernel reads it."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -38,4 +38,12 @@ def checked_integer(parameters: Mapping[str, Any], name: str, low: int, high: in
     value = parameters.get(name)
     if type(value) is not int or not low <= value <= high:
         raise ImpossibleData(f"{name} is {value!r}, expected {low} to {high}")
+    return value
+
+
+def checked_choice(parameters: Mapping[str, Any], name: str, choices: Collection[Any]) -> Any:
+    """`parameters[name]`, if it is one of these, and of its type."""
+    value = parameters.get(name)
+    if not any(type(value) is type(choice) and value == choice for choice in choices):
+        raise ImpossibleData(f"{name} is {value!r:.60}, expected one of {', '.join(map(str, choices))}")
     return value

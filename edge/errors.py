@@ -41,6 +41,9 @@ class ImpossibleData(GalleryError):
 OnError = Callable[[EdgeError], None]
 """Gets a failure that concerns one item. If it returns, the rest are still done."""
 
+Note = Callable[[str], None]
+"""Gets a sentence for the user."""
+
 
 def stop(error: EdgeError) -> None:
     """The `on_error` that carries on after nothing."""

@@ -143,7 +143,8 @@ class Gallery:
 
     def thumbnail(self, image: Picture, crop: CropLike = None) -> Bytes:
         """The first half of `search`: (3, height, width) planes of YCbCr."""
-        return _thumbnail(self.ranker, image, crop)
+        ranker = self.ranker
+        return ranker.thumbnail(frame_for(ranker, image, _crop(crop)))
 
     def answer(
         self, thumbnail: Bytes, k: int = 10, threshold: int | None = None, min_confidence: float | None = None
@@ -154,7 +155,7 @@ class Gallery:
     def encode(self, image: Picture, crop: CropLike = None) -> Array:
         """A query's code, for `rank`."""
         ranker = self.ranker
-        return ranker.encode(_thumbnail(ranker, image, crop))
+        return ranker.encode(ranker.thumbnail(frame_for(ranker, image, _crop(crop))))
 
     def rank(self, code: Array, k: int = 10) -> list[Match]:
         """The k entries nearest to a code from `encode`."""
@@ -178,17 +179,14 @@ class Gallery:
         zones: in a gallery of zones, those whose state is label.
         marks: for a detector, each thing's label, x, y, width and height. By default, those of the file's text file.
         """
+        from edge.teaching.changes import Lesson
         from edge.teaching.enrolment import default_name, enrol
 
         if background and label is not None:
             raise UsageError("The empty scene takes no label.")
         photo = Photo(entry_name(label, name or default_name(image)), rereadable(image))
-        how: dict[str, Any] = {
-            "background": background,
-            "at": at,
-            "zones": [zones] if isinstance(zones, str) else zones,
-        }
-        self.recogniser, enrolment = enrol(self._file(), [photo], stop, marks=marks, label=label, **how)
+        lesson = Lesson(background, at, None, [zones] if isinstance(zones, str) else zones, marks, label)
+        self.recogniser, enrolment = enrol(self._file(), [photo], stop, **lesson._asdict())
         return enrolment
 
     def set_zones(self, zones: Mapping[str, str | Sequence[Any]]) -> None:
@@ -246,10 +244,6 @@ class Gallery:
 
 def _crop(crop: CropLike) -> Crop | None:
     return None if crop is None else Crop.of(crop)
-
-
-def _thumbnail(recogniser: Ranker, image: Picture, crop: CropLike) -> Bytes:
-    return recogniser.thumbnail(frame_for(recogniser, image, _crop(crop)))
 
 
 def checked_k(k: int) -> int:

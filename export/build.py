@@ -20,8 +20,7 @@ from edge.methods.signature import Signature
 from edge.methods.signature_backbone import Backbone
 from edge.objects.background import background_of, segment
 from edge.recognition.confidence import STORED, Acceptance
-from edge.recognition.encoder import encoder_of
-from edge.recognition.tables import TableRecogniser
+from edge.recognition.tables import TableRecogniser, encoder_of
 from edge.store.atomic import locked
 from edge.store.container import Revision, is_onnx
 from edge.store.data import GalleryData

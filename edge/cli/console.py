@@ -101,9 +101,8 @@ class Console:
         nearest = f"  nearest {result.matches[0].name} at {result.matches[0].distance:,}" if result.matches else ""
         names = ", ".join(thing.label or UNKNOWN for thing in self._last.things) or result.verdict
         counts = "".join(f"  {count:,} × {label}" for label, count in self._last.counts.items() if self._last.line)
-        line = printable(
-            f"{names}  frame {frame:,}{self._rate}{f'  {broken:,} broken' * bool(broken)}{counts or nearest}"
-        )
+        skipped = f"  {broken:,} broken" * bool(broken)
+        line = printable(f"{names}  frame {frame:,}{self._rate}{skipped}{counts or nearest}")
         self._to_stderr(f"{_CLEAR}\x1b[?7l{line}\x1b[?7h{end}")  # with wrapping off, a long line stays one line
 
     def close(self) -> bool:

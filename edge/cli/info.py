@@ -41,9 +41,8 @@ def _text(key: str, value: Any) -> str:
     if key == "weights":
         return ", ".join(f"{name} {share:.0%}" for name, share in value.items())
     if key == "left_out":
-        worst = sorted(
-            (one for one in value.items() if one[1]["tested"]), key=lambda one: one[1]["right"] / one[1]["tested"]
-        )
+        tested = [(label, found) for label, found in value.items() if found["tested"]]
+        worst = sorted(tested, key=lambda one: one[1]["right"] / one[1]["tested"])
         return ", ".join([_fared(*one) for one in worst[:_MOST_LABELS]] + ["..."] * (len(worst) > _MOST_LABELS))
     if key == "advice":
         return " ".join(value[:_MOST_LABELS])

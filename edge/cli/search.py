@@ -16,7 +16,6 @@ from edge.imaging.folders import find_photos
 from edge.imaging.frame import Frame
 from edge.recognition.recogniser import Ranker
 from edge.results import UNKNOWN, Result
-from edge.store.atomic import atomic_write, check_own
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -98,6 +97,7 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.sheet:
         from edge.imaging.sheet import MARK, MOST_TILES, draw_sheet
         from edge.sources.originals import Originals
+        from edge.store.atomic import atomic_write, check_own
 
         check_own(arguments.sheet, "contact sheet", (".png",), MARK)
         matches = min(arguments.k, len(gallery)) * isinstance(gallery.recogniser, Ranker)

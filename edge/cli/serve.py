@@ -20,9 +20,8 @@ from edge.cli.command import whole_number
 from edge.cli.console import Console, until_stopped
 from edge.cli.source_options import source_of
 from edge.cli.watch_options import add_watch_options, open_outputs, printer, settings_of
-from edge.errors import EdgeError, UsageError, require
+from edge.errors import EdgeError, Note, UsageError, require
 from edge.gallery import Gallery
-from edge.sources.capture import Note
 from edge.store.container import Revision
 from edge.watch.loop import Loop
 from edge.web.camera import open_camera
@@ -73,7 +72,7 @@ def run(arguments: argparse.Namespace) -> int:
     share_one_heap()
     with until_stopped(), ExitStack() as stack:
         listener = stack.enter_context(listening(arguments.host, arguments.port))
-        access = Access.of(arguments.host, arguments.allow_host)
+        access = Access(arguments.host, arguments.allow_host)
         loop = stack.enter_context(_loop(arguments, console.note))
         library = Library(loop.followed, loop.watcher)
         live, recent = Live(loop, has_source), Recent(library)

@@ -9,9 +9,8 @@ from operator import attrgetter
 from edge.cli.command import add_acceptance, add_crop, printable, typed, whole_number
 from edge.cli.console import Console
 from edge.cli.source_options import add_source_options
-from edge.errors import UsageError
+from edge.errors import Note, UsageError
 from edge.results import UNKNOWN
-from edge.sources.capture import Note
 from edge.sources.feed import Feed
 from edge.tracking.line import Line
 from edge.watch.loop import Loop

@@ -7,7 +7,7 @@ from PIL import Image, ImageDraw, ImageFont
 
 from edge.imaging.frame import Crop
 from edge.imaging.heat import draw_inspection
-from edge.results import Result, Thing, Zone
+from edge.results import Result, Thing
 
 KNOWN, UNKNOWN = "#17753a", "#b3261e"
 _CROP, _LINE, _HALO = "yellow", "#00b7ff", "white"
@@ -30,11 +30,6 @@ def _caption(thing: Thing) -> str:
         is_own = (thing.anomaly > 1) == (thing.label == "defect")
         name = f"{thing.label} {thing.anomaly:.2f}" if is_own else f"{thing.label}"
     return lettering(name[-40:] if thing.track is None else f"#{thing.track} {name[-40:]}")
-
-
-def _as_thing(name: str, zone: Zone) -> Thing:
-    label = f"{name}: {zone.label or 'unknown'}"
-    return Thing((0, 0, 1, 1), (0, 0), 0, 0, zone.known, label, zone.confidence, [], zone.corners)
 
 
 def _tag(text: str, colour: str, scale: int) -> Image.Image:
@@ -67,8 +62,11 @@ def annotated(
         draw.line((line[0] * width, line[1] * height, line[2] * width, line[3] * height), _LINE, 2 * scale)
     if whole and not whole.objects:
         draw_inspection(result, whole, scale)
-    tags = []
-    for thing in *things, *(_as_thing(*zone) for zone in (whole.zones.items() if whole else ())):
+    things, tags = list(things), []
+    for name, zone in whole.zones.items() if whole else ():
+        label = f"{name}: {zone.label or 'unknown'}"
+        things.append(Thing((0, 0, 1, 1), (0, 0), 0, 0, zone.known, label, zone.confidence, [], zone.corners))
+    for thing in things:
         draw_inspection(result, thing, scale)
         left, top, right, bottom = thing.box
         corners = thing.corners or ((left, top), (right, top), (right, bottom), (left, bottom))

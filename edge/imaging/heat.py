@@ -4,7 +4,7 @@ import numpy as np
 from PIL import Image, ImageDraw
 
 from edge.engine.inspection import GRID, HEAT_LIMIT
-from edge.results import Box, Heat, Result, Thing
+from edge.results import Box, Result, Thing
 
 _ANOMALIES = np.sqrt(np.arange(256) / HEAT_LIMIT)
 _STOPS = 0.8, 1.0, 1.5
@@ -12,11 +12,6 @@ COLOURS = np.stack(
     [np.interp(_ANOMALIES, _STOPS, band) for band in ((255, 255, 230), (230, 140, 0), (0, 0, 0), (0, 90, 115))], 1
 ).astype(np.uint8)
 """RGBA by heat: clear where a part is ordinary, yellow near the limit, and red past it."""
-
-
-def heat_image(heat: Heat, size: tuple[int, int]) -> Image.Image:
-    cells = Image.frombytes("L", (GRID, GRID), heat.cells).resize(size, Image.Resampling.BILINEAR)
-    return Image.fromarray(COLOURS[np.asarray(cells)])
 
 
 def draw_inspection(image: Image.Image, answer: Result | Thing, stroke: int) -> None:
@@ -28,7 +23,8 @@ def draw_inspection(image: Image.Image, answer: Result | Thing, stroke: int) -> 
     if answer.heat is None:
         return
     left, top, right, bottom = pixels(answer.heat.box)
-    layer = heat_image(answer.heat, (max(right - left, 1), max(bottom - top, 1)))
+    cells, size = Image.frombytes("L", (GRID, GRID), answer.heat.cells), (max(right - left, 1), max(bottom - top, 1))
+    layer = Image.fromarray(COLOURS[np.asarray(cells.resize(size, Image.Resampling.BILINEAR))])
     image.paste(layer, (left, top), layer)
     draw = ImageDraw.Draw(image)
     for left, top, right, bottom in map(pixels, answer.defects):

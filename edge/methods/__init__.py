@@ -104,5 +104,4 @@ def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Method:
     if name not in (modules := FAMILIES | _MODELS):
         raise ImpossibleData(f"the method is {name!r}, expected one of {', '.join(modules)}")
     module = "signature_backbone" if name == "signature" and "backbone" in parameters else modules[name]
-    method: Method = importlib.import_module(f"edge.methods.{module}").load(name, parameters, tables)
-    return method
+    return importlib.import_module(f"edge.methods.{module}").load(name, parameters, tables)

@@ -21,7 +21,7 @@ from typing import Any
 
 import numpy as np
 
-from edge.arrays import Array, Arrays, Bytes, checked
+from edge.arrays import Array, Arrays, Bytes, checked, checked_choice
 from edge.engine import histogram as kernels
 from edge.engine.histogram import BLOCK_SUMS, CODES, MAX_COUNT, PIXELS, Quantiser
 from edge.engine.topk import NO_LIMIT, Ranking
@@ -79,17 +79,6 @@ class Histogram:
             return kernels.count_colors(thumbnail, self.sizes)
         return kernels.index_blocks(thumbnail, self.quantiser)[1]
 
-    def reconstruct(self, thumbnail: Bytes) -> Bytes:
-        """The thumbnail as a decoder would draw it from its blocks' indices."""
-        if self.quantiser is None:
-            raise UsageError("The method color has no codebooks to reconstruct a picture from.")
-        planes = []
-        for channel, stages in enumerate(kernels.index_blocks(thumbnail, self.quantiser)[0]):
-            codewords = [self.quantiser.codebook(channel, stage)[found] for stage, found in enumerate(stages)]
-            blocks = np.sum(codewords, 0, np.int16) - 128 * (len(stages) - 1)
-            planes.append(blocks.reshape(*blocks.shape[:2], 4, 4).swapaxes(1, 2))
-        return np.clip(planes, 0, 255).astype(np.uint8).reshape(thumbnail.shape)
-
     def self_distortion(self, code: Array) -> int:
         return 0
 
@@ -141,17 +130,15 @@ def _check_indices(name: str, highest: Array, sizes: Array) -> None:
 
 
 def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Histogram:
-    sizes, encoder = _checked_sizes(parameters.get("sizes"), STAGES[name]), parameters.get("encoder")
+    sizes = _checked_sizes(parameters.get("sizes"), STAGES[name])
     if name == "color":
         return Histogram(name, sizes, None)
-    if encoder not in ENCODERS:
-        raise ImpossibleData(f"the encoder is {encoder!r:.60}, expected lookup or exact")
     codebooks = checked(tables, "codebooks", np.uint8, (int(sizes.sum()), PIXELS))
     searched, means, pairs, merges = sizes, None, None, None
     if name == "mrvq":
         searched, means = sizes[:, 1:], checked(tables, "means", np.uint8, (3, BLOCK_SUMS))
         _check_indices("means", means.max(1), sizes[:, 0])
-    if encoder == "lookup":
+    if checked_choice(parameters, "encoder", ENCODERS) == "lookup":
         pairs = checked(tables, "pairs", np.uint8, (*searched.shape, 256, 256), CODES)
         merges = checked(tables, "merges", np.uint8, (*searched.shape, 3, CODES, CODES))
         highest = merges.max((3, 4))

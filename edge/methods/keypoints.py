@@ -16,11 +16,10 @@ from typing import Any
 
 import numpy as np
 
-from edge.arrays import Array, Arrays, Bytes, checked
+from edge.arrays import Array, Arrays, Bytes, checked, checked_choice
 from edge.engine import keypoints as kernels
 from edge.engine.keypoints import BITS, ENTRY_POINTS, LONGEST, SCALE, STORED_BYTES, VALUES, Vocabulary
 from edge.engine.signature import SIDE
-from edge.errors import ImpossibleData
 from edge.imaging.frame import Frame, Size
 from edge.methods import signature
 from edge.methods.keypoints_index import EVEN_EVIDENCE, KeypointIndex, PointIndex, Query
@@ -80,6 +79,7 @@ class Keypoints:
     look: signature.Signature
 
     name = "keypoints"
+    thumbnail_size = staticmethod(thumbnail_size)
 
     @property
     def parameters(self) -> Mapping[str, Any]:
@@ -99,9 +99,6 @@ class Keypoints:
 
     def serving(self, job: str) -> "Keypoints":
         return self
-
-    def thumbnail_size(self, picture: Size) -> Size:
-        return thumbnail_size(picture)
 
     def _query_points(self, luma: Bytes) -> Array:
         pyramid, blobs, angles = blobs_of(luma, QUERY_POINTS)
@@ -147,9 +144,7 @@ class Keypoints:
 
 
 def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Keypoints:
-    source = parameters.get("vocabulary_from")
-    if source not in SOURCES:
-        raise ImpossibleData(f"vocabulary_from is {source!r}, expected one of {', '.join(SOURCES)}")
+    source = checked_choice(parameters, "vocabulary_from", SOURCES)
     return Keypoints(vocabulary_in(tables), source, signature.load("signature", parameters, tables))
 
 

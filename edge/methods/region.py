@@ -23,7 +23,7 @@ from typing import Any
 
 import numpy as np
 
-from edge.arrays import Array, Arrays, Bytes, checked, checked_integer
+from edge.arrays import Array, Arrays, Bytes, checked, checked_choice, checked_integer
 from edge.engine import region as kernels
 from edge.engine.region import BLOCKS, FEATURES, MAX_LEAVES, SIDE, Trees
 from edge.engine.topk import NO_LIMIT, Ranking
@@ -201,16 +201,11 @@ class RegionIndex:
 
 
 def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Region:
-    regions, raw_variance = checked_integer(parameters, "regions", 1, 16), parameters.get("raw_variance")
-    if regions not in REGION_COUNTS:
-        raise ImpossibleData(f"regions is {regions}, expected one of {REGION_COUNTS}")
-    if not isinstance(raw_variance, bool):
-        raise ImpossibleData(f"raw_variance is {raw_variance!r}, expected true or false")
     return Region(
-        regions,
+        checked_choice(parameters, "regions", REGION_COUNTS),
         checked_integer(parameters, "leaves", 1, MAX_LEAVES),
         checked_integer(parameters, "query_threshold", FIXED_SIZE, MAX_THRESHOLD),
-        raw_variance,
+        checked_choice(parameters, "raw_variance", (True, False)),
         checked(tables, "linear", np.uint16, (256,), kernels.LINEAR_LEVELS),
         checked(tables, "lightness", np.uint8, (kernels.LUMINANCE_LEVELS,), kernels.LIGHTEST + 1),
     )

@@ -10,12 +10,12 @@ from edge.arrays import Array, Bytes, checked_integer
 from edge.engine import backend
 from edge.engine.topk import NO_LIMIT, Ranking
 from edge.errors import GalleryError, ImpossibleData, UsageError
-from edge.imaging.folders import OTHER, label_counts
+from edge.imaging.folders import label_counts
 from edge.imaging.frame import Frame, Size
 from edge.methods import RIVAL_RATIO
 from edge.methods.onnx_models import import_onnxruntime, session_of
 from edge.recognition.confidence import Acceptance, confidence, other_class_distance
-from edge.recognition.recogniser import Question, Ranker, matches_of
+from edge.recognition.recogniser import Question, Ranker, matches_of, verdict_of
 from edge.results import Result
 from edge.store.container import reading
 from edge.store.graph_file import GraphFile
@@ -125,14 +125,10 @@ class GraphRecogniser(Ranker):
     def _run(self, outputs: tuple[str, ...], thumbnail: Bytes, question: Question) -> list[Array]:
         return self._graph.call(self._graph.whole.run, outputs, {"thumbnail": thumbnail, "k": _wanted(question.k)})
 
-    def _result(self, ranking: Ranking, self_distortion: int, sure: float, question: Question) -> Result:
+    def _result(self, ranking: Ranking, own: int, sure: float, question: Question) -> Result:
         if not (matches := matches_of(self.names, ranking)):
             return Result(False, None, matches)
-        gap = matches[0].distance - self_distortion
-        if matches[0].label == OTHER:
-            return Result(False, None, matches, False, gap, 0)
-        known = question.acceptance.over(self.acceptance).accepts(gap, sure)
-        return Result(known, matches[0].label if known else None, matches, False, gap, sure)
+        return verdict_of(matches, matches[0].distance - own, sure, question.acceptance.over(self.acceptance))
 
     def info(self) -> dict[str, Any]:
         """Mostly what was known of the gallery when it was converted."""

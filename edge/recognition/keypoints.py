@@ -10,7 +10,6 @@ from PIL import Image
 from edge.arrays import Arrays, Bytes
 from edge.engine.topk import Ranking
 from edge.errors import EdgeError, ImpossibleData, UsageError
-from edge.imaging.folders import OTHER
 from edge.imaging.frame import Crop, Size
 from edge.imaging.images import read_frame
 from edge.methods import Method
@@ -18,9 +17,8 @@ from edge.methods.keypoints import DECODED_SIDE, Keypoints
 from edge.methods.keypoints_index import EVEN_GAP, KeypointIndex, Placement
 from edge.objects.places import Place
 from edge.recognition.confidence import MIN_CONFIDENCE, Acceptance, confidence, other_class_distance
-from edge.recognition.encoder import Encoder
-from edge.recognition.recogniser import Question, Ranker, matches_of
-from edge.recognition.tables import TableRecogniser
+from edge.recognition.recogniser import Question, Ranker, matches_of, verdict_of
+from edge.recognition.tables import Encoder, TableRecogniser
 from edge.results import Corners, Point, Result, Thing, area_of
 from edge.store.data import Background
 
@@ -58,13 +56,10 @@ def _located(
     verdicts, things = [], []
     for ranking, corners in placements:
         matches = matches_of(names, Ranking(ranking.positions[:k], ranking.distances[:k]))
-        gap, sure = matches[0].distance, _confidence(names, ranking)
-        known, sure = (False, 0) if matches[0].label == OTHER else (acceptance.accepts(gap, sure), sure)
-        label = matches[0].label if known else None
-        verdicts.append(Result(known, label, matches, False, gap, sure))
-        if corners and (known or gap <= EVEN_GAP):
+        verdicts.append(own := verdict_of(matches, matches[0].distance, _confidence(names, ranking), acceptance))
+        if corners and (own.known or matches[0].distance <= EVEN_GAP):
             place, outer = _place(corners, size, crop or Crop(0, 0, 1, 1))
-            things.append((Thing(*place, known, label, sure, matches, outer), verdicts[-1]))
+            things.append((Thing(*place, own.known, own.label, own.confidence, matches, outer), own))
     if not things:
         return max(verdicts, key=lambda verdict: verdict.confidence)
     things.sort(key=lambda pair: -pair[0].area)

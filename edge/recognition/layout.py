@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 from edge.arrays import Array
 from edge.engine.structs import Symbol, constant
 from edge.imaging.frame import Crop
-from edge.methods import FAMILIES, Index, rival_ratio_of
+from edge.methods import FAMILIES, Index, Method, rival_ratio_of
 from edge.recognition.confidence import Acceptance
-from edge.recognition.encoder import Encoder
 from edge.store.data import Background, GalleryData
 
 
@@ -58,13 +57,13 @@ def scene_fields(background: Background | None) -> dict[str, Any]:
     return {"looks": looks, "look_count": len(looks), "scene_width": width, "scene_height": height}
 
 
-def layout_of(data: GalleryData, encoder: Encoder, index: Any, cohort: Index, compact: bool = False) -> Layout:
+def layout_of(data: GalleryData, method: Method, index: Any, cohort: Index, rotations: int, compact: bool) -> Layout:
     """compact: leave out the tables that only save time."""
-    method, background, acceptance = encoder.method, data.background, Acceptance.stored_in(data.settings)
+    background, acceptance = data.background, Acceptance.stored_in(data.settings)
     family = FAMILIES[method.name]
     tables, parameters, columns_of = _FAMILIES[family](method, compact)
     columns: list[Any] = list(columns_of(index.codes if data.job == "objects" else index))
-    row_bytes = [encoder.rotations * column.itemsize * math.prod(column.shape[1:]) for column in columns]
+    row_bytes = [rotations * column.itemsize * math.prod(column.shape[1:]) for column in columns]
     if data.job == "objects":  # a search needs no outlines, only the tolerances that come of them
         unused = constant("EVQ_TOLERANCES") - len(columns)
         columns += [*[None] * unused, index.tolerances]
@@ -79,7 +78,7 @@ def layout_of(data: GalleryData, encoder: Encoder, index: Any, cohort: Index, co
         "entries": {"columns": columns, "count": len(data.names)},
         "cohort": {"columns": columns_of(cohort), "count": len(cohort)},
         "row_bytes": row_bytes,
-        "rotations": encoder.rotations,
+        "rotations": rotations,
         "copy_gap": method.copy_gap,
         "even_ratio": method.even_ratio,
         "rival_ratio": rival_ratio_of(method),

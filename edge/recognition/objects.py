@@ -14,8 +14,7 @@ from edge.imaging.folders import label_of
 from edge.methods import Index, Method
 from edge.objects.background import segment, taught_from
 from edge.objects.tolerances import measured, tolerances
-from edge.recognition.encoder import Encoder
-from edge.recognition.tables import TableRecogniser
+from edge.recognition.tables import Encoder, TableRecogniser
 from edge.results import Point
 from edge.store.data import Background
 

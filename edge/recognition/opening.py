@@ -29,10 +29,6 @@ def as_tables(recogniser: Recogniser, path: str | None) -> TableRecogniser:
     return recogniser
 
 
-def open_tables(path: str) -> TableRecogniser:
-    return as_tables(open_stored(path), path)
-
-
 def check_every_byte(stored: StoredRecogniser, path: str) -> None:
     """Refuse damage in the parts of a gallery's file that a search does not read."""
     with reading(path):

@@ -9,7 +9,7 @@ from edge.engine import backend
 from edge.engine.segment import Region
 from edge.engine.topk import Ranking
 from edge.errors import UsageError
-from edge.imaging.folders import label_counts, label_of
+from edge.imaging.folders import OTHER, label_counts, label_of
 from edge.imaging.frame import Crop, Frame, Size
 from edge.imaging.images import Picture, read_frame
 from edge.objects.adaptive import AdaptiveBackground
@@ -78,9 +78,17 @@ class Recogniser(abc.ABC):
 
 
 class Ranker(Recogniser):
-    """One whose job is to rank entries, and which shows the steps of that."""
+    """One whose job is to rank entries, and which shows the steps of that.
+
+    thumbnail: gives the (3, height, width) YCbCr planes of a cropped frame.
+    encode: gives the code of a thumbnail's whole picture, or of its largest object.
+    nearest: gives the k entries nearest to a code.
+    """
 
     copy_gap: int
+    thumbnail: Callable[[Frame], Bytes]
+    encode: Callable[[Bytes], Array]
+    nearest: Callable[[Array, int], Ranking]
 
     def search(self, frame: Frame, question: Question) -> Result:
         thumbnail = self.thumbnail(frame)
@@ -88,24 +96,12 @@ class Ranker(Recogniser):
         return self.answer(thumbnail, question)
 
     @abc.abstractmethod
-    def thumbnail(self, frame: Frame) -> Bytes:
-        """(3, height, width) YCbCr planes of a cropped frame."""
-
-    @abc.abstractmethod
     def answer(self, thumbnail: Bytes, question: Question) -> Result:
         """The rest of `search`."""
 
     @abc.abstractmethod
-    def encode(self, thumbnail: Bytes) -> Array:
-        """The code of the whole picture, or of its largest object."""
-
-    @abc.abstractmethod
     def self_distortion(self, code: Array) -> int:
         """The distance from a query to its own picture, had that been stored."""
-
-    @abc.abstractmethod
-    def nearest(self, code: Array, k: int) -> Ranking:
-        """The k entries nearest to a code."""
 
 
 class StoredRecogniser(Recogniser):
@@ -168,3 +164,11 @@ def placed(
 def matches_of(names: Sequence[str], ranking: Ranking) -> list[Match]:
     found = map(names.__getitem__, ranking.positions.tolist())
     return [Match(name, label_of(name), far) for name, far in zip(found, ranking.distances.tolist(), strict=True)]
+
+
+def verdict_of(matches: list[Match], gap: int, sure: float, acceptance: Acceptance) -> Result:
+    """What the C library says of a ranking, for the searches that it does not make. gap, sure: the first match's."""
+    if matches[0].label == OTHER:
+        return Result(False, None, matches, False, gap, 0)
+    known = acceptance.accepts(gap, sure)
+    return Result(known, matches[0].label if known else None, matches, False, gap, sure)

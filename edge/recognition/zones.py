@@ -18,11 +18,10 @@ from edge.errors import ImpossibleData, UsageError
 from edge.imaging.frame import Frame
 from edge.methods.zones import Zones, kind_of, zone_of
 from edge.objects.adaptive import AdaptiveBackground
-from edge.recognition.encoder import encoder_of
 from edge.recognition.layout import Layout
 from edge.recognition.library import Answers, Library
 from edge.recognition.recogniser import Question, StoredRecogniser
-from edge.recognition.tables import TableRecogniser
+from edge.recognition.tables import TableRecogniser, encoder_of
 from edge.results import Result, Zone
 from edge.store.builtin import general
 from edge.store.container import Reader

@@ -2,7 +2,7 @@
 
 import math
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -20,7 +20,6 @@ MAX_SECONDS = 86_400
 Pictures = Iterator[Picture | PictureError]
 """A source's pictures, with an error in the place of each broken one."""
 
-Note = Callable[[str], None]
 
 _VIDEO_ENDINGS = (
     *(".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".wmv", ".flv", ".3gp", ".ogv"),

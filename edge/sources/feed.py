@@ -12,11 +12,11 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING
 
-from edge.errors import EdgeError, PictureError, UsageError, explained
+from edge.errors import EdgeError, Note, PictureError, UsageError, explained
 from edge.imaging.folders import find_photos, in_counting_order
 from edge.sources import streams
 from edge.sources.addresses import checked_url, public_name
-from edge.sources.capture import CameraSettings, Capture, Note, Pictures, Source, SourceError, is_video
+from edge.sources.capture import CameraSettings, Capture, Pictures, Source, SourceError, is_video
 from edge.sources.levels import raw_frames
 from edge.sources.pipes import Pipe, newest
 
@@ -162,14 +162,14 @@ class Feed:
     def _take_url(self) -> None:
         from edge.sources.ffmpeg import open_url
 
-        url, timeout = checked_url(self.name), self.source.timeout
+        url = checked_url(self.name)
         self.name = public_name(url)
         if url.startswith("http"):
-            from edge.sources.http import Client, Download
+            from edge.sources.http import Download
 
-            self._take_reconnecting(Download, Client(url, timeout, self.source.fps))
+            self._take_reconnecting(Download, self.source)
         else:
-            self._take_reconnecting(open_url, url, timeout)
+            self._take_reconnecting(open_url, url, self.source.timeout)
 
     def _take_stream(self, descriptor: int) -> None:
         source, on_note = self.source, self._on_note

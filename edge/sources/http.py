@@ -5,7 +5,6 @@ send it, and would decode every frame though only the newest is wanted. An addre
 asked again and again. All else goes to ffmpeg.
 """
 
-import functools
 import hashlib
 import http.client
 import os
@@ -20,8 +19,8 @@ from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from typing import IO, Any
 
-from edge.sources.addresses import public_name, with_password, without_secrets
-from edge.sources.capture import Pictures, SourceError
+from edge.sources.addresses import checked_url, public_name, with_password, without_secrets
+from edge.sources.capture import Pictures, Source, SourceError
 from edge.sources.ffmpeg import OnBroken, open_pipe, open_url
 from edge.sources.pipes import Pipe
 from edge.sources.streams import Reader, mjpeg
@@ -60,28 +59,17 @@ class _Digest(urllib.request.HTTPDigestAuthHandler):
         return hashed, lambda secret, data: hashed(f"{secret}:{data}")
 
 
-class Client:
-    """Makes the requests to one address. period: the seconds from one snapshot to the next."""
-
-    def __init__(self, url: str, timeout: float, fps: float | None) -> None:
-        self.url, self.timeout, self.period = url, timeout, min(1 / (fps or _SNAPSHOTS_A_SECOND), timeout / 4)
-
-    @functools.cached_property
-    def _opener(self) -> urllib.request.OpenerDirector:
-        parts = urllib.parse.urlsplit(with_password(self.url))
-        passwords = urllib.request.HTTPPasswordMgrWithDefaultRealm()
-        if parts.username is not None:
-            user, password = (urllib.parse.unquote(text or "") for text in (parts.username, parts.password))
-            passwords.add_password(None, f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}/", user, password)
-        secure = urllib.request.HTTPSHandler(context=tls_context() if parts.scheme == "https" else None)
-        return urllib.request.build_opener(urllib.request.HTTPBasicAuthHandler(passwords), _Digest(passwords), secure)
-
-    def get(self) -> http.client.HTTPResponse:
-        parts = urllib.parse.urlsplit(self.url)
-        address = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
-        request = urllib.request.Request(urllib.parse.quote(address, safe="%/:=&?~#+!$,;'@()*[]"))
-        request.add_header("Cache-Control", "no-cache")
-        return self._opener.open(request, timeout=self.timeout + 1)  # the reader's timeout has the better message
+def _requester(url: str, timeout: float) -> Callable[[], http.client.HTTPResponse]:
+    """What asks for an address. Its password goes only to that host, and only when the host asks."""
+    parts, passwords = urllib.parse.urlsplit(with_password(url)), urllib.request.HTTPPasswordMgrWithDefaultRealm()
+    host = parts.netloc.rpartition("@")[2]
+    if parts.username is not None:
+        user, password = (urllib.parse.unquote(text or "") for text in (parts.username, parts.password))
+        passwords.add_password(None, f"{parts.scheme}://{host}/", user, password)
+    secure = urllib.request.HTTPSHandler(context=tls_context() if parts.scheme == "https" else None)
+    opener = urllib.request.build_opener(urllib.request.HTTPBasicAuthHandler(passwords), _Digest(passwords), secure)
+    address = urllib.parse.quote(parts._replace(netloc=host).geturl(), safe="%/:=&?~#+!$,;'@()*[]")
+    return lambda: opener.open(urllib.request.Request(address, None, {"Cache-Control": "no-cache"}), timeout=timeout)
 
 
 class Download:
@@ -90,16 +78,16 @@ class Download:
     A thread copies the bodies into a pipe, so that no wait for the network holds up the end.
     """
 
-    def __init__(self, client: Client, on_broken: OnBroken, given_up: threading.Event, stack: ExitStack) -> None:
-        self._url, self._on_broken, self._stack = client.url, on_broken, stack
+    def __init__(self, source: Source, on_broken: OnBroken, given_up: threading.Event, stack: ExitStack) -> None:
+        self._url, self._on_broken, self._stack = checked_url(os.fspath(source.where)), on_broken, stack
         self.finite, self._over = False, threading.Event()
         self._kind = self._failure = ""
         self._socket: socket.socket | None = None
         stack.callback(self._hang_up)
         read, write = os.pipe()
         stack.callback(os.close, read)
-        self.pipe = Pipe(read, public_name(client.url), client.timeout, given_up)
-        threading.Thread(target=self._fetch, args=(client, write), name="edge-http", daemon=True).start()
+        self.pipe = Pipe(read, public_name(self._url), source.timeout, given_up)
+        threading.Thread(target=self._fetch, args=(source, write), name="edge-http", daemon=True).start()
 
     def _hang_up(self) -> None:
         """A small camera serves one client, so a connection that has fallen silent must go before the next."""
@@ -108,12 +96,14 @@ class Download:
             with suppress(OSError):
                 self._socket.shutdown(socket.SHUT_RDWR)
 
-    def _fetch(self, client: Client, descriptor: int) -> None:
+    def _fetch(self, source: Source, descriptor: int) -> None:
+        period = min(1 / (source.fps or _SNAPSHOTS_A_SECOND), source.timeout / 4)
         with suppress(BrokenPipeError), open(descriptor, "wb") as pipe:
             try:
+                get = _requester(self._url, source.timeout + 1)  # the reader's timeout has the better message
                 while True:
-                    due = time.monotonic() + client.period
-                    with client.get() as response, socket.socket(fileno=os.dup(response.fileno())) as self._socket:
+                    due = time.monotonic() + period
+                    with get() as response, socket.socket(fileno=os.dup(response.fileno())) as self._socket:
                         self._copy(response, pipe)
                     if self._kind != "snapshots" or self._over.wait(due - time.monotonic()):
                         break

@@ -5,9 +5,9 @@ import itertools
 
 import numpy as np
 
-from edge.errors import PictureError
+from edge.errors import Note, PictureError
 from edge.imaging.frame import Frame
-from edge.sources.capture import Note, Pictures, Source
+from edge.sources.capture import Pictures, Source
 from edge.sources.streams import Reader, space_of, yuv420
 
 _EXAMINED = 64  # frames, after which the answer stands

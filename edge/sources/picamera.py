@@ -8,8 +8,9 @@ from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from typing import Any
 
+from edge.errors import Note
 from edge.imaging.frame import Frame, Size
-from edge.sources.capture import CameraSettings, Capture, Exposure, Note, Source, SourceError, Stalled
+from edge.sources.capture import CameraSettings, Capture, Exposure, Source, SourceError, Stalled
 
 _WIDTH = 640
 _SETTLING_SECONDS = 1.5

@@ -6,9 +6,9 @@ from collections.abc import Callable, Generator
 from contextlib import ExitStack
 from typing import Protocol
 
-from edge.errors import PictureError
+from edge.errors import Note, PictureError
 from edge.imaging.images import Picture
-from edge.sources.capture import Note, Pictures, SourceError
+from edge.sources.capture import Pictures, SourceError
 from edge.sources.pipes import Pipe
 
 _RETRY_SECONDS = 0.5

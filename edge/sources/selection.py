@@ -10,13 +10,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from edge.arrays import Array
-from edge.errors import OnError, PictureError
+from edge.errors import Note, OnError, PictureError
 from edge.imaging.folders import CameraPhoto, Photo
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture, read_frame
 from edge.objects.empty_scene import Footage, in_front_of
 from edge.recognition.recogniser import StoredRecogniser
-from edge.sources.capture import Capture, Note, Source, SourceError
+from edge.sources.capture import Capture, Source, SourceError
 from edge.sources.feed import Feed, camera_of
 from edge.sources.passing import Passage, belt_of
 from edge.sources.sharing import WATCH, shared_feed

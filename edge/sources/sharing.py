@@ -18,9 +18,10 @@ from pathlib import Path
 import msgpack
 import numpy as np
 
+from edge.errors import Note
 from edge.imaging.frame import Frame
 from edge.imaging.images import Picture
-from edge.sources.capture import Note, Source, SourceError
+from edge.sources.capture import Source, SourceError
 from edge.sources.feed import Feed, camera_of, open_feed, thread_stack
 from edge.sources.pipes import Latest, Pipe
 

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from edge.errors import GalleryError
+from edge.errors import GalleryError, Note
 from edge.gallery import Gallery
-from edge.sources.capture import CameraSettings, Exposure, Note, Source
+from edge.sources.capture import CameraSettings, Exposure, Source
 from edge.sources.feed import is_picamera
 from edge.sources.sharing import shared_feed
 

@@ -326,11 +326,6 @@ class Writer:
         return Commit(self._append(manifest), self._crc32)
 
 
-def write_sections(file: BinaryIO, fields: Mapping[str, Any], sections: Arrays) -> None:
-    """Write a whole container."""
-    Writer(file).finish(fields, sections).write(file)
-
-
 def read_sections(path: str) -> tuple[dict[str, Any], dict[str, Array]]:
     """A container's fields and checked sections. Call it within `reading(path)`."""
     reader = Reader(path)

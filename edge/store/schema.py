@@ -7,13 +7,12 @@ from typing import Any, BinaryIO
 import numpy as np
 
 from edge import methods
-from edge.arrays import Array, Arrays, checked
+from edge.arrays import Array, Arrays, checked, checked_choice
 from edge.engine.segment import BRIGHTEST, LONGEST
 from edge.errors import ImpossibleData, UsageError
 from edge.imaging.frame import Crop, Size
 from edge.jobs import JOBS
 from edge.store import descriptions
-from edge.store.atomic import atomic_write
 from edge.store.container import Commit, Place, Reader, Writer
 from edge.store.data import MOST_LOOKS, Background, GalleryData
 from edge.store.names import Names, join, split
@@ -25,6 +24,8 @@ def write_gallery(data: GalleryData[Any], path: str, made_from: Sequence[str] = 
 
     made_from: the galleries whose permissions it takes, as in `atomic_write`.
     """
+    from edge.store.atomic import atomic_write  # a search writes nothing, and starts sooner without it
+
     with atomic_write(path, made_from) as out:
         write_log(data, out).write(out)
 
@@ -78,8 +79,7 @@ def packed(data: GalleryData) -> tuple[dict[str, Any], Arrays]:
 
 def data_of(fields: Mapping[str, Any], sections: Arrays, pictures: Pictures) -> GalleryData[Any]:
     """From a file's contents, in the current version's terms."""
-    if (job := fields.get("job")) not in tuple(JOBS):
-        raise ImpossibleData(f"the job is {job!r:.60}, expected one of {', '.join(JOBS)}")
+    job = checked_choice(fields, "job", JOBS)
     name, parameters, settings = fields.get("method"), fields.get("parameters"), fields.get("settings")
     if not isinstance(name, str) or not isinstance(parameters, dict) or not isinstance(settings, dict):
         raise ImpossibleData("it names no method with parameters and settings")

@@ -11,9 +11,8 @@ from edge.jobs import JOBS, teaching_of
 from edge.objects import boxes
 from edge.objects.background import background_of, taught_from
 from edge.objects.places import place_of
-from edge.recognition.encoder import encoder_of
 from edge.recognition.recogniser import frame_for
-from edge.recognition.tables import TableRecogniser
+from edge.recognition.tables import TableRecogniser, encoder_of
 from edge.results import Box
 from edge.store.data import Background, GalleryData
 from edge.store.spool import Spool
@@ -100,7 +99,5 @@ def set_crop(path: str, crop: Crop | None) -> None:
         old = change.stored
         if "crop" not in JOBS[old.job].takes:
             raise GalleryError(f"{path} is for the {old.job} job, which cannot do that.")
-        if old.job == "inspection":
-            change.save(teaching_of(old.job).recropped(old.data, crop))
-        elif crop != old.crop:
+        if crop != old.crop:
             change.save(teaching_of(old.job).recropped(old.data, crop, path))

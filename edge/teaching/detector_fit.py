@@ -207,10 +207,8 @@ def _calibrated(limits: Limits, peaks: Array, truth: Array, ground: int, mark_co
 def fitted(pictures: Sequence[Marked], labels: Sequence[str], random: np.random.Generator) -> Detector:
     """Each label has a mark."""
     pictures = detector_views.in_folds(pictures)
-    levels, mark_count = (
-        detector_views.levels_for(pictures, len(labels)),
-        sum(len(picture.marks) for picture in pictures),
-    )
+    levels = detector_views.levels_for(pictures, len(labels))
+    mark_count = sum(len(picture.marks) for picture in pictures)
     side, each = side_for(int(levels[:, 0].max())), detector_views.views_each(pictures)
     marks_seen = 1.4 * each * mark_count  # with those that are pasted in
     thing_share = 0.4 * SAMPLES / (marks_seen * _CELLS_ON_THING)

@@ -14,8 +14,7 @@ from edge.imaging.silhouette import Silhouette
 from edge.methods.signature_backbone import backbone_of
 from edge.objects.background import taught_from
 from edge.objects.places import place_of
-from edge.recognition.encoder import encoder_of
-from edge.recognition.tables import TableRecogniser
+from edge.recognition.tables import TableRecogniser, encoder_of
 from edge.results import Enrolment, Point
 from edge.store.builtin import BUILT_IN
 from edge.store.data import GalleryData

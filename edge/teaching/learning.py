@@ -20,10 +20,9 @@ from edge.methods.signature_backbone import EVEN_SHARE, Backbone, BackboneSignat
 from edge.methods.signature_groups import Group, Kernel
 from edge.methods.signature_index import FULL_COLOUR
 from edge.methods.signature_labels import OBJECT_VIEWS, Study, balanced_sample, unit, with_labels
-from edge.recognition.encoder import encoder_of
 from edge.recognition.opening import recogniser_of
 from edge.recognition.recogniser import frame_for
-from edge.recognition.tables import TableRecogniser
+from edge.recognition.tables import TableRecogniser, encoder_of
 from edge.store.builtin import cohort_pictures, general
 from edge.store.data import GalleryData
 from edge.teaching.advice import with_findings

@@ -11,9 +11,8 @@ from edge.imaging.images import read_frame
 from edge.imaging.kept import kept_picture
 from edge.objects.background import background_of
 from edge.objects.empty_scene import things_in
-from edge.recognition.encoder import encoder_of
 from edge.recognition.recogniser import frame_for
-from edge.recognition.tables import TableRecogniser
+from edge.recognition.tables import TableRecogniser, encoder_of
 from edge.results import Enrolment
 from edge.store.data import Background, GalleryData
 from edge.teaching.learning import learned

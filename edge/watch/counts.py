@@ -9,10 +9,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping
 from typing import TypeVar
 
-from edge.errors import EdgeError
+from edge.errors import EdgeError, Note
 from edge.results import UNKNOWN
 from edge.sources.addresses import public_name
-from edge.sources.capture import Note
 from edge.store.history import History, Series, minute_of
 from edge.tracking.events import Event
 

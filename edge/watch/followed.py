@@ -5,9 +5,8 @@ import threading
 import time
 from collections.abc import Callable
 
-from edge.errors import EdgeError
+from edge.errors import EdgeError, Note
 from edge.gallery import Gallery
-from edge.sources.capture import Note
 from edge.store.container import Revision
 
 _LOOK_EVERY = 0.25  # seconds between looks at the gallery's file

@@ -10,9 +10,8 @@ from collections import deque
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, suppress
 
-from edge.errors import UsageError
+from edge.errors import Note, UsageError
 from edge.results import UNKNOWN
-from edge.sources.capture import Note
 from edge.tracking.events import Event
 from edge.watch.log import RateLimitedLog
 from edge.watch.observation import Observation

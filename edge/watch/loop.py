@@ -6,11 +6,11 @@ from collections.abc import Callable, Collection, Generator, Iterable, Iterator
 from contextlib import AbstractContextManager, ExitStack, closing
 from typing import Any
 
-from edge.errors import EdgeError, PictureError, UsageError
+from edge.errors import EdgeError, Note, PictureError, UsageError
 from edge.gallery import CropLike, Gallery
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture
-from edge.sources.capture import Capture, Note, Source, SourceError
+from edge.sources.capture import Capture, Source, SourceError
 from edge.sources.feed import ASSUMED_FPS, Feed, camera_of, open_feed
 from edge.sources.sharing import sharing
 from edge.sources.stored_camera import with_stored

@@ -15,11 +15,10 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from edge.errors import EdgeError, UsageError, require
+from edge.errors import EdgeError, Note, UsageError, require
 from edge.gallery import Gallery
 from edge.imaging.folders import OTHER
 from edge.results import UNKNOWN
-from edge.sources.capture import Note
 from edge.sources.tls import cause_of, tls_context
 from edge.tracking.events import Event
 from edge.watch import home_assistant

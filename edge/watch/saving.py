@@ -5,13 +5,13 @@ import shutil
 import time
 from concurrent.futures import Future, ThreadPoolExecutor
 
-from edge.errors import EdgeError, WriteError
+from edge.errors import EdgeError, Note, WriteError
 from edge.imaging.drawing import annotated
 from edge.imaging.folders import free_name
 from edge.imaging.images import read_frame, shrunk, to_image
 from edge.imaging.kept import comment_of, jpeg_of
 from edge.results import Thing
-from edge.sources.capture import Capture, Note
+from edge.sources.capture import Capture
 from edge.sources.feed import Feed
 from edge.sources.selection import Views, frame_name
 from edge.store.atomic import atomic_write, check_own

@@ -1,7 +1,7 @@
 """Telling the user when a fixed camera's scene stops being the one that was taught."""
 
 from edge.engine.segment import MOST_OBJECTS
-from edge.sources.capture import Note
+from edge.errors import Note
 
 _NOTES = {
     "ok": "The scene matches the taught one again.",

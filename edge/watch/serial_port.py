@@ -11,8 +11,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import Any
 
-from edge.errors import EdgeError, require
-from edge.sources.capture import Note
+from edge.errors import EdgeError, Note, require
 from edge.tracking.events import Event
 from edge.watch.log import RateLimitedLog
 from edge.watch.observation import Observation

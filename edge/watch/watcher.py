@@ -6,7 +6,7 @@ from collections import deque
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
 
-from edge.errors import GalleryError, UsageError
+from edge.errors import GalleryError, Note, UsageError
 from edge.gallery import Gallery, checked_k
 from edge.imaging.frame import Crop, Frame
 from edge.imaging.images import read_frame
@@ -16,7 +16,7 @@ from edge.objects.boxes import WHOLE
 from edge.recognition.confidence import Acceptance
 from edge.recognition.recogniser import StoredRecogniser
 from edge.results import Box, Result, Thing
-from edge.sources.capture import Capture, Note
+from edge.sources.capture import Capture
 from edge.store.history import renamed_labels
 from edge.tracking.debouncer import Debouncer
 from edge.tracking.events import KINDS, Clock, Event, Update

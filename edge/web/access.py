@@ -7,7 +7,6 @@ import secrets
 import socket
 import urllib.parse
 from collections.abc import Iterable
-from dataclasses import dataclass
 
 from aiohttp import web
 
@@ -67,19 +66,12 @@ def kept_token() -> str:
             return made
 
 
-@dataclass(frozen=True)
 class Access:
     """host: the address to listen on. names: those that it answers to, besides addresses."""
 
-    host: str
-    token: str
-    names: frozenset[str]
-
-    @classmethod
-    def of(cls, host: str, more_names: Iterable[str] = ()) -> "Access":
-        own = socket.gethostname().lower()
-        names = {"localhost", host.lower(), own, f"{own.partition('.')[0]}.local"}
-        return cls(host, kept_token(), frozenset(names | {_host_of(name) for name in more_names}))
+    def __init__(self, host: str, more_names: Iterable[str] = ()) -> None:
+        self.host, self.token, own = host, kept_token(), socket.gethostname().lower()
+        self.names = {"localhost", host.lower(), own, f"{own.partition('.')[0]}.local", *map(_host_of, more_names)}
 
     def link(self, port: int) -> str:
         host, address = self.host, _address(self.host)

@@ -6,10 +6,10 @@ import time
 from collections.abc import Generator, Iterator
 from contextlib import ExitStack, closing, contextmanager
 
-from edge.errors import stop
+from edge.errors import Note, stop
 from edge.imaging.frame import Crop
 from edge.imaging.images import Picture
-from edge.sources.capture import Note, Source
+from edge.sources.capture import Source
 from edge.sources.feed import ASSUMED_FPS, Feed, open_feed, thread_stack
 from edge.sources.selection import empty_scene_in
 

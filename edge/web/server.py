@@ -11,8 +11,7 @@ from concurrent.futures import ThreadPoolExecutor
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-from edge.errors import EdgeError, PictureError, UsageError
-from edge.sources.capture import Note
+from edge.errors import EdgeError, Note, PictureError, UsageError
 from edge.watch.log import RateLimitedLog
 from edge.web.access import COOKIE, HEADERS, Access
 from edge.web.api import Api

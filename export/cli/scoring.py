@@ -2,7 +2,7 @@
 
 import argparse
 
-from edge.cli.reports import report_argument
+from export.cli.reports import report_argument
 
 
 def add_scoring_options(parser: argparse.ArgumentParser) -> None:

@@ -9,8 +9,7 @@ from edge.arrays import Array
 from edge.errors import EdgeError
 from edge.imaging.folders import Photo, label_of
 from edge.imaging.frame import Frame
-from edge.recognition.encoder import encoder_of
-from edge.recognition.tables import TableRecogniser
+from edge.recognition.tables import TableRecogniser, encoder_of
 from edge.store.builtin import general
 from export.evaluation.bursts import near_copies
 from export.evaluation.truth import Relevance, relevance

@@ -15,8 +15,7 @@ from edge.imaging.folders import Photo, name_of
 from edge.imaging.frame import Crop, Frame
 from edge.imaging.images import Picture, read_frame
 from edge.imaging.kept import KEPT_SIDE, kept_picture
-from edge.recognition.encoder import Encoder
-from edge.recognition.tables import TableRecogniser
+from edge.recognition.tables import Encoder, TableRecogniser
 from export.trainers.photos import decoded
 
 _SAME_LEVELS = 8

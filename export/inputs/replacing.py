@@ -3,7 +3,7 @@
 import os
 
 from edge.errors import GalleryError
-from edge.recognition.opening import open_tables
+from edge.recognition.opening import as_tables, open_stored
 from edge.store.container import is_onnx, reading
 from edge.store.data import GalleryData, name_digest
 from edge.store.graph_file import GraphFile
@@ -17,7 +17,7 @@ def replaced_gallery(output: str) -> GalleryData | None:
         return None
     try:
         if not is_onnx(output):
-            return open_tables(output).data
+            return as_tables(open_stored(output), output).data
         with reading(output):
             GraphFile(output)  # nothing can have been done to it
         return None

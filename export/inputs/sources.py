@@ -11,7 +11,7 @@ from edge.imaging.frame import Crop
 from edge.imaging.images import Picture, read_frame
 from edge.imaging.kept import cut_down, kept_picture
 from edge.imaging.labels import Labels
-from edge.recognition.opening import open_tables
+from edge.recognition.opening import as_tables, open_stored
 from edge.recognition.tables import TableRecogniser
 from edge.sources.videos import with_frames
 from edge.store.container import is_onnx
@@ -165,7 +165,7 @@ def open_galleries(paths: Sequence[str], output: str) -> Galleries:
             raise UsageError(f"{path} keeps no pictures, so it cannot be a source. Give its msgpack gallery.")
     found = [path for path in paths if path.lower().endswith(".msgpack")]
     found.sort(key=lambda path: os.path.realpath(path) != os.path.realpath(output))
-    return {path: open_tables(path) for path in found}
+    return {path: as_tables(open_stored(path), path) for path in found}
 
 
 def _check_labels(sources: Sources) -> None:

@@ -18,7 +18,7 @@ from export.evaluation.scores import Outcome, Scores
 from export.evaluation.tables import share, table
 from export.evaluation.truth import relevance
 from export.papers.corel import Rerun, drawn
-from export.trainers.histogram import Settings, parse_sizes, train_on_blocks
+from export.trainers.histogram import Settings, parse_sizes, reconstructed, train_on_blocks
 from export.trainers.histogram_blocks import to_blocks
 from export.trainers.photos import Photos
 
@@ -79,7 +79,7 @@ def through_rgb(path: str) -> Bytes:
 
 def psnr(method: Histogram, thumbnails: Sequence[Bytes]) -> Array:
     """The mean over pictures for each channel. A picture coded without loss counts as 60 dB."""
-    errors = [np.square(method.reconstruct(t) - t.astype(np.float32)).mean((1, 2)) for t in thumbnails]
+    errors = [np.square(reconstructed(method, t) - t.astype(np.float32)).mean((1, 2)) for t in thumbnails]
     return np.mean(10 * np.log10(255**2 / np.maximum(errors, 255**2 / 1e6)), 0)
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from edge.arrays import Array, Bytes
-from edge.engine.histogram import MAX_COUNT
+from edge.engine.histogram import MAX_COUNT, index_blocks
 from edge.errors import UsageError
 from edge.imaging.frame import Frame
 from edge.methods.histogram import ENCODERS, MAX_SIZE, STAGES, Histogram, load
@@ -113,3 +113,15 @@ def train(name: str, photos: Photos, settings: Settings, random: np.random.Gener
         drawn, order = np.split(order, [wanted - len(samples)])
         samples += [blocks for _, blocks in photos.map(sample, 384, "sampling blocks", drawn)]
     return train_on_blocks(name, np.concatenate(samples, 1), settings, random)
+
+
+def reconstructed(method: Histogram, thumbnail: Bytes) -> Bytes:
+    """The thumbnail as a decoder would draw it from its blocks' indices."""
+    if method.quantiser is None:
+        raise UsageError("The method color has no codebooks to reconstruct a picture from.")
+    planes = []
+    for channel, stages in enumerate(index_blocks(thumbnail, method.quantiser)[0]):
+        codewords = [method.quantiser.codebook(channel, stage)[found] for stage, found in enumerate(stages)]
+        blocks = np.sum(codewords, 0, np.int16) - 128 * (len(stages) - 1)
+        planes.append(blocks.reshape(*blocks.shape[:2], 4, 4).swapaxes(1, 2))
+    return np.clip(planes, 0, 255).astype(np.uint8).reshape(thumbnail.shape)

@@ -5,7 +5,7 @@ import numpy as np
 from edge.engine.keypoints import Vocabulary
 from edge.imaging.frame import Frame
 from edge.store.builtin import VOCABULARY_PATH
-from edge.store.container import write_sections
+from edge.store.container import Writer
 from export.trainers.keypoints import fit, pairs_in
 from export.trainers.signature_scenes import scene
 
@@ -25,4 +25,4 @@ def train_general(mosaics: int = 200) -> Vocabulary:
 if __name__ == "__main__":
     vocabulary = train_general()
     with open(VOCABULARY_PATH, "wb") as file:
-        write_sections(file, {}, vocabulary._asdict())
+        Writer(file).finish({}, vocabulary._asdict()).write(file)

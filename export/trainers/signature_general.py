@@ -4,7 +4,7 @@ import numpy as np
 
 from edge.methods.signature import Signature
 from edge.store.builtin import GENERAL_PATH
-from edge.store.container import write_sections
+from edge.store.container import Writer
 from export.trainers.photos import every_core
 from export.trainers.signature import COPY_GAP, augment_scenes
 from export.trainers.signature_codebooks import codebooks
@@ -24,4 +24,4 @@ def train_general(scenes: int = 1500) -> Signature:
 if __name__ == "__main__":
     model = train_general()
     with open(GENERAL_PATH, "wb") as file:
-        write_sections(file, model.parameters, model.tables)
+        Writer(file).finish(model.parameters, model.tables).write(file)

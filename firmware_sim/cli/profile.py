@@ -12,8 +12,8 @@ import os
 
 from edge.cli.bench import add_search
 from edge.cli.command import print_json, printable, say, whole_number
-from edge.cli.reports import report_argument
 from edge.store.atomic import atomic_write
+from export.cli.reports import report_argument
 from export.firmware.memory import FORMATS
 from firmware_sim import report, table
 from firmware_sim.boards import Board, all_boards

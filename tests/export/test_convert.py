@@ -11,7 +11,7 @@ from PIL import Image
 
 from edge import Crop, EdgeError, Gallery
 from edge.errors import UsageError
-from edge.recognition.encoder import encoder_of
+from edge.recognition.tables import encoder_of
 from export.build import build
 from export.convert import convert, convert_to_c
 from tests.edge.released import FOLDER

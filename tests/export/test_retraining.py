@@ -6,7 +6,6 @@ import pytest
 from PIL import Image
 
 from edge import Crop, EdgeError, Gallery
-from edge.recognition.opening import open_tables
 from edge.teaching.changes import changing
 from edge.teaching.cropping import set_crop
 from export import build as building
@@ -181,10 +180,10 @@ def test_the_method_its_options_the_seed_and_the_threshold_carry_over_until_give
 
     build([photos], output, "region", {"leaves": 4, "regions": 4}, seed=3, threshold=1500)
     set_line(output)
-    before, notes = open_tables(str(output)).data.settings, []
+    before, notes = Gallery.open(str(output)).tables.data.settings, []
     assert run("edge-export", "build", output, photos, "-o", output).returncode == 0
     assert facts("method", "leaves", "regions", "threshold") == ("region", 4, 4, 1500)
-    assert open_tables(str(output)).data.settings == before
+    assert Gallery.open(str(output)).tables.data.settings == before
     build([output, photos], output, "region", {"leaves": 3, "mean_size": 3})
     assert facts("leaves", "regions", "threshold") == (3, 4, 1500)
     with pytest.raises(EdgeError, match="trained with --mean-size, --regions, which --reset drops"):
@@ -205,7 +204,9 @@ def test_the_method_its_options_the_seed_and_the_threshold_carry_over_until_give
     ],
 )
 def test_the_options_of_a_version_1_gallery_are_read_off_its_model(name, method, options):
-    recipe = Recipe(None, {}, None, None).after(name, open_tables(str(FOLDER / f"v1/{name}.msgpack")), pytest.fail)
+    recipe = Recipe(None, {}, None, None).after(
+        name, Gallery.open(str(FOLDER / f"v1/{name}.msgpack")).tables, pytest.fail
+    )
     assert (recipe.method, {key: recipe.options[key] for key in options}) == (method, options)
 
 
@@ -278,5 +279,5 @@ def test_what_add_learned_from_labels_is_learned_again(photos, output):
     run("edge-query", "add", output, photos)
     with changing(str(output)) as change:
         change.save(change.tables.data.with_settings(training=Recipe(None, {}, 0, None).setting))
-    recipe = Recipe(None, {}, None, None).after(str(output), open_tables(str(output)), pytest.fail)
+    recipe = Recipe(None, {}, None, None).after(str(output), Gallery.open(str(output)).tables, pytest.fail)
     assert recipe.options == {"learn_labels": True}

@@ -11,7 +11,7 @@ from edge import Gallery
 from edge.errors import EdgeError, GalleryError
 from edge.imaging.folders import Photo
 from edge.methods import FAMILIES
-from edge.store.container import Commit, Place, Reader, read_sections, write_sections
+from edge.store.container import Commit, Place, Reader, Writer, read_sections
 from edge.teaching.enrolment import enrol
 from export.evaluation.bursts import near_copies
 from tests.edge import parts
@@ -173,7 +173,7 @@ class Target:
 
     def write(self, header, sections):
         with self.path.open("wb") as file:
-            write_sections(file, header, sections)
+            Writer(file).finish(header, sections).write(file)
 
     def accepted(self, compare):
         """compare: whether every backend must give the same answer."""

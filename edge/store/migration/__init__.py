@@ -38,7 +38,7 @@ def data_in(file: container.Reader) -> GalleryData[Any]:
         fields, sections = version_2.upgraded(fields, sections), version_2.with_embedding_first(fields, sections)
     data = dataclasses.replace(schema.data_of(fields, sections, pictures), descriptions=descriptions_in(file))
     if data.job == "version 1 objects":
-        from edge.store.migration.version_1_cutter import with_maps
+        from edge.store.migration.version_1_objects import with_maps
 
         return with_maps(data, sections)
     return data

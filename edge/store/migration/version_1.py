@@ -3,7 +3,7 @@
 Its header is its manifest, with `bytes` and `crc32` in place of `blocks`, and in place of `settings` a `threshold`,
 which counts if `threshold_fixed`. Each section follows as one bin32, after nils that align its contents to 64 bytes.
 Its JPEGs are whole frames, in `pictures`, `pictures.offsets` and `pictures.positions`. Its empty scene is
-`background.maps`, uint8 (scenes, 3, 3, height / 4, width / 4), as in version_1_cutter.py.
+`background.maps`, uint8 (scenes, 3, 3, height / 4, width / 4), as in version_1_objects.py.
 
 Its objects are cut out again on opening, until a change stores that. If an entry keeps no picture, the gallery keeps
 the maps and the old cut-out, as the job `version 1 objects`, which gives one answer a frame and has no export.

@@ -1,11 +1,7 @@
-import argparse
 import os
 import subprocess
 
-import pytest
-
 from edge import Gallery
-from edge.cli.reports import report_argument
 from tests.support import command, save_scenes
 
 
@@ -33,12 +29,3 @@ def test_the_sheet_is_drawn_when_nobody_reads_the_answers(things, taught_once, t
 def test_a_search_that_only_prints_stops_when_its_reader_leaves(things, taught_once, tmp_path):
     (tmp_path / "cut.jpg").write_bytes(b"\xff\xd8\xff")
     assert unread("search", things, taught_once / "photos", tmp_path / "cut.jpg") == 0  # it never came to cut.jpg
-
-
-def test_a_report_takes_the_place_only_of_a_report(tmp_path):
-    page = tmp_path / "index.html"
-    page.write_text('<!doctype html>\n<meta name="generator" content="edge-export">')
-    assert report_argument(str(page)) == str(page)
-    page.write_text("<!doctype html>\n<title>My holiday</title>")
-    with pytest.raises(argparse.ArgumentTypeError, match="left alone"):
-        report_argument(str(page))

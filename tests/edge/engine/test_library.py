@@ -12,8 +12,8 @@ from edge import Frame, Gallery
 from edge.engine import thumbnail
 from edge.engine.segment import cells_of
 from edge.objects.adaptive import AdaptiveBackground
-from edge.recognition.encoder import encoder_of
 from edge.recognition.recogniser import Question
+from edge.recognition.tables import encoder_of
 from edge.store.builtin import general
 from edge.store.data import Background
 from tests.support import same_on_every_backend, scene

@@ -8,7 +8,6 @@ from PIL import Image, ImageDraw
 
 from edge import EdgeError, Frame, Gallery
 from edge.imaging.images import read_frame, to_image
-from edge.recognition.opening import open_tables
 from edge.store.data import MOST_LOOKS
 from edge.store.schema import write_gallery
 from tests.support import rig_shot, scene
@@ -119,7 +118,7 @@ def test_several_empty_scenes_are_learned_up_to_the_limit(tmp_path):
 
 
 def test_entries_with_no_picture_stay_as_they_are_and_the_empty_scene_is_still_told(things):
-    write_gallery(dataclasses.replace(open_tables(things).data, pictures={}), things)
+    write_gallery(dataclasses.replace(Gallery.open(things).tables.data, pictures={}), things)
     gallery = Gallery.open(things)
     before = gallery.search(scene(1, 5))
     assert "build again" in gallery.add(rig_shot(None, 0), background=True).warnings[0]
@@ -137,7 +136,7 @@ def test_things_taught_before_their_own_empty_scene_are_cut_out_again(tmp_path):
 
 
 def test_cut_out_entries_with_no_picture_outlast_a_new_empty_scene_and_need_the_old(rig):
-    write_gallery(dataclasses.replace(open_tables(rig.path).data, pictures={}), rig.path)
+    write_gallery(dataclasses.replace(Gallery.open(rig.path).tables.data, pictures={}), rig.path)
     before = rig.search(rig_shot(1, 5)).matches
     rig.add(Image.new("RGB", (64, 48), "magenta"), background=True)
     assert rig.tables.data.background.looks.shape[0] == 2

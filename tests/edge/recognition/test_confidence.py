@@ -10,7 +10,7 @@ from edge import Gallery
 from edge.engine.topk import NO_LIMIT
 from edge.errors import GalleryError, UsageError
 from edge.recognition.confidence import confidence
-from edge.recognition.encoder import encoder_of
+from edge.recognition.tables import encoder_of
 from edge.store.builtin import general
 from edge.store.schema import write_gallery
 from tests.support import assert_refused, run, scene

@@ -12,7 +12,6 @@ import numpy as np
 import pytest
 
 from edge import Gallery
-from edge.recognition.opening import open_tables
 from edge.store.container import Commit
 from edge.store.schema import write_gallery
 from tests.support import assert_refused, run, scene
@@ -21,7 +20,7 @@ from tests.support import assert_refused, run, scene
 @pytest.fixture
 def things(things):
     """Without its pictures it cannot learn, so an `add` spends its time on the file."""
-    write_gallery(open_tables(things).data.without_pictures(), things)
+    write_gallery(Gallery.open(things).tables.data.without_pictures(), things)
     return things
 
 
@@ -63,7 +62,7 @@ def test_add_killed_at_200_random_moments_loses_no_confirmed_entry(things):
             os.kill(child, signal.SIGKILL)
             os.waitpid(child, 0)
             confirmed |= {f"run{attempt}/{number}" for number in range(1 + len(confirmations.read()))}
-        assert confirmed <= open_tables(things).data.pictures.keys()
+        assert confirmed <= Gallery.open(things).tables.data.pictures.keys()
         Gallery.open(things).info()
 
 

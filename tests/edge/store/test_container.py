@@ -9,7 +9,6 @@ import numpy as np
 import pytest
 
 from edge import Gallery, GalleryError
-from edge.recognition.opening import open_tables
 from edge.store import container as format_
 from tests.edge.released import FOLDER
 from tests.support import assert_refused, run, scene
@@ -23,7 +22,7 @@ SECTIONS = {
 
 def container(fields=(), sections=SECTIONS):
     file = io.BytesIO()
-    format_.write_sections(file, dict(fields), sections)
+    format_.Writer(file).finish(dict(fields), sections).write(file)
     return file.getvalue()
 
 
@@ -115,7 +114,7 @@ def test_a_newer_format_says_to_upgrade(tmp_path):
 
 def test_searching_skips_the_taught_pictures_and_info_checks_them(things):
     data = bytearray(Path(things).read_bytes())
-    data[data.index(open_tables(things).data.pictures["thing1/0.jpg"]) + 900] ^= 1
+    data[data.index(Gallery.open(things).tables.data.pictures["thing1/0.jpg"]) + 900] ^= 1
     Path(things).write_bytes(data)
     assert Gallery.open(things).search(scene(1, 5)).label == "thing1"
     assert_refused(run("edge-query", "info", things), things, "picture of thing1/0.jpg", "checksum")

@@ -9,9 +9,8 @@ import pytest
 from edge import Gallery, GalleryError
 from edge.imaging.folders import Photo
 from edge.imaging.kept import kept_picture
-from edge.recognition.opening import open_tables
 from edge.store import spool
-from edge.store.container import BLOCK, Commit, Reader, Revision, Writer, read_sections, write_sections
+from edge.store.container import BLOCK, Commit, Reader, Revision, Writer, read_sections
 from edge.store.schema import write_gallery
 from edge.teaching.changes import changing
 from edge.teaching.enrolment import enrol
@@ -27,7 +26,7 @@ def noted(path, **settings):
 @pytest.fixture
 def heavy(things):
     """Each of its nine pictures takes 4 MB, since bytes may follow a JPEG's end."""
-    data = open_tables(things).data
+    data = Gallery.open(things).tables.data
     write_gallery(data.with_pictures({name: jpeg + bytes(4 << 20) for name, jpeg in data.pictures.items()}), things)
     return things
 
@@ -56,7 +55,7 @@ def test_removing_and_checking_hold_one_picture_at_a_time(heavy):
 def test_only_the_blocks_of_an_array_that_differ_are_written_again(tmp_path):
     path, rows = tmp_path / "rows.msgpack", np.random.default_rng(0).integers(0, 256, (400, 5000), np.uint8)
     with path.open("wb") as file:
-        write_sections(file, {}, {"model": rows[::-1], "rows": rows[:-1]})
+        Writer(file).finish({}, {"model": rows[::-1], "rows": rows[:-1]}).write(file)
     before, changed = path.stat().st_size, rows.copy()
     changed[100, 0] ^= 1
     with path.open("r+b") as file:
@@ -102,7 +101,7 @@ def test_settings_outlast_every_change(things):
     gallery.relabel(label="mug", to="cup")
     gallery.remove(label="cup")
     noted(things, line=None)
-    settings = open_tables(things).data.settings
+    settings = Gallery.open(things).tables.data.settings
     assert settings["camera"] == {"exposure": 5000, "gains": [1.5, 2.0]} and "line" not in settings
 
 

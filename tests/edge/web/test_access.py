@@ -75,10 +75,10 @@ def test_silent_and_garbled_clients_lock_nobody_out(served):
 
 
 def test_the_token_is_private_and_kept(token_file):
-    access = Access.of("0.0.0.0")
+    access = Access("0.0.0.0")
     assert access.link(8080).endswith(f".local:8080/?token={token_file.read_text()}")
     assert stat.S_IMODE(token_file.stat().st_mode) == 0o600
-    assert Access.of("::").token == Access.of("::1").token == access.token
+    assert Access("::").token == Access("::1").token == access.token
     token_file.chmod(0o644)
     assert kept_token() != access.token and stat.S_IMODE(token_file.stat().st_mode) == 0o600
 

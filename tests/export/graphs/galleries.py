@@ -10,7 +10,7 @@ from PIL import Image
 from edge import Gallery
 from edge.imaging.folders import Photo
 from edge.methods.signature import Projection
-from edge.recognition.encoder import encoder_of
+from edge.recognition.tables import encoder_of
 from edge.store.builtin import general
 from export.convert import save_graph
 from export.trainers import train

@@ -14,7 +14,7 @@ from edge import Crop, Gallery
 from edge.engine.signature import features
 from edge.imaging.images import read_frame
 from edge.methods import FAMILIES
-from edge.recognition.encoder import encoder_of
+from edge.recognition.tables import encoder_of
 from edge.store.schema import write_gallery
 from export.graphs.model import model_bytes
 from export.trainers.photos import every_core

@@ -15,6 +15,7 @@ from edge.imaging.images import read_frame
 from export.build import assemble
 from export.evaluation.bursts import near_copies
 from export.trainers import region, train
+from export.trainers.histogram import reconstructed
 from export.trainers.photos import Photos, every_core
 from tests.oracles.region import to_luv
 from tests.support import scene
@@ -64,7 +65,7 @@ def test_sizes_are_set_by_stage_and_channel_and_more_codewords_draw_a_picture_be
     for sizes in ("2+2,2+2,2+2", "2+2,9+24,2+2"):
         method = built([scene(0)], "msvq", sizes=sizes, encoder=encoder).tables.method
         assert method.facts({})["sizes"] == sizes
-        errors.append(((method.reconstruct(thumbnail).astype(int) - thumbnail) ** 2).mean((1, 2)))
+        errors.append(((reconstructed(method, thumbnail).astype(int) - thumbnail) ** 2).mean((1, 2)))
     assert errors[1][1] < errors[0][1] / 4
     assert errors[1][0] == pytest.approx(errors[0][0])
 
