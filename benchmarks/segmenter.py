@@ -63,7 +63,7 @@ WITHOUT = {
     "the majority": _swap("(uint8_t)(sums[x] + sums[x + 1] + sums[x + 2]) >= 5", "row[x]"),
     "splitting": _swap("? split(work, mask, runs, count)", "? 0"),
     "shade in gaps": _set("SHADE", 8),
-    "the frame's own gaps": _set("OWN_GAP", 0),
+    "the frame's own gaps": _swap("? 255 : ~GAP", "? 255 : 255"),
     "the fewest cells": _set("FEWEST", 1),
     "thinness": _set("THIN", 0),
     "specks": _set("SPECK", 99999),

@@ -17,6 +17,8 @@ enum {
     OWN_GAP = 4    /* At a gap, the frame has this many times the empty scene's contrast. */
 };
 
+enum { STRETCH = 32 }; /* Only the stretches of a row in which something stirs are classified. */
+
 static inline uint8_t less(uint8_t a, uint8_t b) { return (uint8_t)(extreme(a, b, 1) - b); }
 
 /* Colour bleeds and shakes across an edge, so the empty scene's steps of one colour across a cell come off its tint. */
@@ -109,9 +111,25 @@ ONCE static scene_noise measure_noise(foreground_work *work, int16_t tint) {
     return noise;
 }
 
-/* restless, own: a row of the drift's last plane, and of the frame's own contrast. */
-static void classify_row(foreground_work *work, int32_t start, scene_noise scene, const int16_t *restless,
-                         const uint8_t *own) {
+/* Whether any of some cells can have changed. If none has, they keep only the flag GAP. own: the frame's contrast. */
+static inline int stirs(foreground_work *work, int32_t start, ptrdiff_t count, scene_noise scene, const uint8_t *own) {
+    const uint8_t *lows = work->low + start, *highs = work->high + start, *tints = work->tint + start;
+    const int16_t *changes = work->change + start;
+    const int16_t least_change = (int16_t)((FAINT + (scene.floor >> 3)) << LEVEL);
+    const uint8_t least_tint = (uint8_t)least((TINT + TINTS * scene.tint) / 2, 255);
+    uint8_t *flags = work->flags + start, any = 0;
+    INDEPENDENT for (ptrdiff_t x = 0; x < count; x++) {
+        any |= (uint8_t)((size16(changes[x]) >= least_change) | (tints[x] > least_tint));
+        flags[x] &= (uint8_t)((uint8_t)(own[x] / OWN_GAP) >= (uint8_t)(highs[x] - lows[x]) ? 255 : ~GAP);
+    }
+    if (!any)
+        for (ptrdiff_t x = 0; x < count; x++) flags[x] &= GAP;
+    return any;
+}
+
+/* Classifies a row's cells from `first` to `end`. restless, own: its drift's last plane, and the frame's contrast. */
+static void classify(foreground_work *work, int32_t start, ptrdiff_t first, ptrdiff_t end, scene_noise scene,
+                     const int16_t *restless, const uint8_t *own) {
     const int32_t columns = work->columns;
     const uint8_t *lows = work->low + start, *highs = work->high + start, *levels = work->level + start;
     const uint8_t *energy = work->energy + start, *masking = work->masking + start, *tints = work->tint + start;
@@ -125,7 +143,7 @@ static void classify_row(foreground_work *work, int32_t start, scene_noise scene
         rises[x + 1] = (int16_t)(above[x] - below[x]);
     }
     sums[0] = sums[1], sums[columns + 1] = sums[columns], rises[0] = rises[1], rises[columns + 1] = rises[columns];
-    INDEPENDENT for (ptrdiff_t x = 0; x < columns; x++) {
+    INDEPENDENT for (ptrdiff_t x = first; x < end; x++) {
         int16_t change = changes[x], level = level_of(change), tint = tints[x], before = flags[x];
         int16_t low = lows[x], high = highs[x], contrast = (int16_t)(high - low);
         int16_t noise = most16(most16((int16_t)(contrast * scene.slope) >> 5, scene.floor), restless[x] >> FINE);
@@ -146,8 +164,7 @@ static void classify_row(foreground_work *work, int32_t start, scene_noise scene
         int16_t lighter = relit > (int16_t)(high + margin), darker = relit < (int16_t)(low - margin);
         int16_t novel = seen & (coloured | hidden | lighter | darker), solid = novel & (coloured | deep);
         int16_t sure = changed & (crisp | coloured | deep | hidden);
-        int16_t gap = own[x] >= (int16_t)(OWN_GAP * contrast) ? before & GAP : 0;
-        flags[x] = (uint8_t)(sure * SURE + changed * CHANGED + novel * NOVEL + solid * SOLID + gap);
+        flags[x] = (uint8_t)(sure * SURE + changed * CHANGED + novel * NOVEL + solid * SOLID + (before & GAP));
     }
 }
 
@@ -213,8 +230,17 @@ static void find_mask(foreground_work *work, uint8_t *mask) {
     extremes_around(work, work->level, 2, 1, 0, work->low), extremes_around(work, work->level, 2, 1, 1, work->high);
     const scene_noise noise = measure_noise(work, tint);
     const int16_t *calm = (const int16_t *)__builtin_memset(work->lines[0], 0, sizeof work->lines[0]);
-    for (int32_t start = 0; start < work->count; start += work->columns)
-        classify_row(work, start, noise, work->drift ? work->drift + 3 * work->count + start : calm, mask + start);
+    for (int32_t start = 0; start < work->count; start += work->columns) {
+        const int16_t *restless = work->drift ? work->drift + 3 * work->count + start : calm;
+        for (int32_t x = 0, first = 0; first < work->columns; x += STRETCH) {
+            const int32_t count = work->columns - x;
+            if (count >= STRETCH ? stirs(work, start + x, STRETCH, noise, mask + start + x)
+                                 : count > 0 && stirs(work, start + x, count, noise, mask + start + x))
+                continue;
+            if (first < x) classify(work, start, first, least(x, work->columns), noise, restless, mask + start);
+            first = x + STRETCH;
+        }
+    }
     enclose(work, mask);
     tidy(work, mask);
 }
