@@ -86,6 +86,21 @@ def lego(bench: Bench) -> Set:
     return Set(empties, halves[0], halves[1], [])
 
 
+def toys(bench: Bench) -> Set:
+    """Keyed out of their blue ground, on to a grey one. Many have legs or a handle. No constant has seen them."""
+    ground, halves = np.full((3, 240, 320), 128, np.uint8), []
+    empty = _gallery(bench, [ground], [])
+    for half in "gallery", "queries":
+        parts = []
+        for path in sorted(bench.data.glob(f"toys/{half}/*/*.jpg"))[:: 2 if half == "gallery" else 3]:
+            if path.parent.name.endswith("1"):
+                toy, scene = read_frame(str(path), 384).thumbnail((96, 96)), ground.copy()
+                np.copyto(scene[:, 72:168, 112:208], toy, where=toy[1] < 136)
+                parts += [_part(path.parent.name, found)] if (found := _found(empty, scene)).regions else []
+        halves.append(parts)
+    return Set([ground], halves[0], halves[1], [])
+
+
 def _touching(first: Part, second: Part, radians: float) -> tuple[Bytes, list[Point]] | None:
     """The second is slid in from one side until it lies a little over the first. None if it is then out of view."""
     (rows, columns), (y, x) = first.mask.shape, np.nonzero(second.mask)
@@ -125,7 +140,9 @@ def _named(gallery: Gallery, scenes: list[tuple[Bytes, list[Point]]], are_severa
 
 def run(bench: Bench) -> Findings:
     rows = []
-    for name, (empties, taught, asked, marked) in ("tray", tray(bench)), ("lego", lego(bench)):
+    for name, (empties, taught, asked, marked) in (
+        (make.__name__, make(bench)) for make in (tray, lego, toys)[: bench.rounds(3)]
+    ):
         alike = list(pairs(asked, lambda share: 0.5 <= share <= 1, bench.rounds(100)))
         unlike = list(pairs(asked, lambda share: share < 0.5, bench.rounds(100)))
         first = list({part.label: part for part in reversed(taught)}.values())
