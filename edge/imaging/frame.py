@@ -1,6 +1,7 @@
 """The one input type that every source becomes, and the thumbnail that every method starts from."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal, NamedTuple, get_args
 
@@ -23,16 +24,21 @@ _NO_CHROMA = np.full((1, 1), 128, np.uint8)
 _PART, _POINT = b"edge-vq crop ", b"edge-vq at "
 
 
+def fractions_of(value: str | Sequence[float], count: int, expected: str) -> list[float]:
+    """So many numbers, or text that has them between commas. expected: the start of the refusal."""
+    with suppress(TypeError, ValueError):
+        if len(numbers := list(map(float, value.split(",") if isinstance(value, str) else value))) == count:
+            return numbers
+    raise UsageError(f"{expected}, not {value!r}.")
+
+
 def point_of(value: str | Sequence[float]) -> Point:
     """A checked point from two numbers, or from the text `X,Y`."""
     if isinstance(value, Silhouette):
         return value
-    try:
-        x, y = map(float, value.split(",") if isinstance(value, str) else value)
-    except (TypeError, ValueError):
-        x = y = -1
+    x, y = fractions_of(value, 2, expected := "A point is two fractions of the picture, such as 0.5,0.4")
     if not (0 <= x <= 1 and 0 <= y <= 1):
-        raise UsageError(f"A point is two fractions of the picture, such as 0.5,0.4, not {value!r}.")
+        raise UsageError(f"{expected}, not {value!r}.")
     return x, y
 
 
@@ -60,14 +66,10 @@ class Crop(NamedTuple):
     @classmethod
     def of(cls, value: "str | tuple[float, ...] | list[float]") -> "Crop":
         """A checked crop from four numbers, or from the text `L,T,R,B`."""
-        try:
-            left, top, right, bottom = map(float, value.split(",") if isinstance(value, str) else value)
-        except (TypeError, ValueError):
-            raise UsageError(f"A crop is four fractions, such as 0.2,0.1,0.8,0.9, not {value!r}.") from None
+        left, top, right, bottom = fractions_of(value, 4, "A crop is four fractions, such as 0.2,0.1,0.8,0.9")
         if not (0 <= left < right <= 1 and 0 <= top < bottom <= 1):
-            raise UsageError(
-                f"The crop {value!r} must be fractions, with 0 <= left < right <= 1 and 0 <= top < bottom <= 1."
-            )
+            order = "0 <= left < right <= 1 and 0 <= top < bottom <= 1"
+            raise UsageError(f"The crop {value!r} must be fractions, with {order}.")
         return cls(left, top, right, bottom)
 
     @classmethod

@@ -9,17 +9,8 @@ from typing import TypeVar
 import numpy as np
 
 from edge.arrays import Array, Bytes
-from edge.engine.segment import (
-    LONGEST,
-    UNIT_GAIN,
-    Drift,
-    Region,
-    SceneState,
-    cells_of,
-    cut_object,
-    find_objects,
-    taught_object,
-)
+from edge.engine import segment as kernels
+from edge.engine.segment import LONGEST, UNIT_GAIN, Drift, Region, SceneState, cells_of
 from edge.errors import EdgeError
 from edge.imaging.frame import Crop, Size
 from edge.imaging.images import read_frame
@@ -64,7 +55,7 @@ class Segmentation:
 
     def taught(self, at: Point | None = None) -> Region:
         """The object that a picture teaches: the one at a point, else the largest that is whole, else the largest."""
-        return (at and self.at(at)) or taught_object(self.labels, self.regions or [self.everything])
+        return (at and self.at(at)) or kernels.taught_object(self.labels, self.regions or [self.everything])
 
     def at(self, point: Point) -> Region | None:
         """The object that covers a point of the scene, or else the one whose cells are nearest, if its box is near."""
@@ -92,7 +83,7 @@ class Segmentation:
 
     def cut_out(self, region: Region, size: Size, radians: float = 0) -> Bytes:
         cos, sin = round(256 * math.cos(radians)), round(256 * math.sin(radians))
-        return cut_object(self.scene, self.labels, region, size, cos, sin)
+        return kernels.cut_object(self.scene, self.labels, region, size, cos, sin)
 
     def thumbnails(self, size: Size, rotations: int = 1, at: Point | None = None) -> list[Bytes]:
         """The `taught` object, cut out at angles that divide the circle evenly. The first is as it lies."""
@@ -103,7 +94,7 @@ class Segmentation:
 def segment(background: Background, scene: Bytes, drift: Drift | None = None, rate: int = 0) -> Segmentation:
     """scene: a thumbnail of the background's size. drift, rate: as for `find_objects`."""
     scene = np.ascontiguousarray(scene, np.uint8).reshape(3, *background.size[::-1])
-    return Segmentation(scene, *find_objects(scene, background.looks, drift, rate))
+    return Segmentation(scene, *kernels.find_objects(scene, background.looks, drift, rate))
 
 
 def taught_from(background: Background, scene: Bytes, at: Point | None) -> Segmentation:

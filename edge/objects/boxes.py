@@ -23,11 +23,6 @@ def overlap(a: Box, b: Box) -> float:
     return both / (area(a) + area(b) - both) if both else 0.0
 
 
-def gap(a: Box, b: Box) -> float:
-    """The wider of the gaps across and down. It is negative if the boxes overlap."""
-    return max(a[0] - b[2], b[0] - a[2], a[1] - b[3], b[1] - a[3])
-
-
 def inset(box: Box, view: Box) -> float:
     """How far a box stays from the nearest edge of the view, as a share of the view."""
     across = min(box[0] - view[0], view[2] - box[2]) / (view[2] - view[0])

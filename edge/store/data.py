@@ -58,7 +58,7 @@ class GalleryData(Generic[M]):
     origins: for a relabelled entry, the name that it came with. removed: the `name_digest` of each removed entry.
     With those two, retraining from the same folders undoes neither change.
     job: its name in `edge.jobs.JOBS`.
-    descriptions: features of the pictures, by `descriptions.key_of`, which spare a learner from decoding them again.
+    descriptions: features of the pictures, by `key_of`, which spare a learner from decoding them again.
     """
 
     method: M

@@ -36,6 +36,12 @@ def fingerprint(held: Held) -> str:
     return "{:08x}{:x}".format(*checksum_of(held))
 
 
+def key_of(picture: Held, setting: int) -> str:
+    """16 hex digits that stand for a picture, and for the 32-bit checksum of how it was described."""
+    crc32, length = checksum_of(picture)
+    return f"{crc32:08x}{zlib.crc32(length.to_bytes(8), setting):08x}"
+
+
 class Pictures(Mapping[str, bytes]):
     """JPEGs by their entries' names. Only looking one up reads it."""
 

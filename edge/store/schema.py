@@ -1,5 +1,6 @@
 """Where each part of a gallery's data lies in the container's manifest and sections. See docs/file-format.md."""
 
+import contextlib
 import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any, BinaryIO
@@ -9,14 +10,17 @@ import numpy as np
 from edge import methods
 from edge.arrays import Array, Arrays, checked, checked_choice
 from edge.engine.segment import BRIGHTEST, LONGEST
-from edge.errors import ImpossibleData, UsageError
+from edge.errors import GalleryError, ImpossibleData, UsageError
 from edge.imaging.frame import Crop, Size
 from edge.jobs import JOBS
-from edge.store import descriptions
-from edge.store.container import Commit, Place, Reader, Writer
+from edge.store.container import Commit, Place, Reader, Writer, reading
 from edge.store.data import MOST_LOOKS, Background, GalleryData
 from edge.store.names import Names, join, split
-from edge.store.pictures import Pictures, Stored
+from edge.store.pictures import Pictures, Stored, checksum_of
+
+DESCRIPTIONS = "descriptions.places"
+"""The features that a gallery keeps of its pictures stay in its file, like those, until they are asked for. They only
+save work: one that is absent or damaged is made again from its picture, and none outlasts that."""
 
 
 def write_gallery(data: GalleryData[Any], path: str, made_from: Sequence[str] = ()) -> None:
@@ -34,7 +38,7 @@ def write_log(data: GalleryData, out: BinaryIO, earlier: Reader | None = None) -
     """Write all of data that the earlier state of this file lacks, a picture at a time."""
     writer, places = Writer(out, earlier), places_in(earlier, data)
     places |= {name: writer.put(data.pictures[name]) for name in data.pictures if name not in places}
-    return writer.finish(_fields(data), _sections(data, places) | dict(descriptions.written(data, writer, earlier)))
+    return writer.finish(_fields(data), _sections(data, places) | dict(_write_descriptions(data, writer, earlier)))
 
 
 def places_in(file: Reader | None, data: GalleryData) -> dict[str, Place]:
@@ -135,3 +139,36 @@ def _background(sections: Arrays) -> Background:
 def check_background(size: Size, looks: int) -> None:
     if not (all(0 < side <= LONGEST and side % 16 == 0 for side in size) and 0 < looks <= MOST_LOOKS):
         raise ImpossibleData(f"its background has {looks} pictures of {size[0]}×{size[1]}")
+
+
+def _write_descriptions(data: GalleryData[Any], writer: Writer, earlier: Reader | None) -> Arrays:
+    """Write those that the earlier state lacks. Returns the section that says where all of them lie, if any do."""
+    descriptions, rows = Pictures.of(data.descriptions), []
+    kept = {checksum_of(picture)[0] for picture in Pictures.of(data.pictures).held.values()} if descriptions else set()
+    for key, held in descriptions.held.items():
+        if int(key, 16) >> 32 in kept:
+            if isinstance(held, Stored) and held.file is earlier:
+                rows.append((int(key, 16), *held.place))
+                continue
+            with contextlib.suppress(GalleryError):
+                rows.append((int(key, 16), *writer.put(descriptions[key])))
+    return {DESCRIPTIONS: np.array(rows, np.uint64)} if rows else {}
+
+
+def _description_rows(file: Reader) -> list[list[int]]:
+    if DESCRIPTIONS not in file.sections:
+        return []
+    table = checked({DESCRIPTIONS: file.array(DESCRIPTIONS)}, DESCRIPTIONS, np.uint64, (None, 4))
+    return [row for row in table.tolist() if row[1] + row[2] <= file.length]
+
+
+def descriptions_in(file: Reader) -> Pictures:
+    def load() -> dict[str, Stored]:
+        with reading(file.path):
+            return {f"{key:016x}": Stored(file, Place(*place)) for key, *place in _description_rows(file)}
+
+    return Pictures(load)
+
+
+def description_bytes(file: Reader) -> int:
+    return sum(length for _, _, length, _ in _description_rows(file))

@@ -2,11 +2,10 @@
 
 import os
 
-from edge.store import descriptions
 from edge.store.atomic import appending
 from edge.store.container import FORMAT_VERSION, Reader
 from edge.store.data import GalleryData
-from edge.store.schema import places_in, write_gallery, write_log
+from edge.store.schema import description_bytes, places_in, write_gallery, write_log
 
 
 def _erases(file: Reader, old: GalleryData, new: GalleryData) -> bool:
@@ -17,7 +16,7 @@ def _erases(file: Reader, old: GalleryData, new: GalleryData) -> bool:
 
 
 def _is_mostly_live(file: Reader, data: GalleryData) -> bool:
-    live = sum(section.length for section in file.sections.values()) + descriptions.bytes_in(file)
+    live = sum(section.length for section in file.sections.values()) + description_bytes(file)
     return file.length <= 2 * (live + sum(place.length for place in places_in(file, data).values()))
 
 

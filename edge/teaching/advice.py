@@ -61,7 +61,5 @@ def warnings_after(
     causes = [cause for pair, cause in pairs.items() if pair not in map(frozenset, confused)]
     said = [advice(cause, "Show more of what differs, or use one label.") for cause in causes]
     found = [one.sentence for one in confused]
-    more = (
-        [f"{len(found) - _MOST_SAID} more pairs are confused; see edge-query info."] if len(found) > _MOST_SAID else []
-    )
-    return said + found[:_MOST_SAID] + more
+    more = f"{len(found) - _MOST_SAID} more pairs are confused; see edge-query info."
+    return said + found[:_MOST_SAID] + ([more] if len(found) > _MOST_SAID else [])

@@ -16,9 +16,8 @@ from edge.results import Point
 from edge.store.atomic import locked
 from edge.store.container import Reader, is_onnx, reading
 from edge.store.data import GalleryData
-from edge.store.descriptions import descriptions_in
 from edge.store.names import Names
-from edge.store.schema import pictures_in, write_gallery
+from edge.store.schema import descriptions_in, pictures_in, write_gallery
 from edge.store.updating import update_gallery
 
 

@@ -2,7 +2,6 @@
 
 import dataclasses
 
-from edge.arrays import Arrays
 from edge.errors import GalleryError, PictureError
 from edge.imaging.frame import Crop, Frame
 from edge.imaging.images import read_frame
@@ -12,12 +11,12 @@ from edge.objects import boxes
 from edge.objects.background import background_of, taught_from
 from edge.objects.places import place_of
 from edge.recognition.recogniser import frame_for
-from edge.recognition.tables import TableRecogniser, encoder_of
+from edge.recognition.tables import TableRecogniser
 from edge.results import Box
 from edge.store.data import Background, GalleryData
 from edge.store.spool import Spool
 from edge.teaching.changes import changing
-from edge.teaching.learning import learned
+from edge.teaching.learning import encoded_against, learned
 
 _WHOLE = Crop(*boxes.WHOLE)
 _SAME_OBJECT = 0.5  # the least overlap of its boxes under the two crops
@@ -78,19 +77,14 @@ def recropped(data: GalleryData, crop: Crop | None, path: str) -> GalleryData:
     if data.job == "keypoints":  # its crop is for the camera alone
         return dataclasses.replace(data, crop=crop)
     _check_kept(data, crop)
-    old, background = TableRecogniser(data), _background(data, crop)
-    new, kept = TableRecogniser(encoder_of(data.method, background, data.job).empty(crop)), Spool(path)
-
-    def entry(name: str) -> Arrays:
-        kept.add(name, jpeg := _cut(data.pictures[name], crop))
-        frame, before = frame_for(new, jpeg), taught_box(old, frame_for(old, data.pictures[name]), old.crop)
-        if _cuts_off(crop, before, taught_box(new, frame, crop)):
+    kept = Spool(path)
+    cut = data.with_pictures({name: kept.add(name, _cut(data.pictures[name], crop)) for name in data.names})
+    new = encoded_against(dataclasses.replace(cut, crop=crop), _background(data, crop), data.job)
+    both = TableRecogniser(data), TableRecogniser(new)
+    for name in data.names if data.job == "objects" else ():
+        if _cuts_off(crop, *(taught_box(one, frame_for(one, one.data.pictures[name]), one.crop) for one in both)):
             raise GalleryError(f"That crop cuts off the thing in {name}.", "Widen it, or remove that picture.")
-        return new.encoder.entry(new.thumbnail(frame), frame.at)
-
-    columns = new.data.extended((name, entry(name)) for name in data.names).columns
-    cropped = dataclasses.replace(data, crop=crop, background=background, columns=columns)
-    return learned(cropped.with_pictures(kept.pictures))
+    return learned(dataclasses.replace(new, cohort=data.cohort))
 
 
 def set_crop(path: str, crop: Crop | None) -> None:

@@ -15,8 +15,7 @@ from edge.methods.signature_backbone import backbone_of
 from edge.methods.signature_tangents import WARPS, warped_shapes
 from edge.recognition.recogniser import frame_for
 from edge.recognition.tables import TableRecogniser
-from edge.store.descriptions import key_of
-from edge.store.pictures import Pictures, Stored
+from edge.store.pictures import Pictures, Stored, key_of
 from edge.store.spool import Spool
 from edge.teaching.calibration import altered
 from edge.teaching.impostors import impostors_of
@@ -31,13 +30,8 @@ def _rows_of(columns: Arrays) -> Iterator[Arrays]:
 def _setting(tables: TableRecogniser, describer: Signature) -> int:
     """A checksum of all that decides a description, beside the picture."""
     data, backbone = tables.data, backbone_of(describer)
-    named = (
-        data.job,
-        data.crop,
-        describer.colour_ramp,
-        signature_tangents.STEP,
-        backbone and (backbone.name, backbone.width),
-    )
+    network = backbone and (backbone.name, backbone.width)
+    named = data.job, data.crop, describer.colour_ramp, signature_tangents.STEP, network
     arrays = *describer.codebooks, *([data.background.looks] if data.background else [])
     return zlib.crc32(repr(named).encode() + b"".join(array.tobytes() for array in arrays))
 

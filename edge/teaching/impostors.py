@@ -95,10 +95,8 @@ def with_impostors(data: GalleryData, describer: Signature, described: Iterable[
     assert isinstance(method, Signature)
     tables = TableRecogniser(_making_way(TableRecogniser(data), method.codes(np.array([rows[0] for rows in plain]))))
     for code in method.codes(np.concatenate([_untaught(describer, np.array(pairs)) for pairs in kinds if pairs])):
-        gap, even = (
-            int(tables.nearest(code, 1).distances[0]),
-            int(cohort_gaps(tables, code[None])[0] * method.even_ratio / UNIT),
-        )
+        gap = int(tables.nearest(code, 1).distances[0])
+        even = int(cohort_gaps(tables, code[None])[0] * method.even_ratio / UNIT)
         if gap > method.copy_gap // _SAME and confidence(gap, NO_LIMIT, even) >= _RISKY:
             rows, cohort = method.rows(np.array([code] * COHORT_NEAREST)), tables.data.cohort
             rows = {key: np.concatenate([old, rows.get(key, old[:COHORT_NEAREST])]) for key, old in cohort.items()}

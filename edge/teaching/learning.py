@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from edge.arrays import Array, Bytes
+from edge.arrays import Array, Arrays, Bytes
 from edge.engine.segment import COLUMN, MEASURES, ONE
 from edge.engine.signature import DIMENSIONS, RADIUS
 from edge.errors import GalleryError
@@ -24,7 +24,7 @@ from edge.recognition.opening import recogniser_of
 from edge.recognition.recogniser import frame_for
 from edge.recognition.tables import TableRecogniser, encoder_of
 from edge.store.builtin import cohort_pictures, general
-from edge.store.data import GalleryData
+from edge.store.data import Background, GalleryData
 from edge.teaching.advice import with_findings
 from edge.teaching.calibration import UNIT, Gaps, Probes, bursts_of, even_ratio, gaps_of, rival_ratio
 from edge.teaching.descriptions import Descriptions
@@ -225,6 +225,20 @@ def studied(tables: TableRecogniser, kept: Descriptions | None = None) -> Studie
     return Studied(new, weights, gaps, bursts[rows])
 
 
+def encoded_against(data: GalleryData, background: Background | None, job: str) -> GalleryData:
+    """With another background and job, and each entry that keeps its picture encoded again."""
+    new = TableRecogniser(encoder_of(data.method, background, job).empty(data.crop))
+
+    def entry(position: int, name: str) -> Arrays:
+        if name in data.pictures:
+            frame = frame_for(new, data.pictures[name])
+            return new.encoder.entry(new.thumbnail(frame), frame.at)
+        return {key: column[position] for key, column in data.columns.items()}
+
+    columns = new.data.extended((name, entry(position, name)) for position, name in enumerate(data.names)).columns
+    return dataclasses.replace(data, job=job, background=background, columns=columns, cohort=new.data.cohort)
+
+
 def with_backbone(data: GalleryData, backbone: Backbone, path: str) -> GalleryData:
     """With this backbone in place of any other, and every entry encoded again. path: the gallery's, for a refusal."""
     if (old := backbone_of(data.method)) and old.is_same(backbone):
@@ -236,8 +250,5 @@ def with_backbone(data: GalleryData, backbone: Backbone, path: str) -> GalleryDa
             f"{path} cannot be encoded again here: edge-export trained it, or left out its pictures.",
             "Give it and its photos to edge-export build --backbone.",
         )
-    new = TableRecogniser(encoder_of(BackboneSignature.of(general(), backbone), data.background).empty(data.crop))
-    frames = ((name, frame_for(new, data.pictures[name])) for name in data.names)
-    encoded = new.data.extended((name, new.encoder.entry(new.thumbnail(frame), frame.at)) for name, frame in frames)
-    data = dataclasses.replace(data, method=encoded.method, columns=encoded.columns, cohort=encoded.cohort)
-    return learned(dataclasses.replace(data, descriptions={}))
+    data = dataclasses.replace(data, method=BackboneSignature.of(general(), backbone), descriptions={})
+    return learned(encoded_against(data, data.background, data.job))

@@ -3,7 +3,6 @@
 import dataclasses
 from collections.abc import Iterable
 
-from edge.arrays import Arrays
 from edge.engine.segment import LONGEST
 from edge.errors import Advice, GalleryError, OnError, PictureError
 from edge.imaging.folders import Photo
@@ -15,21 +14,7 @@ from edge.recognition.recogniser import frame_for
 from edge.recognition.tables import TableRecogniser, encoder_of
 from edge.results import Enrolment
 from edge.store.data import Background, GalleryData
-from edge.teaching.learning import learned
-
-
-def encoded_against(data: GalleryData, background: Background | None, job: str) -> GalleryData:
-    """With another background and job, and each entry that keeps its picture encoded again."""
-    new = TableRecogniser(encoder_of(data.method, background, job).empty(data.crop))
-
-    def entry(position: int, name: str) -> Arrays:
-        if name in data.pictures:
-            frame = frame_for(new, data.pictures[name])
-            return new.encoder.entry(new.thumbnail(frame), frame.at)
-        return {key: column[position] for key, column in data.columns.items()}
-
-    columns = new.data.extended((name, entry(position, name)) for position, name in enumerate(data.names)).columns
-    return dataclasses.replace(data, job=job, background=background, columns=columns, cohort=new.data.cohort)
+from edge.teaching.learning import encoded_against, learned
 
 
 def with_background(data: GalleryData, background: Background | None, job: str) -> GalleryData:

@@ -4,6 +4,7 @@ import math
 from typing import NamedTuple
 
 from edge.errors import UsageError
+from edge.imaging.frame import fractions_of
 from edge.results import Point, Thing
 
 _LEAST_TRAVEL = 0.05  # of the picture: the centre of a tiny thing jitters by more than its size
@@ -20,10 +21,7 @@ class Line(NamedTuple):
     @classmethod
     def of(cls, value: "str | tuple[float, ...] | list[float]") -> "Line":
         """A checked line from four numbers, or from the text `X1,Y1,X2,Y2`."""
-        try:
-            line = cls(*map(float, value.split(",") if isinstance(value, str) else value))
-        except (TypeError, ValueError):
-            raise UsageError(f"A line is four fractions, such as 0.5,0,0.5,1, not {value!r}.") from None
+        line = cls(*fractions_of(value, 4, "A line is four fractions, such as 0.5,0,0.5,1"))
         if not all(0 <= part <= 1 for part in line) or math.dist(line[:2], line[2:]) < 0.001:
             raise UsageError(f"The line {value!r} must join two different points, with each number from 0 to 1.")
         return line

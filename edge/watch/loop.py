@@ -157,9 +157,8 @@ def watch(
         Pictures take only fps, which is the rate at which they were taken.
     """
     kinds, part = on.split(",") if isinstance(on, str) else on, None if crop is None else Crop.of(crop)
-    settings = Settings(
-        k, part, threshold, steady, None if line is None else Line.of(line), kinds, min_confidence, route
-    )
+    counting = None if line is None else Line.of(line)
+    settings = Settings(k, part, threshold, steady, counting, kinds, min_confidence, route)
     with closing(Loop(gallery, settings, on_note)) as loop:
         if isinstance(source, str | os.PathLike):
             feed = loop.open(Source(source, **options))

@@ -66,9 +66,8 @@ class Observation(NamedTuple):
         found = self.adapted.segment(read_frame(self.picture, max(size), self.crop).cropped(self.crop).thumbnail(size))
         region = found.at(crop.inner(at)) if at else found.taught()
         if not (region and found.regions):
-            raise PictureError(
-                "Nothing was added: " + ("no object lies there." if at else "it shows only the empty scene.")
-            )
+            cause = "no object lies there" if at else "it shows only the empty scene"
+            raise PictureError(f"Nothing was added: {cause}.")
         return crop.outer(found.silhouette(region))
 
     def point_on(self, thing: Thing) -> Point:

@@ -135,19 +135,13 @@ class Watcher:
 
     def _look(self, gallery: Gallery, settings: Settings, frame: Frame, view: Box) -> tuple[list[Event], list[Event]]:
         """Answer a frame and move the tracks on. Returns the events, and those of them to report."""
-        result = gallery.search(
-            frame,
-            max(settings.k, len(gallery) if settings.route else 10),
-            settings.crop,
-            settings.threshold,
-            settings.min_confidence,
-            adaptive=self._adaptive,
-        )
+        k = max(settings.k, len(gallery) if settings.route else 10)
+        limits = settings.threshold, settings.min_confidence
+        result = gallery.search(frame, k, settings.crop, *limits, adaptive=self._adaptive)
         if settings.route:
             result = self._along_route(result, gallery, settings)
-        is_whole = not (
-            result.objects or result.scene or result.empty or gallery.recogniser.job in ("keypoints", "zones")
-        )
+        has_places = result.objects or result.scene or gallery.recogniser.job in ("keypoints", "zones")
+        is_whole = not (has_places or result.empty)
         if is_whole and settings.line and not self._idle_line:
             self._idle_line = settings.line
             self._on_note(_NO_OBJECTS)

@@ -9,9 +9,9 @@ from typing import Any
 
 from edge.store import container, schema
 from edge.store.data import GalleryData
-from edge.store.descriptions import SECTION, descriptions_in
 from edge.store.migration import version_2
 from edge.store.names import Names
+from edge.store.schema import descriptions_in
 
 
 class Reader(container.Reader):
@@ -27,7 +27,7 @@ class Reader(container.Reader):
 
 def data_in(file: container.Reader) -> GalleryData[Any]:
     """Read and check all but the pictures, and the columns' values, which a recogniser checks."""
-    fields, sections = file.fields, file.arrays(skip=["pictures", "pictures.places", SECTION])
+    fields, sections = file.fields, file.arrays(skip=["pictures", "pictures.places", schema.DESCRIPTIONS])
     if file.version == 1:
         from edge.store.migration import version_1
 

@@ -26,7 +26,7 @@ from edge.recognition.tables import Encoder, TableRecogniser
 from edge.results import Point, Result
 from edge.store.container import Reader
 from edge.store.data import Background, GalleryData
-from edge.teaching.scenes import encoded_against
+from edge.teaching.learning import encoded_against
 
 CELL = 4
 FEWEST_CELLS = 6
