@@ -158,6 +158,24 @@ def _alterations(bench: Bench, every: Sequence[Parts]) -> str:
     return table(["failed", "alignment", *headings], rows)
 
 
+def _at_any_angle(bench: Bench, every: Sequence[Parts]) -> str:
+    """The sets of parts, with each picture cut to a disc on a plain ground and turned at random."""
+    random, rows = np.random.default_rng(0), []
+    disc = Image.new("L", (256, 256))
+    ImageDraw.Draw(disc).ellipse((12, 12, 244, 244), 255)
+
+    def turned(picture: Bytes) -> Bytes:
+        image = Image.fromarray(picture).resize(disc.size).rotate(random.uniform(0, 360), Image.Resampling.BICUBIC)
+        return np.asarray(Image.composite(image, Image.new("RGB", disc.size, "silver"), disc))
+
+    for parts in (parts for parts in every if _template(parts).reach):
+        gallery = taught(list(map(turned, parts.taught[:_SHOTS])))
+        good, bad = (np.array([gallery.search(turned(one)).anomaly for one in kind]) for kind in parts[2:4])
+        shares = auroc(good, bad), np.mean(bad > 1), np.mean(good > 1)
+        rows.append([parts.name, gallery.info()["alignment"], *(share(float(value)) for value in shares)])
+    return table(["turned at random", "alignment", "AUROC", "caught", "rejected"], rows)
+
+
 def _other_kinds(bench: Bench, every: Sequence[Parts]) -> str:
     """Each class of flaw in `steel` stands for one more grey surface, and some of them differ only in a few marks."""
     steel, rows = bench.data / "steel", []
@@ -220,4 +238,5 @@ def _held_out(bench: Bench, every: Sequence[Parts]) -> str:
 
 def run(bench: Bench) -> Findings:
     every = sets(bench)
-    return Findings([part(bench, every) for part in (_quality, _alterations, _other_kinds, _with_backbone, _held_out)])
+    tables = _quality, _alterations, _other_kinds, _at_any_angle, _with_backbone, _held_out
+    return Findings([part(bench, every) for part in tables])

@@ -12,8 +12,8 @@ from edge.engine.inspection import GRID, Template
 MOST_UNEXPLAINED = 0.5
 """Pictures show a part, rather than a surface, if a template leaves at most this share of their relief's variance."""
 
-LEAST_GAIN = 0.02
-"""Parts were taught at any angle if allowing that halves the share, and lowers it by this much more."""
+LEAST_RATIO, LEAST_GAIN = 1.2, 0.005
+"""Parts were taught at any angle if keeping them upright raises that share by this ratio, and by this much more."""
 
 MOST_PICTURES = 24
 """The template is the mean of so many, spread over all that were taught."""
@@ -80,6 +80,6 @@ def learn_template(parts: Bytes, aspect: int, isolated: bool) -> Template:
     if isolated:
         return _fit(parts, typical, CENTRED_REACH, inspection.MOST_TURNS, aspect).template
     best, upright = (_fit(parts, typical, inspection.MOST_REACH, turns, aspect) for turns in (inspection.MOST_TURNS, 1))
-    if upright.unexplained <= 2 * best.unexplained + LEAST_GAIN:
+    if upright.unexplained <= LEAST_RATIO * best.unexplained + LEAST_GAIN:
         best = upright
     return best.template if best.unexplained <= MOST_UNEXPLAINED else fixed

@@ -37,7 +37,7 @@ PART_PLAY, BELT_PLAY, SURFACE_PLAY = (1 / 8, 0, 0.01), (1 / 8, 0, 0.03), (2, mat
 """What alignment leaves: a shift in cells, a turn, and a stretch or shear. A part is left within half a pixel, on a
 belt it is also seen from changing sides, and a surface stays as it lies. Copies are moved at random by so much."""
 
-COPIES = 160
+COPIES = 240
 """So many moved copies in all must pass."""
 
 MARGIN = 1.1

@@ -102,6 +102,18 @@ def test_parts_that_were_taught_at_any_angle_pass_at_any_angle():
     assert [gallery.search(part(99, angle=200, length=140, flaw=flaw)).label for flaw in (0, 60)] == ["good", "defect"]
 
 
+def test_a_round_part_is_turned_by_its_markings_though_its_outline_fits_at_any_angle():
+    def washer(seed, flaw=0):
+        pixels = part(seed, angle=47 * seed, length=110, flaw=flaw)
+        y, x = np.indices(SIZE[::-1])
+        pixels[np.hypot(x - SIZE[0] / 2, y - SIZE[1] / 2) > 85] = 220
+        return pixels
+
+    gallery = inspector(map(washer, range(16)))
+    assert gallery.info()["alignment"] == "any angle"
+    assert [gallery.search(washer(99, flaw)).label for flaw in (0, 60)] == ["good", "defect"]
+
+
 def test_a_cameras_planes_pass_in_a_gallery_that_was_taught_from_rgb(fixture):
     planes = (np.frombuffer(yuv420(Image.fromarray(part(seed))), np.uint8) for seed in range(100, 110))
     assert sum(fixture.search(Frame.from_yuv420(buffer, *SIZE)).label == "good" for buffer in planes) >= 8
