@@ -22,12 +22,12 @@ RIDGE, NOISE = 0.02, 2.0
 DEVIATIONS = 1.6
 """The limit lies so many robust deviations above the median log distortion of good pictures that were left out."""
 
+USUAL_SPREAD = 0.15
+"""That deviation is shrunk halfway to this, since a few pictures measure it poorly and a burst has almost none."""
+
 GAUSSIAN_LIMIT = 400
 """The least default limit: about what it comes to for cells that vary just as the model says. Less would mean that the
 pictures are near-copies, such as views of one part, which say nothing of how the next part will differ."""
-
-USUAL_SPREAD = 0.15
-"""That deviation is shrunk halfway to this, since a few pictures measure it poorly and a burst has almost none."""
 
 WHOLE_LIMIT, WHOLE_NOISE = 3.5, np.where(np.arange(FEATURES) < inspection.COLOURS, 2.0, 1.0)
 """The greatest Mahalanobis distance of a whole picture's averages, and their noise: light drifts more than texture.
@@ -111,7 +111,8 @@ def _normal(sums: Sums, origin: Array, whole: Array, judged: Array) -> Normal:
     pooling = np.eye(REGIONS) + OVERLAP * (np.eye(REGIONS, k=1) + np.eye(REGIONS, k=-1))
     pooling /= pooling.sum(1, keepdims=True)
     pooled = (pooling @ (pooling @ scatter).reshape(REGIONS, -1)).reshape(-1, FEATURES, FEATURES)
-    covariances = ((1 - SHRINKAGE) * pooled + SHRINKAGE * pooled.mean(0)) / (4 * (sums.pictures - 2))
+    freedom = 4 * (sums.pictures - 2)  # a picture and its copy count as one sample of the mean
+    covariances = ((1 - SHRINKAGE) * pooled + SHRINKAGE * pooled.mean(0)) / freedom
     weights = _inverse_factors(_ridged(covariances, NOISE))[_LOWER].reshape(-1, REGIONS, REGIONS).swapaxes(0, 1)
     planes = (means + origin).reshape(REGIONS, REGIONS, FEATURES, 2, 2).transpose(2, 0, 3, 1, 4)
     return Normal(
@@ -174,7 +175,8 @@ def fit_normal(parts: Bytes, template: Template, isolated: bool = False) -> Fit:
         others = Sums(total.pictures - own.pictures, total.cells - own.cells, total.products - own.products)
         normal = _normal(others, origin, np.zeros_like(whole), judged)
         left_out.append(inspection.judge(descriptions[0, fold], poses[fold], normal)[0])
-    return Fit(_normal(total, origin, whole, judged), np.concatenate(left_out), np.concatenate(list(descriptions)))
+    every = descriptions.reshape(-1, descriptions.shape[2])
+    return Fit(_normal(total, origin, whole, judged), np.concatenate(left_out), every)
 
 
 def choose_limit(left_out: Array, defects: Array) -> int:
