@@ -3,6 +3,7 @@
 import argparse
 import json
 import statistics
+import subprocess
 import tempfile
 from pathlib import Path
 
@@ -95,6 +96,16 @@ def _car_park(folder):
     return Job(start, lessons, _jpegs(folder / "frames"), None)
 
 
+def _belt(video, folder):
+    """The empty belt, and then one plug as it passes."""
+    chosen = "select='eq(n,10)+between(n,260,380)*not(mod(n,12))',crop=ih*4/3:ih"
+    subprocess.run(
+        ["ffmpeg", "-v", "error", "-i", video, "-vf", chosen, "-vsync", "0", folder / "belt%02d.png"], check=True
+    )
+    empty, *plugs = sorted(folder.glob("belt*.png"))
+    return Job([["add", str(empty), "--background", "--method", "inspect"]], [(plugs[:-1], [])], plugs[-1:], None)
+
+
 def _job_cases(bench):
     """A gallery of each job that `add` teaches, with a picture to ask it about."""
     lego, cookies, empty = bench.data / "lego", bench.data / "inspection" / "cookies", bench.scratch / "empty.jpg"
@@ -107,6 +118,7 @@ def _job_cases(bench):
         jobs[f"detector, {name}"] = Job([], [lesson], _jpegs(folder / "queries"), None)
     lesson = _jpegs(cookies / "good"), ["--method", "inspect"]
     jobs["inspection"] = Job([], [lesson], _jpegs(cookies / "queries" / "good"), None)
+    jobs["inspection, belt"] = _belt(bench.data / "rigs" / "plugs" / "video.mp4", bench.scratch)
     jobs["40 zones"] = _car_park(bench.data / "parking")
     for name, job in jobs.items():
         teach(job, path := Path(bench.new_path()))
