@@ -12,7 +12,7 @@ from edge.arrays import Array, Arrays, checked, checked_choice
 from edge.engine.segment import BRIGHTEST, LONGEST
 from edge.errors import GalleryError, ImpossibleData, UsageError
 from edge.imaging.frame import Crop, Size
-from edge.jobs import JOBS
+from edge.jobs import JOBS, STARTED_BY
 from edge.store.container import Commit, Place, Reader, Writer, reading
 from edge.store.data import MOST_LOOKS, Background, GalleryData
 from edge.store.names import Names, join, split
@@ -87,6 +87,8 @@ def data_of(fields: Mapping[str, Any], sections: Arrays, pictures: Pictures) -> 
     name, parameters, settings = fields.get("method"), fields.get("parameters"), fields.get("settings")
     if not isinstance(name, str) or not isinstance(parameters, dict) or not isinstance(settings, dict):
         raise ImpossibleData("it names no method with parameters and settings")
+    if (JOBS[job].method or methods.DEFAULT) != (name if name in STARTED_BY else methods.DEFAULT):
+        raise ImpossibleData(f"its job is {job}, but its method is {name:.60}")
     method, names = methods.load(name, parameters, group(sections, "table.")), Names(sections)
     return GalleryData(
         job=job,

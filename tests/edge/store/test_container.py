@@ -1,3 +1,4 @@
+import dataclasses
 import io
 import subprocess
 import sys
@@ -9,7 +10,9 @@ import numpy as np
 import pytest
 
 from edge import Gallery, GalleryError
+from edge.jobs import JOBS, STARTED_BY
 from edge.store import container as format_
+from edge.store.schema import write_gallery
 from tests.edge.released import FOLDER
 from tests.support import assert_refused, run, scene
 
@@ -143,3 +146,12 @@ def test_searching_skips_the_taught_pictures_and_info_checks_them(things):
 def test_impossible_contents_with_right_checksums_are_refused(things, change):
     with pytest.raises(GalleryError, match="is not a valid gallery"):
         Gallery.open(rewritten(things, change)).info()
+
+
+@pytest.mark.parametrize("method", STARTED_BY)
+def test_a_job_that_its_method_cannot_do_is_refused(method, tmp_path):
+    data = Gallery.create(tmp_path / "g.msgpack", method=method).stored.data
+    for job in JOBS.keys() - {data.job}:
+        write_gallery(dataclasses.replace(data, job=job), str(tmp_path / "g.msgpack"))
+        with pytest.raises(GalleryError, match="is not a valid gallery"):
+            Gallery.open(tmp_path / "g.msgpack")
