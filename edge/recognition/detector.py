@@ -66,9 +66,7 @@ class Detection(StoredRecogniser):
 
     data: GalleryData[Detector]
 
-    def __init__(self, data: GalleryData[Any], file: Reader | None = None) -> None:
-        if not isinstance(data.method, Detector):
-            raise ImpossibleData(f"it detects, but has the {data.method.name} method")
+    def __init__(self, data: GalleryData[Detector], file: Reader | None = None) -> None:
         super().__init__(data, file)
         self.side = side_for(data.method.finest)
         marks = checked(data.columns, "marks", np.uint16, (len(data.names), None, 5))

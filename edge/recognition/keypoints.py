@@ -9,10 +9,9 @@ from PIL import Image
 
 from edge.arrays import Arrays, Bytes
 from edge.engine.topk import Ranking
-from edge.errors import EdgeError, ImpossibleData, UsageError
+from edge.errors import EdgeError, UsageError
 from edge.imaging.frame import Crop, Size
 from edge.imaging.images import read_frame
-from edge.methods import Method
 from edge.methods.keypoints import DECODED_SIDE, Keypoints
 from edge.methods.keypoints_index import EVEN_GAP, KeypointIndex, Placement
 from edge.objects.places import Place
@@ -127,9 +126,7 @@ class KeypointRecogniser(TableRecogniser):
         return luma
 
 
-def encoder(method: Method, background: Background | None) -> Encoder:
-    if not isinstance(method, Keypoints):
-        raise ImpossibleData(f"its job is keypoints, but its method is {method.name}")
+def encoder(method: Keypoints, background: Background | None) -> Encoder:
     if background:
         raise UsageError(
             f"The {method.name} method finds things in any surroundings, so it takes no empty scene. "
