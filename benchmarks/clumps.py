@@ -87,7 +87,7 @@ def lego(bench: Bench) -> Set:
 
 
 def toys(bench: Bench) -> Set:
-    """Keyed out of their blue ground, on to a grey one. Many have legs or a handle. No constant has seen them."""
+    """Keyed out of their blue ground, on to a grey one. Many have legs or a handle."""
     ground, halves = np.full((3, 240, 320), 128, np.uint8), []
     empty = _gallery(bench, [ground], [])
     for half in "gallery", "queries":

@@ -57,12 +57,12 @@ def test_pills_that_overlap_are_never_one_sure_pill(gallery, count):
 
 def test_a_label_of_many_sizes_names_no_pair_that_touches_but_names_its_own_waisted_parts(tmp_path):
     gallery = taught(tmp_path / "g.msgpack")
-    for side in 20, 26, 34, 42, 50:
-        gallery.add(pills([(90, 90)], "orange", side), "ball")
-    pairs = [pills([(90, 90), (90 + across, 90 + down)], "orange", 26) for across, down in ((22, 0), (0, 23), (16, 16))]
-    assert [labels(gallery.search(pair)) for pair in pairs] == [[None]] * 3
-    gallery.add(pairs[0], "peanut")
-    assert [labels(gallery.search(pair)) for pair in pairs] == [["peanut"]] * 3
+    for side, length in (44, 0), (40, 40), (56, 10), (46, 26), (38, 52):
+        gallery.add(pills([(90 + step, 90) for step in range(length + 1)], "orange", side), "bean")
+    places = [[(90, 90), (90 + across, 90 + down)] for across, down in ((38, 0), (0, 39), (28, 28))]
+    assert [labels(gallery.search(pills(pair, "orange", 44))) for pair in places] == [[None]] * 3
+    gallery.add(pills(places[0], "navy", 44), "peanut")
+    assert [labels(gallery.search(pills(pair, "navy", 44))) for pair in places] == [["peanut"]] * 3
 
 
 @pytest.mark.parametrize("light", [0.85, 0.6])

@@ -3,7 +3,7 @@
 
 enum {
     LONGEST = EVQ_LONGEST / EVQ_CELL,
-    SHALLOW = 20 /* A neck is deeper than a cell, and this much less than the root of the region's area more. */
+    SHALLOW = 40 /* A neck is deeper than one cell plus the root of the region's area over this. */
 };
 
 /* A side of the region's box: the cell at its first corner, a step along it and a step inwards, and their counts. */
@@ -11,7 +11,7 @@ typedef struct {
     int32_t corner, along, inwards, length, breadth;
 } side;
 
-/* How far a side's outline lies within its convex hull, in sixteenths of a cell, at the cell where that is most. */
+/* How far a side's outline lies within its convex hull, in sixteenths of a cell, amid the cells where that is most. */
 static int32_t deepest_defect(const uint8_t *labels, int32_t number, side s, int32_t *cell) {
     uint8_t insets[LONGEST], hull[LONGEST];
     int32_t corners = 0, deepest = 0;
@@ -28,10 +28,11 @@ static int32_t deepest_defect(const uint8_t *labels, int32_t number, side s, int
     for (int32_t n = 1; n < corners; n++) {
         const int32_t a = hull[n - 1], run = hull[n] - a, rise = insets[hull[n]] - insets[a];
         const int32_t length = run > 2 ? evq_root(256 * (run * run + rise * rise)) : 0;
-        for (int32_t k = a + 1; length && k < a + run; k++) {
+        for (int32_t k = a + 1, first = 0; length && k < a + run; k++) {
             const int32_t depth = 256 * ((insets[k] - insets[a]) * run - rise * (k - a)) / length;
-            if (depth > deepest && insets[k] < s.breadth)
-                deepest = depth, *cell = s.corner + k * s.along + insets[k] * s.inwards;
+            if (insets[k] == s.breadth || depth < deepest) continue;
+            if (depth > deepest || !first) deepest = depth, first = k;
+            *cell = s.corner + (first + k) / 2 * s.along + (insets[first] + insets[k]) / 2 * s.inwards;
         }
     }
     return deepest;

@@ -2,7 +2,10 @@
 #include "scene.h"
 
 enum { UNIT_GAIN = 1 << EVQ_GAIN_BITS, SLIVER = 5, USUAL_OBJECTS = 32 };
-enum { LEAST_PART = 6, CLUMP = 5 }; /* A clump's part is over a sixth of it, and has under 5 quarters of its gap. */
+enum {
+    LEAST_PART = 10, /* Each part of a clump is at least one in this many of its cells, */
+    CLUMP = 2        /* and the product of their gaps is under this many times the square of its own. */
+};
 enum { STRIP = 16 }; /* An object is cut out this many rows at a time. */
 
 /* The work area in its parts. Shrinking, segmenting, cutting out and encoding take turns in the last of it. */
@@ -157,22 +160,24 @@ void evq_place_object(const evq_call *call, const evq_scene *scene, const evq_re
     object->angle = angle_of(region), object->details = region;
 }
 
-/* Whether a region has a neck, with a part on one side that is recognised about as well as all of it is. A thing with a
- * waist of its own matches better whole. This is segmentation by recognition, as for letters that touch. */
-static int is_clump(evq_call *call, const parts *p, const evq_region *whole, int64_t gap) {
+/* Whether a region has a neck, with parts that are recognised about as well as all of it is. A thing with a waist of its
+ * own matches better whole. This is segmentation by recognition, as for letters that touch. */
+static int is_clump(evq_call *call, const parts *p, const evq_region *whole, int32_t gap) {
     const int32_t columns = p->scene.width / EVQ_CELL, count = p->scene.found->count;
-    int32_t ends[2], found = 0;
-    if (count == EVQ_MOST_OBJECTS || !evq_find_neck(p->scene.labels, columns, whole, ends)) return 0;
-    for (int sign = -1; sign <= 1 && !found; sign += 2) {
+    int32_t ends[2], sign = -1;
+    uint64_t product = 1;
+    if (gap < 1 || count == EVQ_MOST_OBJECTS || !evq_find_neck(p->scene.labels, columns, whole, ends)) return 0;
+    for (; sign <= 1; sign += 2) {
         evq_beside_neck(p->scene.labels, columns, whole, ends, sign, p->spare);
         const int32_t cells = p->spare->cells;
         if (LEAST_PART * cells < whole->cells || LEAST_PART * (whole->cells - cells) < whole->cells) break;
         encode(call, p, p->spare, 0);
         evq_outline(p->scene.labels, columns, p->spare, call->measures, call->context->simd);
-        found = 4 * (int64_t)evq_judge(call, p->matches + count * call->k).gap < CLUMP * gap;
+        const int32_t own = evq_judge(call, p->matches + count * call->k).gap;
+        product *= own > 0 ? (uint32_t)own : 0;
     }
     evq_beside_neck(p->scene.labels, columns, whole, ends, 0, p->spare);
-    return found;
+    return sign > 1 && product < CLUMP * (uint64_t)gap * (uint64_t)gap;
 }
 
 static void search(evq_call *call, const parts *p) {
