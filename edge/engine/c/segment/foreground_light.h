@@ -48,7 +48,9 @@ static void subtract_empty(foreground_work *work) {
             high[x] = (uint8_t)byte16((int16_t)((empty_red[x] >> 1) + 128));
         }
         if (at_rest(work->pose)) continue;
-        for (int32_t x = 0; x < columns; x++) flags[x] |= (uint8_t)(UNSEEN * is_unseen(work, x, y));
+        int32_t first = 0;
+        for (; first < columns && is_unseen(work, first, y); first++) flags[first] |= UNSEEN;
+        for (int32_t x = columns - 1; x > first && is_unseen(work, x, y); x--) flags[x] |= UNSEEN;
     }
 }
 
