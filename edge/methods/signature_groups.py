@@ -60,12 +60,13 @@ class Group(NamedTuple):
     metric: Array | None = None
 
     def weighed(self, rows: Array) -> Array:
-        """(count, its width) rows in the metric of the regression. The map is its own transpose."""
+        """(count, its width) rows in the metric of the regression, which may spoil them. The map is its own transpose."""
         if self.metric is not None:
             return product(rows, self.metric)
-        rows = rows * self.trust
-        if self.name == "patterns":
-            rows += (rows.take(mirrored(), 1) - rows) * np.float32((1 - ASYMMETRY) / 2)
+        if self.name != "patterns":
+            return np.multiply(rows, self.trust, out=rows)
+        rows *= self.trust * np.float32((1 + ASYMMETRY) / 2)
+        rows += rows.take(mirrored(), 1) * np.float32((1 - ASYMMETRY) / (1 + ASYMMETRY))
         return rows
 
 
@@ -97,19 +98,19 @@ class Kernel(NamedTuple):
     gram: Array
 
     @classmethod
-    def of(cls, group: Group, features: Bytes, count: int, tangents: Array | None = None) -> "Kernel":
-        """count: how many of the first rows set the centre and the scale. tangents: of the group's own features."""
+    def of(cls, group: Group, features: Bytes, count: int) -> "Kernel":
+        """count: how many of the first rows set the centre and the scale."""
         rows = features[:, group.columns].astype(np.float32)
         rows -= (centre := rows[:count].mean(0))
-        if tangents is not None:  # the pictures keep their variance, by which `NOISE` and `VARIES` are measured
-            metric, before = discounting(tangents), _variance(rows[:count])
-            rows = product(rows, metric)
-            gain = np.float32(((before + 1) / (_variance(rows[:count]) + 1)) ** 0.5)
-            group, rows = group._replace(metric=metric * gain), rows * gain
-        else:
-            rows = group.weighed(rows)
+        rows = group.weighed(rows)
         rows *= (scale := float(_variance(rows[:count]) + NOISE * (group.trust**2).sum()) ** -0.5)
         return cls(group, centre, scale, rows, product(rows, rows.T))
+
+    def discounted(self, tangents: Array, count: int) -> "Kernel":
+        """With less weight along the tangents of a group of shape. The first `count` rows keep their variance."""
+        rows = product(self.rows, metric := discounting(tangents))
+        rows *= (gain := np.float32(((_variance(self.rows[:count]) + 1e-6) / (_variance(rows[:count]) + 1e-6)) ** 0.5))
+        return self._replace(group=self.group._replace(metric=metric * gain), rows=rows, gram=product(rows, rows.T))
 
     @property
     def usual_spread(self) -> float:
@@ -118,4 +119,4 @@ class Kernel(NamedTuple):
 
     def weights(self, axes: Array) -> Array:
         """(its width, outputs): what gives `rows @ axes` from the centred features."""
-        return self.group.weighed(axes.T).T * self.scale
+        return self.group.weighed(axes.T.copy()).T * self.scale

@@ -26,6 +26,7 @@ OBJECT_VIEWS = 4
 GUESSED = 3  # how many pictures the guessed weights count as, since a few may agree by chance
 STRENGTH = 0.75  # of all else, beside the scores
 LEAST_WEIGHT = 0.08  # a group with less is dropped, and so may not need computing
+SHAPE_MATTERS = 0.2  # the weight of shape from which it is worth the time to discount its tangents
 _MOST_ERRORS = 0.2
 _FLAT = GROUPS["textureless"]
 
@@ -84,16 +85,21 @@ class Study(NamedTuple):
     def kernels(self) -> list[Kernel]:
         """Half of the cohort follows the pictures, with no label, so that what is far from them all gets no score."""
         rows = np.concatenate([self.features, self.cohort[::2]])
-        parts = () if self.tangents is None else np.split(self.tangents, np.cumsum([*SHAPE_GROUPS.values()]), 1)
-        tangents = dict(zip(SHAPE_GROUPS, parts, strict=False))
-        return [Kernel.of(one, rows, len(self.features), tangents.get(one.name)) for one in groups_of(rows.shape[1])]
+        return [Kernel.of(group, rows, len(self.features)) for group in groups_of(rows.shape[1])]
+
+    def padded(self) -> tuple[Array, Array, list[Kernel]]:
+        """The numbers, the folds and any known kernel, for all the kernels' rows."""
+        padding = np.full(len(self.cohort[::2]), -1)
+        known = [self.known._replace(gram=np.pad(self.known.gram, (0, len(padding))))] if self.known else []
+        return np.append(self.numbers, padding), np.append(self.folds, padding), known
 
     def by(self, base: Linear) -> Array:
         """The outputs of a projection of the signature's own features, for the kernels' rows, with no flat colour."""
         first = self.features.shape[1] - FEATURES
         columns = slice(first + _FLAT, first + len(base.matrix))
-        rows = np.concatenate([self.features[:, columns], self.cohort[::2, columns]], dtype=np.float32)
-        return product(rows, base.matrix[_FLAT:]) + base.offsets
+        rows = np.concatenate([self.features[:, columns], self.cohort[::2, columns]])
+        batches = np.array_split(rows, len(rows) // 200 + 1)  # a small board lacks the memory for them all as floats
+        return np.concatenate([product(batch, base.matrix[_FLAT:]) for batch in batches]) + base.offsets
 
 
 class Learned(NamedTuple):
@@ -136,9 +142,10 @@ class _Scores(NamedTuple):
     untaught: Array
 
 
-def _weights(kernels: Sequence[Kernel], numbers: Array, folds: Array) -> Array:
+def _weights(study: Study, kernels: Sequence[Kernel]) -> Array:
     """A fold counts as one row, and only labels with several show what may vary. The guess is their prior."""
-    is_first = np.zeros(len(folds), bool)
+    numbers, folds, known = study.padded()
+    kernels, is_first = [*kernels, *known], np.zeros(len(folds), bool)
     is_first[np.unique(folds, return_index=True)[1]] = True
     repeated = is_first & (np.bincount(numbers[is_first] + 1)[numbers + 1] > 1)
     weights = np.array([kernel.group.guess for kernel in kernels], np.float32)
@@ -155,10 +162,8 @@ def _scores(study: Study, kernels: Sequence[Kernel], given: Array | None) -> _Sc
     none = _Scores(np.array([one.group.joins for one in kernels]), nothing, nothing, nothing[:count], nothing[:count])
     if study.numbers.max() < 1:
         return none
-    padding = np.full(len(nothing) - count, -1)
-    numbers, folds = np.append(study.numbers, padding), np.append(study.folds, padding)
-    known = [study.known._replace(gram=np.pad(study.known.gram, (0, len(padding))))] if study.known else []
-    weights = _weights([*kernels, *known], numbers, folds) if given is None else given
+    numbers, folds, known = study.padded()
+    weights = _weights(study, kernels) if given is None else given
     own = sum((weight * one.gram for weight, one in zip(weights, kernels, strict=False)), 0 * kernels[0].gram)
     targets = targets_of(numbers)
     targets /= mean_length(targets[numbers >= 0])
@@ -239,14 +244,26 @@ def _rounded(learned: Learned, study: Study, middle: Array, textureless: Array, 
     return Linear(matrix[unread:], offsets).rounded(middle[unread : len(matrix)], textureless, extra - unread)
 
 
+def _weighed_kernels(study: Study) -> tuple[list[Kernel], Array | None]:
+    """With their weights, unless those of shape have had to discount the tangents."""
+    kernels = study.kernels()
+    weights = _weights(study, kernels) if study.numbers.max() > 0 else None
+    shape = [at for at, one in enumerate(kernels) if one.group.name in SHAPE_GROUPS]
+    if study.tangents is None or (weights is not None and weights[shape].sum() < SHAPE_MATTERS):
+        return kernels, weights
+    for at, tangents in zip(shape, np.split(study.tangents, np.cumsum([*SHAPE_GROUPS.values()]), 1), strict=False):
+        kernels[at] = kernels[at].discounted(tangents, len(study.features))
+    return kernels, None
+
+
 def with_labels(base: S, study: Study, in_colour: bool = False) -> tuple[S, list[Learned]]:
     """A paired signature with the labels learned by colour and, unless it serves objects, by luma.
 
     in_colour: no picture is grey. Luma then seldom counts, so it borrows the weights that colour has learned.
     It reads the features of shape only if they have some weight. Also returns what each projection's learning showed.
     """
-    kernels, extra = study.kernels(), study.features.shape[1] - FEATURES
-    found = [learn_labels(Linear.of(base.colour, base.extra), study, kernels)]
+    (kernels, learned), extra = _weighed_kernels(study), study.features.shape[1] - FEATURES
+    found = [learn_labels(Linear.of(base.colour, base.extra), study, kernels, weights=learned)]
     if base.job == "whole":
         of_luma = [kernel for kernel in kernels if kernel.group.name != "colours"]
         *weights, patterns, colours = found[0].weights.values()

@@ -86,14 +86,12 @@ def bursts_of(signatures: Array, numbers: Array, copy_gap: int) -> Array:
 
     signatures: (pictures, rotations, 64), by a model that knows no labels. numbers: of their labels.
     """
-    leaders = np.arange(len(numbers))
-    for number in set(numbers.tolist()) - {-1}:
-        members = np.flatnonzero(numbers == number)
-        own = signatures[members].astype(np.float32)
-        squares, products = (own * own).sum(2), product(own[:, 0], own.reshape(-1, own.shape[2]).T)
-        near = (squares[:, :1, None] + squares - 2 * products.reshape(-1, *squares.shape)).min(2) <= copy_gap / BURST
-        for at in np.flatnonzero(near.sum(1) > 1):
-            leaders[members[at]] = members[(near[at] & (leaders[members] == members)).argmax()]
+    leaders, turned = np.arange(len(numbers)), signatures.astype(np.float32)
+    squares, products = (turned * turned).sum(2), product(turned.reshape(-1, turned.shape[2]), turned[:, 0].T)
+    gaps = (squares[..., None] - 2 * products.reshape(*squares.shape, -1)).min(1).T + squares[:, :1]
+    near = (gaps <= copy_gap / BURST) & (numbers[:, None] == numbers) & (numbers >= 0)
+    for at in np.flatnonzero(near.sum(1) > 1):
+        leaders[at] = (near[at] & (leaders == np.arange(len(numbers)))).argmax()
     return leaders
 
 
