@@ -11,7 +11,7 @@ import numpy as np
 
 from benchmarks.bench import Bench
 from benchmarks.findings import Findings, Goal, goals_table
-from benchmarks.heldout import OF_LEARNER, Choice, of_confidence, of_learner, using
+from benchmarks.heldout import Choice, chosen_without_each, using
 from benchmarks.lessons import SETS, Answers, Lessons
 from export.evaluation.tables import table
 
@@ -40,9 +40,9 @@ def first_minute(lessons: Lessons) -> list[float]:
 
 
 def _constants_table(chosen: Mapping[str, Choice]) -> str:
-    columns = {constant: [chosen[name][constant] for name in SETS] for constant in chosen[SETS[0]]}
+    columns = {constant: [chosen[name][constant] for name in (*SETS, "")] for constant in chosen[SETS[0]]}
     rows = ([str(one), f"{one.shipped:g}", " ".join(f"{value:g}" for value in row)] for one, row in columns.items())
-    return table(["Constant", "shipped", "chosen without each set in turn"], rows)
+    return table(["Constant", "shipped", "chosen without each set in turn, and with all"], rows)
 
 
 def goals(outcomes: Mapping[str, Outcome]) -> Iterator[Goal]:
@@ -74,9 +74,7 @@ def _reliability(every: Answers, half: Answers) -> str:
 
 def run(bench: Bench) -> Findings:
     five, one = ({name: Lessons(bench, name, shots, draws=draws) for name in SETS} for shots, draws in ((5, 3), (1, 8)))
-    learner = of_learner(five, OF_LEARNER[: 1 if bench.quick else None])
-    confidence = of_confidence(five, one, 100 if bench.quick else 1)
-    chosen, outcomes, twenty, early = {name: {**learner[name], **confidence[name]} for name in SETS}, {}, {}, {}
+    chosen, outcomes, twenty, early = chosen_without_each(five, one, 100 if bench.quick else 1), {}, {}, {}
     for name in SETS:
         with using(chosen[name]):
             outcomes[name], twenty[name] = Outcome.of(five[name]), Lessons(bench, name, 20).asked("every").right.mean()
@@ -84,7 +82,7 @@ def run(bench: Bench) -> Findings:
     figures = [[*outcomes[name].figures, twenty[name]] for name in SETS]
     rows = ([name, *(f"{one:.2f}" for one in row)] for name, row in zip(SETS, figures, strict=True))
     by_set = table(["", "top-1", "named", "wrong", "impostors", "alone", "top-1 from 20"], rows)
-    with using(confidence[""]):
+    with using(chosen[""]):
         objects = Lessons(bench, "ukbench", 1).asked("half")
     others = [
         Goal("top-1 from 20 photos", float(np.mean(list(twenty.values()))), "{:.3f}", 0.86, 0.9),

@@ -17,7 +17,7 @@ from edge.methods import signature_groups as groups
 from edge.methods import signature_labels as labels
 from edge.methods import signature_ridge as ridge
 from edge.methods import signature_tangents as tangents
-from edge.recognition.confidence import MIN_CONFIDENCE, other_class_distance
+from edge.recognition.confidence import MIN_CONFIDENCE
 from edge.recognition.tables import TableRecogniser
 from edge.teaching import calibration
 from edge.teaching.learning import Studied
@@ -54,6 +54,7 @@ OF_LEARNER = [
     *(Constant(groups, "TRUST", kind) for kind in ("edges", "balanced", "colour", "step", "spot")),
     *(Constant(groups, "VARIES", group) for group in groups.VARIES),
     Constant(calibration, "BURST"),
+    Constant(calibration, "RIVAL_SPREAD"),
 ]
 """Each is tried at half and at twice its shipped value, with the others as shipped."""
 
@@ -62,11 +63,10 @@ OF_CONFIDENCE = {
     Constant(calibration, "REACH"): (0.35, 0.45, 0.55, 0.65),
     Constant(calibration, "CAUTION"): (1.2, 1.3, 1.4, 1.5, 1.6),
     Constant(calibration, "TAIL"): (0.05, 0.1, 0.2),
-    Constant(calibration, "RIVAL_SPREAD"): (0.15, 0.3),
 }
 """These are tried in every combination."""
 
-ALLOWED = 0.044, 0.25, 0.17
+ALLOWED = 0.044, 0.24, 0.17
 """The mean shares within which those name the most: wrong, impostors, and impostors from two labels of one photo."""
 
 
@@ -90,14 +90,15 @@ class Trial(NamedTuple):
 
     @classmethod
     def of(cls, lessons: Lessons, study: Studied) -> "Trial":
-        tables, rows = TableRecogniser(study.data), []
-        taught = set(map(label_of, tables.names))
-        for query, code in zip(lessons.queries, map(tables.encode, lessons.thumbnails), strict=True):
-            ranking, label = tables.nearest(code, len(tables.names)), label_of(query.name)
-            (cohort,) = calibration.cohort_gaps(tables, tables.encoder.appearance(code)[None])
-            gaps = ranking.distances[0], other_class_distance(tables.names, ranking), cohort
-            rows.append((label in taught, label_of(tables.names[ranking.positions[0]]) == label, gaps))
-        return cls(study, *map(np.array, zip(*rows, strict=True)))
+        tables = TableRecogniser(study.data)
+        codes, distances = lessons.distances(tables)
+        taught, asked = (
+            np.array([*map(label_of, names)]) for names in (tables.names, (q.name for q in lessons.queries))
+        )
+        first = taught[distances.argmin(1)]
+        rival = np.where(taught == first[:, None], np.inf, distances).min(1)
+        gaps = np.column_stack([distances.min(1), rival, calibration.cohort_gaps(tables, codes)])
+        return cls(study, np.isin(asked, taught), first == asked, gaps)
 
     def answers(self) -> Answers:
         """Within rounding of a search's, and quick enough for hundreds of choices."""
@@ -107,49 +108,53 @@ class Trial(NamedTuple):
         return Answers(self.taught, self.right, sure >= MIN_CONFIDENCE, sure)
 
 
-def _without_each(figures: Mapping[str, Array]) -> Iterator[tuple[str, Array]]:
-    for name in figures:
-        yield name, np.mean([row for other, row in figures.items() if other != name], 0)
+def _trials(lessons: Lessons, kind: str) -> list[Trial]:
+    return [Trial.of(lessons, study) for study in lessons.studies(kind)]
 
 
-def _merit(lessons: Lessons, constant: Constant, value: float) -> float:
-    """Top-1 or, for the constant that only a single label uses, its own queries that are known less the others."""
-    with using({constant: value}):
-        if constant.name == "JOINS":
-            alone = lessons.asked("alone")
-            return alone.named - alone.impostors
-        return float(lessons.asked("every").right.mean())
-
-
-def of_learner(five: Mapping[str, Lessons], constants: Sequence[Constant]) -> dict[str, dict[Constant, float]]:
-    """For each set, the values that do best on all the others. five: the lessons of five photos a label."""
-    chosen: dict[str, dict[Constant, float]] = {name: {} for name in five}
-    for constant in constants:
-        values = [constant.shipped * factor for factor in (1, 0.5, 2)]
-        merits = {name: np.array([_merit(five[name], constant, value) for value in values]) for name in five}
-        for name, others in _without_each(merits):
-            chosen[name][constant] = values[others.argmax()]
-    return chosen
+def _merit(lessons: Lessons, choice: Choice) -> float:
+    """Top-1, and how well the confidence parts right answers from impostors (AUROC) with many labels and with one."""
+    with using(choice):
+        merit = float(np.mean([trial.right for trial in _trials(lessons, "every")]))
+        for kind in "half", "alone":
+            answers = [trial.answers() for trial in _trials(lessons, kind)]
+            orders = (one.confidence[one.right, None] > one.confidence[~one.taught] for one in answers)
+            merit += np.mean([order.mean() if order.size else 0 for order in orders])
+    return merit
 
 
 def _figures(five: Lessons, one: Lessons, choices: Sequence[Choice]) -> Array:
-    """(choices, 4): the shares that are named, added up, and then those that are `ALLOWED`."""
-    kinds, rows = ((five, "every"), (five, "half"), (one, "two")), []
-    trials = [[Trial.of(lessons, study) for study in lessons.studies(kind)] for lessons, kind in kinds]
+    """(choices, 4): the shares that are named and a single label's less others, added up, and then those `ALLOWED`."""
+    trials, rows = [*(_trials(five, kind) for kind in ("every", "half", "alone")), _trials(one, "two")], []
     for choice in choices:
         with using(choice):
-            every, half, two = (Answers.joined([trial.answers() for trial in each]) for each in trials)
-        rows.append((every.named + two.named, every.wrong, half.impostors, two.impostors))
+            every, half, alone, two = (Answers.joined([trial.answers() for trial in each]) for each in trials)
+        rows.append(
+            (every.named + two.named + alone.named - alone.impostors, every.wrong, half.impostors, two.impostors)
+        )
     return np.array(rows)
 
 
-def of_confidence(five: Mapping[str, Lessons], one: Mapping[str, Lessons], step: int = 1) -> dict[str, Choice]:
-    """For each set, the values that do best on all the others. Under "" are those that do best on all.
+def chosen_without_each(five: Mapping[str, Lessons], one: Mapping[str, Lessons], step: int = 1) -> dict[str, Choice]:
+    """For each set, the learner's constants that do best on all the others, and then the confidence's.
 
-    one: the lessons of one photo a label. step: it tries one in this many combinations.
+    Under "" are those that do best on all. five, one: photos a label. step: it tries one in this many.
     """
-    choices = [dict(zip(OF_CONFIDENCE, each, strict=True)) for each in itertools.product(*OF_CONFIDENCE.values())]
-    figures = {name: _figures(five[name], one[name], choices[::step]) for name in five}
-    means = dict(_without_each(figures)) | {"": np.mean(list(figures.values()), 0)}
-    excesses = {name: np.maximum(mean[:, 1:] - ALLOWED, 0).sum(1) for name, mean in means.items()}
-    return {name: choices[::step][np.lexsort((-means[name][:, 0], excesses[name]))[0]] for name in means}
+    others = {name: [other for other in five if other != name] for name in [*five, ""]}
+    chosen, shipped = (
+        {name: dict[Constant, float]() for name in others},
+        {name: _merit(five[name], {}) for name in five},
+    )
+    for constant in OF_LEARNER[::step]:
+        values = [constant.shipped * factor for factor in (1, 0.5, 2)]
+        merits = {name: [shipped[name], *(_merit(five[name], {constant: v}) for v in values[1:])] for name in five}
+        for name, sets in others.items():
+            chosen[name][constant] = values[np.mean([merits[other] for other in sets], 0).argmax()]
+    choices = [dict(zip(OF_CONFIDENCE, each, strict=True)) for each in itertools.product(*OF_CONFIDENCE.values())][
+        ::step
+    ]
+    for name, sets in others.items():
+        with using(chosen[name]):
+            means = np.mean([_figures(five[other], one[other], choices) for other in sets], 0)
+        chosen[name] |= choices[np.lexsort((-means[:, 0], np.maximum(means[:, 1:] - ALLOWED, 0).sum(1)))[0]]
+    return dict(chosen)

@@ -14,7 +14,9 @@ from edge import Gallery
 from edge.arrays import Array, Bytes
 from edge.errors import stop
 from edge.imaging.folders import label_of
+from edge.methods.signature import Signature
 from edge.methods.signature_backbone import Backbone, BackboneSignature
+from edge.methods.signature_index import SignatureIndex
 from edge.recognition.tables import TableRecogniser
 from edge.store.data import GalleryData
 from edge.teaching.enrolment import enrol
@@ -78,6 +80,20 @@ class Lessons:
     @cached_property
     def thumbnails(self) -> list[Bytes]:
         return [self._all.thumbnail(query.picture) for query in self.queries]
+
+    @cached_property
+    def _described(self) -> Bytes:
+        return np.array([cast(Signature, self._all.tables.method).describe(one) for one in self.thumbnails])
+
+    def distances(self, tables: TableRecogniser) -> tuple[Array, Array]:
+        """The queries' codes by appearance, and their (queries, entries) distances."""
+        if isinstance(tables.index, SignatureIndex):
+            codes = cast(Signature, tables.method).codes(self._described)
+            return codes, tables.index.distances(codes)
+        objects = list(map(tables.encode, self.thumbnails))
+        rankings = (tables.nearest(code, len(tables.names)) for code in objects)
+        distances = [ranking.distances[ranking.positions.argsort()] for ranking in rankings]
+        return np.array([*map(tables.encoder.appearance, objects)]), np.array(distances)
 
     def studies(self, kind: str) -> Iterator[Studied]:
         """For each draw, what `add` learns from `every` label, every other one (`half`), `two`, or one `alone`."""

@@ -60,7 +60,7 @@ class Group(NamedTuple):
     metric: Array | None = None
 
     def weighed(self, rows: Array) -> Array:
-        """(count, its width) rows in the metric of the regression, which may spoil them. The map is its own transpose."""
+        """(count, its width) rows, which it may spoil, in the metric of the regression. The map is symmetric."""
         if self.metric is not None:
             return product(rows, self.metric)
         if self.name != "patterns":
