@@ -50,8 +50,10 @@ OF_LEARNER = [
     Constant(labels, "SHAPE_MATTERS"),
     Constant(tangents, "STEP"),
     Constant(tangents, "DISCOUNT"),
-    *(Constant(groups, name) for name in ("ASYMMETRY", "NOISE", "JOINS", "GUESS_OF_PATTERNS")),
-    *(Constant(groups, "TRUST", kind) for kind in ("edges", "balanced", "colour", "step", "spot")),
+    *(
+        Constant(groups, name)
+        for name in ("ASYMMETRY", "NOISE", "JOINS", "GUESS_OF_PATTERNS", "EDGE_TRUST", "COLOUR_TRUST")
+    ),
     *(Constant(groups, "VARIES", group) for group in groups.VARIES),
     Constant(calibration, "BURST"),
     Constant(calibration, "RIVAL_SPREAD"),

@@ -17,8 +17,8 @@ def by_group(**values: float) -> Array:
     return np.repeat(np.array([values.get(name.split()[-1], 0) for name in GROUPS], np.float32), list(GROUPS.values()))
 
 
-TRUST = {"edges": 0.5, "patterns": 1, "balanced": 0.4, "colour": 0.4, "step": 1.35, "spot": 1}
-"""Within a group, a ridge holds back a feature less the more it is scaled up."""
+EDGE_TRUST, COLOUR_TRUST = 0.25, 0.4
+"""Beside local patterns and steps of colour. Within a group, a ridge holds back a feature that is scaled down."""
 
 ASYMMETRY = 0.3  # the trust in what tells a pattern from its mirror image
 
@@ -79,7 +79,8 @@ def groups_of(width: int) -> Iterator[Group]:
         size = SHAPE_GROUPS[name]
         yield Group(name, slice(start, start + size), np.ones(size, np.float32), joins=JOINS)
         start += size
-    of_luma, of_colour = np.split(by_group(**TRUST), [GREY_FEATURES])
+    trust = by_group(edges=EDGE_TRUST, patterns=1, balanced=COLOUR_TRUST, colour=COLOUR_TRUST, step=1, spot=1)
+    of_luma, of_colour = np.split(trust, [GREY_FEATURES])
     yield Group("patterns", slice(own, own + GREY_FEATURES), of_luma, guess=GUESS_OF_PATTERNS)
     yield Group("colours", slice(own + GREY_FEATURES, width), of_colour, guess=1 - GUESS_OF_PATTERNS)
 

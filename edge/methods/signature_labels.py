@@ -244,10 +244,10 @@ def _rounded(learned: Learned, study: Study, middle: Array, textureless: Array, 
     return Linear(matrix[unread:], offsets).rounded(middle[unread : len(matrix)], textureless, extra - unread)
 
 
-def _weighed_kernels(study: Study) -> tuple[list[Kernel], Array | None]:
-    """With their weights, unless those of shape have had to discount the tangents."""
+def _weighed_kernels(study: Study, in_colour: bool) -> tuple[list[Kernel], Array | None]:
+    """Those of shape discount the tangents, unless weights that serve luma too, and are returned, make little of it."""
     kernels = study.kernels()
-    weights = _weights(study, kernels) if study.numbers.max() > 0 else None
+    weights = _weights(study, kernels) if in_colour and study.numbers.max() > 0 else None
     shape = [at for at, one in enumerate(kernels) if one.group.name in SHAPE_GROUPS]
     if study.tangents is None or (weights is not None and weights[shape].sum() < SHAPE_MATTERS):
         return kernels, weights
@@ -262,7 +262,7 @@ def with_labels(base: S, study: Study, in_colour: bool = False) -> tuple[S, list
     in_colour: no picture is grey. Luma then seldom counts, so it borrows the weights that colour has learned.
     It reads the features of shape only if they have some weight. Also returns what each projection's learning showed.
     """
-    (kernels, learned), extra = _weighed_kernels(study), study.features.shape[1] - FEATURES
+    (kernels, learned), extra = _weighed_kernels(study, in_colour), study.features.shape[1] - FEATURES
     found = [learn_labels(Linear.of(base.colour, base.extra), study, kernels, weights=learned)]
     if base.job == "whole":
         of_luma = [kernel for kernel in kernels if kernel.group.name != "colours"]

@@ -26,7 +26,7 @@ from edge.recognition.tables import TableRecogniser, encoder_of
 from edge.store.builtin import cohort_pictures, general
 from edge.store.data import Background, GalleryData
 from edge.teaching.advice import with_findings
-from edge.teaching.calibration import UNIT, Gaps, Probes, bursts_of, even_ratio, gaps_of, rival_ratio
+from edge.teaching.calibration import Gaps, Probes, bursts_of, even_ratio, gaps_of, rival_ratio
 from edge.teaching.descriptions import Descriptions
 from edge.teaching.impostors import surveyed, with_impostors
 
@@ -36,7 +36,7 @@ MOST_VIEWS = 600
 MOST_PROBES = 300
 """This many of those pictures calibrate the confidence."""
 
-_CLOSED = 3  # times the even ratio, if the setting `closed` says that nearly every query shows a label, as in a zone
+_CLOSED = 4  # times as far may things stray, if the setting `closed` says that queries show its labels, as in a zone
 _GROWTH = 0.25  # of a label, at which the gallery learns again
 _LEARNED = "learned"  # the setting that has how many entries it last learned from, and their `_checksum`
 _MOST_WARPED = 100  # pictures whose tangents are used
@@ -114,7 +114,9 @@ class Studied(NamedTuple):
             return method
         guess, count = method.even_ratio, len(set(labels) - {None})
         closed = count > 1 and self.data.settings.get("closed")
-        even = min(even_ratio(self.gaps, self.bursts, count, guess) * (_CLOSED if closed else 1), UNIT)
+        even = even_ratio(
+            self.gaps._replace(stray=self.gaps.stray * (_CLOSED if closed else 1)), self.bursts, count, guess
+        )
         even += round((guess - even) * labels.count(None) / len(labels))
         return dataclasses.replace(method, even_ratio=even, rival_ratio=rival_ratio(self.gaps))
 

@@ -58,7 +58,7 @@ def zones(tmp_path_factory):
 @pytest.mark.parametrize("light", ["goes out", "turns to infrared"])
 def test_zones_keep_their_states_whatever_the_light_does(zones, light):
     closed = yard("closed", ["lamp1"], 8)
-    found, seen = events(zones, [closed] * 4 + [lit(closed, light, 0.5)] * 6 + [closed] * 4, fps=1, min_confidence=0.98)
+    found, seen = events(zones, [closed] * 4 + [lit(closed, light, 0.5)] * 6 + [closed] * 4, fps=1)
     assert len(found) == 4 and not all(zone.known for zone in seen[8].result.zones.values())
 
 
