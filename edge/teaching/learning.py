@@ -36,7 +36,7 @@ MOST_VIEWS = 600
 MOST_PROBES = 300
 """This many of those pictures calibrate the confidence."""
 
-_CLOSED = 4  # times as far may things stray, if the setting `closed` says that queries show its labels, as in a zone
+_CLOSED = 12  # how many times farther things may stray, if the setting `closed` says that all queries show a label
 _GROWTH = 0.25  # of a label, at which the gallery learns again
 _LEARNED = "learned"  # the setting that has how many entries it last learned from, and their `_checksum`
 _MOST_WARPED = 100  # pictures whose tangents are used
