@@ -8,6 +8,7 @@ import numpy as np
 
 from benchmarks.bench import Bench, spread
 from benchmarks.findings import Findings, Goal, duration, goals_table
+from benchmarks.lessons import Lessons
 from benchmarks.peers import PEERS
 from edge import Gallery
 from edge.errors import stop
@@ -23,6 +24,7 @@ from firmware_sim.emulator import Emulator
 SIZES = {100: 10, 1000: 50, 5000: 50}
 """Entries, and their labels."""
 
+_WAITING = "wang", "hands", "meter-digits", "steel"
 _RUN = 25  # photos that are added to one label in a row, so that even the largest gallery learns again
 _ADD = "import os, sys; from edge.cli import main; assert main(sys.argv[1:]) == 0; os.getppid()"
 
@@ -88,6 +90,14 @@ def object_add_seconds(bench: Bench) -> float:
     return float(np.median([_seconds(lambda one: gallery.add(one.picture, str(len(gallery))), one) for one in photos]))
 
 
+def _top1_while_waiting(bench: Bench, name: str) -> list[float]:
+    """From 11 photos a label: when the last two of each have been added but not learned, and when they have."""
+    lessons, path = Lessons(bench, name, 11, draws=1), bench.new_path()
+    for part in slice(9), slice(9, 11):
+        enrol(path, [photo for photos in lessons.draws[0] for photo in photos[part]], lambda repeated: None)
+    return [lessons.answers(Gallery.open(path).tables.data).right.mean(), lessons.asked("every").right.mean()]
+
+
 def run(bench: Bench) -> Findings:
     first, more = spread(bench.photos("gallery", ["wang"]), 100), spread(bench.photos("queries", ["wang"]), _RUN)
     costs = {
@@ -100,6 +110,7 @@ def run(bench: Bench) -> Findings:
     )
     mean, learning, peer = costs[100]
     on_a_zero = _seconds_on_a_zero(bench, _taught(bench, first, 0, 1), more[0])
+    waiting, learned = np.mean([_top1_while_waiting(bench, name) for name in _WAITING], 0)
     goals = [
         Goal("one `add` to 100 entries, over the peer", mean / peer, "{:.1f}×", 8, 2, True),
         Goal("the same, under a new label", learning / peer, "{:.1f}×", 8, 2, True),
@@ -107,6 +118,8 @@ def run(bench: Bench) -> Findings:
         Goal(
             "one `add` to 66 objects, under a new label", 1000 * object_add_seconds(bench), "{:.0f} ms", 110, None, True
         ),
+        Goal("top-1 from 11 photos a label, while two of each wait to be learned", waiting, "{:.3f}"),
+        Goal("the same, once they are learned", learned, "{:.3f}"),
     ]
     titles = ["Entries", f"mean of {_RUN} adds to one label", "an add under a new label", "MobileNet with ridge"]
     return Findings([table(titles, rows), goals_table(goals)])
