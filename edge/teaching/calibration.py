@@ -78,7 +78,8 @@ def altered(thumbnail: Bytes) -> Bytes:
     planes *= 0.85 * (1 + 0.15 * way * np.linspace(-1, 1, side, dtype=np.float32))
     planes = np.rint(planes + neutral).clip(0, 255).astype(np.uint8)
     box = side // 10, 0, side, side - side // 10
-    return np.array([Image.fromarray(plane).resize((side, side), Image.Resampling.BILINEAR, box) for plane in planes])
+    moved = (Image.fromarray(plane).resize((side, side), Image.Resampling.BILINEAR, box) for plane in planes)
+    return np.array([np.asarray(plane) for plane in moved])
 
 
 def bursts_of(signatures: Array, numbers: Array, copy_gap: int) -> Array:
