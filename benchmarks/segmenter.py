@@ -49,6 +49,7 @@ WITHOUT = {
     "saturation": _swap("least_tint + shading", "least_tint"),
     "the least noise": _set("QUIET", 0),
     "noise by contrast": _swap("contrast * scene.slope", "0"),
+    "noise in black cells": _swap("(BLACK >> LEVEL) - levels[x]", "0"),
     "restlessness": _swap("restless[x] >> FINE", "0"),
     "noise in the least change": _swap(" + (noise >> 3)"),
     "noise in the least tint": _swap(" + (noise >> 4)"),
@@ -71,7 +72,12 @@ WITHOUT = {
     "taking ghosts in": _swap("|= GHOST", "|= 0"),
     "fragments": _set("FRAGMENT", 9999),
 }
-"""By rule, the pattern and the replacement that turn it off."""
+"""By rule, the pattern and the replacement that turn it off.
+
+Some earn their place elsewhere. The test for misplaced edges and the least gain of a pose keep a still camera on the
+quick path. The tests of a shaken scene need the greatest step and colour fringes.
+The rigs of `unknown` need noise in black cells.
+"""
 
 
 def _compiled(folder: Path, pattern: str, replacement: str) -> ctypes.CDLL:

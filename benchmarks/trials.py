@@ -269,6 +269,11 @@ def simulated(data: Path) -> Iterator[tuple[str, Trial]]:
         poster = Image.open(photo).convert("RGB").resize(_VGA, Image.Resampling.BICUBIC).quantize(6).convert("RGB")
         moved = [poster.resize(_VGA, box=box) for by in (2, 5, 8) for box in ((by, 0, 640, 480), (0, by, 640, 480))]
         yield "shaken posters", Trial([camera.sensed(poster)], list(map(camera.sensed, moved)), _nothing)
+    for photo in sorted(data.glob("wang/queries/*/*"))[::10]:
+        camera = _Camera(Image.open(photo).convert("RGB").resize(_VGA), noise=4)
+        exposed = [camera.sensed(camera.ground, light) for light in (0.8, 1.2)]
+        yield "another exposure", Trial(exposed[:1], exposed[1:], _nothing)
+        yield "another exposure", Trial(exposed[1:], exposed[:1], _nothing)
     for number, place in enumerate(places):
         camera = _Camera(place)
         for _ in range(8):

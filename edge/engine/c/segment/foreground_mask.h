@@ -97,7 +97,7 @@ typedef struct {
     int16_t floor, slope, tint;
 } scene_noise;
 
-/* Noise is the scene's median edge energy, and more where the empty scene has contrast or is restless. */
+/* Noise is the scene's median edge energy, and more where the empty scene has contrast, is restless or is black. */
 ONCE static scene_noise measure_noise(foreground_work *work, int16_t tint) {
     int16_t *energies = work->samples, *slopes = energies + SAMPLES;
     int32_t textured = 0;
@@ -147,6 +147,7 @@ static void classify(foreground_work *work, int32_t start, ptrdiff_t first, ptrd
         int16_t change = changes[x], level = level_of(change), tint = tints[x], before = flags[x];
         int16_t low = lows[x], high = highs[x], contrast = (int16_t)(high - low);
         int16_t noise = most16(most16((int16_t)(contrast * scene.slope) >> 5, scene.floor), restless[x] >> FINE);
+        noise = (int16_t)(noise + (most16((int16_t)((BLACK >> LEVEL) - levels[x]), 0) >> 2));
         int16_t shading = (int16_t)((level + VIVID) * (before & (GAP - 1))) >> 5;
         int16_t level_limit = (int16_t)(FAINT + (noise >> 3));
         int16_t tint_limit = (int16_t)(least_tint + shading + (noise >> 4));
