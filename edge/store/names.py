@@ -53,4 +53,8 @@ class Names(Sequence[str]):
         return str(self._data[self._starts[at] : self._ends[at]], "utf-8", "surrogateescape")
 
     def __iter__(self) -> Iterator[str]:
-        return map(self.__getitem__, range(len(self)))
+        data = self._data.tobytes()
+        return (
+            data[start:end].decode("utf-8", "surrogateescape")
+            for start, end in zip(self._starts, self._ends, strict=True)
+        )

@@ -39,7 +39,7 @@ def fingerprint(held: Held) -> str:
 def key_of(picture: Held, setting: int) -> str:
     """16 hex digits that stand for a picture, and for the 32-bit checksum of how it was described."""
     crc32, length = checksum_of(picture)
-    return f"{crc32:08x}{zlib.crc32(length.to_bytes(8), setting):08x}"
+    return (crc32 << 32 | length ^ setting).to_bytes(8).hex()
 
 
 class Pictures(Mapping[str, bytes]):

@@ -109,7 +109,12 @@ def pictures_in(file: Reader, names: Names) -> Pictures:
     table = checked({"pictures.places": file.array("pictures.places")}, "pictures.places", np.uint64, (None, 4))
     if len(table) and (int(table[:, 0].max()) >= len(names) or int(table[:, 1:3].max()) > file.length):
         raise ImpossibleData("a picture belongs to no entry, or lies outside the file")
-    return Pictures(lambda: {names[position]: Stored(file, Place(*place)) for position, *place in table.tolist()})
+
+    def load() -> dict[str, Stored]:
+        every = list(names) if len(table) else []
+        return {every[position]: Stored(file, Place(*place)) for position, *place in table.tolist()}
+
+    return Pictures(load)
 
 
 def _origins(sections: Arrays, names: Names) -> dict[str, str]:
