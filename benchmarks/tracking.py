@@ -19,7 +19,7 @@ from benchmarks.counting import clips, taught
 from benchmarks.findings import Findings, duration
 from edge.objects.boxes import WHOLE, area, middle
 from edge.results import Box, Thing
-from edge.tracking import motion, track, tracker
+from edge.tracking import identity, motion, track, tracker
 from edge.tracking.events import Clock, Event, Update
 from edge.tracking.line import Crossing, Line
 from export.evaluation.tables import table
@@ -150,6 +150,7 @@ CHANGES: dict[str, Callable[[], AbstractContextManager[Any]]] = {
     "Pieces come from nowhere": lambda: _returning(Crossing, "touches", False),
     "Nothing is hidden": lambda: _returning(tracker.Tracker, "_covering", set()),
     "Partial views vote in full": lambda: patch.object(tracker, "EDGE", -1),
+    "Sure frames vote as others": lambda: patch.object(identity, "MOST_ODDS", 1),
     "Half the jitter": lambda: patch.object(motion, "JITTER", motion.JITTER / 2),
     "Twice the jitter": lambda: patch.object(motion, "JITTER", motion.JITTER * 2),
     "Half the agility": lambda: patch.object(motion, "AGILITY", motion.AGILITY / 2),

@@ -6,6 +6,9 @@ from collections.abc import Iterator, Mapping
 from edge.results import Result, Thing, Zone
 from edge.tracking.events import Clock, Event, Kind, Update
 
+MOST_ODDS = 9
+"""A known frame votes with its odds, up to this: a faulty mask often makes a thing unknown, but seldom sure."""
+
 MOST_EXCESS = 0.25
 """The most that one frame's anomaly counts above or below 1, and how far over 1 a run must be."""
 
@@ -36,7 +39,7 @@ class Identity:
         self._excess = self._run = 0.0
         self.dissent: list[Answer] = []
         self.frames: defaultdict[str | None, float] = defaultdict(float)
-        self._confidences = self.frames.copy()
+        self._votes, self._confidences = self.frames.copy(), self.frames.copy()
         self._least: dict[str | None, float] = {}
 
     @property
@@ -46,10 +49,12 @@ class Identity:
 
     def vote(self, answer: Answer, weight: float = 1) -> None:
         name, confidence = name_of(answer), answer.confidence
+        is_sure = answer.known and weight == 1 and confidence > 0.5
         self.frames[name] += weight
+        self._votes[name] += min(confidence / max(1 - confidence, 0.001), MOST_ODDS) if is_sure else weight
         self._confidences[name] += weight * confidence
         self._least[name] = min(self._least.get(name, 1), confidence)
-        if self.frames[name] > self.frames.get(self.name, 0):
+        if self._votes[name] > self._votes.get(self.name, 0):
             self.name = name
             self.dissent.clear()
 
@@ -87,7 +92,7 @@ class Identity:
         """
         self._least.clear()
         for old in renamed.keys() & self.frames.keys():
-            for totals in self.frames, self._confidences:
+            for totals in self.frames, self._votes, self._confidences:
                 totals[renamed[old]] += totals.pop(old)
         self.name = self.name and renamed.get(self.name, self.name)
 
@@ -122,7 +127,7 @@ class Identity:
             self.leave(update)
             self.number, self.has_arrived, self._was_named = next(self._numbers), False, False
         answers, self.dissent = self.dissent, []
-        for totals in self.frames, self._confidences, self._least:
+        for totals in self.frames, self._votes, self._confidences, self._least:
             totals.clear()
         for answer in answers:
             self.vote(answer)
