@@ -10,7 +10,7 @@ REFRESH_SECONDS = 1.0
 """A still scene is answered afresh this often, for a change too faint to show in the cells."""
 
 _CELLS = 64, 32
-_ROWS = 108  # of luma that are read, at least: a thing under a hundredth of the height may lie between them
+_ROWS = 96  # of luma that are read, at least: a thing under a hundredth of the height may lie between them
 _LEVELS = 6  # by which a cell's mean may differ, in any channel, through noise and compression
 _PAUSE_SECONDS = 0.5  # without comparing, after a change, so that a moving scene pays little for this
 
