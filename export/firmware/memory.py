@@ -21,8 +21,8 @@ STACK_BYTES = 2048
 
 CODE_BYTES = {
     "evq_whole_job": 12_000,
-    "evq_scene_job": 36_000,
-    "evq_objects_job": 36_000,
+    "evq_scene_job": 44_000,
+    "evq_objects_job": 44_000,
     "evq_zones_job": 7_000,
     "evq_detector_job": 25_500,
     "evq_inspection_job": 25_500,
