@@ -2,18 +2,15 @@
 
 import ctypes
 import importlib
-import logging
 import re
 import warnings
 from _thread import allocate_lock
 from collections.abc import Callable
-from functools import cache, lru_cache
-from typing import IO, Any
+from functools import cache
+from typing import IO
 
-import numpy as np
 from PIL import Image
 
-from edge.arrays import Bytes
 from edge.errors import install_line
 
 # A file's first bytes choose the one plug-in that sees it. Its ending says nothing that can be trusted.
@@ -38,7 +35,6 @@ class Unreadable(Exception):
     """Why a picture is refused. The text is a sentence without its subject; the reader adds the file's name."""
 
 
-@lru_cache(16)
 def plug_in(start: bytes) -> Callable[[IO[bytes]], Image.Image]:
     """What opens a file that starts with these bytes, of which 40 are enough, without decoding it."""
     path = next((path for magic, path in _PLUG_INS.items() if re.match(magic, start, re.DOTALL)), None)
@@ -56,38 +52,6 @@ def plug_in(start: bytes) -> Callable[[IO[bytes]], Image.Image]:
             kind = "AVIF" if name == "AvifImageFile" else "HEIC"
             raise Unreadable(f"is {kind}, which needs the heif extra. {install_line('heif')}") from None
     return getattr(importlib.import_module(module), name)
-
-
-def holds_ycbcr(jpeg: Any) -> bool:
-    """Whether an opened JPEG stores YCbCr. A few store RGB, and say so by Adobe's marker or their channels' names."""
-    channels = bytes(layer[0] for layer in jpeg.layer)
-    return len(channels) == 3 and channels != b"RGB" and jpeg.info.get("adobe_transform") != 0
-
-
-def stored_samples(jpeg: Any, file: IO[bytes]) -> Bytes:
-    """An opened JPEG's three channels at its draft size, (rows, columns, 3), decoded straight into an array.
-
-    Pillow's own way to an array copies the pixels twice, and the fresh pages for that cost half as much as decoding.
-    Asked for a raw mode that JPEG lacks, its decoder converts nothing, and starts each row with the stored samples.
-    """
-    width, height = jpeg.size
-    rows = np.empty((height, 4 * width), np.uint8)
-    image = Image.frombuffer("RGBA", jpeg.size, rows, "raw", "RGBA", 0, 1)
-    image.readonly = 0  # or a write would go to a copy
-    file.seek(0)
-    try:
-        image.frombytes(file.read(), "jpeg", "RGBA", "", *jpeg.decoderconfig)
-    except ValueError as error:
-        raise OSError("it is truncated" if "not enough" in str(error) else "it is damaged") from error
-    return rows[:, : 3 * width].reshape(height, width, 3)
-
-
-def coefficient_bytes(jpeg: Any) -> int:
-    """What an opened progressive JPEG holds in memory, however small it is decoded."""
-    if not jpeg.info.get("progressive"):
-        return 0
-    samples = [across * down for _, across, down, _ in jpeg.layer]
-    return 2 * jpeg.width * jpeg.height * sum(samples) // max(samples)
 
 
 def decoding_bytes(image: Image.Image, length: int) -> int:
@@ -115,6 +79,8 @@ def _tiff_bytes(image: Image.Image, depth: int, length: int) -> int:
 @cache
 def silence_tiff() -> None:
     """From the first TIFF on, keep its readers' logs off stderr: 20 bad bytes in a page print over 200 lines."""
+    import logging  # a JPEG's search starts sooner without it
+
     logging.getLogger("PIL.TiffImagePlugin").addHandler(logging.NullHandler())
     library = ctypes.CDLL(importlib.import_module("PIL._imaging").__file__)
     if set_handler := getattr(library, "TIFFSetErrorHandler", None):

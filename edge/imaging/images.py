@@ -12,7 +12,7 @@ from PIL import ExifTags, Image
 
 from edge.arrays import Bytes
 from edge.errors import EdgeError, PictureError, UsageError
-from edge.imaging import formats
+from edge.imaging import formats, jpeg
 from edge.imaging.colours import BAND_PIXELS, plain_pixels, to_srgb
 from edge.imaging.formats import Unreadable
 from edge.imaging.frame import Crop, Frame, Size, point_in_comment
@@ -114,22 +114,20 @@ def _read_file(file: IO[bytes], side: int, crop: Crop | None) -> Frame:
     file.seek(0)
     start = file.read(40)
     file.seek(0)
-    open_image = formats.plug_in(start)
-    _check_memory(length)  # some plug-ins read all of a file to open it
-    with formats.quietly:
-        image = open_image(file)
-        if image.format != "JPEG":
-            return _decode(image, length, side, crop)
-        try:
-            return _decode_jpeg(image, file, length, side, crop)
-        except OSError:
-            from edge.imaging.unended_jpeg import with_end_marker  # it loads the JPEG plug-in, which a PNG is spared
-
-            _check_memory(3 * length)
-            file.seek(0)
-            if (ended := with_end_marker(file.read())) is None:
-                raise
-        return _decode_jpeg(open_image(file := io.BytesIO(ended)), file, len(ended), side, crop)
+    if not start.startswith(jpeg.START):
+        open_image = formats.plug_in(start)
+        _check_memory(length)  # some plug-ins read all of a file to open it
+        with formats.quietly:
+            return _decode(open_image(file), length, side, crop)
+    _check_memory(length)
+    header = jpeg.header_of(data := file.read())
+    try:
+        return _decode_jpeg(data, header, side, crop)
+    except OSError:
+        _check_memory(3 * length)
+        if (ended := jpeg.with_end_marker(data, header)) is None:
+            raise
+    return _decode_jpeg(ended, header, side, crop)
 
 
 def _read_image(image: Image.Image, side: int, crop: Crop | None) -> Frame:
@@ -147,17 +145,25 @@ def _read_image(image: Image.Image, side: int, crop: Crop | None) -> Frame:
         return _decode(image, None if file is None else 0, side, crop)
 
 
-def _decode_jpeg(image: Image.Image, file: IO[bytes], length: int, side: int, crop: Crop | None) -> Frame:
+def _decode_jpeg(data: bytes, header: jpeg.Header, side: int, crop: Crop | None) -> Frame:
     """At reduced size and, unless a profile must be applied, straight to YCbCr."""
-    orientation, profile = _orientation(image), image.info.get("icc_profile") or b""
-    part, buffered = Crop.in_comment(image.info.get("comment", b"")), formats.coefficient_bytes(image)
-    reduction = _reduction(image.size, orientation, side, crop.within(part) if crop and part else crop)
-    mode = "YCbCr" if formats.holds_ycbcr(image) and not to_srgb(profile, "RGB") else image.mode
-    image.draft(mode, (max(1, image.width // reduction), max(1, image.height // reduction)))
-    held = length if mode == "YCbCr" else _converting_bytes(image.width * image.height)
-    _check_memory(buffered + 4 * image.width * image.height + held)
-    pixels = (formats.stored_samples(image, file), mode) if mode == "YCbCr" else plain_pixels(image, profile, 1)
-    frame, at = _upright(*pixels, orientation), point_in_comment(image.info.get("comment", b""))
+    orientation, profile, part = 1, header.profile, Crop.in_comment(header.comment)
+    if metadata := header.metadata:
+        (described := Image.Image()).info.update(metadata.items())
+        with formats.quietly:
+            orientation = _orientation(described)
+    reduction = _reduction(header.size, orientation, side, crop.within(part) if crop and part else crop)
+    (width, height), is_ycbcr = header.size_at(reduction), header.holds_ycbcr and not to_srgb(profile, "RGB")
+    converting = 0 if is_ycbcr else _converting_bytes(width * height)
+    _check_memory(len(data) + header.coefficient_bytes + 4 * width * height + converting)
+    if is_ycbcr:
+        pixels = jpeg.stored_samples(data, header, reduction), "YCbCr"
+    else:
+        with formats.quietly:
+            image = formats.plug_in(data[:40])(io.BytesIO(data))
+            image.draft(image.mode, (max(1, image.width // reduction), max(1, image.height // reduction)))
+            pixels = plain_pixels(image, profile, 1)
+    frame, at = _upright(*pixels, orientation), point_in_comment(header.comment)
     return Frame(frame.planes, frame.space, part, at) if part or at else frame
 
 

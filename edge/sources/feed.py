@@ -13,6 +13,7 @@ from contextlib import ExitStack, closing, contextmanager
 from typing import TYPE_CHECKING
 
 from edge.errors import EdgeError, Note, PictureError, UsageError, explained
+from edge.imaging import jpeg
 from edge.imaging.folders import find_photos, in_counting_order
 from edge.sources import streams
 from edge.sources.addresses import checked_url, public_name
@@ -53,7 +54,7 @@ def _format_of(source: Source, reader: streams.Reader) -> str | None:
     ending = os.path.splitext(source.where)[1].lower()
     if reader.ahead.startswith(streams.Y4M_START):
         return "y4m"
-    if reader.ahead.startswith(streams.JPEG_START) or ending in (".mjpeg", ".mjpg"):
+    if reader.ahead.startswith(jpeg.START) or ending in (".mjpeg", ".mjpg"):
         return "mjpeg"
     if source.size and not is_video(source.where):
         return "yuv420"

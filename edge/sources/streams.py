@@ -13,16 +13,15 @@ import numpy as np
 
 from edge.arrays import Bytes
 from edge.errors import PictureError
+from edge.imaging import jpeg
 from edge.imaging.frame import Frame, Size, Space
 from edge.sources.capture import MAX_SIDE, SourceError
 
 MAX_JPEG = 16 << 20
-JPEG_START = b"\xff\xd8\xff"
 Y4M_START = b"YUV4MPEG2 "
 
 _CHUNK = 1 << 16
 _LINE = 1024  # the longest y4m header
-_MARKER = re.compile(rb"\xff[^\x00\xd0-\xd7\xff]")  # within a scan, FF comes only before 00, a restart or FF
 _Y4M_LINE = re.compile(rb"FRAME[ \n]|YUV4MPEG2 ")
 _CHROMA_STEPS = {"420": (2, 2), "422": (2, 1), "411": (4, 1), "444": (1, 1), "mono": None}
 
@@ -96,7 +95,7 @@ def _jpeg_length(reader: Reader) -> tuple[int, bool]:
             break
         at += 2 + length
         if kind == 0xDA:
-            while not (marker := _MARKER.search(data, at)):
+            while not (marker := jpeg.MARKER.search(data, at)):
                 at = max(at, len(data) - 1)
                 if at > MAX_JPEG or not reader.more():
                     return min(at, len(data)), False
@@ -108,7 +107,7 @@ def mjpeg(reader: Reader) -> Iterator[bytes | PictureError]:
     """Each JPEG's bytes. Whatever lies between them, such as HTTP's part headers, is passed over."""
     data, reported = reader.ahead, False
     while True:
-        start = data.find(JPEG_START)
+        start = data.find(jpeg.START)
         if not reported and data.find(b"\xff\xd9", 0, len(data) if start < 0 else start) >= 0:
             reported = True
             yield PictureError("a JPEG has lost its start")
