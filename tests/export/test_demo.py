@@ -9,6 +9,8 @@ from export.demo.belt import PASSING, TAUGHT
 from export.demo.photos import STORED, UNTAUGHT
 from tests.support import run
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):

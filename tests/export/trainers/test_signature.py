@@ -19,6 +19,8 @@ from export.trainers.photos import Photos, every_core
 from export.trainers.signature_general import train_general
 from tests.support import scene
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(autouse=True)
 def little_work(monkeypatch):
