@@ -8,10 +8,16 @@ enum {
     REACH = 7,  /* Cells beyond this many quarters of the radius of gyration, as of a seam, are left out. */
     POINT = 14, /* The fractional bits of a cell's place, as a complex number within the unit circle. */
     HARMONICS = 5,
-    BATCH = 128,     /* Cells are gathered, so that the loop over them vectorises. */
     FREE = 24,       /* A deviation of this many sixteenths of a spread costs nothing. */
     MOST_EXCESS = 56 /* This much more refuses a match. If more counted, a faulty mask would order the entries. */
 };
+
+/* Cells are gathered, so that the loop over them vectorises. A chip has little stack to gather them on. */
+#ifdef EVQ_VECTOR_FUNCTION
+enum { BATCH = 128 };
+#else
+enum { BATCH = 32 };
+#endif
 
 static int32_t root_of(int64_t value) {
     int64_t root = 0;
