@@ -30,6 +30,9 @@ REACH = 0.55
 TAIL = 0.1
 """The share of the impostors that count as near, and of the altered pictures that count as far."""
 
+FARTHEST = 2
+"""The farthest that impostors are taken to be, in gaps to the cohort. A remote label says little of untaught things."""
+
 CAUTION = 1.4
 """How many times less than the likeliest one the rival ratio is, since a wrong label costs more than none."""
 
@@ -138,7 +141,7 @@ def even_ratio(gaps: Gaps, bursts: Array, labels: int, guess: int) -> int:
     stray = float(np.median(gaps.stray[varied] * (1 - 1 / bursts[varied]))) if varied.any() else 0
     stray = max(UNIT * stray, float(np.median(moved)))
     if labels > 1:
-        impostor = UNIT * min(float(np.quantile(gaps.impostor, TAIL, method="lower")), 1)
+        impostor = UNIT * min(float(np.quantile(gaps.impostor, TAIL, method="lower")), FARTHEST)
         even = LEEWAY * stray + REACH * (1 - 1 / labels) * (impostor - stray)
     else:  # nothing shows an impostor, so the guess counts as the first burst
         even = guess + (LEEWAY * stray - guess) * (1 - 1 / bursts[0])
