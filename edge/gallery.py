@@ -179,14 +179,15 @@ class Gallery:
         zones: in a gallery of zones, those whose state is label.
         marks: for a detector, each thing's label, x, y, width and height. By default, those of the file's text file.
         """
-        from edge.teaching.changes import Lesson
+        from edge.teaching.changes import Lesson, changing
         from edge.teaching.enrolment import default_name, enrol
 
         if background and label is not None:
             raise UsageError("The empty scene takes no label.")
         photo = Photo(entry_name(label, name or default_name(image)), rereadable(image))
         lesson = Lesson(background, at, None, [zones] if isinstance(zones, str) else zones, marks, label)
-        self.recogniser, enrolment = enrol(self._file(), [photo], stop, **lesson._asdict())
+        with changing(path := self._file(), opened=self.recogniser):
+            self.recogniser, enrolment = enrol(path, [photo], stop, **lesson._asdict())
         return enrolment
 
     def set_zones(self, zones: Mapping[str, str | Sequence[Any]]) -> None:

@@ -24,6 +24,7 @@ def product(left: Array, right: Array) -> Array:
 def inverse_of(gram: Array, ridges: Array | float) -> Array:
     """Of a Gram matrix with this added to its diagonal, as float32."""
     values = np.array(gram, np.float32, order="C")
-    values[np.diag_indices_from(values)] += np.ravel(ridges)
-    _invert(backend.simd, values, len(values), np.empty(len(values), np.float32))
-    return values
+    values.ravel()[:: len(values) + 1] += np.ravel(ridges)
+    values *= (scale := 1 / values.diagonal().max())  # the sweep loses digits at pivots far over 1
+    _invert(backend.simd, values, len(values), np.zeros((4, len(values)), np.float32))
+    return np.multiply(values, scale, out=values)

@@ -244,31 +244,29 @@ def _rounded(learned: Learned, study: Study, middle: Array, textureless: Array, 
     return Linear(matrix[unread:], offsets).rounded(middle[unread : len(matrix)], textureless, extra - unread)
 
 
-def _weighed_kernels(study: Study, in_colour: bool) -> tuple[list[Kernel], Array | None]:
-    """Those of shape discount the tangents, unless weights that serve luma too, and are returned, make little of it."""
-    kernels = study.kernels()
-    weights = _weights(study, kernels) if in_colour and study.numbers.max() > 0 else None
+def _weighed_kernels(study: Study) -> tuple[list[Kernel], Array | None]:
+    """The kernels and their weights. Those of shape discount the tangents, unless the labels make little of shape."""
+    kernels, has_scores = study.kernels(), study.numbers.max() > 0
+    weights = _weights(study, kernels) if has_scores else None
     shape = [at for at, one in enumerate(kernels) if one.group.name in SHAPE_GROUPS]
     if study.tangents is None or (weights is not None and weights[shape].sum() < SHAPE_MATTERS):
         return kernels, weights
     for at, tangents in zip(shape, np.split(study.tangents, np.cumsum([*SHAPE_GROUPS.values()]), 1), strict=False):
         kernels[at] = kernels[at].discounted(tangents, len(study.features))
-    return kernels, None
+    return kernels, _weights(study, kernels) if has_scores else None
 
 
-def with_labels(base: S, study: Study, in_colour: bool = False) -> tuple[S, list[Learned]]:
+def with_labels(base: S, study: Study) -> tuple[S, list[Learned]]:
     """A paired signature with the labels learned by colour and, unless it serves objects, by luma.
 
-    in_colour: no picture is grey. Luma then seldom counts, so it borrows the weights that colour has learned.
-    It reads the features of shape only if they have some weight. Also returns what each projection's learning showed.
+    By luma, the weight of the colours goes to the patterns. It reads the features of shape only if they have some
+    weight. Also returns what each projection's learning showed.
     """
-    (kernels, learned), extra = _weighed_kernels(study, in_colour), study.features.shape[1] - FEATURES
-    found = [learn_labels(Linear.of(base.colour, base.extra), study, kernels, weights=learned)]
+    (kernels, weights), extra = _weighed_kernels(study), study.features.shape[1] - FEATURES
+    found = [learn_labels(Linear.of(base.colour, base.extra), study, kernels, weights=weights)]
     if base.job == "whole":
-        of_luma = [kernel for kernel in kernels if kernel.group.name != "colours"]
-        *weights, patterns, colours = found[0].weights.values()
-        borrowed = np.array([*weights, patterns + colours], np.float32) if in_colour else None
-        found.append(learn_labels(Linear.of(base.grey, base.extra), study, of_luma, weights=borrowed))
+        weights = None if weights is None else np.append(weights[:-2], weights[-2:].sum())
+        found.append(learn_labels(Linear.of(base.grey, base.extra), study, kernels[:-1], weights=weights))
     unread = extra * (extra == SHAPE_FEATURES and not any(one.projection.matrix[:extra].any() for one in found))
     middle = study.features.mean(0, np.float32)
     projections = [

@@ -44,13 +44,13 @@ def evidence_weights(kernels: Sequence[Array], numbers: Array, spreads: Sequence
     same = (numbers[rows, None] == numbers[rows]).astype(np.float32)
     within = (eye - same / same.sum(1)).ravel() / max(len(rows) - targets.shape[1], 1)
     flat = np.array([kernel[rows][:, rows].ravel() for kernel in kernels])
-    lacking = np.maximum(np.array(spreads, np.float32) - np.einsum("gi,i->g", flat, within), 0)[:, None]
+    lacking = np.maximum(np.array(spreads, np.float32) - flat @ within, 0)[:, None]
     flat = (flat + lacking * eye.ravel()) / (1 + lacking)
     weights = np.full(len(kernels), 1 / len(kernels), np.float32)
     for _ in range(_MOST_STEPS):
-        inverse = inverse_of(np.einsum("g,gi->i", weights, flat).reshape(len(rows), -1) + 1, RIDGE)
+        inverse = inverse_of((weights @ flat).reshape(len(rows), -1) + 1, RIDGE)
         duals = product(inverse, targets)
-        explained, chance = (np.einsum("gi,i->g", flat, one.ravel()) for one in (product(duals, duals.T), inverse))
+        explained, chance = (flat @ one.ravel() for one in (product(duals, duals.T), inverse))
         grown = weights * (explained / np.maximum(chance, 1e-9)) ** 2 + np.float32(1e-9)
         before, weights = weights, grown / grown.sum()
         if abs(weights - before).max() < _SETTLED:

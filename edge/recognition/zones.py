@@ -26,7 +26,7 @@ from edge.results import Result, Zone
 from edge.store.builtin import general
 from edge.store.container import Reader
 from edge.store.data import GalleryData
-from edge.store.pictures import Pictures
+from edge.store.pictures import Pictures, Rows
 from edge.store.schema import data_of
 
 _ZONE_NUMBERS = 14  # as in c/search/numbers.h
@@ -37,8 +37,8 @@ _MOST_DECODED = 2160  # pixels each way, however small a zone is
 def part_of(data: GalleryData[Zones], kind: str) -> GalleryData:
     """The gallery that zones of one kind share, with its entries' pictures."""
 
-    def pictures() -> dict[str, Any]:
-        return {name: held for name, held in Pictures.of(data.pictures).held.items() if kind_of(zone_of(name)) == kind}
+    def pictures() -> Rows:
+        return Pictures.of(data.pictures).only(name for name in data.pictures if kind_of(zone_of(name)) == kind).rows
 
     part = data_of(*data.method.parts[kind], Pictures(pictures))
     if (part.job, part.method.name, part.background) != ("whole", "signature", None):

@@ -212,6 +212,11 @@ class Reader:
                 return commit
         raise self.damaged("its commit is cut short or fails its checksum")
 
+    def is_current(self) -> bool:
+        """Whether its path still leads to the state that was read."""
+        same = os.path.samestat(os.fstat(self.descriptor), os.stat(self.path))
+        return same and self.commit is not None and self.commit == commit_in(self.unchecked(0, LOG_START))
+
     def check_length(self) -> None:
         if (actual := os.fstat(self.descriptor).st_size) < self.length:
             raise GalleryError(f"{self.path} is cut short: {actual:,} of {self.length:,} bytes.", _REMEDY)

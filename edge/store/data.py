@@ -13,7 +13,7 @@ from edge.engine.segment import CELL
 from edge.imaging.frame import Crop, Size
 from edge.methods import Method, Model
 from edge.store.names import join
-from edge.store.pictures import Held, Pictures
+from edge.store.pictures import Pictures
 
 if TYPE_CHECKING:  # a type variable can have a default from Python 3.13
     import typing_extensions
@@ -58,7 +58,8 @@ class GalleryData(Generic[M]):
     origins: for a relabelled entry, the name that it came with. removed: the `name_digest` of each removed entry.
     With those two, retraining from the same folders undoes neither change.
     job: its name in `edge.jobs.JOBS`.
-    descriptions: features of the pictures, by `key_of`, which spare a learner from decoding them again.
+    descriptions: features of the pictures, which spare a learner from decoding them again. A key's upper 32 bits are
+    its picture's CRC-32.
     """
 
     method: M
@@ -72,7 +73,7 @@ class GalleryData(Generic[M]):
     origins: Mapping[str, str] = field(default_factory=dict)
     removed: frozenset[int] = frozenset()
     job: str = "whole"
-    descriptions: Mapping[str, bytes] = field(default_factory=dict)
+    descriptions: Mapping[int, bytes] = field(default_factory=dict)
 
     def extended(self, entries: Iterable[tuple[str, Arrays]]) -> Self:
         """With more named entries at the end. They are packed as they come, so memory grows with the codes."""
@@ -88,10 +89,9 @@ class GalleryData(Generic[M]):
         }
         return dataclasses.replace(self, names=names, columns=columns)
 
-    def with_pictures(self, pictures: Mapping[str, Held]) -> Self:
+    def with_pictures(self, pictures: Mapping[str, bytes]) -> Self:
         """With these pictures too, in place of any that their entries had."""
-        held = {**Pictures.of(self.pictures).held, **Pictures.of(pictures).held}
-        return dataclasses.replace(self, pictures=Pictures.of(held))
+        return dataclasses.replace(self, pictures=Pictures.of(self.pictures) | pictures)
 
     def with_settings(self, **settings: Any) -> Self:
         """With these settings too. None deletes one."""
@@ -101,12 +101,11 @@ class GalleryData(Generic[M]):
     def without(self, names: Collection[str]) -> Self:
         kept = np.array([name not in names for name in self.names], bool)
         gone = [*names, *(self.origins[name] for name in names if name in self.origins)]
-        pictures = Pictures.of(self.pictures).held
         return dataclasses.replace(
             self,
             names=[name for name in self.names if name not in names],
             columns={name: column[kept] for name, column in self.columns.items()},
-            pictures=Pictures.of({name: held for name, held in pictures.items() if name not in names}),
+            pictures=Pictures.of(self.pictures).only(name for name in self.pictures if name not in names),
             origins={name: origin for name, origin in self.origins.items() if name not in names},
             removed=self.removed.union(map(name_digest, gone)),
         )
@@ -114,11 +113,10 @@ class GalleryData(Generic[M]):
     def renamed(self, new_names: Mapping[str, str]) -> Self:
         """With other names for some entries. The caller sees that all names still differ."""
         origins = {old: old for old in new_names} | dict(self.origins)
-        pictures = Pictures.of(self.pictures).held
         return dataclasses.replace(
             self,
             names=[new_names.get(name, name) for name in self.names],
-            pictures=Pictures.of({new_names.get(name, name): held for name, held in pictures.items()}),
+            pictures=Pictures.of(self.pictures).under(new_names.get(name, name) for name in self.pictures),
             origins={new: origin for name, origin in origins.items() if (new := new_names.get(name, name)) != origin},
         )
 

@@ -53,8 +53,5 @@ class Names(Sequence[str]):
         return str(self._data[self._starts[at] : self._ends[at]], "utf-8", "surrogateescape")
 
     def __iter__(self) -> Iterator[str]:
-        data = self._data.tobytes()
-        return (
-            data[start:end].decode("utf-8", "surrogateescape")
-            for start, end in zip(self._starts, self._ends, strict=True)
-        )
+        pieces = map(self._data.tobytes().__getitem__, map(slice, self._starts, self._ends))
+        return map(str, pieces, itertools.repeat("utf-8"), itertools.repeat("surrogateescape"))

@@ -1,6 +1,5 @@
 """Where each part of a gallery's data lies in the container's manifest and sections. See docs/file-format.md."""
 
-import contextlib
 import dataclasses
 from collections.abc import Mapping, Sequence
 from typing import Any, BinaryIO
@@ -13,10 +12,10 @@ from edge.engine.segment import BRIGHTEST, LONGEST
 from edge.errors import GalleryError, ImpossibleData, UsageError
 from edge.imaging.frame import Crop, Size
 from edge.jobs import JOBS, STARTED_BY
-from edge.store.container import Commit, Place, Reader, Writer, reading
+from edge.store.container import Commit, Reader, Writer, reading
 from edge.store.data import MOST_LOOKS, Background, GalleryData
 from edge.store.names import Names, join, split
-from edge.store.pictures import Pictures, Stored, checksum_of
+from edge.store.pictures import Pictures, Rows
 
 DESCRIPTIONS = "descriptions.places"
 """The features that a gallery keeps of its pictures stay in its file, like those, until they are asked for. They only
@@ -36,15 +35,26 @@ def write_gallery(data: GalleryData[Any], path: str, made_from: Sequence[str] = 
 
 def write_log(data: GalleryData, out: BinaryIO, earlier: Reader | None = None) -> Commit:
     """Write all of data that the earlier state of this file lacks, a picture at a time."""
-    writer, places = Writer(out, earlier), places_in(earlier, data)
-    places |= {name: writer.put(data.pictures[name]) for name in data.pictures if name not in places}
-    return writer.finish(_fields(data), _sections(data, places) | dict(_write_descriptions(data, writer, earlier)))
+    writer, pictures = Writer(out, earlier), Pictures.of(data.pictures)
+    rows = pictures.rows_of(data.names if pictures else ())
+    positions, places, are_new = np.flatnonzero(rows >= 0), pictures.rows.places.copy(), ~pictures.are_in(earlier)
+    for row in (rows := rows[positions])[are_new[rows]].tolist():
+        places[row] = writer.put(pictures[pictures.rows.keys[row]])
+    table = np.column_stack([positions.astype(np.uint64), places[rows]])
+    described = _write_descriptions(Pictures.of(data.descriptions), table[:, 3], writer, earlier)
+    return writer.finish(_fields(data), {**_sections(data, table), **described})
 
 
-def places_in(file: Reader | None, data: GalleryData) -> dict[str, Place]:
-    """Where those of its pictures lie that are in this file already."""
-    held = Pictures.of(data.pictures).held
-    return {name: at.place for name, at in held.items() if isinstance(at, Stored) and at.file is file}
+def _write_descriptions(descriptions: Pictures[int], crc32s: Array, writer: Writer, earlier: Reader | None) -> Arrays:
+    """Those of the pictures with these checksums. Returns the section that says where they lie, if there are any."""
+    table = np.column_stack([np.array(descriptions.rows.keys, np.uint64), descriptions.rows.places])
+    are_wanted = np.isin(table[:, 0] >> np.uint64(32), crc32s)
+    for row in np.flatnonzero(are_wanted & ~descriptions.are_in(earlier)).tolist():
+        try:
+            table[row, 1:] = writer.put(descriptions[int(table[row, 0])])
+        except GalleryError:
+            are_wanted[row] = False
+    return {DESCRIPTIONS: table[are_wanted]} if are_wanted.any() else {}
 
 
 def _fields(data: GalleryData) -> dict[str, Any]:
@@ -58,10 +68,9 @@ def _fields(data: GalleryData) -> dict[str, Any]:
     }
 
 
-def _sections(data: GalleryData, places: Mapping[str, Place]) -> dict[str, Array]:
-    """places: where the pictures have been written, by their entries' names."""
+def _sections(data: GalleryData, pictures: Array) -> dict[str, Array]:
+    """pictures: (count, 4) uint64, each one's position among the entries and its place in the file."""
     scene, names = data.background, data.names
-    pictures = [(position, *places[name]) for position, name in enumerate(names) if name in places] if places else []
     origins = {at: data.origins[name] for at, name in enumerate(names) if name in data.origins} if data.origins else {}
     return {
         **{f"table.{name}": table for name, table in data.method.tables.items()},
@@ -69,7 +78,7 @@ def _sections(data: GalleryData, places: Mapping[str, Place]) -> dict[str, Array
         **{f"cohort.{name}": column for name, column in data.cohort.items()},
         **Names.of(names).sections,
         **(scene.sections if scene else {}),
-        "pictures.places": np.array(pictures, np.uint64).reshape(-1, 4),
+        "pictures.places": pictures,
         **join([origin.encode("utf-8", "surrogateescape") for origin in origins.values()], "origins"),
         "origins.positions": np.array(list(origins), np.uint32),
         "removed": np.array(sorted(data.removed), np.uint64),
@@ -78,10 +87,12 @@ def _sections(data: GalleryData, places: Mapping[str, Place]) -> dict[str, Array
 
 def packed(data: GalleryData) -> tuple[dict[str, Any], Arrays]:
     """The fields and sections from which `data_of` makes it again, for a gallery that lies within another."""
-    return _fields(data), _sections(dataclasses.replace(data, origins={}, removed=frozenset()), {})
+    return _fields(data), _sections(
+        dataclasses.replace(data, origins={}, removed=frozenset()), np.zeros((0, 4), np.uint64)
+    )
 
 
-def data_of(fields: Mapping[str, Any], sections: Arrays, pictures: Pictures) -> GalleryData[Any]:
+def data_of(fields: Mapping[str, Any], sections: Arrays, pictures: Mapping[str, bytes]) -> GalleryData[Any]:
     """From a file's contents, in the current version's terms."""
     job = checked_choice(fields, "job", JOBS)
     name, parameters, settings = fields.get("method"), fields.get("parameters"), fields.get("settings")
@@ -105,14 +116,14 @@ def data_of(fields: Mapping[str, Any], sections: Arrays, pictures: Pictures) -> 
     )
 
 
-def pictures_in(file: Reader, names: Names) -> Pictures:
+def pictures_in(file: Reader, names: Sequence[str]) -> Pictures[str]:
     table = checked({"pictures.places": file.array("pictures.places")}, "pictures.places", np.uint64, (None, 4))
     if len(table) and (int(table[:, 0].max()) >= len(names) or int(table[:, 1:3].max()) > file.length):
         raise ImpossibleData("a picture belongs to no entry, or lies outside the file")
 
-    def load() -> dict[str, Stored]:
+    def load() -> Rows:
         every = list(names) if len(table) else []
-        return {every[position]: Stored(file, Place(*place)) for position, *place in table.tolist()}
+        return Rows.of(file, [every[position] for position in table[:, 0].tolist()], table[:, 1:])
 
     return Pictures(load)
 
@@ -148,34 +159,12 @@ def check_background(size: Size, looks: int) -> None:
         raise ImpossibleData(f"its background has {looks} pictures of {size[0]}×{size[1]}")
 
 
-def _write_descriptions(data: GalleryData[Any], writer: Writer, earlier: Reader | None) -> Arrays:
-    """Write those that the earlier state lacks. Returns the section that says where all of them lie, if any do."""
-    descriptions, rows = Pictures.of(data.descriptions), []
-    kept = {checksum_of(picture)[0] for picture in Pictures.of(data.pictures).held.values()} if descriptions else set()
-    for key, held in descriptions.held.items():
-        if int(key, 16) >> 32 in kept:
-            if isinstance(held, Stored) and held.file is earlier:
-                rows.append((int(key, 16), *held.place))
-                continue
-            with contextlib.suppress(GalleryError):
-                rows.append((int(key, 16), *writer.put(descriptions[key])))
-    return {DESCRIPTIONS: np.array(rows, np.uint64)} if rows else {}
-
-
-def _description_rows(file: Reader) -> list[list[int]]:
-    if DESCRIPTIONS not in file.sections:
-        return []
-    table = checked({DESCRIPTIONS: file.array(DESCRIPTIONS)}, DESCRIPTIONS, np.uint64, (None, 4))
-    return [row for row in table.tolist() if row[1] + row[2] <= file.length]
-
-
-def descriptions_in(file: Reader) -> Pictures:
-    def load() -> dict[str, Stored]:
+def descriptions_in(file: Reader) -> Pictures[int]:
+    def load() -> Rows:
         with reading(file.path):
-            return {f"{key:016x}": Stored(file, Place(*place)) for key, *place in _description_rows(file)}
+            table = file.array(DESCRIPTIONS) if DESCRIPTIONS in file.sections else np.zeros((0, 4), np.uint64)
+            checked({DESCRIPTIONS: table}, DESCRIPTIONS, np.uint64, (None, 4))
+        table = table[table[:, 1:3].max(1, initial=0) <= file.length]
+        return Rows.of(file, table[:, 0].tolist(), table[:, 1:])
 
     return Pictures(load)
-
-
-def description_bytes(file: Reader) -> int:
-    return sum(length for _, _, length, _ in _description_rows(file))

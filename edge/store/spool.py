@@ -5,11 +5,11 @@ import os
 import tempfile
 import weakref
 import zlib
-from typing import IO
+from typing import IO, Any
 
 from edge.errors import WriteError
 from edge.store.container import Place
-from edge.store.pictures import Stored
+from edge.store.pictures import Pictures, Rows
 
 _IN_MEMORY = 4 << 20
 
@@ -20,21 +20,29 @@ def _discard(file: IO[bytes]) -> None:
 
 
 class Spool:
-    """Past a few megabytes they wait in a nameless file beside the gallery, since /tmp may be memory too."""
+    """Past a few megabytes they wait in a nameless file beside the gallery, since /tmp may be memory too.
+
+    path: the gallery's, or "" if it has no file.
+    """
 
     def __init__(self, path: str) -> None:
         self.path, self._end = path, 0
-        self._places: dict[str, Place] = {}
-        self._names: dict[int, list[str]] = {}  # by checksum
-        folder = os.path.dirname(os.path.realpath(path))
+        self._places: dict[Any, Place] = {}
+        self._names: dict[int, list[Any]] = {}  # by checksum
+        folder = os.path.dirname(os.path.realpath(path)) if path else None
         self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY, dir=folder)  # noqa: SIM115
         weakref.finalize(self, _discard, self._file)
 
     @property
-    def pictures(self) -> dict[str, Stored]:
-        return {name: Stored(self, place) for name, place in self._places.items()}
+    def pictures(self) -> Pictures[Any]:
+        """Those that have been added so far."""
+        rows = Rows.of(self, list(self._places), list(self._places.values()))
+        return Pictures(lambda: rows)
 
-    def add(self, name: str, jpeg: bytes) -> Stored:
+    def get(self, name: Any) -> bytes | None:
+        return self.read(self._places[name]) if name in self._places else None
+
+    def add(self, name: Any, jpeg: bytes) -> None:
         try:
             self._file.seek(self._end)
             self._file.write(jpeg)
@@ -44,7 +52,6 @@ class Spool:
         self._places[name] = place = Place(self._end, len(jpeg), zlib.crc32(jpeg))
         self._names.setdefault(place.crc32, []).append(name)
         self._end += len(jpeg)
-        return Stored(self, place)
 
     def read(self, place: Place, what: str = "") -> bytes:
         self._file.seek(place.offset)
@@ -52,5 +59,5 @@ class Spool:
 
     def name_of(self, jpeg: bytes) -> str | None:
         """The name under which these very bytes were added, if any."""
-        same = (name for name in self._names.get(zlib.crc32(jpeg), ()) if self.read(self._places[name]) == jpeg)
+        same = (name for name in self._names.get(zlib.crc32(jpeg), ()) if self.get(name) == jpeg)
         return next(same, None)

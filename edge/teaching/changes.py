@@ -10,15 +10,16 @@ from typing import Any, NamedTuple
 from edge.errors import GalleryError
 from edge.methods.signature_backbone import Backbone
 from edge.recognition.opening import as_tables, open_stored, recogniser_of
-from edge.recognition.recogniser import StoredRecogniser
+from edge.recognition.recogniser import Recogniser, StoredRecogniser
 from edge.recognition.tables import TableRecogniser
 from edge.results import Point
 from edge.store.atomic import locked
 from edge.store.container import Reader, is_onnx, reading
 from edge.store.data import GalleryData
-from edge.store.names import Names
 from edge.store.schema import descriptions_in, pictures_in, write_gallery
 from edge.store.updating import update_gallery
+
+Start = Callable[[], GalleryData[Any]]
 
 
 class Lesson(NamedTuple):
@@ -58,7 +59,7 @@ class Change:
             else:
                 update_gallery(self.stored.file, self.stored.data, data)
             file = Reader(self.path)  # so that neither new pictures nor a replaced file stay in use
-            pictures = pictures_in(file, Names.of(data.names))
+            pictures = pictures_in(file, data.names)
         self.stored = recogniser_of(
             dataclasses.replace(data, pictures=pictures, descriptions=descriptions_in(file)), file
         )
@@ -67,7 +68,7 @@ class Change:
 _current: ContextVar[Change | None] = ContextVar("change", default=None)
 
 
-def _present(path: str, start: Callable[[], GalleryData[Any]] | None) -> StoredRecogniser:
+def _present(path: str, start: Start | None, opened: Recogniser | None) -> StoredRecogniser:
     if is_onnx(path):
         raise GalleryError(
             f"{path} is an ONNX graph, which cannot be changed. "
@@ -75,23 +76,25 @@ def _present(path: str, start: Callable[[], GalleryData[Any]] | None) -> StoredR
         )
     if start and not os.path.exists(path):
         return recogniser_of(start())
-    stored = open_stored(path)
     with reading(path):
-        stored.check_columns()
-    return stored
+        if not (isinstance(opened, StoredRecogniser) and opened.file and opened.file.is_current()):
+            opened = open_stored(path)
+        opened.check_columns()
+    return opened
 
 
 @contextlib.contextmanager
-def changing(path: str, start: Callable[[], GalleryData[Any]] | None = None) -> Iterator[Change]:
-    """Other writers wait until the block ends. start: makes the gallery if there is no file.
+def changing(path: str, start: Start | None = None, opened: Recogniser | None = None) -> Iterator[Change]:
+    """Other writers wait until the block ends.
 
+    start: makes the gallery if there is no file. opened: spares reading the file again, if that has not changed since.
     A block inside another for the same path joins it, so that several changes can be made under one lock.
     """
     if (outer := _current.get()) and outer.path == path:
         yield outer
         return
     with locked(path):
-        change = Change(path, _present(path, start))
+        change = Change(path, _present(path, start, opened))
         before = _current.set(change)
         try:
             yield change

@@ -78,7 +78,9 @@ def recropped(data: GalleryData, crop: Crop | None, path: str) -> GalleryData:
         return dataclasses.replace(data, crop=crop)
     _check_kept(data, crop)
     kept = Spool(path)
-    cut = data.with_pictures({name: kept.add(name, _cut(data.pictures[name], crop)) for name in data.names})
+    for name in data.names:
+        kept.add(name, _cut(data.pictures[name], crop))
+    cut = data.with_pictures(kept.pictures)
     new = encoded_against(dataclasses.replace(cut, crop=crop), _background(data, crop), data.job)
     both = TableRecogniser(data), TableRecogniser(new)
     for name in data.names if data.job == "objects" else ():

@@ -8,14 +8,14 @@ import numpy as np
 
 from edge.arrays import Array, Arrays, Bytes
 from edge.engine.signature import DESCRIPTION, SHAPE_FEATURES
-from edge.errors import GalleryError, ImpossibleData
+from edge.errors import GalleryError
 from edge.methods import signature_tangents
 from edge.methods.signature import Signature
 from edge.methods.signature_backbone import backbone_of
 from edge.methods.signature_tangents import WARPS, warped_shapes
 from edge.recognition.recogniser import frame_for
 from edge.recognition.tables import TableRecogniser
-from edge.store.pictures import Pictures, Stored, key_of
+from edge.store.pictures import Pictures
 from edge.store.spool import Spool
 from edge.teaching.calibration import altered
 from edge.teaching.impostors import impostors_of
@@ -41,27 +41,30 @@ class Descriptions:
 
     A record has the `warped_shapes`, and then rows: the `altered` view, the stored views and any `impostors_of`.
     An object has no warped shapes, since cutting it out centres and scales it.
+    positions: of the entries that keep a picture. keys: for each entry, which tell its picture and the setting.
     """
 
     def __init__(self, tables: TableRecogniser, describer: Signature) -> None:
-        self._tables, self._describer, setting = tables, describer, _setting(tables, describer)
-        self._pictures, old = Pictures.of(tables.data.pictures).held, Pictures.of(tables.data.descriptions).held
-        self.keys = {at: key_of(held, setting) for at, held in enumerate(map(self._pictures.get, tables.names)) if held}
-        self._held = {key: old[key] for key in self.keys.values() if key in old}
+        self._tables, self._describer, pictures = tables, describer, Pictures.of(tables.data.pictures)
+        rows = pictures.rows_of(tables.names)
+        self.positions = np.flatnonzero(rows >= 0)
+        self.keys = np.zeros(len(rows), np.uint64)
+        self.keys[self.positions] = pictures.checksums[rows[self.positions]] ^ np.uint64(_setting(tables, describer))
+        self._old = Pictures.of(tables.data.descriptions)
+        self._new = Spool(pictures.rows.files[0].path if pictures else "")
         self._width = DESCRIPTION + (backbone.count if (backbone := backbone_of(describer)) else 0)
         self._warped = (tables.job != "objects") * WARPS * SHAPE_FEATURES
         self._read: dict[int, bytes] = {}
-        self._spool: Spool | None = None
 
     @property
     def absent(self) -> list[int]:
-        """The positions of those that are yet to be made."""
-        return [position for position, key in self.keys.items() if key not in self._held]
+        """The positions of those that the gallery did not have."""
+        return list(self.positions[self._old.rows_of(self.keys[self.positions].tolist()) < 0].tolist())
 
     @property
-    def kept(self) -> Pictures:
+    def kept(self) -> Pictures[int]:
         """As `GalleryData.descriptions`."""
-        return Pictures.of(self._held)
+        return self._old.only(dict.fromkeys(self.keys[self.positions].tolist())) | self._new.pictures
 
     def of(self, position: int) -> Bytes:
         """(count, width): an entry's stored views, and then any `impostors_of` it."""
@@ -82,15 +85,12 @@ class Descriptions:
     def _record(self, position: int) -> bytes:
         if position in self._read:
             return self._read[position]
-        record, key = b"", self.keys[position]
-        with contextlib.suppress(KeyError, GalleryError, ImpossibleData, OSError):
-            record = held if isinstance(held := self._held[key], bytes) else held.file.read(held.place, "features")
+        record = self._new.get(key := int(self.keys[position])) or b""
+        with contextlib.suppress(KeyError, GalleryError):
+            record = record or self._old[key]
         count, spare = divmod(len(record) - self._warped, self._width)
         if spare or count <= self._tables.encoder.rotations:
-            record = self._held[key] = self._made(position)
-            if isinstance(picture := self._pictures[self._tables.names[position]], Stored):
-                self._spool = self._spool or Spool(picture.file.path)
-                self._held[key] = self._spool.add(key, record)
+            self._new.add(key, record := self._made(position))
         if len(self._read) * len(record) < _MOST_REMEMBERED:
             self._read[position] = record
         return record

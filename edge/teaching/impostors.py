@@ -37,11 +37,12 @@ def _ground_of(thumbnail: Bytes) -> Bytes | None:
     terms = np.array([np.ones_like(x), x, y, x * x, x * y, y * y])
     places, samples = (planes[:, ::_STRIDE, ::_STRIDE].reshape(len(planes), -1).T for planes in (terms, thumbnail))
     errors = abs(samples - np.median(samples, 0)).max(1)
+    last = int(_PLAIN * (len(errors) - 1))
     for _ in range(3):  # least trimmed squares
-        best = errors <= np.quantile(errors, _PLAIN)
-        fit = np.linalg.lstsq(places[best], samples[best], rcond=None)[0]
+        kept = places * (errors <= np.partition(errors, last)[last])[:, None]
+        fit = np.linalg.solve(kept.T @ places, kept.T @ samples)
         errors = abs(samples - places @ fit).max(1)
-    if np.quantile(errors, _PLAIN) > _TOLERANCE:
+    if np.partition(errors, last)[last] > _TOLERANCE:
         return None
     shading = np.einsum("tp,tyx->pyx", fit, terms)
     marks = Image.fromarray((abs(thumbnail - shading) > _TOLERANCE).any(0).astype(np.uint8))

@@ -59,8 +59,8 @@ def _base(data: GalleryData) -> Signature:
 
 def _checksum(data: GalleryData, descriptions: Descriptions, count: int) -> int:
     """Of the model, and of the first entries' pictures and names."""
-    taught = "".join([*list(descriptions.keys.values())[:count], *list(data.names)[:count]])
-    return zlib.crc32(taught.encode(errors="replace") + data.method.tables["colour_offsets"].tobytes())
+    names = "".join(data.names[:count]).encode(errors="replace")
+    return zlib.crc32(names + descriptions.keys[:count].tobytes() + data.method.tables["colour_offsets"].tobytes())
 
 
 def _can_wait(data: GalleryData, descriptions: Descriptions) -> bool:
@@ -74,7 +74,7 @@ def _can_wait(data: GalleryData, descriptions: Descriptions) -> bool:
 
 
 def _mined(data: GalleryData, describer: Signature, descriptions: Descriptions) -> GalleryData:
-    data = with_impostors(data, describer, map(descriptions.of, surveyed(data, list(descriptions.keys))))
+    data = with_impostors(data, describer, map(descriptions.of, surveyed(data, descriptions.positions.tolist())))
     return dataclasses.replace(data, descriptions=descriptions.kept)
 
 
@@ -149,7 +149,7 @@ def _outlines(measures: Array, views: int) -> Kernel:
 def _encoded(tables: TableRecogniser, model: Signature, descriptions: Descriptions, every: bool = True) -> GalleryData:
     """With this model, and the built-in cohort and every entry encoded by it. Unless `every`, only the new entries."""
     data, rotations, cohort = tables.data, tables.encoder.rotations, _cohort(tables.data)
-    positions, step = list(descriptions.keys) if every else descriptions.absent, _BATCH // rotations
+    positions, step = descriptions.positions.tolist() if every else descriptions.absent, _BATCH // rotations
     batches = (positions[start : start + step] for start in range(0, len(positions), step))
     codes = [model.codes(np.concatenate([descriptions.of(at)[:rotations] for at in batch])) for batch in batches]
     cohort_codes, shape = model.codes(cohort), (len(positions), rotations) if rotations > 1 else (len(positions),)
@@ -190,7 +190,7 @@ def studied(tables: TableRecogniser, kept: Descriptions | None = None) -> Studie
     data, rotations, base = tables.data, tables.encoder.rotations, _base(tables.data)
     descriptions, backbone = kept or Descriptions(tables, base), backbone_of(data.method)
     every_label, views, cohort = list(map(label_of, data.names)), min(rotations, OBJECT_VIEWS), _cohort(data)
-    lots = sorted(descriptions.keys, key=descriptions.keys.__getitem__)  # checksums, so that no one burst fills it
+    lots = np.argsort(descriptions.keys, kind="stable").tolist()  # by checksums, so that no one burst fills it
     sample = np.array(balanced_sample(every_label, lots, MOST_VIEWS // views), int)
     labels = [every_label[at] for at in sample]
 
@@ -210,7 +210,7 @@ def studied(tables: TableRecogniser, kept: Descriptions | None = None) -> Studie
     known = _outlines(data.columns[COLUMN][sample], views) if data.job == "objects" else None
     tangents = descriptions.tangents(sample[:: -(-len(sample) // _MOST_WARPED)].tolist())
     study = study._replace(folds=folds.repeat(views), known=known, tangents=tangents)
-    model, found = with_labels(base, study, bool(described[..., -1].all()))
+    model, found = with_labels(base, study)
     new = finished(dataclasses.replace(model, even_ratio=round(base.even_ratio * (EVEN_SHARE if backbone else 1))))
 
     asked = [row for row, label in enumerate(labels) if label not in (None, OTHER)]

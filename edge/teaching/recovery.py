@@ -10,7 +10,7 @@ import os
 import re
 import zlib
 from collections.abc import Iterator, Mapping
-from typing import NamedTuple, cast
+from typing import NamedTuple
 
 import msgpack
 
@@ -19,7 +19,6 @@ from edge.imaging.folders import free_name
 from edge.recognition.opening import open_stored
 from edge.store.container import LOG_START, Commit, Place, Reader, commit_in, header_of, reading
 from edge.store.names import Names
-from edge.store.pictures import Stored
 from edge.store.schema import pictures_in
 from edge.teaching.editing import remove
 
@@ -70,8 +69,9 @@ def _restore(data: mmap.mmap, copy: str, names: dict[int, str]) -> Place | None:
             with contextlib.suppress(GalleryError), reading(copy):
                 state = Reader(copy)
                 entries = Names({key: state.array(key) for key in ("names", "names.offsets")})
-                for name, held in pictures_in(state, entries).held.items():
-                    names.setdefault(cast(Stored, held).place.crc32, name)
+                kept = pictures_in(state, entries).rows
+                for name, crc32 in zip(kept.keys, kept.places[:, 2].tolist(), strict=True):
+                    names.setdefault(crc32, name)
                 open_stored(copy)
                 end = file.truncate(manifest.offset + manifest.length)
                 with memoryview(data)[LOG_START:end] as log:

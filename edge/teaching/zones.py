@@ -64,14 +64,16 @@ def _with_parts(data: GalleryData[Zones], changed: Mapping[str, GalleryData]) ->
     parts = {kind: changed.get(kind) or part_of(data, kind) for kind in {**data.method.parts, **changed}}
     parts = {kind: part for kind, part in parts.items() if part.names}
     names = [name for part in parts.values() for name in part.names]
-    pictures = {name: held for part in parts.values() for name, held in Pictures.of(part.pictures).held.items()}
+    pictures, described = Pictures.of(dict[str, bytes]()), Pictures.of(dict[int, bytes]())
+    for part in parts.values():
+        pictures, described = pictures | part.pictures, described | part.descriptions
     model = dataclasses.replace(data.method, parts={kind: packed(part) for kind, part in parts.items()})
     if not names:
         model = Zones(model.corners)  # the next picture that is taught gives the landmarks
     origins = {name: data.origins[name] for name in names if name in data.origins}
-    described = {key: held for part in parts.values() for key, held in Pictures.of(part.descriptions).held.items()}
-    data = dataclasses.replace(data, descriptions=Pictures.of(described))
-    return dataclasses.replace(data, method=model, names=names, pictures=Pictures.of(pictures), origins=origins)
+    return dataclasses.replace(
+        data, method=model, names=names, pictures=pictures, descriptions=described, origins=origins
+    )
 
 
 def learned(data: GalleryData[Zones]) -> GalleryData[Zones]:

@@ -87,10 +87,9 @@ class Batch:
         self.views, self._spool = Views(), Spool(path)
 
     def add(self, name: str, content: bytes) -> None:
-        self._spool.add(str(len(self.names)), content)
+        self._spool.add(len(self.names), content)
         self.names.append(name)
 
     def __iter__(self) -> Iterator[Photo]:
         """Each is read as it is asked for."""
-        for name, stored in zip(self.names, self._spool.pictures.values(), strict=True):
-            yield Photo(name, self._spool.read(stored.place))
+        return map(Photo, self.names, self._spool.pictures.values())

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from edge.errors import GalleryError
 from edge.store.container import Revision
 from edge.store.data import GalleryData
-from edge.store.pictures import Held, Pictures, fingerprint
+from edge.store.pictures import Pictures
 from edge.store.spool import Spool
 from edge.teaching.changes import Change, changing
 
@@ -18,28 +18,29 @@ MOST_BYTES = 8 << 20
 """Of the codes and pictures that are held for all but the newest step."""
 
 
-def _by_fingerprint(data: GalleryData[Any]) -> dict[str, Held]:
-    return {fingerprint(held): held for held in Pictures.of(data.pictures).held.values()}
+def _by_checksum(data: GalleryData[Any]) -> Pictures[int]:
+    pictures = Pictures.of(data.pictures)
+    return pictures.under(pictures.checksums.tolist())
 
 
 class Step(NamedTuple):
     """The inverse of a change.
 
     id: never used again, so that a page can ask for this step and no other.
-    before: the gallery as it was, without all that lies in its file. pictures: the `fingerprint` of each, by name.
-    dropped: the pictures that the change took away, by fingerprint. The gallery still has the others.
+    before: the gallery as it was, without all that lies in its file. pictures: the checksum of each, by name.
+    dropped: the pictures that the change took away, by checksum. The gallery still has the others.
     """
 
     id: str
     what: str
     before: GalleryData[Any]
-    pictures: dict[str, str]
+    pictures: dict[str, int]
     dropped: Spool
 
     @classmethod
     def of(cls, what: str, before: GalleryData[Any], change: Change) -> "Step":
-        pictures = {name: fingerprint(held) for name, held in Pictures.of(before.pictures).held.items()}
-        kept, dropped = _by_fingerprint(change.stored.data), Spool(change.path)
+        pictures = dict(zip(before.pictures, _by_checksum(before), strict=True))
+        kept, dropped = _by_checksum(change.stored.data), Spool(change.path)
         for name, key in pictures.items():
             if key not in kept:
                 dropped.add(key, before.pictures[name])
@@ -49,12 +50,12 @@ class Step(NamedTuple):
     @property
     def size(self) -> int:
         codes = sum(array.nbytes for array in (*self.before.columns.values(), *self.before.method.tables.values()))
-        return codes + sum(picture.place.length for picture in self.dropped.pictures.values())
+        return codes + int(self.dropped.pictures.rows.places[:, 1].sum())
 
     def undone(self, now: GalleryData[Any]) -> GalleryData[Any]:
         """The camera's settings are not changed by a step, so they stay as they are now."""
-        held = {**self.dropped.pictures, **_by_fingerprint(now)}
-        data = self.before.with_pictures({name: held[key] for name, key in self.pictures.items()})
+        pictures = self.dropped.pictures | _by_checksum(now)
+        data = self.before.with_pictures(pictures.only(self.pictures.values()).under(self.pictures))
         return dataclasses.replace(data, descriptions=now.descriptions).with_settings(camera=now.settings.get("camera"))
 
 

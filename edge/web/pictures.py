@@ -12,7 +12,7 @@ from edge.imaging.kept import jpeg_of
 from edge.objects import boxes
 from edge.recognition.recogniser import frame_for
 from edge.results import Box, Result, Thing
-from edge.store.pictures import Pictures, fingerprint
+from edge.store.pictures import Pictures
 from edge.teaching.cropping import taught_box
 from edge.watch.observation import Observation
 
@@ -63,8 +63,8 @@ def entry_tile(gallery: Gallery, jpeg: bytes) -> bytes:
 
 def entry_json(name: str, gallery: Gallery) -> dict[str, Any]:
     """`picture` tells apart two that have had the same name. It is None if the entry keeps none."""
-    held = Pictures.of(gallery.pictures()).held.get(name)
-    return {"name": name, "pictured": held is not None, "picture": held and fingerprint(held)}
+    found = Pictures.of(gallery.pictures()).only([name]).checksums.tolist()
+    return {"name": name, "pictured": bool(found), "picture": f"{found[0]:x}" if found else None}
 
 
 def verdict_json(answer: Thing | Result, gallery: Gallery) -> dict[str, Any]:

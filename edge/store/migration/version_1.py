@@ -28,7 +28,7 @@ from edge.methods.signature import EVEN_RATIO, GUIDED_EVEN_RATIO, MOST_ACROSS
 from edge.methods.signature_index import FULL_COLOUR
 from edge.store.container import Place, Reader, bin_header, reading, table_of
 from edge.store.names import Names, join, split
-from edge.store.pictures import Pictures, Stored
+from edge.store.pictures import Pictures, Rows
 from edge.store.schema import check_background, group, stored_crop
 
 
@@ -52,7 +52,7 @@ def manifest(file: Reader, header: dict[str, Any], end: int) -> dict[str, Any]:
 _NO_HISTORY = {**join([], "origins"), "origins.positions": np.zeros(0, np.uint32), "removed": np.zeros(0, np.uint64)}
 
 
-def upgraded(file: Reader, sections: Arrays) -> tuple[dict[str, Any], dict[str, Array], Pictures]:
+def upgraded(file: Reader, sections: Arrays) -> tuple[dict[str, Any], dict[str, Array], Pictures[str]]:
     """Its threshold stays only if the user had set it. It has no outlines, and its cohort is encoded on opening."""
     fields = file.fields
     parameters, columns = fields.get("parameters"), group(sections, "column.")
@@ -89,7 +89,7 @@ def signature_of(parameters: Mapping[str, Any], columns: Arrays) -> tuple[Mappin
     }, columns
 
 
-def _pictures(file: Reader, sections: Arrays, names: Names) -> Pictures:
+def _pictures(file: Reader, sections: Arrays, names: Names) -> Pictures[str]:
     """They lie end to end under one checksum, so the first use tests that and works out one for each."""
     positions = checked(sections, "pictures.positions", np.uint32, (None,), len(names))
     (whole,) = file.section("pictures").blocks
@@ -97,12 +97,12 @@ def _pictures(file: Reader, sections: Arrays, names: Names) -> Pictures:
     if (offsets[1:] < offsets[:-1]).any():
         raise ImpossibleData("the offsets of pictures do not rise")
 
-    def load() -> dict[str, Stored]:
+    def load() -> Rows:
         spans = [(whole.offset + start, end - start) for start, end in itertools.pairwise(offsets.tolist())]
         with reading(file.path):
             places = [Place(*span, zlib.crc32(file.unchecked(*span))) for span in spans]
             file.check(whole, "its section pictures")
-        return {names[at]: Stored(file, place) for at, place in zip(positions.tolist(), places, strict=True)}
+        return Rows.of(file, [names[at] for at in positions.tolist()], places)
 
     return Pictures(load)
 

@@ -59,26 +59,39 @@ EVQ_INLINE int32_t evq_product_body(const float *left, const float *right, const
 VECTORISED(evq_product, (const float *left, const float *right, const int32_t *sizes, float *panel, float *out),
            (left, right, sizes, panel, out))
 
-/* Inverts a symmetric positive definite matrix in place, by the sweep operator on its lower triangle.
- * column: room for one. */
-EVQ_INLINE int32_t evq_invert_body(float *values, int32_t count, float *column) {
+/* Inverts a symmetric positive definite matrix in place, by the sweep operator on its lower triangle. Sweeping pivot k
+ * subtracts (c - e)(c - e)' / c[k] and then 2 at (k, k), where c is its column and e its unit vector. So ROWS pivots can
+ * share one pass over the matrix. columns: zeros for that many. */
+EVQ_INLINE int32_t evq_invert_body(float *values, int32_t count, float *columns) {
     const ptrdiff_t size = count;
-    for (ptrdiff_t k = 0; k < size; k++) {
-        for (ptrdiff_t i = 0; i < size; i++) column[i] = values[i < k ? k * size + i : i * size + k];
-        const float scale = 1 / column[k];
-        for (ptrdiff_t i = 0; i < size; i++) {
-            float *row = values + i * size;
-            const float factor = column[i] * scale;
-            ptrdiff_t j = 0; /* whole vectors may spoil the upper triangle, which is filled in last */
-            for (; j <= i && j + LANES <= size; j += LANES) *(lanes *)(row + j) -= factor * *(const lanes *)(column + j);
-            for (; j <= i; j++) row[j] -= factor * column[j];
+    for (ptrdiff_t first = 0; first < size; first += ROWS) {
+        float scales[ROWS] = {0};
+        for (ptrdiff_t m = 0, k = first; m < ROWS && k < size; m++, k++) {
+            float *column = columns + m * size;
+            for (ptrdiff_t i = 0; i < size; i++) column[i] = values[i < k ? k * size + i : i * size + k];
+            for (ptrdiff_t earlier = 0; earlier < m; earlier++) {
+                const float *other = columns + earlier * size, factor = other[k] * scales[earlier];
+                for (ptrdiff_t i = 0; i < size; i++) column[i] -= factor * other[i];
+            }
+            scales[m] = 1 / column[k], column[k] -= 1;
         }
-        for (ptrdiff_t i = 0; i < size; i++) values[i < k ? k * size + i : i * size + k] = column[i] * scale;
-        values[k * size + k] = -scale;
+        for (ptrdiff_t i = 0; i < size; i++) {
+            float *row = values + i * size, factors[ROWS];
+            UNROLLED for (int m = 0; m < ROWS; m++) factors[m] = columns[m * size + i] * scales[m];
+            ptrdiff_t j = 0; /* whole vectors may spoil the upper triangle, which is filled in last */
+            for (; j <= i && j + LANES <= size; j += LANES) {
+                lanes rest = *(lanes *)(row + j);
+                UNROLLED for (int m = 0; m < ROWS; m++) rest -= factors[m] * *(const lanes *)(columns + m * size + j);
+                *(lanes *)(row + j) = rest;
+            }
+            for (; j <= i; j++)
+                UNROLLED for (int m = 0; m < ROWS; m++) row[j] -= factors[m] * columns[m * size + j];
+            if (i >= first && i < first + ROWS) row[i] -= 2;
+        }
     }
     for (ptrdiff_t i = 0; i < size; i++)
         for (ptrdiff_t j = 0; j <= i; j++) values[j * size + i] = values[i * size + j] = -values[i * size + j];
     return 0;
 }
 
-VECTORISED(evq_invert, (float *values, int32_t count, float *column), (values, count, column))
+VECTORISED(evq_invert, (float *values, int32_t count, float *columns), (values, count, columns))
