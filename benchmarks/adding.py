@@ -2,7 +2,7 @@
 
 import shutil
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 import numpy as np
 
@@ -21,20 +21,24 @@ from firmware_sim.cost import milliseconds
 from firmware_sim.counting import count_marked
 from firmware_sim.emulator import Emulator
 
-SIZES = {100: 10, 1000: 50, 5000: 50}
-"""Entries, and their labels."""
+_SETS = "wang", "hands"
+"""Each gives a gallery of 100 photos. Shape matters in the second, which is the slowest case for the learner."""
+
+_SIZES, _LABELS = (1000, 5000), 50  # of galleries of crops
 
 _WAITING = "wang", "hands", "meter-digits", "steel"
 _RUN = 25  # photos that are added to one label in a row, so that even the largest gallery learns again
 _ADD = "import os, sys; from edge.cli import main; assert main(sys.argv[1:]) == 0; os.getppid()"
 
 
-def _taught(bench: Bench, photos: Sequence[Photo], count: int, labels: int) -> Gallery:
-    """The photos, and then crops of others."""
-    crops = (to_image(frame, 384) for frame in bench.views(max(count - len(photos), 0)))
-    more = (Photo(f"label{number % labels}/{number}", crop) for number, crop in enumerate(crops))
+def _taught(bench: Bench, photos: Iterable[Photo]) -> Gallery:
     path = bench.new_path()
-    return Gallery(enrol(path, (one for part in (photos, more) for one in part), lambda repeated: None)[0], path)
+    return Gallery(enrol(path, photos, lambda repeated: None)[0], path)
+
+
+def _crops(bench: Bench, count: int) -> Iterator[Photo]:
+    for number, frame in enumerate(bench.views(bench.sized(count))):
+        yield Photo(f"label{number % _LABELS}/{number}", to_image(frame, 384))
 
 
 def _seconds(work: Callable[[Photo], object], photo: Photo) -> float:
@@ -61,8 +65,8 @@ def _peer(bench: Bench, gallery: Gallery, photos: Sequence[Photo]) -> Callable[[
     return add
 
 
-def _costs(bench: Bench, gallery: Gallery, photos: Sequence[Photo]) -> tuple[float, float, float]:
-    """The mean of a run under one label, the median of adds that each start a label and so learn, and the peer's."""
+def _costs(bench: Bench, gallery: Gallery, photos: Sequence[Photo]) -> tuple[float, ...]:
+    """The median and the mean of a run under one label, the median of adds that each start a label, and the peer's."""
     theirs, label, copy = _peer(bench, gallery, photos), next(iter(gallery.labels)), bench.new_path()
     other = Gallery.open(shutil.copy(str(gallery.path), copy))
     run = [_seconds(lambda one: gallery.add(one.picture, label), photo) for photo in photos[: bench.rounds(_RUN)]]
@@ -71,7 +75,7 @@ def _costs(bench: Bench, gallery: Gallery, photos: Sequence[Photo]) -> tuple[flo
         for photo in photos[: bench.rounds(9)]
     ]
     learning, peer = np.median(pairs, 0)
-    return float(np.mean(run)), learning, peer
+    return float(np.median(run)), float(np.mean(run)), learning, peer
 
 
 def _seconds_on_a_zero(bench: Bench, gallery: Gallery, photo: Photo) -> float:
@@ -99,17 +103,19 @@ def _top1_while_waiting(bench: Bench, name: str) -> list[float]:
 
 
 def run(bench: Bench) -> Findings:
-    first, more = spread(bench.photos("gallery", ["wang"]), 100), spread(bench.photos("queries", ["wang"]), _RUN)
-    costs = {
-        count: _costs(bench, _taught(bench, first * (count == 100), bench.sized(count), labels), more)
-        for count, labels in SIZES.items()
+    photos = {
+        name: (spread(bench.photos("gallery", [name]), 100), spread(bench.photos("queries", [name]), _RUN))
+        for name in _SETS
     }
+    costs = {f"100 of {name}": _costs(bench, _taught(bench, first), more) for name, (first, more) in photos.items()}
+    first, more = photos[_SETS[0]]
+    costs |= {f"{count:,}": _costs(bench, _taught(bench, _crops(bench, count)), more) for count in _SIZES}
     rows = (
-        [f"{count:,}", *(f"{duration(one)} ({one / peer:.1f}×)" for one in ours), duration(peer)]
-        for count, (*ours, peer) in costs.items()
+        [name, *(f"{duration(one)} ({one / peer:.1f}×)" for one in ours), duration(peer)]
+        for name, (*ours, peer) in costs.items()
     )
-    mean, learning, peer = costs[100]
-    on_a_zero = _seconds_on_a_zero(bench, _taught(bench, first, 0, 1), more[0])
+    _, mean, learning, peer = next(iter(costs.values()))
+    on_a_zero = _seconds_on_a_zero(bench, _taught(bench, first), more[0])
     waiting, learned = np.mean([_top1_while_waiting(bench, name) for name in _WAITING], 0)
     goals = [
         Goal("one `add` to 100 entries, over the peer", mean / peer, "{:.1f}×", 8, 2, True),
@@ -121,5 +127,5 @@ def run(bench: Bench) -> Findings:
         Goal("top-1 from 11 photos a label, while two of each wait to be learned", waiting, "{:.3f}"),
         Goal("the same, once they are learned", learned, "{:.3f}"),
     ]
-    titles = ["Entries", f"mean of {_RUN} adds to one label", "an add under a new label", "MobileNet with ridge"]
+    titles = ["Entries", f"median of {_RUN} adds to a label", "their mean", "under a new label", "MobileNet with ridge"]
     return Findings([table(titles, rows), goals_table(goals)])

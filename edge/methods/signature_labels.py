@@ -39,7 +39,7 @@ class Linear(NamedTuple):
 
     @classmethod
     def of(cls, projection: Projection, first: int = 0) -> "Linear":
-        return cls(projection.weights[:, first:].T.astype(np.float32, order="C"), projection.offsets.astype(np.float32))
+        return cls(projection.weights[:, first:].T.copy().astype(np.float32), projection.offsets.astype(np.float32))
 
     def __call__(self, features: Array) -> Array:
         return product(features, self.matrix) + self.offsets
@@ -50,9 +50,9 @@ class Linear(NamedTuple):
         textureless: (64, 32) int8 weights of the features that keep flat colours apart, which are not learned.
         extra: how many features lie before those.
         """
-        scale, width = 127 / np.abs(self.matrix).max(), self.matrix.shape[1]
-        weights = np.rint(self.matrix * scale).T
-        offsets = (middle @ self.matrix + self.offsets) * scale - weights @ middle
+        scale, width = 127 / max(self.matrix.max(), -self.matrix.min()), self.matrix.shape[1]
+        whole = np.rint(self.matrix * scale)
+        offsets, weights = (middle @ self.matrix + self.offsets) * scale - middle @ whole, whole.astype(np.int8).T
         weights[:, extra : extra + _FLAT] = textureless[:width]
         rounded = Projection(np.zeros((DIMENSIONS, len(middle)), np.int8), np.zeros(DIMENSIONS, np.int32))
         rounded.weights[:width], rounded.offsets[:width] = weights, np.rint(offsets)
@@ -114,12 +114,16 @@ class Learned(NamedTuple):
     untaught: Array
 
 
+def _lengths(rows: Array) -> Array:
+    return np.sqrt(np.einsum("ij,ij->i", rows, rows))
+
+
 def unit(rows: Array) -> Array:
-    return rows / np.maximum(np.linalg.norm(rows, axis=1, keepdims=True), 1e-12)
+    return rows / np.maximum(_lengths(rows), 1e-12)[:, None]
 
 
 def mean_length(rows: Array) -> float:
-    return max(float(np.linalg.norm(rows, axis=1).mean()), 1e-6)
+    return max(float(_lengths(rows).mean()), 1e-6)
 
 
 def balanced_sample(labels: Sequence[str | None], order: Sequence[int], most: int) -> list[int]:

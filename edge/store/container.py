@@ -212,9 +212,9 @@ class Reader:
                 return commit
         raise self.damaged("its commit is cut short or fails its checksum")
 
-    def is_current(self) -> bool:
-        """Whether its path still leads to the state that was read."""
-        same = os.path.samestat(os.fstat(self.descriptor), os.stat(self.path))
+    def is_at(self, path: str) -> bool:
+        """Whether this path leads to the state that was read."""
+        same = path == self.path and os.path.samestat(os.fstat(self.descriptor), os.stat(path))
         return same and self.commit is not None and self.commit == commit_in(self.unchecked(0, LOG_START))
 
     def check_length(self) -> None:
@@ -235,7 +235,9 @@ class Reader:
             raise self.damaged(f"{what} fails its checksum")
 
     def read(self, place: Place, what: str) -> bytes:
-        return b"".join(self.pieces(place, what))
+        if zlib.crc32(content := self.unchecked(place.offset, place.length)) != place.crc32:
+            raise self.damaged(f"{what} fails its checksum")
+        return content
 
     def check(self, place: Place, what: str) -> None:
         for _ in self.pieces(place, what):

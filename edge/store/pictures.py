@@ -13,7 +13,7 @@ import numpy as np
 
 from edge.arrays import Array
 from edge.errors import GalleryError
-from edge.store.container import Place, reading
+from edge.store.container import Place
 
 K = TypeVar("K")
 N = TypeVar("N")
@@ -83,12 +83,13 @@ class Pictures(Mapping[K, bytes]):
 
     def __getitem__(self, key: K) -> bytes:
         file, place = self.rows.files[row := self._numbers[key]], Place(*self.rows.places[row].tolist())
-        with reading(file.path):
-            try:
-                return file.read(place, f"the picture of {key}")
-            except GalleryError as error:
-                remedy = "Searching still works. Remove that entry and teach it again, or copy the file again."
-                raise GalleryError(error.cause, remedy) from None
+        try:
+            return file.read(place, f"the picture of {key}")
+        except GalleryError as error:
+            remedy = "Searching still works. Remove that entry and teach it again, or copy the file again."
+            raise GalleryError(error.cause, remedy) from None
+        except OSError as error:
+            raise GalleryError(f"Cannot read {file.path}: {error.strerror}.") from error
 
     def __or__(self, other: Mapping[K, bytes]) -> "Pictures[K]":
         """As for dictionaries, other's take the place of any with the same keys."""

@@ -35,7 +35,7 @@ def _is_mostly_live(file: Reader, data: GalleryData) -> bool:
 def update_gallery(file: Reader, old: GalleryData, new: GalleryData) -> None:
     """Make the file that holds old hold new, whole or not at all. The caller took `locked` before opening it."""
     is_sole_name = os.fstat(file.descriptor).st_nlink == 1  # backups are often hard links
-    can_append = file.version == FORMAT_VERSION and is_sole_name and file.is_current()
+    can_append = file.version == FORMAT_VERSION and is_sole_name and file.is_at(file.path)
     if can_append and not _erases(file, old, new) and _is_mostly_live(file, old):
         with appending(file.path, file.length) as out:
             commit = write_log(new, out, file)

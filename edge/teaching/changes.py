@@ -77,7 +77,7 @@ def _present(path: str, start: Start | None, opened: Recogniser | None) -> Store
     if start and not os.path.exists(path):
         return recogniser_of(start())
     with reading(path):
-        if not (isinstance(opened, StoredRecogniser) and opened.file and opened.file.is_current()):
+        if not (isinstance(opened, StoredRecogniser) and opened.file and opened.file.is_at(path)):
             opened = open_stored(path)
         opened.check_columns()
     return opened

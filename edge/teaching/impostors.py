@@ -5,6 +5,7 @@ is tried without its thing, and on a neutral ground without its thing's colour.
 """
 
 import dataclasses
+import functools
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -29,12 +30,17 @@ _RISKY = 100  # an impostor's confidence, in thousandths, from which another fra
 _SAME = 30  # pictures within one in this many of the copy gap differ as two frames of a still scene do
 
 
+@functools.cache
+def _quadratic_terms(side: int) -> Array:
+    y, x = np.indices((side, side), np.float32) / side - 0.5
+    return np.array([np.ones_like(x), x, y, x * x, x * y, y * y])
+
+
 def _ground_of(thumbnail: Bytes) -> Bytes | None:
     """With all that stands out from a quadratic shading painted over. None if too much of it does."""
     if (abs(np.diff(thumbnail[0, ::_STRIDE, ::_STRIDE].astype(int))) > 2 * _TOLERANCE).mean() > 2 * (1 - _PLAIN):
         return None  # this rules out most photos quickly
-    y, x = np.indices(thumbnail.shape[1:], np.float32) / thumbnail.shape[1] - 0.5
-    terms = np.array([np.ones_like(x), x, y, x * x, x * y, y * y])
+    terms = _quadratic_terms(thumbnail.shape[1])
     places, samples = (planes[:, ::_STRIDE, ::_STRIDE].reshape(len(planes), -1).T for planes in (terms, thumbnail))
     errors = abs(samples - np.median(samples, 0)).max(1)
     last = int(_PLAIN * (len(errors) - 1))
