@@ -40,6 +40,7 @@ PARTS = {
     "reprints": "the keypoints method on printings of a card that differ in a line",
     "zones": "parking bays, meter digits and a gate as zones, and their speed against MobileNet",
     "inspection": "good and bad parts of six kinds, against PaDiM on MobileNet",
+    "kinds": "whether inspection on a belt passes another kind of part",
     "inspecting": "the time to inspect a frame and to learn, against PaDiM's network",
     "feedback": "one round of --like and --unlike on Wang",
     "detection": "the detector's F1 and names on marked pictures, its confidence, and what each part is worth",
@@ -67,6 +68,7 @@ UNTIMED = {
     "covers",
     "detection",
     "inspection",
+    "kinds",
     "reprints",
     "feedback",
 }

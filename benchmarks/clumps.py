@@ -86,13 +86,13 @@ def lego(bench: Bench) -> Set:
     return Set(empties, halves[0], halves[1], [])
 
 
-def toys(bench: Bench) -> Set:
-    """Keyed out of their blue ground, on to a grey one. Many have legs or a handle."""
+def toys(bench: Bench, steps: tuple[int, int] = (2, 3)) -> Set:
+    """Keyed out of their blue ground, on to a grey one. Many have legs or a handle. steps: through each half."""
     ground, halves = np.full((3, 240, 320), 128, np.uint8), []
     empty = _gallery(bench, [ground], [])
-    for half in "gallery", "queries":
+    for half, step in zip(("gallery", "queries"), steps, strict=True):
         parts = []
-        for path in sorted(bench.data.glob(f"toys/{half}/*/*.jpg"))[:: 2 if half == "gallery" else 3]:
+        for path in sorted(bench.data.glob(f"toys/{half}/*/*.jpg"))[::step]:
             if path.parent.name.endswith("1"):
                 toy, scene = read_frame(str(path), 384).thumbnail((96, 96)), ground.copy()
                 np.copyto(scene[:, 72:168, 112:208], toy, where=toy[1] < 136)

@@ -195,8 +195,8 @@ def _with_backbone(bench: Bench, every: Sequence[Parts]) -> str:
     scores = {}
     for parts in every:
         small = _cut(pictures := [*parts.taught[:_SHOTS], *parts.good, *parts.bad])
-        poses, shots = engine.align(small, _template(parts))[0], len(parts.taught[:_SHOTS])
-        found = inspection_backbone.anomalies(pictures, small, poses, shots, str(bench.model))
+        shots = len(parts.taught[:_SHOTS])
+        found = inspection_backbone.anomalies(pictures, small, _template(parts), shots, str(bench.model))
         scores[parts.name] = [auroc(values[: len(parts.good)], values[len(parts.good) :]) for values in found]
     rows = [[name, *map(share, row)] for name, row in (*scores.items(), ("mean", np.mean([*scores.values()], 0)))]
     return table(["AUROC, in floats", "our cells", "MobileNet's", "joined"], rows)
@@ -206,7 +206,7 @@ def _trials(parts: Parts, points: Sequence[dict[str, Any]]) -> Iterator[list[lis
     """For each choice of constants, then each of _DEVIATIONS: AUROC, caught and rejected."""
     good, asked, count = _cut(parts.taught[:_SHOTS]), _cut(parts.good + parts.bad), len(parts.good)
     poses = engine.align(asked, template := _template(parts))[0]
-    descriptions = engine.describe(asked, poses)
+    descriptions = engine.describe(asked, poses, template)
 
     def scored(fit: inspection_fit.Fit, deviations: float) -> list[float]:
         with mock.patch.object(inspection_fit, "DEVIATIONS", deviations):

@@ -44,10 +44,12 @@ def _anomalies(cells: Array, noise: Array, shots: int) -> Array:
     return heat.max((1, 2))
 
 
-def anomalies(pictures: Sequence[Bytes], small: Bytes, poses: Array, shots: int, model: str) -> list[Array]:
+def anomalies(
+    pictures: Sequence[Bytes], small: Bytes, template: engine.Template, shots: int, model: str
+) -> list[Array]:
     """Of the pictures after the taught ones: by our cells, by the network's, and by both. small: as they are cut."""
-    network = cell_network(model, _SIDE, _SIDE)
-    own = engine.describe(small, poses)[:, :-FEATURES].reshape(-1, FEATURES, GRID, GRID)
+    network, poses = cell_network(model, _SIDE, _SIDE), engine.align(small, template)[0]
+    own = engine.describe(small, poses, template)[:, :-FEATURES].reshape(-1, FEATURES, GRID, GRID)
     outputs = (network.run(None, {"rgb": _aligned(*pair)}) for pair in zip(pictures, poses, strict=True))
     theirs = np.array([np.concatenate([fine[0], coarse[0].repeat(2, 1).repeat(2, 2)]) for fine, coarse in outputs])
     cells = np.concatenate([own, _band(GRID, 1) @ theirs @ _band(GRID, 1)], 1, dtype=np.float32)

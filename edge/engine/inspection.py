@@ -19,7 +19,7 @@ LEAST_LIMIT, MOST_LIMIT, HEAT_LIMIT = 257, 2048, 64
 
 _part_of = backend.kernel("evq_part_of", "oiaaiiiaipi", "i")
 _align = backend.kernel("evq_align_parts", "aiaaiiiaai")
-_describe = backend.kernel("evq_describe_parts", "aiaai")
+_describe = backend.kernel("evq_describe_parts", "aiaiai")
 _mirror = backend.kernel("evq_mirror_parts", "aiaa")
 _judge = backend.kernel("evq_judge_parts", "aiaaaaiaai")
 
@@ -73,10 +73,10 @@ def mirrored(parts: Bytes, poses: Array) -> Bytes:
     return moved
 
 
-def describe(parts: Bytes, poses: Array) -> Bytes:
+def describe(parts: Bytes, poses: Array, template: Template) -> Bytes:
     """(n, FEATURES * (CELLS + 1)): each picture's planes of features, and then their averages."""
     descriptions = np.empty((len(parts), FEATURES * (CELLS + 1)), np.uint8)
-    _describe(parts, len(parts), poses, descriptions, backend.simd)
+    _describe(parts, len(parts), poses, template.reach, descriptions, backend.simd)
     return descriptions
 
 
@@ -93,4 +93,4 @@ def judge(descriptions: Bytes, poses: Array, normal: Normal, limit: int = LEAST_
 def distortions_of(parts: Bytes, template: Template, normal: Normal, limit: int) -> Array:
     """All three steps."""
     poses = align(parts, template)[0]
-    return judge(describe(parts, poses), poses, normal, limit)[0]
+    return judge(describe(parts, poses, template), poses, normal, limit)[0]

@@ -29,9 +29,12 @@ GAUSSIAN_LIMIT = 400
 """The least default limit: about what it comes to for cells that vary just as the model says. Less would mean that the
 pictures are near-copies, such as views of one part, which say nothing of how the next part will differ."""
 
-WHOLE_LIMIT, WHOLE_NOISE = 3.5, np.where(np.arange(FEATURES) < inspection.COLOURS, 2.0, 1.0)
-"""The greatest Mahalanobis distance of a whole picture's averages, and their noise: light drifts more than texture.
-The limit is wider for few pictures. One from left-out pictures was at times wide enough to pass a covered lens."""
+WHOLE_LIMIT = 3.5
+"""The greatest Mahalanobis distance of a whole picture's averages. It is wider for few pictures. One from left-out
+pictures was at times wide enough to pass a covered lens."""
+
+COLOUR_NOISE, TEXTURE_NOISE, LAYOUT_NOISE = 2.0, 1.0, 5.0
+"""Of those averages, in levels. Light drifts more than a surface's texture, and each ring of a part has few cells."""
 
 PART_PLAY, BELT_PLAY, SURFACE_PLAY = (1 / 8, 0, 0.01), (1 / 8, 0, 0.03), (2, math.radians(7), 0.03)
 """What alignment leaves: a shift in cells, a turn, and a stretch or shear. A part is left within half a pixel, on a
@@ -45,7 +48,6 @@ MARGIN = 1.1
 
 FOLDS = 5
 _CHUNK = 16
-_STEADY = 4  # the averages of brightness and colour, and the contrast of the luma
 _DEVIATION = 1.4826  # a standard deviation, in median absolute deviations
 _LOWER = np.tril_indices(FEATURES)
 
@@ -122,13 +124,13 @@ def _normal(sums: Sums, origin: Array, whole: Array, judged: Array) -> Normal:
     )
 
 
-def _whole(averages: Bytes, isolated: bool) -> Array:
+def _whole(averages: Bytes, template: Template) -> Array:
     """One more Gaussian, of whole pictures. averages: (1 + copies, n, FEATURES).
 
-    It is stretched towards any picture or copy that would not pass with a margin. An isolated part's texture is left
-    free, since its average depends on how much of the belt is kept around it.
+    It is stretched towards any picture or copy that would not pass with a margin.
     """
-    noise = np.where(isolated & (np.arange(FEATURES) >= _STEADY), 255, WHOLE_NOISE)
+    noise = np.full(FEATURES, LAYOUT_NOISE if template.reach else TEXTURE_NOISE)
+    noise[: inspection.COLOURS] = COLOUR_NOISE
     mean, covariance = np.rint(averages[0].mean(0)), _ridged(np.cov(averages[0].T), noise)
     limit = WHOLE_LIMIT * math.sqrt(1 + FEATURES / averages.shape[1])
     offsets = (averages.reshape(-1, FEATURES) - mean) * MARGIN / limit
@@ -146,7 +148,8 @@ def _copies(parts: Bytes, poses: Array, template: Template, isolated: bool) -> I
         turning = random.uniform(-turn, turn, (len(parts), 1, 1)) * [[0, -1 / stretch, 0], [stretch, 0, 0]]
         change = turning + random.uniform(-1, 1, poses.shape) * [strain, strain, shift]
         moved = np.rint(poses + poses[:, :, :2] @ change).astype(np.int32)
-        yield inspection.describe(*((parts, moved) if template.reach else (inspection.mirrored(parts, moved), poses)))
+        copies = (parts, moved) if template.reach else (inspection.mirrored(parts, moved), poses)
+        yield inspection.describe(*copies, template)
 
 
 def _footprint(descriptions: Bytes) -> Array:
@@ -164,9 +167,9 @@ def fit_normal(parts: Bytes, template: Template, isolated: bool = False) -> Fit:
     Each is learned with one moved copy. A fold is a run of pictures, so that a burst is left out together.
     """
     poses = inspection.align(parts, template)[0]
-    descriptions = np.array([inspection.describe(parts, poses), *_copies(parts, poses, template, isolated)])
+    descriptions = np.array([inspection.describe(parts, poses, template), *_copies(parts, poses, template, isolated)])
     folds = [slice(len(parts) * i // FOLDS, len(parts) * (i + 1) // FOLDS) for i in range(FOLDS)]
-    whole = _whole(descriptions[:, :, -FEATURES:], isolated)
+    whole = _whole(descriptions[:, :, -FEATURES:], template)
     judged = _footprint(descriptions[0]) if isolated else np.ones((REGIONS, REGIONS))
     origin, left_out = _by_region(descriptions[0, :1])[:, :, :, 0], []
     sums = [_sums(np.concatenate(list(descriptions[:2, fold])), origin) for fold in folds]

@@ -61,6 +61,7 @@ def test_every_kernel_gives_the_same_bytes_on_noise_with_any_tables():
     whole = noise(FEATURES + inspection.WEIGHTS, np.int16)
     normal = Normal(noise((FEATURES, GRID, GRID)), noise((REGIONS, inspection.WEIGHTS, REGIONS), np.int16), whole)
     poses, _ = same_on_every_backend(inspection.align, parts, template)
-    descriptions = same_on_every_backend(inspection.describe, parts, poses)
+    same_on_every_backend(inspection.describe, parts, poses, template._replace(reach=0))
+    descriptions = same_on_every_backend(inspection.describe, parts, poses, template)
     distortions, _ = same_on_every_backend(inspection.judge, descriptions, poses, normal)
     assert distortions.min() > inspection.MOST_LIMIT

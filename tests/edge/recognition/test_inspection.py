@@ -1,10 +1,12 @@
+import contextlib
+
 import numpy as np
 import pytest
 from PIL import Image, ImageFilter
 
 import edge
 from edge import Gallery
-from edge.errors import UsageError
+from edge.errors import PictureError, UsageError
 from edge.imaging.drawing import annotated
 from edge.imaging.frame import Frame
 from edge.objects import boxes
@@ -184,3 +186,21 @@ def test_a_real_grey_surface_does_not_pass_as_another(data):
 
     tiles = inspector(pictures("tiles/good")[:20])
     assert {tiles.search(picture).label for picture in pictures("commutator/queries/good")} == {"defect"}
+
+
+def test_no_real_washer_passes_as_one_with_another_hole_and_nor_does_a_coin_or_a_nut(data, tmp_path):
+    photos = sorted(data.glob("counting/tray/*/*.jpg"))
+    gallery = Gallery.create(tmp_path / "washers.msgpack", method="inspect")
+    gallery.add(np.median([np.asarray(Image.open(one)) for one in photos], 0).astype(np.uint8), background=True)
+    apart = [(one, np.loadtxt(one.with_suffix(".txt"))) for one in photos if "touching" not in one.parent.name]
+    washers = [(one, (x, y)) for one, marks in apart for kind, x, y, *_ in marks.tolist() if kind == 2]
+    for number, (photo, at) in enumerate(washers[::-1]):
+        with contextlib.suppress(PictureError):  # it touches another part, or is cut out only in part
+            gallery.add(photo, name=str(number), at=at)
+    passed = [
+        marks[np.hypot(*(marks[:, 1:3] - thing.centre).T).argmin(), 0]
+        for photo, marks in apart
+        for thing in gallery.search(photo).objects
+        if thing.label == "good"
+    ]
+    assert len(passed) >= 15 and set(passed) == {2}

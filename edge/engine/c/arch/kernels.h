@@ -41,6 +41,14 @@
 #define EVQ_VECTOR_FUNCTION
 #endif
 
+/* The square root of a value under 2^30, rounded down. */
+static inline int32_t evq_root(int32_t value) {
+    int32_t root = 0;
+    for (int32_t bit = 1 << 14; bit; bit >>= 1)
+        if ((root + bit) * (root + bit) <= value) root += bit;
+    return root;
+}
+
 /* Hands out a work area in aligned pieces. It counts on past its size, so a run with none finds the size needed. */
 typedef struct {
     uintptr_t start;

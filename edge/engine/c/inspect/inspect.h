@@ -50,7 +50,7 @@ typedef struct {
 
 typedef struct {
     uint8_t cells[EVQ_PART_FEATURES][EVQ_PART_CELLS];
-    uint8_t averages[EVQ_PART_FEATURES]; /* over all cells, but with the brightness and contrasts in some places */
+    uint8_t averages[EVQ_PART_FEATURES]; /* colour and contrast, then a surface's texture or a part's layout */
 } evq_description;
 
 /* It holds nothing between calls but `simd`, which the caller sets. */
@@ -73,9 +73,9 @@ typedef struct {
 EVQ_API int32_t evq_align_part(int32_t simd, const evq_part *part, const evq_template *model, evq_part_work *work,
                                evq_pose *pose, uint8_t *relief);
 
-/* The description may take the picture's own memory. */
-EVQ_API int32_t evq_describe_part(int32_t simd, const evq_part *part, const evq_pose *pose, evq_part_work *work,
-                                  evq_description *description);
+/* The description may take the picture's own memory. is_aligned: it shows a part, and not a surface. */
+EVQ_API int32_t evq_describe_part(int32_t simd, const evq_part *part, const evq_pose *pose, int32_t is_aligned,
+                                  evq_part_work *work, evq_description *description);
 
 /* Returns the greatest distortion, in 1/EVQ_DISTORTION_UNIT of a standard deviation.
  * heat: gets each cell's squared distortion, in the picture's own grid, scaled so that the limit is EVQ_HEAT_LIMIT. */

@@ -2,7 +2,7 @@
  * scales the logs of its six energies. All are first brought to one brightness. */
 #include "inspect_planes.h"
 
-enum { SURROUNDINGS = 2 /* cells each way */, COLOURS = 6, MASKING = 16 };
+enum { SURROUNDINGS = 2 /* cells each way */, COLOURS = 6, MASKING = 16, RINGS = 8 };
 
 /* 32 log2(1 + sixteenths / 32), by Mitchell's approximation: the lowest of the chords of the octaves. */
 EVQ_INLINE uint8_t logarithm(uint16_t sixteenths) {
@@ -38,8 +38,27 @@ EVQ_INLINE int32_t deviation_of(const uint8_t *cells, uint8_t from) {
     return sum;
 }
 
-EVQ_INLINE int32_t evq_describe_part_body(const evq_part *part, const evq_pose *pose, evq_part_work *work,
-                                          evq_description *out) {
+/* Where a part's edges lie, whatever its angle: their mean in each ring about the centre, at the finest and at the
+ * coarsest scale, and then the radius of gyration and the elongation of the finest. */
+EVQ_INLINE void take_layout(const uint8_t *fine, const uint8_t *coarse, uint8_t *out) {
+    int32_t counts[RINGS + 1] = {0}, sums[2][RINGS + 1] = {{0}}, total = 1, xx = 0, yy = 0, xy = 0;
+    for (int32_t i = 0, y = 1 - GRID; y < GRID; y += 2) /* in half cells */
+        for (int32_t x = 1 - GRID, ring = RINGS; x < GRID; x += 2, i++) {
+            while (ring && x * x + y * y < 16 * ring * ring) ring--;
+            while (ring < RINGS && x * x + y * y >= 16 * (ring + 1) * (ring + 1)) ring++;
+            const int32_t edges = (fine[i] + fine[CELLS + i] + fine[2 * CELLS + i] + fine[3 * CELLS + i]) / 4;
+            counts[ring]++, sums[0][ring] += edges;
+            sums[1][ring] += (coarse[i] + coarse[CELLS + i] + coarse[2 * CELLS + i] + coarse[3 * CELLS + i]) / 4;
+            total += edges, xx += edges * x * x, yy += edges * y * y, xy += edges * x * y;
+        }
+    for (int32_t n = 0; n < 2 * RINGS; n++) *out++ = (uint8_t)(sums[n / RINGS][n % RINGS] / counts[n % RINGS]);
+    const int32_t unit = (xx + yy) / 128 + 1, along = (xx - yy) / unit, across = 2 * xy / unit;
+    out[0] = (uint8_t)least16((uint16_t)evq_root((xx + yy) / total * 64), 255);
+    out[1] = (uint8_t)evq_root(along * along + across * across);
+}
+
+EVQ_INLINE int32_t evq_describe_part_body(const evq_part *part, const evq_pose *pose, int32_t is_aligned,
+                                          evq_part_work *work, evq_description *out) {
     const int32_t simd = work->simd;
     uint8_t *view = work->step.describing.view, *half = work->step.describing.half, *around = (uint8_t *)work->sums;
     uint16_t *energies = (uint16_t *)work->step.describing.energies;
@@ -71,12 +90,15 @@ EVQ_INLINE int32_t evq_describe_part_body(const evq_part *part, const evq_pose *
     for (int e = 0; e < EVQ_ENERGIES; e++) smooth(energies + e * CELLS, work->sums[0]);
     take_logs(energies, 16, gain, features + (COLOURS + 2 * EVQ_ENERGIES) * CELLS);
 
-    for (int32_t f = 0; f < EVQ_PART_FEATURES; f++)
+    if (is_aligned)
+        take_layout(features + COLOURS * CELLS, features + (COLOURS + 2 * EVQ_ENERGIES) * CELLS, out->averages + COLOURS);
+    for (int32_t f = 0; f < (is_aligned ? COLOURS : EVQ_PART_FEATURES); f++)
         out->averages[f] = (uint8_t)((deviation_of(out->cells[f], 0) + CELLS / 2) / CELLS);
     for (int c = 0; c < 3; c++) /* these planes always average to the middle, so their places hold the contrasts */
         out->averages[3 + c] = logarithm((uint16_t)(deviation_of(out->cells[c], out->averages[c]) / (CELLS / 16)));
     out->averages[0] = logarithm((uint16_t)brightness) / 2; /* light varies more than texture does */
     return 0;
 }
-VECTORISED(evq_describe_part, (const evq_part *part, const evq_pose *pose, evq_part_work *work, evq_description *out),
-           (part, pose, work, out))
+VECTORISED(evq_describe_part,
+           (const evq_part *part, const evq_pose *pose, int32_t is_aligned, evq_part_work *work, evq_description *out),
+           (part, pose, is_aligned, work, out))

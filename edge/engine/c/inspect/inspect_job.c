@@ -102,7 +102,7 @@ static evq_verdict inspect(const evq_call *call, const bench *at, evq_window win
     evq_verdict verdict = no_verdict(found);
     evq_pose pose = {1 << 16, 0, 0, 0, 1 << 16, 0};
     if (model.reach) evq_align_part(simd, &at->subject->part, &model, at->work, &pose, found->heat);
-    evq_describe_part(simd, &at->subject->part, &pose, at->work, &at->subject->description);
+    evq_describe_part(simd, &at->subject->part, &pose, model.reach, at->work, &at->subject->description);
     verdict.gap = evq_judge_part(simd, &at->subject->description, &pose, &normal, at->work, found->heat);
     found->anomaly = (verdict.gap * 1000 + limit - 1) / limit;
     found->window = box_of(&call->frame, window, everything);

@@ -84,15 +84,8 @@ static evq_pose inverse(const evq_pose *p) {
     return back;
 }
 
-static int32_t square_root(uint32_t value) {
-    uint32_t root = 0;
-    for (uint32_t bit = 1 << 14; bit; bit >>= 1)
-        if ((root + bit) * (root + bit) <= value) root += bit;
-    return (int32_t)root;
-}
-
-/* The Mahalanobis distance of the averages as a distortion, if it is over their own limit. No one cell of a surface
- * need be unusual when the lens is covered or the material is another, but all of them together are. */
+/* The Mahalanobis distance of the averages as a distortion, if it is over their own limit. No one cell need be unusual
+ * when the lens is covered, or the material or the kind of part is another, but all of them together are. */
 static int32_t whole_distortion(const uint8_t *averages, const int16_t *means, int32_t limit) {
     const int16_t *weights = means + FEATURES;
     uint32_t squares = 0;
@@ -102,7 +95,7 @@ static int32_t whole_distortion(const uint8_t *averages, const int16_t *means, i
         const int32_t size = evq_clamped(sum / 64, -MOST_SQUARE, MOST_SQUARE);
         squares += (uint32_t)(size * size);
     }
-    return squares > 256 * 256 ? limit * square_root(squares) / 256 + 1 : 0;
+    return squares > 256 * 256 ? limit * evq_root((int32_t)squares) / 256 + 1 : 0;
 }
 
 EVQ_INLINE int32_t evq_judge_part_body(const evq_description *description, const evq_pose *pose,
@@ -121,7 +114,7 @@ EVQ_INLINE int32_t evq_judge_part_body(const evq_description *description, const
     const uint16_t scale = (uint16_t)(((uint32_t)EVQ_HEAT_LIMIT << 24) / (uint32_t)(limit * limit));
     for (int32_t i = 0; i < CELLS; i++)
         heat[i] = (uint8_t)least16((uint16_t)((uint32_t)in_picture[i] * scale >> 16), 255);
-    const int32_t local = square_root(most * 256u);
+    const int32_t local = evq_root(most * 256);
     const int32_t whole = whole_distortion(description->averages, model->whole, limit);
     if (whole && local <= limit) __builtin_memset(heat, 2 * EVQ_HEAT_LIMIT, CELLS);
     return local > whole ? local : whole;

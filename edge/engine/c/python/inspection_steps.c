@@ -63,11 +63,11 @@ EVQ_API void evq_mirror_parts(const evq_part *parts, int32_t count, const evq_po
     }
 }
 
-EVQ_API void evq_describe_parts(const evq_part *parts, int32_t count, const evq_pose *poses,
+EVQ_API void evq_describe_parts(const evq_part *parts, int32_t count, const evq_pose *poses, int32_t are_aligned,
                                 evq_description *descriptions, int32_t simd) {
     evq_part_work work;
     work.simd = simd;
-    for (int32_t i = 0; i < count; i++) evq_describe_part(simd, parts + i, poses + i, &work, descriptions + i);
+    for (int32_t i = 0; i < count; i++) evq_describe_part(simd, parts + i, poses + i, are_aligned, &work, descriptions + i);
 }
 
 EVQ_API void evq_judge_parts(const evq_description *descriptions, int32_t count, const evq_pose *poses,

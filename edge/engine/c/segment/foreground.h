@@ -18,14 +18,6 @@ typedef struct {
     int32_t number, cells, left, top, right, bottom, gain, x, y, xx, xy, yy;
 } evq_region;
 
-/* The square root, rounded down. */
-static inline int32_t evq_root(int32_t value) {
-    int32_t root = 0;
-    for (int32_t bit = 1 << 14; bit; bit >>= 1)
-        if ((root + bit) * (root + bit) <= value) root += bit;
-    return root;
-}
-
 /* Whether the rectangle with a region's moments is over so many tenths of a cell broad. Variances are in 256ths. */
 static inline int is_broad(const evq_region *r, int32_t tenths) {
     const int64_t cells = r->cells, x = r->x, y = r->y, least = 256 * tenths * tenths / 1200;

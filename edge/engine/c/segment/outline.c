@@ -19,7 +19,8 @@ enum { BATCH = 128 };
 enum { BATCH = 32 };
 #endif
 
-static int32_t root_of(int64_t value) {
+/* As evq_root, which is much quicker on a chip, but for a value under 2^62. */
+static int32_t long_root(int64_t value) {
     int64_t root = 0;
     for (int64_t bit = 1 << 30; bit; bit >>= 1)
         if ((root + bit) * (root + bit) <= value) root += bit;
@@ -67,7 +68,7 @@ EVQ_API void evq_outline(const uint8_t *labels, int32_t columns, const evq_regio
     const int64_t sum_x = region->x, sum_y = region->y, squares = (int64_t)region->xx + region->yy;
     const int64_t variance = 256 * (total * squares - sum_x * sum_x - sum_y * sum_y) / ((int64_t)total * total);
     const int32_t centre_x = 16 * region->x / total, centre_y = 16 * region->y / total;
-    const int32_t reach = root_of(variance) * REACH / 4 + 1, step = (1 << (POINT + 8)) / reach;
+    const int32_t reach = long_root(variance) * REACH / 4 + 1, step = (1 << (POINT + 8)) / reach;
 
     moments sums = {{0}, {0}, 0, 0, 0};
     int16_t xs[BATCH], ys[BATCH];
@@ -87,14 +88,14 @@ EVQ_API void evq_outline(const uint8_t *labels, int32_t columns, const evq_regio
 
     const int32_t *reals = sums.reals, *imaginaries = sums.imaginaries;
     const int32_t second = sums.second, fourth = sums.fourth, sixth = sums.sixth;
-    const int32_t norms[HARMONICS] = {second, root_of((int64_t)second * fourth), fourth, root_of((int64_t)fourth * sixth),
+    const int32_t norms[HARMONICS] = {second, long_root((int64_t)second * fourth), fourth, long_root((int64_t)fourth * sixth),
                                       sixth};
     cells = larger(cells, 1);
-    const int32_t radius = larger(root_of((int64_t)second * reach * reach / (cells << POINT)), 1);
+    const int32_t radius = larger(long_root((int64_t)second * reach * reach / (cells << POINT)), 1);
     measures[0] = (int16_t)radius;
     measures[1] = (int16_t)within((int64_t)cells * (ONE * 256 * 113 / 710) / (radius * radius), 2 * ONE);
     for (int n = 0; n < HARMONICS; n++) {
-        const int64_t moment = root_of((int64_t)reals[n] * reals[n] + (int64_t)imaginaries[n] * imaginaries[n]);
+        const int64_t moment = long_root((int64_t)reals[n] * reals[n] + (int64_t)imaginaries[n] * imaginaries[n]);
         measures[2 + n] = (int16_t)within(ONE * moment / larger(norms[n], 1), ONE);
     }
 }

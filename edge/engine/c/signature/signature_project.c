@@ -71,14 +71,6 @@ static void multiply_vector(const uint8_t *features, const int8_t *weights, int3
 #define multiply_vector multiply_plain
 #endif
 
-/* The whole part of the root of a value under 2^26. */
-static uint32_t root_of(uint32_t value) {
-    uint32_t root = 0;
-    for (uint32_t bit = 1 << 12; bit; bit >>= 1)
-        if ((root | bit) * (root | bit) <= value) root |= bit;
-    return root;
-}
-
 static uint32_t size_of(int32_t sum) { return sum < 0 ? -(uint32_t)sum : (uint32_t)sum; }
 
 void evq_normalise(const int32_t *sums, int8_t *code) {
@@ -90,7 +82,7 @@ void evq_normalise(const int32_t *sums, int8_t *code) {
         sizes[i] = (uint16_t)(size_of(sums[i]) / (peak / 1024 + 1));
         squares += (uint32_t)(sizes[i] * sizes[i]);
     }
-    uint32_t length = squares ? root_of(squares) : 1;
+    uint32_t length = squares ? (uint32_t)evq_root((int32_t)squares) : 1;
     for (int i = 0; i < DIMENSIONS; i++) {
         int32_t size = (int32_t)(((uint32_t)sizes[i] * RADIUS + length / 2) / length);
         code[i] = (int8_t)(sums[i] < 0 ? -size : size);
