@@ -17,6 +17,8 @@ from edge.objects.background import Segmentation, scene_size, segment
 from edge.results import Point
 from export.evaluation.tables import table
 
+_SURE = 0.8
+
 
 class Part(NamedTuple):
     """One thing in a real scene. mask: its pixels."""
@@ -126,16 +128,15 @@ def pairs(parts: list[Part], suits: Callable[[float], bool], count: int) -> Iter
 
 
 def _named(gallery: Gallery, scenes: list[tuple[Bytes, list[Point]]], are_several: bool) -> str:
-    """Of the objects that hold several of the points, or of those that hold one."""
-    known = []
+    """Of the objects that hold several of the points, or of those that hold one. In brackets are the sure ones."""
+    asked = []
     for scene, points in scenes:
         found, things = _found(gallery, scene), gallery.search(Frame(tuple(scene))).objects
         held = [found.at(point) for point in points]
         counts = map(held.count, found.regions)
-        known += [
-            thing.known for thing, count in zip(things, counts, strict=True) if count and (count > 1) == are_several
-        ]
-    return f"{sum(known)} of {len(known)}" if known else ""
+        asked += [thing for thing, count in zip(things, counts, strict=True) if count and (count > 1) == are_several]
+    known = [thing.confidence for thing in asked if thing.known]
+    return f"{len(known)} ({sum(one >= _SURE for one in known)}) of {len(asked)}" if asked else ""
 
 
 def run(bench: Bench) -> Findings:

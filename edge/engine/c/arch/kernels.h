@@ -41,7 +41,7 @@
 #define EVQ_VECTOR_FUNCTION
 #endif
 
-/* The square root of a value under 2^30, rounded down. */
+/* The square root, rounded down. It is 0 for a negative value, and stops rising at 2^30. */
 static inline int32_t evq_root(int32_t value) {
     int32_t root = 0;
     for (int32_t bit = 1 << 14; bit; bit >>= 1)

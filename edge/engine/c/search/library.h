@@ -130,4 +130,7 @@ EVQ_API int32_t evq_is_known(int32_t threshold, int32_t min_confidence, int32_t 
 /* Ranks the entries for the view that was encoded last. matches: room for k. */
 evq_verdict evq_judge(const evq_call *call, evq_match *matches);
 
+/* Lowers a verdict's confidence for one more explanation of its query, which has the gap `rival`. */
+void evq_add_rival(const evq_call *call, evq_verdict *verdict, uint64_t rival);
+
 #endif

@@ -84,6 +84,8 @@ static uint64_t even_gap(const evq_call *call, int64_t self_distortion) {
     return positive(total) * (uint32_t)gallery->even_ratio / (EVQ_COHORT_NEAREST * EVQ_UNIT);
 }
 
+#define OWN_WEIGHT ((uint64_t)EVQ_UNIT * EVQ_UNIT * EVQ_UNIT * EVQ_UNIT)
+
 static uint64_t weight_of(uint64_t gap, uint64_t other) {
     const uint64_t ratio = EVQ_UNIT * (gap + 1) / (other + 1),
                    square = ratio < EVQ_MOST_RATIO ? ratio * ratio : EVQ_MOST_RATIO * EVQ_MOST_RATIO;
@@ -93,10 +95,9 @@ static uint64_t weight_of(uint64_t gap, uint64_t other) {
 /* The first match's share of the weight, in thousandths. It, the nearest other class and an impostor each weigh their
  * gap to the power -4 (inverse distance weighting). The other class's gap is first scaled, as in Lowe's ratio test. */
 static int32_t confidence(int64_t gap, int64_t other_class, uint64_t even, int32_t rival_ratio) {
-    const uint64_t own = (uint64_t)EVQ_UNIT * EVQ_UNIT * EVQ_UNIT * EVQ_UNIT;
     const uint64_t others = weight_of(positive(gap), positive(other_class) * (uint32_t)rival_ratio / EVQ_UNIT) +
                             weight_of(positive(gap), even);
-    return (int32_t)(1000 * own / (own + others));
+    return (int32_t)(1000 * OWN_WEIGHT / (OWN_WEIGHT + others));
 }
 
 EVQ_API int32_t evq_confidence(int32_t gap, int32_t other_class, uint32_t even, int32_t rival_ratio) {
@@ -105,6 +106,17 @@ EVQ_API int32_t evq_confidence(int32_t gap, int32_t other_class, uint32_t even, 
 
 EVQ_API int32_t evq_is_known(int32_t threshold, int32_t min_confidence, int32_t gap, int32_t confidence) {
     return threshold >= 0 ? gap <= threshold : confidence >= min_confidence;
+}
+
+static void decide(const evq_context *context, evq_verdict *verdict) {
+    verdict->known = evq_is_known(context->threshold, context->min_confidence, verdict->gap, verdict->confidence);
+    verdict->label = verdict->known ? verdict->matches[0].label : "";
+}
+
+void evq_add_rival(const evq_call *call, evq_verdict *verdict, uint64_t rival) {
+    const uint64_t before = (uint64_t)verdict->confidence, weight = weight_of(positive(verdict->gap), rival);
+    verdict->confidence = (int32_t)(1000 * OWN_WEIGHT * before / (1000 * OWN_WEIGHT + before * weight));
+    decide(call->context, verdict);
 }
 
 evq_verdict evq_judge(const evq_call *call, evq_match *matches) {
@@ -126,7 +138,6 @@ evq_verdict evq_judge(const evq_call *call, evq_match *matches) {
     if (is_of(&other, (uint32_t)matches[0].entry)) return verdict;
     verdict.confidence = confidence(verdict.gap, other_class_distance(call, &verdict) - own, even_gap(call, own),
                                     context->gallery->rival_ratio);
-    verdict.known = evq_is_known(context->threshold, context->min_confidence, verdict.gap, verdict.confidence);
-    if (verdict.known) verdict.label = matches[0].label;
+    decide(context, &verdict);
     return verdict;
 }

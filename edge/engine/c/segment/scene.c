@@ -3,8 +3,8 @@
 
 enum { UNIT_GAIN = 1 << EVQ_GAIN_BITS, SLIVER = 5, USUAL_OBJECTS = 32 };
 enum {
-    LEAST_PART = 10, /* Each part of a clump is at least one in this many of its cells, */
-    CLUMP = 2        /* and the product of their gaps is under this many times the square of its own. */
+    LEAST_PART = 10,  /* Each part of a clump is at least one in this many of its cells. */
+    CLUMP_RATIO = 160 /* In 256ths, as the rival ratio is. A part that is cut off matches worse than one that is whole. */
 };
 enum { STRIP = 16 }; /* An object is cut out this many rows at a time. */
 
@@ -160,24 +160,22 @@ void evq_place_object(const evq_call *call, const evq_scene *scene, const evq_re
     object->angle = angle_of(region), object->details = region;
 }
 
-/* Whether a region has a neck, with parts that are recognised about as well as all of it is. A thing with a waist of its
- * own matches better whole. This is segmentation by recognition, as for letters that touch. */
-static int is_clump(evq_call *call, const parts *p, const evq_region *whole, int32_t gap) {
+/* A region with a neck may be two things that touch, so its parts are a rival to it, at the geometric mean of their
+ * gaps. A thing with a waist of its own matches better whole. This is segmentation by recognition, as for letters. */
+static void try_as_clump(evq_call *call, const parts *p, const evq_region *whole, evq_verdict *verdict) {
     const int32_t columns = p->scene.width / EVQ_CELL, count = p->scene.found->count;
-    int32_t ends[2], sign = -1;
-    uint64_t product = 1;
-    if (gap < 1 || count == EVQ_MOST_OBJECTS || !evq_find_neck(p->scene.labels, columns, whole, ends)) return 0;
+    int32_t ends[2], sign = -1, mean = 1;
+    if (verdict->gap < 1 || count == EVQ_MOST_OBJECTS || !evq_find_neck(p->scene.labels, columns, whole, ends)) return;
     for (; sign <= 1; sign += 2) {
         evq_beside_neck(p->scene.labels, columns, whole, ends, sign, p->spare);
         const int32_t cells = p->spare->cells;
         if (LEAST_PART * cells < whole->cells || LEAST_PART * (whole->cells - cells) < whole->cells) break;
         encode(call, p, p->spare, 0);
         evq_outline(p->scene.labels, columns, p->spare, call->measures, call->context->simd);
-        const int32_t own = evq_judge(call, p->matches + count * call->k).gap;
-        product *= own > 0 ? (uint32_t)own : 0;
+        mean *= evq_root(evq_judge(call, p->matches + count * call->k).gap);
     }
     evq_beside_neck(p->scene.labels, columns, whole, ends, 0, p->spare);
-    return sign > 1 && product < CLUMP * (uint64_t)gap * (uint64_t)gap;
+    if (sign > 1) evq_add_rival(call, verdict, (uint64_t)mean * CLUMP_RATIO / EVQ_UNIT);
 }
 
 static void search(evq_call *call, const parts *p) {
@@ -193,11 +191,7 @@ static void search(evq_call *call, const parts *p) {
         if (i + 1 >= count) evq_end_stage(call->context);
         evq_verdict *verdict = &p->objects[i].verdict;
         *verdict = evq_judge(call, p->matches + i * call->k);
-        if (count && verdict->known && is_clump(call, p, region, verdict->gap)) {
-            verdict->confidence = 0;
-            verdict->known = evq_is_known(call->context->threshold, call->context->min_confidence, verdict->gap, 0);
-            if (!verdict->known) verdict->label = "";
-        }
+        if (count && verdict->known) try_as_clump(call, p, region, verdict);
         if (count) evq_place_object(call, &p->scene, region, p->objects + i);
     }
     answer->verdict = p->objects[0].verdict, answer->object_count = count, answer->objects = p->objects;
