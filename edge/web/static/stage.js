@@ -55,6 +55,8 @@ export async function showStill(from) {
     throw file ? named(error, file) : error;
   });
   if (lastAsked !== from) throw new Error("Another picture was opened meanwhile.");
+  // A mode saves its work on the picture that it began with, so that one must stay in view.
+  if (state.mode) throw new Error("Finish or cancel what you are doing on this picture first.");
   holds.add("frozen");
   show({ ...view, ...(file ? { picture: file, name: file.name } : { ...from, name: from.entry ?? "review" }) });
   $("tab-live").click();

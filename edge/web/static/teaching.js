@@ -42,7 +42,7 @@ function follower() {
 
 /** isHeld: whether to go on. tell: gets the number of views so far. */
 async function teachWhileHeld(label, isHeld, tell) {
-  const [batch, follow] = [newBatch(), state.gallery.job === "objects" ? follower() : null];
+  const [batch, follow] = [newBatch(), state.job.items ? follower() : null];
   let count = 0;
   backToLive();
   while (state.shown.name && isHeld()) await sleep(50);

@@ -181,8 +181,10 @@ function teachCard() {
   );
 }
 
+/** Photos in folders such as good/ and bad/ are sorted already. A folder of any other name says nothing of its parts. */
 async function dropped(files) {
-  if (files[0].folder) return kit.tryOrTeach(files);
+  const folders = files.flatMap(({ folder = "" }) => folder.toLowerCase().split("/"));
+  if (folders.some((name) => state.gallery.verdicts.includes(name))) return kit.tryOrTeach(files);
   if (files.length === 1 || !state.gallery.changeable) return kit.tryPhoto(files[0]);
   const question = { title: `Are these ${files.length} parts all good?`, verb: "Teach as good" };
   if (await kit.confirm({ ...question, text: "Examples of defects go in under Teach more." }))

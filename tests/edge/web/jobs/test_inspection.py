@@ -93,3 +93,20 @@ def test_twenty_real_bottles_teach_it_to_tell_a_broken_one_from_a_good_one(perso
         for kind, verdict in ("bad", "Defect"), ("good", "Good"):
             person.drops(min((folder / "queries" / kind).iterdir()))
             expect(person.page.locator("#banner")).to_contain_text(verdict)
+
+
+@on("laptop")
+def test_a_dropped_folder_of_any_name_is_asked_about_and_no_photo_takes_the_place_of_one_in_question(person, tmp_path):
+    (folder := tmp_path / "brackets").mkdir()
+    for seed in range(6):
+        (folder / f"{seed}.jpg").write_bytes(jpeg(part(seed)))
+    with Served(tmp_path / "parts.msgpack") as served:
+        person.starts(served, "inspection")
+        person.drops_folder(folder)
+        person.tap("Teach as good")
+        person.sees("Show it good parts: 6 of 20")
+        person.drops(("bad.jpg", jpeg(part(50, flaw=30))))
+        person.tap(person.page.locator("#banner").filter(has_text="Defect"))
+        person.drops(("good.jpg", jpeg(part(0))))
+        person.sees("Finish or cancel what you are doing")
+        expect(person.page.locator("#items .bad")).not_to_have_count(0)
