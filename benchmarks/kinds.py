@@ -13,7 +13,6 @@ from benchmarks.findings import Findings
 from edge import Frame, Gallery
 from edge.errors import stop
 from edge.imaging.folders import Photo
-from edge.store.data import GalleryData
 from edge.teaching import inspection, inspection_fit
 from edge.teaching.changes import Lesson
 from export.evaluation.tables import table
@@ -33,7 +32,7 @@ def _passed(gallery: Gallery, parts: Sequence[Part]) -> float:
     return float(np.mean([label == "good" for label in map(verdict, parts) if label] or 0))
 
 
-def _lessons(found: clumps.Set) -> Iterator[tuple[GalleryData[inspection.Inspector], list[Part], list[Part]]]:
+def _lessons(found: clumps.Set) -> Iterator[tuple[inspection.Data, list[Part], list[Part]]]:
     """For each kind: its gallery, its untaught parts and those of the others. One of the usual size is taught first."""
     every, scenes = found.taught + found.asked, [Photo("empty", Frame(tuple(one))) for one in found.empties]
     empty = inspection.with_photos(inspection.started("inspect", None), "", scenes, stop, Lesson(background=True))[0]

@@ -79,7 +79,7 @@ class Gallery:
     @property
     def zones(self) -> Mapping[str, Sequence[Point]]:
         """Each zone's corners, by its name."""
-        return self.stored.data.method.corners if self.recogniser.job == "zones" else {}
+        return self.stored.data.method.corners if self.recogniser.takes("zones") else {}
 
     @property
     def crop(self) -> Crop | None:

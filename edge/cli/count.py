@@ -26,13 +26,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     gallery, failures, advice = Gallery.open(arguments.gallery), Failures(), Advice()
-    job = gallery.recogniser.job
-    if job == "whole" or (job == "inspection" and not gallery.recogniser.has_background):
+    if not gallery.recogniser.has_places:
         cause = f"{arguments.gallery} answers for a whole picture, so it finds no things to count."
         raise GalleryError(cause, "Teach one with --method detector, or with an empty scene.")
     queries = query_paths(arguments.images, failures)
     if arguments.sheet:
-        from edge.imaging.sheet import MARK, MOST_PICTURES, draw_numbered
+        from edge.imaging.numbered import MOST_PICTURES, draw_numbered
+        from edge.imaging.sheet import MARK
 
         check_own(arguments.sheet, "contact sheet", (".png",), MARK)
         if len(queries) > MOST_PICTURES:
@@ -45,7 +45,7 @@ def run(arguments: argparse.Namespace) -> int:
         answers += [(query, result)] if arguments.sheet else []
     least = gallery.min_confidence if arguments.min_confidence is None else arguments.min_confidence
     labels = sorted({*gallery.labels, *(label for _, tally in tallies for label in tally)} - {UNKNOWN, OTHER})
-    labels += [] if job == "detector" and least == 0 else [UNKNOWN]
+    labels += [] if gallery.recogniser.takes("marks") and least == 0 else [UNKNOWN]  # every peak has a label
     rows = ([printable(query), *(tally.get(label, 0) for label in labels)] for query, tally in tallies)
     for line in csv_lines([["picture", *map(printable, labels)], *rows]):
         print(line)

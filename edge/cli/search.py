@@ -14,7 +14,6 @@ from edge.errors import Advice, EdgeError, PictureError, UsageError, stop
 from edge.gallery import Gallery
 from edge.imaging.folders import find_photos
 from edge.imaging.frame import Frame
-from edge.recognition.recogniser import Ranker
 from edge.results import UNKNOWN, Result
 
 
@@ -47,7 +46,7 @@ def print_result(query: str, result: Result) -> None:
 
 
 def note_scene(query: str, result: Result, advice: Advice, gallery: Gallery) -> None:
-    if result.scene == "changed" and gallery.recogniser.job == "detector":
+    if result.scene == "changed" and gallery.recogniser.takes("marks"):
         cause = f"{query} is unlike the marked pictures, so nothing in it was counted."
         say(advice(cause, "If it shows the same things, mark it and add it."))
     elif result.scene == "changed":
@@ -95,19 +94,18 @@ def run(arguments: argparse.Namespace) -> int:
     gallery, failures = Gallery.open(arguments.gallery), Failures()
     queries = query_paths(arguments.images, failures)
     if arguments.sheet:
-        from edge.imaging.sheet import MARK, MOST_TILES, draw_sheet
+        from edge.imaging.sheet import MARK, check_room, draw_sheet
         from edge.sources.originals import Originals
         from edge.store.atomic import atomic_write, check_own
 
         check_own(arguments.sheet, "contact sheet", (".png",), MARK)
-        matches = min(arguments.k, len(gallery)) * isinstance(gallery.recogniser, Ranker)
-        if len(queries) * (36 if gallery.recogniser.job in ("zones", "detector") else 1 + matches) > MOST_TILES:
-            raise UsageError(f"A sheet holds {MOST_TILES:,} pictures. Give fewer images, or a lower -k.")
         originals = Originals(gallery, arguments.photos, arguments.images, failures)
     like, unlike = _examples(arguments.like, gallery), _examples(arguments.unlike, gallery)
     answers, advice = [], Advice()
     options = {"k": arguments.k, "crop": arguments.crop, "like": like, "unlike": unlike}
     for query, result in answers_of(gallery, queries, arguments, failures, **options):
+        if arguments.sheet:
+            check_room(len(queries), result)
         if arguments.json:
             print_json({"query": query, **result.as_json()})
         else:

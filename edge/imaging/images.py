@@ -191,8 +191,6 @@ def _converting_bytes(pixels: int, reduction: int = 1) -> int:
 
 
 def _check_memory(needed: int) -> None:
-    if needed <= _MEGABYTE:  # no limit is lower, and reading the environment would add 1% to a small picture
-        return
     limit = os.environ.get("EDGE_DECODE_MB") or str(DECODE_MEGABYTES)
     if not limit.isdecimal():
         raise UsageError(f"EDGE_DECODE_MB is a whole number of megabytes, not {limit!r}.")

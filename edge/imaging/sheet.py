@@ -1,6 +1,5 @@
-"""What `--sheet` draws: queries beside their matches, or pictures with a number on each thing, to check a count."""
+"""What `search --sheet` draws: queries beside their matches."""
 
-import math
 import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -8,31 +7,23 @@ from typing import BinaryIO
 
 from PIL import Image, ImageDraw, PngImagePlugin
 
-from edge.errors import PictureError
-from edge.imaging import drawing
+from edge.errors import PictureError, UsageError
 from edge.imaging.drawing import annotated, colour_of, lettering
-from edge.imaging.images import Picture, read_frame, shrunk, to_image
-from edge.results import UNKNOWN, Box, Result
+from edge.imaging.images import Picture, shrunk
+from edge.results import Result
 
 MOST_TILES = 2000
 MARK = "edge-vq contact sheet"
 """A note in the file, by which an earlier sheet is told from somebody's photo."""
 
-_ZONES_TILE = 960
-"""Zones are small, and each has a caption. Such a picture counts as 36 of MOST_TILES."""
+_TALLY_SIDE = 6  # tiles across a picture of zones or of many things, since each of those has a caption
 
 Answers = Sequence[tuple[str, Result]]
 """Each query's path and result."""
 
-_TILE, _CAPTION, _GAP = 160, 30, 8
+_TILE, _CAPTION, GAP = 160, 30, 8
 _ABREAST = 8  # queries in a row, if none has a match
-_PAPER, _BLANK, _INK = "#ffffff", "#eeeeee", "#222222"
-
-MOST_PICTURES = 50
-_MOST_PIXELS = 24_000_000
-_SIDE, _MOST_SIDE, _THING = 800, 4096, 36  # pixels: a picture's longer side, which grows until a thing has the last
-_LINE = 18
-_COLOURS = "#0b5cad", "#17753a", "#7a2fb0", "#9a5200", "#00707a", "#b0186e", "#555555", "#5f6b00"
+_PAPER, _BLANK, INK = "#ffffff", "#eeeeee", "#222222"
 
 
 def _tile(
@@ -45,10 +36,10 @@ def _tile(
             image = annotated(shrunk(picture, side), answer.objects if answer else (), whole=answer)
     draw.rectangle((0, 0, side - 1, side - 1), fill=_BLANK)
     if image is None:
-        draw.text((_GAP, side // 2 - 6), "no picture", _INK)
+        draw.text((GAP, side // 2 - 6), "no picture", INK)
     else:
         tile.paste(image, ((side - image.width) // 2, (side - image.height) // 2))
-    for row, (text, ink) in enumerate(((title, _INK), (note, colour))):
+    for row, (text, ink) in enumerate(((title, INK), (note, colour))):
         text = lettering(text[-80:])
         while draw.textlength(text) > side:
             text = "..." + text[4:]
@@ -56,85 +47,32 @@ def _tile(
     return tile
 
 
+def check_room(queries: int, result: Result) -> None:
+    """Refuse a sheet that would be too large, if all its queries had such a result."""
+    if queries * (_TALLY_SIDE**2 if result.is_tally else 1 + len(result.matches)) > MOST_TILES:
+        raise UsageError(f"A sheet holds {MOST_TILES:,} pictures. Give fewer images, or a lower -k.")
+
+
 def draw_sheet(answers: Answers, pictures: Mapping[str, Picture | None], file: str | BinaryIO) -> None:
     """Write a PNG with a row for each query. pictures: the entries', by name."""
     columns = 1 + max(len(result.matches) for _, result in answers)
-    side = _ZONES_TILE if any(result.is_tally for _, result in answers) else _TILE
+    side = _TILE * (_TALLY_SIDE if any(result.is_tally for _, result in answers) else 1)
     abreast = min(len(answers), _ABREAST * _TILE // side) if columns == 1 else 1
-    across, down = side + _GAP, side + _CAPTION + _GAP
-    size = columns * abreast * across + 3 * _GAP, -(-len(answers) // abreast) * down + _GAP
+    across, down = side + GAP, side + _CAPTION + GAP
+    size = columns * abreast * across + 3 * GAP, -(-len(answers) // abreast) * down + GAP
     sheet = Image.new("RGB", size, _PAPER)
     for number, (query, result) in enumerate(answers):
-        top, anomaly = _GAP + number // abreast * down, "" if result.anomaly is None else f" {result.anomaly:.2f}"
+        top, anomaly = GAP + number // abreast * down, "" if result.anomaly is None else f" {result.anomaly:.2f}"
         title = f"query: {os.path.basename(query)}"
         tile = _tile(side, query, title, result.verdict + anomaly, colour_of(result), result)
-        sheet.paste(tile, (_GAP + number % abreast * across, top))
+        sheet.paste(tile, (GAP + number % abreast * across, top))
         for rank, match in enumerate(result.matches, 1):
-            tile = _tile(side, pictures.get(match.name), match.name, f"{rank}: distance {match.distance:,}", _INK)
-            sheet.paste(tile, (3 * _GAP + rank * across, top))
-    _save(sheet, file)
+            tile = _tile(side, pictures.get(match.name), match.name, f"{rank}: distance {match.distance:,}", INK)
+            sheet.paste(tile, (3 * GAP + rank * across, top))
+    save_sheet(sheet, file)
 
 
-def _save(sheet: Image.Image, file: str | BinaryIO) -> None:
+def save_sheet(sheet: Image.Image, file: str | BinaryIO) -> None:
     notes = PngImagePlugin.PngInfo()
     notes.add_text("Software", MARK)
     sheet.save(file, "PNG", pnginfo=notes, compress_level=1)
-
-
-def _places(result: Result) -> list[tuple[str, Box]]:
-    """Each thing's or zone's label and box, in reading order."""
-    named = [((one.label or one.matches[0].name) if one.known else UNKNOWN, one.box) for one in result.objects]
-    for zone in result.zones.values():
-        xs, ys = zip(*zone.corners, strict=True)
-        named.append((zone.label or UNKNOWN, (min(xs), min(ys), max(xs), max(ys))))
-    band = 1.5 * sum(box[3] - box[1] for _, box in named) / max(len(named), 1) or 1
-    return sorted(named, key=lambda place: ((place[1][1] + place[1][3]) / 2 // band, place[1][0] + place[1][2]))
-
-
-def _tag(draw: ImageDraw.ImageDraw, left: float, top: float, text: str, colour: str) -> None:
-    draw.rectangle((round(left), round(top), round(left + draw.textlength(text)) + 4, round(top) + 12), colour)
-    draw.text((round(left) + 2, round(top)), text, "white")
-
-
-def _page(path: str, result: Result, colours: dict[str, str], most_side: int) -> Image.Image:
-    """A picture under its name and its tally."""
-    places = _places(result)
-    sizes = sorted(max(right - left, bottom - top) for _, (left, top, right, bottom) in places)
-    side = min(max(_SIDE, round(_THING / max(sizes[len(sizes) // 2], 1e-3)) if sizes else 0), most_side)
-    image = to_image(read_frame(path, side // 2), side)
-    image = image.resize((side * image.width // max(image.size), side * image.height // max(image.size)))
-    draw = ImageDraw.Draw(image)
-    boxes = [[edge * length for edge, length in zip(box, image.size * 2, strict=True)] for _, box in places]
-    for (label, _), (left, top, right, bottom) in zip(places, boxes, strict=True):
-        draw.ellipse((left - 1, top - 1, right + 1, bottom + 1), None, "white", 4)
-        draw.ellipse((left, top, right, bottom), None, colours[label], 2)
-    for number, ((label, _), (left, top, right, bottom)) in enumerate(zip(places, boxes, strict=True), 1):
-        start = (left + right - draw.textlength(str(number))) / 2 - 2
-        _tag(draw, start, (top + bottom) / 2 - 6, str(number), colours[label])
-
-    keys, x, y = [], 0.0, _LINE
-    for label, count in sorted(result.tally.items()):
-        text = lettering(f"{count:,} {label[-40:]}")
-        x, y = (0, y + _LINE) if x and x + draw.textlength(text) > image.width else (x, y)
-        keys.append((x, y, text, colours[label]))
-        x += draw.textlength(text) + 2 * _GAP
-    page = Image.new("RGB", (max(image.width, _SIDE // 2), y + _LINE + image.height), "white")
-    page.paste(image, (0, y + _LINE))
-    draw = ImageDraw.Draw(page)
-    draw.text((0, 2), lettering(f"{len(places):,} in {path[-100:]}"), _INK)
-    for key in keys:
-        _tag(draw, *key)
-    return page
-
-
-def draw_numbered(answers: Answers, labels: Sequence[str], file: str | BinaryIO) -> None:
-    """Write a PNG with each query's picture below the last. labels: all that the results have."""
-    colours = {label: _COLOURS[at % len(_COLOURS)] for at, label in enumerate(labels)} | {UNKNOWN: drawing.UNKNOWN}
-    most_side = min(math.isqrt(_MOST_PIXELS // len(answers)), _MOST_SIDE)
-    pages = [_page(path, result, colours, most_side) for path, result in answers]
-    size = max(page.width for page in pages) + 2 * _GAP, sum(page.height + _GAP for page in pages) + _GAP
-    sheet, top = Image.new("RGB", size, "white"), _GAP
-    for page in pages:
-        sheet.paste(page, (_GAP, top))
-        top += page.height + _GAP
-    _save(sheet, file)

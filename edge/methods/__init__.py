@@ -9,6 +9,7 @@ from edge.engine.structs import constant
 from edge.engine.topk import NO_LIMIT, Ranking
 from edge.errors import ImpossibleData
 from edge.imaging.frame import Size
+from edge.jobs import JOBS
 
 FAMILIES = {
     "color": "histogram",
@@ -20,9 +21,6 @@ FAMILIES = {
     "keypoints": "keypoints",
 }
 """Each method's module in `edge.methods`, `export.trainers` and, but for keypoints, `export.graphs`."""
-
-_MODELS = {"zones": "zones", "detector": "detector", "inspect": "inspection"}
-"""The same in `edge.methods`, for the jobs that rank no entries."""
 
 DEFAULT = "signature"
 
@@ -101,7 +99,9 @@ def rival_ratio_of(method: Method) -> int:
 
 def load(name: str, parameters: Mapping[str, Any], tables: Arrays) -> Method:
     """The method that a file describes. Its family's `load` refuses whatever a kernel could not safely read."""
-    if name not in (modules := FAMILIES | _MODELS):
+    modules = {name: f"methods.{family}" for name, family in FAMILIES.items()}
+    modules |= {job.method: job.model for job in JOBS.values() if job.method and job.model}
+    if name not in modules:
         raise ImpossibleData(f"the method is {name!r}, expected one of {', '.join(modules)}")
-    module = "signature_backbone" if name == "signature" and "backbone" in parameters else modules[name]
-    return importlib.import_module(f"edge.methods.{module}").load(name, parameters, tables)
+    module = "methods.signature_backbone" if name == "signature" and "backbone" in parameters else modules[name]
+    return importlib.import_module(f"edge.{module}").load(name, parameters, tables)

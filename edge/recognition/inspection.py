@@ -1,19 +1,21 @@
 """The job of inspection: whether the whole picture, or each object before an empty scene, is like the good parts."""
 
 import functools
-from collections.abc import Mapping
+import struct
+from collections.abc import Iterator, Mapping
+from itertools import islice
 from typing import Any
 
 from edge.engine import inspection
-from edge.engine.structs import Symbol
+from edge.engine.structs import Symbol, constant
 from edge.errors import ImpossibleData, UsageError
 from edge.imaging.frame import Frame
 from edge.methods.inspection import DEFECT, GOOD, Inspector
 from edge.recognition.confidence import STORED
 from edge.recognition.layout import Layout, scene_fields
-from edge.recognition.library import Library
+from edge.recognition.library import Answers, Library
 from edge.recognition.recogniser import Question, StoredRecogniser
-from edge.results import Result
+from edge.results import Box, Heat, Result
 from edge.store.container import Reader
 from edge.store.data import GalleryData
 
@@ -21,6 +23,9 @@ LEAST_STRICTNESS, MOST_STRICTNESS = 0.5, 2.0
 """The setting `strictness` multiplies every anomaly, and is 1 by default."""
 
 _WHOLE_SIDE, _MOST_SIDE = 3 * inspection.SIDE, 1536
+_WHOLE_NUMBER, _MOST_DEFECTS = constant("EVQ_WHOLE_SIDE"), constant("EVQ_MOST_DEFECTS")
+_HEAT_NUMBERS = constant("EVQ_HEAT_SIDE") ** 2 // 4
+_HEAT = struct.Struct(f"{_HEAT_NUMBERS}i")
 
 
 def is_strictness(value: Any) -> bool:
@@ -31,6 +36,34 @@ def _strictness(settings: Mapping[str, Any]) -> float:
     if not is_strictness(strictness := settings.get("strictness", 1.0)):
         raise ImpossibleData(f"its strictness is {strictness!r:.30}")
     return float(strictness)
+
+
+class InspectionAnswers(Answers):
+    def verdict(self, numbers: Iterator[int]) -> Result:
+        """An evq_inspection of c/include/edge_vq.h follows each."""
+        known, confidence, _, _, anomaly, count, *edges = islice(numbers, 4 + 2 + 4 + 4 * _MOST_DEFECTS)
+        cells = _HEAT.pack(*islice(numbers, _HEAT_NUMBERS))
+        verdict = Result(bool(known), None, [], False, None, confidence / 1000)
+        if not known:
+            return verdict
+        left, top, right, bottom = self._crop or (0, 0, 1, 1)
+        across, down = (right - left) / _WHOLE_NUMBER, (bottom - top) / _WHOLE_NUMBER
+
+        def box(at: int) -> Box:
+            x1, y1, x2, y2 = edges[at : at + 4]
+            return (
+                round(left + x1 * across, 4),
+                round(top + y1 * down, 4),
+                round(left + x2 * across, 4),
+                round(top + y2 * down, 4),
+            )
+
+        return verdict._replace(
+            label=DEFECT if anomaly > 1000 else GOOD,
+            anomaly=anomaly / 1000,
+            defects=[box(4 + 4 * defect) for defect in range(count)],
+            heat=Heat(box(0), cells),
+        )
 
 
 class Inspection(StoredRecogniser):
@@ -47,6 +80,10 @@ class Inspection(StoredRecogniser):
     @property
     def labels(self) -> dict[str, int]:
         return {GOOD: 0, DEFECT: 0} | super().labels
+
+    @property
+    def has_places(self) -> bool:
+        return self.has_background
 
     @property
     def limit(self) -> int:
@@ -71,7 +108,7 @@ class Inspection(StoredRecogniser):
 
     @functools.cached_property
     def library(self) -> Library:
-        return Library(self.layout())
+        return Library(layout := self.layout(), InspectionAnswers(layout))
 
     def search(self, frame: Frame, question: Question) -> Result:
         if question.crop not in (None, self.crop):

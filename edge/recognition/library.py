@@ -18,7 +18,6 @@ from edge.imaging.folders import label_of
 from edge.imaging.frame import Frame
 from edge.methods import Method
 from edge.recognition.confidence import Acceptance
-from edge.recognition.inspection_answers import inspected
 from edge.recognition.layout import Layout
 from edge.recognition.recogniser import Question, placed
 from edge.results import Match, Result
@@ -49,14 +48,11 @@ class Answers:
 
     def __init__(self, layout: Layout) -> None:
         names, self._background, self._crop = layout.names, layout.background, layout.crop
-        self._inspects = layout.job == "inspection"
         # A camera finds the same entries again and again, and decoding ten names takes a tenth of a search.
         self._entry = functools.lru_cache(1024)(lambda position: (name := names[position], label_of(name)))
 
     def verdict(self, numbers: Iterator[int]) -> Result:
         known, confidence, gap, count = islice(numbers, 4)
-        if self._inspects:
-            return inspected(Result(bool(known), None, [], False, None, confidence / 1000), numbers, self._crop)
         # An entry and its distance are drawn from `numbers` in turn. With no loop in Python, it takes half as long.
         fields = map(operator.add, map(self._entry, islice(numbers, count)), zip(numbers))
         matches: list[Match] = list(map(tuple.__new__, repeat(Match), fields))

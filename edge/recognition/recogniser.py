@@ -12,6 +12,7 @@ from edge.errors import UsageError
 from edge.imaging.folders import OTHER, label_counts, label_of
 from edge.imaging.frame import Crop, Frame, Size
 from edge.imaging.images import Picture, read_frame
+from edge.jobs import JOBS
 from edge.objects.adaptive import AdaptiveBackground
 from edge.objects.places import place_of
 from edge.recognition.confidence import STORED, Acceptance
@@ -60,6 +61,20 @@ class Recogniser(abc.ABC):
     def labels(self) -> dict[str, int]:
         """Each that it can answer, with how many examples it has."""
         return label_counts(self.names)
+
+    @property
+    def has_places(self) -> bool:
+        """Whether it answers for things or zones, and not for the whole picture."""
+        return JOBS[self.job].has_places
+
+    def takes(self, option: str) -> bool:
+        """Whether a user may give it this, as `Job.takes` lists."""
+        return option in JOBS[self.job].takes
+
+    @property
+    def taught_crop(self) -> Crop | None:
+        """The part of a photo that its entry is made from."""
+        return self.crop if JOBS[self.job].crops_lessons else None
 
     def names_by_label(self) -> dict[str | None, list[str]]:
         """The entries of each label, and under None those that have none."""

@@ -127,11 +127,6 @@ class TableRecogniser(StoredRecogniser, Ranker):
         if len(self.index) != len(self.names):
             raise ImpossibleData(f"it has {len(self.names):,} names for {len(self.index):,} entries")
 
-    @property
-    def taught_crop(self) -> Crop | None:
-        """The part of a photo that its entry is made from. A keypoints gallery's crop is for the camera alone."""
-        return None if self.job == "keypoints" else self.crop
-
     def layout(self, compact: bool = False) -> Layout:
         return layout_of(self.data, self.method, self.index, self.cohort, self.encoder.rotations, compact)
 

@@ -43,7 +43,7 @@ class Originals:
         """From a picture to an entry. None if the picture cannot be read."""
         recogniser = self._gallery.ranker
         with contextlib.suppress(PictureError):
-            code = self._gallery.encode(picture, WHOLE if recogniser.job == "keypoints" else None)
+            code = self._gallery.encode(picture, None if recogniser.taught_crop == recogniser.crop else WHOLE)
             for count in (_NEAREST, len(recogniser.names)):
                 positions, distances = recogniser.nearest(code, count)
                 for position, distance in zip(positions.tolist(), distances.tolist(), strict=True):

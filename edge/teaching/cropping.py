@@ -74,7 +74,7 @@ def _cuts_off(crop: Crop | None, before: Box | None, after: Box | None) -> bool:
 
 def recropped(data: GalleryData, crop: Crop | None, path: str) -> GalleryData:
     """For the jobs that rank entries. path: the gallery's."""
-    if data.job == "keypoints":  # its crop is for the camera alone
+    if not JOBS[data.job].crops_lessons:
         return dataclasses.replace(data, crop=crop)
     _check_kept(data, crop)
     kept = Spool(path)
@@ -93,7 +93,7 @@ def set_crop(path: str, crop: Crop | None) -> None:
     """Raises GalleryError, with nothing changed, if the gallery would lose an entry or a part of its object."""
     with changing(path) as change:
         old = change.stored
-        if "crop" not in JOBS[old.job].takes:
+        if not old.takes("crop"):
             raise GalleryError(f"{path} is for the {old.job} job, which cannot do that.")
         if crop != old.crop:
             change.save(teaching_of(old.job).recropped(old.data, crop, path))

@@ -6,7 +6,7 @@ from contextlib import suppress
 from edge.errors import EdgeError, GalleryError, UsageError
 from edge.imaging.folders import entry_name, free_name, label_of, name_of
 from edge.imaging.labels import Labels
-from edge.jobs import JOBS, teaching_of
+from edge.jobs import teaching_of
 from edge.recognition.confidence import Acceptance
 from edge.recognition.recogniser import StoredRecogniser
 from edge.store.history import History, renamed_labels
@@ -15,7 +15,7 @@ from edge.teaching.changes import Change, changing
 
 def store_acceptance(path: str, acceptance: Acceptance) -> StoredRecogniser:
     with changing(path) as change:
-        if "strictness" in JOBS[change.stored.job].takes:
+        if change.stored.takes("strictness"):
             raise UsageError(f"{path} inspects, so it has a strictness and no least confidence.")
         change.save(change.stored.data.with_settings(**acceptance._asdict()))
         return change.stored
@@ -23,7 +23,7 @@ def store_acceptance(path: str, acceptance: Acceptance) -> StoredRecogniser:
 
 def store_strictness(path: str, strictness: object) -> StoredRecogniser:
     with changing(path) as change:
-        if "strictness" not in JOBS[change.stored.job].takes:
+        if not change.stored.takes("strictness"):
             raise UsageError(f"{path} does not inspect, so it has a least confidence and no strictness.")
         change.save(teaching_of(change.stored.job).with_strictness(change.stored.data, strictness))
         return change.stored
@@ -53,7 +53,7 @@ def relabel(path: str, names: Sequence[str], label: str | None, to: str) -> tupl
         raise UsageError("Say what to relabel: names or a label.")
     with changing(path) as change:
         names, label = _chosen(change, names, label, "relabelled")
-        if "marks" in JOBS[change.stored.job].takes:  # its labels belong to marks, not to entries
+        if change.stored.takes("marks"):  # its labels belong to marks, not to entries
             new_labels = teaching_of(change.stored.job).relabel(change, names, label, to)
             return change.stored, new_labels
         taken, chosen, new_names = set(change.stored.names), _entries(change, names, label), {}
@@ -81,7 +81,7 @@ def remove(
         old, teaching = change.stored, teaching_of(change.stored.job)
         if background and not old.has_background:
             raise GalleryError(f"{path} has no empty scene. Nothing was removed.")
-        if "marks" in JOBS[old.job].takes:
+        if old.takes("marks"):
             gone = teaching.remove(change, names, label)
         else:
             gone = _entries(change, names, label)

@@ -10,7 +10,7 @@ from edge.imaging.folders import OTHER, Photo
 from edge.imaging.frame import Crop, point_of
 from edge.imaging.images import Picture
 from edge.imaging.labels import Labels
-from edge.jobs import JOBS, STARTED_BY, teaching_of
+from edge.jobs import STARTED_BY, teaching_of
 from edge.methods import DEFAULT
 from edge.methods.signature_backbone import Backbone
 from edge.recognition.recogniser import StoredRecogniser
@@ -67,16 +67,16 @@ def enrol(
     if point and lesson.background:
         raise UsageError("The empty scene has no object to point at.")
     with changing(path, lambda: new_gallery(path, crop, method or DEFAULT)) as change:
-        old, takes = change.stored, JOBS[change.stored.job].takes
+        old = change.stored
         if crop not in (None, old.crop):
             raise UsageError(f"{path} has its crop already. Only edge-export build can give it another.")
         if method not in (None, old.method_name):
             raise UsageError(f"{path} has the {old.method_name} method. Only edge-export build can give it another.")
-        if lesson.zones and "zones" not in takes:
+        if lesson.zones and not old.takes("zones"):
             raise UsageError(f"{path} has no zones. edge-query zone starts a gallery that has.")
-        if lesson.marks is not None and "marks" not in takes:
+        if lesson.marks is not None and not old.takes("marks"):
             raise UsageError(f"{path} takes no marks. Start a gallery with the detector method.")
-        if lesson.label == OTHER and "other" not in takes:
+        if lesson.label == OTHER and not old.takes("other"):
             raise UsageError(f"{path} names no unknown things, so it takes no --other.")
         lesson = lesson._replace(at=old.crop.inner(point) if point and old.crop else point)
         if not lesson.background:

@@ -46,7 +46,8 @@ ROOM = 1.3
 SCENE_PIXELS = 160 * 120
 """The empty scene need only show where parts lie, since they are cut from the frame itself."""
 
-_LABELS = {GOOD: GOOD, "ok": GOOD, DEFECT: DEFECT, "defects": DEFECT, "bad": DEFECT}
+VERDICTS = {GOOD: GOOD, "ok": GOOD, DEFECT: DEFECT, "defects": DEFECT, "bad": DEFECT}
+"""By the name of a folder."""
 _SAY_WHICH = f"Say which with --label {GOOD} or --label {DEFECT}. Nothing was changed."
 
 
@@ -60,7 +61,7 @@ def started(method: str, crop: Crop | None) -> Data:
 
 def verdict_of(name: str) -> str:
     """GOOD or DEFECT, as a folder in a picture's label says. One with no label is good."""
-    verdicts = {_LABELS.get(folder.lower()) for folder in (label_of(name) or GOOD).split("/")}
+    verdicts = {VERDICTS.get(folder.lower()) for folder in (label_of(name) or GOOD).split("/")}
     if len(said := [verdict for verdict in verdicts if verdict]) != 1:
         raise UsageError(
             f"{name} is labelled {label_of(name)}, but an inspected part is {GOOD} or {DEFECT}. {_SAY_WHICH}"
@@ -72,7 +73,7 @@ def entry_name_of(photo: Photo) -> str:
     """Its name under its verdict. A bad part must never be learned as good because a label was forgotten."""
     if label_of(photo.name) is None and isinstance(photo.picture, str | os.PathLike):
         folder = os.path.basename(os.path.dirname(os.path.abspath(photo.picture)))
-        if _LABELS.get(folder.lower()) == DEFECT:
+        if VERDICTS.get(folder.lower()) == DEFECT:
             raise UsageError(f"{photo.name} has no label, which means {GOOD}, but its folder is {folder}. {_SAY_WHICH}")
     return entry_name(verdict_of(photo.name), photo.name)
 

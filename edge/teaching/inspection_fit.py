@@ -148,8 +148,8 @@ def _copies(parts: Bytes, poses: Array, template: Template, isolated: bool) -> I
         turning = random.uniform(-turn, turn, (len(parts), 1, 1)) * [[0, -1 / stretch, 0], [stretch, 0, 0]]
         change = turning + random.uniform(-1, 1, poses.shape) * [strain, strain, shift]
         moved = np.rint(poses + poses[:, :, :2] @ change).astype(np.int32)
-        copies = (parts, moved) if template.reach else (inspection.mirrored(parts, moved), poses)
-        yield inspection.describe(*copies, template)
+        copies, at = (parts, moved) if template.reach else (inspection.mirrored(parts, moved), poses)
+        yield inspection.describe(copies, at, template)
 
 
 def _footprint(descriptions: Bytes) -> Array:

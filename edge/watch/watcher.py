@@ -90,7 +90,7 @@ class Watcher:
         self._take_up(gallery, settings)
 
     def _take_up(self, gallery: Gallery, asked: Settings) -> None:
-        if gallery.recogniser.job == "zones" and (asked.line or asked.route or asked.crop):
+        if gallery.recogniser.takes("zones") and (asked.line or asked.route or asked.crop):
             raise UsageError(f"{gallery.path} has zones, which take no --line, --route or --crop.")
         if asked.line and gallery.recogniser.has_background and not isinstance(gallery.recogniser, StoredRecogniser):
             raise GalleryError(
@@ -140,8 +140,7 @@ class Watcher:
         result = gallery.search(frame, k, settings.crop, *limits, adaptive=self._adaptive)
         if settings.route:
             result = self._along_route(result, gallery, settings)
-        has_places = result.objects or result.scene or gallery.recogniser.job in ("keypoints", "zones")
-        is_whole = not (has_places or result.empty)
+        is_whole = not (gallery.recogniser.has_places or result.objects or result.scene or result.empty)
         if is_whole and settings.line and not self._idle_line:
             self._idle_line = settings.line
             self._on_note(_NO_OBJECTS)

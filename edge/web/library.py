@@ -135,7 +135,7 @@ class Library:
             "advice": [confusion.sentence for confusion in confusions(left_out)],
             "empty_scene": gallery.recogniser.has_background,
             "crop": self.crop,
-            "crop_cuts": self.job != "keypoints",
+            "crop_cuts": JOBS[gallery.recogniser.job].crops_lessons,
             "line": self.line,
             **self.acceptance._asdict(),
             "undo": undo and undo.what,

@@ -12,10 +12,12 @@ from edge.imaging.images import read_frame
 from edge.imaging.kept import KEPT_SIDE
 from edge.objects import boxes
 from edge.recognition.confidence import MIN_CONFIDENCE
+from edge.recognition.recogniser import Ranker
 from edge.results import Result, Thing
 from edge.sources.selection import Views
 from edge.watch.observation import Observation
 from edge.watch.views import BestViews, View
+from edge.web.jobs import job_named
 from edge.web.library import Library
 from edge.web.pictures import NEAREST, thing_json, tile, verdict_json
 
@@ -57,26 +59,27 @@ class Recent:
         self.revision = 0
 
     def __call__(self, observation: Observation) -> None:
-        result, job = observation.result, self._library.job
-        if job == "inspection":
-            job = "objects" if result.scene else "whole"
-        if job == "objects" or (job == "keypoints" and (result.objects or observation.followed)):
+        """A job that ranks entries is reviewed, and so is any other that says which of its answers to keep."""
+        result, recogniser = observation.result, self._library.gallery.recogniser
+        if not (isinstance(recogniser, Ranker) or job_named(self._library.job).reviews):
+            return
+        if recogniser.has_places and (result.scene or result.objects or observation.followed):
             if result.objects or not observation.tracks:
                 self._best(observation)
-        elif job in ("whole", "keypoints") and time.monotonic() >= self._due and len(self._library.gallery):
+        elif time.monotonic() >= self._due and len(recogniser.names):
             self._due = time.monotonic() + _WHOLE_EVERY
-            if self._is_unsure(result) and not result.empty and self._is_new(observation, must_rest=job == "keypoints"):
+            if self._is_unsure(result) and not result.empty and self._is_new(observation, recogniser.has_places):
                 self._keep(observation, None)
 
     def _is_new(self, seen: Observation, must_rest: bool) -> bool:
-        """must_rest: the view must be as it was at the last look, since a blurred cover cannot be taught."""
+        """must_rest: the view must be as it was at the last look, since a thing cannot be cut out of a blurred one."""
         if must_rest and self._last.keep_if_new(seen.picture, seen.crop):
             return False
         return self._distinct.keep_if_new(seen.picture, seen.crop)
 
     def _is_unsure(self, answer: Thing | Result) -> bool:
-        if self._library.job == "inspection":  # a person checks the rejects
-            return answer.label == "defect"
+        if reviews := job_named(self._library.job).reviews:
+            return reviews(answer)
         if answer.matches and answer.matches[0].label == OTHER:  # a person has said that it stays unknown
             return False
         least = self._library.acceptance.min_confidence

@@ -7,6 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from edge.errors import UsageError
+from edge.results import Result, Thing
 from edge.web.held import Batch, Still
 
 if TYPE_CHECKING:
@@ -46,11 +47,13 @@ class Job(NamedTuple):
     reads: routes that change nothing. changes: routes that do, within `with call.library.step(what) as change`.
     The page shows any `warnings` in an answer.
     summary: more keys for `/api/gallery`.
+    reviews: whether an answer is to wait under Review. With None, those that it is unsure of do.
     """
 
     reads: Sequence[Route] = ()
     changes: Sequence[Route] = ()
     summary: Callable[["Library"], Mapping[str, Any]] = lambda library: {}
+    reviews: Callable[[Thing | Result], bool] | None = None
 
 
 @functools.cache

@@ -4,9 +4,9 @@ from typing import Any
 
 from edge.imaging.frame import point_of
 from edge.imaging.heat import COLOURS
-from edge.methods.inspection import ADVISED_GOOD, FEWEST_GOOD
+from edge.methods.inspection import ADVISED_GOOD, DEFECT, FEWEST_GOOD
 from edge.recognition.inspection import Inspection
-from edge.teaching.inspection import Progress, with_strictness
+from edge.teaching.inspection import VERDICTS, Progress, with_strictness
 from edge.web.jobs import Call, Job
 from edge.web.library import Library, checked_label
 
@@ -34,10 +34,11 @@ def _summary(library: Library) -> dict[str, Any]:
     return {
         "fewest_good": FEWEST_GOOD,
         "advised_good": ADVISED_GOOD,
+        "verdicts": list(VERDICTS),
         "strictness": stored.strictness,
         "taught_anomalies": (learned.left_out / learned.limit).round(3).tolist() if learned else [],
         "heat_colours": COLOURS.tolist(),
     }
 
 
-JOB = Job(changes=[teach, strictness], summary=_summary)
+JOB = Job(changes=[teach, strictness], summary=_summary, reviews=lambda answer: answer.label == DEFECT)
