@@ -33,18 +33,14 @@ def _passed(gallery: Gallery, parts: Sequence[Part]) -> float:
 
 
 def _lessons(found: clumps.Set) -> Iterator[tuple[inspection.Data, list[Part], list[Part]]]:
-    """For each kind: its gallery, its untaught parts and those of the others. One of the usual size is taught first."""
+    """For each kind: its gallery, its untaught parts and those of the others."""
     every, scenes = found.taught + found.asked, [Photo("empty", Frame(tuple(one))) for one in found.empties]
     empty = inspection.with_photos(inspection.started("inspect", None), "", scenes, stop, Lesson(background=True))[0]
     for kind in sorted({part.label for part in every}):
-        own, data = [part for part in every if part.label == kind], empty
-        if len(own) < _FEWEST:
+        if len(own := [part for part in every if part.label == kind]) < _FEWEST:
             continue
-        taught = [part for at, part in enumerate(own) if at % 3][:_MOST_TAUGHT]
-        usual = np.median([part.mask.sum() for part in taught])
-        for at, part in enumerate(sorted(taught, key=lambda part: abs(part.mask.sum() - usual))):
-            photo = Photo(str(at), Frame(tuple(part.scene)))
-            data = inspection.with_photos(data, "", [photo], lambda refused: None, Lesson(at=part.at))[0]
+        taught = [Photo(str(at), Frame(tuple(part.scene), at=part.at)) for at, part in enumerate(own) if at % 3]
+        data = inspection.with_photos(empty, "", taught[:_MOST_TAUGHT], lambda refused: None, Lesson())[0]
         if data.method.learned:
             yield data, own[::3], [part for part in every if part.label != kind]
 

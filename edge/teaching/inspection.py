@@ -1,9 +1,12 @@
 """Teaching inspection: each picture, or one object in it, is a good part or an example of a defect."""
 
 import dataclasses
+import itertools
 import math
 import os
-from collections.abc import Iterable, Sequence
+import statistics
+from collections.abc import Iterable, Iterator, Sequence
+from typing import cast
 
 import numpy as np
 
@@ -42,7 +45,8 @@ Data = GalleryData[Inspector]
 
 MOST_PICTURES = 1000
 ROOM = 1.3
-"""The side of the square around a part, over the diameter of the first part that was taught."""
+"""The side of the square around a part, over the median diameter of the first parts that were taught together."""
+_SIZED = 9  # of those pictures
 SCENE_PIXELS = 160 * 120
 """The empty scene need only show where parts lie, since they are cut from the frame itself."""
 
@@ -154,11 +158,11 @@ def _with_scenes(data: Data, photos: Iterable[Photo], on_error: OnError) -> tupl
 
 
 def _diameter(found: Segmentation, region: Region, frame: Frame) -> float:
-    """Of the circle about an object's centre that holds it, in widths of the frame."""
+    """Of the circle about an object's centre that holds it, in POSE_UNIT-ths of the frame's width."""
     (width, height), (rows, columns) = frame.size, found.labels.shape
     down, across = np.nonzero(found.mask(region))
     radii = np.hypot((across - across.mean()) / columns, (down - down.mean()) / rows * height / width)
-    return 2 * float(radii.max()) + 1 / columns
+    return (2 * float(radii.max()) + 1 / columns) * inspection.POSE_UNIT
 
 
 class _Additions:
@@ -172,7 +176,7 @@ class _Additions:
         self._corrected: dict[str, str] = {}
 
     def made(self, photos: Iterable[Photo]) -> tuple[Data, Enrolment]:
-        for photo in photos:
+        for photo in self._sized(iter(photos)) if self._data.background and not self._names else photos:
             name = entry_name_of(photo)
             if len(self._names) - len(self._corrected) >= MOST_PICTURES:
                 raise UsageError(f"An inspection gallery holds {MOST_PICTURES:,} pictures. Nothing was added.")
@@ -188,12 +192,31 @@ class _Additions:
         done.warnings.extend(_shortcomings(data, done.names))
         return data, done
 
+    def _sized(self, photos: Iterator[Photo]) -> Iterator[Photo]:
+        """The same photos, once the first few parts have set the size of all, since one may be a clump or a scrap."""
+        first, diameters = list[Photo](), list[float]()
+        for photo in photos:
+            try:
+                frame = self._whole(photo).cropped(self._data.crop)
+                diameters.append(_diameter(*self._found(entry_name_of(photo), frame), frame))
+            except PictureError as error:
+                self._on_error(error)
+                continue
+            first.append(photo)
+            if len(first) == _SIZED:
+                break
+        if diameters:
+            self._model = Inspector(window=min(math.ceil(ROOM * statistics.median_low(diameters)), MOST_WINDOW))
+        return itertools.chain(first, photos)
+
+    def _whole(self, photo: Photo) -> Frame:
+        return read_frame(photo.picture, max(self._side, KEPT_SIDE), self._data.crop)
+
     def _picture(self, name: str, photo: Photo) -> bytes:
-        crop, background = self._data.crop, self._data.background
-        whole = read_frame(photo.picture, max(self._side, KEPT_SIDE), crop)
+        crop, whole = self._data.crop, self._whole(photo)
         frame = whole.cropped(crop)
-        if background:
-            part, at = self._object(name, frame, background)
+        if self._data.background:
+            part, at = self._object(name, frame)
         else:
             part, at = inspection.part_of(frame.planes, frame.space), None
             if not self._names:
@@ -201,9 +224,9 @@ class _Additions:
                 self._model = Inspector(min(max(aspect, LEAST_ASPECT), MOST_ASPECT))
         return with_part(kept_picture(whole, crop, at), part)
 
-    def _object(self, name: str, frame: Frame, background: Background) -> tuple[Bytes, Point]:
-        """The picture of the object that a frame teaches, and its centre. The first sets the size of all."""
-        at = self._at or frame.at
+    def _found(self, name: str, frame: Frame) -> tuple[Segmentation, Region]:
+        """The object that a frame teaches."""
+        at, background = self._at or frame.at, cast(Background, self._data.background)
         found = taught_from(background, frame.thumbnail(background.size), at)
         if found.state == "changed":
             raise PictureError(
@@ -215,21 +238,24 @@ class _Additions:
             )
         if not found.is_whole(region := found.taught(at)):
             raise PictureError(f"{name} was not added: the part touches the picture's edge.")
-        diameter = _diameter(found, region, frame) * inspection.POSE_UNIT
-        if not self._names:
-            self._model = Inspector(window=min(math.ceil(ROOM * diameter), MOST_WINDOW))
-        if verdict_of(name) == GOOD and not 1 / ROOM**2 < diameter / self._model.window <= 1:
-            size = f"{ROOM * diameter / self._model.window:.0%}"
+        return found, region
+
+    def _object(self, name: str, frame: Frame) -> tuple[Bytes, Point]:
+        """The picture of that object, and its centre."""
+        found, region = self._found(name, frame)
+        share = _diameter(found, region, frame) / self._model.window
+        size = found.scene.shape[2], found.scene.shape[1]
+        if verdict_of(name) == GOOD and not 1 / ROOM**2 < share <= 1:
             raise PictureError(
-                f"{name} was not added: its object is {size} of the first part's size. Keep parts apart."
+                f"{name} was not added: its object is {ROOM * share:.0%} of the first parts' size. Keep parts apart."
             )
         rivals = [other for other in found.regions if found.is_whole(other) and 2 * other.cells > region.cells]
-        if len(rivals) > 1 and not at:
-            centre = "{:.2f},{:.2f}".format(*place_of(region, background.size, self._data.crop).centre)
+        if len(rivals) > 1 and not (self._at or frame.at):
+            centre = "{:.2f},{:.2f}".format(*place_of(region, size, self._data.crop).centre)
             said = f"{name} shows {len(rivals)} parts, and the one at {centre} was taught."
             self._done.warnings.append(self._advice(said, "--at X,Y chooses another."))
         part = inspection.part_of(frame.planes, frame.space, (region, found.labels), self._model.window)
-        return part, place_of(region, background.size, None).centre
+        return part, place_of(region, size, None).centre
 
     def _add(self, wanted: str, jpeg: bytes) -> None:
         again = self._added.name_of(jpeg)

@@ -137,7 +137,7 @@ def test_boxes_are_fractions_of_the_uncropped_picture(tmp_path):
     [
         (scene(5), "only the empty scene"),
         (on_belt(1, x=0.02), "edge"),
-        (on_belt(1, x=0.5, length=130), "first part's size"),
+        (on_belt(1, x=0.5, length=130), "first parts' size"),
     ],
 )
 def test_a_view_of_a_belt_that_shows_no_whole_part_is_not_learned(tmp_path, picture, cause):
@@ -158,3 +158,11 @@ def test_real_broken_cookies_fail_and_whole_ones_pass(data, tmp_path):
     assert good.count("defect") <= 2
     assert bad.count("defect") >= 20
     assert {gallery.search(photo).label for photo in (data / "inspection/paper/good").iterdir()} == {"defect"}
+
+
+def test_a_clump_that_comes_first_does_not_set_the_size_of_the_parts(tmp_path):
+    gallery, refused = Gallery.create(tmp_path / "belt.msgpack", method="inspect"), []
+    gallery.add(scene(0), background=True)
+    pictures = scene(5), on_belt(1, x=0.5, length=130), *map(on_belt, range(5))
+    done = enrol(gallery.path, [Photo(str(at), one) for at, one in enumerate(pictures)], refused.append)[1]
+    assert done.names == [f"good/{at}" for at in range(2, 7)] and len(refused) == 2
