@@ -59,13 +59,6 @@ def run(bench: Bench) -> Findings:
     rows = []
     for at, name in enumerate(sets):
         best = int((np.delete(shares, at, 0).mean(0)[:-1] @ [1, -1]).argmax())
-        rows.append([f"`{name}`", f"{noises[best]:g}", *(f"{share:.1%}" for share in shares[at, [best, -1]].ravel())])
-    titles = [
-        "Passed on a belt",
-        "noise",
-        "its own",
-        "other kinds",
-        "its own, by colour and cells alone",
-        "other kinds",
-    ]
-    return Findings([table(titles, rows)])
+        cells = (f"{ours:.2f} ({without:.2f})" for ours, without in shares[at, [best, -1]].T)
+        rows.append([f"`{name}`", *cells])
+    return Findings([table(["Share passed (and without the layout of edges)", "its own kind", "other kinds"], rows)])
