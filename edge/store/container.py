@@ -213,8 +213,9 @@ class Reader:
         raise self.damaged("its commit is cut short or fails its checksum")
 
     def is_at(self, path: str) -> bool:
-        """Whether this path leads to the state that was read."""
-        same = path == self.path and os.path.samestat(os.fstat(self.descriptor), os.stat(path))
+        """Whether this path leads to all of the state that was read."""
+        opened = os.fstat(self.descriptor)
+        same = path == self.path and os.path.samestat(opened, os.stat(path)) and opened.st_size >= self.length
         return same and self.commit is not None and self.commit == commit_in(self.unchecked(0, LOG_START))
 
     def check_length(self) -> None:

@@ -45,7 +45,7 @@ Data = GalleryData[Inspector]
 
 MOST_PICTURES = 1000
 ROOM = 1.3
-"""The side of the square around a part, over the median diameter of the first parts that were taught together."""
+"""The side of the square around a part, over the median diameter of the first good parts that were taught together."""
 _SIZED = 9  # of those pictures
 SCENE_PIXELS = 160 * 120
 """The empty scene need only show where parts lie, since they are cut from the frame itself."""
@@ -193,19 +193,19 @@ class _Additions:
         return data, done
 
     def _sized(self, photos: Iterator[Photo]) -> Iterator[Photo]:
-        """The same photos, once the first few parts have set the size of all, since one may be a clump or a scrap."""
-        first, diameters = list[Photo](), list[float]()
+        """The same photos, once the first few good parts have set the size of all. One may be a clump or a scrap."""
+        first, found = list[Photo](), {GOOD: list[float](), DEFECT: list[float]()}
         for photo in photos:
             try:
-                frame = self._whole(photo).cropped(self._data.crop)
-                diameters.append(_diameter(*self._found(entry_name_of(photo), frame), frame))
+                frame, name = self._whole(photo).cropped(self._data.crop), entry_name_of(photo)
+                found[verdict_of(name)].append(_diameter(*self._found(name, frame), frame))
             except PictureError as error:
                 self._on_error(error)
                 continue
             first.append(photo)
-            if len(first) == _SIZED:
+            if len(found[GOOD]) == _SIZED:
                 break
-        if diameters:
+        if diameters := found[GOOD] or found[DEFECT]:
             self._model = Inspector(window=min(math.ceil(ROOM * statistics.median_low(diameters)), MOST_WINDOW))
         return itertools.chain(first, photos)
 

@@ -47,12 +47,3 @@ def test_a_new_empty_scene_makes_them_all_again(tmp_path, decoded):
     gallery.add(rig_shot(None, 0), background=True)
     assert len(decoded) == 4 and len(gallery.tables.data.descriptions) == 2
     assert gallery.search(rig_shot(1, 2, 70)).label == "1"
-
-
-def test_two_open_galleries_that_take_turns_lose_no_picture(things):
-    first, second = Gallery.open(things), Gallery.open(things)
-    for number, gallery in enumerate((first, first, second, first)):
-        gallery.add(scene(5 + number), "new", str(number))
-    stored = Gallery.open(things)
-    assert stored.labels["new"] == 4 and dict(stored.pictures()) == dict(first.pictures())
-    assert len(stored.tables.data.descriptions) == len(stored)

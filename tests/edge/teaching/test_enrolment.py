@@ -1,4 +1,5 @@
 import io
+import os
 import unicodedata
 from pathlib import Path
 
@@ -125,3 +126,20 @@ def test_an_open_gallery_changes_its_own_file_and_never_starts_another(things, t
         gallery.add(scene(8), "cup")
     with pytest.raises(EdgeError, match="no label"):
         gallery.add(scene(8), "cup", background=True)
+
+
+def test_two_open_galleries_that_take_turns_lose_no_picture(things):
+    first, second = Gallery.open(things), Gallery.open(things)
+    for number, gallery in enumerate((first, first, second, first)):
+        gallery.add(scene(5 + number), "new", str(number))
+    stored = Gallery.open(things)
+    assert stored.labels["new"] == 4 and dict(stored.pictures()) == dict(first.pictures())
+    assert len(stored.tables.data.descriptions) == len(stored)
+
+
+def test_an_open_gallery_adds_nothing_to_a_file_that_has_since_been_cut_short(things):
+    gallery = Gallery.open(things)
+    os.truncate(things, length := os.path.getsize(things) - 200)
+    with pytest.raises(EdgeError, match="cut short"):
+        gallery.add(scene(5), "new")
+    assert os.path.getsize(things) == length

@@ -160,9 +160,10 @@ def test_real_broken_cookies_fail_and_whole_ones_pass(data, tmp_path):
     assert {gallery.search(photo).label for photo in (data / "inspection/paper/good").iterdir()} == {"defect"}
 
 
-def test_a_clump_that_comes_first_does_not_set_the_size_of_the_parts(tmp_path):
+def test_a_clump_or_broken_parts_that_come_first_do_not_set_the_size_of_the_parts(tmp_path):
     gallery, refused = Gallery.create(tmp_path / "belt.msgpack", method="inspect"), []
     gallery.add(scene(0), background=True)
     pictures = scene(5), on_belt(1, x=0.5, length=130), *map(on_belt, range(5))
-    done = enrol(gallery.path, [Photo(str(at), one) for at, one in enumerate(pictures)], refused.append)[1]
-    assert done.names == [f"good/{at}" for at in range(2, 7)] and len(refused) == 2
+    broken = [Photo(f"defect/{seed}", on_belt(seed, length=40)) for seed in range(9)]
+    done = enrol(gallery.path, [*broken, *(Photo(str(at), one) for at, one in enumerate(pictures))], refused.append)[1]
+    assert done.names[9:] == [f"good/{at}" for at in range(2, 7)] and len(refused) == 2
