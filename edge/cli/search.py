@@ -14,6 +14,7 @@ from edge.errors import Advice, EdgeError, PictureError, UsageError, stop
 from edge.gallery import Gallery
 from edge.imaging.folders import find_photos
 from edge.imaging.frame import Frame
+from edge.recognition.recogniser import Ranker
 from edge.results import UNKNOWN, Result
 
 
@@ -99,13 +100,13 @@ def run(arguments: argparse.Namespace) -> int:
         from edge.store.atomic import atomic_write, check_own
 
         check_own(arguments.sheet, "contact sheet", (".png",), MARK)
+        matches = min(arguments.k, len(gallery)) * isinstance(gallery.recogniser, Ranker)
+        check_room(len(queries), matches, any(map(gallery.recogniser.takes, ("zones", "marks"))))
         originals = Originals(gallery, arguments.photos, arguments.images, failures)
     like, unlike = _examples(arguments.like, gallery), _examples(arguments.unlike, gallery)
     answers, advice = [], Advice()
     options = {"k": arguments.k, "crop": arguments.crop, "like": like, "unlike": unlike}
     for query, result in answers_of(gallery, queries, arguments, failures, **options):
-        if arguments.sheet:
-            check_room(len(queries), result)
         if arguments.json:
             print_json({"query": query, **result.as_json()})
         else:

@@ -40,17 +40,18 @@ def _tile(
     else:
         tile.paste(image, ((side - image.width) // 2, (side - image.height) // 2))
     for row, (text, ink) in enumerate(((title, INK), (note, colour))):
-        text = lettering(text[-80:])
+        text = lettering(text[-side // 2 :])
         while draw.textlength(text) > side:
             text = "..." + text[4:]
         draw.text((0, side + 2 + 13 * row), text, ink)
     return tile
 
 
-def check_room(queries: int, result: Result) -> None:
-    """Refuse a sheet that would be too large, if all its queries had such a result."""
-    if queries * (_TALLY_SIDE**2 if result.is_tally else 1 + len(result.matches)) > MOST_TILES:
-        raise UsageError(f"A sheet holds {MOST_TILES:,} pictures. Give fewer images, or a lower -k.")
+def check_room(queries: int, matches: int, are_tallies: bool) -> None:
+    """Refuse a sheet that would be too large."""
+    if queries > (most := MOST_TILES // (_TALLY_SIDE**2 if are_tallies else 1 + matches)):
+        remedy = "Give fewer images, or a lower -k." if matches else "Give fewer."
+        raise UsageError(f"A sheet holds {MOST_TILES:,} small pictures, or {most:,} of these answers. {remedy}")
 
 
 def draw_sheet(answers: Answers, pictures: Mapping[str, Picture | None], file: str | BinaryIO) -> None:
