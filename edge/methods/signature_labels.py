@@ -260,16 +260,17 @@ def _weighed_kernels(study: Study) -> tuple[list[Kernel], Array | None]:
     return kernels, _weights(study, kernels) if has_scores else None
 
 
-def with_labels(base: S, study: Study) -> tuple[S, list[Learned]]:
+def with_labels(base: S, study: Study, in_colour: bool = False) -> tuple[S, list[Learned]]:
     """A paired signature with the labels learned by colour and, unless it serves objects, by luma.
 
-    By luma, the weight of the colours goes to the patterns. It reads the features of shape only if they have some
-    weight. Also returns what each projection's learning showed.
+    in_colour: no picture is grey, so luma seldom counts. Then, or if colours have no weight, it borrows the weights.
+    It reads the features of shape only if they have some weight. Also returns what each projection's learning showed.
     """
     (kernels, weights), extra = _weighed_kernels(study), study.features.shape[1] - FEATURES
     found = [learn_labels(Linear.of(base.colour, base.extra), study, kernels, weights=weights)]
     if base.job == "whole":
-        weights = None if weights is None else np.append(weights[:-2], weights[-2:].sum())
+        if weights is not None:
+            weights = np.append(weights[:-2], weights[-2:].sum()) if in_colour or not weights[-1] else None
         found.append(learn_labels(Linear.of(base.grey, base.extra), study, kernels[:-1], weights=weights))
     unread = extra * (extra == SHAPE_FEATURES and not any(one.projection.matrix[:extra].any() for one in found))
     middle = study.features.mean(0, np.float32)

@@ -210,7 +210,7 @@ def studied(tables: TableRecogniser, kept: Descriptions | None = None) -> Studie
     known = _outlines(data.columns[COLUMN][sample], views) if data.job == "objects" else None
     tangents = descriptions.tangents(sample[:: -(-len(sample) // _MOST_WARPED)].tolist())
     study = study._replace(folds=folds.repeat(views), known=known, tangents=tangents)
-    model, found = with_labels(base, study)
+    model, found = with_labels(base, study, bool(described[..., -1].all()))
     new = finished(dataclasses.replace(model, even_ratio=round(base.even_ratio * (EVEN_SHARE if backbone else 1))))
 
     asked = [row for row, label in enumerate(labels) if label not in (None, OTHER)]
