@@ -28,6 +28,7 @@ STRENGTH = 0.75  # of all else, beside the scores
 LEAST_WEIGHT = 0.08  # a group with less is dropped, and so may not need computing
 SHAPE_MATTERS = 0.2  # the weight of shape from which it is worth the time to discount its tangents
 _MOST_ERRORS = 0.2
+_FLAT_LEAD = 2  # how many times a flat picture's colour outweighs the rest of it, which all flat pictures share
 _FLAT = GROUPS["textureless"]
 
 
@@ -44,13 +45,18 @@ class Linear(NamedTuple):
     def __call__(self, features: Array) -> Array:
         return product(features, self.matrix) + self.offsets
 
-    def rounded(self, middle: Array, textureless: Array, extra: int = 0) -> Projection:
+    @property
+    def full_scale(self) -> float:
+        """The factor that makes the largest weight fill a byte."""
+        return 127 / float(max(self.matrix.max(), -self.matrix.min()))
+
+    def rounded(self, middle: Array, textureless: Array, extra: int = 0, scale: float | None = None) -> Projection:
         """In bytes, with zeros past the outputs. What rounding changes at the middle goes into the offsets.
 
         textureless: (64, 32) int8 weights of the features that keep flat colours apart, which are not learned.
-        extra: how many features lie before those.
+        extra: how many features lie before those. scale: by default the full one.
         """
-        scale, width = 127 / max(self.matrix.max(), -self.matrix.min()), self.matrix.shape[1]
+        scale, width = scale or self.full_scale, self.matrix.shape[1]
         whole = np.rint(self.matrix * scale)
         offsets, weights = (middle @ self.matrix + self.offsets) * scale - middle @ whole, whole.astype(np.int8).T
         weights[:, extra : extra + _FLAT] = textureless[:width]
@@ -240,12 +246,18 @@ def learn_labels(
 
 
 def _rounded(learned: Learned, study: Study, middle: Array, textureless: Array, unread: int) -> Projection:
-    """Without the first `unread` features. A flat picture's colour then counts in the left-out outputs too."""
+    """Without the first `unread` features. A flat picture's colour then counts in the left-out outputs too.
+
+    If one was taught, the learned weights are scaled down until its colour leads, or black would pass for white.
+    """
     (matrix, offsets), extra = learned.projection, study.features.shape[1] - FEATURES
-    if (flat := study.features[:, extra : extra + _FLAT]).any():
+    scale, flat = learned.projection.full_scale, study.features[:, extra : extra + _FLAT]
+    if (are_flat := flat.any(1)).any():
+        colours, rest = product(flat, textureless.T), learned.projection(study.features[are_flat, : len(matrix)])
+        scale = min(scale, mean_length(colours[are_flat]) / mean_length(rest) / _FLAT_LEAD)
         for outputs in learned.left_out, learned.untaught:
-            outputs += product(flat, textureless.T) * (np.abs(matrix).max() / 127)
-    return Linear(matrix[unread:], offsets).rounded(middle[unread : len(matrix)], textureless, extra - unread)
+            outputs += colours / scale
+    return Linear(matrix[unread:], offsets).rounded(middle[unread : len(matrix)], textureless, extra - unread, scale)
 
 
 def _weighed_kernels(study: Study) -> tuple[list[Kernel], Array | None]:

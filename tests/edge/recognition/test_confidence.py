@@ -8,11 +8,13 @@ from PIL import Image, ImageDraw
 
 from edge import Gallery
 from edge.engine.topk import NO_LIMIT
-from edge.errors import GalleryError, UsageError
+from edge.errors import GalleryError, UsageError, stop
+from edge.imaging.folders import Photo
 from edge.recognition.confidence import confidence
 from edge.recognition.tables import encoder_of
 from edge.store.builtin import general
 from edge.store.schema import write_gallery
+from edge.teaching.enrolment import enrol
 from tests.support import assert_refused, run, scene
 
 
@@ -52,6 +54,13 @@ def test_blank_frames_are_unknown_until_one_is_taught(things):
     assert max(gallery.search(frame).confidence for frame in blank_frames(0)) < 0.1
     gallery.add(blank_frames(0)[1], "snow")
     assert [gallery.search(frame).label for frame in blank_frames(1)] == [None, "snow", None, None, None]
+
+
+@pytest.mark.parametrize("first", [3, 6, 9])
+def test_a_black_frame_is_not_the_white_one_whatever_else_was_taught(tmp_path, first):
+    photos = [Photo(f"thing{seed}/{view}", scene(seed, view)) for seed in range(first, first + 3) for view in range(3)]
+    gallery = Gallery(enrol(str(tmp_path / "g.msgpack"), [*photos, Photo("snow/0", blank_frames(0)[1])], stop)[0])
+    assert gallery.search(blank_frames(1)[0]).confidence < 0.1
 
 
 def test_a_black_frame_is_not_the_dim_part_that_was_taught_on_black():
