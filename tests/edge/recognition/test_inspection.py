@@ -188,6 +188,7 @@ def test_a_real_grey_surface_does_not_pass_as_another(data):
     assert {tiles.search(picture).label for picture in pictures("commutator/queries/good")} == {"defect"}
 
 
+@pytest.mark.slow
 def test_no_real_washer_passes_as_one_with_another_hole_and_nor_does_a_coin_or_a_nut(data, tmp_path):
     photos = sorted(data.glob("counting/tray/*/*.jpg"))
     gallery = Gallery.create(tmp_path / "washers.msgpack", method="inspect")
