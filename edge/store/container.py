@@ -216,7 +216,7 @@ class Reader:
         """Whether this path leads to all of the state that was read."""
         opened = os.fstat(self.descriptor)
         same = path == self.path and os.path.samestat(opened, os.stat(path)) and opened.st_size >= self.length
-        return same and self.commit is not None and self.commit == commit_in(self.unchecked(0, LOG_START))
+        return same and self.commit is not None and self.commit == self.latest_commit()
 
     def check_length(self) -> None:
         if (actual := os.fstat(self.descriptor).st_size) < self.length:
@@ -236,9 +236,7 @@ class Reader:
             raise self.damaged(f"{what} fails its checksum")
 
     def read(self, place: Place, what: str) -> bytes:
-        if zlib.crc32(content := self.unchecked(place.offset, place.length)) != place.crc32:
-            raise self.damaged(f"{what} fails its checksum")
-        return content
+        return b"".join(self.pieces(place, what))
 
     def check(self, place: Place, what: str) -> None:
         for _ in self.pieces(place, what):

@@ -13,7 +13,7 @@ import numpy as np
 
 from edge.arrays import Array
 from edge.errors import GalleryError
-from edge.store.container import Place
+from edge.store.container import Place, reading
 
 K = TypeVar("K")
 N = TypeVar("N")
@@ -83,20 +83,17 @@ class Pictures(Mapping[K, bytes]):
 
     def __getitem__(self, key: K) -> bytes:
         file, place = self.rows.files[row := self._numbers[key]], Place(*self.rows.places[row].tolist())
-        try:
-            return file.read(place, f"the picture of {key}")
-        except GalleryError as error:
-            remedy = "Searching still works. Remove that entry and teach it again, or copy the file again."
-            raise GalleryError(error.cause, remedy) from None
-        except OSError as error:
-            raise GalleryError(f"Cannot read {file.path}: {error.strerror}.") from error
+        with reading(file.path):
+            try:
+                return file.read(place, f"the picture of {key}")
+            except GalleryError as error:
+                remedy = "Searching still works. Remove that entry and teach it again, or copy the file again."
+                raise GalleryError(error.cause, remedy) from None
 
     def __or__(self, other: Mapping[K, bytes]) -> "Pictures[K]":
         """As for dictionaries, other's take the place of any with the same keys."""
-        new = Pictures.of(other).rows
-        old = (
-            self.only([key for key in self if key not in other]) if any(map(self.__contains__, other)) else self
-        ).rows
+        kept = self.only(key for key in self if key not in other) if any(map(self.__contains__, other)) else self
+        old, new = kept.rows, Pictures.of(other).rows
         rows = Rows([*old.keys, *new.keys], [*old.files, *new.files], np.concatenate([old.places, new.places]))
         return Pictures(lambda: rows)
 
@@ -104,16 +101,21 @@ class Pictures(Mapping[K, bytes]):
         """The row of each key, or -1 if it has no picture."""
         return np.fromiter(map(self._numbers.get, keys, itertools.repeat(-1)), np.intp)
 
+    def found(self, keys: Iterable[K]) -> tuple[Array, Array]:
+        """The positions of those of these keys that have a picture, and those pictures' rows."""
+        positions = np.flatnonzero((rows := self.rows_of(keys)) >= 0)
+        return positions, rows[positions]
+
     def only(self, keys: Iterable[K]) -> "Pictures[K]":
         """The pictures of those of these keys that have one, in their order."""
-        found = (found := self.rows_of(keys))[found >= 0]
+        _, found = self.found(keys)
         (own, files, places), numbers = self.rows, found.tolist()
         rows = Rows([own[at] for at in numbers], [files[at] for at in numbers], places[found])
         return Pictures(lambda: rows)
 
     def under(self, keys: Iterable[N]) -> "Pictures[N]":
         """The same pictures, each with another key."""
-        rows = self.rows._replace(keys=list(keys))
+        rows = self.rows._replace(keys=[key for key, _ in zip(keys, self, strict=True)])
         return Pictures(lambda: rows)
 
     def are_in(self, file: PictureFile | None) -> Array:

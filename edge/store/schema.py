@@ -36,9 +36,9 @@ def write_gallery(data: GalleryData[Any], path: str, made_from: Sequence[str] = 
 def write_log(data: GalleryData, out: BinaryIO, earlier: Reader | None = None) -> Commit:
     """Write all of data that the earlier state of this file lacks, a picture at a time."""
     writer, pictures = Writer(out, earlier), Pictures.of(data.pictures)
-    rows = pictures.rows_of(data.names if pictures else ())
-    positions, places, are_new = np.flatnonzero(rows >= 0), pictures.rows.places.copy(), ~pictures.are_in(earlier)
-    for row in (rows := rows[positions])[are_new[rows]].tolist():
+    positions, rows = pictures.found(data.names if pictures else ())
+    places = pictures.rows.places.copy()
+    for row in rows[~pictures.are_in(earlier)[rows]].tolist():
         places[row] = writer.put(pictures[pictures.rows.keys[row]])
     table = np.column_stack([positions.astype(np.uint64), places[rows]])
     described = _write_descriptions(Pictures.of(data.descriptions), table[:, 3], writer, earlier)
@@ -164,7 +164,7 @@ def descriptions_in(file: Reader) -> Pictures[int]:
         with reading(file.path):
             table = file.array(DESCRIPTIONS) if DESCRIPTIONS in file.sections else np.zeros((0, 4), np.uint64)
             checked({DESCRIPTIONS: table}, DESCRIPTIONS, np.uint64, (None, 4))
-        table = table[table[:, 1:3].max(1, initial=0) <= file.length]
+        table = table[table[:, 1:3].sum(1, float) <= file.length]  # in floats, so that the sum cannot wrap
         return Rows.of(file, table[:, 0].tolist(), table[:, 1:])
 
     return Pictures(load)

@@ -46,10 +46,9 @@ class Descriptions:
 
     def __init__(self, tables: TableRecogniser, describer: Signature) -> None:
         self._tables, self._describer, pictures = tables, describer, Pictures.of(tables.data.pictures)
-        rows = pictures.rows_of(tables.names)
-        self.positions = np.flatnonzero(rows >= 0)
-        self.keys = np.zeros(len(rows), np.uint64)
-        self.keys[self.positions] = pictures.checksums[rows[self.positions]] ^ np.uint64(_setting(tables, describer))
+        self.positions, rows = pictures.found(tables.names)
+        self.keys = np.zeros(len(tables.names), np.uint64)
+        self.keys[self.positions] = pictures.checksums[rows] ^ np.uint64(_setting(tables, describer))
         self._old = Pictures.of(tables.data.descriptions)
         self._new = Spool(pictures.rows.files[0].path if pictures else "")
         self._width = DESCRIPTION + (backbone.count if (backbone := backbone_of(describer)) else 0)
