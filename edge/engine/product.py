@@ -7,6 +7,7 @@ from edge.engine import backend
 
 _product = backend.kernel("evq_product", "ippaaa", "i")
 _invert = backend.kernel("evq_invert", "iaia", "i")
+_PIVOTS = 4  # that share a pass: ROWS in product.c
 
 
 def product(left: Array, right: Array) -> Array:
@@ -26,5 +27,5 @@ def inverse_of(gram: Array, ridges: Array | float) -> Array:
     values = np.array(gram, np.float32, order="C")
     values.ravel()[:: len(values) + 1] += np.ravel(ridges)
     values *= (scale := 1 / values.diagonal().max())  # the sweep loses digits at pivots far over 1
-    _invert(backend.simd, values, len(values), np.zeros((4, len(values)), np.float32))
+    _invert(backend.simd, values, len(values), np.zeros((_PIVOTS, len(values)), np.float32))
     return np.multiply(values, scale, out=values)

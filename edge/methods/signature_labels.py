@@ -40,7 +40,7 @@ class Linear(NamedTuple):
 
     @classmethod
     def of(cls, projection: Projection, first: int = 0) -> "Linear":
-        return cls(projection.weights[:, first:].T.copy().astype(np.float32), projection.offsets.astype(np.float32))
+        return cls(projection.weights[:, first:].T.astype(np.float32, order="C"), projection.offsets.astype(np.float32))
 
     def __call__(self, features: Array) -> Array:
         return product(features, self.matrix) + self.offsets

@@ -108,7 +108,7 @@ class Detection(StoredRecogniser):
             **self.acceptance.numbers()._asdict(),
         }
         names = [f"{label}/" for label in model.labels]
-        return Layout(fields, data.job, model, names, data.crop, self.acceptance, None)
+        return Layout(fields, model, names, data.crop, self.acceptance, None)
 
     @functools.cached_property
     def library(self) -> Library:

@@ -104,7 +104,7 @@ class Inspection(StoredRecogniser):
             "crop": data.crop or (0, 0, 1, 1),
             **scene_fields(data.background),
         }
-        return Layout(fields, data.job, model, (), data.crop, self.acceptance, data.background)
+        return Layout(fields, model, (), data.crop, self.acceptance, data.background)
 
     @functools.cached_property
     def library(self) -> Library:

@@ -19,7 +19,6 @@ class Layout(NamedTuple):
     """
 
     fields: dict[str, Any]
-    job: str
     method: Any
     names: Sequence[str]
     crop: Crop | None
@@ -87,4 +86,4 @@ def layout_of(data: GalleryData, method: Method, index: Any, cohort: Index, rota
         **acceptance.numbers()._asdict(),
         **scene_fields(background),
     }
-    return Layout(fields, data.job, method, data.names, data.crop, acceptance, background)
+    return Layout(fields, method, data.names, data.crop, acceptance, background)

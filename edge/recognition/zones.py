@@ -98,7 +98,7 @@ class ZoneRecogniser(StoredRecogniser):
             **self.acceptance.numbers()._asdict(),
         }
         names = list(model.corners)
-        return Layout(fields, self.job, model, names, None, self.acceptance, None, parts, self.drift_values)
+        return Layout(fields, model, names, None, self.acceptance, None, parts, self.drift_values)
 
     @property
     def drift_values(self) -> int:

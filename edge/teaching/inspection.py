@@ -6,7 +6,6 @@ import math
 import os
 import statistics
 from collections.abc import Iterable, Iterator, Sequence
-from typing import cast
 
 import numpy as np
 
@@ -176,7 +175,9 @@ class _Additions:
         self._corrected: dict[str, str] = {}
 
     def made(self, photos: Iterable[Photo]) -> tuple[Data, Enrolment]:
-        for photo in self._sized(iter(photos)) if self._data.background and not self._names else photos:
+        if self._data.background and not self._names:
+            photos = self._sized(iter(photos), self._data.background)
+        for photo in photos:
             name = entry_name_of(photo)
             if len(self._names) - len(self._corrected) >= MOST_PICTURES:
                 raise UsageError(f"An inspection gallery holds {MOST_PICTURES:,} pictures. Nothing was added.")
@@ -192,13 +193,13 @@ class _Additions:
         done.warnings.extend(_shortcomings(data, done.names))
         return data, done
 
-    def _sized(self, photos: Iterator[Photo]) -> Iterator[Photo]:
+    def _sized(self, photos: Iterator[Photo], background: Background) -> Iterator[Photo]:
         """The same photos, once the first few good parts have set the size of all. One may be a clump or a scrap."""
         first, found = list[Photo](), {GOOD: list[float](), DEFECT: list[float]()}
         for photo in photos:
             try:
                 frame, name = self._whole(photo).cropped(self._data.crop), entry_name_of(photo)
-                found[verdict_of(name)].append(_diameter(*self._found(name, frame), frame))
+                found[verdict_of(name)].append(_diameter(*self._found(name, frame, background), frame))
             except PictureError as error:
                 self._on_error(error)
                 continue
@@ -215,8 +216,8 @@ class _Additions:
     def _picture(self, name: str, photo: Photo) -> bytes:
         crop, whole = self._data.crop, self._whole(photo)
         frame = whole.cropped(crop)
-        if self._data.background:
-            part, at = self._object(name, frame)
+        if background := self._data.background:
+            part, at = self._object(name, frame, background)
         else:
             part, at = inspection.part_of(frame.planes, frame.space), None
             if not self._names:
@@ -224,9 +225,9 @@ class _Additions:
                 self._model = Inspector(min(max(aspect, LEAST_ASPECT), MOST_ASPECT))
         return with_part(kept_picture(whole, crop, at), part)
 
-    def _found(self, name: str, frame: Frame) -> tuple[Segmentation, Region]:
+    def _found(self, name: str, frame: Frame, background: Background) -> tuple[Segmentation, Region]:
         """The object that a frame teaches."""
-        at, background = self._at or frame.at, cast(Background, self._data.background)
+        at = self._at or frame.at
         found = taught_from(background, frame.thumbnail(background.size), at)
         if found.state == "changed":
             raise PictureError(
@@ -240,22 +241,21 @@ class _Additions:
             raise PictureError(f"{name} was not added: the part touches the picture's edge.")
         return found, region
 
-    def _object(self, name: str, frame: Frame) -> tuple[Bytes, Point]:
+    def _object(self, name: str, frame: Frame, background: Background) -> tuple[Bytes, Point]:
         """The picture of that object, and its centre."""
-        found, region = self._found(name, frame)
+        found, region = self._found(name, frame, background)
         share = _diameter(found, region, frame) / self._model.window
-        size = found.scene.shape[2], found.scene.shape[1]
         if verdict_of(name) == GOOD and not 1 / ROOM**2 < share <= 1:
             raise PictureError(
                 f"{name} was not added: its object is {ROOM * share:.0%} of the first parts' size. Keep parts apart."
             )
         rivals = [other for other in found.regions if found.is_whole(other) and 2 * other.cells > region.cells]
         if len(rivals) > 1 and not (self._at or frame.at):
-            centre = "{:.2f},{:.2f}".format(*place_of(region, size, self._data.crop).centre)
+            centre = "{:.2f},{:.2f}".format(*place_of(region, background.size, self._data.crop).centre)
             said = f"{name} shows {len(rivals)} parts, and the one at {centre} was taught."
             self._done.warnings.append(self._advice(said, "--at X,Y chooses another."))
         part = inspection.part_of(frame.planes, frame.space, (region, found.labels), self._model.window)
-        return part, place_of(region, size, None).centre
+        return part, place_of(region, background.size, None).centre
 
     def _add(self, wanted: str, jpeg: bytes) -> None:
         again = self._added.name_of(jpeg)
