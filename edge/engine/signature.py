@@ -65,6 +65,7 @@ _features = backend.kernel("evq_signature_features", "aaaai", "i")
 _shape_features = backend.kernel("evq_shape_features", "iaaaa", "i")
 _laplacian_energy = backend.kernel("evq_laplacian_energy", "aii", "u")
 _project = backend.kernel("evq_signature_project", "aaiaai")
+_outputs = backend.kernel("evq_signature_outputs", "aiiaaai")
 _describe = backend.kernel("evq_signature_describe", "paai")
 _codes = backend.kernel("evq_signature_codes", "paiiai")
 _distances = backend.kernel("evq_signature_distances", "paiiia")
@@ -112,6 +113,13 @@ def project(features: Bytes, weights: Array, offsets: Array) -> Array:
     code = np.empty(DIMENSIONS, np.int8)
     _project(features, weights, weights.shape[1], offsets, code, backend.simd)
     return code
+
+
+def outputs(rows: Bytes, weights: Array, offsets: Array) -> Array:
+    """(count, 64) int32: what `project` normalises, for each row of features that is as wide as the weights."""
+    found = np.empty((len(rows), DIMENSIONS), np.int32)
+    _outputs(np.ascontiguousarray(rows), *rows.shape, np.ascontiguousarray(weights), offsets, found, backend.simd)
+    return found
 
 
 def describe(model: Any, thumbnail: Bytes) -> Bytes:

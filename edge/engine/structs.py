@@ -3,7 +3,7 @@
 import ctypes
 import functools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -55,13 +55,13 @@ def struct(name: str) -> type[Any]:
 
 
 def _value(value: Any, type_: Any) -> Any:
-    if isinstance(value, Symbol):
-        return ctypes.addressof(ctypes.c_void_p.in_dll(backend.library, value))
     if isinstance(value, np.ndarray):
         return backend.address(value)
-    if isinstance(value, Mapping):
+    if isinstance(value, Symbol):
+        return ctypes.addressof(ctypes.c_void_p.in_dll(backend.library, value))
+    if isinstance(value, dict):
         return filled(type_.__name__, value)
-    return type_(*(_value(item, None) for item in value)) if isinstance(value, Sequence) else value
+    return type_(*(_value(item, None) for item in value)) if isinstance(value, list | tuple) else value
 
 
 def filled(name: str, fields: Mapping[str, Any]) -> Any:

@@ -99,19 +99,21 @@ class Kernel(NamedTuple):
     gram: Array
 
     @classmethod
-    def of(cls, group: Group, features: Bytes, count: int) -> "Kernel":
-        """count: how many of the first rows set the centre and the scale."""
+    def of(cls, group: Group, features: Bytes, count: int, tangents: Array | None = None) -> "Kernel":
+        """count: how many of the first rows set the centre and the scale.
+
+        tangents: of a group of shape. It has less weight along them, and keeps its variance.
+        """
         rows = features[:, group.columns].astype(np.float32)
         rows -= (centre := rows[:count].mean(0))
         rows = group.weighed(rows)
-        rows *= (scale := float(_variance(rows[:count]) + NOISE * (group.trust**2).sum()) ** -0.5)
+        scale = ((variance := _variance(rows[:count])) + NOISE * float((group.trust**2).sum())) ** -0.5
+        if tangents is not None:
+            rows = product(rows, metric := discounting(tangents))
+            rows *= (gain := np.float32(((variance + 1e-3) / (_variance(rows[:count]) + 1e-3)) ** 0.5))
+            group = group._replace(metric=metric * gain)
+        rows *= scale
         return cls(group, centre, scale, rows, product(rows, rows.T))
-
-    def discounted(self, tangents: Array, count: int) -> "Kernel":
-        """With less weight along the tangents of a group of shape. The first `count` rows keep their variance."""
-        rows = product(self.rows, metric := discounting(tangents))
-        rows *= (gain := np.float32(((_variance(self.rows[:count]) + 1e-6) / (_variance(rows[:count]) + 1e-6)) ** 0.5))
-        return self._replace(group=self.group._replace(metric=metric * gain), rows=rows, gram=product(rows, rows.T))
 
     @property
     def usual_spread(self) -> float:
@@ -119,5 +121,5 @@ class Kernel(NamedTuple):
         return float(VARIES.get(self.group.name, 0) * (self.group.trust**2).sum() * self.scale**2)
 
     def weights(self, axes: Array) -> Array:
-        """(its width, outputs): what gives `rows @ axes` from the centred features."""
-        return self.group.weighed(axes.T.copy()).T * self.scale
+        """What gives `rows @ axes.T` from the centred features. Both are (outputs, its width). It spoils the axes."""
+        return self.group.weighed(np.multiply(axes, self.scale, out=axes))

@@ -5,13 +5,15 @@ a base projection that knows no labels, which still tells one label's pictures a
 """
 
 import dataclasses
-from collections import Counter
-from collections.abc import Sequence
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeVar
 
 import numpy as np
 
 from edge.arrays import Array, Bytes
+from edge.engine import signature
 from edge.engine.product import product
 from edge.engine.signature import DIMENSIONS, FEATURES, GROUPS, SHAPE_FEATURES, SHAPE_GROUPS
 from edge.methods.signature import Projection, Signature
@@ -26,7 +28,6 @@ OBJECT_VIEWS = 4
 GUESSED = 3  # how many pictures the guessed weights count as, since a few may agree by chance
 STRENGTH = 0.75  # of all else, beside the scores
 LEAST_WEIGHT = 0.08  # a group with less is dropped, and so may not need computing
-SHAPE_MATTERS = 0.2  # the weight of shape from which it is worth the time to discount its tangents
 _MOST_ERRORS = 0.2
 _FLAT_LEAD = 2  # how many times a flat picture's colour outweighs the rest of it, which all flat pictures share
 _FLAT = GROUPS["textureless"]
@@ -37,10 +38,6 @@ class Linear(NamedTuple):
 
     matrix: Array
     offsets: Array
-
-    @classmethod
-    def of(cls, projection: Projection, first: int = 0) -> "Linear":
-        return cls(projection.weights[:, first:].T.astype(np.float32, order="C"), projection.offsets.astype(np.float32))
 
     def __call__(self, features: Array) -> Array:
         return product(features, self.matrix) + self.offsets
@@ -57,7 +54,7 @@ class Linear(NamedTuple):
         extra: how many features lie before those. scale: by default the full one.
         """
         scale, width = scale or self.full_scale, self.matrix.shape[1]
-        whole = np.rint(self.matrix * scale)
+        np.rint(whole := self.matrix * np.float32(scale), out=whole)
         offsets, weights = (middle @ self.matrix + self.offsets) * scale - middle @ whole, whole.astype(np.int8).T
         weights[:, extra : extra + _FLAT] = textureless[:width]
         rounded = Projection(np.zeros((DIMENSIONS, len(middle)), np.int8), np.zeros(DIMENSIONS, np.int32))
@@ -90,8 +87,9 @@ class Study(NamedTuple):
 
     def kernels(self) -> list[Kernel]:
         """Half of the cohort follows the pictures, with no label, so that what is far from them all gets no score."""
-        rows = np.concatenate([self.features, self.cohort[::2]])
-        return [Kernel.of(group, rows, len(self.features)) for group in groups_of(rows.shape[1])]
+        rows, ends = np.concatenate([self.features, self.cohort[::2]]), np.cumsum([*SHAPE_GROUPS.values()])
+        tangents = {} if self.tangents is None else dict(zip(SHAPE_GROUPS, np.split(self.tangents, ends, 1), strict=False))
+        return [Kernel.of(one, rows, len(self.features), tangents.get(one.name)) for one in groups_of(rows.shape[1])]
 
     def padded(self) -> tuple[Array, Array, list[Kernel]]:
         """The numbers, the folds and any known kernel, for all the kernels' rows."""
@@ -99,13 +97,12 @@ class Study(NamedTuple):
         known = [self.known._replace(gram=np.pad(self.known.gram, (0, len(padding))))] if self.known else []
         return np.append(self.numbers, padding), np.append(self.folds, padding), known
 
-    def by(self, base: Linear) -> Array:
+    def by(self, base: Projection) -> Array:
         """The outputs of a projection of the signature's own features, for the kernels' rows, with no flat colour."""
         first = self.features.shape[1] - FEATURES
-        columns = slice(first + _FLAT, first + len(base.matrix))
+        columns = slice(first + _FLAT, first + base.weights.shape[1])
         rows = np.concatenate([self.features[:, columns], self.cohort[::2, columns]])
-        batches = np.array_split(rows, len(rows) // 200 + 1)  # a small board lacks the memory for them all as floats
-        return np.concatenate([product(batch, base.matrix[_FLAT:]) for batch in batches]) + base.offsets
+        return signature.outputs(rows, base.weights[:, _FLAT:], base.offsets).astype(np.float32)
 
 
 class Learned(NamedTuple):
@@ -134,12 +131,9 @@ def mean_length(rows: Array) -> float:
 
 def balanced_sample(labels: Sequence[str | None], order: Sequence[int], most: int) -> list[int]:
     """At most this many positions, ascending. The labels take turns to draw from order, so rare ones stay whole."""
-    seen: Counter[str | None] = Counter()
-    turns = {}
-    for position in order:
-        seen[labels[position]] += 1
-        turns[position] = seen[labels[position]]
-    return sorted(sorted(order, key=turns.__getitem__)[:most])
+    drawn = defaultdict[str | None, Iterator[int]](itertools.count)
+    turns = np.array([next(drawn[labels[position]]) for position in order])
+    return sorted(order[at] for at in np.argsort(turns, kind="stable")[:most].tolist())
 
 
 class _Scores(NamedTuple):
@@ -177,9 +171,9 @@ def _scores(study: Study, kernels: Sequence[Kernel], given: Array | None) -> _Sc
     own = sum((weight * one.gram for weight, one in zip(weights, kernels, strict=False)), 0 * kernels[0].gram)
     targets = targets_of(numbers)
     targets /= mean_length(targets[numbers >= 0])
-    ridge = Ridge.fitted(own + weights[-1] * known[0].gram if known else own, targets)
+    ridge = Ridge.fitted(own, targets, weights[-1] * known[0].gram if known else None)
     fitted = product(own + 1, ridge.duals)
-    left_out, untaught = (ridge.left_out(own, fitted, each)[:count] for each in (folds, numbers))
+    left_out, untaught = (ridge.left_out(fitted, each)[:count] for each in (folds, numbers))
     errors = (left_out.argmax(1) != study.numbers)[study.numbers >= 0].mean()
     if errors > _MOST_ERRORS and max(one.gram.diagonal()[:count].mean() for one in kernels) < 0.5:
         return none  # no group varies more than noise does, and the scores would only follow that
@@ -199,7 +193,11 @@ def _components(rows: Array) -> Array:
 
 
 def learn_labels(
-    base: Linear, study: Study, kernels: Sequence[Kernel], strength: float | None = None, weights: Array | None = None
+    base: Projection,
+    study: Study,
+    kernels: Sequence[Kernel],
+    strength: float | None = None,
+    weights: Array | None = None,
 ) -> Learned:
     """The projection of 64 outputs that draws each label's pictures together.
 
@@ -223,23 +221,20 @@ def learn_labels(
     axes = _components(unit(outputs))
     of_scores, *of_parts = np.split(axes, np.cumsum([labels, *(part.shape[1] for part in parts[:-1])]))
     of_base, *of_joining = map(np.multiply, of_parts, scales)
-    matrix = np.zeros((extra + len(base.matrix), DIMENSIONS), np.float32)
-    matrix[extra:] = product(base.matrix, of_base)
-    offsets = scores.duals.sum(0) @ of_scores + base.offsets @ of_base
-
-    def add(kernel: Kernel, part: Array) -> None:
-        matrix[kernel.group.columns] += part
-        offsets[:] -= kernel.centre @ part
-
+    # A row for each label's score and then for each of base's outputs, which the axes mix.
+    sources = np.zeros((labels + DIMENSIONS, extra + base.weights.shape[1]), np.float32)
+    sources[labels:, extra:], offsets = base.weights, np.append(scores.duals.sum(0), base.offsets.astype(np.float32))
     for weight, one in used if labels else ():
-        add(one, product(one.weights(product(weight * scores.duals.T, one.rows).T), of_scores))
+        sources[:labels, one.group.columns] = part = one.weights(product(weight * scores.duals.T, one.rows))
+        offsets[:labels] -= part @ one.centre
+    matrix, offsets = product((mixing := np.concatenate([of_scores, of_base])).T, sources), offsets @ mixing
     for (_, one), middle, own in zip(joining, middles, of_joining, strict=True):
-        add(one, one.weights(own))
-        offsets -= middle @ own
-    matrix[extra : extra + _FLAT] = 0
+        matrix[:, one.group.columns] += (part := one.weights(own.T.copy()))
+        offsets -= part @ one.centre + middle @ own
+    matrix[:, extra : extra + _FLAT] = 0
     rest, named = product(outputs[:count, labels:], axes[labels:]), filter(None, [*kernels, study.known])
     return Learned(
-        Linear(matrix, offsets),
+        Linear(matrix.T, offsets),
         {one.group.name: float(weight) for weight, one in zip(scores.weights, named, strict=False)},
         *(rest + product(part, of_scores) for part in (scores.left_out, scores.untaught)),
     )
@@ -260,30 +255,20 @@ def _rounded(learned: Learned, study: Study, middle: Array, textureless: Array, 
     return Linear(matrix[unread:], offsets).rounded(middle[unread : len(matrix)], textureless, extra - unread, scale)
 
 
-def _weighed_kernels(study: Study) -> tuple[list[Kernel], Array | None]:
-    """The kernels and their weights. Those of shape discount the tangents, unless the labels make little of shape."""
-    kernels, has_scores = study.kernels(), study.numbers.max() > 0
-    weights = _weights(study, kernels) if has_scores else None
-    shape = [at for at, one in enumerate(kernels) if one.group.name in SHAPE_GROUPS]
-    if study.tangents is None or (weights is not None and weights[shape].sum() < SHAPE_MATTERS):
-        return kernels, weights
-    for at, tangents in zip(shape, np.split(study.tangents, np.cumsum([*SHAPE_GROUPS.values()]), 1), strict=False):
-        kernels[at] = kernels[at].discounted(tangents, len(study.features))
-    return kernels, _weights(study, kernels) if has_scores else None
-
-
 def with_labels(base: S, study: Study, in_colour: bool = False) -> tuple[S, list[Learned]]:
     """A paired signature with the labels learned by colour and, unless it serves objects, by luma.
 
     in_colour: no picture is grey, so luma seldom counts. Then, or if colours have no weight, it borrows the weights.
     It reads the features of shape only if they have some weight. Also returns what each projection's learning showed.
     """
-    (kernels, weights), extra = _weighed_kernels(study), study.features.shape[1] - FEATURES
-    found = [learn_labels(Linear.of(base.colour, base.extra), study, kernels, weights=weights)]
+    kernels, extra = study.kernels(), study.features.shape[1] - FEATURES
+    weights = _weights(study, kernels) if study.numbers.max() > 0 else None
+    of_colour, of_luma = (one._replace(weights=one.weights[:, base.extra :]) for one in (base.colour, base.grey))
+    found = [learn_labels(of_colour, study, kernels, weights=weights)]
     if base.job == "whole":
         if weights is not None:
             weights = np.append(weights[:-2], weights[-2:].sum()) if in_colour or not weights[-1] else None
-        found.append(learn_labels(Linear.of(base.grey, base.extra), study, kernels[:-1], weights=weights))
+        found.append(learn_labels(of_luma, study, kernels[:-1], weights=weights))
     unread = extra * (extra == SHAPE_FEATURES and not any(one.projection.matrix[:extra].any() for one in found))
     middle = study.features.mean(0, np.float32)
     projections = [

@@ -59,30 +59,35 @@ def evidence_weights(kernels: Sequence[Array], numbers: Array, spreads: Sequence
 
 
 class Ridge(NamedTuple):
-    """A fit in its dual form. inverse: (rows, rows). duals: (rows, labels)."""
+    """A fit in its dual form. inverse: (rows, rows). targets, duals: (rows, labels).
+
+    known: a kernel that explains some of the targets, but has no part in the scores.
+    """
 
     inverse: Array
+    targets: Array
     duals: Array
+    known: Array | None
 
     @classmethod
-    def fitted(cls, kernel: Array, targets: Array) -> "Ridge":
+    def fitted(cls, kernel: Array, targets: Array, known: Array | None = None) -> "Ridge":
         """A row's target and its error grow with its distance from the centre, so that outliers do not bend the fit."""
+        kernel = kernel if known is None else kernel + known
         lengths = np.sqrt(kernel.diagonal() + RIDGE)[:, None]
         labelled = targets.any(1, keepdims=True)
         lengths /= lengths[labelled].mean()
         inverse = inverse_of(kernel + 1, np.where(labelled, RIDGE, RIDGE_OF_OTHERS).astype(np.float32) * lengths**2)
-        return cls(inverse, product(inverse, targets * lengths))
+        return cls(inverse, targets := targets * lengths, product(inverse, targets), known)
 
-    def left_out(self, kernel: Array, scores: Array, folds: Array) -> Array:
-        """Each row's scores from a fit to the rows of the other folds. Fold -1 is never left out.
-
-        kernel: the part of the fitted one that makes the scores. scores: those of the whole fit.
-        """
-        order, result = np.argsort(folds, kind="stable"), scores.copy()
-        _, starts, sizes = np.unique(folds[order], return_index=True, return_counts=True)
-        starts, sizes = starts[int(folds.min() < 0) :], sizes[int(folds.min() < 0) :]
-        for size in set(sizes.tolist()):
+    def left_out(self, scores: Array, folds: Array) -> Array:
+        """Each row's scores from a fit to the rows of the other folds. Fold -1 keeps those of the whole fit."""
+        order, result, sizes = np.argsort(folds, kind="stable"), scores.copy(), np.bincount(folds + 1)
+        starts, sizes = np.cumsum(sizes)[:-1], sizes[1:]
+        for size in set(sizes.tolist()) - {0}:
             rows = order[starts[sizes == size][:, None] + np.arange(size)]  # (folds of this size, size)
-            shifts = np.linalg.solve(self.inverse[rows[:, :, None], rows[:, None]], self.duals[rows])
-            result[rows] -= np.einsum("fik,fjk->fij", kernel[rows] + 1, self.inverse[rows]) @ shifts
+            errors = np.linalg.solve(self.inverse[rows[:, :, None], rows[:, None]], self.duals[rows])
+            result[rows] = self.targets[rows] - errors
+            if self.known is not None:
+                known = self.known[rows]
+                result[rows] -= known @ self.duals - np.einsum("fik,fjk->fij", known, self.inverse[rows]) @ errors
         return result

@@ -236,7 +236,9 @@ class Reader:
             raise self.damaged(f"{what} fails its checksum")
 
     def read(self, place: Place, what: str) -> bytes:
-        return b"".join(self.pieces(place, what))
+        if zlib.crc32(data := self.unchecked(place.offset, place.length)) != place.crc32:
+            raise self.damaged(f"{what} fails its checksum")
+        return data
 
     def check(self, place: Place, what: str) -> None:
         for _ in self.pieces(place, what):

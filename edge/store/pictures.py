@@ -5,6 +5,7 @@ Their places are one array, so that a change does almost no work for the picture
 
 import functools
 import itertools
+import operator
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -90,9 +91,19 @@ class Pictures(Mapping[K, bytes]):
                 remedy = "Searching still works. Remove that entry and teach it again, or copy the file again."
                 raise GalleryError(error.cause, remedy) from None
 
+    def sound(self, keys: Iterable[K]) -> Iterator[bytes]:
+        """The picture of each key, quickly. It is empty if it is absent or cannot be read."""
+        rows, (_, files, places) = self.rows_of(keys), self.rows
+        found = map(Place._make, places[rows[rows >= 0]].tolist())
+        for row in rows.tolist():
+            try:
+                yield files[row].read(next(found), "") if row >= 0 else b""
+            except (GalleryError, OSError):
+                yield b""
+
     def __or__(self, other: Mapping[K, bytes]) -> "Pictures[K]":
         """As for dictionaries, other's take the place of any with the same keys."""
-        kept = self.only(key for key in self if key not in other) if any(map(self.__contains__, other)) else self
+        kept = self if set(other).isdisjoint(self) else self.only(key for key in self if key not in other)
         old, new = kept.rows, Pictures.of(other).rows
         rows = Rows([*old.keys, *new.keys], [*old.files, *new.files], np.concatenate([old.places, new.places]))
         return Pictures(lambda: rows)
@@ -120,7 +131,7 @@ class Pictures(Mapping[K, bytes]):
 
     def are_in(self, file: PictureFile | None) -> Array:
         """A bool for each."""
-        return np.array([own is file for own in self.rows.files], bool)
+        return np.frombuffer(bytes(map(operator.is_, self.rows.files, itertools.repeat(file))), bool)
 
     @property
     def checksums(self) -> Array:

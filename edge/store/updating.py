@@ -4,8 +4,6 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-import numpy as np
-
 from edge.arrays import Array
 from edge.store.atomic import appending
 from edge.store.container import FORMAT_VERSION, Reader
@@ -23,8 +21,8 @@ def _places_in(file: Reader, pictures: Mapping[Any, bytes]) -> Array:
 def _erases(file: Reader, old: GalleryData, new: GalleryData) -> bool:
     """Whether the change drops an entry or a picture, which must then leave the file."""
     scenes, new_scenes = (set(data.background.pictures if data.background else ()) for data in (old, new))
-    offsets, new_offsets = (_places_in(file, data.pictures)[:, 0] for data in (old, new))
-    return len(new.names) < len(old.names) or not (scenes <= new_scenes and np.isin(offsets, new_offsets).all())
+    offsets, new_offsets = (set(_places_in(file, data.pictures)[:, 0].tolist()) for data in (old, new))
+    return len(new.names) < len(old.names) or not (scenes <= new_scenes and offsets <= new_offsets)
 
 
 def _is_mostly_live(file: Reader, data: GalleryData) -> bool:

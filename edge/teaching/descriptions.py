@@ -1,6 +1,5 @@
 """The features that a gallery keeps of each picture, so that learning again decodes none but the new ones."""
 
-import contextlib
 import zlib
 from collections.abc import Iterator, Sequence
 
@@ -8,7 +7,6 @@ import numpy as np
 
 from edge.arrays import Array, Arrays, Bytes
 from edge.engine.signature import DESCRIPTION, SHAPE_FEATURES
-from edge.errors import GalleryError
 from edge.methods import signature_tangents
 from edge.methods.signature import Signature
 from edge.methods.signature_backbone import backbone_of
@@ -65,34 +63,44 @@ class Descriptions:
         """As `GalleryData.descriptions`."""
         return self._old.only(dict.fromkeys(self.keys[self.positions].tolist())) | self._new.pictures
 
-    def of(self, position: int) -> Bytes:
-        """(count, width): an entry's stored views, and then any `impostors_of` it."""
-        rows = np.frombuffer(self._record(position), np.uint8, offset=self._warped + self._width)
-        return rows.reshape(-1, self._width)
+    def views(self, positions: Sequence[int]) -> Bytes:
+        """(positions, rotations, width)."""
+        rotations = self._tables.encoder.rotations
+        rows = self._cut(positions, self._warped + self._width, rotations * self._width)
+        return rows.reshape(len(rows), rotations, self._width)
+
+    def with_impostors(self, positions: Sequence[int]) -> Iterator[Bytes]:
+        """For each, (count, width): its stored views, and then any `impostors_of` it."""
+        for record in self._records(positions):
+            yield np.frombuffer(record, np.uint8, offset=self._warped + self._width).reshape(-1, self._width)
 
     def altered(self, positions: Sequence[int]) -> Bytes:
-        return np.array([np.frombuffer(self._record(at), np.uint8, self._width, self._warped) for at in positions])
+        return self._cut(positions, self._warped, self._width)
 
     def tangents(self, positions: Sequence[int]) -> Array | None:
         """(count, SHAPE_FEATURES)."""
         if not self._warped:
             return None
-        warped = np.array([np.frombuffer(self._record(at), np.uint8, self._warped) for at in positions], np.float32)
-        own = np.array([self.of(at)[:1, -DESCRIPTION : SHAPE_FEATURES - DESCRIPTION] for at in positions])
-        return (warped.reshape(-1, WARPS, SHAPE_FEATURES) - own).reshape(-1, SHAPE_FEATURES)
+        warped = self._cut(positions, 0, self._warped).reshape(-1, WARPS, SHAPE_FEATURES)
+        own = self.views(positions)[:, :1, -DESCRIPTION : SHAPE_FEATURES - DESCRIPTION]
+        return np.subtract(warped, own, dtype=np.float32).reshape(-1, SHAPE_FEATURES)
 
-    def _record(self, position: int) -> bytes:
-        if position in self._read:
-            return self._read[position]
-        record = self._new.get(key := int(self.keys[position])) or b""
-        with contextlib.suppress(KeyError, GalleryError):
-            record = record or self._old[key]
-        count, spare = divmod(len(record) - self._warped, self._width)
-        if spare or count <= self._tables.encoder.rotations:
-            self._new.add(key, record := self._made(position))
-        if len(self._read) * len(record) < _MOST_REMEMBERED:
-            self._read[position] = record
-        return record
+    def _cut(self, positions: Sequence[int], start: int, length: int) -> Bytes:
+        """The same bytes of each one's record."""
+        pieces = [record[start : start + length] for record in self._records(positions)]
+        return np.frombuffer(b"".join(pieces), np.uint8).reshape(len(pieces), length)
+
+    def _records(self, positions: Sequence[int]) -> list[bytes]:
+        unread, least = [at for at in positions if at not in self._read], self._tables.encoder.rotations + 1
+        keys, records = self.keys[unread].tolist(), {}
+        for at, key, old in zip(unread, keys, self._old.sound(keys), strict=True):
+            count, spare = divmod(len(old) - self._warped, self._width)
+            if not (record := old if count >= least and not spare else self._new.get(key)):
+                self._new.add(key, record := self._made(at))
+            records[at] = record
+            if len(self._read) * len(record) < _MOST_REMEMBERED:
+                self._read[at] = record
+        return [records.get(at) or self._read[at] for at in positions]
 
     def _made(self, position: int) -> bytes:
         tables, data, describe = self._tables, self._tables.data, self._describer.describe

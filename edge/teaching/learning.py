@@ -74,7 +74,7 @@ def _can_wait(data: GalleryData, descriptions: Descriptions) -> bool:
 
 
 def _mined(data: GalleryData, describer: Signature, descriptions: Descriptions) -> GalleryData:
-    data = with_impostors(data, describer, map(descriptions.of, surveyed(data, descriptions.positions.tolist())))
+    data = with_impostors(data, describer, descriptions.with_impostors(surveyed(data, descriptions.positions.tolist())))
     return dataclasses.replace(data, descriptions=descriptions.kept)
 
 
@@ -151,7 +151,7 @@ def _encoded(tables: TableRecogniser, model: Signature, descriptions: Descriptio
     data, rotations, cohort = tables.data, tables.encoder.rotations, _cohort(tables.data)
     positions, step = descriptions.positions.tolist() if every else descriptions.absent, _BATCH // rotations
     batches = (positions[start : start + step] for start in range(0, len(positions), step))
-    codes = [model.codes(np.concatenate([descriptions.of(at)[:rotations] for at in batch])) for batch in batches]
+    codes = [model.codes(descriptions.views(batch).reshape(-1, cohort.shape[1])) for batch in batches]
     cohort_codes, shape = model.codes(cohort), (len(positions), rotations) if rotations > 1 else (len(positions),)
     columns = dict(model.rows(np.concatenate([cohort_codes[:0], *codes]).reshape(*shape, cohort_codes.shape[1])))
     for key, rows in () if every else columns.items():
@@ -199,7 +199,7 @@ def studied(tables: TableRecogniser, kept: Descriptions | None = None) -> Studie
 
     if not (any(labels) or (backbone and labels)):
         return Studied(finished(base))
-    described = np.array([descriptions.of(at)[:rotations] for at in sample])
+    described = descriptions.views(sample.tolist())
     # Each picture's views start at another angle, so that things all taught upright are learned at every angle.
     angles = (5 * np.arange(len(sample))[:, None] + np.arange(0, rotations, rotations // views)) % rotations
     features = described[np.arange(len(sample))[:, None], angles, :-1].reshape(len(sample) * views, -1)

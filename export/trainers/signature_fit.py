@@ -227,7 +227,8 @@ def _learned(groups: Groups, guides: Guides, usable: Array | float = 1) -> tuple
         return Learned(base, EVEN_RATIO if embeddings is None else GUIDED_EVEN_RATIO), space.centre
     strength = _BASE_STRENGTH if embeddings is None else 1  # a teacher has a share of this base
     kernels = [kernel for kernel in labelled.kernels() if usable is not _LUMA or kernel.group.name != "colours"]
-    return Learned(learn_labels(base, labelled, kernels, strength).projection, GUIDED_EVEN_RATIO), space.centre
+    learned = learn_labels(_rounded(base, space.centre), labelled, kernels, strength)
+    return Learned(learned.projection, GUIDED_EVEN_RATIO), space.centre
 
 
 def _at_any_hour(augmented: Augmented) -> Augmented:

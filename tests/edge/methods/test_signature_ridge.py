@@ -27,9 +27,9 @@ def test_a_kernel_earns_nothing_from_pictures_that_vary_less_than_new_ones_will(
 def test_left_out_scores_are_those_of_a_fit_without_the_fold():
     random, folds = np.random.default_rng(0), np.array([0, 0, 0, 3, 4, 4, 6, 7, 8, 8, 10, 11])
     own, known = gram(random.normal(size=(12, 20))), gram(random.normal(size=(12, 3)))
-    ridge = Ridge.fitted(own + known, targets_of(np.arange(12) % 3))
+    ridge = Ridge.fitted(own, targets_of(np.arange(12) % 3), known)
     system = np.linalg.inv(ridge.inverse.astype(float))
-    targets, found = system @ ridge.duals, ridge.left_out(own, (own + 1) @ ridge.duals, folds)
+    targets, found = system @ ridge.duals, ridge.left_out((own + 1) @ ridge.duals, folds)
     for fold in folds:
         kept = folds != fold
         expected = (own + 1)[~kept][:, kept] @ np.linalg.solve(system[kept][:, kept], targets[kept])

@@ -35,6 +35,12 @@ EVQ_API void evq_signature_codes(const evq_gallery *model, const uint8_t *rows, 
     }
 }
 
+EVQ_API void evq_signature_outputs(const uint8_t *rows, int32_t count, int32_t width, const int8_t *weights,
+                                   const int32_t *offsets, int32_t *sums, int32_t simd) {
+    for (int32_t i = 0; i < count; i++, rows += width, sums += EVQ_DIMENSIONS)
+        evq_signature_sums(rows, weights, width, offsets, sums, simd);
+}
+
 /* The gallery has only its parameters and entries. Unless they are pairs, the code is only its first signature. */
 EVQ_API int32_t evq_signature_nearest(const evq_gallery *gallery, int8_t *code, int32_t simd, uint64_t *keys, int32_t k,
                                       uint32_t bound) {

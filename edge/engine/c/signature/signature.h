@@ -28,7 +28,11 @@ int32_t evq_features(evq_planes *planes, const int8_t *boundaries, const uint8_t
 EVQ_API int32_t evq_shape_features(int32_t simd, const uint8_t *luma, const uint8_t *powers, uint32_t *scratch,
                                    uint8_t *values);
 
-/* count is a multiple of 32. */
+/* The offsets plus the matrix's product with the features. count is a multiple of 32. */
+void evq_signature_sums(const uint8_t *features, const int8_t *weights, int32_t count, const int32_t *offsets,
+                        int32_t *sums, int32_t simd);
+
+/* Those sums, normalised. */
 EVQ_API void evq_signature_project(const uint8_t *features, const int8_t *weights, int32_t count,
                                    const int32_t *offsets, int8_t *code, int32_t simd);
 

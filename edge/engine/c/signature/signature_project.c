@@ -89,11 +89,16 @@ void evq_normalise(const int32_t *sums, int8_t *code) {
     }
 }
 
-void evq_signature_project(const uint8_t *features, const int8_t *weights, int32_t count, const int32_t *offsets,
-                           int8_t *code, int32_t simd) {
-    int32_t sums[DIMENSIONS];
+void evq_signature_sums(const uint8_t *features, const int8_t *weights, int32_t count, const int32_t *offsets,
+                        int32_t *sums, int32_t simd) {
     for (int i = 0; i < DIMENSIONS; i++) sums[i] = offsets[i];
     for (int i = 0; i < DIMENSIONS; i += ROWS)
         (simd ? multiply_vector : multiply_plain)(features, weights + i * count, count, sums + i);
+}
+
+void evq_signature_project(const uint8_t *features, const int8_t *weights, int32_t count, const int32_t *offsets,
+                           int8_t *code, int32_t simd) {
+    int32_t sums[DIMENSIONS];
+    evq_signature_sums(features, weights, count, offsets, sums, simd);
     evq_normalise(sums, code);
 }
