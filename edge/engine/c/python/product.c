@@ -40,7 +40,10 @@ EVQ_INLINE int32_t multiply(matrix left, matrix right, ptrdiff_t rows, ptrdiff_t
             UNROLLED for (int i = 0; i < ROWS; i++) {
                 lanes row[COLUMNS / LANES];
                 UNROLLED for (int j = 0; j < COLUMNS / LANES; j++) row[j] = sums[i][j];
-                if (top + i < rows) __builtin_memcpy(out + (top + i) * columns + first, row, (size_t)width * sizeof *out);
+                if (top + i >= rows) break;
+                float *to = out + (top + i) * columns + first;
+                if (width < COLUMNS) __builtin_memcpy(to, row, (size_t)width * sizeof *to);
+                else UNROLLED for (int j = 0; j < COLUMNS / LANES; j++) ((lanes *)to)[j] = sums[i][j];
             }
         }
     }
