@@ -88,7 +88,9 @@ class Study(NamedTuple):
     def kernels(self) -> list[Kernel]:
         """Half of the cohort follows the pictures, with no label, so that what is far from them all gets no score."""
         rows, ends = np.concatenate([self.features, self.cohort[::2]]), np.cumsum([*SHAPE_GROUPS.values()])
-        tangents = {} if self.tangents is None else dict(zip(SHAPE_GROUPS, np.split(self.tangents, ends, 1), strict=False))
+        tangents = (
+            {} if self.tangents is None else dict(zip(SHAPE_GROUPS, np.split(self.tangents, ends, 1), strict=False))
+        )
         return [Kernel.of(one, rows, len(self.features), tangents.get(one.name)) for one in groups_of(rows.shape[1])]
 
     def padded(self) -> tuple[Array, Array, list[Kernel]]:
