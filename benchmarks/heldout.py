@@ -47,6 +47,7 @@ OF_LEARNER = [
     Constant(labels, "STRENGTH"),
     Constant(labels, "GUESSED"),
     Constant(labels, "LEAST_WEIGHT"),
+    Constant(labels, "SHAPE_MATTERS"),
     Constant(tangents, "STEP"),
     Constant(tangents, "DISCOUNT"),
     *(

@@ -99,21 +99,19 @@ class Kernel(NamedTuple):
     gram: Array
 
     @classmethod
-    def of(cls, group: Group, features: Bytes, count: int, tangents: Array | None = None) -> "Kernel":
-        """count: how many of the first rows set the centre and the scale.
-
-        tangents: of a group of shape. It has less weight along them, and keeps its variance.
-        """
+    def of(cls, group: Group, features: Bytes, count: int) -> "Kernel":
+        """count: how many of the first rows set the centre and the scale."""
         rows = features[:, group.columns].astype(np.float32)
         rows -= (centre := rows[:count].mean(0))
         rows = group.weighed(rows)
-        scale = ((variance := _variance(rows[:count])) + NOISE * float((group.trust**2).sum())) ** -0.5
-        if tangents is not None:
-            rows = product(rows, metric := discounting(tangents))
-            rows *= (gain := np.float32(((variance + 1e-3) / (_variance(rows[:count]) + 1e-3)) ** 0.5))
-            group = group._replace(metric=metric * gain)
-        rows *= scale
+        rows *= (scale := float(_variance(rows[:count]) + NOISE * (group.trust**2).sum()) ** -0.5)
         return cls(group, centre, scale, rows, product(rows, rows.T))
+
+    def discounted(self, tangents: Array, count: int) -> "Kernel":
+        """With less weight along the tangents of a group of shape. The first `count` rows keep their variance."""
+        rows = product(self.rows, metric := discounting(tangents))
+        rows *= (gain := np.float32(((_variance(self.rows[:count]) + 1e-6) / (_variance(rows[:count]) + 1e-6)) ** 0.5))
+        return self._replace(group=self.group._replace(metric=metric * gain), rows=rows, gram=product(rows, rows.T))
 
     @property
     def usual_spread(self) -> float:

@@ -28,6 +28,7 @@ OBJECT_VIEWS = 4
 GUESSED = 3  # how many pictures the guessed weights count as, since a few may agree by chance
 STRENGTH = 0.75  # of all else, beside the scores
 LEAST_WEIGHT = 0.08  # a group with less is dropped, and so may not need computing
+SHAPE_MATTERS = 0.2  # the weight of shape from which its tangents are discounted
 _MOST_ERRORS = 0.2
 _FLAT_LEAD = 2  # how many times a flat picture's colour outweighs the rest of it, which all flat pictures share
 _FLAT = GROUPS["textureless"]
@@ -87,11 +88,8 @@ class Study(NamedTuple):
 
     def kernels(self) -> list[Kernel]:
         """Half of the cohort follows the pictures, with no label, so that what is far from them all gets no score."""
-        rows, ends = np.concatenate([self.features, self.cohort[::2]]), np.cumsum([*SHAPE_GROUPS.values()])
-        tangents = (
-            {} if self.tangents is None else dict(zip(SHAPE_GROUPS, np.split(self.tangents, ends, 1), strict=False))
-        )
-        return [Kernel.of(one, rows, len(self.features), tangents.get(one.name)) for one in groups_of(rows.shape[1])]
+        rows = np.concatenate([self.features, self.cohort[::2]])
+        return [Kernel.of(group, rows, len(self.features)) for group in groups_of(rows.shape[1])]
 
     def padded(self) -> tuple[Array, Array, list[Kernel]]:
         """The numbers, the folds and any known kernel, for all the kernels' rows."""
@@ -257,14 +255,25 @@ def _rounded(learned: Learned, study: Study, middle: Array, textureless: Array, 
     return Linear(matrix[unread:], offsets).rounded(middle[unread : len(matrix)], textureless, extra - unread, scale)
 
 
+def _weighed_kernels(study: Study) -> tuple[list[Kernel], Array | None]:
+    """The kernels and their weights. Those of shape discount the tangents, unless the labels make little of shape."""
+    kernels, has_scores = study.kernels(), study.numbers.max() > 0
+    weights = _weights(study, kernels) if has_scores else None
+    shape = [at for at, one in enumerate(kernels) if one.group.name in SHAPE_GROUPS]
+    if study.tangents is None or (weights is not None and weights[shape].sum() < SHAPE_MATTERS):
+        return kernels, weights
+    for at, tangents in zip(shape, np.split(study.tangents, np.cumsum([*SHAPE_GROUPS.values()]), 1), strict=False):
+        kernels[at] = kernels[at].discounted(tangents, len(study.features))
+    return kernels, _weights(study, kernels) if has_scores else None
+
+
 def with_labels(base: S, study: Study, in_colour: bool = False) -> tuple[S, list[Learned]]:
     """A paired signature with the labels learned by colour and, unless it serves objects, by luma.
 
     in_colour: no picture is grey, so luma seldom counts. Then, or if colours have no weight, it borrows the weights.
     It reads the features of shape only if they have some weight. Also returns what each projection's learning showed.
     """
-    kernels, extra = study.kernels(), study.features.shape[1] - FEATURES
-    weights = _weights(study, kernels) if study.numbers.max() > 0 else None
+    (kernels, weights), extra = _weighed_kernels(study), study.features.shape[1] - FEATURES
     of_colour, of_luma = (one._replace(weights=one.weights[:, base.extra :]) for one in (base.colour, base.grey))
     found = [learn_labels(of_colour, study, kernels, weights=weights)]
     if base.job == "whole":
