@@ -15,7 +15,7 @@ from edge.imaging.frame import Frame
 from edge.imaging.images import read_frame
 from edge.methods.embedder import Embedder
 from edge.methods.signature_backbone import VIEW_SIDE, Backbone
-from edge.methods.signature_labels import unit
+from edge.methods.signature_scores import unit
 from export.evaluation.tables import table
 
 _SHOTS = 5

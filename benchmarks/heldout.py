@@ -16,6 +16,7 @@ from edge.methods import rival_ratio_of
 from edge.methods import signature_groups as groups
 from edge.methods import signature_labels as labels
 from edge.methods import signature_ridge as ridge
+from edge.methods import signature_scores as scores
 from edge.methods import signature_tangents as tangents
 from edge.recognition.confidence import MIN_CONFIDENCE
 from edge.recognition.tables import TableRecogniser
@@ -45,9 +46,9 @@ OF_LEARNER = [
     Constant(ridge, "RIDGE"),
     Constant(ridge, "RIDGE_OF_OTHERS"),
     Constant(labels, "STRENGTH"),
-    Constant(labels, "GUESSED"),
-    Constant(labels, "LEAST_WEIGHT"),
-    Constant(labels, "SHAPE_MATTERS"),
+    Constant(scores, "GUESSED"),
+    Constant(scores, "LEAST_WEIGHT"),
+    Constant(scores, "SHAPE_MATTERS"),
     Constant(tangents, "STEP"),
     Constant(tangents, "DISCOUNT"),
     *(

@@ -25,7 +25,7 @@ from edge.methods import Method, signature
 from edge.methods.embedder import CONFIG, Embedder, Normalisation
 from edge.methods.signature import Projection, Signature
 from edge.methods.signature_index import SignatureIndex
-from edge.methods.signature_labels import unit
+from edge.methods.signature_scores import unit
 
 MOST_BYTES = 2**28
 """Of a model. Loading one takes about four times its size, which a 2 GB board still has."""

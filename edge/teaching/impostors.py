@@ -15,7 +15,7 @@ from edge.arrays import Array, Bytes
 from edge.engine.topk import NO_LIMIT
 from edge.imaging.folders import label_of
 from edge.methods.signature import Signature
-from edge.methods.signature_labels import balanced_sample
+from edge.methods.signature_scores import balanced_sample
 from edge.recognition.confidence import confidence
 from edge.recognition.tables import TableRecogniser
 from edge.store.builtin import cohort_size

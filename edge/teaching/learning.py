@@ -19,7 +19,8 @@ from edge.methods.signature import LUMA_EIGHTHS, Signature
 from edge.methods.signature_backbone import EVEN_SHARE, Backbone, BackboneSignature, backbone_of
 from edge.methods.signature_groups import Group, Kernel
 from edge.methods.signature_index import FULL_COLOUR
-from edge.methods.signature_labels import OBJECT_VIEWS, Study, balanced_sample, unit, with_labels
+from edge.methods.signature_labels import OBJECT_VIEWS, with_labels
+from edge.methods.signature_scores import Study, balanced_sample, unit
 from edge.recognition.opening import recogniser_of
 from edge.recognition.recogniser import frame_for
 from edge.recognition.tables import TableRecogniser, encoder_of

@@ -29,7 +29,8 @@ from edge.imaging.frame import Frame
 from edge.methods.embedder import Embedder, Normalisation
 from edge.methods.signature import EVEN_RATIO, GUIDED_EVEN_RATIO, Signature
 from edge.methods.signature_backbone import EVEN_SHARE, VIEW_SIDE, Backbone, BackboneSignature
-from edge.methods.signature_labels import OBJECT_VIEWS, Study, balanced_sample, with_labels
+from edge.methods.signature_labels import OBJECT_VIEWS, with_labels
+from edge.methods.signature_scores import Study, balanced_sample
 from edge.store.builtin import cohort_pictures
 from export.trainers.photos import Photos
 from export.trainers.signature_augmentation import SOURCE_SIDE, Augmented, augment

@@ -14,7 +14,8 @@ from edge.arrays import Array
 from edge.engine.signature import DIMENSIONS, FEATURES, GREY_FEATURES, GROUPS
 from edge.methods.signature import EVEN_RATIO, GUIDED_EVEN_RATIO, Projection
 from edge.methods.signature_groups import by_group
-from edge.methods.signature_labels import Linear, Study, learn_labels, unit
+from edge.methods.signature_labels import Linear, learn_labels
+from edge.methods.signature_scores import Study, scores_of, unit
 from export.trainers.signature_augmentation import Augmented
 
 _TRUST = by_group(edges=0.5, patterns=1.4, balanced=0.9, colour=0.6, step=2, spot=2)
@@ -227,7 +228,7 @@ def _learned(groups: Groups, guides: Guides, usable: Array | float = 1) -> tuple
         return Learned(base, EVEN_RATIO if embeddings is None else GUIDED_EVEN_RATIO), space.centre
     strength = _BASE_STRENGTH if embeddings is None else 1  # a teacher has a share of this base
     kernels = [kernel for kernel in labelled.kernels() if usable is not _LUMA or kernel.group.name != "colours"]
-    learned = learn_labels(_rounded(base, space.centre), labelled, kernels, strength)
+    learned = learn_labels(_rounded(base, space.centre), labelled, kernels, scores_of(labelled, kernels), strength)
     return Learned(learned.projection, GUIDED_EVEN_RATIO), space.centre
 
 
