@@ -12,6 +12,7 @@ from edge.engine.thumbnail import run_on_frame
 SIDE, GRID, REGIONS, FEATURES = 128, 32, 16, 24
 CELLS, WEIGHTS = GRID * GRID, FEATURES * (FEATURES + 1) // 2
 COLOURS = 6  # the first features. The rest are energies
+SIZE = FEATURES - 2  # among a part's averages, the radius of gyration of its edges
 PART_BYTES = SIDE * SIDE * 3 // 2
 MOST_TURNS, MOST_REACH = 24, 4
 POSE_UNIT, FILTER_UNIT, WHITENER_UNIT, ASPECT_UNIT = 1 << 16, 1 << 20, 1 << 14, 256

@@ -33,8 +33,9 @@ WHOLE_LIMIT = 3.5
 """The greatest Mahalanobis distance of a whole picture's averages. It is wider for few pictures. One from left-out
 pictures was at times wide enough to pass a covered lens."""
 
-COLOUR_NOISE, TEXTURE_NOISE, LAYOUT_NOISE = 2.0, 1.0, 5.0
-"""Of those averages, in levels. Light drifts more than a surface's texture, and each ring of a part has few cells."""
+COLOUR_NOISE, TEXTURE_NOISE, LAYOUT_NOISE, SIZE_NOISE = 2.0, 1.0, 5.0, 2.0
+"""Of those averages, in levels. Light drifts more than a surface's texture. Each ring of a part has few cells, but its
+size is measured from them all."""
 
 PART_PLAY, BELT_PLAY, SURFACE_PLAY = (1 / 8, 0, 0.01), (1 / 8, 0, 0.03), (2, math.radians(7), 0.03)
 """What alignment leaves: a shift in cells, a turn, and a stretch or shear. A part is left within half a pixel, on a
@@ -129,7 +130,9 @@ def _whole(averages: Bytes, template: Template) -> Array:
 
     It is stretched towards any picture or copy that would not pass with a margin.
     """
-    noise = np.full(FEATURES, LAYOUT_NOISE if template.reach else TEXTURE_NOISE)
+    noise = np.full(FEATURES, TEXTURE_NOISE)
+    if template.reach:
+        noise[:], noise[inspection.SIZE] = LAYOUT_NOISE, SIZE_NOISE
     noise[: inspection.COLOURS] = COLOUR_NOISE
     mean, covariance = np.rint(averages[0].mean(0)), _ridged(np.cov(averages[0].T), noise)
     limit = WHOLE_LIMIT * math.sqrt(1 + FEATURES / averages.shape[1])
@@ -221,3 +224,11 @@ def widened(fit: Fit, limit: int) -> Normal:
         normal = normal._replace(whiteners=np.rint(normal.whiteners / excess[:, None]).astype(np.int16))
         if heat.max() < 255:
             return normal
+
+
+def passing_resized(parts: Bytes, template: Template, normal: Normal, limit: int, ratio: float) -> float:
+    """The share of these parts that pass when they are made larger or smaller by a ratio."""
+    poses = inspection.align(parts, template)[0]
+    zoomed = (np.rint(poses * [zoom, zoom, 1]).astype(np.int32) for zoom in (ratio, 1 / ratio))
+    judged = [inspection.judge(inspection.describe(parts, one, template), poses, normal, limit)[0] for one in zoomed]
+    return float((np.array(judged) <= limit).mean())
