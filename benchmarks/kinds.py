@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from typing import Any
 from unittest import mock
 
 import numpy as np
@@ -18,15 +19,17 @@ from edge.teaching.changes import Lesson
 from export.evaluation.tables import table
 
 _FEWEST, _MOST_TAUGHT = 9, 20  # of a kind's parts, of which two thirds are taught
-_NOISES, _IGNORED = (3.0, 4.0, 5.0, 7.0, 10.0), 255.0  # of a part's layout
+_RATIOS = 1.2, 4 / 3, 1.5  # of the resized parts, beside the shipped one
+_WORSE = 10  # how many good parts it is worth rejecting to keep one wrong part out
 
 
 def _passed(gallery: Gallery, parts: Sequence[Part]) -> float:
-    """Of those that get a verdict. One that joins the picture's edge gets none."""
+    """Of those that get a verdict. One that joins the picture's edge gets none, and nor does one too faint to find."""
 
     def verdict(part: Part) -> str | None:
         things = gallery.search(Frame(tuple(part.scene))).objects
-        own = min(things, key=lambda thing: np.hypot(*np.subtract(thing.centre, part.at)), default=None)
+        around = [one for one in things if (np.less(one.box[:2], part.at) & np.less(part.at, one.box[2:])).all()]
+        own = min(around, key=lambda thing: np.hypot(*np.subtract(thing.centre, part.at)), default=None)
         return own.label if own else None
 
     return float(np.mean([label == "good" for label in map(verdict, parts) if label] or 0))
@@ -46,19 +49,21 @@ def _lessons(found: clumps.Set) -> Iterator[tuple[inspection.Data, list[Part], l
 
 
 def run(bench: Bench) -> Findings:
-    """The noise of a part's layout is the one that best parts own from others on the other sets."""
+    """The ratio of the resized parts is the one that costs least on the other sets."""
     sets = {"tray": clumps.tray(bench), "lego": clumps.lego(bench), "toys": clumps.toys(bench, (1, 1))}
-    noises = *_NOISES[: bench.rounds(len(_NOISES))], _IGNORED
-    shares = np.zeros((len(sets), len(noises), 2))
+    ratios = [inspection_fit.OTHER_SIZE, *_RATIOS][: bench.rounds(99)]
+    trials: list[dict[str, Any]] = [*({"OTHER_SIZE": ratio} for ratio in ratios), {"MOST_PASSING": 1}]
+    shares = np.zeros((len(sets), len(trials), 2))
     for row, found in zip(shares, sets.values(), strict=True):
         lessons = list(itertools.islice(_lessons(found), bench.rounds(99)))
-        for cell, noise in zip(row, noises, strict=True):
-            with mock.patch.object(inspection_fit, "LAYOUT_NOISE", noise):
+        for cell, constants in zip(row, trials, strict=True):
+            with mock.patch.multiple(inspection_fit, **constants):
                 galleries = [(Gallery.of(inspection.learned(data)), asked) for data, *asked in lessons]
             cell[:] = np.mean([[_passed(gallery, parts) for parts in asked] for gallery, asked in galleries], 0)
     rows = []
     for at, name in enumerate(sets):
-        best = int((np.delete(shares, at, 0).mean(0)[:-1] @ [1, -1]).argmax())
-        cells = (f"{ours:.2f} ({without:.2f})" for ours, without in shares[at, [best, -1]].T)
-        rows.append([f"`{name}`", *cells])
-    return Findings([table(["Share passed (and without the layout of edges)", "its own kind", "other kinds"], rows)])
+        best = int((np.delete(shares, at, 0).mean(0)[:-1] @ [1, -_WORSE]).argmax())
+        chosen = shares[at, [0, best, -1]]
+        rows.append([f"`{name}`", *(f"{own:.2f}; {others:.3f}" for own, others in chosen)])
+    titles = ["Passed: its own kind; others", "as shipped", "ratio chosen on the other sets", "with no resized parts"]
+    return Findings([table(titles, rows)])

@@ -37,7 +37,7 @@ from edge.store.pictures import Pictures
 from edge.store.spool import Spool
 from edge.teaching.changes import Change, Lesson
 from edge.teaching.inspection_alignment import learn_template
-from edge.teaching.inspection_fit import choose_limit, fit_normal, passing_resized, widened
+from edge.teaching.inspection_fit import choose_limit, fit_normal, guarded
 from edge.teaching.inspection_pictures import part_in, with_part
 
 Data = GalleryData[Inspector]
@@ -46,7 +46,6 @@ MOST_PICTURES = 1000
 ROOM = 1.3
 """The side of the square around a part, over the median diameter of the first good parts that were taught together."""
 _SIZED = 9  # of those pictures
-_OTHER_SIZE, _MOST_PASSING = 1.25, 0.1
 SCENE_PIXELS = 160 * 120
 """The empty scene need only show where parts lie, since they are cut from the frame itself."""
 
@@ -117,8 +116,8 @@ def learned(data: Data) -> Data:
     template = learn_template(parts, data.method.aspect, isolated)
     fit = fit_normal(parts, template, isolated)
     limit = choose_limit(fit.left_out, inspection.distortions_of(flawed, template, fit.normal, inspection.MOST_LIMIT))
-    model = dataclasses.replace(data.method, learned=Learned(template, widened(fit, limit), limit, fit.left_out))
-    return dataclasses.replace(data, method=model)
+    model = Learned(template, guarded(fit, parts, template, limit), limit, fit.left_out)
+    return dataclasses.replace(data, method=dataclasses.replace(data.method, learned=model))
 
 
 def without_scene(data: Data) -> Data:
@@ -274,15 +273,6 @@ class _Additions:
             self._added.add(name, jpeg)
 
 
-def is_lax(data: Data) -> bool:
-    """Whether its good parts vary so much that many would pass at another size. Other kinds may then pass too."""
-    if not ((model := data.method.learned) and model.template.reach):
-        return False
-    good = [name for name in data.names if verdict_of(name) == GOOD]
-    parts = _parts(data, good[:: -(-len(good) // ADVISED_GOOD)])
-    return passing_resized(parts, model.template, model.normal, Inspection(data).limit, _OTHER_SIZE) > _MOST_PASSING
-
-
 def _shortcomings(data: Data, new: Sequence[str]) -> list[str]:
     """What the user should know after these entries were added."""
     good = [name for name in data.names if verdict_of(name) == GOOD]
@@ -293,11 +283,6 @@ def _shortcomings(data: Data, new: Sequence[str]) -> list[str]:
     distortions = inspection.distortions_of(_parts(data, bad), model.template, model.normal, model.limit)
     missed = [name for name, distortion in zip(bad, distortions, strict=True) if distortion <= Inspection(data).limit]
     warnings = [f"{name} still passes: it differs no more than good parts do. Show the flaw larger." for name in missed]
-    if is_lax(data):
-        warnings.append(
-            "The good parts vary so much that another kind or size of part may pass. "
-            "Remove any that show another face or a neighbour, and avoid glare."
-        )
     if len(good) < ADVISED_GOOD:
         warnings.append(
             Progress(

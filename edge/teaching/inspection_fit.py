@@ -37,6 +37,9 @@ COLOUR_NOISE, TEXTURE_NOISE, LAYOUT_NOISE, SIZE_NOISE = 2.0, 1.0, 5.0, 2.0
 """Of those averages, in levels. Light drifts more than a surface's texture. Each ring of a part has few cells, but its
 size is measured from them all."""
 
+OTHER_SIZE, MOST_PASSING = 1.25, 0.1
+"""Of good parts that are made larger or smaller by this ratio, only this share may pass."""
+
 PART_PLAY, BELT_PLAY, SURFACE_PLAY = (1 / 8, 0, 0.01), (1 / 8, 0, 0.03), (2, math.radians(7), 0.03)
 """What alignment leaves: a shift in cells, a turn, and a stretch or shear. A part is left within half a pixel, on a
 belt it is also seen from changing sides, and a surface stays as it lies. Copies are moved at random by so much."""
@@ -48,7 +51,8 @@ MARGIN = 1.1
 """The ratio by which a taught picture is kept from the limit, since the same part never looks quite the same again."""
 
 FOLDS = 5
-_CHUNK = 16
+_CHUNK, _MOST_RESIZED = 16, 24
+_SHARES = 0.9 ** np.arange(1, 11)  # of the whole picture's limit. Below the last, the taught pictures alone decide it
 _DEVIATION = 1.4826  # a standard deviation, in median absolute deviations
 _LOWER = np.tril_indices(FEATURES)
 
@@ -125,8 +129,8 @@ def _normal(sums: Sums, origin: Array, whole: Array, judged: Array) -> Normal:
     )
 
 
-def _whole(averages: Bytes, template: Template) -> Array:
-    """One more Gaussian, of whole pictures. averages: (1 + copies, n, FEATURES).
+def _whole(averages: Bytes, template: Template, share: float = 1) -> Array:
+    """One more Gaussian, of whole pictures. averages: (1 + copies, n, FEATURES). share: of the usual limit.
 
     It is stretched towards any picture or copy that would not pass with a margin.
     """
@@ -135,7 +139,7 @@ def _whole(averages: Bytes, template: Template) -> Array:
         noise[:], noise[inspection.SIZE] = LAYOUT_NOISE, SIZE_NOISE
     noise[: inspection.COLOURS] = COLOUR_NOISE
     mean, covariance = np.rint(averages[0].mean(0)), _ridged(np.cov(averages[0].T), noise)
-    limit = WHOLE_LIMIT * math.sqrt(1 + FEATURES / averages.shape[1])
+    limit = share * WHOLE_LIMIT * math.sqrt(1 + FEATURES / averages.shape[1])
     offsets = (averages.reshape(-1, FEATURES) - mean) * MARGIN / limit
     while (squares := (offsets @ np.linalg.inv(covariance) * offsets).sum(1)).max() > 1:
         covariance += np.outer(offsets[squares.argmax()], offsets[squares.argmax()])
@@ -226,9 +230,20 @@ def widened(fit: Fit, limit: int) -> Normal:
             return normal
 
 
-def passing_resized(parts: Bytes, template: Template, normal: Normal, limit: int, ratio: float) -> float:
-    """The share of these parts that pass when they are made larger or smaller by a ratio."""
-    poses = inspection.align(parts, template)[0]
-    zoomed = (np.rint(poses * [zoom, zoom, 1]).astype(np.int32) for zoom in (ratio, 1 / ratio))
-    judged = [inspection.judge(inspection.describe(parts, one, template), poses, normal, limit)[0] for one in zoomed]
-    return float((np.array(judged) <= limit).mean())
+def guarded(fit: Fit, parts: Bytes, template: Template, limit: int) -> Normal:
+    """The `widened` model, with the whole picture's limit drawn in until few parts would pass at another size.
+
+    Good parts that vary much leave room between them for other kinds, and resized ones stand in for those.
+    """
+    normal, some = widened(fit, limit), parts[:: -(-len(parts) // _MOST_RESIZED)].copy()
+    if not template.reach:
+        return normal  # a surface may well look the same at another size
+    poses = np.tile(inspection.align(some, template)[0], (2, 1, 1))
+    zooms = np.repeat([[[OTHER_SIZE, OTHER_SIZE, 1]], [[1 / OTHER_SIZE, 1 / OTHER_SIZE, 1]]], len(some), 0)
+    resized = inspection.describe(np.tile(some, (2, 1)), np.rint(poses * zooms).astype(np.int32), template)
+    averages = fit.descriptions[:, -FEATURES:].reshape(-1, len(parts), FEATURES)
+    for share in _SHARES:
+        if (inspection.judge(resized, poses, normal, limit)[0] <= limit).mean() <= MOST_PASSING:
+            break
+        normal = normal._replace(whole=_whole(averages, template, share))
+    return normal

@@ -6,11 +6,13 @@ from PIL import Image, ImageFilter
 
 import edge
 from edge import Gallery
-from edge.errors import PictureError, UsageError
+from edge.errors import PictureError, UsageError, stop
 from edge.imaging.drawing import annotated
+from edge.imaging.folders import Photo
 from edge.imaging.frame import Frame
 from edge.objects import boxes
 from edge.sources.capture import Capture
+from edge.teaching.enrolment import enrol
 from edge.tracking.line import Line
 from edge.watch.watcher import Settings, Watcher
 from tests.edge.footage import yuv420
@@ -205,3 +207,18 @@ def test_no_real_washer_passes_as_one_with_another_hole_and_nor_does_a_coin_or_a
         if thing.label == "good"
     ]
     assert len(passed) >= 15 and set(passed) == {2}
+
+
+@pytest.mark.slow
+def test_real_plates_that_tumble_on_to_any_face_keep_other_kinds_out(data, tmp_path):
+    def photos(pattern):
+        return [Photo(path.name, path) for path in sorted(data.glob(f"lego/{pattern}/*.jpg"))]
+
+    path, plates = str(tmp_path / "plates.msgpack"), photos("gallery/plate")
+    enrol(path, photos("empty"), stop, method="inspect", background=True)
+    names = enrol(path, plates, lambda refused: None)[1].names  # some touch the edge
+    gallery, taught = Gallery.open(path), [one for one in plates if f"good/{one.name}" in names]
+    assert len(taught) >= 5
+    assert all("good" in {thing.label for thing in gallery.search(one.picture).objects} for one in taught)
+    others = [gallery.search(one.picture).label for one in photos("*/clip") + photos("*/liftarm")]
+    assert others.count("good") <= 0.03 * len(others)
