@@ -1,7 +1,8 @@
 """Ranking stored signatures: one an entry, or a pair of one by colour and one by luma."""
 
+import functools
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,8 +34,11 @@ class SignatureIndex:
 
     def __init__(self, columns: Sequence[Array], parameters: Sequence[int]) -> None:
         self.columns, self._bytes = columns, sum(column.shape[1] for column in columns)
-        entries = {"columns": columns, "count": len(self)}
-        self._gallery = filled("evq_gallery", {"parameters": parameters, "entries": entries})
+        self._fields = {"parameters": parameters, "entries": {"columns": columns, "count": len(self)}}
+
+    @functools.cached_property
+    def _gallery(self) -> Any:
+        return filled("evq_gallery", self._fields)
 
     def __len__(self) -> int:
         return len(self.columns[0])

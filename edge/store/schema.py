@@ -48,7 +48,8 @@ def write_log(data: GalleryData, out: BinaryIO, earlier: Reader | None = None) -
 def _write_descriptions(descriptions: Pictures[int], crc32s: Array, writer: Writer, earlier: Reader | None) -> Arrays:
     """Those of the pictures with these checksums. Returns the section that says where they lie, if there are any."""
     table = np.column_stack([np.array(descriptions.rows.keys, np.uint64), descriptions.rows.places])
-    are_wanted = np.isin(table[:, 0] >> np.uint64(32), crc32s)
+    wanted = set(crc32s.tolist())
+    are_wanted = np.array([key >> 32 in wanted for key in descriptions], bool)
     for row in np.flatnonzero(are_wanted & ~descriptions.are_in(earlier)).tolist():
         try:
             table[row, 1:] = writer.put(descriptions[int(table[row, 0])])

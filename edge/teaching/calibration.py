@@ -154,6 +154,6 @@ def rival_ratio(gaps: Gaps) -> int:
     if not len(own):
         return RIVAL_RATIO
     ratios = _RIVAL_RATIOS[:, None] * CAUTION / UNIT
-    right = _SLIPS + (1 - 2 * _SLIPS) / (1 + (np.minimum(own, rival) / np.maximum(own, rival) / ratios) ** 4)
+    right = _SLIPS + (1 - 2 * _SLIPS) / (1 + (np.minimum(own, rival) / np.maximum(own, rival)) ** 4 / ratios**4)
     prior = np.log(ratios[:, 0] / 0.9) ** 2 / (2 * RIVAL_SPREAD**2)
     return int(_RIVAL_RATIOS[(np.log(np.where(own < rival, right, 1 - right)).sum(1) - prior).argmax()])
