@@ -7,13 +7,13 @@ show how far a taught thing strays. With its whole label left out, it shows how 
 from typing import NamedTuple, cast
 
 import numpy as np
+from PIL import Image
 
 from edge.arrays import Array, Bytes
 from edge.engine.product import product
 from edge.engine.segment import MEASURES, outline_distances
 from edge.engine.structs import constant
 from edge.imaging.folders import label_of
-from edge.imaging.frame import Frame
 from edge.methods import RIVAL_RATIO
 from edge.methods.signature_index import SignatureIndex
 from edge.recognition.objects import ObjectIndex
@@ -80,7 +80,9 @@ def altered(thumbnail: Bytes) -> Bytes:
     planes += planes[0] * (np.array([0, -0.03, 0.03], np.float32)[:, None, None] * way)
     planes *= 0.85 * (1 + 0.15 * way * np.linspace(-1, 1, side, dtype=np.float32))
     planes = np.rint(planes + neutral).clip(0, 255).astype(np.uint8)
-    return Frame(tuple(planes[:, : side - side // 10, side // 10 :])).thumbnail((side, side))
+    box = side // 10, 0, side, side - side // 10
+    moved = (Image.fromarray(plane).resize((side, side), Image.Resampling.BILINEAR, box) for plane in planes)
+    return np.array([np.asarray(plane) for plane in moved])
 
 
 def bursts_of(signatures: Array, numbers: Array, copy_gap: int) -> Array:
