@@ -28,6 +28,7 @@ _SIZES, _LABELS = (1000, 5000), 50  # of galleries of crops
 
 _WAITING = "wang", "hands", "meter-digits", "steel"
 _RUN = 25  # photos that are added to one label in a row, so that even the largest gallery learns again
+_COPIES = 5  # of a gallery, each of which is given nine new labels
 _ADD = "import os, sys; from edge.cli import main; assert main(sys.argv[1:]) == 0; os.getppid()"
 
 
@@ -45,6 +46,10 @@ def _seconds(work: Callable[[Photo], object], photo: Photo) -> float:
     start = time.perf_counter()
     work(photo)
     return time.perf_counter() - start
+
+
+def _starting_a_label(gallery: Gallery, photo: Photo) -> float:
+    return _seconds(lambda one: gallery.add(one.picture, f"new{len(gallery)}"), photo)
 
 
 def _peer(bench: Bench, gallery: Gallery, photos: Sequence[Photo]) -> Callable[[Photo], object]:
@@ -67,13 +72,11 @@ def _peer(bench: Bench, gallery: Gallery, photos: Sequence[Photo]) -> Callable[[
 
 def _costs(bench: Bench, gallery: Gallery, photos: Sequence[Photo]) -> tuple[float, ...]:
     """The median and the mean of a run under one label, the median of adds that each start a label, and the peer's."""
-    theirs, label, copy = _peer(bench, gallery, photos), next(iter(gallery.labels)), bench.new_path()
-    other = Gallery.open(shutil.copy(str(gallery.path), copy))
+    theirs, label, pairs = _peer(bench, gallery, photos), next(iter(gallery.labels)), []
+    for _ in range(bench.rounds(_COPIES)):
+        other = Gallery.open(shutil.copy(str(gallery.path), bench.new_path()))
+        pairs += [(_starting_a_label(other, photo), _seconds(theirs, photo)) for photo in photos[: bench.rounds(9)]]
     run = [_seconds(lambda one: gallery.add(one.picture, label), photo) for photo in photos[: bench.rounds(_RUN)]]
-    pairs = [
-        (_seconds(lambda one: other.add(one.picture, f"new{len(other)}"), photo), _seconds(theirs, photo))
-        for photo in photos[: bench.rounds(9)]
-    ]
     learning, peer = np.median(pairs, 0)
     return float(np.median(run)), float(np.mean(run)), learning, peer
 
@@ -91,7 +94,7 @@ def object_add_seconds(bench: Bench) -> float:
     enrol(path, find_queries([lego / "empty"], stop), stop, background=True)
     gallery = Gallery(enrol(path, bench.photos("gallery", ["lego"]), lambda repeated: None)[0], path)
     photos = spread(bench.photos("queries", ["lego"]), bench.rounds(9))
-    return float(np.median([_seconds(lambda one: gallery.add(one.picture, str(len(gallery))), one) for one in photos]))
+    return float(np.median([_starting_a_label(gallery, photo) for photo in photos]))
 
 
 def _top1_while_waiting(bench: Bench, name: str) -> list[float]:
