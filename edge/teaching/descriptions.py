@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 
 from edge.arrays import Array, Arrays, Bytes
-from edge.engine.signature import DESCRIPTION, SHAPE_FEATURES
+from edge.engine.signature import DESCRIPTION, DIMENSIONS, SHAPE_FEATURES
 from edge.methods import signature_tangents
 from edge.methods.signature import Signature
 from edge.methods.signature_backbone import backbone_of
@@ -30,14 +30,15 @@ def _setting(tables: TableRecogniser, describer: Signature) -> int:
     data, backbone = tables.data, backbone_of(describer)
     network = backbone and (backbone.name, backbone.width)
     named = data.job, data.crop, describer.colour_ramp, signature_tangents.STEP, network
-    arrays = *describer.codebooks, *([data.background.looks] if data.background else [])
+    arrays = *describer.codebooks, describer.colour.offsets, *([data.background.looks] if data.background else [])
     return zlib.crc32(repr(named).encode() + b"".join(array.tobytes() for array in arrays))
 
 
 class Descriptions:
     """Those of a gallery's kept pictures. One that is absent, damaged or from another setting is made again.
 
-    A record has the `warped_shapes`, and then rows: the `altered` view, the stored views and any `impostors_of`.
+    A record has the `warped_shapes` and the `signatures`, and then rows: the `altered` view, the stored views and any
+    `impostors_of`.
     An object has no warped shapes, since cutting it out centres and scales it.
     positions: of the entries that keep a picture. keys: for each entry, which tell its picture and the setting.
     """
@@ -51,6 +52,7 @@ class Descriptions:
         self._new = Spool(pictures.rows.files[0].path if pictures else "")
         self._width = DESCRIPTION + (backbone.count if (backbone := backbone_of(describer)) else 0)
         self._warped = (tables.job != "objects") * WARPS * SHAPE_FEATURES
+        self._head = self._warped + tables.encoder.rotations * DIMENSIONS  # the bytes before the rows
         self._read: dict[int, bytes] = {}
 
     @property
@@ -66,16 +68,21 @@ class Descriptions:
     def views(self, positions: Sequence[int]) -> Bytes:
         """(positions, rotations, width)."""
         rotations = self._tables.encoder.rotations
-        rows = self._cut(positions, self._warped + self._width, rotations * self._width)
+        rows = self._cut(positions, self._head + self._width, rotations * self._width)
         return rows.reshape(len(rows), rotations, self._width)
 
     def with_impostors(self, positions: Sequence[int]) -> Iterator[Bytes]:
         """For each, (count, width): its stored views, and then any `impostors_of` it."""
         for record in self._records(positions):
-            yield np.frombuffer(record, np.uint8, offset=self._warped + self._width).reshape(-1, self._width)
+            yield np.frombuffer(record, np.uint8, offset=self._head + self._width).reshape(-1, self._width)
 
     def altered(self, positions: Sequence[int]) -> Bytes:
-        return self._cut(positions, self._warped, self._width)
+        return self._cut(positions, self._head, self._width)
+
+    def signatures(self, positions: Sequence[int]) -> Array:
+        """(positions, rotations, 64): the describer's of the stored views, by colour if they have any."""
+        rows = self._cut(positions, self._warped, self._head - self._warped)
+        return rows.view(np.int8).reshape(len(rows), -1, DIMENSIONS)
 
     def tangents(self, positions: Sequence[int]) -> Array | None:
         """(count, SHAPE_FEATURES)."""
@@ -87,14 +94,14 @@ class Descriptions:
 
     def _cut(self, positions: Sequence[int], start: int, length: int) -> Bytes:
         """The same bytes of each one's record."""
-        pieces = [record[start : start + length] for record in self._records(positions)]
+        pieces = [memoryview(record)[start : start + length] for record in self._records(positions)]
         return np.frombuffer(b"".join(pieces), np.uint8).reshape(len(pieces), length)
 
     def _records(self, positions: Sequence[int]) -> list[bytes]:
         unread, least = [at for at in positions if at not in self._read], self._tables.encoder.rotations + 1
         keys, records = self.keys[unread].tolist(), {}
         for at, key, old in zip(unread, keys, self._old.sound(keys), strict=True):
-            count, spare = divmod(len(old) - self._warped, self._width)
+            count, spare = divmod(len(old) - self._head, self._width)
             if not (record := old if count >= least and not spare else self._new.get(key)):
                 self._new.add(key, record := self._made(at))
             records[at] = record
@@ -109,5 +116,8 @@ class Descriptions:
         views, rows = tables.encoder.stored_views(tables.thumbnail(frame), frame.at), list(_rows_of(stored))
         warped = [warped_shapes(views[0], self._describer.codebooks)] if self._warped else []
         impostors = map(describe, [] if data.background else impostors_of(views[0]))
-        parts = *warped, describe(altered(views[0]), rows[0]), *map(describe, views, rows), *impostors
+        codes = self._describer.codes(described := np.array(list(map(describe, views, rows))))
+        by_luma = codes[:, DIMENSIONS:-1] if self._describer.makes_pairs else codes
+        signatures = np.where(described[:, -1:], codes[:, :DIMENSIONS], by_luma)
+        parts = *warped, signatures, describe(altered(views[0]), rows[0]), described, *impostors
         return b"".join(part.tobytes() for part in parts)

@@ -41,13 +41,13 @@ def _ground_of(thumbnail: Bytes) -> Bytes | None:
     if (abs(np.diff(thumbnail[0, ::_STRIDE, ::_STRIDE].astype(int))) > 2 * _TOLERANCE).mean() > 2 * (1 - _PLAIN):
         return None  # this rules out most photos quickly
     terms = _quadratic_terms(thumbnail.shape[1])
-    places, samples = (planes[:, ::_STRIDE, ::_STRIDE].reshape(len(planes), -1).T for planes in (terms, thumbnail))
-    errors = abs(samples - np.median(samples, 0)).max(1)
+    places, samples = (planes[:, ::_STRIDE, ::_STRIDE].reshape(len(planes), -1) for planes in (terms, thumbnail))
+    errors = abs(samples - np.median(samples, 1, keepdims=True)).max(0)
     last = int(_PLAIN * (len(errors) - 1))
     for _ in range(3):  # least trimmed squares
-        kept = places * (errors <= np.partition(errors, last)[last])[:, None]
-        fit = np.linalg.solve(kept.T @ places, kept.T @ samples)
-        errors = abs(samples - places @ fit).max(1)
+        kept = places * (errors <= np.partition(errors, last)[last])
+        fit = np.linalg.solve(kept @ places.T, kept @ samples.T)
+        errors = abs(samples - fit.T @ places).max(0)
     if np.partition(errors, last)[last] > _TOLERANCE:
         return None
     shading = np.einsum("tp,tyx->pyx", fit, terms)

@@ -11,7 +11,7 @@ import numpy as np
 
 from edge.arrays import Array, Arrays, Bytes
 from edge.engine.segment import COLUMN, MEASURES, ONE
-from edge.engine.signature import DIMENSIONS, RADIUS
+from edge.engine.signature import RADIUS
 from edge.errors import GalleryError
 from edge.imaging.folders import OTHER, label_of
 from edge.methods import Method
@@ -173,14 +173,12 @@ def _codes(outputs: Sequence[Array], colourfulness: Bytes) -> Array:
     return np.column_stack([*parts, colourfulness] if len(parts) > 1 else parts).astype(np.int8)
 
 
-def _folds(base: Signature, described: Bytes, numbers: Array) -> tuple[Array, Array]:
-    """Each picture's fold, and how many bursts its label has. described: (pictures, rotations, width).
+def _folds(signatures: Array, numbers: Array, copy_gap: int) -> tuple[Array, Array]:
+    """Each picture's fold, and how many bursts its label has.
 
     A burst is a fold. A label's only burst is left out a picture at a time, which shows at least how noise fares.
     """
-    codes = base.codes(described.reshape(-1, described.shape[2])).reshape(*described.shape[:2], -1)
-    by_luma = codes[..., DIMENSIONS:-1] if base.makes_pairs else codes
-    leaders = bursts_of(np.where(described[..., -1:], codes[..., :DIMENSIONS], by_luma), numbers, base.copy_gap)
+    leaders = bursts_of(signatures, numbers, copy_gap)
     positions = np.arange(len(numbers))
     bursts = np.bincount(numbers[leaders == positions] + 1)[numbers + 1]
     return np.where(bursts > 1, leaders, positions), bursts
@@ -205,7 +203,7 @@ def studied(tables: TableRecogniser, kept: Descriptions | None = None) -> Studie
     angles = (5 * np.arange(len(sample))[:, None] + np.arange(0, rotations, rotations // views)) % rotations
     features = described[np.arange(len(sample))[:, None], angles, :-1].reshape(len(sample) * views, -1)
     study = Study.of(features, [label for label in labels for _ in range(views)], cohort[:, :-1])
-    folds, bursts = _folds(base, described, study.numbers[::views])
+    folds, bursts = _folds(descriptions.signatures(sample.tolist()), study.numbers[::views], base.copy_gap)
     if not (backbone or bursts.max() > 1 or study.numbers.max() > 0):
         return Studied(finished(base))  # one burst of one label shows nothing
     known = _outlines(data.columns[COLUMN][sample], views) if data.job == "objects" else None
