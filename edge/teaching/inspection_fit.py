@@ -38,7 +38,7 @@ COLOUR_NOISE, TEXTURE_NOISE, LAYOUT_NOISE, SIZE_NOISE = 2.0, 1.0, 5.0, 2.0
 size is measured from them all."""
 
 OTHER_SIZE, MOST_PASSING = 1.25, 0.1
-"""Of good parts that are made larger or smaller by this ratio, only this share may pass."""
+"""Of good parts that are made larger or smaller by this ratio, only this share may pass, beside any that must."""
 
 PART_PLAY, BELT_PLAY, SURFACE_PLAY = (1 / 8, 0, 0.01), (1 / 8, 0, 0.03), (2, math.radians(7), 0.03)
 """What alignment leaves: a shift in cells, a turn, and a stretch or shear. A part is left within half a pixel, on a
@@ -52,7 +52,7 @@ MARGIN = 1.1
 
 FOLDS = 5
 _CHUNK, _MOST_RESIZED = 16, 24
-_SHARES = 0.9 ** np.arange(1, 11)  # of the whole picture's limit. Below the last, the taught pictures alone decide it
+_SHARES = 0.9 ** np.arange(11)  # of the whole picture's limit. Below the last, the taught pictures alone decide it
 _DEVIATION = 1.4826  # a standard deviation, in median absolute deviations
 _LOWER = np.tril_indices(FEATURES)
 
@@ -242,8 +242,14 @@ def guarded(fit: Fit, parts: Bytes, template: Template, limit: int) -> Normal:
     zooms = np.repeat([[[OTHER_SIZE, OTHER_SIZE, 1]], [[1 / OTHER_SIZE, 1 / OTHER_SIZE, 1]]], len(some), 0)
     resized = inspection.describe(np.tile(some, (2, 1)), np.rint(poses * zooms).astype(np.int32), template)
     averages = fit.descriptions[:, -FEATURES:].reshape(-1, len(parts), FEATURES)
-    for share in _SHARES:
-        if (inspection.judge(resized, poses, normal, limit)[0] <= limit).mean() <= MOST_PASSING:
-            break
-        normal = normal._replace(whole=_whole(averages, template, share))
-    return normal
+
+    def drawn_in(share: float) -> Normal:
+        return normal._replace(whole=_whole(averages, template, share))
+
+    def passing(model: Normal) -> float:
+        return float((inspection.judge(resized, poses, model, limit)[0] <= limit).mean())
+
+    if passing(normal) <= MOST_PASSING:
+        return normal
+    most = MOST_PASSING + passing(drawn_in(_SHARES[-1]))  # a corner, for one, looks the same at any size
+    return next(model for model in map(drawn_in, _SHARES) if passing(model) <= most)

@@ -222,3 +222,14 @@ def test_real_plates_that_tumble_on_to_any_face_keep_other_kinds_out(data, tmp_p
     assert all("good" in {thing.label for thing in gallery.search(one.picture).objects} for one in taught)
     others = [gallery.search(one.picture).label for one in photos("*/clip") + photos("*/liftarm")]
     assert others.count("good") <= 0.03 * len(others)
+
+
+def test_a_corner_that_looks_the_same_at_any_size_still_passes_in_a_dimmer_light():
+    def corner(seed, light=1):
+        picture = np.full((128, 128), 60.0)
+        picture[64:, 64:] = 180
+        return (light * picture + np.random.default_rng(seed).normal(0, 1, picture.shape)).astype(np.uint8)
+
+    gallery = inspector(map(corner, range(20)))
+    assert gallery.info()["alignment"] != "none"
+    assert gallery.search(corner(30, 0.8)).label == "good"
