@@ -14,6 +14,7 @@ from benchmarks.findings import Findings
 from edge import Frame, Gallery
 from edge.errors import stop
 from edge.imaging.folders import Photo
+from edge.objects import boxes
 from edge.teaching import inspection, inspection_fit
 from edge.teaching.changes import Lesson
 from export.evaluation.tables import table
@@ -28,7 +29,7 @@ def _passed(gallery: Gallery, parts: Sequence[Part]) -> float:
 
     def verdict(part: Part) -> str | None:
         things = gallery.search(Frame(tuple(part.scene))).objects
-        around = [one for one in things if (np.less(one.box[:2], part.at) & np.less(part.at, one.box[2:])).all()]
+        around = [one for one in things if boxes.holds(one.box, part.at)]
         own = min(around, key=lambda thing: np.hypot(*np.subtract(thing.centre, part.at)), default=None)
         return own.label if own else None
 

@@ -150,6 +150,7 @@ def with_labels(base: S, study: Study, in_colour: bool = False) -> tuple[S, list
     """A paired signature with the labels learned by colour and, unless it serves objects, by luma.
 
     in_colour: no picture is grey, so luma seldom counts, and it borrows the weights.
+    If colours have no weight, the two share their scores.
     It reads the features of shape only if they have some weight. Also returns what each projection's learning showed.
     """
     (kernels, weights), extra = weighed_kernels(study), study.features.shape[1] - FEATURES

@@ -5,7 +5,6 @@ Their places are one array, so that a change does almost no work for the picture
 
 import functools
 import itertools
-import operator
 import zlib
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
@@ -131,7 +130,7 @@ class Pictures(Mapping[K, bytes]):
 
     def are_in(self, file: PictureFile | None) -> Array:
         """A bool for each."""
-        return np.frombuffer(bytes(map(operator.is_, self.rows.files, itertools.repeat(file))), bool)
+        return np.array([own is file for own in self.rows.files], bool)
 
     @property
     def checksums(self) -> Array:

@@ -52,7 +52,7 @@ MARGIN = 1.1
 
 FOLDS = 5
 _CHUNK, _MOST_RESIZED = 16, 24
-_SHARES = 0.9 ** np.arange(11)  # of the whole picture's limit. Below the last, the taught pictures alone decide it
+_SHARES = 0.9 ** np.arange(1, 11)  # of the whole picture's limit. Below the last, the taught pictures alone decide it
 _DEVIATION = 1.4826  # a standard deviation, in median absolute deviations
 _LOWER = np.tril_indices(FEATURES)
 
@@ -66,10 +66,14 @@ class Sums(NamedTuple):
 
 
 class Fit(NamedTuple):
-    """left_out: each good picture's distortion in a model of the others. descriptions: theirs and their copies'."""
+    """left_out, poses: each good picture's distortion in a model of the others, and how it lies.
+
+    descriptions: theirs and their copies'.
+    """
 
     normal: Normal
     left_out: Array
+    poses: Array
     descriptions: Bytes
 
 
@@ -186,7 +190,7 @@ def fit_normal(parts: Bytes, template: Template, isolated: bool = False) -> Fit:
         normal = _normal(others, origin, np.zeros_like(whole), judged)
         left_out.append(inspection.judge(descriptions[0, fold], poses[fold], normal)[0])
     every = descriptions.reshape(-1, descriptions.shape[2])
-    return Fit(_normal(total, origin, whole, judged), np.concatenate(left_out), every)
+    return Fit(_normal(total, origin, whole, judged), np.concatenate(left_out), poses, every)
 
 
 def choose_limit(left_out: Array, defects: Array) -> int:
@@ -235,12 +239,13 @@ def guarded(fit: Fit, parts: Bytes, template: Template, limit: int) -> Normal:
 
     Good parts that vary much leave room between them for other kinds, and resized ones stand in for those.
     """
-    normal, some = widened(fit, limit), parts[:: -(-len(parts) // _MOST_RESIZED)].copy()
+    normal = widened(fit, limit)
     if not template.reach:
         return normal  # a surface may well look the same at another size
-    poses = np.tile(inspection.align(some, template)[0], (2, 1, 1))
-    zooms = np.repeat([[[OTHER_SIZE, OTHER_SIZE, 1]], [[1 / OTHER_SIZE, 1 / OTHER_SIZE, 1]]], len(some), 0)
-    resized = inspection.describe(np.tile(some, (2, 1)), np.rint(poses * zooms).astype(np.int32), template)
+    some = np.arange(0, len(parts), -(-len(parts) // _MOST_RESIZED)).repeat(2)  # each is made smaller, and larger
+    poses, zooms = fit.poses[some], np.resize([OTHER_SIZE, 1 / OTHER_SIZE], (len(some), 1, 1))
+    zoomed = np.dstack([np.rint(poses[..., :2] * zooms).astype(np.int32), poses[..., 2]])
+    resized = inspection.describe(parts[some], zoomed, template)
     averages = fit.descriptions[:, -FEATURES:].reshape(-1, len(parts), FEATURES)
 
     def drawn_in(share: float) -> Normal:
@@ -249,7 +254,7 @@ def guarded(fit: Fit, parts: Bytes, template: Template, limit: int) -> Normal:
     def passing(model: Normal) -> float:
         return float((inspection.judge(resized, poses, model, limit)[0] <= limit).mean())
 
-    if passing(normal) <= MOST_PASSING:
+    if (usual := passing(normal)) <= MOST_PASSING:
         return normal
     most = MOST_PASSING + passing(drawn_in(_SHARES[-1]))  # a corner, for one, looks the same at any size
-    return next(model for model in map(drawn_in, _SHARES) if passing(model) <= most)
+    return normal if usual <= most else next(one for one in map(drawn_in, _SHARES) if passing(one) <= most)
